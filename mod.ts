@@ -1,0 +1,18 @@
+/**
+ * bitcensus counts Bitcoin's nodes and coins first-hand. Run this file for the command line, or import it for the
+ * jobs and decoders: importing starts nothing.
+ *
+ * @module
+ */
+import { main } from "./src/cli/main.ts";
+
+export { BitcensusError, DecodeError, FailedRunError, LockHeldError, UsageError } from "./src/base/errors.ts";
+export type { Progress, Reporter } from "./src/base/reporter.ts";
+export type { NetworkName } from "./src/bitcoin/networks.ts";
+export { type AddrMessage, decodeAddr, type Gossip } from "./src/bitcoin/p2p_addr.ts";
+export { decodeVersion, type Version } from "./src/bitcoin/p2p_version.ts";
+export { classifyClient, type Client } from "./src/bitcoin/user_agent.ts";
+export type { CrawlSummary } from "./src/census/summary.ts";
+export { crawl, type CrawlOptions } from "./src/cli/library.ts";
+
+if (import.meta.main) Deno.exit(await main(Deno.args));

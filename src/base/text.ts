@@ -1,0 +1,55 @@
+import { BitcensusError, messageOf } from "./errors.ts";
+
+const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Spells out the characters that could move a cursor, reorder a line or end a PostgreSQL string. */
+export function printable(text: string): string {
+  return text.replace(UNPRINTABLE, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x100 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16).padStart(4, "0")}`;
+  });
+}
+
+/** Someone else's text, short and safe enough for an error message. */
+export function quoted(text: string): string {
+  return `"${printable(text.length > 100 ? `${text.slice(0, 100)}…` : text)}"`;
+}
+
+export function grouped(count: number): string {
+  return Math.round(count).toLocaleString("en-US");
+}
+
+/** Seconds to two decimals, as summaries give them. */
+export function seconds(milliseconds: number): number {
+  return Math.round(milliseconds / 10) / 100;
+}
+
+export function decodeText(bytes: Uint8Array): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw new BitcensusError("it is not UTF-8 text. Save it as UTF-8", { cause });
+  }
+}
+
+/** Reads a file that a person wrote. `what` names it in errors. */
+export function readText(path: string, what: string, limitBytes: number): string {
+  try {
+    if (Deno.statSync(path).size > limitBytes) throw new Error(`it is larger than ${grouped(limitBytes)} bytes`);
+    return decodeText(Deno.readFileSync(path));
+  } catch (cause) {
+    throw new BitcensusError(`Cannot read the ${what} ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export interface Line {
+  readonly number: number;
+  readonly text: string;
+}
+
+/** The trimmed lines of a text, less blank ones and `#` comments. */
+export function contentLines(text: string): Line[] {
+  return text.split(/\r\n?|\n/)
+    .map((line, index) => ({ number: index + 1, text: line.trim() }))
+    .filter((line) => line.text !== "" && !line.text.startsWith("#"));
+}

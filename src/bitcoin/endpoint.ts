@@ -1,0 +1,84 @@
+import { base32nopad } from "@scure/base";
+import ipaddr from "ipaddr.js";
+import { hash } from "node:crypto";
+import { concat, equalBytes } from "./bytes.ts";
+
+export type PeerNetwork = "ipv4" | "ipv6" | "onion" | "i2p" | "cjdns";
+
+/** Where a node listens. `host` has one spelling per address; CJDNS looks like IPv6, so `network` goes with it. */
+export interface Endpoint {
+  readonly network: PeerNetwork;
+  readonly host: string;
+  readonly port: number;
+}
+
+export type Host = Omit<Endpoint, "port">;
+
+const ONION_VERSION = Uint8Array.of(3);
+const ONION_CHECKSUM_LABEL = new TextEncoder().encode(".onion checksum");
+
+export function formatEndpoint({ host, port }: Pick<Endpoint, "host" | "port">): string {
+  return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export function isIp({ network }: Host): boolean {
+  return network === "ipv4" || network === "ipv6";
+}
+
+export function ipv6Text(bytes: Uint8Array): string {
+  return new ipaddr.IPv6(Array.from(bytes)).toRFC5952String();
+}
+
+export function onionText(key: Uint8Array): string {
+  const checksum = hash("sha3-256", concat([ONION_CHECKSUM_LABEL, key, ONION_VERSION]), "buffer").subarray(0, 2);
+  return `${base32nopad.encode(concat([key, checksum, ONION_VERSION])).toLowerCase()}.onion`;
+}
+
+export function i2pText(digest: Uint8Array): string {
+  return `${base32nopad.encode(digest).toLowerCase()}.b32.i2p`;
+}
+
+/** The bytes that stand for a host in an `addrv2` message. */
+export function hostBytes({ network, host }: Host): Uint8Array {
+  if (network !== "onion" && network !== "i2p") return Uint8Array.from(ipaddr.parse(host).toByteArray());
+  return base32nopad.decode(host.slice(0, host.indexOf(".")).toUpperCase()).subarray(0, 32);
+}
+
+/** An IP address in its one spelling. Forms that mean different things to different programs (`010.1.1.1`) are none. */
+export function parseIp(text: string): Host | undefined {
+  if (ipaddr.IPv4.isValidFourPartDecimal(text)) return { network: "ipv4", host: text };
+  if (text.includes("%") || !ipaddr.IPv6.isValid(text)) return undefined;
+  const address = ipaddr.IPv6.parse(text);
+  return address.isIPv4MappedAddress()
+    ? { network: "ipv4", host: address.toIPv4Address().toString() }
+    : { network: "ipv6", host: address.toRFC5952String() };
+}
+
+/** An IP, onion or I2P address; undefined for anything else, such as a host name. */
+export function parseHost(text: string): Host | undefined {
+  const host = text.toLowerCase();
+  if (/^[a-z2-7]{56}\.onion$/.test(host)) {
+    const onion: Host = { network: "onion", host };
+    return onionText(hostBytes(onion)) === host ? onion : undefined;
+  }
+  return /^[a-z2-7]{51}[aq]\.b32\.i2p$/.test(host) ? { network: "i2p", host } : parseIp(host);
+}
+
+/** Splits `HOST`, `HOST:PORT`, `[V6]:PORT` or a bare IPv6 address. The host is not checked. */
+export function splitHostPort(text: string): { host: string; port: number | undefined } | undefined {
+  const match = /^\[([^\]]+)\](?::(\d{1,5}))?$/.exec(text) ?? /^([^:[\]]+)(?::(\d{1,5}))?$/.exec(text);
+  if (match === null) return ipaddr.IPv6.isValid(text) ? { host: text, port: undefined } : undefined;
+  const port = match[2] === undefined ? undefined : Number(match[2]);
+  return port !== undefined && port > 65535 ? undefined : { host: match[1]!, port };
+}
+
+const IPV4_MAPPED = Uint8Array.fromHex("00000000000000000000ffff");
+
+export function isIpv4Mapped(bytes: Uint8Array): boolean {
+  return bytes[10] === 0xff && equalBytes(bytes.subarray(0, 12), IPV4_MAPPED);
+}
+
+/** The 16-byte form of an IP address. */
+export function wideIpBytes(host: Host): Uint8Array {
+  return host.network === "ipv4" ? concat([IPV4_MAPPED, hostBytes(host)]) : hostBytes(host);
+}

@@ -1,0 +1,87 @@
+import formatOne from "../../schema/state/crawl_1.sql" with { type: "text" };
+import type { Endpoint } from "../bitcoin/endpoint.ts";
+import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
+import type { SqliteFile } from "../state/sqlite_file.ts";
+import type { BootstrapReport } from "./bootstrap.ts";
+import type { Candidate, FrontierChanges } from "./frontier.ts";
+
+export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne] };
+
+/** All that a summary needs besides the candidates. */
+export interface RunRecord {
+  readonly runId: string;
+  readonly settingsId: string;
+  readonly dialledNetworks: readonly Endpoint["network"][];
+  readonly startedAtMs: number;
+  readonly finishedAtMs?: number;
+  readonly sittings: number;
+  readonly spentMs: number;
+  readonly diallingMs: number;
+  readonly latePeers: number;
+  readonly latePeersTurnedAway: number;
+  readonly capped: boolean;
+  readonly countCapped: boolean;
+  readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
+  /** Set if the sweep ended with work left. */
+  readonly cutShortBy?: "budget" | "sample";
+}
+
+function readRoster(file: SqliteFile): Endpoint[] {
+  return file.all("SELECT network, host, port FROM last_roster");
+}
+
+/** For a sample, which takes no lock and writes nothing. */
+export function peekLastRoster(folder: string): Endpoint[] {
+  return peekState(folder, CRAWL_STATE, readRoster) ?? [];
+}
+
+/** The crawl's checkpoint. A candidate has one row and one outcome, so no resume can count it twice. */
+export class CrawlState extends JobState {
+  constructor(folder: string) {
+    super(folder, CRAWL_STATE, "crawl");
+  }
+
+  lastRoster(): Endpoint[] {
+    return readRoster(this.file);
+  }
+
+  run(): RunRecord | undefined {
+    const row = this.file.get<{ record: string }>("SELECT record FROM run");
+    return row && JSON.parse(row.record);
+  }
+
+  *candidates(): Generator<Candidate> {
+    const rows = this.file.iterate<Omit<Candidate, "outcome"> & { outcome: string | null }>(
+      "SELECT id, network, host, port, source, heard_at AS heardAt, outcome FROM candidates",
+    );
+    for (const { id, network, host, port, source, heardAt, outcome } of rows) {
+      yield { id, network, host, port, source, heardAt, outcome: outcome === null ? undefined : JSON.parse(outcome) };
+    }
+  }
+
+  checkpoint(run: RunRecord, { saved, evicted }: FrontierChanges): void {
+    this.file.transaction(() => {
+      this.file.run("REPLACE INTO run VALUES (1, ?)", JSON.stringify(run));
+      for (const { id } of evicted) this.file.run("DELETE FROM candidates WHERE id = ?", id);
+      for (const { id, network, host, port, source, heardAt, outcome } of saved) {
+        const values = [id, network, host, port, source, heardAt, JSON.stringify(outcome) ?? null];
+        this.file.run("REPLACE INTO candidates VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
+      }
+    });
+  }
+
+  /** Ends a published run: its nodes become the next run's first dials. */
+  retire(): void {
+    this.file.transaction(() =>
+      this.file.exec(`
+        DELETE FROM last_roster;
+        INSERT INTO last_roster SELECT network, host, port FROM candidates WHERE outcome ->> 'kind' = 'reachable';
+        DELETE FROM candidates;
+        DELETE FROM run`)
+    );
+  }
+
+  discard(): void {
+    this.file.transaction(() => this.file.exec("DELETE FROM candidates; DELETE FROM run"));
+  }
+}

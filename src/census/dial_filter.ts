@@ -1,0 +1,39 @@
+import { type Endpoint, isIp } from "../bitcoin/endpoint.ts";
+import { addressOf, contains, type IpRange, isReserved, isWhollyReserved, wrappedIpv4 } from "../bitcoin/ip_ranges.ts";
+
+/** Ports of other services, which Core avoids too. */
+// deno-fmt-ignore
+const BAD_PORTS: ReadonlySet<number> = new Set([
+  0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101, 102, 103, 104, 109, 110,
+  111, 113, 115, 117, 119, 123, 135, 137, 139, 143, 161, 179, 389, 427, 465, 512, 513, 514, 515, 526, 530, 531, 532,
+  540, 548, 554, 556, 563, 587, 601, 636, 989, 990, 993, 995, 1719, 1720, 1723, 2049, 3306, 3389, 3659, 4045, 5060,
+  5061, 5432, 5900, 6000, 6566, 6665, 6666, 6667, 6668, 6669, 6697, 10080, 27017,
+]);
+
+/** Whose word an address comes on. */
+export type Voucher = "operator" | "peer";
+
+/** Decides which addresses may become candidates. */
+export class DialFilter {
+  readonly #only: readonly IpRange[];
+  readonly #exclude: readonly IpRange[];
+  /** `--only 0.0.0.0/0` means "IPv4 alone", not "my LAN too": only a range that is itself private opens one. */
+  readonly #opened: readonly IpRange[];
+
+  constructor(only: readonly IpRange[], exclude: readonly IpRange[]) {
+    this.#only = only;
+    this.#exclude = exclude;
+    this.#opened = only.filter(isWhollyReserved);
+  }
+
+  allows(endpoint: Endpoint, voucher: Voucher): boolean {
+    if (!isIp(endpoint)) return true;
+    const address = addressOf(endpoint);
+    const delivered = wrappedIpv4(address) ?? address;
+    if (this.#exclude.some((range) => contains(range, address) || contains(range, delivered))) return false;
+    if (this.#only.length > 0 && !this.#only.some((range) => contains(range, address))) return false;
+    if (voucher === "operator") return true;
+    if (BAD_PORTS.has(endpoint.port)) return false;
+    return !isReserved(address) || this.#opened.some((range) => contains(range, address));
+  }
+}

@@ -1,0 +1,175 @@
+import { countBy, type Counts, median } from "../base/counts.ts";
+import { seconds } from "../base/text.ts";
+import type { Endpoint } from "../bitcoin/endpoint.ts";
+import { serviceBits, serviceName } from "../bitcoin/services.ts";
+import { classifyClient } from "../bitcoin/user_agent.ts";
+import type { Geo } from "../geo/geo.ts";
+import type { NodeRow } from "../store/census_store.ts";
+import type { BootstrapReport } from "./bootstrap.ts";
+import type { RunRecord } from "./crawl_state.ts";
+import { cameFromPeer, type Candidate } from "./frontier.ts";
+import type { Miss, Reachable } from "./outcome.ts";
+
+/** What `crawl` prints. docs/census.md explains each key. */
+export interface CrawlSummary {
+  readonly run_id: string;
+  readonly network: string;
+  readonly settings_id: string;
+  readonly started_at: string;
+  readonly finished_at: string;
+  readonly duration_s: number;
+  readonly sweep_s: number;
+  readonly resumed: boolean;
+  readonly complete: boolean;
+  readonly incomplete_because: readonly string[];
+  readonly candidates: number;
+  readonly dialed: number;
+  readonly tested: number;
+  readonly reachable: number;
+  readonly reachable_pct: number;
+  readonly located: number;
+  readonly onion_candidates: number;
+  readonly i2p_candidates: number;
+  readonly cjdns_candidates: number;
+  readonly undialed_networks_capped: boolean;
+  readonly median_latency_ms: number | null;
+  readonly failures: Counts;
+  readonly stalled_handshakes: number;
+  readonly not_tested: Counts;
+  readonly reachable_by_network: Counts;
+  readonly clients: Counts;
+  readonly client_versions: Counts;
+  readonly client_tags: Counts;
+  readonly protocol_versions: Counts;
+  readonly features: Counts;
+  readonly service_bits: Counts;
+  readonly countries: Counts;
+  readonly discovery: {
+    readonly unique_addresses_found: number;
+    readonly addresses_disclosed: number;
+    readonly peers_sharing: number;
+    readonly late_peers: number;
+    readonly late_peers_not_awaited: number;
+  };
+  readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
+  /** Null for a sample, and for a run that was refused. */
+  readonly published_to: string | null;
+}
+
+export interface Census {
+  readonly summary: CrawlSummary;
+  readonly roster: readonly NodeRow[];
+}
+
+export function nodeRow({ host, port, network }: Endpoint, node: Reachable, geo: Geo): NodeRow {
+  const client = classifyClient(node.userAgent);
+  const place = geo.lookup({ network, host });
+  return {
+    host,
+    port,
+    network,
+    user_agent: node.userAgent,
+    client: client.name,
+    client_version: client.version,
+    protocol_version: node.protocolVersion,
+    services: BigInt.asIntN(64, BigInt(node.services)),
+    height: node.height < 0 ? null : node.height,
+    latency_ms: node.latencyMs,
+    country: place.country ?? null,
+    asn: place.asn ?? null,
+    as_name: place.asName ?? null,
+    seen_at: new Date(node.seenAtMs).toISOString(),
+  };
+}
+
+type Breakdowns = Pick<
+  CrawlSummary,
+  | "reachable_by_network"
+  | "clients"
+  | "client_versions"
+  | "client_tags"
+  | "protocol_versions"
+  | "features"
+  | "service_bits"
+  | "countries"
+>;
+
+function breakdowns(roster: readonly NodeRow[]): Breakdowns {
+  const clients = roster.map((row) => classifyClient(row.user_agent));
+  const bits = roster.map((row) => serviceBits(row.services));
+  return {
+    reachable_by_network: countBy(roster.map((row) => row.network)),
+    clients: countBy(clients.map((client) => client.name)),
+    client_versions: countBy(clients.map((client) => client.series)),
+    client_tags: countBy(clients.flatMap((client) => client.tags)),
+    protocol_versions: countBy(roster.map((row) => String(row.protocol_version))),
+    features: countBy(bits.flatMap((set) => [...new Set(set.map((bit) => serviceName(bit) ?? "(other bits)"))])),
+    service_bits: countBy(bits.flat().map(String)),
+    countries: countBy(roster.flatMap((row) => row.country ?? []), Infinity),
+  };
+}
+
+function incompleteBecause(run: RunRecord, notTested: number): string[] {
+  return [...run.cutShortBy ? [run.cutShortBy] : [], ...run.capped ? ["cap"] : [], ...notTested ? ["not tested"] : []];
+}
+
+/** Every figure is counted from the candidates' outcomes, so a resumed run sums up like an unbroken one. */
+export function summarize(
+  run: RunRecord,
+  all: readonly Candidate[],
+  { networkId, geo }: { networkId: string; geo: Geo },
+): Census {
+  const candidates = all.filter(({ network }) => run.dialledNetworks.includes(network));
+  const nodes: Reachable[] = [];
+  const roster: NodeRow[] = [];
+  const misses: Miss[] = [];
+  for (const candidate of candidates) {
+    const { outcome } = candidate;
+    if (outcome?.kind === "reachable") {
+      nodes.push(outcome);
+      roster.push(nodeRow(candidate, outcome, geo));
+    } else if (outcome !== undefined) misses.push(outcome);
+  }
+  const notTested = misses.filter(({ kind }) => kind === "untested");
+  const dialed = nodes.length + misses.length;
+  const known = countBy(all.map(({ network }) => network));
+  const reasons = incompleteBecause(run, notTested.length);
+  const summary: CrawlSummary = {
+    run_id: run.runId,
+    network: networkId,
+    settings_id: run.settingsId,
+    started_at: new Date(run.startedAtMs).toISOString(),
+    finished_at: new Date(run.finishedAtMs!).toISOString(),
+    duration_s: seconds(run.spentMs),
+    sweep_s: seconds(run.diallingMs),
+    resumed: run.sittings > 1,
+    complete: reasons.length === 0,
+    incomplete_because: reasons,
+    candidates: candidates.length,
+    dialed,
+    tested: dialed - notTested.length,
+    reachable: nodes.length,
+    reachable_pct: dialed === 0 ? 0 : Math.round(1000 * nodes.length / dialed) / 10,
+    located: roster.filter((row) => row.country !== null).length,
+    onion_candidates: known.onion ?? 0,
+    i2p_candidates: known.i2p ?? 0,
+    cjdns_candidates: known.cjdns ?? 0,
+    undialed_networks_capped: run.countCapped,
+    median_latency_ms: median(nodes.map((node) => node.latencyMs)),
+    // btz counts a stalled handshake as a ConnectTimeout.
+    failures: countBy(misses.map(({ reason }) => reason === "HandshakeTimeout" ? "ConnectTimeout" : reason)),
+    stalled_handshakes: misses.filter(({ reason }) => reason === "HandshakeTimeout").length,
+    not_tested: countBy(notTested.map(({ reason }) => reason)),
+    ...breakdowns(roster),
+    discovery: {
+      unique_addresses_found: candidates.filter(cameFromPeer).length,
+      addresses_disclosed: nodes.reduce((sum, node) => sum + node.disclosed, 0),
+      peers_sharing: nodes.filter((node) => node.disclosed > 0).length,
+      late_peers: run.latePeers,
+      late_peers_not_awaited: run.latePeersTurnedAway,
+    },
+    bootstrap: run.bootstrap,
+    published_to: null,
+  };
+  return { summary, roster };
+}

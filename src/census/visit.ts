@@ -1,0 +1,130 @@
+import type { Clock } from "../base/clock.ts";
+import type { Endpoint } from "../bitcoin/endpoint.ts";
+import type { Gossip } from "../bitcoin/p2p_addr.ts";
+import { Conversation } from "./conversation.ts";
+import { type Connection, type Dialer, missOf, writeAll } from "./dialer.ts";
+import { failed, type Miss, type Outcome } from "./outcome.ts";
+import type { VisitSettings } from "./settings.ts";
+
+const READ_BYTES = 16_384;
+/** Made once: an abort with no reason builds an exception and its stack for every silent address. */
+const STOPPED = new Error("The visit was stopped");
+const CONNECT_TIMEOUT = failed("ConnectTimeout");
+
+/** What a visit needs from the loop that owns it. */
+export interface VisitHost<Target extends Endpoint> {
+  readonly settings: VisitSettings;
+  readonly clock: Clock;
+  /** The time that deadlines are set in, which stands still while the process is stalled. */
+  readonly nowMs: number;
+  shookHands(visit: Visit<Target>): void;
+  heard(visit: Visit<Target>, gossip: readonly Gossip[]): void;
+  /** Asks for a place among the peers whose addresses come late. */
+  admitLate(visit: Visit<Target>): boolean;
+}
+
+/** One connection to one peer. It has no timer: its host calls `expire` once `deadlineMs` has passed. */
+export class Visit<Target extends Endpoint = Endpoint> {
+  readonly target: Target;
+  deadlineMs: number;
+
+  readonly #host: VisitHost<Target>;
+  readonly #dial = new AbortController();
+  #connection: Connection | undefined;
+  #conversation: Conversation | undefined;
+  #handshake: { readonly latencyMs: number; readonly seenAtMs: number; readonly atMs: number } | undefined;
+  #late = false;
+  #stopped = false;
+
+  constructor(target: Target, host: VisitHost<Target>) {
+    this.target = target;
+    this.#host = host;
+    this.deadlineMs = host.nowMs + host.settings.connectTimeoutMs;
+  }
+
+  get connected(): boolean {
+    return this.#connection !== undefined;
+  }
+
+  get gotVersion(): boolean {
+    return this.#conversation?.version !== undefined;
+  }
+
+  async run(dialer: Dialer): Promise<Outcome> {
+    const startedMs = this.#host.clock.monotonicMs();
+    let miss: Miss;
+    try {
+      this.#connection = await dialer(this.target, this.#dial.signal);
+      if (this.#stopped) this.#connection.close();
+      else await this.#converse(this.#connection, startedMs);
+      miss = failed(this.#conversation?.failure ?? "EndOfStream");
+    } catch (error) {
+      miss = this.#stopped ? CONNECT_TIMEOUT : missOf(error, this.target);
+    }
+    if (this.#stopped) miss = this.#conversation === undefined ? CONNECT_TIMEOUT : failed("HandshakeTimeout");
+    else if (this.connected) this.stop();
+    return this.#handshake === undefined ? miss : this.#reachable();
+  }
+
+  expire(): void {
+    if (this.#handshake === undefined || this.#late) this.stop();
+    else this.#waitLate();
+  }
+
+  stop(): void {
+    if (this.#stopped) return;
+    this.#stopped = true;
+    if (this.#connection === undefined) this.#dial.abort(STOPPED);
+    else this.#connection.close();
+  }
+
+  async #converse(connection: Connection, startedMs: number): Promise<void> {
+    const { settings, clock } = this.#host;
+    const nonce = crypto.getRandomValues(new BigUint64Array(1))[0]!;
+    const { protocolVersion, services, userAgent } = settings;
+    const ours = { protocolVersion, services, userAgent, nonce, height: 0 };
+    const conversation = this.#conversation = new Conversation(Uint8Array.fromHex(settings.network.magic), ours);
+    this.deadlineMs = this.#host.nowMs + settings.handshakeTimeoutMs;
+    await writeAll(connection, conversation.opening(clock.wallMs()));
+    const buffer = new Uint8Array(READ_BYTES);
+    while (conversation.stage !== "done" && !this.#stopped) {
+      const length = await connection.read(buffer);
+      if (length === null) return;
+      const { send, gossip } = conversation.receive(buffer.subarray(0, length));
+      if (conversation.shookHands && this.#handshake === undefined) this.#shookHands(startedMs);
+      if (gossip.length > 0) this.#host.heard(this, gossip);
+      // A peer may hang up with its verack still unread: the next read tells, whatever this write does.
+      await writeAll(connection, send).catch(() => {});
+      if (conversation.stage === "late" && !this.#late) this.#waitLate();
+    }
+  }
+
+  #shookHands(startedMs: number): void {
+    const { settings, clock, nowMs } = this.#host;
+    this.#handshake = { latencyMs: Math.round(clock.monotonicMs() - startedMs), seenAtMs: clock.wallMs(), atMs: nowMs };
+    this.deadlineMs = nowMs + Math.min(settings.handshakeTimeoutMs, settings.getaddrTimeoutMs);
+    this.#host.shookHands(this);
+  }
+
+  #waitLate(): void {
+    this.#late = true;
+    this.deadlineMs = this.#handshake!.atMs + this.#host.settings.getaddrTimeoutMs;
+    if (this.#stopped || this.deadlineMs <= this.#host.nowMs || !this.#host.admitLate(this)) this.stop();
+  }
+
+  #reachable(): Outcome {
+    const { version, disclosed } = this.#conversation!;
+    const { protocolVersion, services, userAgent, height } = version!;
+    const { latencyMs, seenAtMs } = this.#handshake!;
+    return {
+      kind: "reachable",
+      protocolVersion,
+      services: String(services),
+      userAgent,
+      height,
+      latencyMs,
+      seenAtMs,
+      disclosed,
+    };
+  }
+}

@@ -1,0 +1,25 @@
+import type { Reporter } from "../base/reporter.ts";
+import type { Options, Values } from "./options.ts";
+
+/** How a caller watches and stops a job. */
+export interface JobContext {
+  readonly signal: AbortSignal;
+  readonly reporter: Reporter;
+}
+
+export interface Command<Declared extends Options = Options> {
+  /** The words that call it, then its operand if it has one: `geo lookup <ip>`. */
+  readonly usage: string;
+  readonly help: string;
+  readonly options: Declared;
+  /** Env files that the predecessor read by itself. */
+  readonly inheritedEnvFiles?: readonly string[];
+  /** Resolves to the summary to print, if there is one. */
+  run(options: Values<Declared>, context: JobContext, operand: string): Promise<object | undefined>;
+}
+
+export function toJson(summary: object): string {
+  // Amounts pass 2^53, and JSON itself has no such limit.
+  const exact = JSON as typeof JSON & { rawJSON(text: string): unknown };
+  return JSON.stringify(summary, (_key, value) => typeof value === "bigint" ? exact.rawJSON(String(value)) : value, 2);
+}

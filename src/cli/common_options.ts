@@ -1,0 +1,64 @@
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import { UsageError } from "../base/errors.ts";
+import { type Network, NETWORK_NAMES, NETWORKS, signetOf } from "../bitcoin/networks.ts";
+import type { GeoFiles } from "../geo/geo.ts";
+import { choice, integer, list, must, text, type Values, withVariables } from "./options.ts";
+
+export const DATA_OPTIONS = withVariables("BITCENSUS", {
+  dataDir: text(
+    "path",
+    "folder for state and results (default: systemd's STATE_DIRECTORY, else ~/.local/state/bitcensus)",
+  ),
+});
+
+export const NETWORK_OPTIONS = withVariables("BITCENSUS", {
+  network: choice(NETWORK_NAMES, "the network (default: the node's, for a job that needs one, else mainnet)"),
+  signetChallenge: text("hex", "the challenge script of a custom signet", {
+    check: must("a script in hex", (value) => /^([\da-f]{2}){1,10000}$/i.test(value)),
+  }),
+});
+
+export const NODE_OPTIONS = withVariables("BITCENSUS", {
+  rpcUrl: text("url", "the node's RPC address, which may hold USER:PASSWORD@", {
+    variables: ["RPC_URL"],
+    secret: true,
+  }),
+  rpcHost: text("host", "the node's host, when there is no --rpc-url", { variables: ["RPC_HOST"] }),
+  rpcPort: integer("the node's RPC port, when there is no --rpc-url", { variables: ["RPC_PORT"], min: 1, max: 65535 }),
+  rpcUser: text("name", "the RPC user", { variables: ["OBWEB_RPC_USER", "RPC_USER"] }),
+  rpcPassword: text("text", "the RPC password", { variables: ["OBWEB_RPC_PASSWORD", "RPC_PASS"], secret: true }),
+  rpcCookie: text("path", "the node's cookie file"),
+  bitcoinDir: text("path", "the node's data folder (default: ~/.bitcoin)"),
+});
+
+export const GEO_OPTIONS = withVariables("BITCENSUS", {
+  geoDir: text("path", "folder of .mmdb and .csv geo databases (default: geo in the data folder)"),
+  geoCsv: list("path", "a DB-IP country, ASN or city CSV file", { variables: ["GEO_CSV"] }),
+  geoMmdb: list("path", "an MMDB file of any vendor", { variables: ["GEO_MMDB"] }),
+});
+
+export function dataDirOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
+  const named = dataDir ?? Deno.env.get("STATE_DIRECTORY")?.split(":")[0];
+  const xdg = Deno.env.get("XDG_STATE_HOME") ?? "";
+  return resolve(named || join(isAbsolute(xdg) ? xdg : join(homedir(), ".local", "state"), "bitcensus"));
+}
+
+export function networkFolderOf(options: Values<typeof DATA_OPTIONS>, network: Network): string {
+  return join(dataDirOf(options), network.id);
+}
+
+/** Undefined when the options name none. */
+export function namedNetwork({ network, signetChallenge }: Values<typeof NETWORK_OPTIONS>): Network | undefined {
+  if (signetChallenge === undefined) return network && NETWORKS[network];
+  if ((network ?? "signet") !== "signet") throw new UsageError("--signet-challenge goes with --network signet");
+  return signetOf(signetChallenge);
+}
+
+export function geoFilesOf(options: Values<typeof DATA_OPTIONS & typeof GEO_OPTIONS>): GeoFiles {
+  return {
+    geoDir: options.geoDir ?? join(dataDirOf(options), "geo"),
+    geoCsv: options.geoCsv,
+    geoMmdb: options.geoMmdb,
+  };
+}

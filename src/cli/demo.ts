@@ -1,0 +1,63 @@
+import { join } from "node:path";
+import { BitcensusError } from "../base/errors.ts";
+import { removeIfPresent, statIfVisible } from "../base/files.ts";
+import { formatEndpoint } from "../bitcoin/endpoint.ts";
+import { NETWORKS } from "../bitcoin/networks.ts";
+import type { CrawlSummary } from "../census/summary.ts";
+import { simulatedGeoCsv, SimulatedNetwork } from "../sim/network.ts";
+import type { Command, JobContext } from "./command.ts";
+import { DATA_OPTIONS, dataDirOf } from "./common_options.ts";
+import { crawl } from "./library.ts";
+
+const MARKER = "SIMULATED.txt";
+const NOTICE = "Everything in this folder is simulated by `bitcensus demo`. None of it describes the Bitcoin network.";
+
+/** Empties the demo's folder, but only if an earlier demo made it. */
+function freshFolder(path: string): string {
+  if (statIfVisible(path) !== undefined && statIfVisible(join(path, MARKER)) === undefined) {
+    throw new BitcensusError(`Cannot run the demo in ${path}: it holds other files. Name another --data-dir`);
+  }
+  removeIfPresent(path);
+  Deno.mkdirSync(join(path, "geo"), { recursive: true });
+  Deno.writeTextFileSync(join(path, MARKER), `${NOTICE}\n`);
+  const { countries, operators } = simulatedGeoCsv();
+  Deno.writeTextFileSync(join(path, "geo", "simulated-countries.csv"), countries);
+  Deno.writeTextFileSync(join(path, "geo", "simulated-operators.csv"), operators);
+  return path;
+}
+
+async function demoCrawl(dataDir: string, { signal, reporter }: JobContext): Promise<CrawlSummary> {
+  await using peers = new SimulatedNetwork({
+    seed: 1,
+    network: NETWORKS.regtest,
+    live: 200,
+    refusing: 1000,
+    silent: 0,
+    hidden: 300,
+    latencyMs: [20, 200],
+    lateReplyMs: 200,
+    height: 300,
+  });
+  reporter.note("Crawling 200 simulated nodes on loopback");
+  return await crawl({
+    dataDir,
+    network: "regtest",
+    seed: peers.seeds.map(formatEndpoint),
+    only: ["127.16.0.0/12", "127.32.0.0/12"],
+    noDns: true,
+    noNode: true,
+    rate: 1000,
+    reporter,
+  }, signal);
+}
+
+export const demoCommand: Command<typeof DATA_OPTIONS> = {
+  usage: "demo",
+  help: "run the jobs against a simulated network, in the data folder's demo subfolder",
+  options: DATA_OPTIONS,
+  async run(options, context) {
+    const dataDir = freshFolder(join(dataDirOf(options), "demo"));
+    context.reporter.note(`SIMULATED: nothing here describes the real network. The demo's data is in ${dataDir}`);
+    return { simulated: true, data_dir: dataDir, crawl: await demoCrawl(dataDir, context) };
+  },
+};

@@ -1,0 +1,79 @@
+import { CommanderError } from "commander";
+import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/errors.ts";
+import { printable } from "../base/text.ts";
+import { toJson } from "./command.ts";
+import { COMMANDS } from "./commands.ts";
+import { readLayers, resolveOptions } from "./environment.ts";
+import { parseArguments } from "./program.ts";
+import { Redactor } from "./redact.ts";
+import { StderrReporter } from "./stderr_reporter.ts";
+import { writeStream } from "./streams.ts";
+import { versionLine } from "./version.ts";
+
+const EXIT = { done: 0, failed: 1, usage: 2 };
+const SIGNALS = { SIGINT: 2, SIGTERM: 15 } as const;
+
+class Interruption extends BitcensusError {
+  readonly exitCode: number;
+
+  constructor(signal: keyof typeof SIGNALS) {
+    super(`Stopped by ${signal} before the end. The same command picks up from the last checkpoint`);
+    this.exitCode = 128 + SIGNALS[signal];
+  }
+}
+
+/** The first signal asks the job to checkpoint and stop. A second does not wait for that. */
+function abortOnSignals(): AbortSignal {
+  const controller = new AbortController();
+  // A handler for SIGHUP would undo nohup, so it keeps its default.
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    Deno.addSignalListener(name, () => {
+      const interruption = new Interruption(name);
+      if (controller.signal.aborted) Deno.exit(interruption.exitCode);
+      controller.abort(interruption);
+    });
+  }
+  return controller.signal;
+}
+
+/** Runs one command and returns its exit code. */
+export async function main(args: readonly string[]): Promise<number> {
+  const redactor = new Redactor();
+  const writeOut = (text: string): void => writeStream(Deno.stdout, text);
+  const writeErr = (text: string): void => writeStream(Deno.stderr, redactor.redact(text));
+  const reporter = new StderrReporter(
+    { terminal: Deno.stderr.isTerminal(), columns: () => Deno.consoleSize().columns || 80, write: writeErr },
+    () => performance.now(),
+  );
+  const print = (summary: object | undefined): void => {
+    reporter.clear();
+    if (summary !== undefined) writeOut(`${toJson(summary)}\n`);
+  };
+  if (args[0] === "--version" || args[0] === "-V") {
+    writeOut(`${versionLine()}\n`);
+    return EXIT.done;
+  }
+  const signal = abortOnSignals();
+  try {
+    const writeLines = (text: string): void => writeErr(text.split("\n").map(printable).join("\n"));
+    const { command, flags, operand } = parseArguments(COMMANDS, args, { writeOut, writeErr: writeLines });
+    const layers = readLayers(flags.get("--env-file") ?? [], command.inheritedEnvFiles ?? [], reporter);
+    const options = resolveOptions(command.options, flags, layers);
+    for (const [key, value] of Object.entries(options)) {
+      if (command.options[key]!.secret && typeof value === "string") redactor.add(value);
+    }
+    print(await command.run(options, { signal, reporter }, operand));
+    return EXIT.done;
+  } catch (thrown) {
+    if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.done : EXIT.usage;
+    const error = signal.aborted ? signal.reason : rootError(thrown);
+    if (error instanceof FailedRunError) print(error.summary);
+    reporter.note(`bitcensus: ${messageOf(error)}`);
+    return error instanceof Interruption ? error.exitCode : error instanceof UsageError ? EXIT.usage : EXIT.failed;
+  }
+}
+
+/** A clean-up that fails after a failure must not hide the first one. */
+function rootError(error: unknown): unknown {
+  return error instanceof SuppressedError ? rootError(error.suppressed) : error;
+}

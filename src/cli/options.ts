@@ -1,0 +1,162 @@
+import { messageOf, UsageError } from "../base/errors.ts";
+import { grouped, quoted } from "../base/text.ts";
+
+/** One option. Flags, variables, help, the reference page and the library's types all come from this. */
+export interface Option<Value = unknown> {
+  readonly help: string;
+  /** Absent for a switch. */
+  readonly placeholder?: string;
+  readonly variables: readonly string[];
+  readonly fallback: Value;
+  /** Never echoed; may come from a file or a systemd credential. */
+  readonly secret?: boolean;
+  readonly repeatable?: boolean;
+  /** Takes every text given for the option. Throws what it must be, such as "a whole number". */
+  parse(texts: readonly string[]): Value;
+}
+
+export type Options = Readonly<Record<string, Option>>;
+export type Values<Declared extends Options> = {
+  readonly [Key in keyof Declared]: Declared[Key] extends Option<infer Value> ? Value : never;
+};
+
+interface Details {
+  /** The predecessors' names for it. */
+  readonly variables?: readonly string[];
+  readonly secret?: boolean;
+}
+
+/** Throws what the text must be, unless it is that. */
+export type Check = (text: string) => void;
+
+export function must(be: string, test: (text: string) => unknown): Check {
+  return (text) => {
+    if (!test(text)) throw new Error(be);
+  };
+}
+
+function single<Value, Fallback>(
+  placeholder: string,
+  help: string,
+  { fallback, variables = [], secret }: Details & { fallback?: Fallback },
+  parse: (text: string) => Value,
+): Option<Value | Fallback> {
+  return {
+    placeholder,
+    help,
+    variables,
+    secret,
+    fallback: fallback as Fallback,
+    parse: (texts) => parse(texts.at(-1)!),
+  };
+}
+
+export function text<Fallback extends string | undefined = undefined>(
+  placeholder: string,
+  help: string,
+  details: Details & { fallback?: Fallback; check?: Check } = {},
+): Option<string | NoInfer<Fallback>> {
+  return single(placeholder, help, details, (value) => {
+    (details.check ?? must("some text", Boolean))(value);
+    return value;
+  });
+}
+
+export function integer<Fallback extends number | undefined = undefined>(
+  help: string,
+  details: Details & { fallback?: Fallback; min?: number; max?: number } = {},
+): Option<number | NoInfer<Fallback>> {
+  const { min = 0, max = 2 ** 31 - 1 } = details;
+  return single("n", help, details, (value) => {
+    const number = /^\d+(_\d{3})*$/.test(value) ? Number(value.replaceAll("_", "")) : NaN;
+    if (!(number >= min && number <= max)) throw new Error(`a whole number from ${min} to ${grouped(max)}`);
+    return number;
+  });
+}
+
+export function choice<const Choice extends string, Fallback extends Choice | undefined = undefined>(
+  choices: readonly Choice[],
+  help: string,
+  details: Details & { fallback?: Fallback } = {},
+): Option<Choice | NoInfer<Fallback>> {
+  return single("name", `${help}: ${choices.join(", ")}`, details, (value) => {
+    if (!choices.includes(value as Choice)) throw new Error(`one of ${choices.join(", ")}`);
+    return value as Choice;
+  });
+}
+
+export function toggle(
+  help: string,
+  { variables = [], fallback = false }: Details & { fallback?: boolean } = {},
+): Option<boolean> {
+  return {
+    help,
+    variables,
+    fallback,
+    parse(texts) {
+      must("true or false", (value) => /^(true|yes|on|1|false|no|off|0)$/i.test(value))(texts.at(-1)!);
+      return /^(true|yes|on|1)$/i.test(texts.at(-1)!);
+    },
+  };
+}
+
+/** With a `check`, items may also be separated by commas. Without one they are paths, which may hold commas. */
+export function list(
+  placeholder: string,
+  help: string,
+  { variables = [], check }: Details & { check?: Check } = {},
+): Option<readonly string[]> {
+  return {
+    placeholder,
+    help,
+    variables,
+    repeatable: true,
+    fallback: [],
+    parse(texts) {
+      if (check === undefined) return texts;
+      // An empty item is refused, so that an unset shell variable cannot lift `--only`.
+      const items = texts.flatMap((value) => value.split(",")).map((item) => item.trim());
+      items.forEach(check);
+      return items;
+    },
+  };
+}
+
+export function flagOf(key: string): string {
+  return `--${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+/** Gives each option a variable named after its flag, such as `BITCENSUS_DATA_DIR`. */
+export function withVariables<Declared extends Options>(prefix: string, options: Declared): Declared {
+  return Object.fromEntries(
+    Object.entries(options).map(([key, option]) => {
+      const own = prefix + flagOf(key).slice(1).replaceAll("-", "_").toUpperCase();
+      return [key, { ...option, variables: [own, ...option.variables] }];
+    }),
+  ) as unknown as Declared;
+}
+
+/** `origin` is the flag or variable that gave the texts. */
+export function parseOption<Value>(option: Option<Value>, texts: readonly string[], origin: string): Value {
+  try {
+    return option.parse(texts);
+  } catch (cause) {
+    const found = option.secret ? "" : `, not ${quoted(texts.join(", "))}`;
+    throw new UsageError(`${origin} must be ${messageOf(cause)}${found}`, { cause });
+  }
+}
+
+/** Checks a library caller's options as flags are checked, and fills in the defaults. */
+export function completeOptions<Declared extends Options>(
+  declared: Declared,
+  given: Partial<Values<Declared>>,
+): Values<Declared> {
+  const unknown = Object.keys(given).find((key) => !Object.hasOwn(declared, key));
+  if (unknown !== undefined) throw new UsageError(`There is no option named ${quoted(unknown)}`);
+  return Object.fromEntries(
+    Object.entries(declared).map(([key, option]) => {
+      const texts = [given[key] ?? []].flat().map(String);
+      return [key, texts.length === 0 ? option.fallback : parseOption(option, texts, key)];
+    }),
+  ) as Values<Declared>;
+}

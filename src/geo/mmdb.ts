@@ -1,0 +1,70 @@
+import { Reader, type Response } from "mmdb-lib";
+import { Buffer } from "node:buffer";
+import { BitcensusError, messageOf } from "../base/errors.ts";
+import { printable } from "../base/text.ts";
+import { asNumber, countryCode, type GeoDatabase, type Place } from "./place.ts";
+
+/** Decoded records are kept by their offset, up to this many. */
+const CACHED_RECORDS_MAX = 100_000;
+
+function at(record: unknown, path: string): unknown {
+  return path.split(".").reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], record);
+}
+
+function text(record: unknown, ...paths: string[]): string | undefined {
+  const found = paths.map((path) => at(record, path)).find((value) => typeof value === "string" && value !== "");
+  return found === undefined ? undefined : printable(found as string);
+}
+
+function coordinate(record: unknown, name: string): number | undefined {
+  const value = Number(at(record, `location.${name}`) ?? at(record, name));
+  return Number.isFinite(value) ? value : undefined;
+}
+
+/** Vendors' type names vary, so a record is read by its shape: MaxMind's and DB-IP's nested one, or a flat one. */
+function placeOf(record: unknown): Place {
+  return {
+    country: countryCode(text(record, "country.iso_code", "country_code", "country")),
+    asn: asNumber(at(record, "autonomous_system_number") ?? at(record, "asn")),
+    asName: text(record, "autonomous_system_organization", "as_name"),
+    region: text(record, "subdivisions.0.names.en", "state1", "region"),
+    city: text(record, "city.names.en", "city"),
+    postal: text(record, "postal.code", "postcode", "postal_code"),
+    timezone: text(record, "location.time_zone", "timezone"),
+    latitude: coordinate(record, "latitude"),
+    longitude: coordinate(record, "longitude"),
+  };
+}
+
+export function parseMmdb(path: string, bytes: Uint8Array): GeoDatabase {
+  const damaged = (cause: unknown): BitcensusError =>
+    new BitcensusError(`Cannot read ${path}: it is cut short or is no MMDB file (${messageOf(cause)})`, { cause });
+  const records = new Map<string | number, unknown>();
+  const cache = {
+    get: (key: string | number) => records.get(key),
+    set: (key: string | number, value: unknown) => records.size < CACHED_RECORDS_MAX && records.set(key, value),
+  };
+  let reader: Reader<Response>;
+  try {
+    reader = new Reader(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), { cache });
+    if (!(reader.metadata.searchTreeSize < bytes.length)) throw new Error("its search tree is not all there");
+  } catch (cause) {
+    throw damaged(cause);
+  }
+  const places = new WeakMap<object, Place>();
+  return {
+    path,
+    lookup({ network, host }) {
+      // An IPv4 tree would answer for the first 32 bits of an IPv6 address.
+      if (network === "ipv6" && reader.metadata.ipVersion === 4) return undefined;
+      try {
+        const record = reader.get(host);
+        if (record === null || typeof record !== "object") return undefined;
+        if (!places.has(record)) places.set(record, placeOf(record));
+        return places.get(record);
+      } catch (cause) {
+        throw damaged(cause);
+      }
+    },
+  };
+}

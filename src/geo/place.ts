@@ -1,0 +1,33 @@
+import type { Host } from "../bitcoin/endpoint.ts";
+
+/** What one database knows of an address. */
+export interface Place {
+  /** ISO 3166 alpha-2. */
+  readonly country?: string;
+  readonly asn?: number;
+  readonly asName?: string;
+  readonly region?: string;
+  readonly city?: string;
+  readonly postal?: string;
+  readonly timezone?: string;
+  readonly latitude?: number;
+  readonly longitude?: number;
+}
+
+export interface GeoDatabase {
+  readonly path: string;
+  /** `ip` is an IPv4 or IPv6 address. */
+  lookup(ip: Host): Place | undefined;
+}
+
+/** `ZZ` marks reserved and unassigned space. */
+export function countryCode(text: string | undefined): string | undefined {
+  const code = text?.toUpperCase();
+  return code !== undefined && /^[A-Z]{2}$/.test(code) && code !== "ZZ" ? code : undefined;
+}
+
+/** Takes `13335` or `AS13335`. AS 0 stands for none. */
+export function asNumber(value: unknown): number | undefined {
+  const number = Number(/^(?:AS)?(\d{1,10})$/i.exec(String(value))?.[1]);
+  return number > 0 && number < 2 ** 32 ? number : undefined;
+}

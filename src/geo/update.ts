@@ -1,0 +1,113 @@
+import { createWriteStream } from "node:fs";
+import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { withTimeout } from "../base/abort.ts";
+import { BitcensusError, FailedRunError, messageOf } from "../base/errors.ts";
+import { removeIfPresent } from "../base/files.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { openGeoFile } from "./geo.ts";
+
+export const DB_IP_CREDIT = "IP Geolocation by DB-IP (https://db-ip.com), CC BY 4.0";
+const DOWNLOAD_TIMEOUT_MS = 900_000;
+/** Some thirty times the size of DB-IP's country file. */
+const FILE_BYTES_MAX = 1_000_000_000;
+/** In the last block given to any registry, so a CSV that knows it was not cut short. */
+const LATE_ADDRESS = { network: "ipv6", host: "2c0f:fb50::1" } as const;
+
+interface Wanted {
+  readonly kind: "country" | "asn";
+  readonly format: "csv" | "mmdb";
+  readonly path: string;
+}
+
+export interface GeoUpdateSummary {
+  readonly installed: readonly { readonly kind: string; readonly month: string; readonly path: string }[];
+  readonly failed: readonly { readonly kind: string; readonly error: string }[];
+  readonly credit: string;
+}
+
+export interface GeoUpdateJob {
+  readonly baseUrl: string;
+  readonly geoDir: string;
+  /** Refresh this file with the country CSV, in place of the country MMDB in `geoDir`. */
+  readonly countryCsv: string | undefined;
+  readonly now: Date;
+  readonly reporter: Reporter;
+}
+
+async function* limited(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let bytes = 0;
+  for await (const chunk of chunks) {
+    if ((bytes += chunk.length) > FILE_BYTES_MAX) throw new Error("it unpacks to more than 1 GB");
+    yield chunk;
+  }
+}
+
+async function download(url: string, path: string, signal: AbortSignal): Promise<void> {
+  const response = await fetch(url, { signal });
+  if (!response.ok || response.body === null) {
+    await response.body?.cancel();
+    throw new Error(`HTTP ${response.status}`);
+  }
+  const file = createWriteStream(path, { flush: true });
+  await pipeline(Readable.from(response.body), createGunzip(), limited, file, { signal });
+}
+
+/** The file is put in place only once it has been read back whole. */
+async function install(url: string, { format, path }: Wanted, signal: AbortSignal): Promise<void> {
+  const partial = `${path}.${Deno.pid}.partial`;
+  await Deno.mkdir(dirname(path), { recursive: true });
+  try {
+    await withTimeout(DOWNLOAD_TIMEOUT_MS, signal, (limit) => download(url, partial, limit));
+    const database = await openGeoFile(partial, format, signal);
+    // An MMDB file keeps its header at the end, so one that opens is whole.
+    if (format === "csv" && database.lookup(LATE_ADDRESS) === undefined) throw new Error("it stops short of its end");
+    await Deno.rename(partial, path);
+  } finally {
+    removeIfPresent(partial);
+  }
+}
+
+/** Returns the month that it installed. A month's file can be some days late, so last month's is the fallback. */
+async function installNewest(wanted: Wanted, job: GeoUpdateJob, signal: AbortSignal): Promise<string> {
+  const failures: string[] = [];
+  for (const monthsBack of [0, 1]) {
+    const first = new Date(Date.UTC(job.now.getUTCFullYear(), job.now.getUTCMonth() - monthsBack));
+    const month = first.toISOString().slice(0, 7);
+    const name = `dbip-${wanted.kind}-lite-${month}.${wanted.format}.gz`;
+    job.reporter.note(`Downloading ${name}`);
+    try {
+      await install(`${job.baseUrl.replace(/\/$/, "")}/${name}`, wanted, signal);
+      return month;
+    } catch (error) {
+      signal.throwIfAborted();
+      failures.push(`${name}: ${messageOf(error instanceof TypeError ? error.cause ?? error : error)}`);
+    }
+  }
+  throw new BitcensusError(failures.join("; "));
+}
+
+export async function updateGeo(job: GeoUpdateJob, signal: AbortSignal): Promise<GeoUpdateSummary> {
+  const files: Wanted[] = [
+    job.countryCsv === undefined
+      ? { kind: "country", format: "mmdb", path: join(job.geoDir, "dbip-country-lite.mmdb") }
+      : { kind: "country", format: "csv", path: job.countryCsv },
+    { kind: "asn", format: "mmdb", path: join(job.geoDir, "dbip-asn-lite.mmdb") },
+  ];
+  const installed: GeoUpdateSummary["installed"][number][] = [];
+  const failed: GeoUpdateSummary["failed"][number][] = [];
+  for (const wanted of files) {
+    try {
+      installed.push({ kind: wanted.kind, month: await installNewest(wanted, job, signal), path: wanted.path });
+    } catch (error) {
+      signal.throwIfAborted();
+      failed.push({ kind: wanted.kind, error: messageOf(error) });
+    }
+  }
+  const summary = { installed, failed, credit: DB_IP_CREDIT };
+  if (failed.length === 0) return summary;
+  const causes = failed.map(({ error }) => error).join("; ");
+  throw new FailedRunError(`Cannot update the geo databases: ${causes}. Those in place are kept; try later`, summary);
+}

@@ -1,0 +1,68 @@
+import { BitcensusError } from "../base/errors.ts";
+import { printable } from "../base/text.ts";
+import { type Host, isIp, parseHost, splitHostPort } from "../bitcoin/endpoint.ts";
+import { type Network, signetOf } from "../bitcoin/networks.ts";
+import type { Gossip } from "../bitcoin/p2p_addr.ts";
+import { MethodUnavailableError } from "./errors.ts";
+import type { Rpc } from "./rpc.ts";
+
+interface BookRow {
+  readonly time: number;
+  readonly address: string;
+  readonly port: number;
+  readonly network: string;
+}
+
+interface PeerRow {
+  readonly addr: string;
+  readonly network?: string;
+  readonly inbound: boolean;
+}
+
+/** The node's label is needed for CJDNS alone: it also calls tunnelled IPv6 `ipv4`. */
+function hostOf(text: string, label: string | undefined): Host | undefined {
+  const host = parseHost(text);
+  return host?.network === "ipv6" && label === "cjdns" ? { ...host, network: "cjdns" } : host;
+}
+
+/** Throws if the node says that it is on another network. One that may not be asked is taken on trust. */
+export async function checkNodeNetwork(rpc: Rpc, network: Network, signal: AbortSignal): Promise<void> {
+  let info: { chain: string; signet_challenge?: string };
+  try {
+    info = await rpc.call("getblockchaininfo", [], { signal });
+  } catch (error) {
+    if (error instanceof MethodUnavailableError) return;
+    throw error;
+  }
+  const signet = info.signet_challenge === undefined ? undefined : signetOf(info.signet_challenge);
+  if (info.chain !== network.chain || (signet ?? network).id !== network.id) {
+    throw new BitcensusError(
+      `The node is on ${printable(signet?.id ?? info.chain)}, not ${network.id}. Check --network`,
+    );
+  }
+}
+
+/** Everything in the node's address book. */
+export async function bookAddresses(rpc: Rpc, signal: AbortSignal): Promise<Gossip[]> {
+  const rows = await rpc.call<BookRow[]>("getnodeaddresses", [0], { signal });
+  return rows.flatMap(({ address, network, port, time }) => {
+    const host = hostOf(address, network);
+    return host === undefined ? [] : [{ ...host, port, time }];
+  });
+}
+
+/** The node's current peers. An inbound one calls from a temporary port, so the usual port is tried instead. */
+export async function peerAddresses(
+  rpc: Rpc,
+  { defaultPort, time, signal }: { defaultPort: number; time: number; signal: AbortSignal },
+): Promise<Gossip[]> {
+  const rows = await rpc.call<PeerRow[]>("getpeerinfo", [], { signal });
+  return rows.flatMap(({ addr, network, inbound }) => {
+    const parts = splitHostPort(addr);
+    const host = parts && hostOf(parts.host, network);
+    // Inbound Tor peers show as the local Tor daemon.
+    if (host === undefined || (network === "onion" && isIp(host))) return [];
+    const port = host.network === "i2p" ? 0 : inbound ? defaultPort : parts?.port ?? defaultPort;
+    return [{ ...host, port, time }];
+  });
+}

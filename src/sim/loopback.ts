@@ -1,0 +1,34 @@
+import { type Endpoint, parseIp } from "../bitcoin/endpoint.ts";
+
+/** TCP servers on loopback addresses, closed together with all their connections. */
+export class LoopbackServers implements AsyncDisposable {
+  readonly #open = new Set<Disposable>();
+  readonly #running = new Set<Promise<unknown>>();
+
+  /** Port 0 takes a free one. A connection is closed when `serve` ends or fails. */
+  listen(host: string, port: number, serve: (connection: Deno.TcpConn) => Promise<unknown>): Endpoint {
+    const listener = Deno.listen({ hostname: host, port });
+    this.#own(listener, async () => {
+      for await (const connection of listener) this.#own(connection, () => serve(connection));
+    });
+    return { ...parseIp(host)!, port: listener.addr.port };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    while (this.#running.size > 0) {
+      for (const resource of this.#open) resource[Symbol.dispose]();
+      await Promise.all(this.#running);
+    }
+  }
+
+  #own(resource: Disposable, use: () => Promise<unknown>): void {
+    this.#open.add(resource);
+    // A caller that hangs up is the usual end of a simulated conversation.
+    const running = use().catch(() => {}).finally(() => {
+      resource[Symbol.dispose]();
+      this.#open.delete(resource);
+      this.#running.delete(running);
+    });
+    this.#running.add(running);
+  }
+}

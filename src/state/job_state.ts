@@ -1,0 +1,89 @@
+import { join } from "node:path";
+import commonSql from "../../schema/state/common.sql" with { type: "text" };
+import { BitcensusError, LockHeldError, messageOf } from "../base/errors.ts";
+import { statIfVisible } from "../base/files.ts";
+import { SqliteFile } from "./sqlite_file.ts";
+
+/** A job's state file: its name, and the SQL that takes it from each `user_version` to the next. */
+export interface StateFormat {
+  readonly job: string;
+  readonly migrations: readonly string[];
+}
+
+export interface LockHolder {
+  readonly pid: number;
+  readonly host: string;
+  readonly activity: string;
+  readonly since: string;
+}
+
+function versionOf(file: SqliteFile, format: StateFormat): number {
+  const version = file.get<{ user_version: number }>("PRAGMA user_version")!.user_version;
+  if (version > format.migrations.length) {
+    throw new BitcensusError(
+      `Cannot open ${file.path}: a newer bitcensus wrote it (format ${version}; this one reads up to ` +
+        `${format.migrations.length}). Upgrade bitcensus, or use another --data-dir`,
+    );
+  }
+  return version;
+}
+
+function migrate(file: SqliteFile, format: StateFormat): void {
+  for (let version = versionOf(file, format); version < format.migrations.length; version++) {
+    file.transaction(() => {
+      if (version === 0) file.exec(commonSql);
+      file.exec(format.migrations[version]!);
+      file.exec(`PRAGMA user_version = ${version + 1}`);
+    });
+  }
+}
+
+/** Reads a job's state without its lock, so also while it runs. Undefined if it has none yet. */
+export function peekState<T>(folder: string, format: StateFormat, read: (file: SqliteFile) => T): T | undefined {
+  const path = join(folder, `${format.job}.sqlite`);
+  if (statIfVisible(path) === undefined) return undefined;
+  using file = new SqliteFile(path, { readOnly: true });
+  return versionOf(file, format) === 0 ? undefined : read(file);
+}
+
+function recordedHolder(folder: string, format: StateFormat): LockHolder | undefined {
+  return peekState(folder, format, (file) => file.get<LockHolder>("SELECT pid, host, activity, since FROM lock"));
+}
+
+function takeLock(folder: string, format: StateFormat): Deno.FsFile {
+  let lock: Deno.FsFile;
+  try {
+    Deno.mkdirSync(folder, { recursive: true });
+    lock = Deno.openSync(join(folder, `${format.job}.lock`), { create: true, write: true });
+  } catch (cause) {
+    throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name a writable --data-dir`, { cause });
+  }
+  if (lock.tryLockSync(true)) return lock;
+  lock.close();
+  const holder = recordedHolder(folder, format);
+  const who = holder === undefined
+    ? "a process that is just starting"
+    : `process ${holder.pid} on ${holder.host} (${holder.activity}, since ${holder.since})`;
+  throw new LockHeldError(`Cannot start ${format.job}: ${who} holds its lock in ${folder}. Wait for it, or stop it`);
+}
+
+/** A job's state, locked and migrated. The OS frees the lock when the process dies, so a crash never leaves it stuck. */
+export class JobState implements Disposable {
+  readonly file: SqliteFile;
+  readonly #resources: DisposableStack;
+
+  constructor(folder: string, format: StateFormat, activity: string) {
+    using resources = new DisposableStack();
+    resources.use(takeLock(folder, format));
+    this.file = resources.use(new SqliteFile(join(folder, `${format.job}.sqlite`)));
+    migrate(this.file, format);
+    const since = new Date().toISOString();
+    this.file.run("REPLACE INTO lock VALUES (1, ?, ?, ?, ?)", Deno.pid, Deno.hostname(), activity, since);
+    this.#resources = resources.move();
+  }
+
+  /** The lock row stays: it means something only while the OS lock is held. */
+  [Symbol.dispose](): void {
+    this.#resources.dispose();
+  }
+}

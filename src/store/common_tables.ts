@@ -1,0 +1,59 @@
+import postgresSql from "../../schema/postgres/common.sql" with { type: "text" };
+import sqliteSql from "../../schema/sqlite/common.sql" with { type: "text" };
+import { BitcensusError } from "../base/errors.ts";
+import { printable } from "../base/text.ts";
+import type { SqlDatabase, SqlSession } from "./sql.ts";
+import { absentTables, type Schema, tablesIn } from "./tables.ts";
+
+const COMMON: Schema = { postgres: postgresSql, sqlite: sqliteSql };
+
+export async function readMeta(session: SqlSession, name: string): Promise<string | undefined> {
+  return (await session.query<{ value: string }>("SELECT value FROM bitcensus_meta WHERE name = $1", [name]))[0]?.value;
+}
+
+export function writeMeta(session: SqlSession, name: string, value: string): Promise<void> {
+  return session.insert("bitcensus_meta", [{ name, value }], "name");
+}
+
+export function refuseOtherNetwork(description: string, found: string | undefined, networkId: string): void {
+  if (found === undefined || found === networkId) return;
+  throw new BitcensusError(
+    `Cannot use ${description} for ${networkId}: it holds the results of ${printable(found)}. ` +
+      "Name another --db or --db-schema",
+  );
+}
+
+/** Marks the store as this network's, in the transaction that publishes to it. */
+export async function claimNetwork(session: SqlSession, description: string, networkId: string): Promise<void> {
+  await session.query("INSERT INTO bitcensus_meta (name, value) VALUES ('network', $1) ON CONFLICT DO NOTHING", [
+    networkId,
+  ]);
+  refuseOtherNetwork(description, await readMeta(session, "network"), networkId);
+}
+
+/** Makes publishers of one job take turns, from whichever box they run. */
+export function lockJob(session: SqlSession, job: string): Promise<void> {
+  return writeMeta(session, `${job}.lock`, "");
+}
+
+export interface Heartbeat {
+  readonly job: string;
+  readonly last_success: string;
+  readonly detail: string;
+}
+
+export function beat(session: SqlSession, heartbeat: Heartbeat): Promise<void> {
+  return session.insert("job_heartbeats", [heartbeat], "job");
+}
+
+/** Checks shapes, network and rights, and creates what is absent. A store that it refuses is left as it was. */
+export async function prepareTables(database: SqlDatabase, schema: Schema, networkId: string): Promise<void> {
+  const tables = tablesIn(COMMON[database.engine] + schema[database.engine]);
+  const absent = await absentTables(database, tables);
+  if (!absent.some(({ name }) => name === "bitcensus_meta")) {
+    await database.checkWritable("bitcensus_meta");
+    refuseOtherNetwork(database.description, await readMeta(database, "network"), networkId);
+  }
+  for (const table of tables) if (!absent.includes(table)) await database.checkWritable(table.name);
+  if (absent.length > 0) await database.define(absent.map(({ statement }) => statement));
+}

@@ -1,0 +1,95 @@
+import { Duplex } from "node:stream";
+import postgres from "postgres";
+import { withTimeout } from "../base/abort.ts";
+import { BitcensusError, codeOf, messageOf } from "../base/errors.ts";
+import { readText } from "../base/text.ts";
+import { describeTarget, type PostgresTarget } from "./target.ts";
+
+const CONNECT_TIMEOUT_MS = 15_000;
+const CERTIFICATE_BYTES_MAX = 4_000_000;
+const OID = { bigint: 20, json: 114, date: 1082, timestamptz: 1184, jsonb: 3802 };
+
+export type Client = postgres.Sql;
+
+export function quoteIdentifier(name: string): string {
+  return `"${name.replaceAll('"', '""')}"`;
+}
+
+async function openSocket({ host, port }: PostgresTarget): Promise<Duplex> {
+  if (host.startsWith("/")) {
+    return asDuplex(await Deno.connect({ transport: "unix", path: `${host}/.s.PGSQL.${port}` }));
+  }
+  const connection = await withTimeout(
+    CONNECT_TIMEOUT_MS,
+    new AbortController().signal,
+    (signal) => Deno.connect({ hostname: host, port, signal }),
+  );
+  connection.setNoDelay(true);
+  connection.setKeepAlive(true);
+  return asDuplex(connection);
+}
+
+function asDuplex({ readable, writable }: Deno.Conn): Duplex {
+  return Duplex.fromWeb({ readable, writable } as Parameters<typeof Duplex.fromWeb>[0], { allowHalfOpen: false });
+}
+
+/** libpq's modes. As there, naming a CA makes `require` verify the chain. */
+function tlsOptions({ host, sslMode, sslRootCert }: PostgresTarget): false | "prefer" | "require" | object {
+  if (sslMode === "disable" || host.startsWith("/")) return false;
+  if (sslRootCert === undefined && !sslMode.startsWith("verify")) return sslMode === "require" ? "require" : "prefer";
+  return {
+    ...(sslRootCert === undefined ? {} : { ca: readText(sslRootCert, "CA certificate", CERTIFICATE_BYTES_MAX) }),
+    ...(sslMode === "verify-full" ? {} : { checkServerIdentity: () => undefined }),
+  };
+}
+
+export function createClient(target: PostgresTarget): Client {
+  const asText = (text: string): string => text;
+  return postgres({
+    host: [target.host] as unknown as string,
+    port: target.port,
+    database: target.database,
+    user: target.user,
+    password: target.password,
+    ssl: tlsOptions(target),
+    socket: () => openSocket(target),
+    max: 4,
+    connect_timeout: CONNECT_TIMEOUT_MS / 1000,
+    onnotice() {},
+    connection: {
+      application_name: "bitcensus",
+      TimeZone: "UTC",
+      DateStyle: "ISO",
+      ...(target.schema === undefined ? {} : { search_path: quoteIdentifier(target.schema) }),
+    },
+    types: {
+      bigint: { to: OID.bigint, from: [OID.bigint], serialize: String, parse: BigInt },
+      json: { to: OID.jsonb, from: [OID.json, OID.jsonb], serialize: asText, parse: asText },
+      day: { to: OID.date, from: [OID.date], serialize: asText, parse: asText },
+      time: {
+        to: OID.timestamptz,
+        from: [OID.timestamptz],
+        serialize: asText,
+        parse: (text: string) => new Date(text).toISOString(),
+      },
+    },
+  }) as unknown as Client;
+}
+
+const REMEDIES: readonly (readonly [RegExp, string])[] = [
+  [/^28/, "Check the user and password, and pg_hba.conf"],
+  [/^3D000$/, "Create the database, or name another"],
+  [/^42501$/, "Grant the right, or have the owner apply the files in schema/postgres"],
+  [/^53100$/, "Free disk space on the server, then run the same command"],
+  [/^(ECONN|ENOENT|EHOST|ENET|EPIPE|CONNECT|57P)/, "Check that the server is running there, then run the same command"],
+  [/CERT|SIGNATURE|ISSUER/, "Name the server's CA with sslrootcert, and a host that its certificate lists"],
+];
+
+export function explainPostgresError(target: PostgresTarget, cause: unknown): unknown {
+  if (cause instanceof BitcensusError) return cause;
+  const remedy = REMEDIES.find(([pattern]) => pattern.test(codeOf(cause) ?? ""))?.[1];
+  return new BitcensusError(
+    `Cannot use ${describeTarget(target)}: ${messageOf(cause)}${remedy === undefined ? "" : `. ${remedy}`}`,
+    { cause },
+  );
+}

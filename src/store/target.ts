@@ -1,0 +1,39 @@
+import { extname } from "node:path";
+import { formatEndpoint } from "../bitcoin/endpoint.ts";
+
+export interface SqliteTarget {
+  readonly engine: "sqlite";
+  readonly path: string;
+}
+
+export const SSL_MODES = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"] as const;
+export type SslMode = typeof SSL_MODES[number];
+
+export interface PostgresTarget {
+  readonly engine: "postgres";
+  /** A name, an address, or the folder of a Unix socket. */
+  readonly host: string;
+  readonly port: number;
+  readonly database: string;
+  readonly user: string;
+  readonly password: string | undefined;
+  readonly schema: string | undefined;
+  readonly sslMode: SslMode;
+  readonly sslRootCert: string | undefined;
+}
+
+export type StoreTarget = SqliteTarget | PostgresTarget;
+
+/** Names a store for people. It never holds the password. */
+export function describeTarget(target: StoreTarget): string {
+  if (target.engine === "sqlite") return `sqlite:${target.path}`;
+  const place = formatEndpoint({ host: target.host.replaceAll("/", "%2F"), port: target.port });
+  const schema = target.schema === undefined ? "" : ` (schema ${target.schema})`;
+  return `postgres://${target.user}@${place}/${target.database}${schema}`;
+}
+
+/** `results.sqlite` and `index` give `results.index.sqlite`. */
+export function siblingPath(path: string, infix: string): string {
+  const extension = extname(path);
+  return `${path.slice(0, path.length - extension.length)}.${infix}${extension}`;
+}

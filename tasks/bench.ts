@@ -1,0 +1,11 @@
+/** `deno task bench NAME`. The methods and current figures are in docs/performance.md. */
+import { benchCrawl } from "./bench/crawl.ts";
+
+const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = { crawl: benchCrawl };
+
+const [name = "", ...args] = Deno.args;
+if (!Object.hasOwn(BENCHMARKS, name)) {
+  console.error(`Usage: deno task bench ${Object.keys(BENCHMARKS).join("|")} [--help]`);
+  Deno.exit(2);
+}
+Deno.exit(await BENCHMARKS[name]!(args) ? 0 : 1);

@@ -1,0 +1,77 @@
+import { Command } from "commander";
+import { join } from "node:path";
+import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import type { CrawlSummary } from "../../src/census/summary.ts";
+import { type NetworkPlan, SILENT_RANGE } from "../../src/sim/network.ts";
+import { confined, findProgram, installDebianPackages } from "../support/process.ts";
+import { reportTargets, Workbench } from "./measure.ts";
+
+const SOCKETS = 15_000;
+const DIALS_PER_SECOND = 10_000;
+const CONNECT_SECONDS = 8;
+const SBIN = ["/usr/sbin", "/sbin"];
+
+/** Starts the simulation in a network namespace of its own, where a firewall rule makes the silent range silent. */
+async function startNetwork(plan: NetworkPlan): Promise<{ process: Deno.ChildProcess; seeds: string }> {
+  if (!findProgram("nft", SBIN) || !findProgram("ip", SBIN)) await installDebianPackages("nftables", "iproute2");
+  const rules = `table ip bench { chain in { type filter hook input priority 0; ip daddr ${SILENT_RANGE} drop; }; }`;
+  const script = `PATH=$PATH:${SBIN.join(":")}; ip link set lo up && nft '${rules}' && exec "$@"`;
+  const simulation = [Deno.execPath(), "run", ...confined(), join(import.meta.dirname!, "simulated_network.ts")];
+  const process = new Deno.Command("unshare", {
+    args: ["-rn", "sh", "-c", script, "sh", ...simulation, JSON.stringify(plan)],
+    stdin: "piped",
+    stdout: "piped",
+  }).spawn();
+  const { value } = await process.stdout.getReader().read();
+  if (value === undefined) throw new Error("The simulated network did not start");
+  return { process, seeds: new TextDecoder().decode(value).trim() };
+}
+
+export async function benchCrawl(args: string[]): Promise<boolean> {
+  const { candidates } = new Command("deno task bench crawl")
+    .option("--candidates <n>", "addresses in all; 9,000 are live and 11,000 refuse", Number, 135_000)
+    .parse(args, { from: "user" }).opts<{ candidates: number }>();
+  const [live, refusing] = [9000, 11_000];
+  const silent = candidates - live - refusing;
+  using bench = await Workbench.create();
+  const { process, seeds } = await startNetwork({
+    ...{ live, refusing, silent, hidden: 0 },
+    seed: 1,
+    network: NETWORKS.regtest,
+    latencyMs: [20, 400],
+    lateReplyMs: 30_000,
+    height: 900_000,
+  });
+  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([
+    ...["crawl", "--network", "regtest", "--data-dir", bench.folder, "--seed", seeds],
+    ...["--only", "127.0.0.0/8", "--no-dns", "--no-node", "--max-candidates", `${Math.max(candidates, 250_000)}`],
+    ...[
+      "--concurrency",
+      `${SOCKETS}`,
+      "--rate",
+      `${DIALS_PER_SECOND}`,
+      "--connect-timeout-ms",
+      `${CONNECT_SECONDS * 1000}`,
+    ],
+  ], ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"])
+    .finally(() => process.stdin.close());
+
+  const limit = silent * CONNECT_SECONDS / SOCKETS;
+  const { ConnectTimeout, ConnectionRefused } = summary.failures;
+  console.log(`Whole process, with the wait for old nodes: ${seconds} s, ${cpuSeconds.toFixed(1)} s of CPU`);
+  return reportTargets([
+    ["every candidate tested", `${summary.tested} of ${candidates}`, summary.complete && summary.tested === candidates],
+    ["every live node found", `${summary.reachable} of ${live}`, summary.reachable === live],
+    [
+      "none wrongly timed out",
+      `${ConnectTimeout} timeouts for ${silent} silent, ${ConnectionRefused} refusals for ${refusing} refusing`,
+      ConnectTimeout === silent && ConnectionRefused === refusing,
+    ],
+    [
+      `sweep within 1.25 x ${limit.toFixed(1)} s`,
+      `${summary.sweep_s} s, ${(summary.sweep_s / limit).toFixed(2)} x`,
+      summary.sweep_s <= 1.25 * limit,
+    ],
+    ["peak memory under 512 MB", `${peakMb} MB`, peakMb < 512],
+  ]);
+}

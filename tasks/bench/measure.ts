@@ -1,0 +1,56 @@
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { removeIfPresent } from "../../src/base/files.ts";
+import { bundle } from "../compile.ts";
+import { confined, findProgram, installDebianPackages } from "../support/process.ts";
+
+export interface Measured<Summary> {
+  readonly summary: Summary;
+  readonly seconds: number;
+  readonly cpuSeconds: number;
+  readonly peakMb: number;
+}
+
+/** A scratch folder, and in it the bundle that the executable would hold. */
+export class Workbench implements Disposable {
+  readonly folder: string = Deno.makeTempDirSync({ prefix: "bitcensus-bench-" });
+  readonly program: string = join(this.folder, "bitcensus.js");
+
+  static async create(): Promise<Workbench> {
+    if (findProgram("time") === undefined) await installDebianPackages("time");
+    const bench = new Workbench();
+    await bundle(bench.program);
+    console.log(`${cpus().length} x ${cpus()[0]?.model}, Deno ${Deno.version.deno}`);
+    return bench;
+  }
+
+  /** Times one whole bitcensus process. `prefix` is a command to run it under. */
+  async measure<Summary>(args: readonly string[], prefix: readonly string[] = []): Promise<Measured<Summary>> {
+    const report = join(this.folder, "time.txt");
+    const deno = [
+      Deno.execPath(),
+      "run",
+      "--no-config",
+      ...confined(),
+      ...Deno.env.get("BENCH_DENO_FLAGS")?.split(" ") ?? [],
+    ];
+    const [program, ...rest] = [...prefix, "time", "-o", report, "-f", "%e %U %S %M", ...deno, this.program, ...args];
+    const { success, stdout } = await new Deno.Command(program!, { args: rest, stderr: "inherit" }).output();
+    if (!success) throw new Error(`bitcensus ${args[0]} failed`);
+    const [seconds, user, system, kilobytes] = Deno.readTextFileSync(report).trim().split(" ").map(Number);
+    const summary = JSON.parse(new TextDecoder().decode(stdout) || "{}");
+    return { summary, seconds: seconds!, cpuSeconds: user! + system!, peakMb: Math.round(kilobytes! * 1024 / 1e6) };
+  }
+
+  [Symbol.dispose](): void {
+    removeIfPresent(this.folder);
+  }
+}
+
+export type Target = readonly [what: string, measured: string, met: boolean];
+
+/** Prints each target beside its figure, and says whether all were met. */
+export function reportTargets(targets: readonly Target[]): boolean {
+  for (const [what, measured, met] of targets) console.log(`${met ? "met   " : "MISSED"}  ${what}: ${measured}`);
+  return targets.every(([, , met]) => met);
+}

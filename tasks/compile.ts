@@ -1,0 +1,77 @@
+/** Writes the standalone executable. See docs/install.md. */
+import { Command } from "commander";
+import { hash } from "node:crypto";
+import { dirname, join, resolve } from "node:path";
+import { messageOf } from "../src/base/errors.ts";
+import { removeIfPresent } from "../src/base/files.ts";
+import { commitOf } from "../src/cli/version.ts";
+import launcher from "./support/launcher.sh" with { type: "text" };
+import { CHECKOUT, confined, run } from "./support/process.ts";
+
+export interface CompileOptions {
+  readonly output: string;
+  readonly offline?: boolean;
+  readonly target?: string;
+  readonly loopbackOnly?: boolean;
+}
+
+/** One file with the libraries, the workers and the SQL in it. */
+export async function bundle(path: string): Promise<void> {
+  await run(Deno.execPath(), ["bundle", "--quiet", "--output", path, "mod.ts"], { cwd: CHECKOUT });
+  const stamp = `globalThis.BITCENSUS_COMMIT = ${JSON.stringify(commitOf(CHECKOUT))};\n`;
+  Deno.writeTextFileSync(path, stamp + Deno.readTextFileSync(path));
+}
+
+async function packWithLocalRuntime(folder: string, output: string, permissions: readonly string[]): Promise<void> {
+  Deno.symlinkSync(Deno.execPath(), join(folder, "deno"));
+  await run("tar", ["-chzf", "payload", "deno", "bitcensus.js"], { cwd: folder });
+  const payload = Deno.readFileSync(join(folder, "payload"));
+  const script = launcher.replace("@DIGEST@", hash("sha256", payload).slice(0, 20))
+    .replace("@PAYLOAD_LINE@", String(launcher.split("\n").length))
+    .replace("@PERMISSIONS@", permissions.map((flag) => `'${flag}'`).join(" "));
+  Deno.writeTextFileSync(output, script, { mode: 0o755 });
+  Deno.writeFileSync(output, payload, { append: true });
+}
+
+export async function compile({ output, offline, target, loopbackOnly }: CompileOptions): Promise<void> {
+  if (offline && (target ?? Deno.build.target) !== Deno.build.target) {
+    throw new Error(`--offline packs this machine's Deno, which is for ${Deno.build.target}, not ${target}`);
+  }
+  const permissions = loopbackOnly ? confined() : ["--allow-all"];
+  const folder = Deno.makeTempDirSync({ prefix: "bitcensus-compile-" });
+  // Renamed into place, so that a running copy is not disturbed and a failure leaves the old one.
+  const partial = resolve(`${output}.partial`);
+  try {
+    Deno.mkdirSync(dirname(partial), { recursive: true });
+    await bundle(join(folder, "bitcensus.js"));
+    if (offline) await packWithLocalRuntime(folder, partial, permissions);
+    else {
+      const flags = ["--no-config", "--no-check", ...permissions, ...target === undefined ? [] : ["--target", target]];
+      await run(Deno.execPath(), ["compile", ...flags, "--output", partial, "bitcensus.js"], { cwd: folder })
+        .catch((cause) => {
+          const remedy = "If Deno's runtime could not be downloaded, run: deno task compile --offline";
+          throw new Error(`${messageOf(cause)}\n${remedy}`, { cause });
+        });
+    }
+    Deno.renameSync(partial, output);
+  } finally {
+    removeIfPresent(partial);
+    removeIfPresent(folder);
+  }
+}
+
+if (import.meta.main) {
+  const options = new Command("deno task compile")
+    .option("--offline", "pack the local Deno in a self-unpacking file, with no download")
+    .option("--target <triple>", "passed to deno compile")
+    .option("--output <path>", "where to write it", join(CHECKOUT, "dist", "bitcensus"))
+    .option("--loopback-only", "build one that can reach nothing but loopback, for tests and trials")
+    .parse(Deno.args, { from: "user" }).opts<CompileOptions>();
+  try {
+    await compile(options);
+    console.log(options.output);
+  } catch (error) {
+    console.error(messageOf(error));
+    Deno.exit(1);
+  }
+}

@@ -1,0 +1,25 @@
+#!/bin/sh
+# bitcensus. A gzipped tar of the Deno runtime and the program follows this script; the first run unpacks it.
+set -eu
+fail() {
+  echo "bitcensus: $1. Set BITCENSUS_CACHE_DIR to a private, writable folder" >&2
+  exit 1
+}
+root=${BITCENSUS_CACHE_DIR:-${CACHE_DIRECTORY:-${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/bitcensus}}
+dir=$root/@DIGEST@
+[ -d "$dir" ] || (umask 077 && mkdir -p "$dir") 2>/dev/null || fail "Cannot create $dir"
+[ -O "$dir" ] && [ ! -L "$dir" ] || fail "Will not run code from $dir, which is not this user's own"
+if [ ! -f "$dir/bitcensus.js" ] || [ ! -f "$dir/deno" ]; then
+  # Each copy unpacks apart and renames, so two that start at once both find whole files.
+  work=$(mktemp -d "$dir/unpack.XXXXXX") || fail "Cannot write in $dir"
+  if ! tail -n +@PAYLOAD_LINE@ "$0" | tar -xzof - -C "$work"; then
+    rm -rf "$work"
+    fail "Cannot unpack into $dir: the disk is full, or this file is damaged"
+  fi
+  sync "$work/deno" "$work/bitcensus.js"
+  mv -f "$work/deno" "$work/bitcensus.js" "$dir/"
+  rmdir "$work"
+fi
+[ -x "$dir/deno" ] || fail "Cannot run programs from $dir"
+DENO_DIR=$dir/cache DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 \
+  exec "$dir/deno" run --no-config --no-lock --no-remote --no-prompt @PERMISSIONS@ "$dir/bitcensus.js" "$@"
