@@ -25,8 +25,11 @@ const LENGTH_BY_ID: readonly (number | undefined)[] = [undefined, 4, 16, undefin
 /** IPv6 prefixes under which Core once passed Tor v2 and internal names. */
 const RETIRED_PREFIXES = ["fd87:d87e:eb43:", "fd6b:88c0:8724:"];
 
-function ipv4At(bytes: Uint8Array, at: number): Host {
-  return { network: "ipv4", host: `${bytes[at]}.${bytes[at + 1]}.${bytes[at + 2]}.${bytes[at + 3]}` };
+/** An IPv4 address and port as one number. Most gossip is old news, and this tells so without building a string. */
+export type Ipv4Key = number;
+
+export function ipv4KeyOf({ host, port }: Endpoint): Ipv4Key {
+  return host.split(".").reduce((key, octet) => key * 256 + Number(octet), 0) * 65536 + port;
 }
 
 function ipv6Of(bytes: Uint8Array): Host | undefined {
@@ -34,20 +37,21 @@ function ipv6Of(bytes: Uint8Array): Host | undefined {
   return RETIRED_PREFIXES.some((prefix) => host.startsWith(prefix)) ? undefined : { network: "ipv6", host };
 }
 
-function readLegacyHost(reader: ByteReader): Host | undefined {
+/** An IPv4 address comes back as a number. */
+function readLegacyHost(reader: ByteReader): Host | number | undefined {
   reader.skip(8);
   const bytes = reader.take(16);
-  return isIpv4Mapped(bytes) ? ipv4At(bytes, 12) : ipv6Of(bytes);
+  return isIpv4Mapped(bytes) ? reader.view.getUint32(reader.offset - 4) : ipv6Of(bytes);
 }
 
-function readBip155Host(reader: ByteReader): Host | undefined {
+function readBip155Host(reader: ByteReader): Host | number | undefined {
   reader.compactSize();
   const id = reader.uint8();
   const length = reader.compactSize();
   if (length > ADDRESS_BYTES_MAX || length !== (LENGTH_BY_ID[id] ?? length)) {
     reader.fail(`an address of network ${id} has ${length} bytes`);
   }
-  if (id === IDS.ipv4) return ipv4At(reader.bytes, reader.skip(4));
+  if (id === IDS.ipv4) return reader.view.getUint32(reader.skip(4));
   const bytes = reader.take(length);
   if (id === IDS.ipv6) return isIpv4Mapped(bytes) ? undefined : ipv6Of(bytes);
   if (id === IDS.onion) return { network: "onion", host: onionText(bytes) };
@@ -62,6 +66,15 @@ export interface AddrMessage {
 }
 
 export function decodeAddr(command: "addr" | "addrv2", payload: Uint8Array): AddrMessage {
+  return decodeNewAddr(command, payload, () => false);
+}
+
+/** As `decodeAddr`, less the IPv4 entries that the caller already knows. */
+export function decodeNewAddr(
+  command: "addr" | "addrv2",
+  payload: Uint8Array,
+  isKnown: (key: Ipv4Key) => boolean,
+): AddrMessage {
   const reader = new ByteReader(payload, `an ${command} message`);
   const count = reader.compactSize();
   if (count > ADDR_ENTRIES_MAX) reader.fail(`it has ${count} entries`);
@@ -70,7 +83,11 @@ export function decodeAddr(command: "addr" | "addrv2", payload: Uint8Array): Add
     const time = reader.uint32();
     const host = command === "addr" ? readLegacyHost(reader) : readBip155Host(reader);
     const port = reader.view.getUint16(reader.skip(2));
-    if (host !== undefined) entries.push({ network: host.network, host: host.host, port, time });
+    if (typeof host === "object") entries.push({ network: host.network, host: host.host, port, time });
+    else if (host !== undefined && !isKnown(host * 65536 + port)) {
+      const text = [host >>> 24, host >>> 16 & 255, host >>> 8 & 255, host & 255].join(".");
+      entries.push({ network: "ipv4", host: text, port, time });
+    }
   }
   return { count, entries };
 }

@@ -1,4 +1,4 @@
-import { abortable, withTimeout } from "../base/abort.ts";
+import { withTimeout } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { contentLines, decodeText, printable, quoted } from "../base/text.ts";
@@ -22,7 +22,11 @@ export interface Bootstrap {
   parts(signal: AbortSignal): readonly Part[] | Promise<readonly Part[]>;
 }
 
-type Part = (signal: AbortSignal) => readonly Gossip[] | Promise<readonly Gossip[]>;
+interface Part {
+  /** Put before its errors. */
+  readonly label?: string;
+  find(signal: AbortSignal): readonly Gossip[] | Promise<readonly Gossip[]>;
+}
 
 export interface BootstrapReport {
   addresses: number;
@@ -59,19 +63,20 @@ export function parseSeed(text: string): Seed | undefined {
 function seedParts(seeds: readonly Seed[], { network, resolve, time }: SeedContext): Part[] {
   const at = (host: Host, port = network.port): Gossip => ({ ...host, port: host.network === "i2p" ? 0 : port, time });
   const literal = seeds.flatMap(({ host, port }) => typeof host === "string" ? [] : [at(host, port)]);
-  const named = seeds.filter(({ host }) => typeof host === "string").map(({ host, port }): Part => async (signal) => {
-    try {
-      const answers = await abortable(resolve(host as string), signal);
-      return answers.flatMap((answer) => parseIp(answer) ?? []).map((ip) => at(ip, port));
-    } catch (cause) {
-      throw new Error(`${host}: ${messageOf(cause)}`, { cause });
-    }
+  const named = seeds.flatMap(({ host, port }): Part[] => {
+    if (typeof host !== "string") return [];
+    const find = async (): Promise<Gossip[]> =>
+      (await resolve(host)).flatMap((answer) => parseIp(answer) ?? []).map((ip) => at(ip, port));
+    return [{ label: host, find }];
   });
-  return [() => literal, ...named.length > NAMES_MAX ? [failing(`more than ${NAMES_MAX} host names`)] : named];
+  return [
+    { find: () => literal },
+    ...named.length > NAMES_MAX ? [failing(`more than ${NAMES_MAX} host names`)] : named,
+  ];
 }
 
 function failing(problem: string): Part {
-  return () => Promise.reject(new Error(problem));
+  return { find: () => Promise.reject(new Error(problem)) };
 }
 
 export function fromSeeds(seeds: readonly string[], context: SeedContext): Bootstrap {
@@ -119,7 +124,7 @@ export function fromOwnNode(connect: () => Rpc, { network, time }: SeedContext):
     async parts(signal) {
       const rpc = connect();
       await checkNodeNetwork(rpc, network, signal);
-      return [(signal) => ask(rpc, signal)];
+      return [{ find: (signal) => ask(rpc, signal) }];
     },
   });
   return [
@@ -141,17 +146,21 @@ export class Bootstrapping {
   ) {
     const runs = bootstraps.map(async ({ name, source, parts }) => {
       const report = this.reports[name] ??= { addresses: 0, accepted: 0, errors: [] };
-      const attempt = async <T>(work: (signal: AbortSignal) => readonly T[] | Promise<readonly T[]>) => {
+      const attempt = async <T>(
+        work: (signal: AbortSignal) => readonly T[] | Promise<readonly T[]>,
+        label?: string,
+      ) => {
         try {
           return await withTimeout(timeoutMs, signal, (limited) => Promise.try(work, limited));
         } catch (error) {
-          if (report.errors.length < ERRORS_KEPT) report.errors.push(printable(messageOf(error)));
-          if (!signal.aborted) reporter.note(`Starting without part of ${name}: ${messageOf(error)}`);
+          const problem = printable(label === undefined ? messageOf(error) : `${label}: ${messageOf(error)}`);
+          if (report.errors.length < ERRORS_KEPT) report.errors.push(problem);
+          if (!signal.aborted) reporter.note(`Bootstrap from ${name}: ${problem}`);
           return [];
         }
       };
       await Promise.all((await attempt(parts)).map(async (part) => {
-        const entries = await attempt(part);
+        const entries = await attempt(part.find, part.label);
         report.addresses += entries.length;
         report.accepted += intake.admit(source, entries);
       }));

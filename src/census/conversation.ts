@@ -1,5 +1,5 @@
 import { DecodeError } from "../base/errors.ts";
-import { decodeAddr, type Gossip } from "../bitcoin/p2p_addr.ts";
+import { decodeNewAddr, type Gossip, type Ipv4Key } from "../bitcoin/p2p_addr.ts";
 import { encodeFrames, FrameError, FrameReader, type Message, message } from "../bitcoin/p2p_frames.ts";
 import { decodeVersion, encodeVersion, type Version } from "../bitcoin/p2p_version.ts";
 import { answersGetaddrAtOnce } from "../bitcoin/user_agent.ts";
@@ -39,11 +39,13 @@ export class Conversation {
   readonly #magic: Uint8Array;
   readonly #ours: Version;
   readonly #frames: FrameReader;
+  readonly #isKnown: (key: Ipv4Key) => boolean;
   #acknowledged = false;
   #messages = 0;
   #bytes = 0;
 
-  constructor(magic: Uint8Array, ours: Version) {
+  constructor(magic: Uint8Array, ours: Version, isKnown: (key: Ipv4Key) => boolean = () => false) {
+    this.#isKnown = isKnown;
     this.#magic = magic;
     this.#ours = ours;
     this.#frames = new FrameReader(magic, PAYLOAD_LIMITS);
@@ -89,7 +91,7 @@ export class Conversation {
     } else if (command === "pong") {
       this.stage = answersGetaddrAtOnce(this.version!.userAgent) ? "done" : "late";
     } else if (command === "addr" || command === "addrv2") {
-      const { count, entries } = decodeAddr(command, payload);
+      const { count, entries } = decodeNewAddr(command, payload, this.#isKnown);
       this.disclosed += count;
       gossip.push(...entries);
       // Nothing marks the reply, but a message of one entry is a node announcing itself.

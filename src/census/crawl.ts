@@ -44,7 +44,7 @@ function startingFrom(lastRoster: readonly Endpoint[], job: CrawlJob): CrawlJob 
   const entries = lastRoster.map((endpoint) => ({ ...endpoint, time }));
   return {
     ...job,
-    bootstraps: [{ name: "last_run", source: LAST_RUN, parts: () => [() => entries] }, ...job.bootstraps],
+    bootstraps: [{ name: "last_run", source: LAST_RUN, parts: () => [{ find: () => entries }] }, ...job.bootstraps],
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Endpoint, PeerNetwork } from "../bitcoin/endpoint.ts";
-import type { Gossip } from "../bitcoin/p2p_addr.ts";
+import { type Gossip, type Ipv4Key, ipv4KeyOf } from "../bitcoin/p2p_addr.ts";
 import type { Outcome } from "./outcome.ts";
 
 /** Sources that are not peers. The first two are dialled before all else. */
@@ -35,8 +35,8 @@ export interface FrontierChanges {
   readonly evicted: readonly Candidate[];
 }
 
-function keyOf({ host, port }: Endpoint): string {
-  return `${host} ${port}`;
+function keyOf(endpoint: Endpoint): string | Ipv4Key {
+  return endpoint.network === "ipv4" ? ipv4KeyOf(endpoint) : `${endpoint.host} ${endpoint.port}`;
 }
 
 /** Every address of a run, and the order in which to dial them: sources take turns, each giving its freshest. */
@@ -49,7 +49,7 @@ export class Frontier {
 
   readonly #capacity: number;
   readonly #dialled: ReadonlySet<PeerNetwork>;
-  readonly #all = new Map<string, Candidate>();
+  readonly #all = new Map<string | Ipv4Key, Candidate>();
   readonly #sources = new Map<string, Source>();
   readonly #first: Candidate[] = [];
   readonly #rotation: Source[] = [];
@@ -78,6 +78,10 @@ export class Frontier {
 
   has(endpoint: Endpoint): boolean {
     return this.#all.has(keyOf(endpoint));
+  }
+
+  hasIpv4(key: Ipv4Key): boolean {
+    return this.#all.has(key);
   }
 
   restore(saved: Iterable<Candidate>): void {

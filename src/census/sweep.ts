@@ -1,5 +1,5 @@
 import type { Clock } from "../base/clock.ts";
-import type { Gossip } from "../bitcoin/p2p_addr.ts";
+import type { Gossip, Ipv4Key } from "../bitcoin/p2p_addr.ts";
 import type { Dialers } from "./dialer.ts";
 import type { Candidate, Frontier } from "./frontier.ts";
 import type { Intake } from "./intake.ts";
@@ -43,6 +43,7 @@ export class Sweep implements VisitHost<Candidate> {
   /** Real time in which a dial was under way, as against only waiting for old nodes. */
   diallingMs = 0;
   readonly late = { admitted: 0, turnedAway: 0 };
+  readonly isKnown = (key: Ipv4Key): boolean => this.#parts.frontier.hasIpv4(key);
 
   readonly #parts: SweepParts;
   readonly #dialling = new Set<Visit<Candidate>>();

@@ -1,6 +1,6 @@
 import type { Clock } from "../base/clock.ts";
 import type { Endpoint } from "../bitcoin/endpoint.ts";
-import type { Gossip } from "../bitcoin/p2p_addr.ts";
+import type { Gossip, Ipv4Key } from "../bitcoin/p2p_addr.ts";
 import { Conversation } from "./conversation.ts";
 import { type Connection, type Dialer, missOf, writeAll } from "./dialer.ts";
 import { failed, type Miss, type Outcome } from "./outcome.ts";
@@ -17,6 +17,7 @@ export interface VisitHost<Target extends Endpoint> {
   readonly clock: Clock;
   /** The time that deadlines are set in, which stands still while the process is stalled. */
   readonly nowMs: number;
+  readonly isKnown: (key: Ipv4Key) => boolean;
   shookHands(visit: Visit<Target>): void;
   heard(visit: Visit<Target>, gossip: readonly Gossip[]): void;
   /** Asks for a place among the peers whose addresses come late. */
@@ -83,7 +84,8 @@ export class Visit<Target extends Endpoint = Endpoint> {
     const nonce = crypto.getRandomValues(new BigUint64Array(1))[0]!;
     const { protocolVersion, services, userAgent } = settings;
     const ours = { protocolVersion, services, userAgent, nonce, height: 0 };
-    const conversation = this.#conversation = new Conversation(Uint8Array.fromHex(settings.network.magic), ours);
+    const magic = Uint8Array.fromHex(settings.network.magic);
+    const conversation = this.#conversation = new Conversation(magic, ours, this.#host.isKnown);
     this.deadlineMs = this.#host.nowMs + settings.handshakeTimeoutMs;
     await writeAll(connection, conversation.opening(clock.wallMs()));
     const buffer = new Uint8Array(READ_BYTES);

@@ -1,7 +1,15 @@
+import http from "node:http";
+import https from "node:https";
 import { withTimeout } from "../base/abort.ts";
 import { messageOf } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
+import { concat } from "../bitcoin/bytes.ts";
 import { NodeUnavailableError } from "./errors.ts";
+
+/** Under Core's 30 s, so that a kept connection is dropped here before the node closes it. */
+const IDLE_TIMEOUT_MS = 20_000;
+/** Under the longest string that V8 can make of it. */
+const REPLY_BYTES_MAX = 400_000_000;
 
 export interface HttpReply {
   readonly status: number;
@@ -20,38 +28,31 @@ export function replyText(reply: HttpReply): string {
   return printable(new TextDecoder().decode(reply.body.subarray(0, 200)).trim());
 }
 
-/** Requests to the node's one port, which serves both RPC and REST. */
+/**
+ * Requests to the node's one port, which serves both RPC and REST. Not with `fetch`: that would hand the node's
+ * credentials to `HTTP_PROXY`, even for loopback.
+ */
 export class NodeHttp implements Disposable {
   readonly url: URL;
-  readonly #client: Deno.HttpClient;
+  readonly #agent: http.Agent;
 
   constructor(url: string) {
     this.url = new URL(url);
-    // Left to itself, fetch would hand the node's credentials to HTTP_PROXY. Naming the node as the hop prevents that.
-    const hostname = this.url.hostname.replace(/^\[|\]$/g, "");
-    const proxy = { transport: "tcp", hostname, port: Number(this.url.port || 80) } as const;
-    this.#client = Deno.createHttpClient(this.url.protocol === "http:" ? { proxy } : {});
+    this.#agent = new (this.#library.Agent)({ keepAlive: true, timeout: IDLE_TIMEOUT_MS });
   }
 
-  async request({ path = "", body, authorization, timeoutMs, signal }: HttpRequest): Promise<HttpReply> {
+  get #library(): typeof http | typeof https {
+    return this.url.protocol === "https:" ? https : http;
+  }
+
+  async request(request: HttpRequest): Promise<HttpReply> {
     let reply: HttpReply;
     try {
-      reply = await withTimeout(timeoutMs, signal, async (limited) => {
-        const response = await fetch(new URL(path, this.url), {
-          method: body === undefined ? "GET" : "POST",
-          headers: authorization === undefined ? {} : { authorization },
-          body,
-          redirect: "manual",
-          client: this.#client,
-          signal: limited,
-        });
-        return { status: response.status, body: await response.bytes() };
-      });
+      reply = await withTimeout(request.timeoutMs, request.signal, (signal) => this.#exchange({ ...request, signal }));
     } catch (cause) {
-      signal.throwIfAborted();
-      const reason = messageOf((cause as Error).cause ?? cause).split(": ").at(-1);
+      request.signal.throwIfAborted();
       throw new NodeUnavailableError(
-        `Cannot reach the node at ${this.url}: ${reason}. Check that bitcoind runs there with server=1`,
+        `Cannot reach the node at ${this.url}: ${messageOf(cause)}. Check that bitcoind runs there with server=1`,
         { cause },
       );
     }
@@ -60,6 +61,22 @@ export class NodeHttp implements Disposable {
   }
 
   [Symbol.dispose](): void {
-    this.#client.close();
+    this.#agent.destroy();
+  }
+
+  #exchange({ path = "", body, authorization, signal }: HttpRequest): Promise<HttpReply> {
+    const headers = authorization === undefined ? {} : { authorization };
+    const options = { method: body === undefined ? "GET" : "POST", headers, agent: this.#agent, signal };
+    return new Promise((resolve, reject) => {
+      this.#library.request(new URL(path, this.url), options, (response) => {
+        const chunks: Uint8Array[] = [];
+        let length = 0;
+        response.on("error", reject).on("end", () => resolve({ status: response.statusCode!, body: concat(chunks) }));
+        response.on("data", (chunk: Uint8Array) => {
+          chunks.push(chunk);
+          if ((length += chunk.length) > REPLY_BYTES_MAX) response.destroy(new Error("its reply is over 400 MB"));
+        });
+      }).on("error", reject).end(body);
+    });
   }
 }

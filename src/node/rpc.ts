@@ -58,11 +58,11 @@ export class RpcClient implements Rpc, Disposable {
     if (calls.length === 0) return [];
     const replies = await this.#post(
       method,
-      calls.map((params, id) => ({ jsonrpc: "2.0", id, method, params })),
+      calls.map((params, id) => ({ jsonrpc: "2.0", id: id + 1, method, params })),
       options,
     );
     const byId = new Map((Array.isArray(replies) ? replies as RpcReply[] : []).map((reply) => [reply?.id, reply]));
-    return calls.map((_, id) => resultOf(method, byId.get(id)));
+    return calls.map((_, id) => resultOf(method, byId.get(id + 1)));
   }
 
   [Symbol.dispose](): void {

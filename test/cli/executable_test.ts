@@ -1,0 +1,39 @@
+import assert from "node:assert/strict";
+import { compile } from "../../tasks/compile.ts";
+import { CHECKOUT, run } from "../../tasks/support/process.ts";
+import { scratch } from "../support/fixtures.ts";
+import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
+import { emptyStore } from "../support/stores.ts";
+
+Deno.test("the offline executable works alone in an empty folder, also when two start at once", async () => {
+  using built = scratch();
+  using box = scratch();
+  await compile({ output: built.at("bitcensus"), offline: true, loopbackOnly: true });
+  Deno.copyFileSync(built.at("bitcensus"), box.at("bitcensus"));
+  const options = { cwd: box.path, clearEnv: true, env: { HOME: box.at("home"), PATH: "/usr/bin:/bin" } };
+  const bitcensus = (...args: string[]) => run(box.at("bitcensus"), args, options);
+
+  await using peers = new Peers();
+  await using store = await emptyStore("postgres");
+  const [version, crawled] = await Promise.all([
+    bitcensus("--version"),
+    bitcensus("crawl", ...LOCAL_FLAGS, "--db", store.db, ...seedFlags(peers.telling([peers.node(), peers.node()]))),
+  ]);
+  const commit = await run("git", ["rev-parse", "--short=12", "HEAD"], { cwd: CHECKOUT }).catch(() => "unknown");
+  assert.ok(version.includes(`(commit ${commit.trim()}`), version);
+  assert.equal(JSON.parse(crawled).reachable, 3);
+  assert.equal((await store.sql("SELECT * FROM nodes_seen")).length, 3);
+
+  const cache = box.at("home/.cache/bitcensus");
+  const [unpacked, ...others] = Deno.readDirSync(cache);
+  assert.deepEqual([Deno.statSync(`${cache}/${unpacked.name}`).mode & 0o777, others], [0o700, []]);
+
+  const demo = JSON.parse(await bitcensus("demo"));
+  assert.deepEqual([demo.simulated, demo.crawl.reachable, demo.crawl.located, demo.crawl.complete], [
+    true,
+    200,
+    200,
+    true,
+  ]);
+  assert.ok(demo.crawl.published_to.includes("/bitcensus/demo/"));
+});

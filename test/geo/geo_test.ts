@@ -1,0 +1,114 @@
+import assert from "node:assert/strict";
+import { gzipSync } from "node:zlib";
+import { silentReporter } from "../../src/base/reporter.ts";
+import { parseIp } from "../../src/bitcoin/endpoint.ts";
+import { openGeo } from "../../src/geo/geo.ts";
+import { updateGeo } from "../../src/geo/update.ts";
+import { cli } from "../support/cli.ts";
+import { never, publicPath, publicTest, scratch } from "../support/fixtures.ts";
+
+const COUNTRIES = "0.0.0.0,0.255.255.255,ZZ\n1.0.0.0,1.0.0.255,AU\n1.0.4.0,1.0.7.255,NA\n2c0f::,2c0f:ffff::,ZA\n";
+const open = (files) => openGeo({ geoDir: "/nonexistent", geoCsv: [], geoMmdb: [], ...files }, silentReporter, never);
+
+/** An IPv4 tree of one node, in which every address has the same flat record. */
+function tinyMmdb(record: Record<string, string>) {
+  const text = (value: string) => [0x40 | value.length, ...new TextEncoder().encode(value)];
+  const map = (entries) => [0xe0 | entries.length, ...entries.flatMap(([key, bytes]) => [...text(key), ...bytes])];
+  const metadata = { node_count: 1, record_size: 24, ip_version: 4, binary_format_major_version: 2, build_epoch: 1 };
+  return Uint8Array.from([
+    ...[0, 0, 17, 0, 0, 17, ...new Uint8Array(16)],
+    ...map(Object.entries(record).map(([key, value]) => [key, text(value)])),
+    ...[0xab, 0xcd, 0xef, ...new TextEncoder().encode("MaxMind.com")],
+    ...map(Object.entries(metadata).map(([key, value]) => [key, [0xa1, value]])),
+  ]);
+}
+
+Deno.test("a CSV's ranges are inclusive, with gaps and ZZ unplaced, however the file was saved", async () => {
+  using folder = scratch();
+  const saved = [
+    COUNTRIES,
+    `\ufeffDB-IP export\r\nip_start,ip_end,country\r\n\r\n${COUNTRIES.replaceAll("\n", "\r\n")},,\r\n`,
+    COUNTRIES.replaceAll(",", " ; ").toLowerCase(),
+    COUNTRIES.replace(/[^,\n]+/g, '"$&"').split("\n").reverse().join("\n"),
+  ];
+  const ips = ["0.1.2.3", "1.0.0.0", "1.0.0.255", "1.0.1.0", "1.0.7.255", "9.9.9.9", "2c0f::1", "100::"];
+  for (const content of saved) {
+    const geo = await open({ geoCsv: [folder.write("c.csv", content)] });
+    assert.deepEqual(ips.map((ip) => geo.lookup(parseIp(ip)).country ?? "-").join(" "), "- AU AU - NA - ZA -");
+  }
+});
+
+Deno.test("a damaged database is an error that names the place, and an absent one is not", async () => {
+  using folder = scratch();
+  const cases = [
+    [`${COUNTRIES}3.0.0.0,3.0.`, /line 5: "3.0.0.0,3.0." is not a range/],
+    [`${COUNTRIES}3.0.0.0,3.0.0.9,U`, /line 5: "U" is not a country code/],
+    [`${COUNTRIES}1.0.0.9,1.0.0.9,US`, /disagree about 1.0.0.9/],
+    ["16777216,16777471,AU\n", /holds no lines of the form/],
+  ];
+  for (const [content, message] of cases) {
+    await assert.rejects(open({ geoCsv: [folder.write("c.csv", content)] }), message);
+  }
+  await assert.rejects(open({ geoMmdb: [folder.write("m", tinyMmdb({}).subarray(0, 30))] }), /cut short/);
+  assert.deepEqual((await open({ geoCsv: [folder.at("absent")] })).lookup(parseIp("1.0.0.1")), {});
+});
+
+Deno.test("geo lookup reads a flat MMDB, and an IPv4 one says nothing of IPv6", async () => {
+  using folder = scratch();
+  const record = { country: "Australia", country_code: "AU", asn: "AS13335", as_name: "Cloud\x1bflare" };
+  const lookup = (ip) => cli(["geo", "lookup", ip], { env: { GEO_MMDB: folder.write("lite", tinyMmdb(record)) } });
+  const { json } = await lookup("::ffff:1.1.1.1");
+  assert.deepEqual([json.ip, json.country, json.asn, json.as_name], ["1.1.1.1", "AU", 13335, "Cloud\\x1bflare"]);
+  assert.equal((await lookup("2001:db8::1")).json.country, null);
+  assert.equal((await lookup("1.1.1")).code, 2);
+});
+
+publicTest("MaxMind's test databases give their known answers", async () => {
+  const geo = await open({
+    geoMmdb: ["Country", "City", "ASN"].map((kind) => publicPath(`geo/GeoLite2-${kind}-Test.mmdb`)),
+  });
+  const known = {
+    "89.160.20.112": ["SE", "Linköping", 29518, "Bredband2 AB"],
+    "81.2.69.142": ["GB", "London", undefined, undefined],
+    "216.160.83.56": ["US", "Milton", 209, undefined],
+    "2001:218::1": ["JP", undefined, undefined, undefined],
+    "2a02:d500::1": [undefined, undefined, undefined, undefined],
+    "2600:6000::1": [undefined, undefined, 237, "Merit Network Inc."],
+  };
+  for (const [ip, expected] of Object.entries(known)) {
+    const { country, city, asn, asName } = geo.lookup(parseIp(ip));
+    assert.deepEqual([country, city, asn, asName], expected, ip);
+  }
+});
+
+Deno.test("geo update takes this month's files, else last month's, and never a truncated one", async () => {
+  using folder = scratch();
+  const country = tinyMmdb({ country_code: "AU" });
+  let files = {
+    "dbip-country-lite-2027-01.mmdb.gz": gzipSync(country),
+    "dbip-asn-lite-2026-12.mmdb.gz": gzipSync(tinyMmdb({ asn: "AS1" })),
+    "dbip-country-lite-2027-01.csv.gz": gzipSync(COUNTRIES),
+  };
+  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, (request) => {
+    const body = files[request.url.split("/").at(-1)];
+    return new Response(body, { status: body ? 200 : 404 });
+  });
+  const job = { baseUrl: `http://127.0.0.1:${server.addr.port}`, geoDir: folder.path, now: new Date("2027-01-31") };
+  const update = (countryCsv?: string) => updateGeo({ ...job, countryCsv, reporter: silentReporter }, never);
+  assert.deepEqual((await update()).installed.map(({ month }) => month), ["2027-01", "2026-12"]);
+  await update(folder.at("mine.csv"));
+
+  const cuts = [(bytes) => gzipSync(bytes).subarray(0, -4), (bytes) => gzipSync(bytes.slice(0, 67))];
+  for (const cut of cuts) {
+    files = {
+      ...files,
+      "dbip-country-lite-2027-01.mmdb.gz": cut(country),
+      "dbip-country-lite-2027-01.csv.gz": cut(COUNTRIES),
+    };
+    await assert.rejects(update(), /Those in place are kept/);
+    await assert.rejects(update(folder.at("mine.csv")), /Those in place are kept/);
+  }
+  assert.equal(Deno.readTextFileSync(folder.at("mine.csv")), COUNTRIES);
+  assert.deepEqual(Deno.readFileSync(folder.at("dbip-country-lite.mmdb")), country);
+  assert.equal([...Deno.readDirSync(folder.path)].length, 3);
+});

@@ -1,0 +1,116 @@
+import assert from "node:assert/strict";
+import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { openStore } from "../../src/store/store.ts";
+import { PASSWORD, socketPath } from "../../tasks/support/postgres_server.ts";
+import { CHECKOUT } from "../../tasks/support/process.ts";
+import { cli } from "../support/cli.ts";
+import { LOCAL_FLAGS, Peers } from "../support/peers.ts";
+import { emptyStore, postgresAddress, targetOf, testEachStore, uniqueName } from "../support/stores.ts";
+
+const TIME = "2026-01-02T00:00:00.000Z";
+const COUNTS = { reachable: 1, candidates: 1, tested: 1, located: 0, onion_candidates: 0, i2p_candidates: 0 };
+const runRow = (run_id: string, finished_at = TIME) => ({
+  run_id,
+  started_at: TIME,
+  finished_at,
+  ...COUNTS,
+  complete: true,
+  summary: {},
+});
+const nodeRow = (host: string) => ({
+  ...{ host, port: 1, network: "ipv4", user_agent: "", client: "Core", client_version: null, protocol_version: 1 },
+  ...{ services: 1n, height: null, latency_ms: 1, country: null, asn: null, as_name: null, seen_at: TIME },
+});
+
+async function publish(db: string, run, roster, network = "regtest") {
+  await using store = openStore(targetOf(db), network);
+  await (await store.census()).publish(run, roster);
+}
+
+testEachStore("a publish that fails changes nothing, and an older run leaves the newer roster", async (store) => {
+  await publish(store.db, runRow("a"), [nodeRow("first")]);
+  await assert.rejects(publish(store.db, runRow("b"), [nodeRow("twice"), nodeRow("twice")]));
+  await publish(store.db, runRow("c", "2026-01-01T00:00:00.000Z"), [nodeRow("older")]);
+  assert.deepEqual(await store.sql("SELECT host FROM nodes_seen"), [{ host: "first" }]);
+  assert.deepEqual(await store.sql("SELECT run_id FROM nodes_census ORDER BY 1"), [{ run_id: "a" }, { run_id: "c" }]);
+});
+
+testEachStore("another network's results are refused", async (store) => {
+  await publish(store.db, runRow("a"), []);
+  await assert.rejects(publish(store.db, runRow("b"), [], "mainnet"), /for mainnet: it holds the results of regtest/);
+});
+
+testEachStore("a table of another shape is refused untouched, and --db-schema runs beside it", async (store) => {
+  await store.sql("CREATE TABLE nodes_seen (ip text NOT NULL, port text)");
+  await store.sql("INSERT INTO nodes_seen VALUES ('kept', '1')");
+  await using peers = new Peers();
+  const args = ["crawl", ...LOCAL_FLAGS, ...store.flags, "--seed", formatEndpoint(peers.node())];
+  const refused = await cli(args);
+  assert.equal(refused.code, 1);
+  assert.match(
+    refused.stderr,
+    /nodes_seen has another shape \(ip is unknown.*host is missing; port is text, not integer/,
+  );
+  await assert.rejects(store.sql("SELECT * FROM nodes_census"), /does not exist|no such table/);
+  assert.match((await cli([...args, "--db-schema", "Trial-1"])).json.published_to, /Trial-1/);
+  assert.deepEqual(await store.sql("SELECT ip FROM nodes_seen"), [{ ip: "kept" }]);
+});
+
+Deno.test("a PostgreSQL user with no DDL rights is told what is missing, and works once schema/ is applied", async () => {
+  await using store = await emptyStore("postgres");
+  const user = uniqueName();
+  await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
+  const db = store.db.replace("//postgres:", `//${user}:`);
+  await assert.rejects(publish(db, runRow("a"), []), /permission denied.*schema\/postgres/);
+  for (const name of ["common", "census"]) {
+    await store.sql(Deno.readTextFileSync(`${CHECKOUT}/schema/postgres/${name}.sql`));
+  }
+  await store.sql(`GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}; REVOKE DELETE ON nodes_seen FROM ${user}`);
+  await assert.rejects(publish(db, runRow("a"), []), /GRANT DELETE ON nodes_seen TO/);
+  await store.sql(`GRANT DELETE ON nodes_seen TO ${user}`);
+  await publish(db, runRow("a"), [nodeRow("h")]);
+  assert.equal((await store.sql("SELECT * FROM nodes_seen")).length, 1);
+});
+
+Deno.test("TLS to PostgreSQL follows sslmode and a private CA", async () => {
+  await using store = await emptyStore("postgres");
+  const ca = `sslrootcert=${postgresAddress().folder}/ca.crt`;
+  await publish(store.db, runRow("start"), []);
+  await store.sql(
+    `CREATE FUNCTION tls() RETURNS boolean AS 'SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()' LANGUAGE sql;
+    ALTER TABLE nodes_census ADD tls boolean DEFAULT tls()`,
+  );
+  const encrypted = async (host: string, query: string) => {
+    const id = uniqueName();
+    await publish(store.db.replace("127.0.0.1", host).replace("sslmode=disable", query), runRow(id), []);
+    return (await store.sql("SELECT tls FROM nodes_census WHERE run_id = $1", [id]))[0].tls;
+  };
+  assert.equal(await encrypted("127.0.0.1", "sslmode=disable"), 0);
+  assert.equal(await encrypted("127.0.0.1", ""), 1);
+  assert.equal(await encrypted("localhost", `sslmode=verify-full&${ca}`), 1);
+  assert.equal(await encrypted("127.0.0.1", `sslmode=verify-ca&${ca}`), 1);
+  await assert.rejects(encrypted("127.0.0.1", `sslmode=verify-full&${ca}`), /cert/i);
+  await assert.rejects(encrypted("localhost", "sslmode=verify-full"), /sslrootcert/);
+});
+
+Deno.test("node-crawler's variables reach PostgreSQL, over a Unix socket too, and a password is never shown", async () => {
+  await using store = await emptyStore("postgres");
+  await using peers = new Peers();
+  const address = postgresAddress();
+  const args = ["crawl", ...LOCAL_FLAGS, "--data-dir", store.dataDir, "--seed", formatEndpoint(peers.node())];
+  const env = { DB_PORT: `${address.port}`, DB_NAME: store.name, DB_USER: "postgres", DB_PASSWORD: PASSWORD };
+  const results = [
+    await cli(args, { env }),
+    await cli(args, { env: { ...env, PGHOST: address.folder }, sockets: [socketPath(address)] }),
+    await cli([...args, "--db", store.db.replace(PASSWORD, `${PASSWORD}x`)]),
+    await cli([...args, `--dbb=${store.db}`]),
+    await cli([...args, "--db", store.db.replace(`:${address.port}`, ":1")]),
+  ];
+  assert.deepEqual(results.map(({ code }) => code), [0, 0, 1, 2, 1]);
+  assert.match(results[2].stderr, /password authentication failed.*Check the user and password/);
+  assert.match(results[4].stderr, /Check that the server is running/);
+  for (const { stdout, stderr } of results) {
+    assert.ok(!(stdout + stderr).includes(PASSWORD) && !/\n\s+at /.test(stderr));
+  }
+  assert.equal((await store.sql("SELECT * FROM nodes_census")).length, 2);
+});

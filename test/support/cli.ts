@@ -1,0 +1,56 @@
+import { homedir } from "node:os";
+import { join } from "node:path";
+import { CHECKOUT, confined } from "../../tasks/support/process.ts";
+
+export interface CliOptions {
+  env?: Record<string, string>;
+  sockets?: string[];
+  /** A command to run it under. */
+  under?: string[];
+  cwd?: string;
+}
+
+const DENO_DIR = Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "deno");
+
+/** Starts the real command line, confined to loopback and blind to this user's variables, node and data. */
+export function start(args: string[], { env = {}, sockets = [], under = [], cwd }: CliOptions = {}) {
+  const words = [
+    ...under,
+    Deno.execPath(),
+    "run",
+    "--quiet",
+    ...confined(...sockets),
+    join(CHECKOUT, "mod.ts"),
+    ...args,
+  ];
+  const child = new Deno.Command(words[0], {
+    args: words.slice(1),
+    cwd,
+    clearEnv: true,
+    env: { DENO_DIR, HOME: "/nonexistent", PATH: Deno.env.get("PATH")!, ...env },
+    stdin: "null",
+    stdout: "piped",
+    stderr: "piped",
+  }).spawn();
+  const seen = { stdout: "", stderr: "" };
+  const collect = async (name: "stdout" | "stderr") => {
+    for await (const text of child[name].pipeThrough(new TextDecoderStream())) seen[name] += text;
+  };
+  const done = Promise.all([child.status, collect("stdout"), collect("stderr")]).then(([{ code }]) => ({
+    code,
+    ...seen,
+    get json() {
+      if (seen.stdout === "") throw new Error(`No summary; exit ${code}: ${seen.stderr}`);
+      return JSON.parse(seen.stdout);
+    },
+  }));
+  const kill = (signal: Deno.Signal) => {
+    try {
+      child.kill(signal);
+    } catch { /* It has already ended. */ }
+    return done;
+  };
+  return { pid: child.pid, seen, done, kill, [Symbol.asyncDispose]: async () => void await kill("SIGKILL") };
+}
+
+export const cli = (args: string[], options?: CliOptions) => start(args, options).done;

@@ -1,0 +1,79 @@
+import { systemClock } from "../../src/base/clock.ts";
+import { silentReporter } from "../../src/base/reporter.ts";
+import { type Endpoint, formatEndpoint, parseHost } from "../../src/bitcoin/endpoint.ts";
+import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { encodeFrames, type Message } from "../../src/bitcoin/p2p_frames.ts";
+import { type Bootstrap, fromSeeds } from "../../src/census/bootstrap.ts";
+import { sampleCrawl } from "../../src/census/crawl.ts";
+import { dialDirect, type Dialer, writeAll } from "../../src/census/dialer.ts";
+import { CRAWL_OPTIONS, crawlSettingsOf, type CrawlValues } from "../../src/cli/crawl_options.ts";
+import { completeOptions } from "../../src/cli/options.ts";
+import { Geo } from "../../src/geo/geo.ts";
+import { LoopbackServers } from "../../src/sim/loopback.ts";
+import { type PeerProfile, servePeer } from "../../src/sim/peer.ts";
+import { never } from "./fixtures.ts";
+
+export const MAGIC = Uint8Array.fromHex("fabfb5da");
+export const LOCAL_FLAGS = ["--network", "regtest", "--only", "127.0.0.0/8", "--no-dns"];
+export const LOCAL = { network: "regtest", only: ["127.0.0.0/8"], noDns: true, noNode: true } as const;
+
+export const now = () => Math.floor(Date.now() / 1000);
+export const heard = (endpoint: Endpoint, time = now()) => ({ ...endpoint, time });
+export const at = (host: string, port = 8333): Endpoint => ({ ...parseHost(host)!, port });
+export const seedFlags = (...seeds: Endpoint[]) => ["--seed", seeds.map(formatEndpoint).join(",")];
+export const send = (connection: Deno.Conn, ...messages: Message[]) =>
+  writeAll(connection, encodeFrames(MAGIC, messages));
+
+export async function drain(connection: Deno.Conn) {
+  while (await connection.read(new Uint8Array(4096)) !== null);
+}
+
+/** Peers on loopback, each at an address of its own. */
+export class Peers extends LoopbackServers {
+  #count = 0;
+
+  raw(serve: (connection: Deno.TcpConn) => Promise<unknown>, host?: string) {
+    this.#count++;
+    return this.listen(host ?? `127.1.${this.#count >> 8}.${this.#count & 255}`, 0, serve);
+  }
+
+  node(profile: PeerProfile = {}, host?: string) {
+    return this.raw((connection) => servePeer(connection, NETWORKS.regtest, profile), host);
+  }
+
+  telling(endpoints: Endpoint[], profile: PeerProfile = {}) {
+    return this.node({ ...profile, addresses: () => endpoints.map((endpoint) => heard(endpoint)) });
+  }
+}
+
+export const osError = (code: string) => Object.assign(new Error(code), { code });
+export const silence: Dialer = (_endpoint, signal) =>
+  new Promise((_resolve, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+
+/** Really dials 127.1/16 and hands every other address to `elsewhere`, so that no test reaches past loopback. */
+export function fakeInternet(elsewhere: Dialer = () => Promise.reject(osError("ECONNREFUSED"))) {
+  const dialled: string[] = [];
+  const dialer: Dialer = (endpoint, signal) => {
+    dialled.push(formatEndpoint(endpoint));
+    return (endpoint.host.startsWith("127.1.") ? dialDirect : elsewhere)(endpoint, signal);
+  };
+  return { dialled, dialer };
+}
+
+export function crawlJob(options: Partial<CrawlValues>, dialer: Dialer, bootstraps: Bootstrap[] = []) {
+  const values = completeOptions(CRAWL_OPTIONS, { rate: 10_000, retryDelayMs: 50, ...options });
+  const context = { network: NETWORKS.regtest, time: now(), resolve: () => Promise.reject(new Error("no DNS")) };
+  return {
+    settings: crawlSettingsOf(values, NETWORKS.regtest),
+    clock: systemClock,
+    dialers: { ipv4: dialer, ipv6: dialer },
+    bootstraps: [fromSeeds(values.seed, context), ...bootstraps],
+    geo: new Geo([]),
+    reporter: silentReporter,
+  };
+}
+
+/** Crawls from the seeds through an injected dialer, and publishes nothing. */
+export function sample(seeds: Endpoint[], options: Partial<CrawlValues> = {}, dialer = fakeInternet().dialer) {
+  return sampleCrawl(crawlJob({ seed: seeds.map(formatEndpoint), ...options }, dialer), [], never);
+}

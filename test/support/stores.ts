@@ -1,0 +1,91 @@
+import { STORE_OPTIONS, storeTargetOf } from "../../src/cli/store_options.ts";
+import { completeOptions } from "../../src/cli/options.ts";
+import { LoopbackServers } from "../../src/sim/loopback.ts";
+import { PostgresDatabase } from "../../src/store/postgres.ts";
+import { SqliteDatabase } from "../../src/store/sqlite.ts";
+import type { PostgresTarget } from "../../src/store/target.ts";
+import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
+import { scratch } from "./fixtures.ts";
+
+export const SQL_ENGINES = ["sqlite", "postgres"] as const;
+export type Engine = typeof SQL_ENGINES[number];
+
+export function postgresAddress(): PostgresAddress {
+  const address = Deno.env.get("BITCENSUS_TEST_POSTGRES");
+  if (address === undefined) throw new Error("There is no test PostgreSQL. Run the tests with: deno task test");
+  return JSON.parse(address);
+}
+
+export const targetOf = (db: string) => storeTargetOf(completeOptions(STORE_OPTIONS, { db }), "");
+export const connect = (db: string) => new PostgresDatabase(targetOf(db) as PostgresTarget);
+export const uniqueName = () => `t${crypto.randomUUID().replaceAll("-", "")}`;
+
+/** An empty store, a data folder, and a way to read the tables as any other program would. */
+export async function emptyStore(engine: Engine) {
+  const folder = scratch();
+  const name = uniqueName();
+  const db = engine === "sqlite" ? `sqlite:${folder.at("results.sqlite")}` : postgresUrl(postgresAddress(), name);
+  const administer = async (sql: string) => {
+    if (engine === "sqlite") return;
+    await using admin = connect(postgresUrl(postgresAddress()));
+    await admin.query(sql);
+  };
+  await administer(`CREATE DATABASE ${name}`);
+  return {
+    engine,
+    db,
+    name,
+    folder,
+    dataDir: folder.at("data"),
+    flags: ["--db", db, "--data-dir", folder.at("data")],
+    /** Integers come back as numbers where that is exact. */
+    async sql(sql: string, parameters: (string | number)[] = []) {
+      const file = /\baddress_(stats|index_meta|undo)\b/.test(sql) ? "results.index.sqlite" : "results.sqlite";
+      await using database = engine === "sqlite" ? new SqliteDatabase(folder.at(file)) : connect(db);
+      const rows = await database.query(sql, parameters);
+      const plain = (value: unknown) =>
+        typeof value === "boolean" || (typeof value === "bigint" && Number.isSafeInteger(Number(value)))
+          ? Number(value)
+          : value;
+      return rows.map((row) => Object.fromEntries(Object.entries(row).map(([key, value]) => [key, plain(value)])));
+    },
+    async [Symbol.asyncDispose]() {
+      await administer(`DROP DATABASE ${name} WITH (FORCE)`);
+      folder[Symbol.dispose]();
+    },
+  };
+}
+
+export type TestStore = Awaited<ReturnType<typeof emptyStore>>;
+
+export function testEachStore(name: string, fn: (store: TestStore) => Promise<void>) {
+  for (const engine of SQL_ENGINES) {
+    Deno.test(`${name} (${engine})`, async () => {
+      await using store = await emptyStore(engine);
+      await fn(store);
+    });
+  }
+}
+
+/** A relay in front of the test PostgreSQL, to stage an outage without stopping it for other tests. */
+export function postgresRelay(db: string) {
+  const servers = new LoopbackServers();
+  const open = new Set<Deno.Conn>();
+  const relay = {
+    db: "",
+    up: true,
+    cut() {
+      relay.up = false;
+      for (const connection of open) connection[Symbol.dispose]();
+    },
+    [Symbol.asyncDispose]: () => servers[Symbol.asyncDispose](),
+  };
+  const { port } = servers.listen("127.0.0.1", 0, async (client) => {
+    if (!relay.up) return;
+    using server = await Deno.connect({ hostname: "127.0.0.1", port: postgresAddress().port });
+    open.add(client);
+    await Promise.race([client.readable.pipeTo(server.writable), server.readable.pipeTo(client.writable)]);
+  });
+  relay.db = db.replace(`:${postgresAddress().port}/`, `:${port}/`);
+  return relay;
+}
