@@ -47,7 +47,10 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
     if (offline) await packWithLocalRuntime(folder, partial, permissions);
     else {
       const flags = ["--no-config", "--no-check", ...permissions, ...target === undefined ? [] : ["--target", target]];
-      await run(Deno.execPath(), ["compile", ...flags, "--output", partial, "bitcensus.js"], { cwd: folder })
+      await run(Deno.execPath(), ["compile", ...flags, "--output", partial, "bitcensus.js"], {
+        cwd: folder,
+        env: { RUST_BACKTRACE: "0" },
+      })
         .catch((cause) => {
           const remedy = "If Deno's runtime could not be downloaded, run: deno task compile --offline";
           throw new Error(`${messageOf(cause)}\n${remedy}`, { cause });

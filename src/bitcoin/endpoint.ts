@@ -1,6 +1,7 @@
 import { base32nopad } from "@scure/base";
 import ipaddr from "ipaddr.js";
 import { hash } from "node:crypto";
+import { isIPv4, isIPv6 } from "node:net";
 import { concat, equalBytes } from "./bytes.ts";
 
 export type PeerNetwork = "ipv4" | "ipv6" | "onion" | "i2p" | "cjdns";
@@ -40,8 +41,26 @@ export function i2pText(digest: Uint8Array): string {
 
 /** The bytes that stand for a host in an `addrv2` message. */
 export function hostBytes({ network, host }: Host): Uint8Array {
-  if (network !== "onion" && network !== "i2p") return Uint8Array.from(ipaddr.parse(host).toByteArray());
+  if (network !== "onion" && network !== "i2p") return Uint8Array.from(ipBytes(host)!);
   return base32nopad.decode(host.slice(0, host.indexOf(".")).toUpperCase()).subarray(0, 32);
+}
+
+/** The bytes of an IP address. A geo file holds a million, and `ipaddr.parse` takes ten times as long over them. */
+export function ipBytes(text: string): number[] | undefined {
+  if (isIPv4(text)) return text.split(".").map(Number);
+  if (!isIPv6(text) || text.includes("%")) return undefined;
+  if (text.includes(".")) return ipaddr.parse(text).toByteArray();
+  const bytes: number[] = new Array(16).fill(0);
+  text.split("::").forEach((side, afterGap) => {
+    const groups = side === "" ? [] : side.split(":");
+    let at = afterGap ? 16 - 2 * groups.length : 0;
+    for (const group of groups) {
+      const value = parseInt(group, 16);
+      bytes[at++] = value >> 8;
+      bytes[at++] = value & 255;
+    }
+  });
+  return bytes;
 }
 
 /** An IP address in its one spelling. Forms that mean different things to different programs (`010.1.1.1`) are none. */

@@ -43,6 +43,7 @@ export class Sweep implements VisitHost<Candidate> {
   /** Real time in which a dial was under way, as against only waiting for old nodes. */
   diallingMs = 0;
   readonly late = { admitted: 0, turnedAway: 0 };
+  readonly spareBuffers: Uint8Array[] = [];
   readonly isKnown = (key: Ipv4Key): boolean => this.#parts.frontier.hasIpv4(key);
 
   readonly #parts: SweepParts;

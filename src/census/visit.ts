@@ -6,7 +6,8 @@ import { type Connection, type Dialer, missOf, writeAll } from "./dialer.ts";
 import { failed, type Miss, type Outcome } from "./outcome.ts";
 import type { VisitSettings } from "./settings.ts";
 
-const READ_BYTES = 16_384;
+/** Holds a usual address message whole. */
+const READ_BYTES = 32_768;
 /** Made once: an abort with no reason builds an exception and its stack for every silent address. */
 const STOPPED = new Error("The visit was stopped");
 const CONNECT_TIMEOUT = failed("ConnectTimeout");
@@ -18,6 +19,8 @@ export interface VisitHost<Target extends Endpoint> {
   /** The time that deadlines are set in, which stands still while the process is stalled. */
   readonly nowMs: number;
   readonly isKnown: (key: Ipv4Key) => boolean;
+  /** Read buffers are reused: left to the collector, they pile up by the hundred megabytes. */
+  readonly spareBuffers: Uint8Array[];
   shookHands(visit: Visit<Target>): void;
   heard(visit: Visit<Target>, gossip: readonly Gossip[]): void;
   /** Asks for a place among the peers whose addresses come late. */
@@ -34,6 +37,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
   #connection: Connection | undefined;
   #conversation: Conversation | undefined;
   #handshake: { readonly latencyMs: number; readonly seenAtMs: number; readonly atMs: number } | undefined;
+  #buffer: Uint8Array | undefined;
   #late = false;
   #stopped = false;
 
@@ -62,6 +66,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
     } catch (error) {
       miss = this.#stopped ? CONNECT_TIMEOUT : missOf(error, this.target);
     }
+    if (this.#buffer !== undefined) this.#host.spareBuffers.push(this.#buffer);
     if (this.#stopped) miss = this.#conversation === undefined ? CONNECT_TIMEOUT : failed("HandshakeTimeout");
     else if (this.connected) this.stop();
     return this.#handshake === undefined ? miss : this.#reachable();
@@ -88,7 +93,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
     const conversation = this.#conversation = new Conversation(magic, ours, this.#host.isKnown);
     this.deadlineMs = this.#host.nowMs + settings.handshakeTimeoutMs;
     await writeAll(connection, conversation.opening(clock.wallMs()));
-    const buffer = new Uint8Array(READ_BYTES);
+    const buffer = this.#buffer = this.#host.spareBuffers.pop() ?? new Uint8Array(READ_BYTES);
     while (conversation.stage !== "done" && !this.#stopped) {
       const length = await connection.read(buffer);
       if (length === null) return;

@@ -17,6 +17,8 @@ interface PeerRow {
   readonly addr: string;
   readonly network?: string;
   readonly inbound: boolean;
+  /** Sixteen hex digits. */
+  readonly services?: string;
 }
 
 /** The node's label is needed for CJDNS alone: it also calls tunnelled IPv6 `ipv4`. */
@@ -57,7 +59,9 @@ export async function peerAddresses(
   { defaultPort, time, signal }: { defaultPort: number; time: number; signal: AbortSignal },
 ): Promise<Gossip[]> {
   const rows = await rpc.call<PeerRow[]>("getpeerinfo", [], { signal });
-  return rows.flatMap(({ addr, network, inbound }) => {
+  return rows.flatMap(({ addr, network, inbound, services }) => {
+    // A caller that serves nothing is a wallet or a crawler, perhaps this one.
+    if (inbound && /^0+$/.test(services ?? "")) return [];
     const parts = splitHostPort(addr);
     const host = parts && hostOf(parts.host, network);
     // Inbound Tor peers show as the local Tor daemon.

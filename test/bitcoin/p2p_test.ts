@@ -1,8 +1,9 @@
 import * as fc from "fast-check";
+import ipaddr from "ipaddr.js";
 import assert from "node:assert/strict";
 import { classifyClient, decodeAddr, DecodeError, decodeVersion } from "../../mod.ts";
 import { ByteWriter } from "../../src/bitcoin/bytes.ts";
-import { formatEndpoint, i2pText, onionText, parseHost } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint, i2pText, ipBytes, onionText, parseHost } from "../../src/bitcoin/endpoint.ts";
 import { signetOf } from "../../src/bitcoin/networks.ts";
 import { encodeFrames, FrameReader, message } from "../../src/bitcoin/p2p_frames.ts";
 import { encodeVersion } from "../../src/bitcoin/p2p_version.ts";
@@ -177,4 +178,9 @@ Deno.test("classifyClient reads an agent's structure, not its substrings (model-
     const { series, tags } = classifyClient(agent);
     assert.deepEqual([series, ...tags], expected, agent);
   }
+});
+
+Deno.test("ipBytes agrees with ipaddr.js (seeded)", () => {
+  const agrees = (text) => assert.deepEqual(ipBytes(text), ipaddr.parse(text).toByteArray());
+  fc.assert(fc.property(fc.oneof(fc.ipV4(), fc.ipV6()), agrees), { seed: 3, numRuns: 3000 });
 });

@@ -67,17 +67,18 @@ Deno.test("a seeds file may have a BOM, CRLF, comments and seeder rows, and a do
   assert.deepEqual(bootstrap.seeds_file.errors, [`${path} line 8: "11.0.0.4 8333" is not HOST or HOST:PORT`]);
 });
 
-Deno.test("a real node's book is read whole, and inbound peers get the usual port", async () => {
+Deno.test("a real node's book is read whole, and inbound nodes get the usual port", async () => {
   const rows = JSON.parse(fixtureText("node/getnodeaddresses.json.gz")).result;
   const book = await bookAddresses(answering({ getnodeaddresses: () => rows }), never);
   assert.deepEqual(book.map(({ host, port }) => [host, port]), rows.map(({ address, port }) => [address, port]));
   const getpeerinfo = () => [
     ...JSON.parse(fixtureText("node/getpeerinfo.json")).result,
+    { addr: "11.0.0.1:50000", inbound: true, services: "0000000000000409" },
     { addr: "127.0.0.1:4000", network: "onion", inbound: true },
     { addr: "friend.example", inbound: false },
   ];
   const peers = await peerAddresses(answering({ getpeerinfo }), { defaultPort: 18444, time: 0, signal: never });
-  assert.deepEqual(peers.map(formatEndpoint), ["127.0.0.1:18444"]);
+  assert.deepEqual(peers.map(formatEndpoint), ["11.0.0.1:18444"]);
 });
 
 realNodeTest("crawl shakes hands with a real node and harvests it", [], async (node) => {
