@@ -4,6 +4,7 @@
  *
  * @module
  */
+import { IN_WORKER } from "./src/base/worker.ts";
 import { main } from "./src/cli/main.ts";
 
 export { BitcensusError, DecodeError, FailedRunError, LockHeldError, UsageError } from "./src/base/errors.ts";
@@ -13,6 +14,18 @@ export { type AddrMessage, decodeAddr, type Gossip } from "./src/bitcoin/p2p_add
 export { decodeVersion, type Version } from "./src/bitcoin/p2p_version.ts";
 export { classifyClient, type Client } from "./src/bitcoin/user_agent.ts";
 export type { CrawlSummary } from "./src/census/summary.ts";
-export { crawl, type CrawlOptions } from "./src/cli/library.ts";
+export {
+  type AddressOptions,
+  addressTotals,
+  crawl,
+  type CrawlOptions,
+  index,
+  type IndexOptions,
+} from "./src/cli/library.ts";
+export type { BenchSummary } from "./src/index/bench.ts";
+export { type AddressDelta, blockDeltas } from "./src/index/deltas.ts";
+export type { IndexSummary } from "./src/index/runs.ts";
+export type { IndexStatus } from "./src/index/status.ts";
+export type { AddressTotals } from "./src/store/address_totals.ts";
 
-if (import.meta.main) Deno.exit(await main(Deno.args));
+if (import.meta.main && !IN_WORKER) Deno.exit(await main(Deno.args));

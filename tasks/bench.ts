@@ -1,7 +1,11 @@
 /** `deno task bench NAME`. The methods and current figures are in docs/performance.md. */
 import { benchCrawl } from "./bench/crawl.ts";
+import { benchIndex } from "./bench/index.ts";
 
-const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = { crawl: benchCrawl };
+const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = {
+  crawl: benchCrawl,
+  index: benchIndex,
+};
 
 const [name = "", ...args] = Deno.args;
 if (!Object.hasOwn(BENCHMARKS, name)) {

@@ -13,6 +13,11 @@ export class LockHeldError extends BitcensusError {
   override name = "LockHeldError";
 }
 
+/** The store could not be reached, or dropped the connection: the same work may succeed later. */
+export class StoreUnavailableError extends BitcensusError {
+  override name = "StoreUnavailableError";
+}
+
 /** Bytes that are not what their format says. Decoders throw nothing else. */
 export class DecodeError extends BitcensusError {
   override name = "DecodeError";

@@ -1,3 +1,6 @@
+import { statfsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+
 /** Like `stat`, but undefined for a path that is absent or that this user may not see. */
 export function statIfVisible(path: string): Deno.FileInfo | undefined {
   try {
@@ -19,4 +22,18 @@ export function removeIfPresent(path: string): void {
 export async function syncPath(path: string): Promise<void> {
   using file = await Deno.open(path);
   await file.sync();
+}
+
+function nearestExisting(path: string): string {
+  return statIfVisible(path) === undefined ? nearestExisting(dirname(resolve(path))) : path;
+}
+
+/** Free bytes on the disk that holds `path`, or that would hold it. */
+export function freeBytes(path: string): number {
+  const { bavail, bsize } = statfsSync(nearestExisting(path));
+  return bavail * bsize;
+}
+
+export function diskOf(path: string): number {
+  return Deno.statSync(nearestExisting(path)).dev;
 }

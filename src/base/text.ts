@@ -19,6 +19,10 @@ export function grouped(count: number): string {
   return Math.round(count).toLocaleString("en-US");
 }
 
+export function gigabytes(bytes: number): string {
+  return `${(bytes / 1e9).toFixed(bytes < 1e9 ? 3 : 1)} GB`;
+}
+
 /** Seconds to two decimals, as summaries give them. */
 export function seconds(milliseconds: number): number {
   return Math.round(milliseconds / 10) / 100;

@@ -108,6 +108,12 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
 /** The signet whose blocks satisfy this script (BIP325). */
 export function signetOf(challengeHex: string): Network {
   const magic = sha256d(new ByteWriter().sized(Uint8Array.fromHex(challengeHex)).finish()).subarray(0, 4).toHex();
-  if (magic === NETWORKS.signet.magic) return NETWORKS.signet;
-  return { ...NETWORKS.signet, id: `signet-${magic}`, magic, dnsSeeds: [] };
+  return magic === NETWORKS.signet.magic ? NETWORKS.signet : networkById(`signet-${magic}`)!;
+}
+
+/** Undefined if `id` is no network's. */
+export function networkById(id: string): Network | undefined {
+  const magic = /^signet-([\da-f]{8})$/.exec(id)?.[1];
+  if (magic !== undefined) return { ...NETWORKS.signet, id, magic, dnsSeeds: [] };
+  return Object.values(NETWORKS).find((network) => network.id === id);
 }

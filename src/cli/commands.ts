@@ -1,6 +1,15 @@
+import { addressCommand } from "./address.ts";
 import type { Command } from "./command.ts";
 import { crawlCommand } from "./crawl.ts";
 import { demoCommand } from "./demo.ts";
 import { geoLookupCommand, geoUpdateCommand } from "./geo.ts";
+import { indexCommand } from "./index.ts";
 
-export const COMMANDS: readonly Command[] = [crawlCommand, geoUpdateCommand, geoLookupCommand, demoCommand];
+export const COMMANDS: readonly Command[] = [
+  crawlCommand,
+  indexCommand,
+  addressCommand,
+  geoUpdateCommand,
+  geoLookupCommand,
+  demoCommand,
+];

@@ -1,9 +1,10 @@
+import { hash } from "node:crypto";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { type Network, NETWORK_NAMES, NETWORKS, signetOf } from "../bitcoin/networks.ts";
 import type { GeoFiles } from "../geo/geo.ts";
-import { choice, integer, list, must, text, type Values, withVariables } from "./options.ts";
+import { choice, integer, list, megabytes, must, text, type Values, withVariables } from "./options.ts";
 
 export const DATA_OPTIONS = withVariables("BITCENSUS", {
   dataDir: text(
@@ -38,6 +39,12 @@ export const GEO_OPTIONS = withVariables("BITCENSUS", {
   geoMmdb: list("path", "an MMDB file of any vendor", { variables: ["GEO_MMDB"] }),
 });
 
+export const WORK_OPTIONS = withVariables("BITCENSUS", {
+  memory: megabytes("memory for summing addresses", { fallback: 1024, min: 1 }),
+  workDir: text("path", "where to put bucket files (default: the data folder)"),
+  minFree: megabytes("stop rather than leave less disk than this free", { fallback: 2048, min: 0 }),
+});
+
 export function dataDirOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
   const named = dataDir ?? Deno.env.get("STATE_DIRECTORY")?.split(":")[0];
   const xdg = Deno.env.get("XDG_STATE_HOME") ?? "";
@@ -46,6 +53,12 @@ export function dataDirOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
 
 export function networkFolderOf(options: Values<typeof DATA_OPTIONS>, network: Network): string {
   return join(dataDirOf(options), network.id);
+}
+
+/** A folder that is one job's alone, even where several data folders share a `--work-dir`. */
+export function workFolderOf({ workDir }: Values<typeof WORK_OPTIONS>, networkFolder: string, name: string): string {
+  if (workDir === undefined) return join(networkFolder, name);
+  return resolve(workDir, `bitcensus-${name}-${hash("sha256", networkFolder).slice(0, 12)}`);
 }
 
 /** Undefined when the options name none. */

@@ -5,10 +5,14 @@ import { formatEndpoint } from "../bitcoin/endpoint.ts";
 import { NETWORKS } from "../bitcoin/networks.ts";
 import type { CrawlSummary } from "../census/summary.ts";
 import { simulatedGeoCsv, SimulatedNetwork } from "../sim/network.ts";
+import { SimulatedChain } from "../sim/chain.ts";
+import { SimulatedNode } from "../sim/node.ts";
+import { SeededRandom } from "../sim/random.ts";
 import type { Command, JobContext } from "./command.ts";
 import { DATA_OPTIONS, dataDirOf } from "./common_options.ts";
-import { crawl } from "./library.ts";
+import { crawl, index } from "./library.ts";
 
+const BLOCKS = 300;
 const MARKER = "SIMULATED.txt";
 const NOTICE = "Everything in this folder is simulated by `bitcensus demo`. None of it describes the Bitcoin network.";
 
@@ -36,7 +40,7 @@ async function demoCrawl(dataDir: string, { signal, reporter }: JobContext): Pro
     hidden: 300,
     latencyMs: [20, 200],
     lateReplyMs: 200,
-    height: 300,
+    height: BLOCKS,
   });
   reporter.note("Crawling 200 simulated nodes on loopback");
   return await crawl({
@@ -51,6 +55,14 @@ async function demoCrawl(dataDir: string, { signal, reporter }: JobContext): Pro
   }, signal);
 }
 
+async function demoCoins(dataDir: string, { signal, reporter }: JobContext): Promise<object> {
+  const chain = new SimulatedChain().grow(BLOCKS, 40, new SeededRandom(1));
+  await using node = new SimulatedNode(chain.blocks, chain.hashes);
+  const options = { dataDir, rpcUrl: node.url, minFree: 0, reporter };
+  reporter.note(`Indexing ${BLOCKS} simulated blocks`);
+  return { index: await index({ ...options, full: true }, signal) };
+}
+
 export const demoCommand: Command<typeof DATA_OPTIONS> = {
   usage: "demo",
   help: "run the jobs against a simulated network, in the data folder's demo subfolder",
@@ -58,6 +70,11 @@ export const demoCommand: Command<typeof DATA_OPTIONS> = {
   async run(options, context) {
     const dataDir = freshFolder(join(dataDirOf(options), "demo"));
     context.reporter.note(`SIMULATED: nothing here describes the real network. The demo's data is in ${dataDir}`);
-    return { simulated: true, data_dir: dataDir, crawl: await demoCrawl(dataDir, context) };
+    return {
+      simulated: true,
+      data_dir: dataDir,
+      crawl: await demoCrawl(dataDir, context),
+      ...await demoCoins(dataDir, context),
+    };
   },
 };

@@ -3,6 +3,13 @@ import type { CrawlSummary } from "../census/summary.ts";
 import type { JobContext } from "./command.ts";
 import { crawlWith } from "./crawl.ts";
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
+import type { BenchSummary } from "../index/bench.ts";
+import type { IndexSummary } from "../index/runs.ts";
+import type { IndexStatus } from "../index/status.ts";
+import type { AddressTotals } from "../store/address_totals.ts";
+import { addressWith, READER_OPTIONS } from "./address.ts";
+import { type IndexResult, indexWith } from "./index.ts";
+import { INDEX_OPTIONS } from "./index_options.ts";
 import { completeOptions, type Options, type Values } from "./options.ts";
 
 /** A command's flags in camelCase, and where to report progress (default: nowhere). */
@@ -23,4 +30,21 @@ export type CrawlOptions = JobOptions<typeof CRAWL_OPTIONS>;
 /** Counts the reachable nodes, as `bitcensus crawl` does. Aborting checkpoints, then rejects with the signal's reason. */
 export function crawl(options: CrawlOptions = {}, signal?: AbortSignal): Promise<CrawlSummary> {
   return runJob(CRAWL_OPTIONS, crawlWith, options, signal);
+}
+
+export type IndexOptions = JobOptions<typeof INDEX_OPTIONS>;
+
+/** Runs one mode of `bitcensus index`. With `follow`, aborting is the normal end, and resolves. */
+export function index(options: IndexOptions & { status: true }, signal?: AbortSignal): Promise<IndexStatus>;
+export function index(options: IndexOptions & { bench: number }, signal?: AbortSignal): Promise<BenchSummary>;
+export function index(options: IndexOptions, signal?: AbortSignal): Promise<IndexSummary>;
+export function index(options: IndexOptions, signal?: AbortSignal): Promise<IndexResult> {
+  return runJob(INDEX_OPTIONS, indexWith, options, signal);
+}
+
+export type AddressOptions = JobOptions<typeof READER_OPTIONS>;
+
+/** An address's lifetime totals, as `bitcensus address` shows them. */
+export function addressTotals(address: string, options: AddressOptions = {}): Promise<AddressTotals> {
+  return runJob(READER_OPTIONS, (values) => addressWith(values, address), options);
 }

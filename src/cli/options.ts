@@ -74,6 +74,18 @@ export function integer<Fallback extends number | undefined = undefined>(
   });
 }
 
+const MEGABYTES_BY_UNIT: Readonly<Record<string, number>> = { "": 1, m: 1, g: 1e3, t: 1e6 };
+
+/** A size in MB, which may also be typed with a unit, as `2G` or `2GB`. */
+export function megabytes(help: string, details: Details & { fallback: number; min: number }): Option<number> {
+  return single("MB", help, details, (value) => {
+    const [, number, unit = ""] = /^(\d{1,12}(?:\.\d+)?) ?(?:([mgt])b?)?$/i.exec(value) ?? [];
+    const size = Number(number) * MEGABYTES_BY_UNIT[unit.toLowerCase()]!;
+    if (!(size >= details.min)) throw new Error(`a size such as 512 (MB) or 2G, and at least ${details.min}`);
+    return size;
+  });
+}
+
 export function choice<const Choice extends string, Fallback extends Choice | undefined = undefined>(
   choices: readonly Choice[],
   help: string,

@@ -1,8 +1,17 @@
 import { BitcensusError } from "../base/errors.ts";
 
+/** `cut`: it began a reply and did not finish it. */
+export type NodeCondition = "down" | "busy" | "cut";
+
 /** The node is down, starting, overloaded or stalled: the same call may work later. */
 export class NodeUnavailableError extends BitcensusError {
   override name = "NodeUnavailableError";
+  readonly condition: NodeCondition;
+
+  constructor(message: string, condition: NodeCondition, options?: ErrorOptions) {
+    super(message, options);
+    this.condition = condition;
+  }
 }
 
 /** This RPC user may not call the method, or this node does not have it. */

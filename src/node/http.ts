@@ -51,12 +51,16 @@ export class NodeHttp implements Disposable {
       reply = await withTimeout(request.timeoutMs, request.signal, (signal) => this.#exchange({ ...request, signal }));
     } catch (cause) {
       request.signal.throwIfAborted();
+      if (cause instanceof NodeUnavailableError) throw cause;
       throw new NodeUnavailableError(
         `Cannot reach the node at ${this.url}: ${messageOf(cause)}. Check that bitcoind runs there with server=1`,
+        cause instanceof DOMException ? "busy" : "down",
         { cause },
       );
     }
-    if (reply.status === 503) throw new NodeUnavailableError(`The node at ${this.url} is busy: ${replyText(reply)}`);
+    if (reply.status === 503) {
+      throw new NodeUnavailableError(`The node at ${this.url} is busy: ${replyText(reply)}`, "busy");
+    }
     return reply;
   }
 
@@ -71,7 +75,10 @@ export class NodeHttp implements Disposable {
       this.#library.request(new URL(path, this.url), options, (response) => {
         const chunks: Uint8Array[] = [];
         let length = 0;
-        response.on("error", reject).on("end", () => resolve({ status: response.statusCode!, body: concat(chunks) }));
+        response.on("error", (cause) => {
+          reject(new NodeUnavailableError(`The node's reply was cut short: ${messageOf(cause)}`, "cut", { cause }));
+        });
+        response.on("end", () => resolve({ status: response.statusCode!, body: concat(chunks) }));
         response.on("data", (chunk: Uint8Array) => {
           chunks.push(chunk);
           if ((length += chunk.length) > REPLY_BYTES_MAX) response.destroy(new Error("its reply is over 400 MB"));

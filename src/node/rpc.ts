@@ -28,7 +28,7 @@ interface RpcReply {
 
 export function rpcFailure(method: string, code: number, message: string): BitcensusError {
   const text = printable(message);
-  if (code === WARMING_UP) return new NodeUnavailableError(`The node is still starting: ${text}`);
+  if (code === WARMING_UP) return new NodeUnavailableError(`The node is still starting: ${text}`, "busy");
   if (code === METHOD_NOT_FOUND) return new MethodUnavailableError(`The node has no ${method}. Upgrade Bitcoin Core`);
   return new RpcError(`The node refused ${method}: ${text} (error ${code})`, code);
 }
@@ -113,6 +113,7 @@ function readCookie(path: string): string {
     if (cause instanceof Deno.errors.NotFound) {
       throw new NodeUnavailableError(
         `There is no RPC cookie at ${path}. Start bitcoind, or name it with --bitcoin-dir, --rpc-cookie or --rpc-url`,
+        "down",
       );
     }
     throw new BitcensusError(

@@ -46,6 +46,18 @@ export function beat(session: SqlSession, heartbeat: Heartbeat): Promise<void> {
   return session.insert("job_heartbeats", [heartbeat], "job");
 }
 
+export async function storedNetwork(database: SqlDatabase): Promise<string | undefined> {
+  return (await database.columns("bitcensus_meta")).length === 0 ? undefined : await readMeta(database, "network");
+}
+
+/** For a reader: checks shapes and network, and names the tables that are there. */
+export async function checkReadable(database: SqlDatabase, schema: Schema, networkId: string): Promise<Set<string>> {
+  const tables = tablesIn(COMMON[database.engine] + schema[database.engine]);
+  const absent = await absentTables(database, tables);
+  refuseOtherNetwork(database.description, await storedNetwork(database), networkId);
+  return new Set(tables.filter((table) => !absent.includes(table)).map(({ name }) => name));
+}
+
 /** Checks shapes, network and rights, and creates what is absent. A store that it refuses is left as it was. */
 export async function prepareTables(database: SqlDatabase, schema: Schema, networkId: string): Promise<void> {
   const tables = tablesIn(COMMON[database.engine] + schema[database.engine]);

@@ -1,6 +1,8 @@
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
 import { BitcensusError } from "../base/errors.ts";
 import { type Client, createClient, explainPostgresError, quoteIdentifier } from "./postgres_client.ts";
-import { type Column, type SqlDatabase, type SqlSession, type SqlValue, upsertClause } from "./sql.ts";
+import { type Column, PAGE_ROWS, type SqlDatabase, type SqlSession, type SqlValue, upsertClause } from "./sql.ts";
 import { describeTarget, type PostgresTarget } from "./target.ts";
 
 /** An arbitrary advisory lock key: `CREATE … IF NOT EXISTS` is not safe against a twin. */
@@ -33,6 +35,30 @@ export class PostgresSession implements SqlSession {
         upsertClause(columns, key),
       [JSON.stringify(rows, (_key, value) => typeof value === "bigint" ? String(value) : value)],
     );
+  }
+
+  async *pages<Row>(sql: string): AsyncIterable<Row[]> {
+    await this.query(`DECLARE pages NO SCROLL CURSOR FOR ${sql}`);
+    for (let page; (page = await this.query<Row>(`FETCH ${PAGE_ROWS} FROM pages`)).length > 0;) yield page;
+    await this.query("CLOSE pages");
+  }
+
+  /** Feeds a `COPY … FROM STDIN`. A failure of `chunks` comes out as it is. */
+  async copy(sql: string, chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): Promise<void> {
+    let ownFailure: unknown;
+    async function* watched(): AsyncGenerator<Uint8Array> {
+      const source = (async function* () {
+        yield* chunks;
+      })();
+      for (let next; !(next = await source.next().catch((error) => Promise.reject(ownFailure = error))).done;) {
+        yield next.value;
+      }
+    }
+    try {
+      await pipeline(Readable.from(watched(), { highWaterMark: 2 }), await this.client.unsafe(sql).writable());
+    } catch (error) {
+      throw ownFailure ?? explainPostgresError(this.target, error);
+    }
   }
 }
 

@@ -1,11 +1,12 @@
 import { Duplex } from "node:stream";
 import postgres from "postgres";
 import { withTimeout } from "../base/abort.ts";
-import { BitcensusError, codeOf, messageOf } from "../base/errors.ts";
+import { BitcensusError, codeOf, messageOf, StoreUnavailableError } from "../base/errors.ts";
 import { readText } from "../base/text.ts";
 import { describeTarget, type PostgresTarget } from "./target.ts";
 
 const CONNECT_TIMEOUT_MS = 15_000;
+const RECONNECT_SECONDS = 0.2;
 const CERTIFICATE_BYTES_MAX = 4_000_000;
 const OID = { bigint: 20, json: 114, date: 1082, timestamptz: 1184, jsonb: 3802 };
 
@@ -55,6 +56,8 @@ export function createClient(target: PostgresTarget): Client {
     socket: () => openSocket(target),
     max: 4,
     connect_timeout: CONNECT_TIMEOUT_MS / 1000,
+    // The jobs pace their own retries. The driver's pause would grow to 20 s, and outlast the outage.
+    backoff: () => RECONNECT_SECONDS,
     onnotice() {},
     connection: {
       application_name: "bitcensus",
@@ -76,19 +79,21 @@ export function createClient(target: PostgresTarget): Client {
   }) as unknown as Client;
 }
 
+const UNAVAILABLE = /^(ECONN|ENOENT|EHOST|ENET|EPIPE|ETIMEDOUT|CONNECT|57P|08|53300)/;
 const REMEDIES: readonly (readonly [RegExp, string])[] = [
   [/^28/, "Check the user and password, and pg_hba.conf"],
   [/^3D000$/, "Create the database, or name another"],
   [/^42501$/, "Grant the right, or have the owner apply the files in schema/postgres"],
   [/^53100$/, "Free disk space on the server, then run the same command"],
-  [/^(ECONN|ENOENT|EHOST|ENET|EPIPE|CONNECT|57P)/, "Check that the server is running there, then run the same command"],
+  [UNAVAILABLE, "Check that the server is running there, then run the same command"],
   [/CERT|SIGNATURE|ISSUER/, "Name the server's CA with sslrootcert, and a host that its certificate lists"],
 ];
 
 export function explainPostgresError(target: PostgresTarget, cause: unknown): unknown {
   if (cause instanceof BitcensusError) return cause;
   const remedy = REMEDIES.find(([pattern]) => pattern.test(codeOf(cause) ?? ""))?.[1];
-  return new BitcensusError(
+  const unavailable = UNAVAILABLE.test(codeOf(cause) ?? "") || cause instanceof DOMException;
+  return new (unavailable ? StoreUnavailableError : BitcensusError)(
     `Cannot use ${describeTarget(target)}: ${messageOf(cause)}${remedy === undefined ? "" : `. ${remedy}`}`,
     { cause },
   );

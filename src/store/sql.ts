@@ -8,7 +8,11 @@ export interface SqlSession {
   query<Row = SqlRow>(sql: string, parameters?: readonly SqlValue[]): Promise<Row[]>;
   /** Every row has the same keys. With `key`, a row replaces the one that has the same value there. */
   insert(table: string, rows: readonly object[], key?: string): Promise<void>;
+  /** A result of any size, some thousand rows at a time. Only within a transaction or snapshot. */
+  pages<Row = SqlRow>(sql: string): AsyncIterable<Row[]>;
 }
+
+export const PAGE_ROWS = 10_000;
 
 export interface Column {
   readonly name: string;

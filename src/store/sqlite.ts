@@ -1,7 +1,8 @@
 import { dirname } from "node:path";
 import type { SQLInputValue } from "node:sqlite";
+import { setImmediate } from "node:timers/promises";
 import { SqliteFile } from "../state/sqlite_file.ts";
-import { type Column, type SqlDatabase, type SqlSession, type SqlValue, upsertClause } from "./sql.ts";
+import { type Column, PAGE_ROWS, type SqlDatabase, type SqlSession, type SqlValue, upsertClause } from "./sql.ts";
 
 function bindable(value: SqlValue): SQLInputValue {
   return typeof value === "boolean" ? Number(value) : value;
@@ -32,6 +33,18 @@ export class SqliteDatabase implements SqlDatabase {
     });
   }
 
+  async *pages<Row>(sql: string): AsyncIterable<Row[]> {
+    let page: Row[] = [];
+    for (const row of this.file.iterate<Row>(sql)) {
+      if (page.push(row) < PAGE_ROWS) continue;
+      yield page;
+      page = [];
+      // Lets a signal through.
+      await setImmediate();
+    }
+    yield page;
+  }
+
   transaction<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
     return this.#inTurn("BEGIN IMMEDIATE", work);
   }
@@ -57,7 +70,7 @@ export class SqliteDatabase implements SqlDatabase {
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return Promise.try(() => this.file[Symbol.dispose]());
+    return this.#lastTransaction.then(() => this.file[Symbol.dispose]());
   }
 
   /** The one connection holds one transaction at a time. */

@@ -1,18 +1,84 @@
+import { statIfVisible } from "../base/files.ts";
 import type { CensusStore } from "./census_store.ts";
+import { checkReadable, prepareTables, storedNetwork } from "./common_tables.ts";
+import type { IndexReader, IndexStore } from "./index_store.ts";
 import { PostgresDatabase } from "./postgres.ts";
+import { postgresIndexEngine } from "./postgres_index.ts";
 import { openSqlCensus } from "./sql_census.ts";
+import { type IndexEngine, sqlIndexStore, sqlIndexView } from "./sql_index.ts";
+import { INDEX_SCHEMA } from "./sql_index_meta.ts";
 import { SqliteDatabase } from "./sqlite.ts";
-import type { StoreTarget } from "./target.ts";
+import { SqliteIndexEngine } from "./sqlite_index.ts";
+import { describeTarget, siblingPath, type SqliteTarget, type StoreTarget } from "./target.ts";
+
+const NO_TABLES = { sqlite: "", postgres: "" };
 
 /** One network's published tables. Opening a job's port checks that job's tables and creates the absent ones. */
 export interface Store extends AsyncDisposable {
   census(): Promise<CensusStore>;
+  index(): Promise<IndexStore>;
+}
+
+/** The same tables for a user who may only read. It creates nothing. */
+export interface StoreReader extends AsyncDisposable {
+  readonly index: IndexReader;
+}
+
+function sqliteIndex({ path }: SqliteTarget, networkId: string, readOnly: boolean): SqliteIndexEngine {
+  return new SqliteIndexEngine(siblingPath(path, "index"), networkId, { readOnly });
 }
 
 export function openStore(target: StoreTarget, networkId: string): Store {
-  const database = target.engine === "sqlite" ? new SqliteDatabase(target.path) : new PostgresDatabase(target);
+  const resources = new AsyncDisposableStack();
+  const database = resources.use(
+    target.engine === "sqlite" ? new SqliteDatabase(target.path) : new PostgresDatabase(target),
+  );
   return {
     census: () => openSqlCensus(database, networkId),
-    [Symbol.asyncDispose]: () => database[Symbol.asyncDispose](),
+    async index() {
+      await prepareTables(database, target.engine === "sqlite" ? NO_TABLES : INDEX_SCHEMA, networkId);
+      const engine = target.engine === "sqlite"
+        ? resources.use(sqliteIndex(target, networkId, false))
+        : postgresIndexEngine(database as PostgresDatabase, networkId);
+      return sqlIndexStore(database, engine, networkId);
+    },
+    [Symbol.asyncDispose]: () => resources.disposeAsync(),
   };
+}
+
+export function openStoreReader(target: StoreTarget, networkId: string): StoreReader {
+  const resources = new AsyncDisposableStack();
+  let description = describeTarget(target);
+  let findEngine: () => Promise<IndexEngine | undefined>;
+  if (target.engine === "sqlite") {
+    const engine = resources.use(sqliteIndex(target, networkId, true));
+    description = engine.description;
+    findEngine = () => Promise.resolve(engine);
+  } else {
+    const database = resources.use(new PostgresDatabase(target));
+    let engine: IndexEngine | undefined;
+    findEngine = async () => {
+      if (engine !== undefined) return engine;
+      const present = await checkReadable(database, INDEX_SCHEMA, networkId);
+      if (!present.has("address_stats") || !present.has("address_index_meta")) return undefined;
+      return engine = postgresIndexEngine(database, networkId, present.has("bitcensus_meta"));
+    };
+  }
+  return {
+    index: {
+      description,
+      read: async (work) =>
+        (await findEngine())?.read((session, tip) => work(sqlIndexView(session, tip, target.engine))),
+    },
+    [Symbol.asyncDispose]: () => resources.disposeAsync(),
+  };
+}
+
+/** The id of the network whose results a store holds, if it says. */
+export async function networkOfStore(target: StoreTarget): Promise<string | undefined> {
+  if (target.engine === "sqlite" && statIfVisible(target.path) === undefined) return undefined;
+  await using database = target.engine === "sqlite"
+    ? new SqliteDatabase(target.path, { readOnly: true })
+    : new PostgresDatabase(target);
+  return await storedNetwork(database);
 }

@@ -1,6 +1,7 @@
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { removeIfPresent } from "../../src/base/files.ts";
+import { seconds } from "../../src/base/text.ts";
 import { bundle } from "../compile.ts";
 import { confined, findProgram, installDebianPackages } from "../support/process.ts";
 
@@ -45,6 +46,23 @@ export class Workbench implements Disposable {
   [Symbol.dispose](): void {
     removeIfPresent(this.folder);
   }
+}
+
+export async function timed(work: () => Promise<unknown>): Promise<number> {
+  const startedMs = performance.now();
+  await work();
+  return seconds(performance.now() - startedMs);
+}
+
+/** The run that took the median time, with the highest peak of memory that any had. */
+export async function medianRun<Summary>(
+  count: number,
+  measure: () => Promise<Measured<Summary>>,
+): Promise<Measured<Summary>> {
+  const runs: Measured<Summary>[] = [];
+  while (runs.length < count) runs.push(await measure());
+  runs.sort((a, b) => a.seconds - b.seconds);
+  return { ...runs[count >> 1]!, peakMb: Math.max(...runs.map(({ peakMb }) => peakMb)) };
 }
 
 export type Target = readonly [what: string, measured: string, met: boolean];

@@ -35,5 +35,6 @@ Deno.test("the offline executable works alone in an empty folder, also when two 
     200,
     true,
   ]);
+  assert.deepEqual([demo.index.indexed_height, demo.index.standing], [300, "at tip"]);
   assert.ok(demo.crawl.published_to.includes("/bitcensus/demo/"));
 });

@@ -8,18 +8,21 @@ export interface CliOptions {
   /** A command to run it under. */
   under?: string[];
   cwd?: string;
+  /** A module to run first. */
+  preload?: string;
 }
 
 const DENO_DIR = Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "deno");
 
 /** Starts the real command line, confined to loopback and blind to this user's variables, node and data. */
-export function start(args: string[], { env = {}, sockets = [], under = [], cwd }: CliOptions = {}) {
+export function start(args: string[], { env = {}, sockets = [], under = [], cwd, preload }: CliOptions = {}) {
   const words = [
     ...under,
     Deno.execPath(),
     "run",
     "--quiet",
     ...confined(...sockets),
+    ...preload ? [`--preload=${preload}`] : [],
     join(CHECKOUT, "mod.ts"),
     ...args,
   ];

@@ -1,0 +1,85 @@
+import { getPriority, setPriority } from "node:os";
+import { BitcensusError, messageOf } from "./errors.ts";
+
+const NICENESS = 10;
+
+interface Request {
+  readonly id: number;
+  readonly method: string;
+  readonly argument: unknown;
+}
+
+type Reply =
+  | { readonly id: number; readonly result: unknown }
+  | { readonly id: number; readonly error: { readonly name: string; readonly message: string } }
+  | { readonly note: string };
+
+interface WorkerScope {
+  readonly name: string;
+  onmessage: (event: MessageEvent<Request>) => void;
+  postMessage(reply: Reply, transfer?: ArrayBuffer[]): void;
+}
+
+export const IN_WORKER: boolean = "WorkerGlobalScope" in globalThis;
+
+/** A result's `transfer`, if it has one, lists buffers to move to the caller without a copy. */
+export function serveWorker(name: string, create: (note: (message: string) => void) => object): void {
+  const scope = globalThis as unknown as WorkerScope;
+  // In the executable every worker loads the one bundle, and its name says which it is.
+  if (!IN_WORKER || scope.name !== name) return;
+  // On Linux this lowers the calling thread alone. Only a process that is already nicer is refused.
+  if (getPriority() < NICENESS) setPriority(NICENESS);
+  const service = create((note) => scope.postMessage({ note })) as Record<string, (argument: unknown) => unknown>;
+  scope.onmessage = async ({ data: { id, method, argument } }) => {
+    try {
+      const result = await service[method]!(argument);
+      scope.postMessage({ id, result }, (result as { transfer?: ArrayBuffer[] } | undefined)?.transfer ?? []);
+    } catch (error) {
+      scope.postMessage({ id, error: { name: (error as Error).name, message: messageOf(error) } });
+    }
+  };
+}
+
+type ArgumentsOf<Method> = Method extends (...parameters: infer Parameters) => unknown ? Parameters : never;
+type ResultOf<Method> = Method extends (...parameters: never) => infer Result ? Awaited<Result> : never;
+
+/** Calls the methods of a service in a thread. Its errors arrive as `BitcensusError`s that keep their `name`. */
+export class WorkerThread<Service> {
+  readonly #worker: Worker;
+  readonly #pending = new Map<number, PromiseWithResolvers<unknown>>();
+  #lastId = 0;
+  #crash: BitcensusError | undefined;
+
+  constructor(url: string, name: string, onNote: (message: string) => void) {
+    this.#worker = new Worker(url, { type: "module", name });
+    this.#worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+      if ("note" in data) return onNote(data.note);
+      const pending = this.#pending.get(data.id)!;
+      this.#pending.delete(data.id);
+      if ("error" in data) pending.reject(Object.assign(new BitcensusError(data.error.message), data.error));
+      else pending.resolve(data.result);
+    };
+    this.#worker.onerror = (event) => {
+      event.preventDefault();
+      this.#crash = new BitcensusError(`A worker thread failed: ${event.message}`);
+      for (const pending of this.#pending.values()) pending.reject(this.#crash);
+    };
+  }
+
+  call<Method extends keyof Service & string>(
+    method: Method,
+    ...[argument]: ArgumentsOf<Service[Method]>
+  ): Promise<ResultOf<Service[Method]>> {
+    if (this.#crash !== undefined) return Promise.reject(this.#crash);
+    const pending = Promise.withResolvers<unknown>();
+    this.#pending.set(++this.#lastId, pending);
+    this.#worker.postMessage({ id: this.#lastId, method, argument });
+    return pending.promise as Promise<ResultOf<Service[Method]>>;
+  }
+
+  /** Waits for the calls under way: `terminate` would not stop one that is still writing files. */
+  async close(): Promise<void> {
+    await Promise.allSettled([...this.#pending.values()].map(({ promise }) => promise));
+    this.#worker.terminate();
+  }
+}

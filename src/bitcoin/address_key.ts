@@ -1,0 +1,52 @@
+/**
+ * An address as 32-bit words, so that billions can be summed with no string or object for each. Word 0 holds the kind
+ * and, above it, the program's length; the program follows, padded with zeros to a whole word.
+ */
+export const KEY_WORDS_MAX = 11;
+
+export const PUBKEY_HASH = 0;
+export const SCRIPT_HASH = 1;
+/** Plus the witness version. */
+export const WITNESS = 2;
+
+export function kindOf(head: number): number {
+  return head & 255;
+}
+
+export function programLengthOf(head: number): number {
+  return head >>> 8;
+}
+
+export function keyWordsOf(head: number): number {
+  return 1 + (((head >>> 8) + 3) >> 2);
+}
+
+export function writeKey(key: Int32Array, kind: number, view: DataView, at: number, length: number): true {
+  key[0] = kind | length << 8;
+  const whole = length >> 2;
+  for (let word = 0; word < whole; word++) key[1 + word] = view.getInt32(at + 4 * word, true);
+  if (length & 3) {
+    let rest = 0;
+    for (let byte = length - 1; byte >= 4 * whole; byte--) rest = rest << 8 | view.getUint8(at + byte);
+    key[1 + whole] = rest;
+  }
+  return true;
+}
+
+/** Fills `key` for the script at `at`. False if Core gives that script no address. */
+export function readScriptKey(key: Int32Array, view: DataView, at: number, length: number): boolean {
+  if (length < 4 || length > 42) return false;
+  const first = view.getUint8(at);
+  const second = view.getUint8(at + 1);
+  if (first === 0x76) {
+    const matches = length === 25 && view.getUint16(at + 1) === 0xa914 && view.getUint16(at + 23) === 0x88ac;
+    return matches && writeKey(key, PUBKEY_HASH, view, at + 3, 20);
+  }
+  if (first === 0xa9) {
+    return length === 23 && second === 20 && view.getUint8(at + 22) === 0x87 &&
+      writeKey(key, SCRIPT_HASH, view, at + 2, 20);
+  }
+  if (second !== length - 2) return false;
+  if (first === 0) return (second === 20 || second === 32) && writeKey(key, WITNESS, view, at + 2, second);
+  return first >= 0x51 && first <= 0x60 && writeKey(key, WITNESS + first - 0x50, view, at + 2, second);
+}

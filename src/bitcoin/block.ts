@@ -1,0 +1,90 @@
+import { DecodeError } from "../base/errors.ts";
+import { ByteReader, hashToHex, sha256d, viewOf } from "./bytes.ts";
+
+export const HEADER_BYTES = 80;
+export const BLOCK_BYTES_MAX = 4_000_000;
+export const SATOSHIS_MAX = 21e14;
+
+/** A block, and the outputs that it spends in the layout of Core's REST `spenttxouts`. */
+export interface BlockBytes {
+  readonly block: Uint8Array;
+  readonly spent: Uint8Array;
+}
+
+export interface Header {
+  readonly hash: string;
+  readonly parent: string;
+  /** Unix seconds. */
+  readonly time: number;
+}
+
+export function readHeader(block: Uint8Array): Header {
+  if (block.length < HEADER_BYTES) throw new DecodeError(`Cannot decode the block: it has only ${block.length} bytes`);
+  return {
+    hash: hashToHex(sha256d(block.subarray(0, HEADER_BYTES))),
+    parent: hashToHex(block.subarray(4, 36)),
+    time: viewOf(block).getUint32(68, true),
+  };
+}
+
+/** Is told of each output by where it lies in `view`: no object is made for one. */
+export interface OutputVisitor {
+  beginTransaction(): void;
+  output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void;
+}
+
+function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor, spent: boolean): void {
+  const { view } = reader;
+  for (let index = 0; index < count; index++) {
+    const valueAt = reader.skip(8);
+    if (view.getUint32(valueAt + 4, true) * 2 ** 32 + view.getUint32(valueAt, true) > SATOSHIS_MAX) {
+      reader.fail(`the amount at byte ${valueAt} is over 21 million coins`);
+    }
+    const length = reader.compactSize();
+    visitor.output(view, valueAt, reader.skip(length), length, spent);
+  }
+}
+
+/** Moves past one transaction, visiting its outputs, and returns how many inputs it has. */
+export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): number {
+  reader.skip(4);
+  let inputs = reader.compactSize();
+  const hasWitnesses = inputs === 0;
+  if (hasWitnesses && (reader.uint8() !== 1 || (inputs = reader.compactSize()) === 0)) {
+    reader.fail(`the transaction before byte ${reader.offset} has no inputs`);
+  }
+  for (let input = 0; input < inputs; input++) {
+    reader.skip(36);
+    reader.skip(reader.compactSize() + 4);
+  }
+  visitOutputs(reader, reader.compactSize(), visitor, false);
+  for (let input = hasWitnesses ? inputs : 0; input > 0; input--) {
+    for (let item = reader.compactSize(); item > 0; item--) reader.skip(reader.compactSize());
+  }
+  reader.skip(4);
+  return inputs;
+}
+
+/** Visits every output that a block makes or spends, and returns its count of transactions. Both must match exactly. */
+export function walkBlock(bytes: BlockBytes, visitor: OutputVisitor): number {
+  const block = new ByteReader(bytes.block, "the block");
+  const spent = new ByteReader(bytes.spent, "the block's spent outputs");
+  if (bytes.block.length > BLOCK_BYTES_MAX) block.fail(`it has ${bytes.block.length} bytes`);
+  block.skip(HEADER_BYTES);
+  const transactions = block.compactSize();
+  if (transactions === 0) block.fail("it has no transactions");
+  const listed = spent.compactSize();
+  if (listed !== transactions) spent.fail(`they are for ${listed} transactions, and the block has ${transactions}`);
+  for (let index = 0; index < transactions; index++) {
+    visitor.beginTransaction();
+    const inputs = walkTransaction(block, visitor);
+    // Only position makes a coinbase: a missing prevout anywhere else is lost data.
+    const due = index === 0 ? 0 : inputs;
+    const found = spent.compactSize();
+    if (found !== due) spent.fail(`transaction ${index} spends ${due} outputs, and ${found} are given`);
+    visitOutputs(spent, found, visitor, true);
+  }
+  block.expectEnd();
+  spent.expectEnd();
+  return transactions;
+}

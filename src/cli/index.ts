@@ -1,0 +1,110 @@
+import { withTimeout } from "../base/abort.ts";
+import { systemClock } from "../base/clock.ts";
+import { BitcensusError, LockHeldError, UsageError } from "../base/errors.ts";
+import { silentReporter } from "../base/reporter.ts";
+import { benchScan, type BenchSummary } from "../index/bench.ts";
+import { IndexState } from "../index/index_state.ts";
+import type { ChainAccess } from "../index/job.ts";
+import { type IndexSummary, runFollow, runFull, runIncremental } from "../index/runs.ts";
+import { type IndexStatus, indexStatus } from "../index/status.ts";
+import { chooseSource } from "../node/block_source.ts";
+import { openStore, openStoreReader } from "../store/store.ts";
+import type { Command, JobContext } from "./command.ts";
+import { networkFolderOf } from "./common_options.ts";
+import { connectNode, type NodeConnection, OPENBITCOIN_ENV_FILES, resultsNetwork } from "./connect.ts";
+import { buildSettingsOf, INDEX_MODES, INDEX_OPTIONS, type IndexValues } from "./index_options.ts";
+import { flagOf } from "./options.ts";
+import { storeTargetOf } from "./store_options.ts";
+
+type Mode = keyof typeof INDEX_MODES;
+export type IndexResult = IndexSummary | IndexStatus | BenchSummary;
+
+const STATUS_NODE_TIMEOUT_MS = 3000;
+
+function modeOf(options: IndexValues): Mode {
+  const all = Object.keys(INDEX_MODES) as Mode[];
+  const { scanOnly, foldOnly, restart } = options;
+  const chosen = all.filter((mode) => options[mode] || (mode === "full" && (scanOnly || foldOnly || restart)));
+  if (chosen.length !== 1) throw new UsageError(`index takes exactly one of ${all.map(flagOf).join(", ")}`);
+  if (foldOnly && (scanOnly || restart)) {
+    throw new UsageError("--fold-only goes with neither --scan-only nor --restart");
+  }
+  return chosen[0]!;
+}
+
+/** The node's height, if it answers soon: a status must not wait for it. */
+export async function nodeHeightIfUp(
+  options: Parameters<typeof connectNode>[0],
+  networkId: string,
+  { signal }: JobContext,
+): Promise<number | undefined> {
+  try {
+    return await withTimeout(STATUS_NODE_TIMEOUT_MS, signal, async (limited) => {
+      using connection = await connectNode(options, { signal: limited, reporter: silentReporter }, { patienceMs: 0 });
+      return connection.network.id === networkId ? await connection.node.height() : undefined;
+    });
+  } catch (error) {
+    if (error instanceof BitcensusError || error instanceof DOMException) return undefined;
+    throw error;
+  }
+}
+
+async function status(options: IndexValues, context: JobContext): Promise<IndexStatus> {
+  const network = await resultsNetwork(options);
+  const folder = networkFolderOf(options, network);
+  await using reader = openStoreReader(storeTargetOf(options, folder), network.id);
+  const nodeHeight = await nodeHeightIfUp(options, network.id, context);
+  return await indexStatus(reader.index, { networkId: network.id, folder, nodeHeight });
+}
+
+async function chainAccess(
+  options: IndexValues,
+  { node, network }: NodeConnection,
+  context: JobContext,
+): Promise<ChainAccess> {
+  // An incremental run must stay silent, and its summary names the source.
+  const reporter = options.incremental ? silentReporter : context.reporter;
+  const source = await chooseSource(node, { wanted: options.source, network }, reporter);
+  return { ...context, network, node, source, clock: systemClock };
+}
+
+export async function indexWith(options: IndexValues, context: JobContext): Promise<IndexResult> {
+  const mode = modeOf(options);
+  if (mode === "status") return await status(options, context);
+  const waitSeconds = options.nodeWaitSeconds ?? (mode === "incremental" ? 30 : 3600);
+  using connection = await connectNode(options, context, { patienceMs: 1000 * waitSeconds, wait: mode === "follow" });
+  const folder = networkFolderOf(options, connection.network);
+  const settings = buildSettingsOf(options, folder);
+  if (mode === "bench") {
+    return await benchScan(await chainAccess(options, connection, context), settings, options.bench!);
+  }
+
+  using state = new IndexState(folder, `index ${flagOf(mode)}`);
+  await using store = openStore(storeTargetOf(options, folder), connection.network.id);
+  const job = { ...await chainAccess(options, connection, context), state, store: await store.index() };
+  if (mode === "follow") return await runFollow(job);
+  if (mode === "incremental") return await runIncremental(job, options.maxBlocks);
+  if (options.restart) state.forgetBuild();
+  return await runFull(job, settings, options.scanOnly ? "scan" : options.foldOnly ? "fold" : "all");
+}
+
+export const indexCommand: Command<typeof INDEX_OPTIONS> = {
+  usage: "index",
+  help: "build, follow or inspect the index of every address's lifetime totals",
+  options: INDEX_OPTIONS,
+  inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
+  async run(options, context) {
+    // Run from blocknotify or a timer, it speaks only when there is news.
+    const speaks = !options.incremental || Deno.stdout.isTerminal();
+    try {
+      const result = await indexWith(options, context);
+      const idle = result.mode === "incremental" && result.blocks_applied + result.blocks_undone === 0;
+      return idle && !speaks ? undefined : result;
+    } catch (error) {
+      if (options.follow && context.signal.aborted) return undefined;
+      if (!(options.incremental && error instanceof LockHeldError)) throw error;
+      if (speaks) context.reporter.note(error.message);
+      return undefined;
+    }
+  },
+};

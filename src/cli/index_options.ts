@@ -1,0 +1,52 @@
+import { availableParallelism } from "node:os";
+import type { BuildSettings } from "../index/job.ts";
+import { SOURCE_NAMES } from "../node/block_source.ts";
+import { DATA_OPTIONS, NETWORK_OPTIONS, NODE_OPTIONS, WORK_OPTIONS, workFolderOf } from "./common_options.ts";
+import { choice, integer, toggle, type Values, withVariables } from "./options.ts";
+import { STORE_OPTIONS } from "./store_options.ts";
+
+const WORKERS_MAX = 64;
+
+export const INDEX_MODES = {
+  full: toggle("build from the first block, or resume that, and publish"),
+  incremental: toggle("apply the blocks that are new, then exit"),
+  follow: toggle("stay running and apply each block as it arrives"),
+  status: toggle("show where the index and any build stand"),
+  bench: integer("time a scan of this many recent blocks", { min: 1 }),
+};
+
+export const INDEX_OPTIONS = {
+  ...INDEX_MODES,
+  scanOnly: toggle("with --full: stop before anything goes to the store"),
+  foldOnly: toggle("with --full: load and publish a finished scan"),
+  restart: toggle("with --full: throw away an unfinished build"),
+  ...withVariables("BITCENSUS_INDEX", {
+    source: choice(["auto", ...SOURCE_NAMES], "how to read blocks", { fallback: "auto" }),
+    workers: integer("threads that scan (default: the cores, up to 8)", { min: 1, max: WORKERS_MAX }),
+    foldThreads: integer("threads that fold buckets (default: --workers, up to 3)", { min: 1, max: WORKERS_MAX }),
+    tipMargin: integer("leave this many of the newest blocks to the follower, which can undo them", { fallback: 6 }),
+    checkpointBlocks: integer("checkpoint after this many blocks, or two minutes", { fallback: 100_000, min: 1 }),
+    maxBlocks: integer("with --incremental: most blocks to apply", { fallback: 240, min: 1 }),
+    nodeWaitSeconds: integer("how long to wait for a node that is down or busy (default: 3600; --incremental: 30)"),
+  }),
+  ...WORK_OPTIONS,
+  ...NETWORK_OPTIONS,
+  ...DATA_OPTIONS,
+  ...STORE_OPTIONS,
+  ...NODE_OPTIONS,
+};
+
+export type IndexValues = Values<typeof INDEX_OPTIONS>;
+
+export function buildSettingsOf(options: IndexValues, folder: string): BuildSettings {
+  const workers = options.workers ?? Math.min(8, availableParallelism());
+  return {
+    bucketFolder: workFolderOf(options, folder, "index-buckets"),
+    workers,
+    foldThreads: options.foldThreads ?? Math.min(3, workers),
+    memoryBytes: options.memory * 1e6,
+    minFreeBytes: options.minFree * 1e6,
+    tipMargin: options.tipMargin,
+    checkpointBlocks: options.checkpointBlocks,
+  };
+}

@@ -1,0 +1,36 @@
+import type { Clock } from "../base/clock.ts";
+import type { Reporter } from "../base/reporter.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import type { SourceName } from "../node/block_source.ts";
+import type { ChainNode } from "../node/chain_node.ts";
+import type { IndexStore } from "../store/index_store.ts";
+import type { IndexState } from "./index_state.ts";
+
+/** What reading blocks takes. */
+export interface ChainAccess {
+  readonly network: Network;
+  readonly node: ChainNode;
+  readonly source: SourceName;
+  readonly clock: Clock;
+  readonly reporter: Reporter;
+  readonly signal: AbortSignal;
+}
+
+export interface IndexJob extends ChainAccess {
+  readonly state: IndexState;
+  readonly store: IndexStore;
+}
+
+export interface BuildSettings {
+  readonly bucketFolder: string;
+  readonly workers: number;
+  readonly foldThreads: number;
+  readonly memoryBytes: number;
+  readonly minFreeBytes: number;
+  readonly tipMargin: number;
+  readonly checkpointBlocks: number;
+}
+
+export function nowText({ clock }: ChainAccess): string {
+  return new Date(clock.wallMs()).toISOString();
+}

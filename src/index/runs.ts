@@ -1,0 +1,72 @@
+import { seconds } from "../base/text.ts";
+import { Build, type BuildPart, type BuildReport } from "./build.ts";
+import { Follower, type Standing } from "./follower.ts";
+import type { BuildSettings, IndexJob } from "./job.ts";
+
+/** What `index --full`, `--incremental` and `--follow` print. docs/index.md explains each key. */
+export interface IndexSummary {
+  readonly mode: "full" | "incremental" | "follow";
+  readonly network: string;
+  readonly source: string;
+  /** Null where this run did not get as far as the published index. */
+  readonly indexed_height: number | null;
+  readonly indexed_hash: string | null;
+  readonly node_height: number | null;
+  readonly standing: Standing | null;
+  readonly heights_exact: boolean | null;
+  readonly blocks_applied: number;
+  readonly blocks_undone: number;
+  readonly build?: Readonly<BuildReport>;
+  readonly duration_s: number;
+  readonly published_to: string | null;
+}
+
+async function summarized(
+  job: IndexJob,
+  mode: IndexSummary["mode"],
+  work: (follower: Follower) => Promise<BuildReport | void>,
+): Promise<IndexSummary> {
+  const startedMs = job.clock.monotonicMs();
+  const follower = new Follower(job);
+  const build = await work(follower);
+  const { tip } = follower;
+  return {
+    mode,
+    network: job.network.id,
+    source: job.source,
+    indexed_height: tip?.height ?? null,
+    indexed_hash: tip?.hash ?? null,
+    node_height: follower.nodeHeight ?? null,
+    standing: tip === undefined ? null : follower.standing,
+    heights_exact: tip?.heightsExact ?? null,
+    blocks_applied: follower.applied,
+    blocks_undone: follower.undone,
+    ...build && { build },
+    duration_s: seconds(job.clock.monotonicMs() - startedMs),
+    published_to: tip === undefined ? null : job.store.description,
+  };
+}
+
+export function runFull(job: IndexJob, settings: BuildSettings, part: BuildPart): Promise<IndexSummary> {
+  return summarized(job, "full", async (follower) => {
+    await using build = new Build(job, settings);
+    await build.run(part);
+    if (part !== "scan") {
+      await follower.catchUp(Infinity);
+      await follower.beat();
+      job.state.forgetBuild();
+    }
+    return build.report;
+  });
+}
+
+export function runIncremental(job: IndexJob, blocksMax: number): Promise<IndexSummary> {
+  return summarized(job, "incremental", async (follower) => {
+    await follower.catchUp(blocksMax);
+    await follower.beat();
+  });
+}
+
+export function runFollow(job: IndexJob): Promise<IndexSummary> {
+  return summarized(job, "follow", (follower) => follower.follow());
+}

@@ -1,0 +1,134 @@
+import { freeBytes } from "../base/files.ts";
+import { grouped } from "../base/text.ts";
+import type { WorkerThread } from "../base/worker.ts";
+import type { BlockId } from "../node/chain_node.ts";
+import { Politeness } from "../node/politeness.ts";
+import type { BuildSettings, ChainAccess } from "./job.ts";
+import type { WorkerPool } from "./pool.ts";
+import { lowDiskError } from "./preflight.ts";
+import { type BlockRun, ChainMovedError, type IndexWorker } from "./worker.ts";
+
+const HASHES_PER_REQUEST = 2000;
+const RUN = { blocksMax: 64, bytes: 4e6 };
+const CHECKPOINT_MS = 120_000;
+/** How long an interrupted scan waits for the blocks under way, so that it can checkpoint. */
+const GRACE_MS = 5000;
+
+export interface ScanRange {
+  /** The last block already summed. Its hash is undefined where it is not known. */
+  readonly after: { readonly height: number; readonly hash: string | undefined; readonly transactions: number };
+  readonly targetHeight: number;
+  readonly expectedTransactions: number;
+}
+
+/** Hands runs of blocks to the workers, and now and then brings them all to one height for a checkpoint. */
+export class Scan {
+  transactions: number;
+  bytes = 0;
+  spills = 0;
+  readonly politeness: Politeness;
+
+  readonly #access: ChainAccess;
+  readonly #settings: BuildSettings;
+  readonly #pool: WorkerPool;
+  readonly #range: ScanRange;
+  /** The last block handed out, and the hashes after it. */
+  #last: ScanRange["after"] | BlockId;
+  #hashes: string[] = [];
+  #fetchingHashes: Promise<void> | undefined;
+  #runBlocks = 1;
+  #failure: unknown;
+
+  constructor(access: ChainAccess, settings: BuildSettings, pool: WorkerPool, range: ScanRange) {
+    this.#access = access;
+    this.#settings = settings;
+    this.#pool = pool;
+    this.#range = range;
+    this.#last = range.after;
+    this.transactions = range.after.transactions;
+    this.politeness = new Politeness(() => access.node.height(), access.clock, access.reporter);
+  }
+
+  /** `checkpoint` is called when every block up to the one given is in the buckets, and no other. */
+  async run(checkpoint: (block: BlockId) => Promise<void>): Promise<void> {
+    const { signal, source, clock } = this.#access;
+    const { workers, checkpointBlocks, bucketFolder, minFreeBytes } = this.#settings;
+    await this.#pool.ready;
+    const threads = this.#pool.threads.slice(0, workers);
+    // Over REST a thread sums one block while it waits for another. A block of JSON is too large to hold two.
+    const lanes = source === "rpc" ? threads : [...threads, ...threads];
+    let grace: ReturnType<typeof setTimeout> | undefined;
+    const onAbort = (): void => void (grace = setTimeout(() => this.#pool.stop(), GRACE_MS));
+    signal.addEventListener("abort", onAbort);
+    try {
+      while (this.#last.height < this.#range.targetHeight) {
+        const startHeight = this.#last.height;
+        const untilHeight = Math.min(this.#range.targetHeight, startHeight + checkpointBlocks);
+        const untilMs = clock.monotonicMs() + CHECKPOINT_MS;
+        await Promise.all(lanes.map((thread) => this.#lane(thread, untilHeight, untilMs)));
+        if (this.#failure !== undefined) throw signal.aborted ? signal.reason : this.#failure;
+        const spills = await Promise.all(threads.map((thread) => thread.call("spill")));
+        this.spills = spills.reduce((sum, count) => sum + count);
+        if (this.#last.height > startHeight) await checkpoint(this.#last as BlockId);
+        signal.throwIfAborted();
+        if (this.#diskIsLow()) throw lowDiskError(bucketFolder, minFreeBytes);
+      }
+    } finally {
+      signal.removeEventListener("abort", onAbort);
+      clearTimeout(grace);
+    }
+  }
+
+  /** Leaves room for the spill that a checkpoint takes: under half of what the tables hold in memory. */
+  #diskIsLow(): boolean {
+    const { bucketFolder, minFreeBytes, memoryBytes } = this.#settings;
+    return freeBytes(bucketFolder) < minFreeBytes + Math.min(memoryBytes / 2, 2 * this.bytes);
+  }
+
+  async #lane(thread: WorkerThread<IndexWorker>, untilHeight: number, untilMs: number): Promise<void> {
+    const { signal, clock, reporter } = this.#access;
+    try {
+      while (this.#failure === undefined && !signal.aborted && clock.monotonicMs() < untilMs && !this.#diskIsLow()) {
+        const run = await this.#nextRun(untilHeight).catch((error) =>
+          signal.aborted ? undefined : Promise.reject(error)
+        );
+        if (run === undefined) return;
+        const { transactions, bytes } = await thread.call("scan", run);
+        this.transactions += transactions;
+        this.bytes += bytes;
+        const fitting = Math.floor(RUN.bytes * run.hashes.length / bytes);
+        this.#runBlocks = Math.max(1, Math.min(RUN.blocksMax, 2 * this.#runBlocks, fitting));
+        reporter.progress({
+          phase: "scan",
+          done: this.transactions,
+          total: Math.max(this.transactions, this.#range.expectedTransactions),
+          unit: "transactions",
+          detail: `block ${grouped(run.firstHeight)}`,
+        });
+      }
+    } catch (error) {
+      this.#failure ??= error;
+      await this.#pool.stop();
+    }
+  }
+
+  async #nextRun(untilHeight: number): Promise<BlockRun | undefined> {
+    await this.politeness.turn(this.#access.signal);
+    while (this.#hashes.length === 0 && this.#last.height < untilHeight) {
+      await (this.#fetchingHashes ??= this.#fetchHashes().finally(() => this.#fetchingHashes = undefined));
+    }
+    const { height, hash: parent } = this.#last;
+    const hashes = this.#hashes.splice(0, Math.min(this.#runBlocks, untilHeight - height));
+    if (hashes.length === 0) return undefined;
+    this.#last = { height: height + hashes.length, hash: hashes.at(-1)! };
+    return { firstHeight: height + 1, parent, hashes };
+  }
+
+  async #fetchHashes(): Promise<void> {
+    const first = this.#last.height + 1;
+    const count = Math.min(HASHES_PER_REQUEST, this.#range.targetHeight - first + 1);
+    const hashes = await this.#access.node.hashesAt(Array.from({ length: count }, (_, index) => first + index));
+    if (hashes === undefined) throw new ChainMovedError(`The node's tip fell below ${first + count - 1}`);
+    this.#hashes = hashes;
+  }
+}

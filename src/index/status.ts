@@ -1,0 +1,48 @@
+import { type IndexReader, tipOf } from "../store/index_store.ts";
+import { peekBuild } from "./index_state.ts";
+
+export interface IndexStatus {
+  readonly mode: "status";
+  readonly network: string;
+  readonly store: string;
+  /** Null, as are the keys down to `verified_at`, until an index is published. */
+  readonly indexed_height: number | null;
+  readonly indexed_hash: string | null;
+  readonly updated_at: string | null;
+  readonly built_by: "bitcensus" | "another program" | null;
+  readonly heights_exact: boolean | null;
+  /** `unverified`: another program built it, and no audit has passed since. */
+  readonly trust: "verified" | "built here" | "unverified" | null;
+  readonly verified_at: string | null;
+  /** Null if the node could not be asked. */
+  readonly node_height: number | null;
+  readonly lag_blocks: number | null;
+  readonly unfinished_build: {
+    readonly phase: string;
+    readonly scanned_height: number | null;
+    readonly started_at: string;
+  } | null;
+}
+
+export async function indexStatus(
+  reader: IndexReader,
+  { networkId, folder, nodeHeight }: { networkId: string; folder: string; nodeHeight: number | undefined },
+): Promise<IndexStatus> {
+  const tip = await tipOf(reader) ?? null;
+  const build = peekBuild(folder) ?? null;
+  return {
+    mode: "status",
+    network: networkId,
+    store: reader.description,
+    indexed_height: tip && tip.height,
+    indexed_hash: tip && tip.hash,
+    updated_at: tip && tip.updatedAt,
+    built_by: tip && (tip.buildId === null ? "another program" : "bitcensus"),
+    heights_exact: tip && tip.heightsExact,
+    trust: tip && (tip.verifiedAt !== null ? "verified" : tip.buildId === null ? "unverified" : "built here"),
+    verified_at: tip && tip.verifiedAt,
+    node_height: nodeHeight ?? null,
+    lag_blocks: tip === null || nodeHeight === undefined ? null : nodeHeight - tip.height,
+    unfinished_build: build && { phase: build.phase, scanned_height: build.scannedHeight, started_at: build.startedAt },
+  };
+}

@@ -1,0 +1,69 @@
+import { BitcensusError, messageOf } from "../base/errors.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { type BlockBytes, readHeader } from "../bitcoin/block.ts";
+import { blockBytesOf, type VerboseBlock } from "../bitcoin/block_json.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import type { BlockId, ChainNode } from "./chain_node.ts";
+import { replyText } from "./http.ts";
+
+export const SOURCE_NAMES = ["rest", "rpc"] as const;
+export type SourceName = typeof SOURCE_NAMES[number];
+
+export interface Block extends BlockBytes, BlockId {
+  readonly parent: string;
+}
+
+const REST_REMEDY = "run Bitcoin Core 30 or newer with rest=1";
+
+async function restBytes(node: ChainNode, path: string): Promise<Uint8Array> {
+  const reply = await node.rest(path);
+  if (reply.status === 200) return reply.body;
+  throw new BitcensusError(
+    `The node answered HTTP ${reply.status}: ${replyText(reply) || `REST is off; ${REST_REMEDY}`}`,
+  );
+}
+
+async function fetchBytes(node: ChainNode, source: SourceName, hash: string): Promise<BlockBytes> {
+  if (source === "rpc") return blockBytesOf(await node.call<VerboseBlock>("getblock", hash, 3));
+  return { block: await restBytes(node, `block/${hash}.bin`), spent: await restBytes(node, `spenttxouts/${hash}.bin`) };
+}
+
+/** Fetches a block, checks that it is the one asked for, and hands it to `read`. Any failure names the height. */
+export async function withBlock<T>(
+  { node, source }: { readonly node: ChainNode; readonly source: SourceName },
+  { height, hash }: BlockId,
+  read: (block: Block) => T,
+): Promise<T> {
+  try {
+    const bytes = await fetchBytes(node, source, hash);
+    const header = readHeader(bytes.block);
+    if (header.hash !== hash) throw new BitcensusError(`Its header hashes to ${header.hash}`);
+    return read({ ...bytes, height, hash, parent: header.parent });
+  } catch (error) {
+    if (error instanceof BitcensusError && !node.signal.aborted) {
+      error.message = `Cannot read block ${height} (${hash}). ${messageOf(error)}`;
+    }
+    throw error;
+  }
+}
+
+/** Settles `--source`. `reporter` is told what `auto` chose. */
+export async function chooseSource(
+  node: ChainNode,
+  { wanted, network }: { wanted: SourceName | "auto"; network: Network },
+  reporter: Reporter,
+): Promise<SourceName> {
+  if (wanted === "rpc") return wanted;
+  const probe = await node.rest(`spenttxouts/${network.genesisHash}.bin`);
+  if (probe.status === 200 && probe.body.toHex() === "0100") {
+    if (wanted === "auto") reporter.note("Reading blocks over REST");
+    return "rest";
+  }
+  if (wanted === "rest") {
+    throw new BitcensusError(`The node serves no spent outputs over REST: ${REST_REMEDY}, or use --source rpc`);
+  }
+  reporter.note(
+    `Reading blocks over RPC, which costs the node some 30 times as much as REST. For that, ${REST_REMEDY}`,
+  );
+  return "rpc";
+}

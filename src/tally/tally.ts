@@ -1,0 +1,82 @@
+import { removeIfPresent } from "../base/files.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import type { RowBatch } from "../store/row_batch.ts";
+import { BucketMap, CELLS } from "./bucket_map.ts";
+import type { Buckets } from "./buckets.ts";
+import { FrameWriter, readFrames, type RecordFile } from "./record_file.ts";
+import { RowSorter } from "./sorted_rows.ts";
+import { RECORD_BYTES, splitFile } from "./split.ts";
+import { AddressTable, ENTRY_WORDS, TOTALS } from "./table.ts";
+
+export interface TallyLayout {
+  readonly network: Network;
+  readonly bucketShift: number;
+  readonly tableCapacity: number;
+}
+
+/** A group-by over addresses that outgrows memory: sum in `table`, spill to buckets, then fold each bucket. */
+export class Tally {
+  readonly table: AddressTable;
+  readonly buckets: Buckets;
+  spills = 0;
+  readonly #map: BucketMap;
+  readonly #sorter: RowSorter;
+  readonly #writer = new FrameWriter((bucket, frame) => this.buckets.append(bucket, frame));
+  readonly #next: Int32Array;
+
+  constructor(buckets: Buckets, { network, bucketShift, tableCapacity }: TallyLayout) {
+    this.buckets = buckets;
+    this.table = new AddressTable(tableCapacity);
+    this.#map = new BucketMap(network, bucketShift);
+    this.#sorter = new RowSorter(this.#map.encoder);
+    this.#next = new Int32Array(this.table.entries.length / ENTRY_WORDS);
+  }
+
+  /** Empties the table into the buckets. */
+  spill(): void {
+    const { entries, size } = this.table;
+    if (size === 0) return;
+    // A linked list of entries for each bucket, numbered from 1.
+    const heads = new Int32Array(CELLS), next = this.#next, writer = this.#writer;
+    for (let index = size - 1; index >= 0; index--) {
+      const bucket = this.#map.bucketOf(entries, index * ENTRY_WORDS);
+      next[index] = heads[bucket]!;
+      heads[bucket] = index + 1;
+    }
+    for (let bucket = 0; bucket < CELLS; bucket++) {
+      writer.bucket = bucket;
+      for (let entry = heads[bucket]!; entry !== 0; entry = next[entry - 1]!) {
+        writer.add(entries, (entry - 1) * ENTRY_WORDS, (entry - 1) * ENTRY_WORDS + TOTALS);
+      }
+      writer.flush();
+    }
+    this.table.clear(size);
+    this.spills++;
+  }
+
+  /** Sums a bucket in `table`. One that does not fit is split, and then the table is yielded once for each part. */
+  *fold(file: RecordFile): Generator<AddressTable> {
+    if (this.#load(file)) return yield this.table;
+    for (const part of splitFile(file, this.table, this.#map.encoder)) {
+      yield* this.fold(part);
+      removeIfPresent(part.path);
+    }
+  }
+
+  /** A bucket's finished rows, in address order. */
+  *rows(file: RecordFile): Generator<RowBatch> {
+    for (const table of this.fold(file)) yield* this.#sorter.batches(table);
+  }
+
+  #load(file: RecordFile): boolean {
+    const { table } = this;
+    table.clear(file.bytes / RECORD_BYTES);
+    for (const records of readFrames(file)) {
+      for (let at = 0; at < records.length;) {
+        at = table.merge(records, at);
+        if (table.size > table.capacity) return false;
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,67 @@
+import assert from "node:assert/strict";
+import { SeededRandom } from "../../src/sim/random.ts";
+import { assertIndexAt, jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
+import { cli, start } from "../support/cli.ts";
+import { testEachStore } from "../support/stores.ts";
+
+const KILL_AT_COMMIT = new URL("../support/kill_at_commit.ts", import.meta.url).pathname;
+
+/** Runs a command that SIGKILLs itself at a seeded commit, again and again until it gets to its end. */
+async function surviving(args: string[], { seed, within, afterKill = () => {} }) {
+  const random = new SeededRandom(seed);
+  for (let kills = 0; kills < 200; kills++) {
+    const { code, stderr } = await cli(args, {
+      preload: KILL_AT_COMMIT,
+      env: { KILL_AT: `${1 + random.below(within)}` },
+    });
+    if (code === 0) return kills;
+    assert.equal(code, 137, stderr);
+    await afterKill();
+  }
+  assert.fail("It makes no progress");
+}
+
+testEachStore("SIGKILL at seeded points in scan, fold, publish, apply and undo changes no row", async (store) => {
+  await using node = recordedNode(TIPS[0]);
+  await runIndex(store, node, { full: true });
+  node.chain = TIPS[2].chain;
+  const phases = new Set();
+  const afterKill = async () => {
+    const status = await runIndex(store, node, { status: true });
+    phases.add(status.indexed_height > 200 ? "published" : status.unfinished_build?.phase);
+    if (status.indexed_height === 200) await assertIndexAt(store, TIPS[0]);
+  };
+  const full = ["index", "--full", "--tip-margin", "32", "--checkpoint-blocks", "15", ...jobFlags(store, node)];
+  await surviving(full, { seed: 1, within: 40, afterKill });
+  assert.ok(["scan", "fold", "published"].every((phase) => phases.has(phase)), [...phases].join());
+  await assertIndexAt(store, TIPS[2]);
+
+  node.chain = TIPS[3].chain;
+  assert.ok(await surviving(["index", "--incremental", ...jobFlags(store, node)], { seed: 2, within: 100 }) > 2);
+  await assertIndexAt(store, TIPS[3]);
+});
+
+testEachStore("a fold that was killed resumes after the tip has been reorganised", async (store) => {
+  await using node = recordedNode(TIPS[2]);
+  const flags = ["--tip-margin", "32", ...jobFlags(store, node)];
+  await cli(["index", "--scan-only", ...flags]);
+  await cli(["index", "--fold-only", ...flags], { preload: KILL_AT_COMMIT, env: { KILL_AT: "3", KILL_ON: "remove" } });
+  node.chain = TIPS[4].chain;
+  assert.equal((await cli(["index", "--full", ...flags])).json.build.blocks_scanned, 0);
+  await assertIndexAt(store, TIPS[4]);
+});
+
+testEachStore("SIGTERM checkpoints a scan and exits 143", async (store) => {
+  await using node = recordedNode(TIPS[1]);
+  const args = ["index", "--full", ...jobFlags(store, node)];
+  await using first = start(args);
+  node.intercept = async (what) => {
+    if (!what.includes(`block/${node.chain[40]}`)) return;
+    first.kill("SIGTERM");
+    await new Promise((resolve) => setTimeout(resolve, 500));
+  };
+  assert.equal((await first.done).code, 143);
+  node.intercept = undefined;
+  assert.ok((await cli(args)).json.build.blocks_scanned < 195);
+  await assertIndexAt(store, TIPS[1]);
+});
