@@ -21,11 +21,15 @@ export {
   type CrawlOptions,
   index,
   type IndexOptions,
+  richList,
+  type RichListOptions,
 } from "./src/cli/library.ts";
+export type { AuditSummary } from "./src/index/audit/findings.ts";
 export type { BenchSummary } from "./src/index/bench.ts";
 export { type AddressDelta, blockDeltas } from "./src/index/deltas.ts";
 export type { IndexSummary } from "./src/index/runs.ts";
 export type { IndexStatus } from "./src/index/status.ts";
+export type { RichSummary } from "./src/rich/rich_list.ts";
 export type { AddressTotals } from "./src/store/address_totals.ts";
 
 if (import.meta.main && !IN_WORKER) Deno.exit(await main(Deno.args));

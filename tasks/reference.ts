@@ -1,7 +1,14 @@
 /** Writes docs/reference.md from the option declarations. A test fails when the two differ. */
 import { join } from "node:path";
 import { COMMANDS } from "../src/cli/commands.ts";
-import { DATA_OPTIONS, GEO_OPTIONS, NETWORK_OPTIONS, NODE_OPTIONS, WORK_OPTIONS } from "../src/cli/common_options.ts";
+import {
+  DATA_OPTIONS,
+  GEO_OPTIONS,
+  NETWORK_OPTIONS,
+  NODE_OPTIONS,
+  SNAPSHOT_OPTIONS,
+  WORK_OPTIONS,
+} from "../src/cli/common_options.ts";
 import { flagOf, type Option, type Options } from "../src/cli/options.ts";
 import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/program.ts";
 import { STORE_OPTIONS } from "../src/cli/store_options.ts";
@@ -14,6 +21,7 @@ const SHARED: Readonly<Record<string, Options>> = {
   Network: NETWORK_OPTIONS,
   Store: STORE_OPTIONS,
   Node: NODE_OPTIONS,
+  Snapshot: SNAPSHOT_OPTIONS,
   Work: WORK_OPTIONS,
   Geo: GEO_OPTIONS,
 };

@@ -37,3 +37,10 @@ export function freeBytes(path: string): number {
 export function diskOf(path: string): number {
   return Deno.statSync(nearestExisting(path)).dev;
 }
+
+/** Fills `target`, unless the file ends first. Returns how many bytes were read. */
+export function readFully(file: Deno.FsFile, target: Uint8Array): number {
+  let done = 0;
+  for (let count; done < target.length && (count = file.readSync(target.subarray(done))) !== null;) done += count;
+  return done;
+}

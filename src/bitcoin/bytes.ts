@@ -33,11 +33,18 @@ export class ByteReader {
   readonly view: DataView;
   readonly what: string;
   offset = 0;
+  readonly #origin: number;
 
-  constructor(bytes: Uint8Array, what: string) {
+  /** `origin` is where `bytes` lie in a longer file. */
+  constructor(bytes: Uint8Array, what: string, origin = 0) {
+    this.#origin = origin;
     this.bytes = bytes;
     this.view = viewOf(bytes);
     this.what = what;
+  }
+
+  get position(): number {
+    return this.#origin + this.offset;
   }
 
   get remaining(): number {
@@ -51,7 +58,9 @@ export class ByteReader {
   /** Moves past `length` bytes and returns where they start. */
   skip(length: number): number {
     const start = this.offset;
-    if (length > this.bytes.length - start) this.fail(`it ends early, ${length} bytes are due at byte ${start}`);
+    if (length > this.bytes.length - start) {
+      this.fail(`it ends early, ${length} bytes are due at byte ${this.position}`);
+    }
     this.offset = start + length;
     return start;
   }
@@ -86,7 +95,7 @@ export class ByteReader {
       ? this.uint32()
       : Number(this.uint64());
     if (value < (first === 253 ? 253 : first === 254 ? 2 ** 16 : 2 ** 32)) {
-      this.fail(`the number ${value} before byte ${this.offset} is not in its shortest form`);
+      this.fail(`the number ${value} before byte ${this.position} is not in its shortest form`);
     }
     return value;
   }

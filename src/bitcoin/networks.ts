@@ -108,7 +108,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
 /** The signet whose blocks satisfy this script (BIP325). */
 export function signetOf(challengeHex: string): Network {
   const magic = sha256d(new ByteWriter().sized(Uint8Array.fromHex(challengeHex)).finish()).subarray(0, 4).toHex();
-  return magic === NETWORKS.signet.magic ? NETWORKS.signet : networkById(`signet-${magic}`)!;
+  return networkByMagic(magic);
 }
 
 /** Undefined if `id` is no network's. */
@@ -116,4 +116,9 @@ export function networkById(id: string): Network | undefined {
   const magic = /^signet-([\da-f]{8})$/.exec(id)?.[1];
   if (magic !== undefined) return { ...NETWORKS.signet, id, magic, dnsSeeds: [] };
   return Object.values(NETWORKS).find((network) => network.id === id);
+}
+
+/** A magic that no standard network has is a custom signet's. */
+export function networkByMagic(magic: string): Network {
+  return Object.values(NETWORKS).find((network) => network.magic === magic) ?? networkById(`signet-${magic}`)!;
 }

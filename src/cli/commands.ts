@@ -4,11 +4,13 @@ import { crawlCommand } from "./crawl.ts";
 import { demoCommand } from "./demo.ts";
 import { geoLookupCommand, geoUpdateCommand } from "./geo.ts";
 import { indexCommand } from "./index.ts";
+import { richListCommand } from "./rich_list.ts";
 
 export const COMMANDS: readonly Command[] = [
   crawlCommand,
   indexCommand,
   addressCommand,
+  richListCommand,
   geoUpdateCommand,
   geoLookupCommand,
   demoCommand,

@@ -4,6 +4,7 @@ import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { type Network, NETWORK_NAMES, NETWORKS, signetOf } from "../bitcoin/networks.ts";
 import type { GeoFiles } from "../geo/geo.ts";
+import type { WorkSettings } from "../tally/scratch_tally.ts";
 import { choice, integer, list, megabytes, must, text, type Values, withVariables } from "./options.ts";
 
 export const DATA_OPTIONS = withVariables("BITCENSUS", {
@@ -45,6 +46,19 @@ export const WORK_OPTIONS = withVariables("BITCENSUS", {
   minFree: megabytes("stop rather than leave less disk than this free", { fallback: 2048, min: 0 }),
 });
 
+export const SNAPSHOT_OPTIONS = {
+  snapshot: text("path", "read this dumptxoutset file, which is never removed"),
+  txoutsetHash: text("hex", "the file's txoutset_hash, as dumptxoutset printed it", {
+    check: must("64 hex digits", (value) => /^[\da-f]{64}$/i.test(value)),
+  }),
+  ...withVariables("BITCENSUS", {
+    bitcoinCli: text(
+      "command",
+      "make the calls that read every coin with this, such as: sudo -n -u bitcoin bitcoin-cli",
+    ),
+  }),
+};
+
 export function dataDirOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
   const named = dataDir ?? Deno.env.get("STATE_DIRECTORY")?.split(":")[0];
   const xdg = Deno.env.get("XDG_STATE_HOME") ?? "";
@@ -55,10 +69,17 @@ export function networkFolderOf(options: Values<typeof DATA_OPTIONS>, network: N
   return join(dataDirOf(options), network.id);
 }
 
-/** A folder that is one job's alone, even where several data folders share a `--work-dir`. */
-export function workFolderOf({ workDir }: Values<typeof WORK_OPTIONS>, networkFolder: string, name: string): string {
-  if (workDir === undefined) return join(networkFolder, name);
-  return resolve(workDir, `bitcensus-${name}-${hash("sha256", networkFolder).slice(0, 12)}`);
+/** The bucket folder is one job's alone, even where several data folders share a `--work-dir`. */
+export function workSettingsOf(
+  options: Values<typeof WORK_OPTIONS>,
+  networkFolder: string,
+  name: string,
+): WorkSettings {
+  const { workDir, memory, minFree } = options;
+  const bucketFolder = workDir === undefined
+    ? join(networkFolder, name)
+    : resolve(workDir, `bitcensus-${name}-${hash("sha256", networkFolder).slice(0, 12)}`);
+  return { bucketFolder, memoryBytes: memory * 1e6, minFreeBytes: minFree * 1e6 };
 }
 
 /** Undefined when the options name none. */

@@ -8,9 +8,10 @@ import { simulatedGeoCsv, SimulatedNetwork } from "../sim/network.ts";
 import { SimulatedChain } from "../sim/chain.ts";
 import { SimulatedNode } from "../sim/node.ts";
 import { SeededRandom } from "../sim/random.ts";
+import { serveCoins } from "../sim/utxo_set.ts";
 import type { Command, JobContext } from "./command.ts";
 import { DATA_OPTIONS, dataDirOf } from "./common_options.ts";
-import { crawl, index } from "./library.ts";
+import { crawl, index, richList } from "./library.ts";
 
 const BLOCKS = 300;
 const MARKER = "SIMULATED.txt";
@@ -60,7 +61,10 @@ async function demoCoins(dataDir: string, { signal, reporter }: JobContext): Pro
   await using node = new SimulatedNode(chain.blocks, chain.hashes);
   const options = { dataDir, rpcUrl: node.url, minFree: 0, reporter };
   reporter.note(`Indexing ${BLOCKS} simulated blocks`);
-  return { index: await index({ ...options, full: true }, signal) };
+  serveCoins(node, () => chain.coins);
+  const indexed = await index({ ...options, full: true }, signal);
+  const rich_list = await richList({ ...options, bitcoinDir: dataDir, top: 1000 }, signal);
+  return { index: indexed, rich_list, audit: await index({ ...options, verify: true }, signal) };
 }
 
 export const demoCommand: Command<typeof DATA_OPTIONS> = {

@@ -2,6 +2,7 @@ import { withTimeout } from "../base/abort.ts";
 import { systemClock } from "../base/clock.ts";
 import { BitcensusError, LockHeldError, UsageError } from "../base/errors.ts";
 import { silentReporter } from "../base/reporter.ts";
+import type { AuditSummary } from "../index/audit/findings.ts";
 import { benchScan, type BenchSummary } from "../index/bench.ts";
 import { IndexState } from "../index/index_state.ts";
 import type { ChainAccess } from "../index/job.ts";
@@ -15,9 +16,10 @@ import { connectNode, type NodeConnection, OPENBITCOIN_ENV_FILES, resultsNetwork
 import { buildSettingsOf, INDEX_MODES, INDEX_OPTIONS, type IndexValues } from "./index_options.ts";
 import { flagOf } from "./options.ts";
 import { storeTargetOf } from "./store_options.ts";
+import { verifyWith } from "./verify.ts";
 
 type Mode = keyof typeof INDEX_MODES;
-export type IndexResult = IndexSummary | IndexStatus | BenchSummary;
+export type IndexResult = IndexSummary | IndexStatus | BenchSummary | AuditSummary;
 
 const STATUS_NODE_TIMEOUT_MS = 3000;
 
@@ -28,6 +30,9 @@ function modeOf(options: IndexValues): Mode {
   if (chosen.length !== 1) throw new UsageError(`index takes exactly one of ${all.map(flagOf).join(", ")}`);
   if (foldOnly && (scanOnly || restart)) {
     throw new UsageError("--fold-only goes with neither --scan-only nor --restart");
+  }
+  if (chosen[0] !== "verify" && (options.snapshot ?? options.against ?? options.address[0]) !== undefined) {
+    throw new UsageError("--snapshot, --against and --address go with --verify");
   }
   return chosen[0]!;
 }
@@ -71,6 +76,7 @@ async function chainAccess(
 export async function indexWith(options: IndexValues, context: JobContext): Promise<IndexResult> {
   const mode = modeOf(options);
   if (mode === "status") return await status(options, context);
+  if (mode === "verify") return await verifyWith(options, context);
   const waitSeconds = options.nodeWaitSeconds ?? (mode === "incremental" ? 30 : 3600);
   using connection = await connectNode(options, context, { patienceMs: 1000 * waitSeconds, wait: mode === "follow" });
   const folder = networkFolderOf(options, connection.network);
@@ -90,7 +96,7 @@ export async function indexWith(options: IndexValues, context: JobContext): Prom
 
 export const indexCommand: Command<typeof INDEX_OPTIONS> = {
   usage: "index",
-  help: "build, follow or inspect the index of every address's lifetime totals",
+  help: "build, follow, inspect or audit the index of every address's lifetime totals",
   options: INDEX_OPTIONS,
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
   async run(options, context) {

@@ -1,8 +1,15 @@
 import { availableParallelism } from "node:os";
 import type { BuildSettings } from "../index/job.ts";
 import { SOURCE_NAMES } from "../node/block_source.ts";
-import { DATA_OPTIONS, NETWORK_OPTIONS, NODE_OPTIONS, WORK_OPTIONS, workFolderOf } from "./common_options.ts";
-import { choice, integer, toggle, type Values, withVariables } from "./options.ts";
+import {
+  DATA_OPTIONS,
+  NETWORK_OPTIONS,
+  NODE_OPTIONS,
+  SNAPSHOT_OPTIONS,
+  WORK_OPTIONS,
+  workSettingsOf,
+} from "./common_options.ts";
+import { choice, integer, list, must, text, toggle, type Values, withVariables } from "./options.ts";
 import { STORE_OPTIONS } from "./store_options.ts";
 
 const WORKERS_MAX = 64;
@@ -12,6 +19,7 @@ export const INDEX_MODES = {
   incremental: toggle("apply the blocks that are new, then exit"),
   follow: toggle("stay running and apply each block as it arrives"),
   status: toggle("show where the index and any build stand"),
+  verify: toggle("audit the index against the node, a --snapshot or a site"),
   bench: integer("time a scan of this many recent blocks", { min: 1 }),
 };
 
@@ -20,6 +28,11 @@ export const INDEX_OPTIONS = {
   scanOnly: toggle("with --full: stop before anything goes to the store"),
   foldOnly: toggle("with --full: load and publish a finished scan"),
   restart: toggle("with --full: throw away an unfinished build"),
+  address: list("address", "with --verify: check this address too", { check: must("an address", Boolean) }),
+  sample: integer("with --verify: how many rows to pick at random (default: 500; for a site, 20)", { max: 1000 }),
+  against: text("url", "with --verify: check against this site's /v1/address/ADDR", {
+    check: must("an http or https URL", (value) => /^https?:$/.test(URL.parse(value)?.protocol ?? "")),
+  }),
   ...withVariables("BITCENSUS_INDEX", {
     source: choice(["auto", ...SOURCE_NAMES], "how to read blocks", { fallback: "auto" }),
     workers: integer("threads that scan (default: the cores, up to 8)", { min: 1, max: WORKERS_MAX }),
@@ -29,6 +42,7 @@ export const INDEX_OPTIONS = {
     maxBlocks: integer("with --incremental: most blocks to apply", { fallback: 240, min: 1 }),
     nodeWaitSeconds: integer("how long to wait for a node that is down or busy (default: 3600; --incremental: 30)"),
   }),
+  ...SNAPSHOT_OPTIONS,
   ...WORK_OPTIONS,
   ...NETWORK_OPTIONS,
   ...DATA_OPTIONS,
@@ -41,11 +55,9 @@ export type IndexValues = Values<typeof INDEX_OPTIONS>;
 export function buildSettingsOf(options: IndexValues, folder: string): BuildSettings {
   const workers = options.workers ?? Math.min(8, availableParallelism());
   return {
-    bucketFolder: workFolderOf(options, folder, "index-buckets"),
+    ...workSettingsOf(options, folder, "index-buckets"),
     workers,
     foldThreads: options.foldThreads ?? Math.min(3, workers),
-    memoryBytes: options.memory * 1e6,
-    minFreeBytes: options.minFree * 1e6,
     tipMargin: options.tipMargin,
     checkpointBlocks: options.checkpointBlocks,
   };

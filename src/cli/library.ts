@@ -3,6 +3,8 @@ import type { CrawlSummary } from "../census/summary.ts";
 import type { JobContext } from "./command.ts";
 import { crawlWith } from "./crawl.ts";
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
+import type { AuditSummary } from "../index/audit/findings.ts";
+import type { RichSummary } from "../rich/rich_list.ts";
 import type { BenchSummary } from "../index/bench.ts";
 import type { IndexSummary } from "../index/runs.ts";
 import type { IndexStatus } from "../index/status.ts";
@@ -11,6 +13,7 @@ import { addressWith, READER_OPTIONS } from "./address.ts";
 import { type IndexResult, indexWith } from "./index.ts";
 import { INDEX_OPTIONS } from "./index_options.ts";
 import { completeOptions, type Options, type Values } from "./options.ts";
+import { RICH_OPTIONS, richListWith } from "./rich_list.ts";
 
 /** A command's flags in camelCase, and where to report progress (default: nowhere). */
 type JobOptions<Declared extends Options> = Partial<Values<Declared>> & { readonly reporter?: Reporter };
@@ -37,6 +40,7 @@ export type IndexOptions = JobOptions<typeof INDEX_OPTIONS>;
 /** Runs one mode of `bitcensus index`. With `follow`, aborting is the normal end, and resolves. */
 export function index(options: IndexOptions & { status: true }, signal?: AbortSignal): Promise<IndexStatus>;
 export function index(options: IndexOptions & { bench: number }, signal?: AbortSignal): Promise<BenchSummary>;
+export function index(options: IndexOptions & { verify: true }, signal?: AbortSignal): Promise<AuditSummary>;
 export function index(options: IndexOptions, signal?: AbortSignal): Promise<IndexSummary>;
 export function index(options: IndexOptions, signal?: AbortSignal): Promise<IndexResult> {
   return runJob(INDEX_OPTIONS, indexWith, options, signal);
@@ -47,4 +51,11 @@ export type AddressOptions = JobOptions<typeof READER_OPTIONS>;
 /** An address's lifetime totals, as `bitcensus address` shows them. */
 export function addressTotals(address: string, options: AddressOptions = {}): Promise<AddressTotals> {
   return runJob(READER_OPTIONS, (values) => addressWith(values, address), options);
+}
+
+export type RichListOptions = JobOptions<typeof RICH_OPTIONS>;
+
+/** Ranks and publishes balances, as `bitcensus rich-list` does. */
+export function richList(options: RichListOptions = {}, signal?: AbortSignal): Promise<RichSummary> {
+  return runJob(RICH_OPTIONS, richListWith, options, signal);
 }

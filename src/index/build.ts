@@ -1,7 +1,8 @@
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { diskOf, freeBytes, removeIfPresent } from "../base/files.ts";
 import { grouped, seconds } from "../base/text.ts";
-import { type IndexBuild, tipOf } from "../store/index_store.ts";
+import { Trail } from "../node/trail.ts";
+import { type IndexBuild, RECENT_BLOCKS, tipOf } from "../store/index_store.ts";
 import { bucketShiftFor } from "../tally/bucket_map.ts";
 import { Buckets } from "../tally/buckets.ts";
 import { commitGroups, OrderedFold } from "./fold.ts";
@@ -17,7 +18,6 @@ import {
   lowDiskError,
 } from "./preflight.ts";
 import { Scan } from "./scan.ts";
-import { Trail } from "./trail.ts";
 import { ChainMovedError } from "./worker.ts";
 
 const REORGS_MAX = 10;
@@ -181,7 +181,7 @@ export class Build implements AsyncDisposable {
     await this.#load(build, record);
     const loadedMs = clock.monotonicMs();
     reporter.note(`Publishing ${grouped(build.rowCount)} addresses as of block ${checkpoint.height}`);
-    const position = await new Trail(node, []).positionOf(checkpoint);
+    const position = await new Trail(node, []).positionOf(checkpoint, RECENT_BLOCKS);
     await Promise.all([build.publish(position, nowText(this.#job), signal), this.#closePool()]);
     this.report.addresses = build.rowCount;
     this.report.fold_s = seconds(loadedMs - startedMs);

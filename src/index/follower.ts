@@ -2,13 +2,14 @@ import { BitcensusError, messageOf, StoreUnavailableError } from "../base/errors
 import { withBlock } from "../node/block_source.ts";
 import type { BlockId } from "../node/chain_node.ts";
 import { NodeUnavailableError } from "../node/errors.ts";
+import { staleBlocks } from "../node/fork.ts";
+import { Trail } from "../node/trail.ts";
 import { IndexMovedError, type IndexTip, RECENT_BLOCKS, tipOf } from "../store/index_store.ts";
 import type { AddressRow } from "../store/row_batch.ts";
 import { type AddressDelta, deltasOf } from "./deltas.ts";
-import { staleBlocks } from "./fork.ts";
+import { followerTurn } from "./hold.ts";
 import { type IndexJob, nowText } from "./job.ts";
 import { applying, restoring, subtracting } from "./row_changes.ts";
-import { Trail } from "./trail.ts";
 
 const POLL_MS = 250;
 const IDLE_HEARTBEAT_MS = 60_000;
@@ -17,7 +18,12 @@ const OUTAGE_PAUSE_MS = 2000;
 const FRUITLESS_STEPS_MAX = 100;
 
 /** `node behind`: the node has yet to reach the indexed block. `more`: there are blocks left to apply. */
-export type Standing = "at tip" | "more" | "node behind";
+export type Standing = "at tip" | "more" | "node behind" | "held by an audit";
+
+const WAITING_FOR: Partial<Record<Standing, string>> = {
+  "node behind": "; waiting for the node to reach it",
+  "held by an audit": "; waiting for an audit to end",
+};
 
 export function noIndexError(description: string): BitcensusError {
   return new BitcensusError(`There is no index in ${description} yet. Build it with: bitcensus index --full`);
@@ -60,9 +66,9 @@ export class Follower {
     }
   }
 
-  /** A node that is behind is no success: the index may be going stale. */
+  /** Waiting is no success: the index may be going stale. */
   async beat(): Promise<void> {
-    if (this.standing === "node behind") return;
+    if (this.standing in WAITING_FOR) return;
     await this.#job.store.beat(nowText(this.#job), `height ${this.tip!.height} of ${this.nodeHeight}`);
   }
 
@@ -81,11 +87,7 @@ export class Follower {
           beatenAtMs = clock.monotonicMs();
         }
         if (this.standing === "more") continue;
-        say(
-          `The index is at block ${this.tip!.height}${
-            this.standing === "at tip" ? "" : "; waiting for the node to reach it"
-          }`,
-        );
+        say(`The index is at block ${this.tip!.height}${WAITING_FOR[this.standing] ?? ""}`);
       } catch (error) {
         if (signal.aborted) return;
         if (!(error instanceof StoreUnavailableError || error instanceof NodeUnavailableError)) throw error;
@@ -102,6 +104,11 @@ export class Follower {
     const tip = this.tip = await tipOf(store);
     if (tip === undefined) throw noIndexError(store.description);
     this.nodeHeight = await node.height();
+    using turn = followerTurn(state.folder);
+    if (turn === undefined) {
+      this.standing = "held by an audit";
+      return true;
+    }
     const trail = new Trail(node, tip.recent, (hash) => state.parentOf(hash));
     const stale = await node.isActive(tip) ? [] : await staleBlocks(node, trail, tip);
     this.standing = stale === "behind" ? "node behind" : this.nodeHeight > tip.height ? "more" : "at tip";
@@ -134,7 +141,7 @@ export class Follower {
       if (await store.journal(block.hash) === undefined) await this.#staleDeltas(block);
     }
     reporter.note(`Reorg: undoing ${stale.length} blocks, back to ${stale.at(-1)!.height - 1}`);
-    const fork = await trail.positionOf(await trail.parentOf(stale.at(-1)!));
+    const fork = await trail.positionOf(await trail.parentOf(stale.at(-1)!), RECENT_BLOCKS);
     const branch = [...fork.recent, ...stale.toReversed()];
     for (const block of stale) {
       signal.throwIfAborted();

@@ -4,6 +4,7 @@ import type { Network } from "../bitcoin/networks.ts";
 import type { SourceName } from "../node/block_source.ts";
 import type { ChainNode } from "../node/chain_node.ts";
 import type { IndexStore } from "../store/index_store.ts";
+import type { WorkSettings } from "../tally/scratch_tally.ts";
 import type { IndexState } from "./index_state.ts";
 
 /** What reading blocks takes. */
@@ -21,12 +22,9 @@ export interface IndexJob extends ChainAccess {
   readonly store: IndexStore;
 }
 
-export interface BuildSettings {
-  readonly bucketFolder: string;
+export interface BuildSettings extends WorkSettings {
   readonly workers: number;
   readonly foldThreads: number;
-  readonly memoryBytes: number;
-  readonly minFreeBytes: number;
   readonly tipMargin: number;
   readonly checkpointBlocks: number;
 }

@@ -1,7 +1,7 @@
 import { BitcensusError } from "../base/errors.ts";
 import { freeBytes } from "../base/files.ts";
 import type { Reporter } from "../base/reporter.ts";
-import { gigabytes, grouped } from "../base/text.ts";
+import { gigabytes } from "../base/text.ts";
 import { withBlock } from "../node/block_source.ts";
 import type { ChainNode } from "../node/chain_node.ts";
 import type { ChainAccess } from "./job.ts";
@@ -9,8 +9,6 @@ import type { ChainAccess } from "./job.ts";
 /** Mainnet has about 1.1 addresses for each transaction, and each takes about 100 bytes in buckets or in SQLite. */
 export const ADDRESSES_PER_TRANSACTION = 1.1;
 export const DISK_BYTES_PER_TRANSACTION = 110;
-/** A node this close to its headers is merely fetching the latest blocks. */
-const BLOCKS_BEHIND_MAX = 24;
 const SAMPLED_BLOCKS = 32;
 
 /** Throws unless the node can serve every block from `firstHeight` on. */
@@ -25,17 +23,7 @@ export async function checkNodeHistory(access: ChainAccess, firstHeight: number)
       `The node is pruned: it has no blocks below ${info.pruneheight}. The index needs one that keeps them all (prune=0)`,
     );
   }
-  // A regtest node calls itself syncing whenever its tip is a day old.
-  if (
-    info &&
-    (info.headers - info.blocks > BLOCKS_BEHIND_MAX || (info.initialblockdownload && network.name !== "regtest"))
-  ) {
-    throw new BitcensusError(
-      `The node is still syncing: block ${grouped(info.blocks)} of ${
-        grouped(info.headers)
-      }. Run this once it has caught up`,
-    );
-  }
+  await node.checkSynced(network);
   if (info?.backgroundvalidation !== undefined || states?.chainstates.some(({ validated }) => !validated)) {
     throw new BitcensusError(
       "The node started from a UTXO snapshot and is still fetching the history below it. Run this once it has finished",

@@ -1,19 +1,26 @@
-import { type IndexReader, tipOf } from "../store/index_store.ts";
+import { type Audit, type IndexReader, type Provenance, tipOf } from "../store/index_store.ts";
 import { peekBuild } from "./index_state.ts";
+
+/** `unverified`: another program built or moved it, and no audit has passed since. */
+export type Trust = "verified" | "spot-checked" | "built here" | "unverified" | "failed audit";
+
+export function trustOf({ audit, buildId }: Provenance): Trust {
+  if (audit === null) return buildId === null ? "unverified" : "built here";
+  return !audit.passed ? "failed audit" : audit.against === "snapshot" ? "verified" : "spot-checked";
+}
 
 export interface IndexStatus {
   readonly mode: "status";
   readonly network: string;
   readonly store: string;
-  /** Null, as are the keys down to `verified_at`, until an index is published. */
+  /** Null, as are the keys down to `last_audit`, until an index is published. */
   readonly indexed_height: number | null;
   readonly indexed_hash: string | null;
   readonly updated_at: string | null;
   readonly built_by: "bitcensus" | "another program" | null;
   readonly heights_exact: boolean | null;
-  /** `unverified`: another program built it, and no audit has passed since. */
-  readonly trust: "verified" | "built here" | "unverified" | null;
-  readonly verified_at: string | null;
+  readonly trust: Trust | null;
+  readonly last_audit: Audit | null;
   /** Null if the node could not be asked. */
   readonly node_height: number | null;
   readonly lag_blocks: number | null;
@@ -39,8 +46,8 @@ export async function indexStatus(
     updated_at: tip && tip.updatedAt,
     built_by: tip && (tip.buildId === null ? "another program" : "bitcensus"),
     heights_exact: tip && tip.heightsExact,
-    trust: tip && (tip.verifiedAt !== null ? "verified" : tip.buildId === null ? "unverified" : "built here"),
-    verified_at: tip && tip.verifiedAt,
+    trust: tip && trustOf(tip),
+    last_audit: tip && tip.audit,
     node_height: nodeHeight ?? null,
     lag_blocks: tip === null || nodeHeight === undefined ? null : nodeHeight - tip.height,
     unfinished_build: build && { phase: build.phase, scanned_height: build.scannedHeight, started_at: build.startedAt },

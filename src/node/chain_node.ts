@@ -1,5 +1,5 @@
 import { BitcensusError } from "../base/errors.ts";
-import { quoted } from "../base/text.ts";
+import { grouped, quoted } from "../base/text.ts";
 import { type Network, NETWORKS, signetOf } from "../bitcoin/networks.ts";
 import { MethodUnavailableError, RpcError } from "./errors.ts";
 import type { HttpReply } from "./http.ts";
@@ -9,6 +9,8 @@ import { CALL_TIMEOUT_MS, RpcClient } from "./rpc.ts";
 
 const UNKNOWN_BLOCK = -5;
 const OUT_OF_RANGE = -8;
+/** A node this close to its headers is merely fetching the latest blocks. */
+const BLOCKS_BEHIND_MAX = 24;
 const CALLS_PER_BATCH = 2000;
 
 export interface BlockId {
@@ -99,6 +101,14 @@ export class ChainNode implements Disposable {
 
   info(): Promise<ChainInfo | undefined> {
     return this.optional("getblockchaininfo");
+  }
+
+  async checkSynced(network: Network): Promise<void> {
+    const { blocks = 0, headers = 0, initialblockdownload } = await this.info() ?? {};
+    // A regtest node calls itself syncing whenever its tip is a day old.
+    if (headers - blocks <= BLOCKS_BEHIND_MAX && (!initialblockdownload || network.name === "regtest")) return;
+    const progress = `block ${grouped(blocks)} of ${grouped(headers)}`;
+    throw new BitcensusError(`The node is still syncing: ${progress}. Run this once it has caught up`);
   }
 
   async height(): Promise<number> {

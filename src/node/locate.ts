@@ -65,6 +65,10 @@ function parseUrl(text: string): { url: string; user?: string; password?: string
   return url.username === "" ? bare : { ...bare, user: unescape(url.username), password: unescape(url.password) };
 }
 
+export function isLoopback(url: string): boolean {
+  return /^(127\.[\d.]+|localhost|\[::1\])$/.test(new URL(url).hostname);
+}
+
 /** Flags first, then `bitcoin.conf`, then Core's defaults. */
 export function locateNode(hints: NodeHints, network: Network): NodeAddress {
   const folder = bitcoinDirOf(hints);
@@ -86,7 +90,7 @@ export function locateNode(hints: NodeHints, network: Network): NodeAddress {
   }
   const password = conf.get("rpcpassword");
   if (password !== undefined) return { url, user: conf.get("rpcuser") ?? "", password };
-  if (namedApart && !/^(127\.[\d.]+|localhost|\[::1\])$/.test(new URL(url).hostname)) {
+  if (namedApart && !isLoopback(url)) {
     throw new UsageError(`There are no credentials for the node at ${url}. Give --rpc-user or --rpc-cookie`);
   }
   return { url, cookiePath: resolve(folder, network.subfolder, conf.get("rpccookiefile") ?? ".cookie") };

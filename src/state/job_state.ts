@@ -69,10 +69,12 @@ function takeLock(folder: string, format: StateFormat): Deno.FsFile {
 
 /** A job's state, locked and migrated. The OS frees the lock when the process dies, so a crash never leaves it stuck. */
 export class JobState implements Disposable {
+  readonly folder: string;
   readonly file: SqliteFile;
   readonly #resources: DisposableStack;
 
   constructor(folder: string, format: StateFormat, activity: string) {
+    this.folder = folder;
     using resources = new DisposableStack();
     resources.use(takeLock(folder, format));
     this.file = resources.use(new SqliteFile(join(folder, `${format.job}.sqlite`)));

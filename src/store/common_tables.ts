@@ -5,7 +5,7 @@ import { printable } from "../base/text.ts";
 import type { SqlDatabase, SqlSession } from "./sql.ts";
 import { absentTables, type Schema, tablesIn } from "./tables.ts";
 
-const COMMON: Schema = { postgres: postgresSql, sqlite: sqliteSql };
+export const COMMON_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
 
 export async function readMeta(session: SqlSession, name: string): Promise<string | undefined> {
   return (await session.query<{ value: string }>("SELECT value FROM bitcensus_meta WHERE name = $1", [name]))[0]?.value;
@@ -52,7 +52,7 @@ export async function storedNetwork(database: SqlDatabase): Promise<string | und
 
 /** For a reader: checks shapes and network, and names the tables that are there. */
 export async function checkReadable(database: SqlDatabase, schema: Schema, networkId: string): Promise<Set<string>> {
-  const tables = tablesIn(COMMON[database.engine] + schema[database.engine]);
+  const tables = tablesIn(COMMON_SCHEMA[database.engine] + schema[database.engine]);
   const absent = await absentTables(database, tables);
   refuseOtherNetwork(database.description, await storedNetwork(database), networkId);
   return new Set(tables.filter((table) => !absent.includes(table)).map(({ name }) => name));
@@ -60,7 +60,7 @@ export async function checkReadable(database: SqlDatabase, schema: Schema, netwo
 
 /** Checks shapes, network and rights, and creates what is absent. A store that it refuses is left as it was. */
 export async function prepareTables(database: SqlDatabase, schema: Schema, networkId: string): Promise<void> {
-  const tables = tablesIn(COMMON[database.engine] + schema[database.engine]);
+  const tables = tablesIn(COMMON_SCHEMA[database.engine] + schema[database.engine]);
   const absent = await absentTables(database, tables);
   if (!absent.some(({ name }) => name === "bitcensus_meta")) {
     await database.checkWritable("bitcensus_meta");

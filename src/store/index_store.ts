@@ -13,14 +13,28 @@ export interface IndexPosition {
   readonly recent: readonly { readonly height: number; readonly hash: string }[];
 }
 
+export type AuditKind = "node" | "snapshot" | "site";
+
+/** An audit's verdict. */
+export interface Audit {
+  readonly against: AuditKind;
+  readonly passed: boolean;
+  readonly height: number;
+  readonly at: string;
+}
+
+export interface Balance {
+  readonly address: string;
+  readonly balance: bigint;
+}
+
 /** What is known of how an index came to be. */
 export interface Provenance {
   /** Null if another program built it, or has written to it since. */
   readonly buildId: string | null;
   /** False once a reorg was undone by subtraction. Amounts and counts are exact either way. */
   readonly heightsExact: boolean;
-  /** When an audit last passed; null if none has, or the last one failed. */
-  readonly verifiedAt: string | null;
+  readonly audit: Audit | null;
 }
 
 export interface IndexTip extends IndexPosition, Provenance {
@@ -64,7 +78,7 @@ export interface IndexView {
   /** Up to `count` rows from each of these places in address order on. */
   rowsFrom(starts: readonly string[], count: number): Promise<AddressRow[]>;
   /** Every row whose received and sent differ, in bytewise address order. */
-  balances(): AsyncIterable<{ readonly address: string; readonly balance: bigint }[]>;
+  balances(): AsyncIterable<Balance[]>;
 }
 
 export interface IndexReader {
@@ -88,7 +102,8 @@ export interface IndexStore extends IndexReader {
   readonly localFolder: string | undefined;
   journal(blockHash: string): Promise<string | undefined>;
   commit(step: IndexStep): Promise<void>;
-  recordAudit(passedAt: string | null): Promise<void>;
+  /** Does nothing if another build has replaced the one audited. */
+  recordAudit(buildId: string | null, audit: Audit): Promise<void>;
   beat(time: string, detail: string): Promise<void>;
   /** Throws if a rebuild could not be published. */
   checkCanRebuild(): Promise<void>;

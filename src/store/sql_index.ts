@@ -92,10 +92,11 @@ export function sqlIndexStore(database: SqlDatabase, engine: IndexEngine, networ
         await writeTip(session, { ...tip, ...to, heightsExact: tip.heightsExact && heightsExact, updatedAt: time });
       }),
 
-    recordAudit: (verifiedAt) =>
+    recordAudit: (buildId, audit) =>
       engine.write(async (session) => {
         await lockTip(session);
-        await writeProvenance(session, { ...(await readTip(session))!, verifiedAt });
+        const tip = await readTip(session);
+        if (tip?.buildId === buildId) await writeProvenance(session, { ...tip, audit });
       }),
 
     beat: (time, detail) =>

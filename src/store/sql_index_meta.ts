@@ -7,7 +7,7 @@ import type { SqlSession } from "./sql.ts";
 import type { Schema } from "./tables.ts";
 
 export const INDEX_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
-const INHERITED: Provenance = { buildId: null, heightsExact: false, verifiedAt: null };
+const INHERITED: Provenance = { buildId: null, heightsExact: false, audit: null };
 
 interface MetaRow {
   readonly indexed_height: number | bigint;
@@ -37,8 +37,8 @@ export async function readTip(session: SqlSession, marked = true): Promise<Index
 }
 
 export function writeProvenance(session: SqlSession, tip: Provenance & { readonly hash: string }): Promise<void> {
-  const { hash, buildId, heightsExact, verifiedAt } = tip;
-  return writeMeta(session, "index.provenance", JSON.stringify({ hash, buildId, heightsExact, verifiedAt }));
+  const { hash, buildId, heightsExact, audit } = tip;
+  return writeMeta(session, "index.provenance", JSON.stringify({ hash, buildId, heightsExact, audit }));
 }
 
 export async function writeTip(session: SqlSession, tip: IndexTip): Promise<void> {
@@ -57,7 +57,7 @@ export async function lockTip(session: SqlSession): Promise<void> {
 }
 
 export function freshTip(position: IndexPosition, buildId: string, updatedAt: string): IndexTip {
-  return { ...position, updatedAt, buildId, heightsExact: true, verifiedAt: null };
+  return { ...position, updatedAt, buildId, heightsExact: true, audit: null };
 }
 
 /** How far a build's load has got. It commits with the rows that it counts. */

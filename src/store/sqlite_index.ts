@@ -116,14 +116,14 @@ export class SqliteIndexEngine implements IndexEngine, AsyncDisposable {
   }
 
   async read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined> {
-    return await (await this.#current())?.snapshot(async (session) => {
+    return await (await this.current())?.snapshot(async (session) => {
       const tip = await readTip(session);
       return tip && await work(session, tip);
     });
   }
 
   async write<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
-    const database = await this.#current();
+    const database = await this.current();
     if (database === undefined) throw new IndexMovedError();
     return await database.transaction((session) => {
       if (this.#realPath() !== database.file.path) throw new IndexMovedError();
@@ -132,7 +132,7 @@ export class SqliteIndexEngine implements IndexEngine, AsyncDisposable {
   }
 
   async checkCanRebuild(): Promise<void> {
-    await this.#current();
+    await this.current();
   }
 
   async openBuild(buildId: string): Promise<IndexBuild> {
@@ -163,7 +163,8 @@ export class SqliteIndexEngine implements IndexEngine, AsyncDisposable {
     return statIfVisible(this.#path) && Deno.realPathSync(this.#path);
   }
 
-  #current(): Promise<SqliteDatabase> | undefined {
+  /** The published build, if there is one. */
+  current(): Promise<SqliteDatabase> | undefined {
     const realPath = this.#realPath();
     if (realPath !== this.#open?.realPath) {
       const closed = this.#close();

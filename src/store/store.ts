@@ -4,11 +4,16 @@ import { checkReadable, prepareTables, storedNetwork } from "./common_tables.ts"
 import type { IndexReader, IndexStore } from "./index_store.ts";
 import { PostgresDatabase } from "./postgres.ts";
 import { postgresIndexEngine } from "./postgres_index.ts";
+import type { RichStore } from "./rich_store.ts";
+import type { SqlDatabase } from "./sql.ts";
 import { openSqlCensus } from "./sql_census.ts";
 import { type IndexEngine, sqlIndexStore, sqlIndexView } from "./sql_index.ts";
 import { INDEX_SCHEMA } from "./sql_index_meta.ts";
+import { openSqlRich } from "./sql_rich.ts";
+import { sqlTableReader } from "./sql_tables.ts";
 import { SqliteDatabase } from "./sqlite.ts";
 import { SqliteIndexEngine } from "./sqlite_index.ts";
+import type { TableReader } from "./table_reader.ts";
 import { describeTarget, siblingPath, type SqliteTarget, type StoreTarget } from "./target.ts";
 
 const NO_TABLES = { sqlite: "", postgres: "" };
@@ -17,11 +22,13 @@ const NO_TABLES = { sqlite: "", postgres: "" };
 export interface Store extends AsyncDisposable {
   census(): Promise<CensusStore>;
   index(): Promise<IndexStore>;
+  rich(): Promise<RichStore>;
 }
 
 /** The same tables for a user who may only read. It creates nothing. */
 export interface StoreReader extends AsyncDisposable {
   readonly index: IndexReader;
+  readonly tables: TableReader;
 }
 
 function sqliteIndex({ path }: SqliteTarget, networkId: string, readOnly: boolean): SqliteIndexEngine {
@@ -35,6 +42,7 @@ export function openStore(target: StoreTarget, networkId: string): Store {
   );
   return {
     census: () => openSqlCensus(database, networkId),
+    rich: () => openSqlRich(database, networkId),
     async index() {
       await prepareTables(database, target.engine === "sqlite" ? NO_TABLES : INDEX_SCHEMA, networkId);
       const engine = target.engine === "sqlite"
@@ -49,13 +57,21 @@ export function openStore(target: StoreTarget, networkId: string): Store {
 export function openStoreReader(target: StoreTarget, networkId: string): StoreReader {
   const resources = new AsyncDisposableStack();
   let description = describeTarget(target);
+  let findDatabase: (table: string) => Promise<SqlDatabase | undefined>;
   let findEngine: () => Promise<IndexEngine | undefined>;
   if (target.engine === "sqlite") {
     const engine = resources.use(sqliteIndex(target, networkId, true));
     description = engine.description;
     findEngine = () => Promise.resolve(engine);
+    let database: SqlDatabase | undefined;
+    findDatabase = async (table) => {
+      if (table.startsWith("address_")) return await engine.current();
+      return database ??= statIfVisible(target.path) &&
+        resources.use(new SqliteDatabase(target.path, { readOnly: true }));
+    };
   } else {
     const database = resources.use(new PostgresDatabase(target));
+    findDatabase = () => Promise.resolve(database);
     let engine: IndexEngine | undefined;
     findEngine = async () => {
       if (engine !== undefined) return engine;
@@ -65,6 +81,7 @@ export function openStoreReader(target: StoreTarget, networkId: string): StoreRe
     };
   }
   return {
+    tables: sqlTableReader(findDatabase, networkId),
     index: {
       description,
       read: async (work) =>

@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
 import { BitcensusError, messageOf } from "../base/errors.ts";
+import { readFully } from "../base/files.ts";
 import { keyWordsOf } from "../bitcoin/address_key.ts";
 import { TOTAL_WORDS } from "../store/row_batch.ts";
 import { ENTRY_WORDS } from "./table.ts";
@@ -77,11 +78,8 @@ export function* readFrames({ path, bucket, bytes }: RecordFile): Generator<Int3
   using file = Deno.openSync(path);
   const words = new Int32Array(FRAME_WORDS_MAX);
   const fill = (start: number, end: number): void => {
-    const target = bytesOf(words, start, end);
-    for (let done = 0; done < target.length;) {
-      const count = file.readSync(target.subarray(done));
-      if (count === null) throw new DamagedBucketError(path, "is cut short");
-      done += count;
+    if (readFully(file, bytesOf(words, start, end)) < 4 * (end - start)) {
+      throw new DamagedBucketError(path, "is cut short");
     }
   };
   for (let offset = 0; offset < bytes; offset += 4 * words[0]!) {

@@ -20,7 +20,7 @@ export class Tally {
   readonly buckets: Buckets;
   spills = 0;
   readonly #map: BucketMap;
-  readonly #sorter: RowSorter;
+  readonly sorter: RowSorter;
   readonly #writer = new FrameWriter((bucket, frame) => this.buckets.append(bucket, frame));
   readonly #next: Int32Array;
 
@@ -28,7 +28,7 @@ export class Tally {
     this.buckets = buckets;
     this.table = new AddressTable(tableCapacity);
     this.#map = new BucketMap(network, bucketShift);
-    this.#sorter = new RowSorter(this.#map.encoder);
+    this.sorter = new RowSorter(this.#map.encoder);
     this.#next = new Int32Array(this.table.entries.length / ENTRY_WORDS);
   }
 
@@ -65,7 +65,7 @@ export class Tally {
 
   /** A bucket's finished rows, in address order. */
   *rows(file: RecordFile): Generator<RowBatch> {
-    for (const table of this.fold(file)) yield* this.#sorter.batches(table);
+    for (const table of this.fold(file)) yield* this.sorter.batches(table);
   }
 
   #load(file: RecordFile): boolean {

@@ -6,9 +6,9 @@ import type { IndexSummary } from "../../src/index/runs.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
 import { PostgresServer, postgresUrl } from "../support/postgres_server.ts";
 import { timeFetch, timeLoad } from "./index_floor.ts";
-import { type Measured, medianRun, reportTargets, type Target, Workbench } from "./measure.ts";
+import { type Measured, medianRun, memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
 
-const MEMORY_MB = { usual: 1024, spilling: 32, allowance: 300 };
+const MEMORY_MB = { usual: 1024, spilling: 32 };
 const FOLLOWED_BLOCKS = 5;
 
 function describe(name: string, { summary, seconds, cpuSeconds, peakMb }: Measured<IndexSummary>): void {
@@ -17,14 +17,6 @@ function describe(name: string, { summary, seconds, cpuSeconds, peakMb }: Measur
     `${name.padEnd(22)} ${seconds} s (scan ${scan_s}, fold ${fold_s}, publish ${publish_s}), ` +
       `${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB, ${spills} spills, ${grouped(addresses!)} addresses`,
   );
-}
-
-function memoryTarget({ peakMb }: Measured<unknown>, memoryMb: number): Target {
-  return [
-    `memory within ${memoryMb} + ${MEMORY_MB.allowance} MB`,
-    `${peakMb} MB`,
-    peakMb <= memoryMb + MEMORY_MB.allowance,
-  ];
 }
 
 /** Takes the newest blocks off the node, and times a process that applies each as it is put back. */

@@ -72,3 +72,13 @@ export function reportTargets(targets: readonly Target[]): boolean {
   for (const [what, measured, met] of targets) console.log(`${met ? "met   " : "MISSED"}  ${what}: ${measured}`);
   return targets.every(([, , met]) => met);
 }
+
+const MEMORY_ALLOWANCE_MB = 300;
+
+export function memoryTarget({ peakMb }: Measured<unknown>, memoryMb: number): Target {
+  return [
+    `memory within ${memoryMb} + ${MEMORY_ALLOWANCE_MB} MB`,
+    `${peakMb} MB`,
+    peakMb <= memoryMb + MEMORY_ALLOWANCE_MB,
+  ];
+}

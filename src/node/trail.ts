@@ -1,6 +1,5 @@
 import { BitcensusError } from "../base/errors.ts";
-import type { BlockId, ChainNode } from "../node/chain_node.ts";
-import { type IndexPosition, RECENT_BLOCKS } from "../store/index_store.ts";
+import type { BlockId, ChainNode } from "./chain_node.ts";
 
 export class UnknownBlockError extends BitcensusError {
   constructor({ height, hash }: BlockId) {
@@ -46,8 +45,9 @@ export class Trail {
     return block;
   }
 
-  async positionOf({ height, hash }: BlockId): Promise<IndexPosition> {
-    const heights = Array.from({ length: Math.min(RECENT_BLOCKS, height + 1) }, (_, back) => height - back).reverse();
+  /** A block, and in `recent` the last `count` blocks up to it, oldest first. */
+  async positionOf({ height, hash }: BlockId, count: number): Promise<BlockId & { recent: BlockId[] }> {
+    const heights = Array.from({ length: Math.min(count, height + 1) }, (_, back) => height - back).reverse();
     // Asked oldest first, so if the last is still ours then all are on one branch.
     const hashes = await this.#node.hashesAt(heights);
     if (hashes?.at(-1) === hash) {

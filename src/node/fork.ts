@@ -1,21 +1,22 @@
-import type { BlockId, ChainNode, ChainTip } from "../node/chain_node.ts";
-import { JOURNAL_BLOCKS } from "../store/index_store.ts";
+import type { BlockId, ChainNode, ChainTip } from "./chain_node.ts";
 import { type Trail, UnknownBlockError } from "./trail.ts";
 
-/** The indexed blocks that are not on the node's chain, newest first. `behind`: the node has yet to reach them. */
-export async function staleBlocks(node: ChainNode, trail: Trail, indexed: BlockId): Promise<BlockId[] | "behind"> {
+const WALK_BLOCKS_MAX = 288;
+
+/** The blocks up to `ours` that are not on the node's chain, newest first. `behind`: the node has yet to reach them. */
+export async function staleBlocks(node: ChainNode, trail: Trail, ours: BlockId): Promise<BlockId[] | "behind"> {
   const nodeHeight = await node.height();
-  const shorter = nodeHeight < indexed.height;
+  const shorter = nodeHeight < ours.height;
   const tips = (shorter ? await node.optional<ChainTip[]>("getchaintips") : undefined) ?? [];
-  const rivals = tips.filter(({ height, status }) => status !== "active" && height >= indexed.height);
+  const rivals = tips.filter(({ height, status }) => status !== "active" && height >= ours.height);
   // A node that is syncing again can be most of the chain behind, which is too far to walk.
   const mayBeStale = rivals.some(({ height, branchlen, status }) =>
     status === "invalid" || height - branchlen < nodeHeight
   );
-  if (nodeHeight < indexed.height - JOURNAL_BLOCKS && !mayBeStale) return "behind";
+  if (nodeHeight < ours.height - WALK_BLOCKS_MAX && !mayBeStale) return "behind";
 
   const stale: BlockId[] = [];
-  let block: BlockId = { height: indexed.height, hash: indexed.hash };
+  let block: BlockId = { height: ours.height, hash: ours.hash };
   while (block.height > nodeHeight || !await node.isActive(block)) {
     stale.push(block);
     try {

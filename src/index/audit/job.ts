@@ -1,0 +1,27 @@
+import type { BlockId } from "../../node/chain_node.ts";
+import type { PrivilegedCall } from "../../node/privileged.ts";
+import type { IndexStore, IndexTip, IndexView } from "../../store/index_store.ts";
+import { noIndexError } from "../follower.ts";
+import type { ChainAccess } from "../job.ts";
+import type { Findings } from "./findings.ts";
+
+export type AuditJob = Pick<ChainAccess, "network" | "clock" | "reporter" | "signal"> & {
+  readonly store: IndexStore;
+  /** The data folder, whose follower is held off. */
+  readonly folder: string;
+};
+
+export type NodeAuditJob = AuditJob & ChainAccess & { readonly privileged: PrivilegedCall };
+
+export interface AuditResult {
+  readonly tip: IndexTip;
+  readonly findings: Findings;
+  readonly reference?: BlockId;
+  readonly blocksReconciled?: number;
+}
+
+export async function readIndex<T>({ store }: AuditJob, work: (view: IndexView) => Promise<T>): Promise<T> {
+  const result = await store.read(work);
+  if (result === undefined) throw noIndexError(store.description);
+  return result;
+}

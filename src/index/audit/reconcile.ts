@@ -1,0 +1,43 @@
+import { BitcensusError } from "../../base/errors.ts";
+import { type Block, withBlock } from "../../node/block_source.ts";
+import type { BlockId } from "../../node/chain_node.ts";
+import { Trail } from "../../node/trail.ts";
+import { type IndexPosition, JOURNAL_BLOCKS } from "../../store/index_store.ts";
+import type { ChainAccess } from "../job.ts";
+
+/** A block to add to the coins at one tip, or with `reversed` to take out of them, on the way to another. */
+export interface Step extends BlockId {
+  readonly reversed: boolean;
+}
+
+/** The blocks between the node's figures and the index's. They may lie on two branches. */
+export async function stepsBetween({ node }: ChainAccess, reference: BlockId, tip: IndexPosition): Promise<Step[]> {
+  const trail = new Trail(node, tip.recent);
+  const steps: Step[] = [];
+  for (let theirs = reference, ours: BlockId = tip; theirs.hash !== ours.hash;) {
+    if (Math.max(reference.height, tip.height) - Math.min(theirs.height, ours.height) > JOURNAL_BLOCKS) {
+      throw new BitcensusError(
+        `The index is at block ${tip.height} and the coins are of block ${reference.height}: over ${JOURNAL_BLOCKS} ` +
+          "blocks apart. Run index --incremental, or use a newer snapshot",
+      );
+    }
+    const reversed = theirs.height > ours.height;
+    const { height, hash } = reversed ? theirs : ours;
+    steps.push({ height, hash, reversed });
+    if (reversed) theirs = await trail.parentOf(theirs);
+    else ours = await trail.parentOf(ours);
+  }
+  return steps;
+}
+
+/** From the node's blocks, not the index's journal: an audit takes nothing from what it audits. */
+export async function replay(
+  access: ChainAccess,
+  steps: readonly Step[],
+  apply: (block: Block, reversed: boolean) => void,
+): Promise<void> {
+  for (const [done, step] of steps.entries()) {
+    access.reporter.progress({ phase: "reconcile", done, total: steps.length, unit: "blocks" });
+    await withBlock(access, step, (block) => apply(block, step.reversed));
+  }
+}

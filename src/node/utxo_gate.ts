@@ -1,0 +1,94 @@
+import { BitcensusError } from "../base/errors.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { grouped } from "../base/text.ts";
+import { satoshisOf } from "../bitcoin/block_json.ts";
+import type { SnapshotTotals } from "../bitcoin/snapshot.ts";
+import type { BlockId, ChainNode } from "./chain_node.ts";
+import { MethodUnavailableError, RpcError } from "./errors.ts";
+import { JsonText, type PrivilegedCall } from "./privileged.ts";
+import type { SnapshotFile } from "./snapshot_file.ts";
+
+export type GateName = "hash" | "count and total";
+
+/** The node, and the way to its privileged calls. */
+export interface UtxoNode {
+  readonly node: ChainNode;
+  readonly privileged: PrivilegedCall;
+}
+
+/** What is known of a UTXO set from outside its snapshot. */
+export interface Expected {
+  readonly hash?: string;
+  readonly totals?: Pick<SnapshotTotals, "coins" | "satoshis">;
+}
+
+interface SetInfo {
+  readonly bestblock: string;
+  readonly txouts: number;
+  readonly total_amount: number;
+  readonly hash_serialized_3?: string;
+}
+
+/** A snapshot that parses, and is not the node's UTXO set. */
+export class GateError extends BitcensusError {
+  override name = "GateError";
+}
+
+/** The block that a snapshot is of. Throws unless it is on the node's chain. */
+export async function baseBlockOf(
+  node: ChainNode,
+  { path, header }: SnapshotFile,
+): Promise<BlockId & { time: number }> {
+  const block = await node.header(header.baseHash);
+  if (block === undefined) {
+    throw new BitcensusError(`${path} is of block ${header.baseHash}, which the node has never seen`);
+  }
+  if (await node.isActive(block)) return block;
+  throw new BitcensusError(
+    `${path} is of block ${block.height} (${block.hash}), which is on a stale branch, or beyond the node's tip. ` +
+      "Have the node write a new snapshot",
+  );
+}
+
+/** Asks the node for whatever it can say of the set at `base`, besides a hash already known. */
+export async function askExpected(
+  { node, privileged }: UtxoNode,
+  { base, hash }: { base: BlockId; hash: string | undefined },
+  reporter: Reporter,
+): Promise<Expected> {
+  const ask = async (...parameters: unknown[]): Promise<SetInfo | undefined> => {
+    try {
+      const info = await privileged<SetInfo>("gettxoutsetinfo", ...parameters);
+      return info.bestblock === base.hash ? info : undefined;
+    } catch (error) {
+      // Forbidden, or the node has no coinstatsindex, or that index is behind.
+      if (error instanceof MethodUnavailableError || error instanceof RpcError) return undefined;
+      throw error;
+    }
+  };
+  let info: SetInfo | undefined;
+  if (hash === undefined && await node.height() === base.height) {
+    reporter.note("Asking the node to hash its coins, which takes minutes on mainnet");
+    info = await ask();
+  }
+  info ??= await ask("none", new JsonText(base.hash));
+  return {
+    hash: hash?.toLowerCase() ?? info?.hash_serialized_3,
+    totals: info && { coins: info.txouts, satoshis: satoshisOf(info.total_amount) },
+  };
+}
+
+/** Returns the gates that ran. Throws if one fails. */
+export function passGates(path: string, found: SnapshotTotals, { hash, totals }: Expected): GateName[] {
+  const refuse = (problem: string): never => {
+    throw new GateError(`${path} does not agree with the node: ${problem}. Have the node write it again`);
+  };
+  if (totals !== undefined && (totals.coins !== found.coins || totals.satoshis !== found.satoshis)) {
+    const [ours, theirs] = [found, totals].map(({ coins, satoshis }) =>
+      `${grouped(coins)} coins worth ${grouped(satoshis)} sat`
+    );
+    refuse(`it holds ${ours}, and the node counts ${theirs}`);
+  }
+  if (hash !== undefined && hash !== found.hash) refuse(`its coins hash to ${found.hash}, not ${hash}`);
+  return [...hash === undefined ? [] : ["hash" as const], ...totals === undefined ? [] : ["count and total" as const]];
+}

@@ -1,0 +1,73 @@
+import { setImmediate } from "node:timers/promises";
+import { BitcensusError } from "../base/errors.ts";
+import { freeBytes } from "../base/files.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { gigabytes } from "../base/text.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import { bucketShiftFor } from "./bucket_map.ts";
+import { Buckets } from "./buckets.ts";
+import { RECORD_BYTES } from "./split.ts";
+import { type AddressTable, entriesWithin } from "./table.ts";
+import { Tally } from "./tally.ts";
+
+export interface WorkSettings {
+  readonly bucketFolder: string;
+  readonly memoryBytes: number;
+  readonly minFreeBytes: number;
+}
+
+/** A tally on one thread that keeps no checkpoint. It touches the disk only if it outgrows memory. */
+export class ScratchTally implements Disposable {
+  readonly #tally: Tally;
+  readonly #settings: WorkSettings;
+
+  constructor(network: Network, addressesMax: number, settings: WorkSettings) {
+    const tableCapacity = entriesWithin(settings.memoryBytes);
+    const layout = { network, tableCapacity, bucketShift: bucketShiftFor(addressesMax, tableCapacity) };
+    this.#settings = settings;
+    this.#tally = new Tally(new Buckets(settings.bucketFolder), layout);
+    this.#tally.buckets.restore([]);
+  }
+
+  get table(): AddressTable {
+    return this.#tally.table;
+  }
+
+  get sorter(): Tally["sorter"] {
+    return this.#tally.sorter;
+  }
+
+  get spills(): number {
+    return this.#tally.spills;
+  }
+
+  readonly spill = (): void => {
+    const { bucketFolder, minFreeBytes } = this.#settings;
+    const free = freeBytes(bucketFolder);
+    if (free - this.table.size * RECORD_BYTES < minFreeBytes) {
+      throw new BitcensusError(
+        `${bucketFolder} has ${gigabytes(free)} free, near the ${gigabytes(minFreeBytes)} of --min-free. ` +
+          "Make room or name another --work-dir, then run the same command",
+      );
+    }
+    this.#tally.spill();
+  };
+
+  /** Finished sums, each table a range of addresses after those of the table before. */
+  async *tables({ signal, reporter }: { signal: AbortSignal; reporter: Reporter }): AsyncGenerator<AddressTable> {
+    if (this.spills === 0) return yield this.table;
+    this.spill();
+    const files = this.#tally.buckets.files();
+    for (const [done, file] of files.entries()) {
+      reporter.progress({ phase: "fold", done, total: files.length, unit: "buckets" });
+      yield* this.#tally.fold(file);
+      // Lets a signal through.
+      await setImmediate();
+      signal.throwIfAborted();
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#tally.buckets.remove();
+  }
+}
