@@ -4,7 +4,7 @@ import { IndexState } from "../../src/index/index_state.ts";
 import { SimulatedChain } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
-import { realNodeTest } from "../support/bitcoind.ts";
+import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { amountsOf, assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
@@ -193,11 +193,7 @@ for (const engine of SQL_ENGINES) {
         await using store = await emptyStore(engine);
         const options = { rpcCookie: node.cookiePath };
         for (const [step, tip] of TIPS.entries()) {
-          const dropped = TIPS[step - 1]?.chain.find((hash, height) => tip.chain[height] !== hash);
-          if (dropped !== undefined) await node.call("invalidateblock", dropped);
-          for (const { block } of BLOCKS.filter(({ hash }) => tip.chain.includes(hash))) {
-            await node.call("submitblock", block.toHex());
-          }
+          await moveNode(node, tip, TIPS[step - 1]);
           const summary = await runIndex(store, node, { ...options, ...step === 0 ? FULL : STEP });
           assert.equal(summary.source, flags.length > 0 ? "rest" : "rpc");
           await assertIndexAt(store, tip);

@@ -3,6 +3,8 @@ import { completeOptions } from "../../src/cli/options.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { PostgresDatabase } from "../../src/store/postgres.ts";
 import { SqliteDatabase } from "../../src/store/sqlite.ts";
+import { tipOf } from "../../src/store/index_store.ts";
+import { openStore } from "../../src/store/store.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
 import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
 import { scratch } from "./fixtures.ts";
@@ -49,6 +51,13 @@ export async function emptyStore(engine: Engine) {
           : value;
       return rows.map((row) => Object.fromEntries(Object.entries(row).map(([key, value]) => [key, plain(value)])));
     },
+    /** Changes rows of the index where it stands, as a fault would. */
+    async tamper({ rows = [], removed = [] }) {
+      await using store = openStore(targetOf(db), "regtest");
+      const index = await store.index();
+      const tip = await tipOf(index);
+      await index.commit({ from: tip.hash, to: tip, rows, removed, heightsExact: true, time: tip.updatedAt });
+    },
     async [Symbol.asyncDispose]() {
       await administer(`DROP DATABASE ${name} WITH (FORCE)`);
       folder[Symbol.dispose]();
@@ -67,6 +76,15 @@ export function testEachStore(name: string, fn: (store: TestStore) => Promise<vo
   }
 }
 
+/** What a server that is going down answers: no to TLS, then error 57P03. */
+async function sayShuttingDown(client: Deno.Conn) {
+  const fields = new TextEncoder().encode("SFATAL\0C57P03\0Mthe database system is shutting down\0\0");
+  for (const reply of [[0x4e], [0x45, 0, 0, 0, 4 + fields.length, ...fields]]) {
+    await client.read(new Uint8Array(1000));
+    await client.write(Uint8Array.from(reply));
+  }
+}
+
 /** A relay in front of the test PostgreSQL, to stage an outage without stopping it for other tests. */
 export function postgresRelay(db: string) {
   const servers = new LoopbackServers();
@@ -81,7 +99,7 @@ export function postgresRelay(db: string) {
     [Symbol.asyncDispose]: () => servers[Symbol.asyncDispose](),
   };
   const { port } = servers.listen("127.0.0.1", 0, async (client) => {
-    if (!relay.up) return;
+    if (!relay.up) return await sayShuttingDown(client);
     using server = await Deno.connect({ hostname: "127.0.0.1", port: postgresAddress().port });
     open.add(client);
     await Promise.race([client.readable.pipeTo(server.writable), server.readable.pipeTo(client.writable)]);
