@@ -87,7 +87,8 @@ export async function indexWith(options: IndexValues, context: JobContext): Prom
 
   using state = new IndexState(folder, `index ${flagOf(mode)}`);
   await using store = openStore(storeTargetOf(options, folder), connection.network.id);
-  const job = { ...await chainAccess(options, connection, context), state, store: await store.index() };
+  const writer = { name: `${Deno.hostname()}:${folder}`, takeOver: options.takeOver };
+  const job = { ...await chainAccess(options, connection, context), state, store: await store.index(writer) };
   if (mode === "follow") return await runFollow(job);
   if (mode === "incremental") return await runIncremental(job, options.maxBlocks);
   if (options.restart) state.forgetBuild();

@@ -28,6 +28,7 @@ export const INDEX_OPTIONS = {
   scanOnly: toggle("with --full: stop before anything goes to the store"),
   foldOnly: toggle("with --full: load and publish a finished scan"),
   restart: toggle("with --full: throw away an unfinished build"),
+  takeOver: toggle("ClickHouse: become the index's writer in place of another box or data folder"),
   address: list("address", "with --verify: check this address too", { check: must("an address", Boolean) }),
   sample: integer("with --verify: how many rows to pick at random (default: 500; for a site, 20)", { max: 1000 }),
   against: text("url", "with --verify: check against this site's /v1/address/ADDR", {

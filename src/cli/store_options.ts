@@ -3,18 +3,28 @@ import { join, resolve } from "node:path";
 import { unescape } from "node:querystring";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
-import { type PostgresTarget, siblingPath, SSL_MODES, type StoreTarget } from "../store/target.ts";
+import {
+  type ClickHouseTarget,
+  type PostgresTarget,
+  siblingPath,
+  SSL_MODES,
+  type StoreTarget,
+} from "../store/target.ts";
 import { choice, completeOptions, integer, must, text, type Values, withVariables } from "./options.ts";
 
 export const STORE_OPTIONS = withVariables("BITCENSUS", {
-  db: text("url", "where to publish: sqlite:PATH or postgres://… (default: results.sqlite in the data folder)", {
-    secret: true,
-    check: must(
-      "sqlite:PATH or postgres://USER@HOST/DATABASE",
-      (value) => /^(sqlite:.|postgres(ql)?:\/\/)/.test(value),
-    ),
-  }),
-  dbSchema: text("name", "publish in this schema, beside live tables (SQLite: in a file named after it)", {
+  db: text(
+    "url",
+    "where to publish: sqlite:PATH, postgres://… or clickhouse[s]://… (default: results.sqlite in the data folder)",
+    {
+      secret: true,
+      check: must(
+        "sqlite:PATH, postgres://USER@HOST/DATABASE or clickhouse[s]://USER@HOST/DATABASE",
+        (value) => /^(sqlite:.|(postgres(ql)?|clickhouses?):\/\/)/.test(value),
+      ),
+    },
+  ),
+  dbSchema: text("name", "publish in this schema, beside live tables (SQLite: a file; ClickHouse: a database)", {
     check: must("a name of up to 63 letters, digits, - and _", (value) => /^\w[\w-]{0,62}$/.test(value)),
   }),
   dbHost: text("host", "PostgreSQL's host, or its socket's folder", { variables: ["DB_HOST", "PGHOST"] }),
@@ -23,7 +33,8 @@ export const STORE_OPTIONS = withVariables("BITCENSUS", {
   dbUser: text("name", "PostgreSQL's user", { variables: ["DB_USER", "PGUSER"] }),
   dbPassword: text("text", "PostgreSQL's password", { variables: ["DB_PASSWORD", "PGPASSWORD"], secret: true }),
   dbSslMode: choice(SSL_MODES, "TLS to PostgreSQL (default: prefer)", { variables: ["PGSSLMODE"] }),
-  dbSslRootCert: text("path", "the CA that signed PostgreSQL's certificate", { variables: ["PGSSLROOTCERT"] }),
+  dbSslRootCert: text("path", "the CA that signed the database server's certificate", { variables: ["PGSSLROOTCERT"] }),
+  clickhousePassword: text("text", "ClickHouse's password", { variables: ["CLICKHOUSE_PASSWORD"], secret: true }),
 });
 
 type StoreValues = Values<typeof STORE_OPTIONS>;
@@ -40,12 +51,12 @@ const URL_PARAMETERS: ReadonlyMap<string, keyof StoreValues> = new Map([
   ["sslrootcert", "dbSslRootCert"],
 ]);
 
-/** The options that a libpq URL stands for. */
+/** The options that a database URL stands for. */
 function optionsInUrl(text: string): Partial<StoreValues> {
   // libpq allows a user with no host, which URL does not.
   const url = URL.parse(text.replace(/@(?=[/?]|$)/, "@-"));
   if (url === null || url.hash !== "" || url.pathname.includes("@")) {
-    throw new UsageError("--db must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, with # / ? percent-encoded");
+    throw new UsageError("--db must look like ENGINE://USER:PASSWORD@HOST:PORT/DATABASE, with # / ? percent-encoded");
   }
   const parts: Record<string, string> = {
     dbHost: unescape(url.hostname).replace(/^\[|\]$|^-$/g, ""),
@@ -82,9 +93,27 @@ function postgresTarget(options: StoreValues): PostgresTarget {
   };
 }
 
+/** The PG* variables are another server's, so only the URL speaks. */
+function clickHouseTarget({ db, dbSchema, dbSslRootCert, clickhousePassword }: StoreValues): ClickHouseTarget {
+  const url = optionsInUrl(db!);
+  const secure = db!.startsWith("clickhouses");
+  if (url.dbSslMode !== undefined) throw new UsageError("ClickHouse takes no sslmode: clickhouses:// means TLS");
+  return {
+    engine: "clickhouse",
+    host: url.dbHost ?? "127.0.0.1",
+    port: url.dbPort ?? (secure ? 8443 : 8123),
+    secure,
+    database: dbSchema ?? url.dbName ?? "default",
+    user: url.dbUser ?? "default",
+    password: url.dbPassword ?? clickhousePassword,
+    sslRootCert: url.dbSslRootCert ?? dbSslRootCert,
+  };
+}
+
 export function storeTargetOf(options: StoreValues, networkFolder: string): StoreTarget {
   const { db, dbHost, dbPort, dbName, dbUser, dbPassword, dbSchema } = options;
   if (db?.startsWith("postgres")) return postgresTarget({ ...options, ...optionsInUrl(db) });
+  if (db?.startsWith("clickhouse")) return clickHouseTarget(options);
   if (db === undefined && (dbHost ?? dbPort ?? dbName ?? dbUser ?? dbPassword) !== undefined) {
     return postgresTarget(options);
   }

@@ -1,4 +1,4 @@
-import type { IndexReader } from "./index_store.ts";
+import { type IndexReader, readSettled } from "./index_store.ts";
 import type { AddressRow } from "./row_batch.ts";
 
 /** An address's row, and the block that it holds for. */
@@ -22,7 +22,7 @@ const UNUSED = {
 
 /** Undefined if there is no index. */
 export function lookUpAddress(reader: IndexReader, address: string): Promise<AddressTotals | undefined> {
-  return reader.read(async ({ rows, tip }) => {
+  return readSettled(reader, async ({ rows, tip }) => {
     const row = (await rows([address])).get(address);
     const totals = row ?? { address, ...UNUSED };
     return {

@@ -1,4 +1,5 @@
 import { COMMON_SCHEMA } from "./common_tables.ts";
+import { ipinfoSchema } from "./ipinfo_store.ts";
 import type { SqlRow, SqlValue } from "./sql.ts";
 import { CENSUS_SCHEMA } from "./sql_census.ts";
 import { INDEX_SCHEMA } from "./sql_index_meta.ts";
@@ -18,6 +19,8 @@ const ORDERS: readonly (readonly [Schema, Readonly<Record<string, string>>])[] =
   [CENSUS_SCHEMA, { nodes_seen: "host port", nodes_census: "finished_at run_id" }],
   [INDEX_SCHEMA, { address_stats: "address", address_index_meta: "id" }],
   [RICH_SCHEMA, { rich_list: "rank", rich_distribution: "bucket", chain_stats: "id" }],
+  [ipinfoSchema("ipinfo"), { ipinfo: "ip" }],
+  [ipinfoSchema("ipinfo_offline"), { ipinfo_offline: "ip" }],
   [COMMON_SCHEMA, { job_heartbeats: "job" }],
 ];
 
@@ -33,6 +36,7 @@ const CONVERSIONS: Readonly<Record<string, (value: string | number | bigint | bo
   double: Number,
   bigint: BigInt,
   boolean: Boolean,
+  timestamptz: (value) => new Date(value as string).toISOString(),
 };
 
 export function typedRow({ types }: PublishedTable, row: SqlRow): SqlRow {

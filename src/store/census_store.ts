@@ -1,3 +1,5 @@
+import type { Heartbeat } from "./common_tables.ts";
+
 /** A row of `nodes_seen`. */
 export interface NodeRow {
   readonly host: string;
@@ -39,4 +41,12 @@ export interface CensusStore {
   lastCompleteCount(settingsId: string): Promise<number | undefined>;
   /** Appends the run and, unless a later run is already there, replaces the roster. All or nothing. */
   publish(run: CensusRow, roster: readonly NodeRow[]): Promise<void>;
+}
+
+export function censusHeartbeat({ reachable, complete, finished_at }: CensusRow): Heartbeat {
+  return {
+    job: "crawl",
+    last_success: finished_at,
+    detail: `${reachable} reachable${complete ? "" : " (partial sweep)"}`,
+  };
 }

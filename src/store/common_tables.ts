@@ -3,7 +3,7 @@ import sqliteSql from "../../schema/sqlite/common.sql" with { type: "text" };
 import { BitcensusError } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
 import type { SqlDatabase, SqlSession } from "./sql.ts";
-import { absentTables, type Schema, tablesIn } from "./tables.ts";
+import { absentTables, defineTables, type Schema, tablesIn } from "./tables.ts";
 
 export const COMMON_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
 
@@ -58,14 +58,9 @@ export async function checkReadable(database: SqlDatabase, schema: Schema, netwo
   return new Set(tables.filter((table) => !absent.includes(table)).map(({ name }) => name));
 }
 
-/** Checks shapes, network and rights, and creates what is absent. A store that it refuses is left as it was. */
+/** Readies a job's tables, unless the store holds another network's results. */
 export async function prepareTables(database: SqlDatabase, schema: Schema, networkId: string): Promise<void> {
-  const tables = tablesIn(COMMON_SCHEMA[database.engine] + schema[database.engine]);
-  const absent = await absentTables(database, tables);
-  if (!absent.some(({ name }) => name === "bitcensus_meta")) {
-    await database.checkWritable("bitcensus_meta");
-    refuseOtherNetwork(database.description, await readMeta(database, "network"), networkId);
-  }
-  for (const table of tables) if (!absent.includes(table)) await database.checkWritable(table.name);
-  if (absent.length > 0) await database.define(absent.map(({ statement }) => statement));
+  if ((await database.columns("bitcensus_meta")).length > 0) await database.checkWritable("bitcensus_meta");
+  refuseOtherNetwork(database.description, await storedNetwork(database), networkId);
+  await defineTables(database, tablesIn(COMMON_SCHEMA[database.engine] + schema[database.engine]));
 }

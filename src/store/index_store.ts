@@ -4,6 +4,7 @@ import type { AddressRow, RowBatch } from "./row_batch.ts";
 /** How many blocks back before-images are kept. */
 export const JOURNAL_BLOCKS = 288;
 export const RECENT_BLOCKS = 20;
+const READ_ATTEMPTS = 20;
 
 /** The block that an index is complete through. */
 export interface IndexPosition {
@@ -71,7 +72,13 @@ export class BuildReplacedError extends BitcensusError {
   }
 }
 
-/** The index as of one moment. */
+/** Who is about to write the index, for an engine that cannot lock it. */
+export interface IndexWriter {
+  readonly name: string;
+  readonly takeOver: boolean;
+}
+
+/** The index as of one moment. An engine without snapshots throws `IndexMovedError` once it has moved on. */
 export interface IndexView {
   readonly tip: IndexTip;
   rows(addresses: readonly string[]): Promise<Map<string, AddressRow>>;
@@ -113,4 +120,18 @@ export interface IndexStore extends IndexReader {
 
 export function tipOf(reader: IndexReader): Promise<IndexTip | undefined> {
   return reader.read((view) => Promise.resolve(view.tip));
+}
+
+/** Like `read`, and again whenever the index moves under it. */
+export async function readSettled<T>(
+  reader: IndexReader,
+  work: (view: IndexView) => Promise<T>,
+): Promise<T | undefined> {
+  for (let attempt = 1;; attempt++) {
+    try {
+      return await reader.read(work);
+    } catch (error) {
+      if (!(error instanceof IndexMovedError) || attempt === READ_ATTEMPTS) throw error;
+    }
+  }
 }

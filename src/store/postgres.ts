@@ -1,12 +1,23 @@
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import { abortable } from "../base/abort.ts";
 import { BitcensusError } from "../base/errors.ts";
 import { type Client, createClient, explainPostgresError, quoteIdentifier } from "./postgres_client.ts";
-import { type Column, PAGE_ROWS, type SqlDatabase, type SqlSession, type SqlValue, upsertClause } from "./sql.ts";
+import {
+  type Column,
+  PAGE_ROWS,
+  SOURCE_SECONDS_MAX,
+  type SqlDatabase,
+  type SqlSession,
+  type SqlValue,
+  upsertClause,
+} from "./sql.ts";
 import { describeTarget, type PostgresTarget } from "./target.ts";
 
 /** An arbitrary advisory lock key: `CREATE … IF NOT EXISTS` is not safe against a twin. */
 const DEFINITION_LOCK = 0x62697463;
+
+const ONE_STATEMENT = { prepare: false, simple: false };
 
 export class PostgresSession implements SqlSession {
   protected readonly client: Client;
@@ -17,9 +28,10 @@ export class PostgresSession implements SqlSession {
     this.target = target;
   }
 
+  /** Takes one statement: the simple protocol, which would run several, is never used. */
   async query<Row>(sql: string, parameters: readonly SqlValue[] = []): Promise<Row[]> {
     try {
-      return [...await this.client.unsafe(sql, parameters as string[])] as Row[];
+      return [...await this.client.unsafe(sql, parameters as string[], ONE_STATEMENT)] as Row[];
     } catch (error) {
       throw explainPostgresError(this.target, error);
     }
@@ -77,6 +89,19 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
 
   snapshot<T>(work: (session: PostgresSession) => Promise<T>): Promise<T> {
     return this.#begin("isolation level repeatable read read only", work);
+  }
+
+  async *readOnlyPages<Row>(sql: string, signal: AbortSignal): AsyncIterable<Row[]> {
+    const client = createClient(this.target, { connections: 1 });
+    const session = new PostgresSession(client, this.target);
+    try {
+      await session.query("BEGIN READ ONLY");
+      await session.query(`SET LOCAL statement_timeout = ${1000 * SOURCE_SECONDS_MAX}`);
+      const pages = session.pages<Row>(sql)[Symbol.asyncIterator]();
+      for (let next; !(next = await abortable(pages.next(), signal)).done;) yield next.value;
+    } finally {
+      await client.end({ timeout: 0 });
+    }
   }
 
   columns(table: string): Promise<Column[]> {

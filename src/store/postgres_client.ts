@@ -2,12 +2,10 @@ import { Duplex } from "node:stream";
 import postgres from "postgres";
 import { withTimeout } from "../base/abort.ts";
 import { BitcensusError, codeOf, messageOf, StoreUnavailableError } from "../base/errors.ts";
-import { readText } from "../base/text.ts";
-import { describeTarget, type PostgresTarget } from "./target.ts";
+import { describeTarget, type PostgresTarget, readRootCertificate } from "./target.ts";
 
 const CONNECT_TIMEOUT_MS = 15_000;
 const RECONNECT_SECONDS = 0.2;
-const CERTIFICATE_BYTES_MAX = 4_000_000;
 const OID = { bigint: 20, json: 114, date: 1082, timestamptz: 1184, jsonb: 3802 };
 
 export type Client = postgres.Sql;
@@ -39,12 +37,12 @@ function tlsOptions({ host, sslMode, sslRootCert }: PostgresTarget): false | "pr
   if (sslMode === "disable" || host.startsWith("/")) return false;
   if (sslRootCert === undefined && !sslMode.startsWith("verify")) return sslMode === "require" ? "require" : "prefer";
   return {
-    ...(sslRootCert === undefined ? {} : { ca: readText(sslRootCert, "CA certificate", CERTIFICATE_BYTES_MAX) }),
+    ...(sslRootCert === undefined ? {} : { ca: readRootCertificate(sslRootCert) }),
     ...(sslMode === "verify-full" ? {} : { checkServerIdentity: () => undefined }),
   };
 }
 
-export function createClient(target: PostgresTarget): Client {
+export function createClient(target: PostgresTarget, { connections = 4 } = {}): Client {
   const asText = (text: string): string => text;
   return postgres({
     host: [target.host] as unknown as string,
@@ -54,7 +52,7 @@ export function createClient(target: PostgresTarget): Client {
     password: target.password,
     ssl: tlsOptions(target),
     socket: () => openSocket(target),
-    max: 4,
+    max: connections,
     connect_timeout: CONNECT_TIMEOUT_MS / 1000,
     // The jobs pace their own retries. The driver's pause would grow to 20 s, and outlast the outage.
     backoff: () => RECONNECT_SECONDS,

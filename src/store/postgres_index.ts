@@ -106,7 +106,8 @@ class PostgresBuild implements IndexBuild {
     return this.#database.transaction(async (session) => {
       await lockJob(session, "index.load");
       // The bucket files are deleted on the strength of this commit, and no limit meant for queries should end it.
-      await session.query("SET LOCAL synchronous_commit = on; SET LOCAL statement_timeout = 0");
+      await session.query("SET LOCAL synchronous_commit = on");
+      await session.query("SET LOCAL statement_timeout = 0");
       await expectLoadMarker(session, this.#marker);
       await work(session);
     });

@@ -1,4 +1,5 @@
 import { BitcensusError } from "../base/errors.ts";
+import type { Heartbeat } from "./common_tables.ts";
 
 /** A row of `rich_list`, less its snapshot's height and time. */
 export interface RichRow {
@@ -45,7 +46,7 @@ export function richTables({ block, blockTime, rows, distribution, stats }: Rich
 
 export function richHeartbeat(
   { rows, block, time }: RichResult,
-): { job: string; last_success: string; detail: string } {
+): Heartbeat {
   return { job: "rich-list", last_success: time, detail: `${rows.length} addresses at height ${block.height}` };
 }
 

@@ -13,6 +13,8 @@ export interface SqlSession {
 }
 
 export const PAGE_ROWS = 10_000;
+/** How long someone else's query may run on a server. */
+export const SOURCE_SECONDS_MAX = 600;
 
 export interface Column {
   readonly name: string;
@@ -27,6 +29,8 @@ export interface SqlDatabase extends SqlSession, AsyncDisposable {
   transaction<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
   /** All that `work` reads is as of one moment. */
   snapshot<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
+  /** Runs someone else's query on a connection of its own, where the engine refuses every write. */
+  readOnlyPages<Row>(sql: string, signal: AbortSignal): AsyncIterable<Row[]>;
   /** Empty if there is no such table. */
   columns(table: string): Promise<Column[]>;
   /** Runs statements that create or alter tables, one process at a time. */
@@ -40,4 +44,11 @@ export function upsertClause(columns: readonly string[], key: string | undefined
   if (key === undefined) return "";
   const updates = columns.filter((column) => column !== key).map((column) => `${column} = excluded.${column}`);
   return ` ON CONFLICT (${key}) DO UPDATE SET ${updates.join(", ")}`;
+}
+
+/** A test that a column is among the strings of the JSON array in `$1`. */
+export function inJsonList(engine: SqlDatabase["engine"], column: string): string {
+  return engine === "sqlite"
+    ? `${column} IN (SELECT value FROM json_each($1))`
+    : `${column} = ANY (ARRAY(SELECT json_array_elements_text($1::json)))`;
 }

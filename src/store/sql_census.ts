@@ -1,6 +1,6 @@
 import postgresSql from "../../schema/postgres/census.sql" with { type: "text" };
 import sqliteSql from "../../schema/sqlite/census.sql" with { type: "text" };
-import type { CensusStore } from "./census_store.ts";
+import { censusHeartbeat, type CensusStore } from "./census_store.ts";
 import { beat, claimNetwork, lockJob, prepareTables } from "./common_tables.ts";
 import type { SqlDatabase } from "./sql.ts";
 import type { Schema } from "./tables.ts";
@@ -38,8 +38,7 @@ export async function openSqlCensus(database: SqlDatabase, networkId: string): P
         if (later.length > 0) return;
         await session.query("DELETE FROM nodes_seen");
         await session.insert("nodes_seen", roster);
-        const detail = `${run.reachable} reachable${run.complete ? "" : " (partial sweep)"}`;
-        await beat(session, { job: "crawl", last_success: run.finished_at, detail });
+        await beat(session, censusHeartbeat(run));
       }),
   };
 }

@@ -1,15 +1,11 @@
 import { beat, claimNetwork } from "./common_tables.ts";
 import { IndexMovedError, type IndexStore, type IndexTip, type IndexView, JOURNAL_BLOCKS } from "./index_store.ts";
 import type { AddressRow } from "./row_batch.ts";
-import type { SqlDatabase, SqlRow, SqlSession } from "./sql.ts";
+import { inJsonList, type SqlDatabase, type SqlRow, type SqlSession } from "./sql.ts";
 import { lockTip, readTip, writeProvenance, writeTip } from "./sql_index_meta.ts";
 
-const COLUMNS = "address, received_sat, sent_sat, tx_count, first_height, last_height, last_spend_height";
-const DIALECTS = {
-  sqlite: { listed: "address IN (SELECT value FROM json_each($1))", bytewise: "" },
-  // An inherited table's key may follow a language's order.
-  postgres: { listed: "address = ANY (ARRAY(SELECT json_array_elements_text($1::json)))", bytewise: `COLLATE "C"` },
-};
+export const ADDRESS_COLUMNS =
+  "address, received_sat, sent_sat, tx_count, first_height, last_height, last_spend_height";
 
 /** What differs between the SQL engines' indexes. */
 export interface IndexEngine extends Pick<IndexStore, "description" | "localFolder" | "checkCanRebuild" | "openBuild"> {
@@ -32,8 +28,10 @@ export function addressRowOf(row: SqlRow): AddressRow {
 }
 
 export function sqlIndexView(session: SqlSession, tip: IndexTip, engine: SqlDatabase["engine"]): IndexView {
-  const { listed, bytewise } = DIALECTS[engine];
-  const select = `SELECT ${COLUMNS} FROM address_stats`;
+  const listed = inJsonList(engine, "address");
+  // An inherited table's key may follow a language's order.
+  const bytewise = engine === "postgres" ? `COLLATE "C"` : "";
+  const select = `SELECT ${ADDRESS_COLUMNS} FROM address_stats`;
   return {
     tip,
     async rows(addresses) {
@@ -78,7 +76,7 @@ export function sqlIndexStore(database: SqlDatabase, engine: IndexEngine, networ
         await claimNetwork(session, engine.description, networkId);
         await session.insert("address_stats", rows.map((row) => ({ ...row, updated_at: time })), "address");
         if (removed.length > 0) {
-          await session.query(`DELETE FROM address_stats WHERE ${DIALECTS[database.engine].listed}`, [
+          await session.query(`DELETE FROM address_stats WHERE ${inJsonList(database.engine, "address")}`, [
             JSON.stringify(removed),
           ]);
         }

@@ -53,6 +53,14 @@ export class SqliteDatabase implements SqlDatabase {
     return this.#inTurn("BEGIN", work);
   }
 
+  async *readOnlyPages<Row>(sql: string, signal: AbortSignal): AsyncIterable<Row[]> {
+    await using reader = new SqliteDatabase(this.file.path, { readOnly: true });
+    for await (const page of reader.pages<Row>(sql)) {
+      signal.throwIfAborted();
+      yield page;
+    }
+  }
+
   async columns(table: string): Promise<Column[]> {
     const rows = await this.query<{ name: string; type: string; required: bigint }>(
       `SELECT name, lower(type) AS type, "notnull" AND dflt_value IS NULL AS required FROM pragma_table_info($1)`,

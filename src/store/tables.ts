@@ -20,8 +20,23 @@ export function tablesIn(sql: string): TableDefinition[] {
   }));
 }
 
+export function viewsIn(sql: string): Omit<TableDefinition, "types">[] {
+  const statements = sql.matchAll(/CREATE VIEW IF NOT EXISTS (\w+) [^;]+/g);
+  return Array.from(statements, ([statement, name]) => ({ name: name!, statement }));
+}
+
+export function otherShapeError(description: string, table: string, problems: readonly string[]): BitcensusError {
+  return new BitcensusError(
+    `Cannot use ${description}: its table ${table} has another shape (${problems.join("; ")}). ` +
+      "It is untouched. Rename it, or run beside it with --db-schema",
+  );
+}
+
 /** True if the table is there, false if it is absent. One of another shape is refused. */
-export async function checkShape(database: SqlDatabase, table: TableDefinition): Promise<boolean> {
+export async function checkShape(
+  database: Pick<SqlDatabase, "columns" | "description">,
+  table: TableDefinition,
+): Promise<boolean> {
   const columns = await database.columns(table.name);
   if (columns.length === 0) return false;
   const problems = columns.filter(({ name, required }) => required && !table.types.has(name))
@@ -32,10 +47,7 @@ export async function checkShape(database: SqlDatabase, table: TableDefinition):
     else if (found.type !== type) problems.push(`${name} is ${found.type}, not ${type}`);
   }
   if (problems.length === 0) return true;
-  throw new BitcensusError(
-    `Cannot use ${database.description}: its table ${table.name} has another shape (${problems.join("; ")}). ` +
-      "It is untouched. Rename it, or run beside it with --db-schema",
-  );
+  throw otherShapeError(database.description, table.name, problems);
 }
 
 /** Those of `tables` that do not exist yet, once the rest are known to have the right shape. */
@@ -46,4 +58,11 @@ export async function absentTables(
   const absent: TableDefinition[] = [];
   for (const table of tables) if (!await checkShape(database, table)) absent.push(table);
   return absent;
+}
+
+/** Checks shapes and rights, and creates what is absent. A store that it refuses is left as it was. */
+export async function defineTables(database: SqlDatabase, tables: readonly TableDefinition[]): Promise<void> {
+  const absent = await absentTables(database, tables);
+  for (const table of tables) if (!absent.includes(table)) await database.checkWritable(table.name);
+  if (absent.length > 0) await database.define(absent.map(({ statement }) => statement));
 }

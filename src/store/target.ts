@@ -1,5 +1,8 @@
 import { extname } from "node:path";
+import { readText } from "../base/text.ts";
 import { formatEndpoint } from "../bitcoin/endpoint.ts";
+
+const CERTIFICATE_BYTES_MAX = 4_000_000;
 
 export interface SqliteTarget {
   readonly engine: "sqlite";
@@ -22,12 +25,35 @@ export interface PostgresTarget {
   readonly sslRootCert: string | undefined;
 }
 
-export type StoreTarget = SqliteTarget | PostgresTarget;
+export interface ClickHouseTarget {
+  readonly engine: "clickhouse";
+  readonly host: string;
+  readonly port: number;
+  readonly secure: boolean;
+  readonly database: string;
+  readonly user: string;
+  readonly password: string | undefined;
+  readonly sslRootCert: string | undefined;
+}
+
+export type SqlTarget = SqliteTarget | PostgresTarget;
+export type StoreTarget = SqlTarget | ClickHouseTarget;
+
+export function clickHouseOrigin(target: ClickHouseTarget): string {
+  return `${target.secure ? "https" : "http"}://${formatEndpoint(target)}`;
+}
+
+export function readRootCertificate(path: string): string {
+  return readText(path, "CA certificate", CERTIFICATE_BYTES_MAX);
+}
 
 /** Names a store for people. It never holds the password. */
 export function describeTarget(target: StoreTarget): string {
   if (target.engine === "sqlite") return `sqlite:${target.path}`;
   const place = formatEndpoint({ host: target.host.replaceAll("/", "%2F"), port: target.port });
+  if (target.engine === "clickhouse") {
+    return `clickhouse${target.secure ? "s" : ""}://${target.user}@${place}/${target.database}`;
+  }
   const schema = target.schema === undefined ? "" : ` (schema ${target.schema})`;
   return `postgres://${target.user}@${place}/${target.database}${schema}`;
 }

@@ -4,6 +4,7 @@ import { removeIfPresent } from "../../src/base/files.ts";
 import { grouped } from "../../src/base/text.ts";
 import type { IndexSummary } from "../../src/index/runs.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
+import { ClickHouseServer } from "../support/clickhouse_server.ts";
 import { PostgresServer, postgresUrl } from "../support/postgres_server.ts";
 import { timeFetch, timeLoad } from "./index_floor.ts";
 import { type Measured, medianRun, memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
@@ -70,6 +71,8 @@ export async function benchIndex(args: string[]): Promise<boolean> {
   if (!quick) {
     await build("PostgreSQL, over RPC", 1, "--source", "rpc");
     await build("SQLite", 1, "--db", `sqlite:${join(dataDir, "results.sqlite")}`);
+    await using clickhouse = await ClickHouseServer.create();
+    await build("ClickHouse", 1, "--db", clickhouse.url.replace("http", "clickhouse"));
   }
   const followed = await timeFollow(node, index);
   const within = (what: string, { seconds }: Measured<unknown>, times: number): Target => [

@@ -8,7 +8,7 @@ import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { amountsOf, assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
-import { emptyStore, postgresRelay, SQL_ENGINES, testEachStore } from "../support/stores.ts";
+import { emptyStore, ENGINES, postgresRelay, testEachStore } from "../support/stores.ts";
 
 const FULL = { full: true, tipMargin: 32 };
 const STEP = { incremental: true };
@@ -58,12 +58,12 @@ testEachStore("with no journal a reorg is subtracted, and without the stale bloc
 testEachStore("a node that is only behind is waited for, unless it has rejected our branch", async (store) => {
   await using node = recordedNode(TIPS[1]);
   await runIndex(store, node, { full: true, tipMargin: 45 });
-  await store.sql("DELETE FROM job_heartbeats");
+  const heartbeats = await store.sql("SELECT * FROM job_heartbeats");
   node.chain = TIPS[0].chain;
   node.invalidTips = [];
   assert.equal((await runIndex(store, node, STEP)).standing, "node behind");
   await assertIndexAt(store, TIPS[1]);
-  assert.deepEqual(await store.sql("SELECT * FROM job_heartbeats"), []);
+  assert.deepEqual(await store.sql("SELECT * FROM job_heartbeats"), heartbeats);
   node.invalidTips = [TIPS[1].hash];
   assert.equal((await runIndex(store, node, STEP)).blocks_undone, 40);
   await assertIndexAt(store, TIPS[0]);
@@ -96,7 +96,14 @@ testEachStore("a reorg in the middle of a run, and two writers at once, corrupt 
       cli(["index", "--incremental", ...jobFlags(store, node), "--data-dir", store.folder.at(name)])
     ),
   );
-  assert.deepEqual(runs.map(({ code }) => code), [0, 0], runs[0].stderr + runs[1].stderr);
+  for (const { code, stderr } of runs) {
+    if (store.engine === "clickhouse") assert.match(`${code} ${stderr}`, /^1 .*is written by .*--take-over/);
+    else assert.equal(code, 0, stderr);
+  }
+  if (store.engine === "clickhouse") {
+    await runIndex(store, node, { ...STEP, dataDir: store.folder.at("a"), takeOver: true });
+    await assert.rejects(runIndex(store, node, STEP), /is written by .*\/a\/regtest/);
+  }
   await assertIndexAt(store, TIPS[3]);
 });
 
@@ -184,7 +191,7 @@ testEachStore("address tells a used, an unused, an invalid and another network's
   }
 });
 
-for (const engine of SQL_ENGINES) {
+for (const engine of ENGINES) {
   for (const flags of [["-rest"], []]) {
     realNodeTest(
       `a real node (${flags[0] ?? "no REST"}) is followed through every reorg (${engine})`,

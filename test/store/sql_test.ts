@@ -29,7 +29,9 @@ async function publish(db: string, run, roster, network = "regtest") {
 
 testEachStore("a publish that fails changes nothing, and an older run leaves the newer roster", async (store) => {
   await publish(store.db, runRow("a"), [nodeRow("first")]);
-  await assert.rejects(publish(store.db, runRow("b"), [nodeRow("twice"), nodeRow("twice")]));
+  await assert.rejects(
+    publish(store.db, runRow("b"), [nodeRow("fine"), { ...nodeRow("bad"), no_such_column: 1, port: null }]),
+  );
   await publish(store.db, runRow("c", "2026-01-01T00:00:00.000Z"), [nodeRow("older")]);
   assert.deepEqual(await store.sql("SELECT host FROM nodes_seen"), [{ host: "first" }]);
   assert.deepEqual(await store.sql("SELECT run_id FROM nodes_census ORDER BY 1"), [{ run_id: "a" }, { run_id: "c" }]);
@@ -49,9 +51,9 @@ testEachStore("a table of another shape is refused untouched, and --db-schema ru
   assert.equal(refused.code, 1);
   assert.match(
     refused.stderr,
-    /nodes_seen has another shape \(ip is unknown.*host is missing; port is text, not integer/,
+    /nodes_seen has another shape \((ip is unknown.*host is missing; port is text, not integer|it is not a view)/,
   );
-  await assert.rejects(store.sql("SELECT * FROM nodes_census"), /does not exist|no such table/);
+  await assert.rejects(store.sql("SELECT * FROM nodes_census"), /does not exist|no such table|UNKNOWN_TABLE/);
   assert.match((await cli([...args, "--db-schema", "Trial-1"])).json.published_to, /Trial-1/);
   assert.deepEqual(await store.sql("SELECT ip FROM nodes_seen"), [{ ip: "kept" }]);
 });

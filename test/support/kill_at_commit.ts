@@ -1,8 +1,9 @@
 /**
  * Preloaded into a bitcensus process, it sends that process SIGKILL at its KILL_AT-th durable step: just before or
- * after a commit to either engine, a rename or a removal. KILL_ON=remove counts removals alone.
+ * after a commit to any engine, a rename or a removal. KILL_ON=remove counts removals alone.
  */
 import { DatabaseSync } from "node:sqlite";
+import { ClickHouse } from "../../src/store/clickhouse.ts";
 import { PostgresDatabase } from "../../src/store/postgres.ts";
 
 let left = Number(Deno.env.get("KILL_AT"));
@@ -30,6 +31,7 @@ if (!("WorkerGlobalScope" in globalThis)) {
     return writing && sql === "COMMIT";
   });
   around(PostgresDatabase.prototype, "transaction", "commit");
+  around(ClickHouse.prototype, "command", "commit", (sql) => !/LIMIT 0$|ID '0+'$|^CREATE/.test(sql));
   around(Deno, "rename", "rename");
   around(Deno, "removeSync", "remove", (path) => String(path).endsWith(".bucket"));
 }

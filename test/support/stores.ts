@@ -3,6 +3,7 @@ import { completeOptions } from "../../src/cli/options.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { PostgresDatabase } from "../../src/store/postgres.ts";
 import { SqliteDatabase } from "../../src/store/sqlite.ts";
+import { ClickHouse } from "../../src/store/clickhouse.ts";
 import { tipOf } from "../../src/store/index_store.ts";
 import { openStore } from "../../src/store/store.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
@@ -10,7 +11,22 @@ import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_
 import { scratch } from "./fixtures.ts";
 
 export const SQL_ENGINES = ["sqlite", "postgres"] as const;
-export type Engine = typeof SQL_ENGINES[number];
+export const ENGINES = [...SQL_ENGINES, "clickhouse"] as const;
+export type Engine = typeof ENGINES[number];
+
+export function clickHouseUrl(database: string) {
+  const url = Deno.env.get("CLICKHOUSE_TEST_URL");
+  if (!url) throw new Error("There is no test ClickHouse. Run the tests with: deno task test");
+  return Object.assign(new URL(url.replace(/^http/, "clickhouse")), { pathname: `/${database}` }).href;
+}
+
+async function askClickHouse(db: string, sql: string) {
+  await using database = new ClickHouse(targetOf(db));
+  if (!/^\s*SELECT/.test(sql)) return await database.command(sql).then(() => []);
+  const types = new Map((await database.query(`DESCRIBE (${sql})`)).map(({ name, type }) => [name, type]));
+  const typed = ([key, value]) => [key, value !== null && /Int64/.test(types.get(key)) ? BigInt(value) : value];
+  return (await database.query(sql)).map((row) => Object.fromEntries(Object.entries(row).map(typed)));
+}
 
 export function postgresAddress(): PostgresAddress {
   const address = Deno.env.get("BITCENSUS_TEST_POSTGRES");
@@ -26,9 +42,16 @@ export const uniqueName = () => `t${crypto.randomUUID().replaceAll("-", "")}`;
 export async function emptyStore(engine: Engine) {
   const folder = scratch();
   const name = uniqueName();
-  const db = engine === "sqlite" ? `sqlite:${folder.at("results.sqlite")}` : postgresUrl(postgresAddress(), name);
+  const urls = {
+    sqlite: () => `sqlite:${folder.at("results.sqlite")}`,
+    postgres: () => postgresUrl(postgresAddress(), name),
+  };
+  const db = engine === "clickhouse" ? clickHouseUrl(name) : urls[engine]();
   const administer = async (sql: string) => {
     if (engine === "sqlite") return;
+    if (engine === "clickhouse") {
+      return await askClickHouse(clickHouseUrl("system"), sql.replace("WITH (FORCE)", "SYNC"));
+    }
     await using admin = connect(postgresUrl(postgresAddress()));
     await admin.query(sql);
   };
@@ -43,8 +66,12 @@ export async function emptyStore(engine: Engine) {
     /** Integers come back as numbers where that is exact. */
     async sql(sql: string, parameters: (string | number)[] = []) {
       const file = /\baddress_(stats|index_meta|undo)\b/.test(sql) ? "results.index.sqlite" : "results.sqlite";
-      await using database = engine === "sqlite" ? new SqliteDatabase(folder.at(file)) : connect(db);
-      const rows = await database.query(sql, parameters);
+      await using database = engine === "sqlite"
+        ? new SqliteDatabase(folder.at(file))
+        : engine === "postgres"
+        ? connect(db)
+        : undefined;
+      const rows = await (database?.query(sql, parameters) ?? askClickHouse(db, sql));
       const plain = (value: unknown) =>
         typeof value === "boolean" || (typeof value === "bigint" && Number.isSafeInteger(Number(value)))
           ? Number(value)
@@ -68,7 +95,7 @@ export async function emptyStore(engine: Engine) {
 export type TestStore = Awaited<ReturnType<typeof emptyStore>>;
 
 export function testEachStore(name: string, fn: (store: TestStore) => Promise<void>) {
-  for (const engine of SQL_ENGINES) {
+  for (const engine of ENGINES) {
     Deno.test(`${name} (${engine})`, async () => {
       await using store = await emptyStore(engine);
       await fn(store);
@@ -76,13 +103,11 @@ export function testEachStore(name: string, fn: (store: TestStore) => Promise<vo
   }
 }
 
-/** What a server that is going down answers: no to TLS, then error 57P03. */
+/** Error 57P03. A bare close would have the driver try again for as long as it may. */
 async function sayShuttingDown(client: Deno.Conn) {
   const fields = new TextEncoder().encode("SFATAL\0C57P03\0Mthe database system is shutting down\0\0");
-  for (const reply of [[0x4e], [0x45, 0, 0, 0, 4 + fields.length, ...fields]]) {
-    await client.read(new Uint8Array(1000));
-    await client.write(Uint8Array.from(reply));
-  }
+  await client.read(new Uint8Array(1000));
+  await client.write(Uint8Array.of(0x45, 0, 0, 0, 4 + fields.length, ...fields));
 }
 
 /** A relay in front of the test PostgreSQL, to stage an outage without stopping it for other tests. */

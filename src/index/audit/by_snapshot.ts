@@ -76,7 +76,7 @@ export async function auditBySnapshot(
     job.reporter.note("Comparing every balance");
     const findings = await compare(view.balances(), balancesIn(tally, job), job.signal);
     return { tip: view.tip, findings, reference: base, blocksReconciled: steps.length };
-  });
+  }, { once: true });
   // A damaged snapshot must not pass for a wrong index.
   if (result.findings.count > 0) passGates(path, totals, await askExpected(job, { base, hash }, job.reporter));
   return result;

@@ -1,6 +1,6 @@
 import type { BlockId } from "../../node/chain_node.ts";
 import type { PrivilegedCall } from "../../node/privileged.ts";
-import type { IndexStore, IndexTip, IndexView } from "../../store/index_store.ts";
+import { type IndexStore, type IndexTip, type IndexView, readSettled } from "../../store/index_store.ts";
 import { noIndexError } from "../follower.ts";
 import type { ChainAccess } from "../job.ts";
 import type { Findings } from "./findings.ts";
@@ -20,8 +20,13 @@ export interface AuditResult {
   readonly blocksReconciled?: number;
 }
 
-export async function readIndex<T>({ store }: AuditJob, work: (view: IndexView) => Promise<T>): Promise<T> {
-  const result = await store.read(work);
+/** `once` is for work that cannot be repeated. */
+export async function readIndex<T>(
+  { store }: AuditJob,
+  work: (view: IndexView) => Promise<T>,
+  { once = false } = {},
+): Promise<T> {
+  const result = await (once ? store.read(work) : readSettled(store, work));
   if (result === undefined) throw noIndexError(store.description);
   return result;
 }

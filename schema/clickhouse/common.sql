@@ -1,0 +1,16 @@
+-- The documented names are views. Only bitcensus reads the tables behind them.
+CREATE TABLE IF NOT EXISTS job_heartbeats_log (
+  job String,
+  last_success DateTime64(3, 'UTC'),
+  detail String
+) ENGINE = ReplacingMergeTree(last_success) ORDER BY job;
+
+CREATE VIEW IF NOT EXISTS job_heartbeats AS SELECT * FROM job_heartbeats_log FINAL;
+
+CREATE TABLE IF NOT EXISTS bitcensus_meta_log (
+  name String,
+  value String,
+  sequence UInt64
+) ENGINE = ReplacingMergeTree(sequence) ORDER BY name SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE VIEW IF NOT EXISTS bitcensus_meta AS SELECT name, value FROM bitcensus_meta_log FINAL;

@@ -1,0 +1,24 @@
+-- ipinfo_offline, and a table that IP_INFO_TABLE names, have the same shape.
+CREATE TABLE IF NOT EXISTS ipinfo (
+  ip text PRIMARY KEY,
+  hostname text NOT NULL,
+  city text NOT NULL,
+  region text NOT NULL,
+  country text NOT NULL,
+  loc text NOT NULL,
+  org text NOT NULL,
+  postal text NOT NULL,
+  timezone text NOT NULL,
+  asn text NOT NULL,
+  company text NOT NULL,
+  carrier text NOT NULL,
+  is_bogon integer NOT NULL DEFAULT false,
+  is_mobile integer NOT NULL DEFAULT false,
+  abuse_email text NOT NULL,
+  abuse_phone text NOT NULL,
+  error text NOT NULL,
+  attempts integer NOT NULL DEFAULT 1,
+  success integer NOT NULL DEFAULT true,
+  created_at text NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+  updated_at text NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
+) STRICT, WITHOUT ROWID;
