@@ -19,11 +19,14 @@ export {
   addressTotals,
   crawl,
   type CrawlOptions,
+  enrich,
+  type EnrichOptions,
   index,
   type IndexOptions,
   richList,
   type RichListOptions,
 } from "./src/cli/library.ts";
+export type { EnrichSummary } from "./src/enrich/enrich.ts";
 export type { AuditSummary } from "./src/index/audit/findings.ts";
 export type { BenchSummary } from "./src/index/bench.ts";
 export { type AddressDelta, blockDeltas } from "./src/index/deltas.ts";

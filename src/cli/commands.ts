@@ -2,6 +2,7 @@ import { addressCommand } from "./address.ts";
 import type { Command } from "./command.ts";
 import { crawlCommand } from "./crawl.ts";
 import { demoCommand } from "./demo.ts";
+import { enrichCommand } from "./enrich.ts";
 import { geoLookupCommand, geoUpdateCommand } from "./geo.ts";
 import { indexCommand } from "./index.ts";
 import { richListCommand } from "./rich_list.ts";
@@ -11,6 +12,7 @@ export const COMMANDS: readonly Command[] = [
   indexCommand,
   addressCommand,
   richListCommand,
+  enrichCommand,
   geoUpdateCommand,
   geoLookupCommand,
   demoCommand,

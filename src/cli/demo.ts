@@ -6,12 +6,13 @@ import { NETWORKS } from "../bitcoin/networks.ts";
 import type { CrawlSummary } from "../census/summary.ts";
 import { simulatedGeoCsv, SimulatedNetwork } from "../sim/network.ts";
 import { SimulatedChain } from "../sim/chain.ts";
+import { SimulatedIpinfo } from "../sim/ipinfo.ts";
 import { SimulatedNode } from "../sim/node.ts";
 import { SeededRandom } from "../sim/random.ts";
 import { serveCoins } from "../sim/utxo_set.ts";
 import type { Command, JobContext } from "./command.ts";
 import { DATA_OPTIONS, dataDirOf } from "./common_options.ts";
-import { crawl, index, richList } from "./library.ts";
+import { crawl, enrich, index, richList } from "./library.ts";
 
 const BLOCKS = 300;
 const MARKER = "SIMULATED.txt";
@@ -67,6 +68,13 @@ async function demoCoins(dataDir: string, { signal, reporter }: JobContext): Pro
   return { index: indexed, rich_list, audit: await index({ ...options, verify: true }, signal) };
 }
 
+async function demoEnrich(dataDir: string, { signal, reporter }: JobContext): Promise<object> {
+  await using service = new SimulatedIpinfo();
+  reporter.note("Looking the nodes up at a simulated service");
+  const asking = { ipinfoUrl: service.url, ipinfoToken: service.token, rateLimit: 0 };
+  return await enrich({ dataDir, logDir: join(dataDir, "logs"), ...asking, reporter }, signal);
+}
+
 export const demoCommand: Command<typeof DATA_OPTIONS> = {
   usage: "demo",
   help: "run the jobs against a simulated network, in the data folder's demo subfolder",
@@ -78,6 +86,7 @@ export const demoCommand: Command<typeof DATA_OPTIONS> = {
       simulated: true,
       data_dir: dataDir,
       crawl: await demoCrawl(dataDir, context),
+      enrich: await demoEnrich(dataDir, context),
       ...await demoCoins(dataDir, context),
     };
   },

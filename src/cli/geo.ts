@@ -5,14 +5,14 @@ import { openGeo } from "../geo/geo.ts";
 import { updateGeo } from "../geo/update.ts";
 import type { Command } from "./command.ts";
 import { DATA_OPTIONS, GEO_OPTIONS, geoFilesOf } from "./common_options.ts";
-import { must, text, withVariables } from "./options.ts";
+import { HTTP_URL, text, withVariables } from "./options.ts";
 
 const LOOKUP_OPTIONS = { ...GEO_OPTIONS, ...DATA_OPTIONS };
 const UPDATE_OPTIONS = {
   ...withVariables("BITCENSUS", {
     geoUrl: text("url", "where DB-IP's monthly files are", {
       fallback: "https://download.db-ip.com/free",
-      check: must("an http or https URL", (value) => /^https?:$/.test(URL.parse(value)?.protocol ?? "")),
+      check: HTTP_URL,
     }),
   }),
   ...LOOKUP_OPTIONS,

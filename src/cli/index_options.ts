@@ -9,7 +9,7 @@ import {
   WORK_OPTIONS,
   workSettingsOf,
 } from "./common_options.ts";
-import { choice, integer, list, must, text, toggle, type Values, withVariables } from "./options.ts";
+import { choice, HTTP_URL, integer, list, must, text, toggle, type Values, withVariables } from "./options.ts";
 import { STORE_OPTIONS } from "./store_options.ts";
 
 const WORKERS_MAX = 64;
@@ -32,7 +32,7 @@ export const INDEX_OPTIONS = {
   address: list("address", "with --verify: check this address too", { check: must("an address", Boolean) }),
   sample: integer("with --verify: how many rows to pick at random (default: 500; for a site, 20)", { max: 1000 }),
   against: text("url", "with --verify: check against this site's /v1/address/ADDR", {
-    check: must("an http or https URL", (value) => /^https?:$/.test(URL.parse(value)?.protocol ?? "")),
+    check: HTTP_URL,
   }),
   ...withVariables("BITCENSUS_INDEX", {
     source: choice(["auto", ...SOURCE_NAMES], "how to read blocks", { fallback: "auto" }),

@@ -3,6 +3,7 @@ import type { CrawlSummary } from "../census/summary.ts";
 import type { JobContext } from "./command.ts";
 import { crawlWith } from "./crawl.ts";
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
+import type { EnrichSummary } from "../enrich/enrich.ts";
 import type { AuditSummary } from "../index/audit/findings.ts";
 import type { RichSummary } from "../rich/rich_list.ts";
 import type { BenchSummary } from "../index/bench.ts";
@@ -10,6 +11,8 @@ import type { IndexSummary } from "../index/runs.ts";
 import type { IndexStatus } from "../index/status.ts";
 import type { AddressTotals } from "../store/address_totals.ts";
 import { addressWith, READER_OPTIONS } from "./address.ts";
+import { enrichWith } from "./enrich.ts";
+import { ENRICH_OPTIONS } from "./enrich_options.ts";
 import { type IndexResult, indexWith } from "./index.ts";
 import { INDEX_OPTIONS } from "./index_options.ts";
 import { completeOptions, type Options, type Values } from "./options.ts";
@@ -58,4 +61,13 @@ export type RichListOptions = JobOptions<typeof RICH_OPTIONS>;
 /** Ranks and publishes balances, as `bitcensus rich-list` does. */
 export function richList(options: RichListOptions = {}, signal?: AbortSignal): Promise<RichSummary> {
   return runJob(RICH_OPTIONS, richListWith, options, signal);
+}
+
+export type EnrichOptions = JobOptions<typeof ENRICH_OPTIONS>;
+
+/** Looks up IP addresses, as `bitcensus enrich` does. Aborted, it resolves to the last run's summary, if there is one. */
+export async function enrich(options: EnrichOptions = {}, signal?: AbortSignal): Promise<EnrichSummary> {
+  const summary = await runJob(ENRICH_OPTIONS, enrichWith, options, signal);
+  if (summary === undefined) throw signal!.reason;
+  return summary;
 }

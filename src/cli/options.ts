@@ -35,6 +35,11 @@ export function must(be: string, test: (text: string) => unknown): Check {
   };
 }
 
+export const HTTP_URL: Check = must(
+  "an http or https URL",
+  (value) => /^https?:$/.test(URL.parse(value)?.protocol ?? ""),
+);
+
 function single<Value, Fallback>(
   placeholder: string,
   help: string,
@@ -70,6 +75,19 @@ export function integer<Fallback extends number | undefined = undefined>(
   return single("n", help, details, (value) => {
     const number = /^\d+(_\d{3})*$/.test(value) ? Number(value.replaceAll("_", "")) : NaN;
     if (!(number >= min && number <= max)) throw new Error(`a whole number from ${min} to ${grouped(max)}`);
+    return number;
+  });
+}
+
+export function decimal<Fallback extends number | undefined = undefined>(
+  help: string,
+  details: Details & { fallback?: Fallback; min?: number; max?: number } = {},
+): Option<number | NoInfer<Fallback>> {
+  // As seconds, the default limit still fits a timer.
+  const { min = 0, max = 2_000_000 } = details;
+  return single("x", help, details, (value) => {
+    const number = /^(\d+\.?\d*|\.\d+)$/.test(value) ? Number(value) : NaN;
+    if (!(number >= min && number <= max)) throw new Error(`a number from ${min} to ${grouped(max)}`);
     return number;
   });
 }

@@ -2,22 +2,18 @@ import { Reader, type Response } from "mmdb-lib";
 import { Buffer } from "node:buffer";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
-import { asNumber, countryCode, type GeoDatabase, type Place } from "./place.ts";
+import { asNumber, countryCode, fieldAt, type GeoDatabase, type Place } from "./place.ts";
 
 /** Decoded records are kept by their offset, up to this many. */
 const CACHED_RECORDS_MAX = 100_000;
 
-function at(record: unknown, path: string): unknown {
-  return path.split(".").reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], record);
-}
-
 function text(record: unknown, ...paths: string[]): string | undefined {
-  const found = paths.map((path) => at(record, path)).find((value) => typeof value === "string" && value !== "");
+  const found = paths.map((path) => fieldAt(record, path)).find((value) => typeof value === "string" && value !== "");
   return found === undefined ? undefined : printable(found as string);
 }
 
 function coordinate(record: unknown, name: string): number | undefined {
-  const value = Number(at(record, `location.${name}`) ?? at(record, name));
+  const value = Number(fieldAt(record, `location.${name}`) ?? fieldAt(record, name));
   return Number.isFinite(value) ? value : undefined;
 }
 
@@ -25,7 +21,7 @@ function coordinate(record: unknown, name: string): number | undefined {
 function placeOf(record: unknown): Place {
   return {
     country: countryCode(text(record, "country.iso_code", "country_code", "country")),
-    asn: asNumber(at(record, "autonomous_system_number") ?? at(record, "asn")),
+    asn: asNumber(fieldAt(record, "autonomous_system_number") ?? fieldAt(record, "asn")),
     asName: text(record, "autonomous_system_organization", "as_name"),
     region: text(record, "subdivisions.0.names.en", "state1", "region"),
     city: text(record, "city.names.en", "city"),

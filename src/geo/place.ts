@@ -31,3 +31,8 @@ export function asNumber(value: unknown): number | undefined {
   const number = Number(/^(?:AS)?(\d{1,10})$/i.exec(String(value))?.[1]);
   return number > 0 && number < 2 ** 32 ? number : undefined;
 }
+
+/** The value at a path such as `country.iso_code` in a vendor's record, if there is one. */
+export function fieldAt(record: unknown, path: string): unknown {
+  return path.split(".").reduce((value, key) => (value as Record<string, unknown> | undefined)?.[key], record);
+}

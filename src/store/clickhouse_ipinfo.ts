@@ -36,10 +36,8 @@ export async function openClickHouseIpinfo(database: ClickHouse, table: string):
       try {
         await defineTables(database, COMMON_SQL);
         await beat(database, { job: "enrich", last_success: time, detail });
-        return true;
       } catch (error) {
-        if (serverCodeOf(error) === ACCESS_DENIED) return false;
-        throw error;
+        if (serverCodeOf(error) !== ACCESS_DENIED) throw error;
       }
     },
   };

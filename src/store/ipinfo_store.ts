@@ -1,6 +1,7 @@
 import clickhouseSql from "../../schema/clickhouse/ipinfo.sql" with { type: "text" };
 import postgresSql from "../../schema/postgres/ipinfo.sql" with { type: "text" };
 import sqliteSql from "../../schema/sqlite/ipinfo.sql" with { type: "text" };
+import { codeOf, messageOf } from "../base/errors.ts";
 import type { StoreTarget } from "./target.ts";
 
 /** A row of `ipinfo`, less the columns that keep their defaults. */
@@ -35,8 +36,8 @@ export interface IpStore {
   save(rows: readonly IpRow[]): Promise<void>;
   /** The distinct values in a query's `ip` column. The engine itself keeps the query from writing. */
   source(sql: string, signal: AbortSignal): AsyncIterable<string[]>;
-  /** False if this user has no heartbeat table, and may not make one. */
-  beat(time: string, detail: string): Promise<boolean>;
+  /** Does nothing for a ClickHouse user who has rights on the one table alone. */
+  beat(time: string, detail: string): Promise<void>;
 }
 
 /** `table` is a plain name. */
@@ -52,4 +53,11 @@ export function distinctIps(sql: string, asText: string): string {
 
 export function textsIn(page: readonly { found: string | null }[]): string[] {
   return page.flatMap(({ found }) => found || []);
+}
+
+/** Whether an engine turned a source query down as malformed, or as one that would write. */
+export function isRefusedQuery(error: unknown): boolean {
+  const codes = { clickhouse: ["62", "164"], postgres: ["42601", "25006", "0A000"] };
+  return Object.values(codes).flat().includes(codeOf((error as Error).cause) ?? "") ||
+    /syntax error/.test(messageOf(error));
 }

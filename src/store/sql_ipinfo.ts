@@ -28,9 +28,6 @@ export async function openSqlIpinfo(database: SqlDatabase, table: string): Promi
         yield textsIn(page);
       }
     },
-    async beat(time, detail) {
-      await beat(database, { job: "enrich", last_success: time, detail });
-      return true;
-    },
+    beat: (time, detail) => beat(database, { job: "enrich", last_success: time, detail }),
   };
 }

@@ -1,0 +1,43 @@
+import formatOne from "../../schema/state/enrich_1.sql" with { type: "text" };
+import { JobState, type StateFormat } from "../state/job_state.ts";
+import type { IpRow } from "../store/ipinfo_store.ts";
+
+export const ENRICH_STATE: StateFormat = { job: "enrich", migrations: [formatOne] };
+
+export interface Spending {
+  readonly last_sent_ms: number;
+  readonly month: string;
+  readonly sent_in_month: number;
+}
+
+export class EnrichState extends JobState {
+  constructor(folder: string) {
+    super(folder, ENRICH_STATE, "enrich");
+  }
+
+  spending(provider: string): Spending | undefined {
+    return this.file.get("SELECT last_sent_ms, month, sent_in_month FROM spending WHERE provider = ?", provider);
+  }
+
+  saveSpending(provider: string, { last_sent_ms, month, sent_in_month }: Spending): void {
+    this.file.run("REPLACE INTO spending VALUES (?, ?, ?, ?)", provider, Math.ceil(last_sent_ms), month, sent_in_month);
+  }
+
+  unsaved(store: string): IpRow[] {
+    return this.file.all<{ row: string }>("SELECT row FROM unsaved WHERE store = ?", store).map(({ row }) =>
+      JSON.parse(row)
+    );
+  }
+
+  keep(store: string, rows: readonly IpRow[]): void {
+    this.file.transaction(() => {
+      for (const row of rows) {
+        this.file.run("REPLACE INTO unsaved VALUES (?, ?, ?)", store, row.ip, JSON.stringify(row));
+      }
+    });
+  }
+
+  forgetSaved(store: string): void {
+    this.file.run("DELETE FROM unsaved WHERE store = ?", store);
+  }
+}

@@ -1,0 +1,52 @@
+import type { Clock } from "../base/clock.ts";
+import { messageOf, UsageError } from "../base/errors.ts";
+import type { Reporter } from "../base/reporter.ts";
+import type { IpStore } from "../store/ipinfo_store.ts";
+import type { EnrichState } from "./enrich_state.ts";
+import type { LogFolder } from "./log_folder.ts";
+import type { Provider } from "./provider.ts";
+
+export interface EnrichJob {
+  readonly store: IpStore;
+  /** Undefined in a dry run, which spends nothing and so takes no lock. */
+  readonly live: { readonly provider: Provider; readonly state: EnrichState } | undefined;
+  readonly logs: LogFolder;
+  readonly clock: Clock;
+  readonly reporter: Reporter;
+  readonly signal: AbortSignal;
+}
+
+export type FailureReason = "connect" | "worklist" | "auth" | "window" | "source" | "store" | "setup" | "window_job";
+
+/** The line that a run which could not finish prints. */
+export interface EnrichFailure {
+  readonly event: "run_failure";
+  readonly reason: FailureReason;
+  readonly error: string;
+  readonly exit_code: number;
+}
+
+const REASONS = new WeakMap<object, FailureReason>();
+
+/** Marks an error with the step that it came from, unless an inner step has. */
+export function because(reason: FailureReason, error: unknown): unknown {
+  if (error instanceof Error && !REASONS.has(error)) REASONS.set(error, reason);
+  return error;
+}
+
+export async function step<T>(reason: FailureReason, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw because(reason, error);
+  }
+}
+
+export function failureOf(error: unknown): EnrichFailure {
+  return {
+    event: "run_failure",
+    reason: REASONS.get(error as object) ?? "setup",
+    error: messageOf(error).slice(0, 500),
+    exit_code: error instanceof UsageError ? 2 : 1,
+  };
+}

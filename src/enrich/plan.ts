@@ -1,0 +1,49 @@
+import { nebulaQuery } from "./sources.ts";
+import { DAY_MS, parseTime, type Span, type Window, windowOf } from "./windows.ts";
+import type { SourcePart } from "./work_list.ts";
+
+export interface PhasePlan {
+  readonly parts: readonly SourcePart[];
+  readonly window?: Window;
+  readonly maxIps: number;
+  /** 0 or undefined for no limit. */
+  readonly maxSeconds?: number;
+}
+
+/** What one run does. */
+export interface Plan {
+  readonly source: string;
+  readonly recent: PhasePlan;
+  readonly sweep?: PhasePlan;
+}
+
+export interface NebulaSettings {
+  readonly nebulaTable: string;
+  readonly forkDigests: string;
+  readonly since: string | undefined;
+  readonly until: string | undefined;
+  readonly lookbackDays: number | undefined;
+  readonly recentDays: number;
+  readonly chunkHours: number;
+  readonly maxIps: number;
+  readonly sweepDays: number;
+  readonly sweepMaxIps: number;
+  readonly sweepMaxSeconds: number;
+}
+
+/** The recent window and, unless that was given by hand, the sweep of the days before it. */
+export function nebulaPlan(settings: NebulaSettings, nowMs: number): Plan {
+  const { since, until, lookbackDays, recentDays, sweepDays } = settings;
+  const digests = settings.forkDigests.toLowerCase().split(/[\s,]+/).filter(Boolean);
+  const phase = (span: Span): Pick<PhasePlan, "parts" | "window"> => {
+    const window = windowOf(span, Math.round(settings.chunkHours * DAY_MS / 24));
+    return { window, parts: window.chunks.map((chunk) => nebulaQuery(settings.nebulaTable, digests, chunk)) };
+  };
+  const untilMs = until === undefined ? nowMs - nowMs % 1000 : parseTime(until, "--until");
+  const daysBack = (days: number): number => untilMs - Math.round(days * DAY_MS);
+  const sinceMs = since === undefined ? daysBack(lookbackDays ?? recentDays) : parseTime(since, "--since");
+  const plan = { source: "nebula", recent: { ...phase({ sinceMs, untilMs }), maxIps: settings.maxIps } };
+  if ((since ?? until ?? lookbackDays) !== undefined || sweepDays <= recentDays) return plan;
+  const limits = { maxIps: settings.sweepMaxIps, maxSeconds: settings.sweepMaxSeconds };
+  return { ...plan, sweep: { ...phase({ sinceMs: daysBack(sweepDays), untilMs: sinceMs }), ...limits } };
+}
