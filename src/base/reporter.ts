@@ -12,8 +12,6 @@ export interface Progress {
 export interface Reporter {
   note(message: string): void;
   progress(progress: Progress): void;
-  /** Takes any progress bar off the screen. */
-  clear?(): void;
 }
 
 export const silentReporter: Reporter = { note() {}, progress() {} };

@@ -7,6 +7,11 @@ export interface JobContext {
   readonly reporter: Reporter;
 }
 
+export interface CommandContext extends JobContext {
+  /** Prints a line on stdout, for a command that has more to say than one summary. */
+  printLine(line: string): void;
+}
+
 export interface Command<Declared extends Options = Options> {
   /** The words that call it, then its operand if it has one: `geo lookup <ip>`. */
   readonly usage: string;
@@ -15,7 +20,7 @@ export interface Command<Declared extends Options = Options> {
   /** Env files that the predecessor read by itself. */
   readonly inheritedEnvFiles?: readonly string[];
   /** Resolves to the summary to print, if there is one. */
-  run(options: Values<Declared>, context: JobContext, operand: string): Promise<object | undefined>;
+  run(options: Values<Declared>, context: CommandContext, operand: string): Promise<object | undefined>;
 }
 
 export function toJson(summary: object): string {

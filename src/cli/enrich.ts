@@ -11,8 +11,8 @@ import { networkFolderOf } from "./common_options.ts";
 import { resultsNetwork } from "./connect.ts";
 import { ENRICH_OPTIONS, type EnrichValues, inheritedClickHouse } from "./enrich_options.ts";
 import { openEnrichState, planOf, providerOf, sourceNameOf } from "./enrich_setup.ts";
+import { Redactor } from "./redact.ts";
 import { storeTargetOf } from "./store_options.ts";
-import { writeStream } from "./streams.ts";
 
 export interface EnrichContext extends JobContext {
   readonly clock?: Clock;
@@ -82,8 +82,9 @@ async function runAll(
 /** Resolves to the last run's summary. A signal is a normal end, even if it comes before there is one. */
 export async function enrichWith(options: EnrichValues, context: EnrichContext): Promise<EnrichSummary | undefined> {
   const logs = new LogFolder(options.logDir, context.reporter);
+  const redactor = new Redactor().addOptions(ENRICH_OPTIONS, options);
   const emit = (event: EnrichSummary | EnrichFailure): void => {
-    const line = JSON.stringify(event);
+    const line = JSON.stringify(event, (key, value) => key === "error" ? redactor.redact(value) : value);
     logs.write("last_run_stats.json", [line]);
     context.onLine?.(line);
   };
@@ -102,12 +103,8 @@ export const enrichCommand: Command<typeof ENRICH_OPTIONS> = {
   options: ENRICH_OPTIONS,
   inheritedEnvFiles: [".env"],
   async run(options, context) {
-    const onLine = (line: string): void => {
-      context.reporter.clear?.();
-      writeStream(Deno.stdout, `${line}\n`);
-    };
     // Its summary has been printed, as one line.
-    await enrichWith(options, { ...context, onLine }).catch((error) => {
+    await enrichWith(options, { ...context, onLine: context.printLine }).catch((error) => {
       throw error instanceof FailedRunError ? new BitcensusError(error.message) : error;
     });
     return undefined;

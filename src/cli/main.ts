@@ -48,10 +48,11 @@ export async function main(args: readonly string[]): Promise<number> {
     { terminal: Deno.stderr.isTerminal(), columns: () => Deno.consoleSize().columns || 80, write: writeErr },
     () => performance.now(),
   );
-  const print = (summary: object | undefined): void => {
+  const printLine = (line: string): void => {
     reporter.clear();
-    if (summary !== undefined) writeOut(`${toJson(summary)}\n`);
+    writeOut(`${line}\n`);
   };
+  const print = (summary: object | undefined): void => summary ? printLine(toJson(summary)) : reporter.clear();
   if (args[0] === "--version" || args[0] === "-V") {
     writeOut(`${versionLine()}\n`);
     return EXIT.done;
@@ -62,10 +63,8 @@ export async function main(args: readonly string[]): Promise<number> {
     const { command, flags, operand } = parseArguments(COMMANDS, args, { writeOut, writeErr: writeLines });
     const layers = readLayers(flags.get("--env-file") ?? [], command.inheritedEnvFiles ?? [], reporter);
     const options = resolveOptions(command.options, flags, layers);
-    for (const [key, value] of Object.entries(options)) {
-      if (command.options[key]!.secret && typeof value === "string") redactor.add(value);
-    }
-    print(await command.run(options, { signal, reporter }, operand));
+    redactor.addOptions(command.options, options);
+    print(await command.run(options, { signal, reporter, printLine }, operand));
     return EXIT.done;
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.done : EXIT.usage;

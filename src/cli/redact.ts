@@ -1,4 +1,5 @@
 import { unescape } from "node:querystring";
+import type { Options, Values } from "./options.ts";
 
 const URL_PASSWORD = /(:\/\/[^\s:/@]*:)(\S+)@/g;
 /** Shorter ones would blank out ordinary words and numbers. */
@@ -14,6 +15,13 @@ export class Redactor {
     for (const secret of /^(sqlite:|\w+:\/\/)/.test(value) ? inUrl : [value]) {
       if (secret.length >= SECRET_LENGTH_MIN) this.#secrets.add(secret);
     }
+  }
+
+  addOptions<Declared extends Options>(declared: Declared, values: Values<Declared>): this {
+    for (const [key, value] of Object.entries(values)) {
+      if (declared[key]!.secret && typeof value === "string") this.add(value);
+    }
+    return this;
   }
 
   redact(text: string): string {

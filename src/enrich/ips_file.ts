@@ -21,13 +21,14 @@ function wordsIn(cells: readonly string[]): string[] {
 export function readIpsFile(path: string): string[] {
   const hosts: string[] = [];
   let column = -1;
-  for (const [index, line] of contentLines(readText(path, "--ips-file", FILE_BYTES_MAX)).entries()) {
+  for (const line of contentLines(readText(path, "--ips-file", FILE_BYTES_MAX))) {
     try {
       const cells = cellsOf(line.text.replace(/\s#[^"]*$/, ""));
       const words = wordsIn(column === -1 ? cells : [cells[column] ?? ""]).filter(Boolean);
       const addresses = words.filter((word) => LIKE_ADDRESS.test(word));
-      if (addresses.length === 0 && index === 0 && /[a-z]/i.test(line.text) && !/\w\.\w/.test(line.text)) {
-        column = cells.findIndex((cell) => IP_HEADING.test(cell.trim()));
+      // Titles and headings come before the first address.
+      if (hosts.length + addresses.length === 0 && /[a-z]/i.test(line.text) && !/\w\.\w/.test(line.text)) {
+        if (column === -1) column = cells.findIndex((cell) => IP_HEADING.test(cell.trim()));
         continue;
       }
       for (const word of addresses.length === 0 ? words : addresses) {
@@ -39,5 +40,6 @@ export function readIpsFile(path: string): string[] {
       throw new UsageError(`Cannot read ${path}: line ${line.number}: ${messageOf(cause)}`, { cause });
     }
   }
+  if (hosts.length === 0) throw new UsageError(`${path} holds no address`);
   return hosts;
 }

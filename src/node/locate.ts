@@ -77,6 +77,9 @@ export function locateNode(hints: NodeHints, network: Network): NodeAddress {
   const namedApart = hints.bitcoinDir === undefined && (given !== undefined || hints.rpcHost !== undefined);
   const conf = namedApart ? new Map<string, string>() : readBitcoinConf(folder, network);
   const port = hints.rpcPort ?? Number(conf.get("rpcport") ?? network.rpcPort);
+  if (given === undefined && !(Number.isInteger(port) && port > 0 && port < 65536)) {
+    throw new UsageError(`rpcport in ${join(folder, "bitcoin.conf")} is not a port's number`);
+  }
   const { url } = given ?? parseUrl(formatEndpoint({ host: hints.rpcHost ?? "127.0.0.1", port }));
 
   const user = given?.user ?? hints.rpcUser;

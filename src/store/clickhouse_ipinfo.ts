@@ -1,6 +1,6 @@
 import { ACCESS_DENIED, type ClickHouse, literal, serverCodeOf } from "./clickhouse.ts";
 import { beat, COMMON_SQL, defineTables } from "./clickhouse_tables.ts";
-import { distinctIps, ipinfoSchema, type IpStore, textsIn } from "./ipinfo_store.ts";
+import { distinctIps, ipinfoSchema, type IpStore, RefusedQueryError, textsIn } from "./ipinfo_store.ts";
 import { SOURCE_SECONDS_MAX } from "./sql.ts";
 
 /** Level 2 would still allow `url()`, `file()` and `remote()`. */
@@ -11,6 +11,13 @@ const SOURCE_SETTINGS = {
   log_comment: "ip_crawler worklist",
   readonly: 1,
 };
+
+/** A subquery's own `SETTINGS readonly = 0` is obeyed, so the server's parser is first asked whether there is one. */
+async function refuseSettings(database: ClickHouse, query: string, signal: AbortSignal): Promise<void> {
+  for await (const nodes of database.pages<{ explain: string }>(`EXPLAIN AST ${query}`, { readonly: 1 }, signal)) {
+    if (nodes.some(({ explain }) => /^ *Set\b/.test(explain))) throw new RefusedQueryError("It has a SETTINGS clause");
+  }
+}
 
 export async function openClickHouseIpinfo(database: ClickHouse, table: string): Promise<IpStore> {
   await defineTables(database, ipinfoSchema(table).clickhouse);
@@ -29,7 +36,9 @@ export async function openClickHouseIpinfo(database: ClickHouse, table: string):
       await database.insert(table, rows.filter(({ ip }) => !present.has(ip)));
     },
     async *source(sql, signal) {
-      const pages = database.pages<{ found: string | null }>(distinctIps(sql, "toString(ip)"), SOURCE_SETTINGS, signal);
+      const query = distinctIps(sql, "toString(ip)");
+      await refuseSettings(database, query, signal);
+      const pages = database.pages<{ found: string | null }>(query, SOURCE_SETTINGS, signal);
       for await (const page of pages) yield textsIn(page);
     },
     async beat(time, detail) {

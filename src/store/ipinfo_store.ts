@@ -1,7 +1,7 @@
 import clickhouseSql from "../../schema/clickhouse/ipinfo.sql" with { type: "text" };
 import postgresSql from "../../schema/postgres/ipinfo.sql" with { type: "text" };
 import sqliteSql from "../../schema/sqlite/ipinfo.sql" with { type: "text" };
-import { codeOf, messageOf } from "../base/errors.ts";
+import { BitcensusError, codeOf, messageOf } from "../base/errors.ts";
 import type { StoreTarget } from "./target.ts";
 
 /** A row of `ipinfo`, less the columns that keep their defaults. */
@@ -55,9 +55,12 @@ export function textsIn(page: readonly { found: string | null }[]): string[] {
   return page.flatMap(({ found }) => found || []);
 }
 
+export class RefusedQueryError extends BitcensusError {}
+
 /** Whether an engine turned a source query down as malformed, or as one that would write. */
 export function isRefusedQuery(error: unknown): boolean {
   const codes = { clickhouse: ["62", "164"], postgres: ["42601", "25006", "0A000"] };
-  return Object.values(codes).flat().includes(codeOf((error as Error).cause) ?? "") ||
+  return error instanceof RefusedQueryError ||
+    Object.values(codes).flat().includes(codeOf((error as Error).cause) ?? "") ||
     /syntax error/.test(messageOf(error));
 }

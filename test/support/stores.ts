@@ -71,6 +71,8 @@ export async function emptyStore(engine: Engine) {
         : engine === "postgres"
         ? connect(db)
         : undefined;
+      // A script of several statements needs the simple protocol, which the product never uses.
+      if (engine === "postgres" && sql.includes(";")) return await database.client.unsafe(sql);
       const rows = await (database?.query(sql, parameters) ?? askClickHouse(db, sql));
       const plain = (value: unknown) =>
         typeof value === "boolean" || (typeof value === "bigint" && Number.isSafeInteger(Number(value)))
