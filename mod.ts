@@ -13,6 +13,7 @@ export type { NetworkName } from "./src/bitcoin/networks.ts";
 export { type AddrMessage, decodeAddr, type Gossip } from "./src/bitcoin/p2p_addr.ts";
 export { decodeVersion, type Version } from "./src/bitcoin/p2p_version.ts";
 export { classifyClient, type Client } from "./src/bitcoin/user_agent.ts";
+export type { ProbeSummary } from "./src/census/probe.ts";
 export type { CrawlSummary } from "./src/census/summary.ts";
 export {
   type AddressOptions,
@@ -23,6 +24,8 @@ export {
   type EnrichOptions,
   index,
   type IndexOptions,
+  probe,
+  type ProbeOptions,
   richList,
   type RichListOptions,
 } from "./src/cli/library.ts";

@@ -9,6 +9,7 @@ import {
   SNAPSHOT_OPTIONS,
   WORK_OPTIONS,
 } from "../src/cli/common_options.ts";
+import { DIAL_OPTIONS } from "../src/cli/dial_options.ts";
 import { flagOf, type Option, type Options } from "../src/cli/options.ts";
 import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/program.ts";
 import { STORE_OPTIONS } from "../src/cli/store_options.ts";
@@ -21,6 +22,7 @@ const SHARED: Readonly<Record<string, Options>> = {
   Network: NETWORK_OPTIONS,
   Store: STORE_OPTIONS,
   Node: NODE_OPTIONS,
+  Dial: DIAL_OPTIONS,
   Snapshot: SNAPSHOT_OPTIONS,
   Work: WORK_OPTIONS,
   Geo: GEO_OPTIONS,

@@ -33,7 +33,56 @@ CREATE TABLE IF NOT EXISTS nodes_seen_runs (
 ) ENGINE = ReplacingMergeTree PARTITION BY run ORDER BY (run, host, port)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
-CREATE VIEW IF NOT EXISTS nodes_census AS SELECT * EXCEPT run FROM nodes_census_runs FINAL;
+ALTER TABLE nodes_seen_runs ADD COLUMN IF NOT EXISTS transport Nullable(String);
+ALTER TABLE nodes_census_runs ADD COLUMN IF NOT EXISTS recheck Bool DEFAULT false;
+ALTER TABLE nodes_census_runs ADD COLUMN IF NOT EXISTS nodes_joined Nullable(Int32);
+ALTER TABLE nodes_census_runs ADD COLUMN IF NOT EXISTS nodes_left Nullable(Int32);
 
-CREATE VIEW IF NOT EXISTS nodes_seen AS
+CREATE TABLE IF NOT EXISTS nodes_history_runs (
+  run String,
+  host String,
+  port Int32,
+  network String,
+  user_agent String,
+  protocol_version Int32,
+  services Int64,
+  height Nullable(Int32),
+  first_seen DateTime64(3, 'UTC'),
+  last_seen DateTime64(3, 'UTC'),
+  last_tested DateTime64(3, 'UTC'),
+  failure Nullable(String),
+  uptime_2h Nullable(Float64),
+  uptime_8h Nullable(Float64),
+  uptime_1d Nullable(Float64),
+  uptime_7d Nullable(Float64),
+  uptime_30d Nullable(Float64),
+  tests_30d Int32,
+  checks String
+) ENGINE = ReplacingMergeTree PARTITION BY run ORDER BY (run, host, port)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE TABLE IF NOT EXISTS nodes_networks_runs (
+  run String,
+  run_id String,
+  finished_at DateTime64(3, 'UTC'),
+  network String,
+  dialed Bool,
+  candidates Int32,
+  tested Int32,
+  reachable Nullable(Int32),
+  complete Bool,
+  nodes_joined Nullable(Int32),
+  nodes_left Nullable(Int32)
+) ENGINE = ReplacingMergeTree ORDER BY (run, network)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE OR REPLACE VIEW nodes_census AS SELECT * EXCEPT run FROM nodes_census_runs FINAL;
+
+CREATE OR REPLACE VIEW nodes_seen AS
 SELECT * EXCEPT run FROM nodes_seen_runs FINAL WHERE run = (SELECT max(run) FROM nodes_census_runs);
+
+CREATE OR REPLACE VIEW nodes_history AS
+SELECT * EXCEPT run FROM nodes_history_runs FINAL WHERE run = (SELECT max(run) FROM nodes_census_runs);
+
+CREATE OR REPLACE VIEW nodes_networks AS
+SELECT * EXCEPT run FROM nodes_networks_runs FINAL WHERE run IN (SELECT run FROM nodes_census_runs);

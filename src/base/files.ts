@@ -1,5 +1,6 @@
 import { statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { BitcensusError, messageOf } from "./errors.ts";
 
 /** Like `stat`, but undefined for a path that is absent or that this user may not see. */
 export function statIfVisible(path: string): Deno.FileInfo | undefined {
@@ -22,6 +23,23 @@ export function removeIfPresent(path: string): void {
 export async function syncPath(path: string): Promise<void> {
   using file = await Deno.open(path);
   await file.sync();
+}
+
+/** Writes beside `path` and renames, so that a failure leaves no partial file that looks whole. */
+export async function replaceFile(path: string, write: (file: Deno.FsFile) => unknown): Promise<void> {
+  // A device or a pipe, such as /dev/stdout, must not be renamed over.
+  const inPlace = statIfVisible(path)?.isFile === false;
+  const partial = inPlace ? path : `${path}.${Deno.pid}.partial`;
+  try {
+    using file = Deno.openSync(partial, { create: true, write: true, truncate: true });
+    await write(file);
+    if (!inPlace) Deno.renameSync(partial, path);
+  } catch (cause) {
+    if (!inPlace && statIfVisible(partial)) removeIfPresent(partial);
+    throw cause instanceof BitcensusError
+      ? cause
+      : new BitcensusError(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
+  }
 }
 
 function nearestExisting(path: string): string {

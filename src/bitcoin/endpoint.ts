@@ -4,7 +4,8 @@ import { hash } from "node:crypto";
 import { isIPv4, isIPv6 } from "node:net";
 import { concat, equalBytes } from "./bytes.ts";
 
-export type PeerNetwork = "ipv4" | "ipv6" | "onion" | "i2p" | "cjdns";
+export const PEER_NETWORKS = ["ipv4", "ipv6", "onion", "i2p", "cjdns"] as const;
+export type PeerNetwork = typeof PEER_NETWORKS[number];
 
 /** Where a node listens. `host` has one spelling per address; CJDNS looks like IPv6, so `network` goes with it. */
 export interface Endpoint {
@@ -24,6 +25,11 @@ export function formatEndpoint({ host, port }: Pick<Endpoint, "host" | "port">):
 
 export function isIp({ network }: Host): boolean {
   return network === "ipv4" || network === "ipv6";
+}
+
+/** CJDNS is spelled like IPv6, so only a box that is on CJDNS may take `fc00::/8` for it. */
+export function asCjdnsIfItIs<Address extends Host>(address: Address): Address {
+  return address.network === "ipv6" && /^fc\w\w:/.test(address.host) ? { ...address, network: "cjdns" } : address;
 }
 
 export function ipv6Text(bytes: Uint8Array): string {

@@ -51,9 +51,21 @@ export function isWhollyReserved([base, bits]: IpRange): boolean {
   return RESERVED.some((range) => range[1] <= bits && contains(range, base));
 }
 
-/** The leading bytes of an IP address, as text to group by. */
-export function prefixOf(ip: Host, bytes: { readonly ipv4: number; readonly ipv6: number }): string {
-  const length = ip.network === "ipv4" ? bytes.ipv4 : bytes.ipv6;
-  const kept = addressOf(ip).toByteArray().map((byte, index) => index < length ? byte : 0);
-  return `${ipaddr.fromByteArray(kept)}/${length * 8}`;
+function masked(address: Address, bits: number): string {
+  const kept = address.toByteArray().map((byte, index) => byte & 0xff00 >> Math.max(0, Math.min(8, bits - 8 * index)));
+  return `${ipaddr.fromByteArray(kept)}/${bits}`;
+}
+
+/** The leading bits of an IP address, as text to group by. */
+export function prefixOf(ip: Host, bits: { readonly ipv4: number; readonly ipv6: number }): string {
+  return masked(addressOf(ip), ip.network === "ipv4" ? bits.ipv4 : bits.ipv6);
+}
+
+const HURRICANE_ELECTRIC = ipaddr.parseCIDR("2001:470::/32");
+
+/** The group within which Core makes only one outbound connection. */
+export function networkGroupOf(ip: Host): string {
+  const own = addressOf(ip);
+  const address = wrappedIpv4(own) ?? own;
+  return masked(address, address.kind() === "ipv4" ? 16 : contains(HURRICANE_ELECTRIC, address) ? 36 : 32);
 }

@@ -2,7 +2,7 @@ import { DecodeError } from "../base/errors.ts";
 import { ByteWriter, concat, equalBytes, sha256d, viewOf } from "./bytes.ts";
 
 const HEADER_BYTES = 24;
-const COMMAND_BYTES = 12;
+export const COMMAND_BYTES = 12;
 /** Core's own limit on a message. */
 export const PAYLOAD_BYTES_MAX = 4_000_000;
 const EMPTY = new Uint8Array(0);

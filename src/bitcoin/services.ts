@@ -1,13 +1,19 @@
+export const [NETWORK, NETWORK_LIMITED, P2P_V2] = [0, 10, 11] as const;
+
 const NAMES: ReadonlyMap<number, string> = new Map([
-  [0, "NODE_NETWORK"],
+  [NETWORK, "NODE_NETWORK"],
   [1, "NODE_GETUTXO"],
   [2, "NODE_BLOOM"],
   [3, "NODE_WITNESS"],
   [4, "NODE_XTHIN"],
   [6, "NODE_COMPACT_FILTERS"],
-  [10, "NODE_NETWORK_LIMITED"],
-  [11, "NODE_P2P_V2"],
+  [NETWORK_LIMITED, "NODE_NETWORK_LIMITED"],
+  [P2P_V2, "NODE_P2P_V2"],
 ]);
+
+export function hasService(services: bigint, bit: number): boolean {
+  return (services >> BigInt(bit) & 1n) === 1n;
+}
 
 /** The numbers of the bits that are set, lowest first. */
 export function serviceBits(services: bigint): number[] {

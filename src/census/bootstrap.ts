@@ -7,7 +7,7 @@ import type { Network } from "../bitcoin/networks.ts";
 import type { Gossip } from "../bitcoin/p2p_addr.ts";
 import { bookAddresses, checkNodeNetwork, peerAddresses } from "../node/known_addresses.ts";
 import type { Rpc } from "../node/rpc.ts";
-import { DNS, OWN_NODE, SEED } from "./frontier.ts";
+import { DNS, OWN_NODE, SEED } from "./dial_queue.ts";
 import type { Intake } from "./intake.ts";
 
 const SEEDS_FILE_BYTES_MAX = 64_000_000;
@@ -25,6 +25,8 @@ export interface Bootstrap {
 interface Part {
   /** Put before its errors. */
   readonly label?: string;
+  /** Set if what it finds is on another's word than its bootstrap's. */
+  readonly source?: string;
   find(signal: AbortSignal): readonly Gossip[] | Promise<readonly Gossip[]>;
 }
 
@@ -41,6 +43,8 @@ export type Resolver = (name: string) => Promise<string[]>;
 export interface SeedContext {
   readonly network: Network;
   readonly resolve: Resolver;
+  /** Set behind a proxy, where no name is resolved: asks the node of that name for addresses instead. */
+  readonly ask?: (seed: { host: string; port: number }, signal: AbortSignal) => Promise<Gossip[]>;
   /** Unix seconds. */
   readonly time: number;
 }
@@ -54,17 +58,21 @@ interface Seed {
 export function parseSeed(text: string): Seed | undefined {
   const parts = splitHostPort(text);
   if (parts === undefined) return undefined;
-  const isName = /^([a-z\d_-]+\.)*[a-z][a-z\d-]*\.?$/i.test(parts.host) && !/\.(onion|i2p)\.?$/i.test(parts.host);
+  const isName = parts.host.length < 255 && /^([a-z\d_-]+\.)*[a-z][a-z\d-]*\.?$/i.test(parts.host) &&
+    !/\.(onion|i2p)\.?$/i.test(parts.host);
   const host = isName ? parts.host : parseHost(parts.host);
   if (host === undefined || (parts.port === 0 && (host as Host).network !== "i2p")) return undefined;
   return { host, port: parts.port };
 }
 
-function seedParts(seeds: readonly Seed[], { network, resolve, time }: SeedContext): Part[] {
+function seedParts(seeds: readonly Seed[], { network, resolve, ask, time }: SeedContext): Part[] {
   const at = (host: Host, port = network.port): Gossip => ({ ...host, port: host.network === "i2p" ? 0 : port, time });
   const literal = seeds.flatMap(({ host, port }) => typeof host === "string" ? [] : [at(host, port)]);
   const named = seeds.flatMap(({ host, port }): Part[] => {
     if (typeof host !== "string") return [];
+    if (ask !== undefined) {
+      return [{ label: host, source: DNS, find: (signal) => ask({ host, port: port ?? network.port }, signal) }];
+    }
     const find = async (): Promise<Gossip[]> =>
       (await resolve(host)).flatMap((answer) => parseIp(answer) ?? []).map((ip) => at(ip, port));
     return [{ label: host, find }];
@@ -162,7 +170,7 @@ export class Bootstrapping {
       await Promise.all((await attempt(parts)).map(async (part) => {
         const entries = await attempt(part.find, part.label);
         report.addresses += entries.length;
-        report.accepted += intake.admit(source, entries);
+        report.accepted += intake.admit(part.source ?? source, entries);
       }));
     });
     this.done = Promise.all(runs).finally(() => this.active = false);

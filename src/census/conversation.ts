@@ -1,6 +1,7 @@
 import { DecodeError } from "../base/errors.ts";
 import { decodeNewAddr, type Gossip, type Ipv4Key } from "../bitcoin/p2p_addr.ts";
-import { encodeFrames, FrameError, FrameReader, type Message, message } from "../bitcoin/p2p_frames.ts";
+import { FrameError, type Message, message } from "../bitcoin/p2p_frames.ts";
+import { type Transport, type TransportName, v1Transport, V2Transport } from "../bitcoin/p2p_transport.ts";
 import { decodeVersion, encodeVersion, type Version } from "../bitcoin/p2p_version.ts";
 import { answersGetaddrAtOnce } from "../bitcoin/user_agent.ts";
 import type { FailureReason } from "./outcome.ts";
@@ -27,6 +28,13 @@ export interface Step {
   readonly gossip: readonly Gossip[];
 }
 
+export interface ConversationOptions {
+  readonly transport?: TransportName;
+  /** False to hang up after the handshake. */
+  readonly harvest?: boolean;
+  readonly isKnown?: (key: Ipv4Key) => boolean;
+}
+
 /** One handshake and address request, as a state machine over bytes. */
 export class Conversation {
   stage: Stage = "handshake";
@@ -36,19 +44,23 @@ export class Conversation {
   failure: FailureReason | undefined;
   disclosed = 0;
 
-  readonly #magic: Uint8Array;
+  readonly #harvest: boolean;
   readonly #ours: Version;
-  readonly #frames: FrameReader;
+  readonly #transport: Transport;
   readonly #isKnown: (key: Ipv4Key) => boolean;
   #acknowledged = false;
   #messages = 0;
   #bytes = 0;
 
-  constructor(magic: Uint8Array, ours: Version, isKnown: (key: Ipv4Key) => boolean = () => false) {
+  constructor(
+    magic: Uint8Array,
+    ours: Version,
+    { transport = "v1", harvest = true, isKnown = () => false }: ConversationOptions = {},
+  ) {
     this.#isKnown = isKnown;
-    this.#magic = magic;
+    this.#harvest = harvest;
     this.#ours = ours;
-    this.#frames = new FrameReader(magic, PAYLOAD_LIMITS);
+    this.#transport = transport === "v1" ? v1Transport(magic, PAYLOAD_LIMITS) : new V2Transport(magic, PAYLOAD_LIMITS);
   }
 
   get shookHands(): boolean {
@@ -56,14 +68,14 @@ export class Conversation {
   }
 
   opening(wallMs: number): Uint8Array {
-    return encodeFrames(this.#magic, [message("version", encodeVersion(this.#ours, wallMs))]);
+    return this.#transport.encode([message("version", encodeVersion(this.#ours, wallMs))]);
   }
 
   receive(bytes: Uint8Array): Step {
     const replies: Message[] = [];
     const gossip: Gossip[] = [];
     try {
-      for (const received of this.#frames.push(bytes)) {
+      for (const received of this.#transport.push(bytes)) {
         if (++this.#messages > MESSAGES_MAX) this.#end("TooManyCompletions");
         if (this.stage === "done") break;
         this.#handle(received, replies, gossip);
@@ -73,7 +85,7 @@ export class Conversation {
       this.#end(error instanceof FrameError ? error.fault : "MalformedVersion");
     }
     if ((this.#bytes += bytes.length) > BYTES_MAX) this.#end("TooManyCompletions");
-    return { send: encodeFrames(this.#magic, replies), gossip };
+    return { send: this.#transport.encode(replies), gossip };
   }
 
   #end(failure: FailureReason): void {
@@ -85,7 +97,7 @@ export class Conversation {
     if (this.stage === "handshake") {
       if (command === "version" && this.version === undefined) this.#greet(decodeVersion(payload), replies);
       if (command === "verack") this.#acknowledged = true;
-      if (this.shookHands) this.stage = "harvest";
+      if (this.shookHands) this.stage = this.#harvest ? "harvest" : "done";
     } else if (command === "ping" && payload.length === 8) {
       replies.push(message("pong", Uint8Array.from(payload)));
     } else if (command === "pong") {
@@ -106,6 +118,7 @@ export class Conversation {
     if (Math.min(theirs.protocolVersion, this.#ours.protocolVersion) >= ADDRV2_SINCE_PROTOCOL) {
       replies.push(message("sendaddrv2"));
     }
-    replies.push(message("verack"), message("getaddr"), message("ping", new Uint8Array(8).fill(1)));
+    replies.push(message("verack"));
+    if (this.#harvest) replies.push(message("getaddr"), message("ping", new Uint8Array(8).fill(1)));
   }
 }

@@ -1,32 +1,39 @@
 import { hash } from "node:crypto";
-import { BitcensusError, FailedRunError, messageOf } from "../base/errors.ts";
-import { grouped } from "../base/text.ts";
-import type { Endpoint, PeerNetwork } from "../bitcoin/endpoint.ts";
-import type { CensusStore } from "../store/census_store.ts";
-import type { CrawlState, RunRecord } from "./crawl_state.ts";
-import { LAST_RUN } from "./frontier.ts";
-import { type CrawlJob, sit } from "./sitting.ts";
+import { FailedRunError } from "../base/errors.ts";
+import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/endpoint.ts";
+import type { Bootstrap } from "./bootstrap.ts";
+import type { RunRecord } from "./crawl_state.ts";
+import { HISTORY, LAST_RUN } from "./dial_queue.ts";
+import { groupOf } from "./dialer.ts";
+import { endpointOf, isDue } from "./history.ts";
+import type { CensusBasis } from "./memory.ts";
+import { adoptHistory, publish, type Publishing, refuseEmpty } from "./publish.ts";
+import { recheckScope } from "./recheck.ts";
+import { type CrawlJob, sit, type SittingScope } from "./sitting.ts";
 import { type Census, type CrawlSummary, summarize } from "./summary.ts";
 
-export interface Publishing {
-  readonly state: CrawlState;
-  readonly store: CensusStore;
-  /** Publish even a run under half the size of the last. */
-  readonly force: boolean;
+function dialledNetworksOf({ paths }: CrawlJob): PeerNetwork[] {
+  return PEER_NETWORKS.filter((network) => paths.some(({ group }) => group === groupOf(network)));
 }
 
 /** Runs are comparable, and a checkpoint can be resumed, when what decides who counts is the same. */
-function settingsIdOf({ settings, dialers }: CrawlJob): string {
-  const { network, only, exclude, addrMaxAgeDays, connectTimeoutMs, handshakeTimeoutMs, protocolVersion } = settings;
-  const scope = [network.id, Object.keys(dialers).sort(), only.toSorted(), exclude.toSorted(), addrMaxAgeDays];
-  return hash("sha256", JSON.stringify([scope, connectTimeoutMs, handshakeTimeoutMs, protocolVersion])).slice(0, 12);
+function settingsIdOf(job: CrawlJob): string {
+  const { network, only, exclude, addrMaxAgeDays, connectTimeoutMs, handshakeTimeoutMs, protocolVersion } =
+    job.settings;
+  const scope = [network.id, dialledNetworksOf(job).sort(), only.toSorted(), exclude.toSorted(), addrMaxAgeDays];
+  // Only what is turned on is added, so that a plain crawl's id stays what its published runs have.
+  const detours = job.paths.filter(({ group, proxied }) => proxied || group !== "clearnet")
+    .map(({ group, connectTimeoutMs }) => `${group} ${connectTimeoutMs}`);
+  const more = [...new Set(detours), ...job.settings.transport === "v2" ? ["v2"] : []];
+  return hash("sha256", JSON.stringify([scope, connectTimeoutMs, handshakeTimeoutMs, protocolVersion, ...more]))
+    .slice(0, 12);
 }
 
-function newRun(job: CrawlJob): RunRecord {
+function newRun(job: CrawlJob, basis?: CensusBasis): RunRecord {
   return {
     runId: crypto.randomUUID(),
     settingsId: settingsIdOf(job),
-    dialledNetworks: Object.keys(job.dialers) as PeerNetwork[],
+    dialledNetworks: dialledNetworksOf(job),
     startedAtMs: job.clock.wallMs(),
     sittings: 0,
     spentMs: 0,
@@ -36,105 +43,85 @@ function newRun(job: CrawlJob): RunRecord {
     capped: false,
     countCapped: false,
     bootstrap: {},
+    basis,
   };
 }
 
-function startingFrom(lastRoster: readonly Endpoint[], job: CrawlJob): CrawlJob {
-  const time = Math.floor(job.clock.wallMs() / 1000);
-  const entries = lastRoster.map((endpoint) => ({ ...endpoint, time }));
-  return {
-    ...job,
-    bootstraps: [{ name: "last_run", source: LAST_RUN, parts: () => [{ find: () => entries }] }, ...job.bootstraps],
-  };
+function remembered(name: string, source: string, endpoints: readonly Endpoint[], { clock }: CrawlJob): Bootstrap {
+  const time = Math.floor(clock.wallMs() / 1000);
+  return { name, source, parts: () => [{ find: () => endpoints.map((endpoint) => ({ ...endpoint, time })) }] };
 }
 
-function refuseEmpty(summary: CrawlSummary): void {
-  if (summary.reachable > 0) return;
-  const cause = summary.candidates === 0
-    ? "there was no address to dial. Give --seed, allow the DNS seeds or name a node; check --only and --exclude"
-    : `none of ${
-      grouped(summary.candidates)
-    } addresses completed a handshake. Check --network and this box's connection`;
-  throw new FailedRunError(`The crawl reached nobody and published nothing: ${cause}`, summary);
-}
-
-async function refuseShrunken(summary: CrawlSummary, store: CensusStore): Promise<void> {
-  const last = summary.complete ? await store.lastCompleteCount(summary.settings_id) : undefined;
-  if (last === undefined || summary.reachable * 2 >= last) return;
-  throw new FailedRunError(
-    `The crawl published nothing: it reached ${grouped(summary.reachable)} nodes, under half of the last run's ` +
-      `${grouped(last)}. Check this box's connection; if the network really shrank, run again with --force`,
-    summary,
+/** One run that leaves the store and the checkpoint alone. */
+export async function unsavedCensus(job: CrawlJob, scope: SittingScope, signal: AbortSignal): Promise<Census> {
+  const { run, candidates } = await sit(
+    job,
+    { run: newRun(job), candidates: [], checkpoint(): void {}, ...scope },
+    signal,
   );
+  return summarize(run, candidates, { networkId: job.settings.network.id, geo: job.geo });
 }
 
-async function publish({ summary, roster }: Census, { state, store, force }: Publishing): Promise<CrawlSummary> {
-  const published = { ...summary, published_to: store.description };
-  const { run_id, started_at, finished_at, reachable, candidates, tested, located, complete } = summary;
-  const { onion_candidates, i2p_candidates } = summary;
-  const counts = { reachable, candidates, tested, located, onion_candidates, i2p_candidates };
-  try {
-    refuseEmpty(summary);
-    // The store may have taken the run just before a crash, or with its reply lost.
-    if (!await store.hasRun(run_id)) {
-      if (!force) await refuseShrunken(summary, store);
-      await store.publish({ run_id, started_at, finished_at, ...counts, complete, summary: published }, roster);
-    }
-  } catch (cause) {
-    if (cause instanceof FailedRunError) {
-      state.discard();
-      throw cause;
-    }
-    throw new BitcensusError(`${messageOf(cause)}. The census is saved, and the next run publishes it`, { cause });
-  }
-  state.retire();
-  return published;
-}
-
-/** Counts and prints, and leaves the store and the checkpoint alone. */
 export async function sampleCrawl(
   job: CrawlJob,
   lastRoster: readonly Endpoint[],
   signal: AbortSignal,
 ): Promise<CrawlSummary> {
-  const unsaved = { run: newRun(job), candidates: [], checkpoint(): void {} };
-  const { run, candidates } = await sit(startingFrom(lastRoster, job), unsaved, signal);
-  const { summary } = summarize(run, candidates, { networkId: job.settings.network.id, geo: job.geo });
+  const bootstraps = [remembered("last_run", LAST_RUN, lastRoster, job), ...job.bootstraps];
+  const { summary } = await unsavedCensus({ ...job, bootstraps }, {}, signal);
   refuseEmpty(summary);
   return summary;
 }
 
-/** A whole census: resumed if there is a checkpoint to resume, then published. */
-export async function runCrawl(job: CrawlJob, publishing: Publishing, signal: AbortSignal): Promise<CrawlSummary> {
+/** Publishes a finished run that the store has yet to take, or drops one that cannot be resumed. */
+async function settleCheckpoint(job: CrawlJob, publishing: Publishing): Promise<CrawlSummary | undefined> {
+  const { settings, clock, reporter, geo } = job;
   const { state } = publishing;
-  const { settings, clock, reporter } = job;
-  const context = { networkId: settings.network.id, geo: job.geo };
   const saved = state.run();
-  const ageMs = clock.wallMs() - (saved?.startedAtMs ?? 0);
-  const current = saved?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs <= settings.resumeWithinMs;
-
-  if (saved?.finishedAtMs !== undefined) {
-    reporter.note(`Publishing the census that finished at ${new Date(saved.finishedAtMs).toISOString()}`);
-    try {
-      const summary = await publish(summarize(saved, [...state.candidates()], context), publishing);
-      if (current) return summary;
-    } catch (error) {
-      if (current || !(error instanceof FailedRunError)) throw error;
-      reporter.note(error.message);
-    }
-  } else if (saved !== undefined) {
+  if (saved === undefined) return undefined;
+  const ageMs = clock.wallMs() - saved.startedAtMs;
+  const current = saved.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs <= settings.resumeWithinMs;
+  if (saved.finishedAtMs === undefined) {
     const when = new Date(saved.startedAtMs).toISOString();
     reporter.note(
       current ? `Resuming the crawl of ${when}` : `Starting afresh: the crawl of ${when} is another census`,
     );
     if (!current) state.discard();
+    return undefined;
   }
+  reporter.note(`Publishing the census that finished at ${new Date(saved.finishedAtMs).toISOString()}`);
+  try {
+    const census = summarize(saved, [...state.candidates()], { networkId: settings.network.id, geo });
+    const summary = await publish(census, publishing);
+    return current ? summary : undefined;
+  } catch (error) {
+    if (current || !(error instanceof FailedRunError)) throw error;
+    reporter.note(error.message);
+    return undefined;
+  }
+}
 
-  const soFar = {
-    run: state.run() ?? newRun(job),
-    candidates: state.candidates(),
-    checkpoint: state.checkpoint.bind(state),
-  };
-  const { run, candidates } = await sit(startingFrom(state.lastRoster(), job), soFar, signal);
-  return await publish(summarize(run, candidates, context), publishing);
+/** One published run, resumed if there is a checkpoint to resume. It is a recheck if the last census is recent enough. */
+export async function runCrawl(job: CrawlJob, publishing: Publishing, signal: AbortSignal): Promise<CrawlSummary> {
+  const { state } = publishing;
+  const { settings, clock, geo } = job;
+  await adoptHistory(publishing);
+  const late = await settleCheckpoint(job, publishing);
+  if (late !== undefined) return late;
+
+  const last = state.memory.lastCensus();
+  const ageMs = clock.wallMs() - (last?.finishedAtMs ?? 0);
+  const fresh = last?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs < settings.recheckWithinMs;
+  const run = state.run() ?? newRun(job, fresh ? last : undefined);
+  const lastRoster = state.lastRoster();
+  const due = state.memory.nodes().filter((row) => isDue(row, clock.wallMs())).map(endpointOf);
+  const bootstraps = [
+    remembered("last_run", LAST_RUN, lastRoster, job),
+    ...job.bootstraps.filter(({ name }) => run.basis === undefined || name.startsWith("seeds")),
+    remembered("history", HISTORY, due, job),
+  ];
+  const scope = run.basis === undefined ? {} : recheckScope(run, state.memory, lastRoster.length);
+  const soFar = { run, candidates: state.candidates(), checkpoint: state.checkpoint.bind(state), ...scope };
+  const ended = await sit({ ...job, bootstraps }, soFar, signal);
+  return await publish(summarize(ended.run, ended.candidates, { networkId: settings.network.id, geo }), publishing);
 }

@@ -1,11 +1,15 @@
 import formatOne from "../../schema/state/crawl_1.sql" with { type: "text" };
+import formatTwo from "../../schema/state/crawl_2.sql" with { type: "text" };
 import type { Endpoint } from "../bitcoin/endpoint.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { SqliteFile } from "../state/sqlite_file.ts";
 import type { BootstrapReport } from "./bootstrap.ts";
-import type { Candidate, FrontierChanges } from "./frontier.ts";
+import type { Candidate } from "./dial_queue.ts";
+import type { FrontierChanges } from "./frontier.ts";
+import type { Turnover } from "./history.ts";
+import { type CensusBasis, CrawlMemory } from "./memory.ts";
 
-export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne] };
+export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo] };
 
 /** All that a summary needs besides the candidates. */
 export interface RunRecord {
@@ -21,6 +25,12 @@ export interface RunRecord {
   readonly latePeersTurnedAway: number;
   readonly capped: boolean;
   readonly countCapped: boolean;
+  /** Absent from the records of format 1. */
+  readonly cappedNetworks?: readonly Endpoint["network"][];
+  /** Set for a recheck. */
+  readonly basis?: CensusBasis;
+  /** By network. Set once the run has been added to the nodes' histories. */
+  readonly turnover?: Readonly<Record<string, Turnover>>;
   readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
   /** Set if the sweep ended with work left. */
   readonly cutShortBy?: "budget" | "sample";
@@ -35,8 +45,15 @@ export function peekLastRoster(folder: string): Endpoint[] {
   return peekState(folder, CRAWL_STATE, readRoster) ?? [];
 }
 
+/** Undefined if no crawl has left any. */
+export function peekMemory<T>(folder: string, read: (memory: CrawlMemory) => T): T | undefined {
+  return peekState(folder, CRAWL_STATE, (file, version) => version < 2 ? undefined : read(new CrawlMemory(file)));
+}
+
 /** The crawl's checkpoint. A candidate has one row and one outcome, so no resume can count it twice. */
 export class CrawlState extends JobState {
+  readonly memory: CrawlMemory = new CrawlMemory(this.file);
+
   constructor(folder: string) {
     super(folder, CRAWL_STATE, "crawl");
   }
@@ -59,9 +76,13 @@ export class CrawlState extends JobState {
     }
   }
 
+  saveRun(run: RunRecord): void {
+    this.file.run("REPLACE INTO run VALUES (1, ?)", JSON.stringify(run));
+  }
+
   checkpoint(run: RunRecord, { saved, evicted }: FrontierChanges): void {
     this.file.transaction(() => {
-      this.file.run("REPLACE INTO run VALUES (1, ?)", JSON.stringify(run));
+      this.saveRun(run);
       for (const { id } of evicted) this.file.run("DELETE FROM candidates WHERE id = ?", id);
       for (const { id, network, host, port, source, heardAt, outcome } of saved) {
         const values = [id, network, host, port, source, heardAt, JSON.stringify(outcome) ?? null];

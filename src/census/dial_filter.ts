@@ -1,4 +1,4 @@
-import { type Endpoint, isIp } from "../bitcoin/endpoint.ts";
+import type { Endpoint } from "../bitcoin/endpoint.ts";
 import { addressOf, contains, type IpRange, isReserved, isWhollyReserved, wrappedIpv4 } from "../bitcoin/ip_ranges.ts";
 
 /** Ports of other services, which Core avoids too. */
@@ -26,14 +26,18 @@ export class DialFilter {
     this.#opened = only.filter(isWhollyReserved);
   }
 
+  /** CJDNS is dialled by IP too, so ranges and ports are checked for it. */
   allows(endpoint: Endpoint, voucher: Voucher): boolean {
-    if (!isIp(endpoint)) return true;
+    if (endpoint.network === "onion" || endpoint.network === "i2p") {
+      return endpoint.port > 0 || endpoint.network === "i2p";
+    }
     const address = addressOf(endpoint);
     const delivered = wrappedIpv4(address) ?? address;
     if (this.#exclude.some((range) => contains(range, address) || contains(range, delivered))) return false;
     if (this.#only.length > 0 && !this.#only.some((range) => contains(range, address))) return false;
     if (voucher === "operator") return true;
     if (BAD_PORTS.has(endpoint.port)) return false;
-    return !isReserved(address) || this.#opened.some((range) => contains(range, address));
+    return endpoint.network === "cjdns" || !isReserved(address) ||
+      this.#opened.some((range) => contains(range, address));
   }
 }

@@ -1,34 +1,8 @@
-import type { Endpoint, PeerNetwork } from "../bitcoin/endpoint.ts";
+import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/endpoint.ts";
 import { type Gossip, type Ipv4Key, ipv4KeyOf } from "../bitcoin/p2p_addr.ts";
+import { type Candidate, DialQueue } from "./dial_queue.ts";
+import { groupOf, type NetworkGroup } from "./dialer.ts";
 import type { Outcome } from "./outcome.ts";
-
-/** Sources that are not peers. The first two are dialled before all else. */
-export const LAST_RUN = "last run";
-export const SEED = "seed";
-export const DNS = "dns";
-export const OWN_NODE = "own node";
-const BOOTSTRAP_SOURCES: ReadonlySet<string> = new Set([LAST_RUN, SEED, DNS, OWN_NODE]);
-/** A peer may add a tenth of the cap, and at least this many: ten whole replies. */
-const PEER_SHARE_MIN = 10_000;
-
-export interface Candidate extends Endpoint {
-  readonly id: number;
-  /** Who named it first. */
-  readonly source: string;
-  readonly heardAt: number;
-  outcome: Outcome | undefined;
-}
-
-export function cameFromPeer({ source }: Candidate): boolean {
-  return !BOOTSTRAP_SOURCES.has(source);
-}
-
-interface Source {
-  /** Oldest first, so the freshest is popped. */
-  readonly queue: Candidate[];
-  added: number;
-  inRotation: boolean;
-}
 
 export interface FrontierChanges {
   readonly saved: readonly Candidate[];
@@ -39,41 +13,36 @@ function keyOf(endpoint: Endpoint): string | Ipv4Key {
   return endpoint.network === "ipv4" ? ipv4KeyOf(endpoint) : `${endpoint.host} ${endpoint.port}`;
 }
 
-/** Every address of a run, and the order in which to dial them: sources take turns, each giving its freshest. */
+/** Every address of a run. Each group of networks has its own queue and cap, so that none can crowd out another. */
 export class Frontier {
-  /** An address that could have been dialled was turned away or evicted. */
-  capped = false;
-  /** An address of a network that is only counted was turned away. */
-  countCapped = false;
-  dialable = 0;
-
-  readonly #capacity: number;
-  readonly #dialled: ReadonlySet<PeerNetwork>;
   readonly #all = new Map<string | Ipv4Key, Candidate>();
-  readonly #sources = new Map<string, Source>();
-  readonly #first: Candidate[] = [];
-  readonly #rotation: Source[] = [];
-  #turn = 0;
+  readonly #queues: ReadonlyMap<NetworkGroup, DialQueue>;
   #nextId = 1;
   #changed = new Set<Candidate>();
   #evicted: Candidate[] = [];
 
-  /** The networks that are only counted get a second `capacity` to share. */
-  constructor(capacity: number, dialled: Iterable<PeerNetwork>) {
-    this.#capacity = capacity;
-    this.#dialled = new Set(dialled);
+  constructor(capacity: number, dialled: readonly PeerNetwork[]) {
+    const groups = [...new Set(PEER_NETWORKS.map(groupOf))];
+    this.#queues = new Map(
+      groups.map((group) => [group, new DialQueue(capacity, dialled.map(groupOf).includes(group))]),
+    );
   }
 
-  get hasNext(): boolean {
-    return this.#first.length > 0 || this.#rotation.some((source) => source.queue.length > 0);
+  get dialable(): number {
+    return this.#queues.values().reduce((sum, { dialled, size }) => sum + (dialled ? size : 0), 0);
+  }
+
+  /** The networks of which an address was turned away or evicted. */
+  get capped(): PeerNetwork[] {
+    return PEER_NETWORKS.filter((network) => this.queue(groupOf(network)).capped);
+  }
+
+  queue(group: NetworkGroup): DialQueue {
+    return this.#queues.get(group)!;
   }
 
   candidates(): Iterable<Candidate> {
     return this.#all.values();
-  }
-
-  isDialled({ network }: Endpoint): boolean {
-    return this.#dialled.has(network);
   }
 
   has(endpoint: Endpoint): boolean {
@@ -86,42 +55,30 @@ export class Frontier {
 
   restore(saved: Iterable<Candidate>): void {
     for (const candidate of saved) this.#keep(candidate);
-    for (const source of this.#sources.values()) this.#order(source);
+    for (const queue of this.#queues.values()) queue.order();
   }
 
-  add(sourceName: string, entries: readonly Gossip[]): void {
-    const source = this.#source(sourceName);
-    const share = BOOTSTRAP_SOURCES.has(sourceName) ? Infinity : Math.max(PEER_SHARE_MIN, this.#capacity / 10);
+  add(source: string, entries: readonly Gossip[]): void {
     const fresh = entries.filter((entry) => !this.has(entry)).sort((a, b) => b.time - a.time);
-    this.#makeRoom(source, Math.min(fresh.filter((entry) => this.isDialled(entry)).length, share - source.added));
-    for (const entry of fresh) {
-      if (this.has(entry)) continue;
-      const dialled = this.isDialled(entry);
-      if (source.added >= share || (dialled ? this.dialable : this.#all.size - this.dialable) >= this.#capacity) {
-        this[dialled ? "capped" : "countCapped"] = true;
-        continue;
+    for (const [queue, own] of Map.groupBy(fresh, ({ network }) => this.queue(groupOf(network)))) {
+      for (const candidate of queue.makeRoom(source, own.length)) {
+        this.#all.delete(keyOf(candidate));
+        this.#changed.delete(candidate);
+        this.#evicted.push(candidate);
       }
-      const { network, host, port, time: heardAt } = entry;
-      const candidate = { id: this.#nextId, network, host, port, source: sourceName, heardAt, outcome: undefined };
-      this.#keep(candidate);
-      this.#changed.add(candidate);
-    }
-    if (fresh.length > 0) this.#order(source);
-  }
-
-  next(): Candidate | undefined {
-    if (this.#first.length > 0) return this.#first.pop();
-    while (this.#rotation.length > 0) {
-      this.#turn %= this.#rotation.length;
-      const source = this.#rotation[this.#turn]!;
-      if (source.queue.length > 0) {
-        this.#turn++;
-        return source.queue.pop();
+      for (const entry of own) {
+        if (this.has(entry)) continue;
+        if (!queue.hasRoomFor(source)) {
+          queue.capped = true;
+          break;
+        }
+        const { network, host, port, time: heardAt } = entry;
+        const candidate = { id: this.#nextId, network, host, port, source, heardAt, outcome: undefined };
+        this.#keep(candidate);
+        this.#changed.add(candidate);
       }
-      source.inRotation = false;
-      this.#rotation.splice(this.#turn, 1);
+      queue.order(source);
     }
-    return undefined;
   }
 
   settle(candidate: Candidate, outcome: Outcome): void {
@@ -137,41 +94,9 @@ export class Frontier {
     return changes;
   }
 
-  #source(name: string): Source {
-    if (!this.#sources.has(name)) this.#sources.set(name, { queue: [], added: 0, inRotation: false });
-    return this.#sources.get(name)!;
-  }
-
   #keep(candidate: Candidate): void {
-    const source = this.#source(candidate.source);
     this.#all.set(keyOf(candidate), candidate);
     this.#nextId = Math.max(this.#nextId, candidate.id + 1);
-    source.added++;
-    if (!this.isDialled(candidate)) return;
-    this.dialable++;
-    if (candidate.outcome !== undefined) return;
-    (candidate.source === LAST_RUN || candidate.source === SEED ? this.#first : source.queue).push(candidate);
-  }
-
-  #order(source: Source): void {
-    source.queue.sort((a, b) => a.heardAt - b.heardAt);
-    if (source.inRotation) return;
-    source.inRotation = true;
-    this.#rotation.push(source);
-  }
-
-  /** At the cap, the source with the most waiting gives up its stalest, until the two would be level. */
-  #makeRoom(newcomer: Source, wanted: number): void {
-    const room = this.#capacity - this.dialable;
-    if (wanted <= room) return;
-    const longest = this.#rotation.reduce((a, b) => b.queue.length > a.queue.length ? b : a, newcomer);
-    const surplus = Math.floor((longest.queue.length - newcomer.queue.length - room) / 2);
-    for (const candidate of longest.queue.splice(0, Math.min(wanted - room, surplus))) {
-      this.#all.delete(keyOf(candidate));
-      this.#changed.delete(candidate);
-      this.#evicted.push(candidate);
-      this.dialable--;
-      this.capped = true;
-    }
+    this.queue(groupOf(candidate.network)).keep(candidate);
   }
 }

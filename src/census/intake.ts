@@ -1,9 +1,10 @@
 import type { Clock } from "../base/clock.ts";
-import { type Endpoint, isIp } from "../bitcoin/endpoint.ts";
+import { asCjdnsIfItIs, type Endpoint, isIp } from "../bitcoin/endpoint.ts";
 import { parseRange, prefixOf } from "../bitcoin/ip_ranges.ts";
 import type { Gossip } from "../bitcoin/p2p_addr.ts";
 import { DialFilter } from "./dial_filter.ts";
-import { type Frontier, SEED } from "./frontier.ts";
+import { BOOTSTRAP_SOURCES, SEED } from "./dial_queue.ts";
+import type { Frontier } from "./frontier.ts";
 import type { CrawlSettings } from "./settings.ts";
 
 const DAY_SECONDS = 86_400;
@@ -15,8 +16,15 @@ export class Intake {
   readonly #clock: Clock;
   readonly #filter: DialFilter;
   readonly #ageSecondsMax: number;
+  readonly #isNews: (entry: Gossip) => boolean;
 
-  constructor(frontier: Frontier, { only, exclude, addrMaxAgeDays }: CrawlSettings, clock: Clock) {
+  /** A peer's entry that is not news is left out. */
+  constructor(
+    frontier: Frontier,
+    { only, exclude, addrMaxAgeDays }: CrawlSettings,
+    { clock, isNews }: { clock: Clock; isNews: (entry: Gossip) => boolean },
+  ) {
+    this.#isNews = isNews;
     this.#frontier = frontier;
     this.#clock = clock;
     this.#filter = new DialFilter(only.map((text) => parseRange(text)!), exclude.map((text) => parseRange(text)!));
@@ -28,7 +36,10 @@ export class Intake {
     const now = this.#clock.wallMs() / 1000;
     const fresh: Gossip[] = [];
     let known = 0;
-    for (const entry of entries) {
+    const onCjdns = this.#frontier.queue("cjdns").dialled;
+    for (const given of entries) {
+      // An I2P node has no port, and must not count once for each that a peer makes up.
+      const entry = given.network === "i2p" ? { ...given, port: 0 } : onCjdns ? asCjdnsIfItIs(given) : given;
       if (this.#frontier.has(entry)) {
         known++;
         continue;
@@ -36,7 +47,10 @@ export class Intake {
       // As in Core, a time from the future earns no place at the front.
       const time = entry.time > now + FUTURE_SECONDS_MAX ? Math.floor(now) - 5 * DAY_SECONDS : entry.time;
       if (now - time > this.#ageSecondsMax) continue;
-      if (this.#filter.allows(entry, source === SEED ? "operator" : "peer")) fresh.push({ ...entry, time });
+      const onlyCounted = entry.network === "cjdns" && !onCjdns;
+      if (!onlyCounted && !this.#filter.allows(entry, source === SEED ? "operator" : "peer")) continue;
+      const admitted = { ...entry, time };
+      if (BOOTSTRAP_SOURCES.has(source) || this.#isNews(admitted)) fresh.push(admitted);
     }
     if (fresh.length > 0) this.#frontier.add(source, fresh);
     return known + fresh.length;
@@ -44,6 +58,6 @@ export class Intake {
 
   /** Ports cost an attacker nothing and IPv6 addresses little, so a source is an IPv4 address or an IPv6 /48. */
   admitFromPeer(peer: Endpoint, entries: readonly Gossip[]): void {
-    this.admit(isIp(peer) ? prefixOf(peer, { ipv4: 4, ipv6: 6 }) : peer.host, entries);
+    this.admit(isIp(peer) ? prefixOf(peer, { ipv4: 32, ipv6: 48 }) : peer.host, entries);
   }
 }

@@ -1,4 +1,5 @@
 import type { FrameFault } from "../bitcoin/p2p_frames.ts";
+import type { TransportName } from "../bitcoin/p2p_transport.ts";
 
 /** Why a peer does not count. */
 export type FailureReason =
@@ -13,10 +14,20 @@ export type FailureReason =
   | "MalformedVersion"
   | "TooManyCompletions"
   | "SelfConnection"
+  | "CircuitTimeout"
+  | "NotPublished"
+  | "KeyRequired"
+  | "V1Only"
+  | "V2ClaimFalse"
   | "Unexpected";
 
 /** Why this box could not find out. It says nothing about the peer. */
-export type UntestedReason = "SocketUnavailable" | "NetworkUnreachable" | "NotPermitted";
+export type UntestedReason =
+  | "SocketUnavailable"
+  | "NetworkUnreachable"
+  | "NotPermitted"
+  | "ProxyUnavailable"
+  | "ProxyRefused";
 
 export interface Reachable {
   readonly kind: "reachable";
@@ -25,6 +36,8 @@ export interface Reachable {
   readonly services: string;
   readonly userAgent: string;
   readonly height: number;
+  /** Absent from the checkpoints of format 1, which knew only v1. */
+  readonly transport?: TransportName;
   /** From the start of the dial to the end of the handshake. */
   readonly latencyMs: number;
   readonly seenAtMs: number;

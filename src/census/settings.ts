@@ -1,4 +1,5 @@
 import type { Network } from "../bitcoin/networks.ts";
+import type { TransportMode } from "./attempts.ts";
 
 /** How one peer is spoken to. */
 export interface VisitSettings {
@@ -6,14 +7,12 @@ export interface VisitSettings {
   readonly userAgent: string;
   readonly protocolVersion: number;
   readonly services: bigint;
-  readonly connectTimeoutMs: number;
-  readonly handshakeTimeoutMs: number;
   /** Counted from the end of the handshake. */
   readonly getaddrTimeoutMs: number;
 }
 
 export interface SweepSettings extends VisitSettings {
-  readonly concurrency: number;
+  readonly transport: TransportMode;
   /** Dials a second. */
   readonly rate: number;
   readonly retryDelayMs: number;
@@ -27,7 +26,12 @@ export interface SweepSettings extends VisitSettings {
 }
 
 export interface CrawlSettings extends SweepSettings {
+  /** Clearnet's. */
+  readonly connectTimeoutMs: number;
+  readonly handshakeTimeoutMs: number;
   readonly candidatesMax: number;
+  /** A run this soon after a census is a recheck. */
+  readonly recheckWithinMs: number;
   readonly only: readonly string[];
   readonly exclude: readonly string[];
   readonly addrMaxAgeDays: number | undefined;

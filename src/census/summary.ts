@@ -1,14 +1,28 @@
 import { countBy, type Counts, median } from "../base/counts.ts";
 import { seconds } from "../base/text.ts";
-import type { Endpoint } from "../bitcoin/endpoint.ts";
+import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/endpoint.ts";
 import { serviceBits, serviceName } from "../bitcoin/services.ts";
 import { classifyClient } from "../bitcoin/user_agent.ts";
 import type { Geo } from "../geo/geo.ts";
 import type { NodeRow } from "../store/census_store.ts";
 import type { BootstrapReport } from "./bootstrap.ts";
 import type { RunRecord } from "./crawl_state.ts";
-import { cameFromPeer, type Candidate } from "./frontier.ts";
+import { BOOTSTRAP_SOURCES, type Candidate } from "./dial_queue.ts";
+import { type Diversity, diversityOf } from "./diversity.ts";
 import type { Miss, Reachable } from "./outcome.ts";
+
+export interface NetworkCounts {
+  /** False for a network whose addresses are only counted. */
+  readonly dialed: boolean;
+  readonly candidates: number;
+  readonly tested: number;
+  /** Null if it is not dialled. */
+  readonly reachable: number | null;
+  readonly complete: boolean;
+  /** Null, as is `left`, with no earlier run to compare. */
+  readonly joined: number | null;
+  readonly left: number | null;
+}
 
 /** What `crawl` prints. docs/census.md explains each key. */
 export interface CrawlSummary {
@@ -20,6 +34,7 @@ export interface CrawlSummary {
   readonly duration_s: number;
   readonly sweep_s: number;
   readonly resumed: boolean;
+  readonly recheck: boolean;
   readonly complete: boolean;
   readonly incomplete_because: readonly string[];
   readonly candidates: number;
@@ -27,6 +42,9 @@ export interface CrawlSummary {
   readonly tested: number;
   readonly reachable: number;
   readonly reachable_pct: number;
+  readonly joined: number | null;
+  readonly left: number | null;
+  readonly by_network: Readonly<Record<PeerNetwork, NetworkCounts>>;
   readonly located: number;
   readonly onion_candidates: number;
   readonly i2p_candidates: number;
@@ -44,6 +62,8 @@ export interface CrawlSummary {
   readonly features: Counts;
   readonly service_bits: Counts;
   readonly countries: Counts;
+  readonly transports: Counts;
+  readonly diversity: Diversity;
   readonly discovery: {
     readonly unique_addresses_found: number;
     readonly addresses_disclosed: number;
@@ -57,6 +77,8 @@ export interface CrawlSummary {
 }
 
 export interface Census {
+  readonly run: RunRecord;
+  readonly candidates: readonly Candidate[];
   readonly summary: CrawlSummary;
   readonly roster: readonly NodeRow[];
 }
@@ -79,6 +101,7 @@ export function nodeRow({ host, port, network }: Endpoint, node: Reachable, geo:
     asn: place.asn ?? null,
     as_name: place.asName ?? null,
     seen_at: new Date(node.seenAtMs).toISOString(),
+    transport: node.transport ?? "v1",
   };
 }
 
@@ -92,6 +115,8 @@ type Breakdowns = Pick<
   | "features"
   | "service_bits"
   | "countries"
+  | "transports"
+  | "diversity"
 >;
 
 function breakdowns(roster: readonly NodeRow[]): Breakdowns {
@@ -106,11 +131,37 @@ function breakdowns(roster: readonly NodeRow[]): Breakdowns {
     features: countBy(bits.flatMap((set) => [...new Set(set.map((bit) => serviceName(bit) ?? "(other bits)"))])),
     service_bits: countBy(bits.flat().map(String)),
     countries: countBy(roster.flatMap((row) => row.country ?? []), Infinity),
+    transports: countBy(roster.map((row) => row.transport!)),
+    diversity: diversityOf(roster),
   };
 }
 
 function incompleteBecause(run: RunRecord, notTested: number): string[] {
-  return [...run.cutShortBy ? [run.cutShortBy] : [], ...run.capped ? ["cap"] : [], ...notTested ? ["not tested"] : []];
+  const reasons = [
+    run.cutShortBy,
+    run.capped && "cap",
+    notTested && "not tested",
+    run.basis?.incomplete.length && "last census",
+  ];
+  return reasons.filter((reason) => typeof reason === "string");
+}
+
+function networkCounts(run: RunRecord, all: readonly Candidate[], network: PeerNetwork): NetworkCounts {
+  const own = all.filter((candidate) => candidate.network === network);
+  const count = (kind: string): number => own.filter(({ outcome }) => outcome?.kind === kind).length;
+  const [dialed, tested] = [run.dialledNetworks.includes(network), count("reachable") + count("failed")];
+  // A run that was cut short may not have heard of all that there is, on any network.
+  const gaps = run.cutShortBy !== undefined || (run.cappedNetworks?.includes(network) ?? run.capped) ||
+    run.basis?.incomplete.includes(network);
+  return {
+    dialed,
+    candidates: dialed ? own.length : run.basis?.candidates[network] ?? own.length,
+    tested,
+    reachable: dialed ? count("reachable") : null,
+    complete: dialed && tested === own.length && !gaps,
+    joined: null,
+    left: null,
+  };
 }
 
 /** Every figure is counted from the candidates' outcomes, so a resumed run sums up like an unbroken one. */
@@ -132,7 +183,8 @@ export function summarize(
   }
   const notTested = misses.filter(({ kind }) => kind === "untested");
   const dialed = nodes.length + misses.length;
-  const known = countBy(all.map(({ network }) => network));
+  const known = run.basis?.candidates ?? countBy(all.map(({ network }) => network));
+  const networks = PEER_NETWORKS.map((network) => [network, networkCounts(run, all, network)]);
   const reasons = incompleteBecause(run, notTested.length);
   const summary: CrawlSummary = {
     run_id: run.runId,
@@ -143,6 +195,7 @@ export function summarize(
     duration_s: seconds(run.spentMs),
     sweep_s: seconds(run.diallingMs),
     resumed: run.sittings > 1,
+    recheck: run.basis !== undefined,
     complete: reasons.length === 0,
     incomplete_because: reasons,
     candidates: candidates.length,
@@ -150,6 +203,9 @@ export function summarize(
     tested: dialed - notTested.length,
     reachable: nodes.length,
     reachable_pct: dialed === 0 ? 0 : Math.round(1000 * nodes.length / dialed) / 10,
+    joined: null,
+    left: null,
+    by_network: Object.fromEntries(networks),
     located: roster.filter((row) => row.country !== null).length,
     onion_candidates: known.onion ?? 0,
     i2p_candidates: known.i2p ?? 0,
@@ -162,7 +218,7 @@ export function summarize(
     not_tested: countBy(notTested.map(({ reason }) => reason)),
     ...breakdowns(roster),
     discovery: {
-      unique_addresses_found: candidates.filter(cameFromPeer).length,
+      unique_addresses_found: candidates.filter(({ source }) => !BOOTSTRAP_SOURCES.has(source)).length,
       addresses_disclosed: nodes.reduce((sum, node) => sum + node.disclosed, 0),
       peers_sharing: nodes.filter((node) => node.disclosed > 0).length,
       late_peers: run.latePeers,
@@ -171,5 +227,5 @@ export function summarize(
     bootstrap: run.bootstrap,
     published_to: null,
   };
-  return { summary, roster };
+  return { run, candidates: all, summary, roster };
 }

@@ -1,27 +1,31 @@
 import type { Clock } from "../base/clock.ts";
 import type { Gossip, Ipv4Key } from "../bitcoin/p2p_addr.ts";
-import type { Dialers } from "./dialer.ts";
-import type { Candidate, Frontier } from "./frontier.ts";
+import { Backlog } from "./backlog.ts";
+import type { Candidate } from "./dial_queue.ts";
+import { type DialPath, groupOf } from "./dialer.ts";
+import type { Frontier } from "./frontier.ts";
 import type { Intake } from "./intake.ts";
-import { type Outcome, untested } from "./outcome.ts";
-import { RouteWatch } from "./route_watch.ts";
+import { Lane } from "./lane.ts";
+import type { Outcome } from "./outcome.ts";
+import { PROXY_UNAVAILABLE } from "./proxy_socket.ts";
 import type { SweepSettings } from "./settings.ts";
-import { Visit, type VisitHost } from "./visit.ts";
+import { Verdicts } from "./verdicts.ts";
+import { Visit, type VisitHost, type VisitPlan } from "./visit.ts";
 
 /** Dials start from a tick: started freely, they starve the loop and finished connects time out unread. */
 const TICK_MS = 10;
 /** No more of one tick counts against a deadline, so a stalled process blames no peer. */
 const TICK_CREDIT_MS_MAX = 50;
 const DEADLINE_CHECK_MS = 40;
-/** Dials in a row that get no socket while none is open, before candidates are given up as not tested. */
-const STARVED_DIALS_MAX = 20;
 
 export interface SweepParts {
   readonly settings: SweepSettings;
   readonly clock: Clock;
-  readonly dialers: Dialers;
+  readonly paths: readonly DialPath[];
   readonly frontier: Frontier;
   readonly intake: Intake;
+  /** Whether to ask a node for its addresses. */
+  readonly harvests: (candidate: Candidate) => boolean;
 }
 
 export interface SweepHooks {
@@ -33,12 +37,12 @@ export interface SweepHooks {
 
 export type SweepEnd = "drained" | "budget" | "sampled";
 
-/** The loop that owns the frontier: it paces dials, keeps their deadlines and files their outcomes. */
+/** The loop that owns the frontier: it paces each lane's dials and keeps their deadlines. */
 export class Sweep implements VisitHost<Candidate> {
   readonly settings: SweepSettings;
   readonly clock: Clock;
+  readonly verdicts: Verdicts;
   nowMs = 0;
-  settled = 0;
   reachable = 0;
   /** Real time in which a dial was under way, as against only waiting for old nodes. */
   diallingMs = 0;
@@ -47,30 +51,34 @@ export class Sweep implements VisitHost<Candidate> {
   readonly isKnown = (key: Ipv4Key): boolean => this.#parts.frontier.hasIpv4(key);
 
   readonly #parts: SweepParts;
-  readonly #dialling = new Set<Visit<Candidate>>();
+  readonly #lanes = new Map<DialPath, Lane>();
+  /** Each group's lanes. */
+  readonly #groups = new Map<Backlog, Lane[]>();
   readonly #waiting = new Set<Visit<Candidate>>();
   readonly #running = new Set<Promise<void>>();
-  readonly #routes = new RouteWatch();
-  readonly #retried = new Set<Candidate>();
-  readonly #retries: { readonly candidate: Candidate; readonly dueMs: number }[] = [];
-  readonly #deferred: Candidate[] = [];
   #started = 0;
   #allowance = 0;
-  #socketsMax: number;
-  #starvedDials = 0;
   #checkedAtMs = 0;
   #closing: "keep reachable" | "keep none" | undefined;
 
   constructor(parts: SweepParts) {
-    this.#parts = parts;
-    this.settings = parts.settings;
+    const { settings, frontier, paths } = this.#parts = parts;
+    this.settings = settings;
     this.clock = parts.clock;
-    this.#socketsMax = parts.settings.concurrency;
-    for (const { outcome, network } of parts.frontier.candidates()) {
-      if (outcome !== undefined) this.settled++;
-      if (outcome?.kind !== "reachable") continue;
+    this.verdicts = new Verdicts(settings, frontier, this);
+    for (const [group, own] of Map.groupBy(paths, (path) => path.group)) {
+      const backlog = new Backlog(frontier.queue(group));
+      for (const path of own) this.#lanes.set(path, new Lane(path, backlog, settings.retryDelayMs));
+      this.#groups.set(backlog, own.map((path) => this.#lanes.get(path)!));
+    }
+    for (const candidate of frontier.candidates()) {
+      if (candidate.outcome !== undefined) this.verdicts.settled++;
+      if (candidate.outcome?.kind !== "reachable") continue;
       this.reachable++;
-      this.#routes.answered(network);
+      this.verdicts.routes.answered(candidate.network);
+      this.#lanes.values().find(({ path }) => path.group === groupOf(candidate.network))!.backlog.answered.push(
+        candidate,
+      );
     }
   }
 
@@ -86,7 +94,7 @@ export class Sweep implements VisitHost<Candidate> {
         await this.clock.sleep(TICK_MS);
         signal.throwIfAborted();
         const tickMs = this.clock.monotonicMs();
-        if (this.#dialling.size > 0) this.diallingMs += tickMs - lastMs;
+        if (this.#running.size > this.#waiting.size) this.diallingMs += tickMs - lastMs;
         this.#tick(Math.min(tickMs - lastMs, TICK_CREDIT_MS_MAX));
         lastMs = tickMs;
         onTick();
@@ -98,13 +106,17 @@ export class Sweep implements VisitHost<Candidate> {
     } finally {
       // An interrupted visit is not filed, so the next sitting makes it again and gets its addresses.
       this.#closing = closing;
-      for (const visit of [...this.#dialling, ...this.#waiting]) visit.stop();
+      for (const visit of this.#visits()) visit.stop();
       await Promise.all(this.#running);
     }
   }
 
-  shookHands(): void {
+  shookHands({ plan, target }: Visit<Candidate>): void {
+    if (plan.purpose === "control") return;
+    const lane = this.#lanes.get(plan.path)!;
     this.reachable++;
+    lane.backlog.answered.push(target);
+    this.verdicts.proven(lane);
   }
 
   heard({ target }: Visit<Candidate>, gossip: readonly Gossip[]): void {
@@ -117,7 +129,7 @@ export class Sweep implements VisitHost<Candidate> {
       return false;
     }
     this.late.admitted++;
-    this.#dialling.delete(visit);
+    this.#lanes.get(visit.plan.path)!.dialling.delete(visit);
     this.#waiting.add(visit);
     return true;
   }
@@ -126,81 +138,107 @@ export class Sweep implements VisitHost<Candidate> {
     return this.#started >= this.settings.dialsMax || this.reachable >= this.settings.reachableTarget;
   }
 
+  *#visits(): Generator<Visit<Candidate>> {
+    for (const { dialling } of this.#lanes.values()) yield* dialling;
+    yield* this.#waiting;
+  }
+
+  #hasWork(backlog: Backlog): boolean {
+    return backlog.hasRepeats || (!this.#sampled && backlog.queue.hasNext);
+  }
+
   #end(elapsedMs: number, bootstrapping: boolean): SweepEnd | undefined {
     if (elapsedMs >= this.settings.budgetMs) return "budget";
-    if (this.#dialling.size + this.#retries.length + this.#deferred.length > 0) return undefined;
-    if (this.#sampled) return "sampled";
-    return bootstrapping || this.#waiting.size > 0 || this.#parts.frontier.hasNext ? undefined : "drained";
+    if (this.#lanes.values().some((lane) => lane.busy || this.#hasWork(lane.backlog))) return undefined;
+    return this.#sampled ? "sampled" : bootstrapping || this.#waiting.size > 0 ? undefined : "drained";
   }
 
   #tick(elapsedMs: number): void {
     this.nowMs += elapsedMs;
     if (this.nowMs - this.#checkedAtMs >= DEADLINE_CHECK_MS) {
       this.#checkedAtMs = this.nowMs;
-      for (const visits of [this.#dialling, this.#waiting]) {
-        for (const visit of visits) if (visit.deadlineMs <= this.nowMs) visit.expire();
-      }
-      // Feel the way back up after a shortage of sockets.
-      this.#socketsMax = Math.min(this.settings.concurrency, this.#socketsMax + 1);
+      for (const visit of this.#visits()) if (visit.deadlineMs <= this.nowMs) visit.expire();
+      for (const lane of this.#lanes.values()) lane.widen();
     }
     // Only the fraction of a dial carries over, so an idle spell earns no burst.
     this.#allowance = Math.min(this.#allowance, 1) % 1 + this.settings.rate * elapsedMs / 1000;
-    for (; this.#allowance >= 1 && this.#dialling.size < this.#socketsMax; this.#allowance--) {
-      const candidate = this.#next();
-      if (candidate === undefined) break;
-      this.#start(candidate);
+    // The lane that was served goes to the back, so that each gets its turn however low the rate.
+    for (let lane; this.#allowance >= 1 && (lane = this.#lanes.values().find((each) => this.#startOn(each)));) {
+      this.#allowance--;
+      if (this.#lanes.size === 1) continue;
+      this.#lanes.delete(lane.path);
+      this.#lanes.set(lane.path, lane);
     }
+    for (const [backlog, lanes] of this.#groups) this.#watchProxies(backlog, lanes);
   }
 
-  #next(): Candidate | undefined {
-    if (this.#deferred.length > 0) return this.#deferred.pop();
-    if (this.#retries.length > 0 && this.#retries[0]!.dueMs <= this.nowMs) return this.#retries.shift()!.candidate;
-    const candidate = this.#sampled ? undefined : this.#parts.frontier.next();
+  #next(backlog: Backlog, nowMs: number): Candidate | undefined {
+    const repeat = backlog.nextRepeat(nowMs);
+    if (repeat !== undefined || this.#sampled) return repeat;
+    const candidate = backlog.queue.next();
     if (candidate !== undefined) this.#started++;
     return candidate;
   }
 
-  #start(candidate: Candidate): void {
-    const visit = new Visit(candidate, this);
-    const dial = this.#routes.dialling(candidate.network);
-    this.#dialling.add(visit);
-    const running = visit.run(this.#parts.dialers[candidate.network]!).then((outcome) => {
+  /** False if the lane is full, or has nothing to dial now. */
+  #startOn(lane: Lane): boolean {
+    const candidate = lane.hasRoom(this.nowMs) ? this.#next(lane.backlog, this.nowMs) : undefined;
+    if (candidate === undefined) return false;
+    const dial = this.verdicts.routes.dialling(candidate.network);
+    this.#visit(lane, candidate, this.#parts.harvests(candidate) ? "harvest" : "test", (visit, outcome) => {
+      if (this.#closing !== undefined) {
+        if (this.#closing === "keep reachable" && outcome.kind === "reachable") {
+          this.verdicts.settle(candidate, outcome);
+        }
+      } else if (outcome.kind !== "untested" || outcome.reason !== "SocketUnavailable") {
+        lane.gotSocket();
+        this.verdicts.judge(lane, visit, outcome, dial);
+      } else if (lane.ranOutOfSockets(this.#running.size === 0)) lane.backlog.defer(candidate);
+      else this.verdicts.settle(candidate, outcome);
+    });
+    return true;
+  }
+
+  #watchProxies(backlog: Backlog, lanes: readonly Lane[]): void {
+    for (const lane of lanes) {
+      const { proxy, dialling } = lane;
+      if (proxy === undefined) return;
+      const idle = dialling.size === 0 && !this.#hasWork(backlog);
+      if (proxy.dead && dialling.size === 0) { for (const { candidate } of proxy.release()) backlog.defer(candidate); }
+      if (!proxy.wantsControl(this.nowMs, idle)) continue;
+      const control = backlog.nextControl();
+      if (control !== undefined) this.#control(lane, control);
+      else if (idle) this.verdicts.unproven(lane);
+    }
+    if (!lanes.every((lane) => lane.proxy!.dead && !lane.busy)) return;
+    for (let left; (left = this.#next(backlog, Infinity));) this.verdicts.settle(left, PROXY_UNAVAILABLE);
+  }
+
+  #control(lane: Lane, node: Candidate): void {
+    const proxy = lane.proxy!;
+    proxy.controlling = true;
+    this.#visit(lane, node, "control", ({ connected }) => {
+      proxy.controlling = false;
+      if (connected) this.verdicts.proven(lane);
+      else proxy.strike(this.nowMs);
+    });
+  }
+
+  #visit(
+    lane: Lane,
+    candidate: Candidate,
+    purpose: VisitPlan["purpose"],
+    onEnd: (visit: Visit<Candidate>, outcome: Outcome) => void,
+  ): void {
+    const transport = this.verdicts.transportFor(candidate);
+    const visit = new Visit(candidate, { path: lane.path, transport, purpose }, this);
+    lane.dialling.add(visit);
+    const running = visit.run().then((outcome) => {
       this.#running.delete(running);
-      this.#dialling.delete(visit);
+      lane.dialling.delete(visit);
       this.#waiting.delete(visit);
-      if (this.#closing === undefined) this.#judge(visit, outcome, dial);
-      else if (this.#closing === "keep reachable" && outcome.kind === "reachable") this.#settle(candidate, outcome);
+      onEnd(visit, outcome);
     });
     this.#running.add(running);
-  }
-
-  #judge(visit: Visit<Candidate>, outcome: Outcome, dial: number): void {
-    const candidate = visit.target;
-    const reason = outcome.kind === "reachable" ? undefined : outcome.reason;
-    if (reason === "SocketUnavailable") return this.#outOfSockets(candidate, outcome);
-    this.#starvedDials = 0;
-    if (visit.connected || reason === "ConnectionRefused") this.#routes.answered(candidate.network);
-    const noRoute = reason === "NetworkUnreachable";
-    const ourRoute = noRoute && this.#routes.unreachableFromHere(candidate.network, dial);
-    // A full node accepts and then closes without a word, but may have room later.
-    const closedEarly = (reason === "EndOfStream" || reason === "ConnectionResetByPeer") && !visit.gotVersion;
-    if ((closedEarly || noRoute) && !this.#retried.has(candidate)) {
-      this.#retried.add(candidate);
-      this.#retries.push({ candidate, dueMs: this.nowMs + this.settings.retryDelayMs });
-    } else this.#settle(candidate, ourRoute ? untested("NetworkUnreachable") : outcome);
-  }
-
-  /** Makes do with the sockets that there are, and dials the candidate again when one is free. */
-  #outOfSockets(candidate: Candidate, outcome: Outcome): void {
-    const open = this.#dialling.size + this.#waiting.size;
-    if (this.#starvedDials >= STARVED_DIALS_MAX) return this.#settle(candidate, outcome);
-    if (open === 0) this.#starvedDials++;
-    this.#socketsMax = Math.min(this.#socketsMax, this.#dialling.size);
-    this.#deferred.push(candidate);
-  }
-
-  #settle(candidate: Candidate, outcome: Outcome): void {
-    this.settled++;
-    this.#parts.frontier.settle(candidate, outcome);
   }
 }

@@ -1,8 +1,9 @@
 import type { Clock } from "../base/clock.ts";
 import type { Endpoint } from "../bitcoin/endpoint.ts";
 import type { Gossip, Ipv4Key } from "../bitcoin/p2p_addr.ts";
+import type { TransportName } from "../bitcoin/p2p_transport.ts";
 import { Conversation } from "./conversation.ts";
-import { type Connection, type Dialer, missOf, writeAll } from "./dialer.ts";
+import { type Connection, DialError, type DialPath, missOf, writeAll } from "./dialer.ts";
 import { failed, type Miss, type Outcome } from "./outcome.ts";
 import type { VisitSettings } from "./settings.ts";
 
@@ -11,6 +12,13 @@ const READ_BYTES = 32_768;
 /** Made once: an abort with no reason builds an exception and its stack for every silent address. */
 const STOPPED = new Error("The visit was stopped");
 const CONNECT_TIMEOUT = failed("ConnectTimeout");
+
+export interface VisitPlan {
+  readonly path: DialPath;
+  readonly transport: TransportName;
+  /** A `test` asks for no addresses. A `control` only shows that the path works. */
+  readonly purpose: "harvest" | "test" | "control";
+}
 
 /** What a visit needs from the loop that owns it. */
 export interface VisitHost<Target extends Endpoint> {
@@ -30,6 +38,9 @@ export interface VisitHost<Target extends Endpoint> {
 /** One connection to one peer. It has no timer: its host calls `expire` once `deadlineMs` has passed. */
 export class Visit<Target extends Endpoint = Endpoint> {
   readonly target: Target;
+  readonly plan: VisitPlan;
+  /** In its host's time, as is the deadline. */
+  readonly startedMs: number;
   deadlineMs: number;
 
   readonly #host: VisitHost<Target>;
@@ -41,34 +52,39 @@ export class Visit<Target extends Endpoint = Endpoint> {
   #late = false;
   #stopped = false;
 
-  constructor(target: Target, host: VisitHost<Target>) {
+  constructor(target: Target, plan: VisitPlan, host: VisitHost<Target>) {
     this.target = target;
     this.#host = host;
-    this.deadlineMs = host.nowMs + host.settings.connectTimeoutMs;
+    this.plan = plan;
+    this.startedMs = host.nowMs;
+    this.deadlineMs = host.nowMs + plan.path.connectTimeoutMs;
   }
 
   get connected(): boolean {
     return this.#connection !== undefined;
   }
 
-  get gotVersion(): boolean {
-    return this.#conversation?.version !== undefined;
+  /** Whether the peer may have turned down only this transport, or only this moment. A v1 node may sit out a v2 greeting. */
+  refusedTransport(outcome: Outcome): boolean {
+    if (outcome.kind !== "failed" || this.#conversation?.version !== undefined) return false;
+    const hungUp = outcome.reason === "EndOfStream" || outcome.reason === "ConnectionResetByPeer";
+    return hungUp || (this.connected && this.plan.transport === "v2");
   }
 
-  async run(dialer: Dialer): Promise<Outcome> {
+  async run(): Promise<Outcome> {
     const startedMs = this.#host.clock.monotonicMs();
     let miss: Miss;
     try {
-      this.#connection = await dialer(this.target, this.#dial.signal);
-      if (this.#stopped) this.#connection.close();
+      this.#connection = await this.plan.path.dialer(this.target, this.#dial.signal);
+      if (this.#stopped) this.#connection[Symbol.dispose]();
       else await this.#converse(this.#connection, startedMs);
       miss = failed(this.#conversation?.failure ?? "EndOfStream");
     } catch (error) {
-      miss = this.#stopped ? CONNECT_TIMEOUT : missOf(error, this.target);
+      miss = this.#stopped && !(error instanceof DialError) ? CONNECT_TIMEOUT : missOf(error, this.target);
     }
     if (this.#buffer !== undefined) this.#host.spareBuffers.push(this.#buffer);
-    if (this.#stopped) miss = this.#conversation === undefined ? CONNECT_TIMEOUT : failed("HandshakeTimeout");
-    else if (this.connected) this.stop();
+    if (this.connected && this.#stopped) miss = this.#conversation ? failed("HandshakeTimeout") : CONNECT_TIMEOUT;
+    if (this.connected) this.stop();
     return this.#handshake === undefined ? miss : this.#reachable();
   }
 
@@ -81,7 +97,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
     if (this.#stopped) return;
     this.#stopped = true;
     if (this.#connection === undefined) this.#dial.abort(STOPPED);
-    else this.#connection.close();
+    else this.#connection[Symbol.dispose]();
   }
 
   async #converse(connection: Connection, startedMs: number): Promise<void> {
@@ -90,8 +106,13 @@ export class Visit<Target extends Endpoint = Endpoint> {
     const { protocolVersion, services, userAgent } = settings;
     const ours = { protocolVersion, services, userAgent, nonce, height: 0 };
     const magic = Uint8Array.fromHex(settings.network.magic);
-    const conversation = this.#conversation = new Conversation(magic, ours, this.#host.isKnown);
-    this.deadlineMs = this.#host.nowMs + settings.handshakeTimeoutMs;
+    const options = {
+      transport: this.plan.transport,
+      harvest: this.plan.purpose === "harvest",
+      isKnown: this.#host.isKnown,
+    };
+    const conversation = this.#conversation = new Conversation(magic, ours, options);
+    this.deadlineMs = this.#host.nowMs + this.plan.path.handshakeTimeoutMs;
     await writeAll(connection, conversation.opening(clock.wallMs()));
     const buffer = this.#buffer = this.#host.spareBuffers.pop() ?? new Uint8Array(READ_BYTES);
     while (conversation.stage !== "done" && !this.#stopped) {
@@ -109,7 +130,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
   #shookHands(startedMs: number): void {
     const { settings, clock, nowMs } = this.#host;
     this.#handshake = { latencyMs: Math.round(clock.monotonicMs() - startedMs), seenAtMs: clock.wallMs(), atMs: nowMs };
-    this.deadlineMs = nowMs + Math.min(settings.handshakeTimeoutMs, settings.getaddrTimeoutMs);
+    this.deadlineMs = nowMs + Math.min(this.plan.path.handshakeTimeoutMs, settings.getaddrTimeoutMs);
     this.#host.shookHands(this);
   }
 
@@ -129,6 +150,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
       services: String(services),
       userAgent,
       height,
+      transport: this.plan.transport,
       latencyMs,
       seenAtMs,
       disclosed,

@@ -22,9 +22,3 @@ export interface Command<Declared extends Options = Options> {
   /** Resolves to the summary to print, if there is one. */
   run(options: Values<Declared>, context: CommandContext, operand: string): Promise<object | undefined>;
 }
-
-export function toJson(summary: object): string {
-  // Amounts pass 2^53, and JSON itself has no such limit.
-  const exact = JSON as typeof JSON & { rawJSON(text: string): unknown };
-  return JSON.stringify(summary, (_key, value) => typeof value === "bigint" ? exact.rawJSON(String(value)) : value, 2);
-}

@@ -3,17 +3,21 @@ import type { Command } from "./command.ts";
 import { crawlCommand } from "./crawl.ts";
 import { demoCommand } from "./demo.ts";
 import { enrichCommand } from "./enrich.ts";
+import { exportCommand } from "./export.ts";
 import { geoLookupCommand, geoUpdateCommand } from "./geo.ts";
 import { indexCommand } from "./index.ts";
+import { probeCommand } from "./probe.ts";
 import { richListCommand } from "./rich_list.ts";
 
 export const COMMANDS: readonly Command[] = [
   crawlCommand,
+  probeCommand,
   indexCommand,
   addressCommand,
   richListCommand,
   enrichCommand,
   geoUpdateCommand,
   geoLookupCommand,
+  exportCommand,
   demoCommand,
 ];

@@ -1,4 +1,5 @@
 import { type Reporter, silentReporter } from "../base/reporter.ts";
+import type { ProbeSummary } from "../census/probe.ts";
 import type { CrawlSummary } from "../census/summary.ts";
 import type { JobContext } from "./command.ts";
 import { crawlWith } from "./crawl.ts";
@@ -16,6 +17,7 @@ import { ENRICH_OPTIONS } from "./enrich_options.ts";
 import { type IndexResult, indexWith } from "./index.ts";
 import { INDEX_OPTIONS } from "./index_options.ts";
 import { completeOptions, type Options, type Values } from "./options.ts";
+import { PROBE_OPTIONS, probeWith } from "./probe.ts";
 import { RICH_OPTIONS, richListWith } from "./rich_list.ts";
 
 /** A command's flags in camelCase, and where to report progress (default: nowhere). */
@@ -33,9 +35,25 @@ async function runJob<Declared extends Options, Summary>(
 
 export type CrawlOptions = JobOptions<typeof CRAWL_OPTIONS>;
 
-/** Counts the reachable nodes, as `bitcensus crawl` does. Aborting checkpoints, then rejects with the signal's reason. */
-export function crawl(options: CrawlOptions = {}, signal?: AbortSignal): Promise<CrawlSummary> {
-  return runJob(CRAWL_OPTIONS, crawlWith, options, signal);
+/** A job that runs until its signal has nothing to resolve to, if that comes before its first summary. */
+function orAborted<Summary>(summary: Summary | undefined, signal: AbortSignal | undefined): Summary {
+  if (summary === undefined) throw signal!.reason;
+  return summary;
+}
+
+/**
+ * Counts the reachable nodes, as `bitcensus crawl` does. Aborting checkpoints, then rejects with the signal's reason;
+ * with `every`, it resolves to the last round's summary.
+ */
+export async function crawl(options: CrawlOptions = {}, signal?: AbortSignal): Promise<CrawlSummary> {
+  return orAborted(await runJob(CRAWL_OPTIONS, crawlWith, options, signal), signal);
+}
+
+export type ProbeOptions = JobOptions<typeof PROBE_OPTIONS>;
+
+/** Checks one node, as `bitcensus probe` does. It resolves whether or not the node answers. */
+export function probe(address: string, options: ProbeOptions = {}, signal?: AbortSignal): Promise<ProbeSummary> {
+  return runJob(PROBE_OPTIONS, (values, context) => probeWith(values, context, address), options, signal);
 }
 
 export type IndexOptions = JobOptions<typeof INDEX_OPTIONS>;
@@ -67,7 +85,5 @@ export type EnrichOptions = JobOptions<typeof ENRICH_OPTIONS>;
 
 /** Looks up IP addresses, as `bitcensus enrich` does. Aborted, it resolves to the last run's summary, if there is one. */
 export async function enrich(options: EnrichOptions = {}, signal?: AbortSignal): Promise<EnrichSummary> {
-  const summary = await runJob(ENRICH_OPTIONS, enrichWith, options, signal);
-  if (summary === undefined) throw signal!.reason;
-  return summary;
+  return orAborted(await runJob(ENRICH_OPTIONS, enrichWith, options, signal), signal);
 }

@@ -1,8 +1,8 @@
 import { CommanderError } from "commander";
 import { setFlagsFromString } from "node:v8";
 import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/errors.ts";
+import { toJson } from "../base/json.ts";
 import { printable } from "../base/text.ts";
-import { toJson } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 import { readLayers, resolveOptions } from "./environment.ts";
 import { parseArguments } from "./program.ts";
@@ -42,8 +42,8 @@ export async function main(args: readonly string[]): Promise<number> {
   // Left to itself V8 lets garbage reach four times the live heap, on a box whose memory the node has more use for.
   setFlagsFromString("--heap-growing-percent=50");
   const redactor = new Redactor();
-  const writeOut = (text: string): void => writeStream(Deno.stdout, text);
-  const writeErr = (text: string): void => writeStream(Deno.stderr, redactor.redact(text));
+  const writeOut = (text: string): void => void writeStream(Deno.stdout, text);
+  const writeErr = (text: string): void => void writeStream(Deno.stderr, redactor.redact(text));
   const reporter = new StderrReporter(
     { terminal: Deno.stderr.isTerminal(), columns: () => Deno.consoleSize().columns || 80, write: writeErr },
     () => performance.now(),

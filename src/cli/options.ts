@@ -92,6 +92,21 @@ export function decimal<Fallback extends number | undefined = undefined>(
   });
 }
 
+const MS_BY_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+/** It must fit a timer. */
+const DURATION_MS_MAX = 24 * MS_BY_UNIT.d!;
+
+/** NaN unless the text is a time with its unit, such as `5m`. */
+export function millisecondsIn(duration: string): number {
+  const [, number, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/.exec(duration) ?? [];
+  return Number(number) * MS_BY_UNIT[unit]!;
+}
+
+export const DURATION: Check = must(
+  "a time with its unit, such as 90s, 5m, 6h or 2d, and at most 24d",
+  (value) => millisecondsIn(value) > 0 && millisecondsIn(value) <= DURATION_MS_MAX,
+);
+
 const MEGABYTES_BY_UNIT: Readonly<Record<string, number>> = { "": 1, m: 1, g: 1e3, t: 1e6 };
 
 /** A size in MB, which may also be typed with a unit, as `2G` or `2GB`. */

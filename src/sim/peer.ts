@@ -3,7 +3,8 @@ import { ByteWriter } from "../bitcoin/bytes.ts";
 import { isIp } from "../bitcoin/endpoint.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { encodeAddrEntry, type Gossip } from "../bitcoin/p2p_addr.ts";
-import { encodeFrames, FrameReader, type Message, message } from "../bitcoin/p2p_frames.ts";
+import { type Message, message } from "../bitcoin/p2p_frames.ts";
+import { type Transport, type TransportName, v1Transport, V2Transport } from "../bitcoin/p2p_transport.ts";
 import { encodeVersion } from "../bitcoin/p2p_version.ts";
 import { type Connection, writeAll } from "../census/dialer.ts";
 
@@ -19,6 +20,7 @@ export interface PeerProfile {
   readonly latencyMs?: number;
   /** Answers `getaddr` this much later, as Core did before 23. */
   readonly getaddrDelayMs?: number;
+  readonly transports?: readonly TransportName[];
   readonly addresses?: () => readonly Gossip[];
 }
 
@@ -45,8 +47,8 @@ export function greeting(profile: PeerProfile): Message[] {
 /** Speaks for one node until the caller hangs up. */
 export async function servePeer(connection: Connection, network: Network, profile: PeerProfile): Promise<void> {
   const magic = Uint8Array.fromHex(network.magic);
-  const frames = new FrameReader(magic, READ_COMMANDS);
-  const send = (messages: Message[]): Promise<void> => writeAll(connection, encodeFrames(magic, messages));
+  let transport: Transport | undefined;
+  const send = (messages: Message[]): Promise<void> => writeAll(connection, transport!.encode(messages));
   let format: "addr" | "addrv2" = "addr";
   let acknowledged = false;
   let lateReply: ReturnType<typeof setTimeout> | undefined;
@@ -68,7 +70,14 @@ export async function servePeer(connection: Connection, network: Network, profil
   try {
     const buffer = new Uint8Array(1024);
     for (let length; (length = await connection.read(buffer)) !== null;) {
-      const replies = [...frames.push(buffer.subarray(0, length))].flatMap(answer);
+      if (transport === undefined) {
+        const name = magic.every((byte, index) => buffer[index] === byte) ? "v1" : "v2";
+        if (profile.transports?.includes(name) === false) return;
+        transport = name === "v1"
+          ? v1Transport(magic, READ_COMMANDS)
+          : new V2Transport(magic, READ_COMMANDS, { initiating: false });
+      }
+      const replies = [...transport.push(buffer.subarray(0, length))].flatMap(answer);
       if (replies.length > 0 && profile.latencyMs) await systemClock.sleep(profile.latencyMs);
       await send(replies);
     }

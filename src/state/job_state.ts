@@ -39,11 +39,16 @@ function migrate(file: SqliteFile, format: StateFormat): void {
 }
 
 /** Reads a job's state without its lock, so also while it runs. Undefined if it has none yet. */
-export function peekState<T>(folder: string, format: StateFormat, read: (file: SqliteFile) => T): T | undefined {
+export function peekState<T>(
+  folder: string,
+  format: StateFormat,
+  read: (file: SqliteFile, version: number) => T,
+): T | undefined {
   const path = join(folder, `${format.job}.sqlite`);
   if (statIfVisible(path) === undefined) return undefined;
   using file = new SqliteFile(path, { readOnly: true });
-  return versionOf(file, format) === 0 ? undefined : read(file);
+  const version = versionOf(file, format);
+  return version === 0 ? undefined : read(file, version);
 }
 
 function recordedHolder(folder: string, format: StateFormat): LockHolder | undefined {

@@ -1,33 +1,37 @@
-import { COMMON_SCHEMA } from "./common_tables.ts";
 import { ipinfoSchema } from "./ipinfo_store.ts";
 import type { SqlRow, SqlValue } from "./sql.ts";
-import { CENSUS_SCHEMA } from "./sql_census.ts";
-import { INDEX_SCHEMA } from "./sql_index_meta.ts";
-import { RICH_SCHEMA } from "./sql_rich.ts";
+import { CENSUS_SCHEMA, COMMON_SCHEMA, INDEX_SCHEMA, RICH_SCHEMA } from "./schemas.ts";
 import { type Schema, tablesIn } from "./tables.ts";
 
 /** A table that people may read. */
 export interface PublishedTable {
   readonly name: string;
+  /** The command that fills it. */
+  readonly command: string;
   readonly schema: Schema;
   readonly order: readonly string[];
   /** By column, in PostgreSQL's words. */
   readonly types: ReadonlyMap<string, string>;
 }
 
-const ORDERS: readonly (readonly [Schema, Readonly<Record<string, string>>])[] = [
-  [CENSUS_SCHEMA, { nodes_seen: "host port", nodes_census: "finished_at run_id" }],
-  [INDEX_SCHEMA, { address_stats: "address", address_index_meta: "id" }],
-  [RICH_SCHEMA, { rich_list: "rank", rich_distribution: "bucket", chain_stats: "id" }],
-  [ipinfoSchema("ipinfo"), { ipinfo: "ip" }],
-  [ipinfoSchema("ipinfo_offline"), { ipinfo_offline: "ip" }],
-  [COMMON_SCHEMA, { job_heartbeats: "job" }],
+const ORDERS: readonly (readonly [string, Schema, Readonly<Record<string, string>>])[] = [
+  ["crawl", CENSUS_SCHEMA, {
+    nodes_seen: "host port",
+    nodes_census: "finished_at run_id",
+    nodes_networks: "finished_at run_id network",
+    nodes_history: "host port",
+  }],
+  ["index --full", INDEX_SCHEMA, { address_stats: "address", address_index_meta: "id" }],
+  ["rich-list", RICH_SCHEMA, { rich_list: "rank", rich_distribution: "bucket", chain_stats: "id" }],
+  ["enrich", ipinfoSchema("ipinfo"), { ipinfo: "ip" }],
+  ["enrich --provider offline", ipinfoSchema("ipinfo_offline"), { ipinfo_offline: "ip" }],
+  ["crawl", COMMON_SCHEMA, { job_heartbeats: "job" }],
 ];
 
 export const PUBLISHED_TABLES: ReadonlyMap<string, PublishedTable> = new Map(
-  ORDERS.flatMap(([schema, orders]) =>
+  ORDERS.flatMap(([command, schema, orders]) =>
     tablesIn(schema.postgres).filter(({ name }) => name in orders)
-      .map(({ name, types }) => [name, { name, schema, types, order: orders[name]!.split(" ") }])
+      .map(({ name, types }) => [name, { name, command, schema, types, order: orders[name]!.split(" ") }])
   ),
 );
 
@@ -48,8 +52,9 @@ export function typedRow({ types }: PublishedTable, row: SqlRow): SqlRow {
   return typed;
 }
 
-export function selectAll({ name, types, order }: PublishedTable, { limit = Infinity, last = false } = {}): string {
+/** It names no column, so that it also reads a table that has yet to be migrated. `typedRow` picks them. */
+export function selectAll({ name, order }: PublishedTable, { limit = Infinity, last = false } = {}): string {
   const keys = order.map((column) => last ? `${column} DESC` : column);
-  return `SELECT ${[...types.keys()].join(", ")} FROM ${name} ORDER BY ${keys.join(", ")}` +
+  return `SELECT * FROM ${name} ORDER BY ${keys.join(", ")}` +
     (limit === Infinity ? "" : ` LIMIT ${limit}`);
 }

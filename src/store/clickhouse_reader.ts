@@ -93,7 +93,7 @@ export function clickHouseIndexReader(database: ClickHouse, networkId: string, r
   };
 }
 
-function tableView(database: ClickHouse, present: ReadonlyMap<string, string>): TableView {
+export function tableView(database: ClickHouse, present: ReadonlyMap<string, string>): TableView {
   return {
     async *pages(name) {
       if (!present.has(name)) return;

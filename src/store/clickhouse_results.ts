@@ -1,8 +1,9 @@
 /** The jobs whose results are replaced whole. */
 import censusSql from "../../schema/clickhouse/census.sql" with { type: "text" };
 import richSql from "../../schema/clickhouse/rich.sql" with { type: "text" };
-import { censusHeartbeat, type CensusStore } from "./census_store.ts";
+import { censusHeartbeat, type CensusStore, RUN_TIMES_SQL, storedCensus } from "./census_store.ts";
 import { type ClickHouse, literal } from "./clickhouse.ts";
+import { tableView } from "./clickhouse_reader.ts";
 import { beat, claimNetwork, dropSuperseded, prepareTables, publishRun } from "./clickhouse_tables.ts";
 import { type PublishedList, refuseOvertaken, richHeartbeat, type RichStore, richTables } from "./rich_store.ts";
 
@@ -29,13 +30,18 @@ export async function openClickHouseCensus(database: ClickHouse, networkId: stri
       return last?.reachable;
     },
 
-    async publish(run, roster) {
+    stored: async () =>
+      storedCensus(tableView(database, (await database.engines())!), await database.query(RUN_TIMES_SQL)),
+
+    async publish({ run, networks, roster, history }) {
       await claimNetwork(database, networkId);
       await publishRun(database, `${run.finished_at} ${run.run_id}`, [
         ["nodes_seen", roster],
+        ["nodes_history", history],
+        ["nodes_networks", networks],
         ["nodes_census", [{ ...run, summary: JSON.stringify(run.summary) }]],
       ]);
-      await dropSuperseded(database, "nodes_census", ["nodes_seen"]);
+      await dropSuperseded(database, "nodes_census", ["nodes_seen", "nodes_history"]);
       await beat(database, censusHeartbeat(run));
     },
   };

@@ -1,7 +1,7 @@
 import commonSql from "../../schema/clickhouse/common.sql" with { type: "text" };
 import { type ClickHouse, literal } from "./clickhouse.ts";
 import { type Heartbeat, refuseOtherNetwork } from "./common_tables.ts";
-import { checkShape, otherShapeError, tablesIn, viewsIn } from "./tables.ts";
+import { checkShape, otherShapeError, pendingAdditions, tablesIn, viewsIn } from "./tables.ts";
 
 export const COMMON_SQL: string = commonSql;
 
@@ -49,7 +49,16 @@ export async function defineTables(database: ClickHouse, sql: string): Promise<v
     }
   }
   if (engines === undefined) await database.createDatabase();
-  for (const { name, statement } of [...tables, ...views]) if (!engines?.has(name)) await database.command(statement);
+  for (const table of tables) {
+    if (!engines?.has(table.name)) await database.command(table.statement);
+    for (const addition of await pendingAdditions(database, table)) await database.command(addition);
+  }
+  for (const { name, statement } of views) {
+    // A view keeps the columns that its table had when it was made.
+    const { additions = new Map() } = tables.find((table) => table.name === `${name}_runs`) ?? {};
+    const outdated = (await pendingAdditions(database, { name, additions })).length > 0;
+    if (!engines?.has(name) || outdated) await database.command(statement);
+  }
 }
 
 /** A partition's id is its number, or a hash of its text. */

@@ -1,11 +1,8 @@
-import postgresSql from "../../schema/postgres/common.sql" with { type: "text" };
-import sqliteSql from "../../schema/sqlite/common.sql" with { type: "text" };
 import { BitcensusError } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
+import { COMMON_SCHEMA } from "./schemas.ts";
 import type { SqlDatabase, SqlSession } from "./sql.ts";
 import { absentTables, defineTables, type Schema, tablesIn } from "./tables.ts";
-
-export const COMMON_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
 
 export async function readMeta(session: SqlSession, name: string): Promise<string | undefined> {
   return (await session.query<{ value: string }>("SELECT value FROM bitcensus_meta WHERE name = $1", [name]))[0]?.value;

@@ -106,7 +106,8 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
 
   columns(table: string): Promise<Column[]> {
     return this.query<Column>(
-      `SELECT attname::text AS name, replace(format_type(atttypid, NULL), ' with time zone', 'tz') AS type,
+      `SELECT attname::text AS name,
+              replace(replace(format_type(atttypid, NULL), ' with time zone', 'tz'), ' precision', '') AS type,
               attnotnull AND NOT atthasdef AND attidentity = '' AS required
        FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
       [table],

@@ -7,12 +7,12 @@ import type { PostgresDatabase, PostgresSession } from "./postgres.ts";
 import { COPY_END, COPY_START, copyRows } from "./postgres_copy.ts";
 import { checkSwappable, swapIn } from "./postgres_swap.ts";
 import type { RowBatch } from "./row_batch.ts";
+import { INDEX_SCHEMA } from "./schemas.ts";
 import type { SqlSession } from "./sql.ts";
 import type { IndexEngine } from "./sql_index.ts";
 import {
   expectLoadMarker,
   freshTip,
-  INDEX_SCHEMA,
   type LoadMarker,
   lockTip,
   readLoadMarker,

@@ -1,11 +1,8 @@
-import postgresSql from "../../schema/postgres/census.sql" with { type: "text" };
-import sqliteSql from "../../schema/sqlite/census.sql" with { type: "text" };
-import { censusHeartbeat, type CensusStore } from "./census_store.ts";
+import { censusHeartbeat, type CensusStore, RUN_TIMES_SQL, storedCensus } from "./census_store.ts";
 import { beat, claimNetwork, lockJob, prepareTables } from "./common_tables.ts";
+import { CENSUS_SCHEMA } from "./schemas.ts";
 import type { SqlDatabase } from "./sql.ts";
-import type { Schema } from "./tables.ts";
-
-export const CENSUS_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
+import { sqlTableView } from "./sql_tables.ts";
 
 export async function openSqlCensus(database: SqlDatabase, networkId: string): Promise<CensusStore> {
   await prepareTables(database, CENSUS_SCHEMA, networkId);
@@ -25,7 +22,15 @@ export async function openSqlCensus(database: SqlDatabase, networkId: string): P
       return last === undefined ? undefined : Number(last.reachable);
     },
 
-    publish: (run, roster) =>
+    stored: () =>
+      database.snapshot(async (session) =>
+        storedCensus(
+          sqlTableView(session, new Set(["nodes_seen", "nodes_history"])),
+          await session.query(RUN_TIMES_SQL),
+        )
+      ),
+
+    publish: ({ run, networks, roster, history }) =>
       database.transaction(async (session) => {
         await lockJob(session, "crawl");
         await claimNetwork(session, database.description, networkId);
@@ -34,10 +39,13 @@ export async function openSqlCensus(database: SqlDatabase, networkId: string): P
            VALUES (${Object.keys(run).map((_, index) => `$${index + 1}`).join(", ")})`,
           Object.values({ ...run, summary: JSON.stringify(run.summary) }),
         );
+        await session.insert("nodes_networks", networks);
         const later = await session.query("SELECT 1 FROM nodes_census WHERE finished_at > $1", [run.finished_at]);
         if (later.length > 0) return;
         await session.query("DELETE FROM nodes_seen");
         await session.insert("nodes_seen", roster);
+        await session.query("DELETE FROM nodes_history");
+        await session.insert("nodes_history", history);
         await beat(session, censusHeartbeat(run));
       }),
   };

@@ -1,12 +1,8 @@
-import postgresSql from "../../schema/postgres/index.sql" with { type: "text" };
-import sqliteSql from "../../schema/sqlite/index.sql" with { type: "text" };
 import { BitcensusError } from "../base/errors.ts";
 import { readMeta, writeMeta } from "./common_tables.ts";
 import { BuildReplacedError, type IndexPosition, type IndexTip, type Provenance } from "./index_store.ts";
 import type { SqlSession } from "./sql.ts";
-import type { Schema } from "./tables.ts";
 
-export const INDEX_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
 const INHERITED: Provenance = { buildId: null, heightsExact: false, audit: null };
 
 interface MetaRow {

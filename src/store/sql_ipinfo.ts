@@ -1,5 +1,6 @@
-import { beat, COMMON_SCHEMA } from "./common_tables.ts";
+import { beat } from "./common_tables.ts";
 import { distinctIps, ipinfoSchema, type IpStore, textsIn } from "./ipinfo_store.ts";
+import { COMMON_SCHEMA } from "./schemas.ts";
 import { inJsonList, type SqlDatabase, type SqlSession } from "./sql.ts";
 import { defineTables, tablesIn } from "./tables.ts";
 

@@ -1,11 +1,7 @@
-import postgresSql from "../../schema/postgres/rich.sql" with { type: "text" };
-import sqliteSql from "../../schema/sqlite/rich.sql" with { type: "text" };
 import { beat, claimNetwork, lockJob, prepareTables, readMeta, writeMeta } from "./common_tables.ts";
 import { type PublishedList, refuseOvertaken, richHeartbeat, type RichStore, richTables } from "./rich_store.ts";
+import { RICH_SCHEMA } from "./schemas.ts";
 import type { SqlDatabase, SqlSession } from "./sql.ts";
-import type { Schema } from "./tables.ts";
-
-export const RICH_SCHEMA: Schema = { postgres: postgresSql, sqlite: sqliteSql };
 
 async function readPublished(session: SqlSession): Promise<PublishedList | undefined> {
   const [stats] = await session.query("SELECT snapshot_height FROM chain_stats WHERE id = 1");

@@ -4,7 +4,7 @@ import type { SqlDatabase, SqlSession } from "./sql.ts";
 import type { TableReader, TableView } from "./table_reader.ts";
 import { checkShape, tablesIn } from "./tables.ts";
 
-function viewOf(session: SqlSession | undefined, present: ReadonlySet<string>): TableView {
+export function sqlTableView(session: SqlSession | undefined, present: ReadonlySet<string>): TableView {
   return {
     async *pages(name) {
       if (!present.has(name)) return;
@@ -28,7 +28,7 @@ export function sqlTableReader(
     async read(tables, work) {
       const database = await find(tables[0]!);
       const present = new Set<string>();
-      if (database === undefined) return await work(viewOf(undefined, present));
+      if (database === undefined) return await work(sqlTableView(undefined, present));
       refuseOtherNetwork(database.description, await storedNetwork(database), networkId);
       for (const name of tables) {
         const definition = tablesIn(PUBLISHED_TABLES.get(name)!.schema[database.engine]).find((table) =>
@@ -41,7 +41,7 @@ export function sqlTableReader(
         if (database.engine === "postgres" && present.has("address_stats")) {
           await session.query("LOCK TABLE address_stats IN ACCESS SHARE MODE");
         }
-        return await work(viewOf(session, present));
+        return await work(sqlTableView(session, present));
       });
     },
   };

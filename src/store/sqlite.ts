@@ -2,7 +2,15 @@ import { dirname } from "node:path";
 import type { SQLInputValue } from "node:sqlite";
 import { setImmediate } from "node:timers/promises";
 import { SqliteFile } from "../state/sqlite_file.ts";
-import { type Column, PAGE_ROWS, type SqlDatabase, type SqlSession, type SqlValue, upsertClause } from "./sql.ts";
+import {
+  type Column,
+  PAGE_ROWS,
+  type SqlDatabase,
+  type SqlRow,
+  type SqlSession,
+  type SqlValue,
+  upsertClause,
+} from "./sql.ts";
 
 function bindable(value: SqlValue): SQLInputValue {
   return typeof value === "boolean" ? Number(value) : value;
@@ -29,7 +37,7 @@ export class SqliteDatabase implements SqlDatabase {
       const columns = Object.keys(rows[0] ?? {});
       const sql = `INSERT INTO ${table} (${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})` +
         upsertClause(columns, key);
-      for (const row of rows) this.file.run(sql, ...Object.values(row).map(bindable));
+      for (const row of rows as readonly SqlRow[]) this.file.run(sql, ...columns.map((name) => bindable(row[name]!)));
     });
   }
 

@@ -10,17 +10,10 @@ import {
   type IndexTip,
 } from "./index_store.ts";
 import { type RowBatch, rowsOf } from "./row_batch.ts";
+import { INDEX_SCHEMA } from "./schemas.ts";
 import type { SqlSession } from "./sql.ts";
 import type { IndexEngine } from "./sql_index.ts";
-import {
-  freshTip,
-  INDEX_SCHEMA,
-  type LoadMarker,
-  readLoadMarker,
-  readTip,
-  writeLoadMarker,
-  writeTip,
-} from "./sql_index_meta.ts";
+import { freshTip, type LoadMarker, readLoadMarker, readTip, writeLoadMarker, writeTip } from "./sql_index_meta.ts";
 import { SqliteDatabase } from "./sqlite.ts";
 
 const ROWS_PER_INSERT = 64;

@@ -74,6 +74,15 @@ Deno.test("a full frontier evicts from its largest source, and sources take turn
   const frontier = new Frontier(100, ["ipv4"]);
   frontier.add("liar", invented(0, 5000));
   frontier.add("honest", [heard(at("12.0.0.1"), 1), heard(at("12.0.0.2"), 2)]);
-  assert.deepEqual([frontier.dialable, frontier.capped, frontier.takeChanges().evicted.length], [100, true, 2]);
-  assert.deepEqual([1, 2, 3, 4].map(() => frontier.next().source), ["liar", "honest", "liar", "honest"]);
+  assert.deepEqual([frontier.dialable, frontier.capped, frontier.takeChanges().evicted.length], [
+    100,
+    ["ipv4", "ipv6"],
+    2,
+  ]);
+  assert.deepEqual([1, 2, 3, 4].map(() => frontier.queue("clearnet").next().source), [
+    "liar",
+    "honest",
+    "liar",
+    "honest",
+  ]);
 });

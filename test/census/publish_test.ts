@@ -77,6 +77,7 @@ testEachStore("crawl publishes the roster, the run and a heartbeat, and prints b
     country: "SE",
     asn: 4200000000,
     as_name: "Acme, Inc.",
+    transport: "v1",
   });
   assert.ok(latency_ms >= 0 && seen_at >= json.started_at && seen_at <= json.finished_at);
   const [census] = await store.sql("SELECT * FROM nodes_census");

@@ -68,7 +68,7 @@ Deno.test("a peer that closes before its version gets one later retry, and no ot
     peers.raw(async (c) => await reading(c) && calls.rude++),
     peers.raw(async (c) => await reading(c) && ++calls.halfway && await send(c, greeting({})[0])),
   ];
-  const summary = await sample(seeds);
+  const summary = await sample(seeds, { transport: "v1" });
   assert.deepEqual(calls, { full: 2, rude: 2, halfway: 1 });
   assert.deepEqual([summary.dialed, summary.reachable], [3, 1]);
 });

@@ -16,15 +16,19 @@ const runRow = (run_id: string, finished_at = TIME) => ({
   ...COUNTS,
   complete: true,
   summary: {},
+  recheck: false,
+  nodes_joined: null,
+  nodes_left: null,
 });
 const nodeRow = (host: string) => ({
   ...{ host, port: 1, network: "ipv4", user_agent: "", client: "Core", client_version: null, protocol_version: 1 },
+  transport: "v1",
   ...{ services: 1n, height: null, latency_ms: 1, country: null, asn: null, as_name: null, seen_at: TIME },
 });
 
 async function publish(db: string, run, roster, network = "regtest") {
   await using store = openStore(targetOf(db), network);
-  await (await store.census()).publish(run, roster);
+  await (await store.census()).publish({ run, networks: [], roster, history: [] });
 }
 
 testEachStore("a publish that fails changes nothing, and an older run leaves the newer roster", async (store) => {

@@ -7,6 +7,7 @@ import { type Bootstrap, fromSeeds } from "../../src/census/bootstrap.ts";
 import { sampleCrawl } from "../../src/census/crawl.ts";
 import { dialDirect, type Dialer, writeAll } from "../../src/census/dialer.ts";
 import { CRAWL_OPTIONS, crawlSettingsOf, type CrawlValues } from "../../src/cli/crawl_options.ts";
+import { dialPathsOf } from "../../src/cli/dial_options.ts";
 import { completeOptions } from "../../src/cli/options.ts";
 import { Geo } from "../../src/geo/geo.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
@@ -66,7 +67,7 @@ export function crawlJob(options: Partial<CrawlValues>, dialer: Dialer, bootstra
   return {
     settings: crawlSettingsOf(values, NETWORKS.regtest),
     clock: systemClock,
-    dialers: { ipv4: dialer, ipv6: dialer },
+    paths: dialPathsOf(values, new DisposableStack()).map((path) => path.proxied ? path : { ...path, dialer }),
     bootstraps: [fromSeeds(values.seed, context), ...bootstraps],
     geo: new Geo([]),
     reporter: silentReporter,
