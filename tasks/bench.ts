@@ -1,11 +1,12 @@
 /** `deno task bench NAME`. The methods and current figures are in docs/performance.md. */
-import { benchCrawl } from "./bench/crawl.ts";
+import { benchCrawl, benchRecheck } from "./bench/crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
 import { benchIndex } from "./bench/index.ts";
 import { benchRichList } from "./bench/rich_list.ts";
 
 const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = {
   crawl: benchCrawl,
+  recheck: benchRecheck,
   enrich: benchEnrich,
   index: benchIndex,
   "rich-list": benchRichList,

@@ -122,6 +122,8 @@ export async function runCrawl(job: CrawlJob, publishing: Publishing, signal: Ab
   ];
   const scope = run.basis === undefined ? {} : recheckScope(run, state.memory, lastRoster.length);
   const soFar = { run, candidates: state.candidates(), checkpoint: state.checkpoint.bind(state), ...scope };
-  const ended = await sit({ ...job, bootstraps }, soFar, signal);
+  // An old node's addresses are not worth a minute of a recheck.
+  const latePeersMax = run.basis === undefined ? settings.latePeersMax : 0;
+  const ended = await sit({ ...job, bootstraps, settings: { ...settings, latePeersMax } }, soFar, signal);
   return await publish(summarize(ended.run, ended.candidates, { networkId: settings.network.id, geo }), publishing);
 }

@@ -10,21 +10,65 @@ const SOCKETS = 15_000;
 const DIALS_PER_SECOND = 10_000;
 const CONNECT_SECONDS = 8;
 const SBIN = ["/usr/sbin", "/sbin"];
+const LATENCY_MS = [20, 400] as const;
+const RECHECKED = { nodes: 25_000, processes: 4, sockets: 5000 };
 
-/** Starts the simulation in a network namespace of its own, where a firewall rule makes the silent range silent. */
-async function startNetwork(plan: NetworkPlan): Promise<{ process: Deno.ChildProcess; seeds: string }> {
-  if (!findProgram("nft", SBIN) || !findProgram("ip", SBIN)) await installDebianPackages("nftables", "iproute2");
-  const rules = `table ip bench { chain in { type filter hook input priority 0; ip daddr ${SILENT_RANGE} drop; }; }`;
-  const script = `PATH=$PATH:${SBIN.join(":")}; ip link set lo up && nft '${rules}' && exec "$@"`;
+interface Simulation {
+  readonly process: Deno.ChildProcess;
+  readonly seeds: string;
+}
+
+async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[] = []): Promise<Simulation> {
+  const whole = {
+    ...{ seed: 1, network: NETWORKS.regtest, refusing: 0, silent: 0, hidden: 0, height: 900_000 },
+    ...{ latencyMs: LATENCY_MS, lateReplyMs: 30_000, ...plan },
+  };
   const simulation = [Deno.execPath(), "run", ...confined(), join(import.meta.dirname!, "simulated_network.ts")];
-  const process = new Deno.Command("unshare", {
-    args: ["-rn", "sh", "-c", script, "sh", ...simulation, JSON.stringify(plan)],
-    stdin: "piped",
-    stdout: "piped",
-  }).spawn();
+  const [program, ...args] = [...under, ...simulation, JSON.stringify(whole)];
+  const process = new Deno.Command(program!, { args, stdin: "piped", stdout: "piped" }).spawn();
   const { value } = await process.stdout.getReader().read();
   if (value === undefined) throw new Error("The simulated network did not start");
   return { process, seeds: new TextDecoder().decode(value).trim() };
+}
+
+/** In a network namespace of its own, where a firewall rule makes the silent range silent. */
+async function startWalledNetwork(plan: Partial<NetworkPlan>): Promise<Simulation> {
+  if (!findProgram("nft", SBIN) || !findProgram("ip", SBIN)) await installDebianPackages("nftables", "iproute2");
+  const rules = `table ip bench { chain in { type filter hook input priority 0; ip daddr ${SILENT_RANGE} drop; }; }`;
+  const script = `PATH=$PATH:${SBIN.join(":")}; ip link set lo up && nft '${rules}' && exec "$@"`;
+  return await startNetwork(plan, ["unshare", "-rn", "sh", "-c", script, "sh"]);
+}
+
+function crawlFlags({ folder }: Workbench, seeds: string, sockets: number): string[] {
+  return [
+    ...["crawl", "--network", "regtest", "--data-dir", folder, "--seed", seeds],
+    ...["--only", "127.0.0.0/8", "--no-dns", "--no-node", "--connect-timeout-ms", `${CONNECT_SECONDS * 1000}`],
+    ...["--concurrency", `${sockets}`, "--rate", `${DIALS_PER_SECOND}`],
+  ];
+}
+
+/** A census that is not timed, then a recheck. One process may not hold a listener for every node. */
+export async function benchRecheck(): Promise<boolean> {
+  const { nodes, processes, sockets } = RECHECKED;
+  using bench = await Workbench.create();
+  await using running = new AsyncDisposableStack();
+  const seeds: string[] = [];
+  for (let seed = 1; seed <= processes; seed++) {
+    const simulation = await startNetwork({ seed, live: nodes / processes });
+    running.defer(() => simulation.process.stdin.close());
+    seeds.push(simulation.seeds);
+  }
+  const flags = crawlFlags(bench, seeds.join(","), sockets);
+  await bench.measure([...flags, "--harvest-peers", "0"]);
+  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([...flags, "--recheck"]);
+  return reportTargets([
+    ["every node rechecked", `${summary.reachable} of ${nodes}`, summary.recheck && summary.reachable === nodes],
+    [
+      "whole process under 15 s",
+      `${seconds} s (${summary.sweep_s} s dialling), ${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB`,
+      seconds < 15,
+    ],
+  ]);
 }
 
 export async function benchCrawl(args: string[]): Promise<boolean> {
@@ -34,27 +78,11 @@ export async function benchCrawl(args: string[]): Promise<boolean> {
   const [live, refusing] = [9000, 11_000];
   const silent = candidates - live - refusing;
   using bench = await Workbench.create();
-  const { process, seeds } = await startNetwork({
-    ...{ live, refusing, silent, hidden: 0 },
-    seed: 1,
-    network: NETWORKS.regtest,
-    latencyMs: [20, 400],
-    lateReplyMs: 30_000,
-    height: 900_000,
-  });
-  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([
-    ...["crawl", "--network", "regtest", "--data-dir", bench.folder, "--seed", seeds],
-    ...["--only", "127.0.0.0/8", "--no-dns", "--no-node", "--max-candidates", `${Math.max(candidates, 250_000)}`],
-    ...[
-      "--concurrency",
-      `${SOCKETS}`,
-      "--rate",
-      `${DIALS_PER_SECOND}`,
-      "--connect-timeout-ms",
-      `${CONNECT_SECONDS * 1000}`,
-    ],
-  ], ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"])
-    .finally(() => process.stdin.close());
+  const { process, seeds } = await startWalledNetwork({ live, refusing, silent });
+  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>(
+    [...crawlFlags(bench, seeds, SOCKETS), "--max-candidates", `${Math.max(candidates, 250_000)}`],
+    ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"],
+  ).finally(() => process.stdin.close());
 
   const limit = silent * CONNECT_SECONDS / SOCKETS;
   const { ConnectTimeout, ConnectionRefused } = summary.failures;
