@@ -1,3 +1,5 @@
+export const NEVER: AbortSignal = new AbortController().signal;
+
 /** Stops waiting for work that cannot itself be cancelled. */
 export function abortable<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -11,6 +11,16 @@ export function statIfVisible(path: string): Deno.FileInfo | undefined {
   }
 }
 
+/** Undefined only for a path that is absent. Results that this user may not see must not pass for none. */
+export function statIfPresent(path: string): Deno.FileInfo | undefined {
+  try {
+    return Deno.statSync(path);
+  } catch (cause) {
+    if (!(cause instanceof Deno.errors.PermissionDenied)) return undefined;
+    throw new BitcensusError(`This user may not read ${path}. Run as its owner`, { cause });
+  }
+}
+
 export function removeIfPresent(path: string): void {
   try {
     Deno.removeSync(path, { recursive: true });
@@ -42,7 +52,7 @@ export async function replaceFile(path: string, write: (file: Deno.FsFile) => un
   }
 }
 
-function nearestExisting(path: string): string {
+export function nearestExisting(path: string): string {
   return statIfVisible(path) === undefined ? nearestExisting(dirname(resolve(path))) : path;
 }
 

@@ -16,7 +16,7 @@ export function quoted(text: string): string {
 }
 
 export function grouped(count: number): string {
-  return Math.round(count).toLocaleString("en-US");
+  return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
 export function gigabytes(bytes: number): string {

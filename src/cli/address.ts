@@ -1,22 +1,16 @@
 import { parseAddress } from "../bitcoin/address.ts";
-import { noIndexError } from "../index/follower.ts";
-import { type AddressTotals, lookUpAddress } from "../store/address_totals.ts";
-import { openStoreReader } from "../store/store.ts";
+import { type AddressTotals, lookUpAddresses } from "../store/address_totals.ts";
+import { noIndexError } from "../store/index_store.ts";
 import type { Command } from "./command.ts";
-import { DATA_OPTIONS, NETWORK_OPTIONS, networkFolderOf } from "./common_options.ts";
-import { OPENBITCOIN_ENV_FILES, resultsNetwork } from "./connect.ts";
+import { OPENBITCOIN_ENV_FILES } from "./connect.ts";
 import type { Values } from "./options.ts";
-import { STORE_OPTIONS, storeTargetOf } from "./store_options.ts";
-
-export const READER_OPTIONS = { ...NETWORK_OPTIONS, ...DATA_OPTIONS, ...STORE_OPTIONS };
+import { openResults, READER_OPTIONS } from "./results.ts";
 
 export async function addressWith(options: Values<typeof READER_OPTIONS>, text: string): Promise<AddressTotals> {
-  const network = await resultsNetwork(options);
-  const address = parseAddress(text, network);
-  await using reader = openStoreReader(storeTargetOf(options, networkFolderOf(options, network)), network.id);
-  const totals = await lookUpAddress(reader.index, address.text);
-  if (totals === undefined) throw noIndexError(reader.index.description);
-  return totals;
+  await using results = await openResults(options);
+  const found = await lookUpAddresses(results.index, [parseAddress(text, results.network).text]);
+  if (found === undefined) throw noIndexError(results.index.description);
+  return found.totals[0]!;
 }
 
 export const addressCommand: Command<typeof READER_OPTIONS> = {

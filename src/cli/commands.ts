@@ -7,7 +7,9 @@ import { exportCommand } from "./export.ts";
 import { geoLookupCommand, geoUpdateCommand } from "./geo.ts";
 import { indexCommand } from "./index.ts";
 import { probeCommand } from "./probe.ts";
+import { reportCommand } from "./report.ts";
 import { richListCommand } from "./rich_list.ts";
+import { serveCommand } from "./serve.ts";
 
 export const COMMANDS: readonly Command[] = [
   crawlCommand,
@@ -19,5 +21,7 @@ export const COMMANDS: readonly Command[] = [
   geoUpdateCommand,
   geoLookupCommand,
   exportCommand,
+  reportCommand,
+  serveCommand,
   demoCommand,
 ];

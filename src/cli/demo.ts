@@ -13,6 +13,8 @@ import { serveCoins } from "../sim/utxo_set.ts";
 import type { Command, JobContext } from "./command.ts";
 import { DATA_OPTIONS, dataDirOf } from "./common_options.ts";
 import { crawl, enrich, index, richList } from "./library.ts";
+import { completeOptions } from "./options.ts";
+import { REPORT_OPTIONS, reportWith } from "./report.ts";
 
 const BLOCKS = 300;
 const MARKER = "SIMULATED.txt";
@@ -75,6 +77,15 @@ async function demoEnrich(dataDir: string, { signal, reporter }: JobContext): Pr
   return await enrich({ dataDir, logDir: join(dataDir, "logs"), ...asking, reporter }, signal);
 }
 
+async function demoReport(dataDir: string, { reporter }: JobContext): Promise<object> {
+  const out = join(dataDir, "report.html");
+  const summary = await reportWith(
+    completeOptions(REPORT_OPTIONS, { dataDir, out, title: "SIMULATED: the bitcensus demo" }),
+  );
+  reporter.note(`Open ${out} in a browser`);
+  return summary;
+}
+
 export const demoCommand: Command<typeof DATA_OPTIONS> = {
   usage: "demo",
   help: "run the jobs against a simulated network, in the data folder's demo subfolder",
@@ -88,6 +99,7 @@ export const demoCommand: Command<typeof DATA_OPTIONS> = {
       crawl: await demoCrawl(dataDir, context),
       enrich: await demoEnrich(dataDir, context),
       ...await demoCoins(dataDir, context),
+      report: await demoReport(dataDir, context),
     };
   },
 };

@@ -3,13 +3,10 @@ import { replaceFile } from "../base/files.ts";
 import { quoted } from "../base/text.ts";
 import { SEEDS_FORMAT, TABLE_FORMATS } from "../export/formats.ts";
 import { PUBLISHED_TABLES } from "../store/catalog.ts";
-import { openStoreReader } from "../store/store.ts";
-import { READER_OPTIONS } from "./address.ts";
 import type { Command } from "./command.ts";
-import { networkFolderOf } from "./common_options.ts";
-import { OPENBITCOIN_ENV_FILES, resultsNetwork } from "./connect.ts";
+import { OPENBITCOIN_ENV_FILES } from "./connect.ts";
 import { choice, text } from "./options.ts";
-import { storeTargetOf } from "./store_options.ts";
+import { openResults, READER_OPTIONS } from "./results.ts";
 import { writeStream } from "./streams.ts";
 
 const EXPORT_OPTIONS = {
@@ -34,11 +31,10 @@ export const exportCommand: Command<typeof EXPORT_OPTIONS> = {
       throw new UsageError("seeds has one format. For others, export nodes_history");
     }
     const format = name === "seeds" ? SEEDS_FORMAT : TABLE_FORMATS[options.format ?? "csv"](table);
-    const network = await resultsNetwork(options);
-    await using reader = openStoreReader(storeTargetOf(options, networkFolderOf(options, network)), network.id);
+    await using results = await openResults(options);
     let rows = 0;
     const writeTo = (stream: Pick<Deno.FsFile, "writeSync">): Promise<void> =>
-      reader.tables.read([table.name], async (view) => {
+      results.tables.read([table.name], async (view) => {
         for await (const page of view.pages(table.name)) {
           signal.throwIfAborted();
           if (page.length === 0) continue;

@@ -1,6 +1,5 @@
-import { withTimeout } from "../base/abort.ts";
 import { systemClock } from "../base/clock.ts";
-import { BitcensusError, LockHeldError, UsageError } from "../base/errors.ts";
+import { LockHeldError, UsageError } from "../base/errors.ts";
 import { silentReporter } from "../base/reporter.ts";
 import type { AuditSummary } from "../index/audit/findings.ts";
 import { benchScan, type BenchSummary } from "../index/bench.ts";
@@ -9,19 +8,18 @@ import type { ChainAccess } from "../index/job.ts";
 import { type IndexSummary, runFollow, runFull, runIncremental } from "../index/runs.ts";
 import { type IndexStatus, indexStatus } from "../index/status.ts";
 import { chooseSource } from "../node/block_source.ts";
-import { openStore, openStoreReader } from "../store/store.ts";
+import { openStore } from "../store/store.ts";
 import type { Command, JobContext } from "./command.ts";
 import { networkFolderOf } from "./common_options.ts";
-import { connectNode, type NodeConnection, OPENBITCOIN_ENV_FILES, resultsNetwork } from "./connect.ts";
+import { connectNode, type NodeConnection, OPENBITCOIN_ENV_FILES } from "./connect.ts";
 import { buildSettingsOf, INDEX_MODES, INDEX_OPTIONS, type IndexValues } from "./index_options.ts";
 import { flagOf } from "./options.ts";
+import { nodeHeightIfUp, openResults } from "./results.ts";
 import { storeTargetOf } from "./store_options.ts";
 import { verifyWith } from "./verify.ts";
 
 type Mode = keyof typeof INDEX_MODES;
 export type IndexResult = IndexSummary | IndexStatus | BenchSummary | AuditSummary;
-
-const STATUS_NODE_TIMEOUT_MS = 3000;
 
 function modeOf(options: IndexValues): Mode {
   const all = Object.keys(INDEX_MODES) as Mode[];
@@ -37,29 +35,11 @@ function modeOf(options: IndexValues): Mode {
   return chosen[0]!;
 }
 
-/** The node's height, if it answers soon: a status must not wait for it. */
-export async function nodeHeightIfUp(
-  options: Parameters<typeof connectNode>[0],
-  networkId: string,
-  { signal }: JobContext,
-): Promise<number | undefined> {
-  try {
-    return await withTimeout(STATUS_NODE_TIMEOUT_MS, signal, async (limited) => {
-      using connection = await connectNode(options, { signal: limited, reporter: silentReporter }, { patienceMs: 0 });
-      return connection.network.id === networkId ? await connection.node.height() : undefined;
-    });
-  } catch (error) {
-    if (error instanceof BitcensusError || error instanceof DOMException) return undefined;
-    throw error;
-  }
-}
-
 async function status(options: IndexValues, context: JobContext): Promise<IndexStatus> {
-  const network = await resultsNetwork(options);
-  const folder = networkFolderOf(options, network);
-  await using reader = openStoreReader(storeTargetOf(options, folder), network.id);
-  const nodeHeight = await nodeHeightIfUp(options, network.id, context);
-  return await indexStatus(reader.index, { networkId: network.id, folder, nodeHeight });
+  await using results = await openResults(options);
+  const { index, network, folder } = results;
+  const nodeHeight = await nodeHeightIfUp(options, network, context);
+  return await indexStatus(index, { networkId: network.id, folder, nodeHeight });
 }
 
 async function chainAccess(

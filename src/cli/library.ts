@@ -1,3 +1,4 @@
+import { NEVER } from "../base/abort.ts";
 import { type Reporter, silentReporter } from "../base/reporter.ts";
 import type { ProbeSummary } from "../census/probe.ts";
 import type { CrawlSummary } from "../census/summary.ts";
@@ -11,13 +12,14 @@ import type { BenchSummary } from "../index/bench.ts";
 import type { IndexSummary } from "../index/runs.ts";
 import type { IndexStatus } from "../index/status.ts";
 import type { AddressTotals } from "../store/address_totals.ts";
-import { addressWith, READER_OPTIONS } from "./address.ts";
+import { addressWith } from "./address.ts";
 import { enrichWith } from "./enrich.ts";
 import { ENRICH_OPTIONS } from "./enrich_options.ts";
 import { type IndexResult, indexWith } from "./index.ts";
 import { INDEX_OPTIONS } from "./index_options.ts";
 import { completeOptions, type Options, type Values } from "./options.ts";
 import { PROBE_OPTIONS, probeWith } from "./probe.ts";
+import { READER_OPTIONS } from "./results.ts";
 import { RICH_OPTIONS, richListWith } from "./rich_list.ts";
 
 /** A command's flags in camelCase, and where to report progress (default: nowhere). */
@@ -27,7 +29,7 @@ async function runJob<Declared extends Options, Summary>(
   declared: Declared,
   job: (options: Values<Declared>, context: JobContext) => Promise<Summary>,
   { reporter = silentReporter, ...given }: JobOptions<Declared>,
-  signal: AbortSignal = new AbortController().signal,
+  signal: AbortSignal = NEVER,
 ): Promise<Summary> {
   signal.throwIfAborted();
   return await job(completeOptions(declared, given as Partial<Values<Declared>>), { signal, reporter });

@@ -4,7 +4,7 @@ import type { BlockId } from "../node/chain_node.ts";
 import { NodeUnavailableError } from "../node/errors.ts";
 import { staleBlocks } from "../node/fork.ts";
 import { Trail } from "../node/trail.ts";
-import { IndexMovedError, type IndexTip, RECENT_BLOCKS, tipOf } from "../store/index_store.ts";
+import { IndexMovedError, type IndexTip, noIndexError, RECENT_BLOCKS, tipOf } from "../store/index_store.ts";
 import type { AddressRow } from "../store/row_batch.ts";
 import { type AddressDelta, deltasOf } from "./deltas.ts";
 import { followerTurn } from "./hold.ts";
@@ -24,10 +24,6 @@ const WAITING_FOR: Partial<Record<Standing, string>> = {
   "node behind": "; waiting for the node to reach it",
   "held by an audit": "; waiting for an audit to end",
 };
-
-export function noIndexError(description: string): BitcensusError {
-  return new BitcensusError(`There is no index in ${description} yet. Build it with: bitcensus index --full`);
-}
 
 /** Keeps a published index on the node's chain, one committed block at a time. */
 export class Follower {

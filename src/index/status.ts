@@ -1,13 +1,5 @@
-import { type Audit, type IndexReader, type Provenance, tipOf } from "../store/index_store.ts";
+import { type Audit, type IndexReader, tipOf, type Trust, trustOf } from "../store/index_store.ts";
 import { peekBuild } from "./index_state.ts";
-
-/** `unverified`: another program built or moved it, and no audit has passed since. */
-export type Trust = "verified" | "spot-checked" | "built here" | "unverified" | "failed audit";
-
-export function trustOf({ audit, buildId }: Provenance): Trust {
-  if (audit === null) return buildId === null ? "unverified" : "built here";
-  return !audit.passed ? "failed audit" : audit.against === "snapshot" ? "verified" : "spot-checked";
-}
 
 export interface IndexStatus {
   readonly mode: "status";

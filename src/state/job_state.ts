@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import commonSql from "../../schema/state/common.sql" with { type: "text" };
 import { BitcensusError, LockHeldError, messageOf } from "../base/errors.ts";
-import { statIfVisible } from "../base/files.ts";
+import { statIfPresent, statIfVisible } from "../base/files.ts";
 import { SqliteFile } from "./sqlite_file.ts";
+
+const GLANCE_MS_MAX = 2000;
 
 /** A job's state file: its name, and the SQL that takes it from each `user_version` to the next. */
 export interface StateFormat {
@@ -55,6 +57,22 @@ function recordedHolder(folder: string, format: StateFormat): LockHolder | undef
   return peekState(folder, format, (file) => file.get<LockHolder>("SELECT pid, host, activity, since FROM lock"));
 }
 
+/** The process that runs the job now, if one does. It changes no file, and costs a job that is starting nothing. */
+export function lockHolder(folder: string, format: StateFormat): Partial<LockHolder> | undefined {
+  const path = join(folder, `${format.job}.lock`);
+  if (statIfPresent(path) === undefined) return undefined;
+  using lock = Deno.openSync(path);
+  return lock.tryLockSync(false) ? undefined : recordedHolder(folder, format) ?? {};
+}
+
+/** A lock that can be shared is held by no job, only by a glance from `lockHolder`. */
+function lockAlone(lock: Deno.FsFile): boolean {
+  for (const untilMs = performance.now() + GLANCE_MS_MAX; !lock.tryLockSync(true); lock.unlockSync()) {
+    if (performance.now() > untilMs || !lock.tryLockSync(false)) return false;
+  }
+  return true;
+}
+
 function takeLock(folder: string, format: StateFormat): Deno.FsFile {
   let lock: Deno.FsFile;
   try {
@@ -63,7 +81,7 @@ function takeLock(folder: string, format: StateFormat): Deno.FsFile {
   } catch (cause) {
     throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name a writable --data-dir`, { cause });
   }
-  if (lock.tryLockSync(true)) return lock;
+  if (lockAlone(lock)) return lock;
   lock.close();
   const holder = recordedHolder(folder, format);
   const who = holder === undefined

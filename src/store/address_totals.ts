@@ -1,4 +1,4 @@
-import { type IndexReader, readSettled } from "./index_store.ts";
+import { type IndexReader, type IndexTip, readSettled } from "./index_store.ts";
 import type { AddressRow } from "./row_batch.ts";
 
 /** An address's row, and the block that it holds for. */
@@ -20,18 +20,24 @@ const UNUSED = {
   last_spend_height: null,
 };
 
-/** Undefined if there is no index. */
-export function lookUpAddress(reader: IndexReader, address: string): Promise<AddressTotals | undefined> {
+/** In the order given, and all as of one block. Undefined if there is no index. */
+export function lookUpAddresses(
+  reader: IndexReader,
+  addresses: readonly string[],
+): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
   return readSettled(reader, async ({ rows, tip }) => {
-    const row = (await rows([address])).get(address);
-    const totals = row ?? { address, ...UNUSED };
-    return {
-      ...totals,
-      balance_sat: totals.received_sat - totals.sent_sat,
-      used: row !== undefined,
-      indexed_height: tip.height,
-      indexed_hash: tip.hash,
-      heights_exact: tip.heightsExact,
-    };
+    const found = await rows(addresses);
+    const totals = addresses.map((address) => {
+      const row = found.get(address) ?? { address, ...UNUSED };
+      return {
+        ...row,
+        balance_sat: row.received_sat - row.sent_sat,
+        used: found.has(address),
+        indexed_height: tip.height,
+        indexed_hash: tip.hash,
+        heights_exact: tip.heightsExact,
+      };
+    });
+    return { tip, totals };
   });
 }

@@ -1,6 +1,7 @@
 import { ipinfoSchema } from "./ipinfo_store.ts";
 import type { SqlRow, SqlValue } from "./sql.ts";
 import { CENSUS_SCHEMA, COMMON_SCHEMA, INDEX_SCHEMA, RICH_SCHEMA } from "./schemas.ts";
+import type { Selection } from "./table_reader.ts";
 import { type Schema, tablesIn } from "./tables.ts";
 
 /** A table that people may read. */
@@ -53,8 +54,8 @@ export function typedRow({ types }: PublishedTable, row: SqlRow): SqlRow {
 }
 
 /** It names no column, so that it also reads a table that has yet to be migrated. `typedRow` picks them. */
-export function selectAll({ name, order }: PublishedTable, { limit = Infinity, last = false } = {}): string {
+export function selectAll({ name, order }: PublishedTable, { limit, last, where }: Selection = {}): string {
   const keys = order.map((column) => last ? `${column} DESC` : column);
-  return `SELECT * FROM ${name} ORDER BY ${keys.join(", ")}` +
-    (limit === Infinity ? "" : ` LIMIT ${limit}`);
+  return `SELECT * FROM ${name}${where === undefined ? "" : ` WHERE ${where}`} ORDER BY ${keys.join(", ")}` +
+    (limit === undefined ? "" : ` LIMIT ${limit}`);
 }

@@ -87,6 +87,10 @@ export interface StoredCensus extends Pick<CensusResult, "roster" | "history"> {
 
 export const RUN_TIMES_SQL = "SELECT finished_at FROM nodes_census ORDER BY finished_at";
 
+/** Picks, from `nodes_census` or `nodes_networks`, the last complete run of each day in UTC. */
+export const LAST_COMPLETE_RUN_EACH_DAY = `finished_at IN (
+  SELECT max(finished_at) FROM nodes_census WHERE complete GROUP BY substr(CAST(finished_at AS text), 1, 10))`;
+
 /** `runs` are the rows of `RUN_TIMES_SQL`. */
 export async function storedCensus(view: TableView, runs: readonly SqlRow[]): Promise<StoredCensus | undefined> {
   if (runs.length === 0) return undefined;

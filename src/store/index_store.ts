@@ -38,6 +38,14 @@ export interface Provenance {
   readonly audit: Audit | null;
 }
 
+/** `unverified`: another program built or moved it, and no audit has passed since. */
+export type Trust = "verified" | "spot-checked" | "built here" | "unverified" | "failed audit";
+
+export function trustOf({ audit, buildId }: Provenance): Trust {
+  if (audit === null) return buildId === null ? "unverified" : "built here";
+  return !audit.passed ? "failed audit" : audit.against === "snapshot" ? "verified" : "spot-checked";
+}
+
 export interface IndexTip extends IndexPosition, Provenance {
   readonly updatedAt: string;
 }
@@ -70,6 +78,10 @@ export class BuildReplacedError extends BitcensusError {
   constructor() {
     super("A build from another data folder has taken this one's place in the store. Let that one finish");
   }
+}
+
+export function noIndexError(description: string): BitcensusError {
+  return new BitcensusError(`There is no index in ${description} yet. Build it with: bitcensus index --full`);
 }
 
 /** Who is about to write the index, for an engine that cannot lock it. */

@@ -1,6 +1,6 @@
 import { Duplex } from "node:stream";
 import postgres from "postgres";
-import { withTimeout } from "../base/abort.ts";
+import { NEVER, withTimeout } from "../base/abort.ts";
 import { BitcensusError, codeOf, messageOf, StoreUnavailableError } from "../base/errors.ts";
 import { describeTarget, type PostgresTarget, readRootCertificate } from "./target.ts";
 
@@ -20,7 +20,7 @@ async function openSocket({ host, port }: PostgresTarget): Promise<Duplex> {
   }
   const connection = await withTimeout(
     CONNECT_TIMEOUT_MS,
-    new AbortController().signal,
+    NEVER,
     (signal) => Deno.connect({ hostname: host, port, signal }),
   );
   connection.setNoDelay(true);

@@ -1,6 +1,6 @@
 import { basename, dirname, join } from "node:path";
 import type { SQLInputValue } from "node:sqlite";
-import { removeIfPresent, statIfVisible, syncPath } from "../base/files.ts";
+import { removeIfPresent, statIfPresent, statIfVisible, syncPath } from "../base/files.ts";
 import { checkReadable, claimNetwork, prepareTables } from "./common_tables.ts";
 import {
   BuildReplacedError,
@@ -153,7 +153,7 @@ export class SqliteIndexEngine implements IndexEngine, AsyncDisposable {
   }
 
   #realPath(): string | undefined {
-    return statIfVisible(this.#path) && Deno.realPathSync(this.#path);
+    return statIfPresent(this.#path) && Deno.realPathSync(this.#path);
   }
 
   /** The published build, if there is one. */
@@ -168,6 +168,8 @@ export class SqliteIndexEngine implements IndexEngine, AsyncDisposable {
 
   async #openChecked(realPath: string): Promise<SqliteDatabase> {
     await using resources = new AsyncDisposableStack();
+    // A failure must not be remembered: a server that runs for months tries again.
+    resources.defer(() => this.#open = undefined);
     const database = resources.use(new SqliteDatabase(realPath, { readOnly: this.#readOnly }));
     await (this.#readOnly ? checkReadable : prepareTables)(database, INDEX_SCHEMA, this.#networkId);
     resources.move();

@@ -1,4 +1,4 @@
-import { statIfVisible } from "../base/files.ts";
+import { statIfPresent } from "../base/files.ts";
 import type { CensusStore } from "./census_store.ts";
 import { ClickHouse } from "./clickhouse.ts";
 import { openClickHouseIndex } from "./clickhouse_index.ts";
@@ -94,11 +94,16 @@ export function openStoreReader(target: StoreTarget, networkId: string): StoreRe
     const engine = resources.use(sqliteIndex(target, networkId, true));
     description = engine.description;
     findEngine = () => Promise.resolve(engine);
-    let database: SqlDatabase | undefined;
+    let open: { readonly inode: number | null; readonly database: SqlDatabase } | undefined;
     findDatabase = async (table) => {
       if (table.startsWith("address_")) return await engine.current();
-      return database ??= statIfVisible(target.path) &&
-        resources.use(new SqliteDatabase(target.path, { readOnly: true }));
+      // The file may have been restored from a backup since it was opened.
+      const inode = statIfPresent(target.path)?.ino;
+      if (inode === undefined) return undefined;
+      if (inode !== open?.inode) {
+        open = { inode, database: resources.use(new SqliteDatabase(target.path, { readOnly: true })) };
+      }
+      return open.database;
     };
   } else {
     const database = resources.use(new PostgresDatabase(target));
@@ -128,7 +133,7 @@ export async function networkOfStore(target: StoreTarget): Promise<string | unde
     await using database = new ClickHouse(target);
     return await clickHouseNetwork(database);
   }
-  if (target.engine === "sqlite" && statIfVisible(target.path) === undefined) return undefined;
+  if (target.engine === "sqlite" && statIfPresent(target.path) === undefined) return undefined;
   await using database = target.engine === "sqlite"
     ? new SqliteDatabase(target.path, { readOnly: true })
     : new PostgresDatabase(target);

@@ -1,7 +1,6 @@
 import type { BlockId } from "../../node/chain_node.ts";
 import type { PrivilegedCall } from "../../node/privileged.ts";
-import { type IndexStore, type IndexTip, type IndexView, readSettled } from "../../store/index_store.ts";
-import { noIndexError } from "../follower.ts";
+import { type IndexStore, type IndexTip, type IndexView, noIndexError, readSettled } from "../../store/index_store.ts";
 import type { ChainAccess } from "../job.ts";
 import type { Findings } from "./findings.ts";
 

@@ -1,0 +1,46 @@
+import { NEVER, withTimeout } from "../base/abort.ts";
+import { type AddressTotals, lookUpAddresses } from "../store/address_totals.ts";
+import type { IndexReader } from "../store/index_store.ts";
+
+const BATCH_MAX = 1000;
+
+interface Waiter extends PromiseWithResolvers<AddressTotals | undefined> {
+  readonly address: string;
+}
+
+/** Lookups that arrive while the store is being read share the next read, so that its cost is paid once for them all. */
+export class AddressLookups {
+  readonly #reader: IndexReader;
+  readonly #timeoutMs: number;
+  readonly #waiting: Waiter[] = [];
+  #reading = false;
+
+  constructor(reader: IndexReader, timeoutMs: number) {
+    this.#reader = reader;
+    this.#timeoutMs = timeoutMs;
+  }
+
+  /** Undefined if there is no index. */
+  totalsOf(address: string): Promise<AddressTotals | undefined> {
+    const waiter = { address, ...Promise.withResolvers<AddressTotals | undefined>() };
+    this.#waiting.push(waiter);
+    if (!this.#reading) void this.#drain();
+    return waiter.promise;
+  }
+
+  async #drain(): Promise<void> {
+    for (this.#reading = true; this.#waiting.length > 0;) {
+      const batch = this.#waiting.splice(0, BATCH_MAX);
+      try {
+        const read = (): ReturnType<typeof lookUpAddresses> =>
+          lookUpAddresses(this.#reader, batch.map(({ address }) => address));
+        const found = await withTimeout(this.#timeoutMs, NEVER, read);
+        batch.forEach(({ resolve }, index) => resolve(found?.totals[index]));
+      } catch (error) {
+        // The queue goes too, or an outage would let it grow without end.
+        for (const { reject } of [...batch, ...this.#waiting.splice(0)]) reject(error);
+      }
+    }
+    this.#reading = false;
+  }
+}
