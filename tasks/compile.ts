@@ -63,18 +63,39 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
   }
 }
 
-if (import.meta.main) {
-  const options = new Command("deno task compile")
+/** For a task that must end with an executable, whichever form it takes. */
+export async function compileEitherForm(options: CompileOptions): Promise<void> {
+  await compile(options).catch((error) => {
+    if (options.offline || options.target !== undefined) throw error;
+    console.error("Deno's runtime could not be downloaded, so the local one is packed, as with --offline");
+    return compile({ ...options, offline: true });
+  });
+}
+
+/** Runs a task that takes the flags of a build, and prints the path that it made. */
+export async function runBuildTask<Own>(
+  command: Command,
+  build: (options: Own & Omit<CompileOptions, "output">) => Promise<string>,
+): Promise<void> {
+  command
     .option("--offline", "pack the local Deno in a self-unpacking file, with no download")
     .option("--target <triple>", "passed to deno compile")
-    .option("--output <path>", "where to write it", join(CHECKOUT, "dist", "bitcensus"))
-    .option("--loopback-only", "build one that can reach nothing but loopback, for tests and trials")
-    .parse(Deno.args, { from: "user" }).opts<CompileOptions>();
+    .option("--loopback-only", "build one that can reach nothing but loopback, for tests and trials");
   try {
-    await compile(options);
-    console.log(options.output);
+    console.log(await build(command.parse(Deno.args, { from: "user" }).opts() as Own & CompileOptions));
   } catch (error) {
     console.error(messageOf(error));
     Deno.exit(1);
   }
+}
+
+if (import.meta.main) {
+  await runBuildTask<{ output: string }>(
+    new Command("deno task compile").option(
+      "--output <path>",
+      "where to write it",
+      join(CHECKOUT, "dist", "bitcensus"),
+    ),
+    (options) => compile(options).then(() => options.output),
+  );
 }

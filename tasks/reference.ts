@@ -1,4 +1,4 @@
-/** Writes docs/reference.md from the option declarations. A test fails when the two differ. */
+/** Writes docs/reference.md and systemd/ from their declarations. A test fails when they differ. */
 import { join } from "node:path";
 import { COMMANDS } from "../src/cli/commands.ts";
 import {
@@ -10,12 +10,12 @@ import {
   WORK_OPTIONS,
 } from "../src/cli/common_options.ts";
 import { DIAL_OPTIONS } from "../src/cli/dial_options.ts";
+import { BUILD_OPTIONS } from "../src/cli/index_options.ts";
 import { flagOf, type Option, type Options } from "../src/cli/options.ts";
 import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/program.ts";
 import { STORE_OPTIONS } from "../src/cli/store_options.ts";
+import { unitFiles, USUAL_PLACES } from "../src/ops/units.ts";
 import { CHECKOUT } from "./support/process.ts";
-
-export const REFERENCE_PATH: string = join(CHECKOUT, "docs", "reference.md");
 
 const SHARED: Readonly<Record<string, Options>> = {
   Data: { ...DATA_OPTIONS, envFile: ENV_FILE_OPTION },
@@ -24,6 +24,7 @@ const SHARED: Readonly<Record<string, Options>> = {
   Node: NODE_OPTIONS,
   Dial: DIAL_OPTIONS,
   Snapshot: SNAPSHOT_OPTIONS,
+  Build: BUILD_OPTIONS,
   Work: WORK_OPTIONS,
   Geo: GEO_OPTIONS,
 };
@@ -43,13 +44,17 @@ function table(options: readonly [string, Option][]): string {
   return ["| Flag | Meaning | Default | Variables |", "| --- | --- | --- | --- |", ...rows].join("\n");
 }
 
-export function referencePage(): string {
+function referencePage(): string {
   const shared = new Set(Object.values(SHARED).flatMap((options) => Object.values(options)));
   const commands = COMMANDS.flatMap(({ usage, help, options }) => {
     const own = Object.entries(options).filter(([, option]) => !shared.has(option));
-    const groups = Object.entries(SHARED).filter(([, group]) => Object.keys(group).some((key) => key in options))
+    const groups = Object.entries(SHARED).filter(([, group]) =>
+      Object.values(group).some((option) => Object.values(options).includes(option))
+    )
       .map(([name]) => `[${name}](#${name.toLowerCase()}-options)`);
-    const intro = `${help[0]!.toUpperCase()}${help.slice(1)}. Shared options: ${groups.join(", ")}.`;
+    const intro = `${help[0]!.toUpperCase()}${help.slice(1)}. ${
+      groups.length > 0 ? `Shared options: ${groups.join(", ")}.` : ""
+    }`.trim();
     return [`## \`${usage}\``, intro, ...own.length > 0 ? [table(own)] : []];
   });
   return [
@@ -61,4 +66,10 @@ export function referencePage(): string {
   ].join("\n\n") + "\n";
 }
 
-if (import.meta.main) Deno.writeTextFileSync(REFERENCE_PATH, referencePage());
+/** Each generated file's text, by path. */
+export function generatedFiles(): Map<string, string> {
+  const units = [...unitFiles(USUAL_PLACES)].map(([name, text]) => [join(CHECKOUT, "systemd", name), text] as const);
+  return new Map([[join(CHECKOUT, "docs", "reference.md"), referencePage()], ...units]);
+}
+
+if (import.meta.main) generatedFiles().forEach((text, path) => Deno.writeTextFileSync(path, text));

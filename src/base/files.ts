@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { accessSync, constants, statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { BitcensusError, messageOf } from "./errors.ts";
 
@@ -52,8 +52,20 @@ export async function replaceFile(path: string, write: (file: Deno.FsFile) => un
   }
 }
 
-export function nearestExisting(path: string): string {
+function nearestExisting(path: string): string {
   return statIfVisible(path) === undefined ? nearestExisting(dirname(resolve(path))) : path;
+}
+
+/** Throws unless this user could change the path, or create it. It writes nothing. */
+export function checkMayWrite(path: string): void {
+  const existing = nearestExisting(path);
+  try {
+    accessSync(existing, constants.W_OK);
+  } catch (cause) {
+    throw new BitcensusError(`This user cannot write in ${existing}. Run as its owner, or name another place`, {
+      cause,
+    });
+  }
 }
 
 /** Free bytes on the disk that holds `path`, or that would hold it. */

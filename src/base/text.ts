@@ -28,6 +28,21 @@ export function seconds(milliseconds: number): number {
   return Math.round(milliseconds / 10) / 100;
 }
 
+export function duration(totalSeconds: number): string {
+  const whole = Math.ceil(totalSeconds);
+  const [minutes, hours] = [Math.floor(whole / 60), Math.floor(whole / 3600)];
+  if (minutes === 0) return `${whole}s`;
+  if (hours === 0) return `${minutes}m ${whole % 60}s`;
+  return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
+}
+
+/** Lines of aligned columns, safe for a terminal. */
+export function aligned(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map(printable));
+  const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
+  return cells.map((row) => row.map((cell, column) => cell.padEnd(width(column))).join("  ").trimEnd()).join("\n");
+}
+
 export function decodeText(bytes: Uint8Array): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);

@@ -36,6 +36,11 @@ export interface RunRecord {
   readonly cutShortBy?: "budget" | "sample";
 }
 
+function readRun(file: SqliteFile): RunRecord | undefined {
+  const row = file.get<{ record: string }>("SELECT record FROM run");
+  return row && JSON.parse(row.record);
+}
+
 function readRoster(file: SqliteFile): Endpoint[] {
   return file.all("SELECT network, host, port FROM last_roster");
 }
@@ -43,6 +48,20 @@ function readRoster(file: SqliteFile): Endpoint[] {
 /** For a sample, which takes no lock and writes nothing. */
 export function peekLastRoster(folder: string): Endpoint[] {
   return peekState(folder, CRAWL_STATE, readRoster) ?? [];
+}
+
+/** How far the unpublished run has got, if there is one. */
+export function peekCrawlProgress(folder: string): { finished: boolean; dialed: number; known: number } | undefined {
+  return peekState(folder, CRAWL_STATE, (file) => {
+    const run = readRun(file);
+    return run && {
+      finished: run.finishedAtMs !== undefined,
+      ...file.get<{ dialed: number; known: number }>(
+        "SELECT count(outcome) AS dialed, count(*) AS known FROM candidates WHERE network IN (SELECT value FROM json_each(?))",
+        JSON.stringify(run.dialledNetworks),
+      )!,
+    };
+  });
 }
 
 /** Undefined if no crawl has left any. */
@@ -63,8 +82,7 @@ export class CrawlState extends JobState {
   }
 
   run(): RunRecord | undefined {
-    const row = this.file.get<{ record: string }>("SELECT record FROM run");
-    return row && JSON.parse(row.record);
+    return readRun(this.file);
   }
 
   *candidates(): Generator<Candidate> {

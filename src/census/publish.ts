@@ -87,7 +87,7 @@ function withTurnover(summary: CrawlSummary, turnover: NonNullable<RunRecord["tu
   return { ...summary, joined: sum("joined"), left: sum("left"), by_network: Object.fromEntries(networks) };
 }
 
-function rowsOf(summary: CrawlSummary): Pick<CensusResult, "run" | "networks"> {
+export function rowsOfRun(summary: CrawlSummary): Pick<CensusResult, "run" | "networks"> {
   const { run_id, started_at, finished_at, reachable, candidates, tested, located, complete, recheck } = summary;
   const { onion_candidates, i2p_candidates, joined: nodes_joined, left: nodes_left } = summary;
   const counts = { reachable, candidates, tested, located, onion_candidates, i2p_candidates, nodes_joined, nodes_left };
@@ -108,7 +108,7 @@ export async function publish(census: Census, publishing: Publishing): Promise<C
     const summary = { ...withTurnover(census.summary, turnover), published_to: store.description };
     // The store may have taken the run just before a crash, or with its reply lost.
     if (!await store.hasRun(summary.run_id)) {
-      await store.publish({ ...rowsOf(summary), roster: census.roster, history });
+      await store.publish({ ...rowsOfRun(summary), roster: census.roster, history });
     }
     state.retire();
     return summary;

@@ -5,7 +5,7 @@ import { UsageError } from "../base/errors.ts";
 import { type Network, NETWORK_NAMES, NETWORKS, signetOf } from "../bitcoin/networks.ts";
 import type { GeoFiles } from "../geo/geo.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
-import { choice, integer, list, megabytes, must, text, type Values, withVariables } from "./options.ts";
+import { choice, integer, list, megabytes, must, text, toggle, type Values, withVariables } from "./options.ts";
 
 export const DATA_OPTIONS = withVariables("BITCENSUS", {
   dataDir: text(
@@ -58,6 +58,8 @@ export const SNAPSHOT_OPTIONS = {
     ),
   }),
 };
+
+export const JSON_OPTION = toggle("print JSON on a terminal too");
 
 export function dataDirOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
   const named = dataDir ?? Deno.env.get("STATE_DIRECTORY")?.split(":")[0];

@@ -10,10 +10,10 @@ import { type IndexStatus, indexStatus } from "../index/status.ts";
 import { chooseSource } from "../node/block_source.ts";
 import { openStore } from "../store/store.ts";
 import type { Command, JobContext } from "./command.ts";
-import { networkFolderOf } from "./common_options.ts";
+import { networkFolderOf, type NODE_OPTIONS } from "./common_options.ts";
 import { connectNode, type NodeConnection, OPENBITCOIN_ENV_FILES } from "./connect.ts";
-import { buildSettingsOf, INDEX_MODES, INDEX_OPTIONS, type IndexValues } from "./index_options.ts";
-import { flagOf } from "./options.ts";
+import { type BUILD_OPTIONS, buildSettingsOf, INDEX_MODES, INDEX_OPTIONS, type IndexValues } from "./index_options.ts";
+import { flagOf, type Values } from "./options.ts";
 import { nodeHeightIfUp, openResults } from "./results.ts";
 import { storeTargetOf } from "./store_options.ts";
 import { verifyWith } from "./verify.ts";
@@ -42,14 +42,17 @@ async function status(options: IndexValues, context: JobContext): Promise<IndexS
   return await indexStatus(index, { networkId: network.id, folder, nodeHeight });
 }
 
-async function chainAccess(
-  options: IndexValues,
+export async function chainAccess(
+  options: Values<typeof BUILD_OPTIONS & typeof NODE_OPTIONS>,
   { node, network }: NodeConnection,
   context: JobContext,
+  { quiet = false } = {},
 ): Promise<ChainAccess> {
-  // An incremental run must stay silent, and its summary names the source.
-  const reporter = options.incremental ? silentReporter : context.reporter;
-  const source = await chooseSource(node, { wanted: options.source, network }, reporter);
+  const source = await chooseSource(
+    node,
+    { wanted: options.source, network },
+    quiet ? silentReporter : context.reporter,
+  );
   return { ...context, network, node, source, clock: systemClock };
 }
 
@@ -68,7 +71,9 @@ export async function indexWith(options: IndexValues, context: JobContext): Prom
   using state = new IndexState(folder, `index ${flagOf(mode)}`);
   await using store = openStore(storeTargetOf(options, folder), connection.network.id);
   const writer = { name: `${Deno.hostname()}:${folder}`, takeOver: options.takeOver };
-  const job = { ...await chainAccess(options, connection, context), state, store: await store.index(writer) };
+  // An incremental run must stay silent, and its summary names the source.
+  const access = await chainAccess(options, connection, context, { quiet: options.incremental });
+  const job = { ...access, state, store: await store.index(writer) };
   if (mode === "follow") return await runFollow(job);
   if (mode === "incremental") return await runIncremental(job, options.maxBlocks);
   if (options.restart) state.forgetBuild();

@@ -23,6 +23,14 @@ export const INDEX_MODES = {
   bench: integer("time a scan of this many recent blocks", { min: 1 }),
 };
 
+export const BUILD_OPTIONS = withVariables("BITCENSUS_INDEX", {
+  source: choice(["auto", ...SOURCE_NAMES], "how to read blocks", { fallback: "auto" }),
+  workers: integer("threads that scan (default: the cores, up to 8)", { min: 1, max: WORKERS_MAX }),
+  foldThreads: integer("threads that fold buckets (default: --workers, up to 3)", { min: 1, max: WORKERS_MAX }),
+  tipMargin: integer("leave this many of the newest blocks to the follower, which can undo them", { fallback: 6 }),
+  checkpointBlocks: integer("checkpoint after this many blocks, or two minutes", { fallback: 100_000, min: 1 }),
+});
+
 export const INDEX_OPTIONS = {
   ...INDEX_MODES,
   scanOnly: toggle("with --full: stop before anything goes to the store"),
@@ -34,12 +42,8 @@ export const INDEX_OPTIONS = {
   against: text("url", "with --verify: check against this site's /v1/address/ADDR", {
     check: HTTP_URL,
   }),
+  ...BUILD_OPTIONS,
   ...withVariables("BITCENSUS_INDEX", {
-    source: choice(["auto", ...SOURCE_NAMES], "how to read blocks", { fallback: "auto" }),
-    workers: integer("threads that scan (default: the cores, up to 8)", { min: 1, max: WORKERS_MAX }),
-    foldThreads: integer("threads that fold buckets (default: --workers, up to 3)", { min: 1, max: WORKERS_MAX }),
-    tipMargin: integer("leave this many of the newest blocks to the follower, which can undo them", { fallback: 6 }),
-    checkpointBlocks: integer("checkpoint after this many blocks, or two minutes", { fallback: 100_000, min: 1 }),
     maxBlocks: integer("with --incremental: most blocks to apply", { fallback: 240, min: 1 }),
     nodeWaitSeconds: integer("how long to wait for a node that is down or busy (default: 3600; --incremental: 30)"),
   }),
@@ -53,7 +57,10 @@ export const INDEX_OPTIONS = {
 
 export type IndexValues = Values<typeof INDEX_OPTIONS>;
 
-export function buildSettingsOf(options: IndexValues, folder: string): BuildSettings {
+export function buildSettingsOf(
+  options: Values<typeof BUILD_OPTIONS & typeof WORK_OPTIONS>,
+  folder: string,
+): BuildSettings {
   const workers = options.workers ?? Math.min(8, availableParallelism());
   return {
     ...workSettingsOf(options, folder, "index-buckets"),

@@ -66,8 +66,12 @@ async function connectIfNeeded(options: RichValues, context: JobContext): Promis
   }
 }
 
-function settingsOf(options: RichValues, folder: string, connection: NodeConnection | undefined): RichSettings {
-  const { snapshot, txoutsetHash, keep, top, snapshotDir } = options;
+export function dumpSettingsOf(
+  options: Values<typeof NODE_OPTIONS> & { readonly snapshotDir?: string; readonly snapshot?: string },
+  folder: string,
+  connection: NodeConnection | undefined,
+): Pick<RichSettings, "snapshotFolder" | "nodeUid" | "blocksFolder"> {
+  const { snapshot, snapshotDir } = options;
   const nodeFolders = connection && nodeFoldersOf(options, connection.node.address, connection.network);
   if (nodeFolders === undefined && (snapshot ?? snapshotDir) === undefined) {
     throw new BitcensusError("The node writes its snapshot on its own box. Name a --snapshot-dir that both share");
@@ -75,7 +79,6 @@ function settingsOf(options: RichValues, folder: string, connection: NodeConnect
   // Root can read the node's folder, but the node cannot write in root's.
   const inNodes = Deno.uid() === 0 && (nodeFolders?.uid ?? 0) !== 0;
   return {
-    ...{ snapshot, txoutsetHash, keep, top, ...workSettingsOf(options, folder, "rich-buckets") },
     snapshotFolder: resolve(snapshotDir ?? (inNodes ? nodeFolders!.data : join(folder, "snapshots"))),
     nodeUid: nodeFolders?.uid,
     blocksFolder: nodeFolders?.blocks,
@@ -89,7 +92,11 @@ export async function richListWith(options: RichValues, context: JobContext): Pr
   using connection = await connectIfNeeded(options, context);
   const network = connection?.network ?? networkOfSnapshot(options);
   const folder = networkFolderOf(options, network);
-  const settings = settingsOf(options, folder, connection);
+  const settings = {
+    ...options,
+    ...workSettingsOf(options, folder, "rich-buckets"),
+    ...dumpSettingsOf(options, folder, connection),
+  };
   const utxo = connection &&
     { node: connection.node, privileged: privilegedCalls(connection.node, options.bitcoinCli) };
   using state = new RichState(folder);

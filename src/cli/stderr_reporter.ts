@@ -1,5 +1,5 @@
 import type { Progress, Reporter } from "../base/reporter.ts";
-import { grouped, printable } from "../base/text.ts";
+import { duration, grouped, printable } from "../base/text.ts";
 
 const BAR_CELLS = 20;
 const TERMINAL_INTERVAL_MS = 200;
@@ -10,13 +10,6 @@ export interface Output {
   readonly terminal: boolean;
   columns(): number;
   write(text: string): void;
-}
-
-function duration(seconds: number): string {
-  const whole = Math.ceil(seconds);
-  if (whole < 60) return `${whole}s`;
-  const minutes = Math.floor(whole / 60);
-  return minutes < 60 ? `${minutes}m ${whole % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
 /** A bar that redraws itself on a terminal, and a plain line now and then anywhere else. */

@@ -1,5 +1,5 @@
 import formatOne from "../../schema/state/enrich_1.sql" with { type: "text" };
-import { JobState, type StateFormat } from "../state/job_state.ts";
+import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { IpRow } from "../store/ipinfo_store.ts";
 
 export const ENRICH_STATE: StateFormat = { job: "enrich", migrations: [formatOne] };
@@ -8,6 +8,14 @@ export interface Spending {
   readonly last_sent_ms: number;
   readonly month: string;
   readonly sent_in_month: number;
+}
+
+export function peekUnsaved(folder: string): number {
+  return peekState(
+    folder,
+    ENRICH_STATE,
+    (file) => file.get<{ count: number }>("SELECT count(*) AS count FROM unsaved")!.count,
+  ) ?? 0;
 }
 
 export class EnrichState extends JobState {

@@ -13,7 +13,7 @@ export interface Block extends BlockBytes, BlockId {
   readonly parent: string;
 }
 
-const REST_REMEDY = "run Bitcoin Core 30 or newer with rest=1";
+export const REST_REMEDY = "run Bitcoin Core 30 or newer with rest=1";
 
 async function restBytes(node: ChainNode, path: string): Promise<Uint8Array> {
   const reply = await node.rest(path);
@@ -47,6 +47,11 @@ export async function withBlock<T>(
   }
 }
 
+export async function restIsOn(node: ChainNode, network: Network): Promise<boolean> {
+  const probe = await node.rest(`spenttxouts/${network.genesisHash}.bin`);
+  return probe.status === 200 && probe.body.toHex() === "0100";
+}
+
 /** Settles `--source`. `reporter` is told what `auto` chose. */
 export async function chooseSource(
   node: ChainNode,
@@ -54,8 +59,7 @@ export async function chooseSource(
   reporter: Reporter,
 ): Promise<SourceName> {
   if (wanted === "rpc") return wanted;
-  const probe = await node.rest(`spenttxouts/${network.genesisHash}.bin`);
-  if (probe.status === 200 && probe.body.toHex() === "0100") {
+  if (await restIsOn(node, network)) {
     if (wanted === "auto") reporter.note("Reading blocks over REST");
     return "rest";
   }

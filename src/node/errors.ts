@@ -19,6 +19,8 @@ export class MethodUnavailableError extends BitcensusError {
   override name = "MethodUnavailableError";
 }
 
+export class MethodForbiddenError extends MethodUnavailableError {}
+
 /** The node ran the call and refused it. */
 export class RpcError extends BitcensusError {
   override name = "RpcError";

@@ -1,6 +1,6 @@
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
-import { MethodUnavailableError, NodeUnavailableError, RpcError } from "./errors.ts";
+import { MethodForbiddenError, MethodUnavailableError, NodeUnavailableError, RpcError } from "./errors.ts";
 import { type HttpReply, NodeHttp, replyText } from "./http.ts";
 import type { NodeAddress } from "./locate.ts";
 
@@ -83,7 +83,7 @@ export class RpcClient implements Rpc, Disposable {
       throw new BitcensusError(`The node at ${this.http.url} refused the credentials. Check ${remedy}`);
     }
     if (reply.status === 403) {
-      throw new MethodUnavailableError(
+      throw new MethodForbiddenError(
         `The node does not let this user call ${method}. Add it to rpcwhitelist, and check rpcallowip`,
       );
     }

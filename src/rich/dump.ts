@@ -33,6 +33,10 @@ export interface DumpJob extends UtxoNode {
   readonly signal: AbortSignal;
 }
 
+export function snapshotBytesOf({ id }: Network): number {
+  return SNAPSHOT_BYTES[id] ?? 0;
+}
+
 export function removeDump(state: RichState): void {
   const dump = state.dump();
   if (dump === undefined) return;
@@ -80,7 +84,7 @@ export async function newDump(job: DumpJob, { snapshotFolder, ...limits }: DumpS
   const { state, node, network, reporter } = job;
   removeDump(state);
   await node.checkSynced(network);
-  checkSnapshotFolder(snapshotFolder, { ...limits, neededBytes: SNAPSHOT_BYTES[network.id] ?? 0 });
+  checkSnapshotFolder(snapshotFolder, { ...limits, neededBytes: snapshotBytesOf(network) });
   // A name that no other file has, saved first: whatever happens next, the file is known to be ours.
   const path = join(snapshotFolder, `bitcensus-utxo-${crypto.getRandomValues(new Uint8Array(8)).toHex()}.dat`);
   state.saveDump({ path, hash: null });

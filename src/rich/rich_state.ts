@@ -1,5 +1,6 @@
 import formatOne from "../../schema/state/rich_1.sql" with { type: "text" };
-import { JobState, type StateFormat } from "../state/job_state.ts";
+import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
+import type { SqliteFile } from "../state/sqlite_file.ts";
 
 export const RICH_STATE: StateFormat = { job: "rich-list", migrations: [formatOne] };
 
@@ -9,13 +10,21 @@ export interface Dump {
   readonly hash: string | null;
 }
 
+function readDump(file: SqliteFile): Dump | undefined {
+  return file.get<Dump>("SELECT path, txoutset_hash AS hash FROM dump");
+}
+
+export function peekDump(folder: string): Dump | undefined {
+  return peekState(folder, RICH_STATE, readDump);
+}
+
 export class RichState extends JobState {
   constructor(folder: string) {
     super(folder, RICH_STATE, "rich-list");
   }
 
   dump(): Dump | undefined {
-    return this.file.get<Dump>("SELECT path, txoutset_hash AS hash FROM dump");
+    return readDump(this.file);
   }
 
   saveDump(dump: Dump): Dump {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { BitcensusError, messageOf } from "../base/errors.ts";
-import { freeBytes, removeIfPresent } from "../base/files.ts";
+import { freeBytes, removeIfPresent, statIfVisible } from "../base/files.ts";
 import { gigabytes } from "../base/text.ts";
 
 export const ACCESS_REMEDY = "Run as the node's user, or give the folder a default ACL that lets this user read";
@@ -18,27 +18,39 @@ function newFilesAreShared(folder: string): boolean {
   }
 }
 
-/** Throws unless a snapshot fits in the folder, and this user could then read and remove it. */
+function unwritable(folder: string, cause: unknown): BitcensusError {
+  return new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name another --snapshot-dir`, { cause });
+}
+
+/** Throws unless this user could read and remove what the node writes in the folder, which need not exist yet. */
+export function checkSnapshotAccess(folder: string, nodeUid: number | undefined): void {
+  const found = statIfVisible(folder);
+  let shared: boolean;
+  try {
+    shared = found !== undefined && newFilesAreShared(folder);
+  } catch (cause) {
+    throw unwritable(folder, cause);
+  }
+  // Where nothing else tells, a folder that only its owner may write in must be the node's.
+  const writer = nodeUid ?? (found && (found.mode! & 0o022) === 0 ? found.uid : undefined) ?? Deno.uid();
+  if (shared || writer === Deno.uid() || Deno.uid() === 0) return;
+  throw new BitcensusError(
+    `This user could not read the snapshot: the node runs as user ${writer}, and keeps its files to itself. ` +
+      `${ACCESS_REMEDY}: setfacl -m u:${writer}:rwx,d:u:${Deno.uid()}:r ${folder}`,
+  );
+}
+
+/** Makes the folder, and throws unless a snapshot fits there and could be read. */
 export function checkSnapshotFolder(
   folder: string,
   { nodeUid, neededBytes, minFreeBytes }: { nodeUid: number | undefined; neededBytes: number; minFreeBytes: number },
 ): void {
-  let shared: boolean;
   try {
     Deno.mkdirSync(folder, { recursive: true });
-    shared = newFilesAreShared(folder);
   } catch (cause) {
-    throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name another --snapshot-dir`, { cause });
+    throw unwritable(folder, cause);
   }
-  const { uid: owner, mode } = Deno.statSync(folder);
-  // Where nothing else tells, a folder that only its owner may write in must be the node's.
-  const writer = nodeUid ?? ((mode! & 0o022) === 0 ? owner : undefined) ?? Deno.uid();
-  if (!shared && writer !== Deno.uid() && Deno.uid() !== 0) {
-    throw new BitcensusError(
-      `This user could not read the snapshot: the node runs as user ${writer}, and keeps its files to itself. ` +
-        `${ACCESS_REMEDY}: setfacl -m u:${writer}:rwx,d:u:${Deno.uid()}:r ${folder}`,
-    );
-  }
+  checkSnapshotAccess(folder, nodeUid);
   const free = freeBytes(folder);
   if (free - neededBytes < minFreeBytes) {
     throw new BitcensusError(

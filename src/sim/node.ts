@@ -2,6 +2,7 @@ import { type BlockBytes, HEADER_BYTES, readHeader } from "../bitcoin/block.ts";
 import { ByteReader } from "../bitcoin/bytes.ts";
 
 const CREDENTIALS = "simulated:simulated";
+const PARAMETERS_MAX = 3;
 
 export interface SimulatedBlock extends BlockBytes {
   readonly hash: string;
@@ -99,6 +100,7 @@ export class SimulatedNode implements AsyncDisposable {
 
   #coreMethods(): SimulatedNode["methods"] {
     return {
+      getnetworkinfo: () => ({ version: 300_000, subversion: "/Satoshi:30.0.0(simulated)/" }),
       getblockcount: () => this.height,
       getblockhash: (height: number) => {
         if (height > this.height) throw new SimulatedRpcError(-8, "Block height out of range");
@@ -146,6 +148,7 @@ export class SimulatedNode implements AsyncDisposable {
   async #rpcReply({ id, method, params }: Call): Promise<object> {
     try {
       if (!Object.hasOwn(this.methods, method)) throw new SimulatedRpcError(-32601, "Method not found");
+      if (params.length > PARAMETERS_MAX) throw new SimulatedRpcError(-1, `${method}: its help`);
       return { jsonrpc: "2.0", id, result: await this.methods[method]!(...params) };
     } catch (error) {
       if (!(error instanceof SimulatedRpcError)) throw error;

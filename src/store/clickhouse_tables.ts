@@ -34,8 +34,8 @@ export function beat(database: ClickHouse, heartbeat: Heartbeat): Promise<void> 
   return database.insert("job_heartbeats_log", [heartbeat]);
 }
 
-/** Checks shapes and rights, and creates what is absent. A store that it refuses is left as it was. */
-export async function defineTables(database: ClickHouse, sql: string): Promise<void> {
+/** Checks the shapes and rights of the tables that are there. Returns what `engines` does. */
+export async function checkPresentTables(database: ClickHouse, sql: string): Promise<Map<string, string> | undefined> {
   const engines = await database.engines();
   const [tables, views] = [tablesIn(sql), viewsIn(sql)];
   const inTheWay = views.find(({ name }) => (engines?.get(name) ?? "View") !== "View");
@@ -48,6 +48,13 @@ export async function defineTables(database: ClickHouse, sql: string): Promise<v
       await database.command(`ALTER TABLE ${table.name} DROP PARTITION ID '${idOfNothing(table.statement)}'`);
     }
   }
+  return engines;
+}
+
+/** Creates what is absent. A store that it refuses is left as it was. */
+export async function defineTables(database: ClickHouse, sql: string): Promise<void> {
+  const engines = await checkPresentTables(database, sql);
+  const [tables, views] = [tablesIn(sql), viewsIn(sql)];
   if (engines === undefined) await database.createDatabase();
   for (const table of tables) {
     if (!engines?.has(table.name)) await database.command(table.statement);

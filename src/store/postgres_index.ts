@@ -129,6 +129,10 @@ function openBuild(database: PostgresDatabase, networkId: string, buildId: strin
   });
 }
 
+export function checkRebuildable(database: PostgresDatabase): Promise<void> {
+  return checkSwappable(database, COLUMNS);
+}
+
 /** `marked`: whether the store has a `bitcensus_meta`. */
 export function postgresIndexEngine(database: PostgresDatabase, networkId: string, marked = true): IndexEngine {
   return {
@@ -142,7 +146,7 @@ export function postgresIndexEngine(database: PostgresDatabase, networkId: strin
         return tip && await work(session, tip);
       }),
     write: (work) => database.transaction(work),
-    checkCanRebuild: () => checkSwappable(database, COLUMNS),
+    checkCanRebuild: () => checkRebuildable(database),
     openBuild: (buildId) => openBuild(database, networkId, buildId),
   };
 }

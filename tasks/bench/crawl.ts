@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import type { CrawlSummary } from "../../src/census/summary.ts";
 import { type NetworkPlan, SILENT_RANGE } from "../../src/sim/network.ts";
-import { confined, findProgram, installDebianPackages } from "../support/process.ts";
+import { confined, findProgram, firstLine, installDebianPackages } from "../support/process.ts";
 import { reportTargets, Workbench } from "./measure.ts";
 
 const SOCKETS = 15_000;
@@ -26,9 +26,7 @@ async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[]
   const simulation = [Deno.execPath(), "run", ...confined(), join(import.meta.dirname!, "simulated_network.ts")];
   const [program, ...args] = [...under, ...simulation, JSON.stringify(whole)];
   const process = new Deno.Command(program!, { args, stdin: "piped", stdout: "piped" }).spawn();
-  const { value } = await process.stdout.getReader().read();
-  if (value === undefined) throw new Error("The simulated network did not start");
-  return { process, seeds: new TextDecoder().decode(value).trim() };
+  return { process, seeds: await firstLine(process) };
 }
 
 /** In a network namespace of its own, where a firewall rule makes the silent range silent. */
@@ -59,7 +57,8 @@ export async function benchRecheck(): Promise<boolean> {
     seeds.push(simulation.seeds);
   }
   const flags = crawlFlags(bench, seeds.join(","), sockets);
-  await bench.measure([...flags, "--harvest-peers", "0"]);
+  // Slowly, or making 25 million gossip entries starves the simulated nodes.
+  await bench.measure([...flags, "--harvest-peers", "0", "--concurrency", "500"]);
   const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([...flags, "--recheck"]);
   return reportTargets([
     ["every node rechecked", `${summary.reachable} of ${nodes}`, summary.recheck && summary.reachable === nodes],

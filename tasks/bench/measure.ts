@@ -28,14 +28,16 @@ export class Workbench implements Disposable {
   /** Times one whole bitcensus process. `prefix` is a command to run it under. */
   async measure<Summary>(args: readonly string[], prefix: readonly string[] = []): Promise<Measured<Summary>> {
     const report = join(this.folder, "time.txt");
-    const deno = [
+    const [program, ...rest] = [
+      ...prefix,
+      "time",
+      "-o",
+      report,
+      "-f",
+      "%e %U %S %M",
       Deno.execPath(),
-      "run",
-      "--no-config",
-      ...confined(),
-      ...Deno.env.get("BENCH_DENO_FLAGS")?.split(" ") ?? [],
+      ...this.#denoArgs(args),
     ];
-    const [program, ...rest] = [...prefix, "time", "-o", report, "-f", "%e %U %S %M", ...deno, this.program, ...args];
     const { success, stdout } = await new Deno.Command(program!, { args: rest, stderr: "inherit" }).output();
     if (!success) throw new Error(`bitcensus ${args[0]} failed`);
     const [seconds, user, system, kilobytes] = Deno.readTextFileSync(report).trim().split(" ").map(Number);
@@ -43,8 +45,18 @@ export class Workbench implements Disposable {
     return { summary, seconds: seconds!, cpuSeconds: user! + system!, peakMb: Math.round(kilobytes! * 1024 / 1e6) };
   }
 
+  /** Starts a process that is not timed. */
+  start(args: readonly string[]): Deno.ChildProcess {
+    return new Deno.Command(Deno.execPath(), { args: this.#denoArgs(args), stdout: "piped" }).spawn();
+  }
+
   [Symbol.dispose](): void {
     removeIfPresent(this.folder);
+  }
+
+  #denoArgs(args: readonly string[]): string[] {
+    const more = Deno.env.get("BENCH_DENO_FLAGS")?.split(" ") ?? [];
+    return ["run", "--no-config", ...confined(), ...more, this.program, ...args];
   }
 }
 

@@ -44,11 +44,11 @@ export class Bitcoind implements AsyncDisposable {
     return this.#rpc.call(method, parameters, { signal: new AbortController().signal });
   }
 
-  async launch(): Promise<void> {
+  async launch(flags: readonly string[] = this.#flags): Promise<void> {
     const program = Deno.env.get("BITCOIND");
     if (!program) throw new Error("Set BITCOIND to the path of a bitcoind, version 30 or newer");
     const places = [`-datadir=${this.folder}`, `-rpcport=${this.rpcPort}`, `-bind=127.0.0.1:${this.p2pPort}`];
-    const args = ["-regtest", "-listen", "-printtoconsole=0", ...DIAL_NOBODY, ...places, ...this.#flags];
+    const args = ["-regtest", "-listen", "-printtoconsole=0", ...DIAL_NOBODY, ...places, ...flags];
     this.#process = new Deno.Command(program, { args }).spawn();
     for (let attempt = 1;; attempt++) {
       try {

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { removeIfPresent, statIfVisible } from "../../src/base/files.ts";
-import { CHECKOUT, confined, run } from "./process.ts";
+import { CHECKOUT, confined, firstLine, run } from "./process.ts";
 
 const CHDB = "chdb@3.4.0";
 /** Kept out of deno.json: it is 540 MB, and no part of the product. */
@@ -31,10 +31,7 @@ export class ClickHouseServer implements AsyncDisposable {
       stdin: "piped",
       stdout: "piped",
     }).spawn();
-    for await (const url of process.stdout.pipeThrough(new TextDecoderStream())) {
-      return new ClickHouseServer(url.trim(), process, folder);
-    }
-    throw new Error("The ClickHouse engine did not start");
+    return new ClickHouseServer(await firstLine(process), process, folder);
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -5,7 +5,10 @@ fail() {
   echo "bitcensus: $1. Set BITCENSUS_CACHE_DIR to a private, writable folder" >&2
   exit 1
 }
-root=${BITCENSUS_CACHE_DIR:-${CACHE_DIRECTORY:-${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}/bitcensus}}
+cache=${XDG_CACHE_HOME:-${HOME:-/nonexistent}/.cache}
+# sudo may keep the caller's home, where root must leave nothing.
+if [ -d "${HOME:-}" ] && [ ! -O "$HOME" ] && [ "$(id -u)" = 0 ]; then cache=~root/.cache; fi
+root=${BITCENSUS_CACHE_DIR:-${CACHE_DIRECTORY:-$cache/bitcensus}}
 dir=$root/@DIGEST@
 [ -d "$dir" ] || (umask 077 && mkdir -p "$dir") 2>/dev/null || fail "Cannot create $dir"
 [ -O "$dir" ] && [ ! -L "$dir" ] || fail "Will not run code from $dir, which is not this user's own"

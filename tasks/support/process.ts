@@ -44,3 +44,10 @@ export function freePort(): number {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return listener.addr.port;
 }
+
+/** What a child prints first, which is how it says that it is ready. */
+export async function firstLine({ stdout }: Deno.ChildProcess): Promise<string> {
+  const { value } = await stdout.getReader().read();
+  if (value === undefined) throw new Error("A process ended before it was ready");
+  return new TextDecoder().decode(value).trim();
+}

@@ -5,7 +5,7 @@ import { readEnvFile } from "../../src/cli/env_file.ts";
 import { resolveOptions } from "../../src/cli/environment.ts";
 import { StderrReporter } from "../../src/cli/stderr_reporter.ts";
 import { storeTargetOf } from "../../src/cli/store_options.ts";
-import { REFERENCE_PATH, referencePage } from "../../tasks/reference.ts";
+import { generatedFiles } from "../../tasks/reference.ts";
 import { cli } from "../support/cli.ts";
 import { scratch } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
@@ -127,6 +127,6 @@ Deno.test("progress is a bar on a terminal and a line every ten seconds elsewher
   assert.ok(shown(true).endsWith("\r\x1b[Kscan [##..................] 1,000 of 10,000 things, 100/s, ETA 1m 30s"));
 });
 
-Deno.test("docs/reference.md is what `deno task reference` writes", () => {
-  assert.equal(Deno.readTextFileSync(REFERENCE_PATH), referencePage());
+Deno.test("docs/reference.md and systemd/ are what `deno task reference` writes", () => {
+  for (const [path, text] of generatedFiles()) assert.equal(Deno.readTextFileSync(path), text, path);
 });

@@ -1,5 +1,3 @@
-import { STORE_OPTIONS, storeTargetOf } from "../../src/cli/store_options.ts";
-import { completeOptions } from "../../src/cli/options.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { PostgresDatabase } from "../../src/store/postgres.ts";
 import { SqliteDatabase } from "../../src/store/sqlite.ts";
@@ -8,6 +6,7 @@ import { tipOf } from "../../src/store/index_store.ts";
 import { openStore } from "../../src/store/store.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
 import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
+import { targetOf } from "../../tasks/support/store_target.ts";
 import { scratch } from "./fixtures.ts";
 
 export const SQL_ENGINES = ["sqlite", "postgres"] as const;
@@ -34,7 +33,7 @@ export function postgresAddress(): PostgresAddress {
   return JSON.parse(address);
 }
 
-export const targetOf = (db: string) => storeTargetOf(completeOptions(STORE_OPTIONS, { db }), "");
+export { targetOf };
 export const connect = (db: string) => new PostgresDatabase(targetOf(db) as PostgresTarget);
 export const uniqueName = () => `t${crypto.randomUUID().replaceAll("-", "")}`;
 

@@ -1,0 +1,95 @@
+import { withTimeout } from "../base/abort.ts";
+import { messageOf } from "../base/errors.ts";
+import { checkMayWrite, freeBytes } from "../base/files.ts";
+import { silentReporter } from "../base/reporter.ts";
+import { gigabytes, grouped } from "../base/text.ts";
+import { formatEndpoint } from "../bitcoin/endpoint.ts";
+import { hasCjdnsInterface } from "../census/dialer.ts";
+import { type ProxyAddress, ProxySocket } from "../census/proxy_socket.ts";
+import { greetSam } from "../census/sam.ts";
+import { greetSocks } from "../census/socks.ts";
+import { findGeoFiles, type GeoFiles, openGeoFile } from "../geo/geo.ts";
+import { attempt, fail, type Finding, ok, warn } from "./finding.ts";
+
+const GEO_DAYS_MAX = 45;
+const PROXY_TIMEOUT_MS = 5000;
+/** For the store, the state and the runtime. */
+const SPARE_DESCRIPTORS = 100;
+
+/** `need` is an estimate of what a job will put there. */
+export function checkFolder(
+  folder: string,
+  { minFreeBytes, need }: { minFreeBytes: number; need?: { what: string; bytes: number } },
+): Promise<Finding[]> {
+  return attempt("disk", () => {
+    checkMayWrite(folder);
+    const free = freeBytes(folder);
+    const detail = `${folder} has ${gigabytes(free)} free${
+      need ? `; ${need.what} needs about ${gigabytes(need.bytes)}` : ""
+    }`;
+    const remedy = `Make room, or name another disk: the jobs leave ${gigabytes(minFreeBytes)} free (--min-free)`;
+    if (free < minFreeBytes) return [fail("disk", detail, remedy)];
+    return [free - minFreeBytes < (need?.bytes ?? 0) ? warn("disk", detail, remedy) : ok("disk", detail)];
+  });
+}
+
+/** The runtime raises its own limit to the hard one. */
+export function checkDescriptors(sockets: number): Finding {
+  const { stdout } = new Deno.Command("/bin/sh", { args: ["-c", "ulimit -Hn"] }).outputSync();
+  const [limit, needed] = [Number(new TextDecoder().decode(stdout)) || Infinity, sockets + SPARE_DESCRIPTORS];
+  const detail = `the limit is ${grouped(limit)}, and the crawl may use ${grouped(needed)}`;
+  if (limit >= needed) return ok("descriptors", detail);
+  return warn("descriptors", detail, `Raise it, as with LimitNOFILE=${needed} in the unit, or the crawl slows down`);
+}
+
+export async function checkGeo(files: GeoFiles, nowMs: number, signal: AbortSignal): Promise<Finding[]> {
+  const remedy = "Run: bitcensus geo update";
+  const findings: Finding[] = [];
+  const found = findGeoFiles(files, { ...silentReporter, note: (text) => findings.push(warn("geo", text, remedy)) });
+  if (found.size === 0) {
+    return [...findings, warn("geo", "there is no database, so countries and ASNs stay empty", remedy)];
+  }
+  for (const [path, format] of found) {
+    const days = Math.floor((nowMs - Deno.statSync(path).mtime!.getTime()) / 86_400_000);
+    const detail = `${path} was written ${days} days ago`;
+    findings.push(
+      await openGeoFile(path, format, signal).then(
+        () => days > GEO_DAYS_MAX ? warn("geo", detail, remedy) : ok("geo", detail),
+        (error) => fail("geo", messageOf(error), `Remove it, then ${remedy.toLowerCase()}`),
+      ),
+    );
+  }
+  return findings;
+}
+
+/** Greets the proxy, and dials nobody through it. */
+export async function checkProxy(flag: string, address: ProxyAddress, signal: AbortSignal): Promise<Finding> {
+  const [greet, speech] = flag === "--i2p-sam" ? [greetSam, "SAM"] : [greetSocks, "SOCKS5"];
+  const name = `${flag} ${formatEndpoint(address)}`;
+  try {
+    using _socket = await withTimeout(PROXY_TIMEOUT_MS, signal, (limited) => ProxySocket.open(address, limited, greet));
+    return ok("proxy", `${name} speaks ${speech}`);
+  } catch (error) {
+    return fail(
+      "proxy",
+      `${name}: ${messageOf((error as Error).cause ?? error)}`,
+      `Start it, and check its ${speech} port`,
+    );
+  }
+}
+
+export function checkCjdns(): Finding {
+  return hasCjdnsInterface()
+    ? ok("cjdns", "this box has a CJDNS address")
+    : fail("cjdns", "no interface has an address in fc00::/8", "Start cjdroute, or leave out --cjdns");
+}
+
+export function checkIpv6(): Finding {
+  return Deno.networkInterfaces().some(({ address }) => /^[23]\w{3}:/.test(address))
+    ? ok("ipv6", "this box has a global IPv6 address")
+    : warn(
+      "ipv6",
+      "this box has no global IPv6 address, so a census may never be complete",
+      "Crawl with --exclude 2000::/3",
+    );
+}

@@ -1,0 +1,135 @@
+/** The systemd units. The copies in `systemd/` are written from here. */
+import envExample from "./bitcensus.env.example" with { type: "text" };
+
+export interface UnitPlaces {
+  readonly user: string;
+  readonly executable: string;
+  readonly bitcoinDir: string;
+}
+
+export const USUAL_PLACES: UnitPlaces = {
+  user: "bitcoin",
+  executable: "/usr/local/bin/bitcensus",
+  bitcoinDir: "/var/lib/bitcoind",
+};
+
+interface Service {
+  readonly name: string;
+  readonly description: string;
+  readonly command: string;
+  readonly usesNode: boolean;
+  /** A timer's `OnCalendar`; or it stays running; or it is started by hand. */
+  readonly when: { readonly calendar: string } | "always" | "by hand";
+  readonly after?: string;
+}
+
+const SERVICES: readonly Service[] = [
+  {
+    name: "crawl",
+    description: "node census",
+    command: "crawl --recheck",
+    usesNode: true,
+    when: { calendar: "hourly" },
+  },
+  {
+    name: "geo",
+    description: "geo databases",
+    command: "geo update",
+    usesNode: false,
+    when: { calendar: "*-*-05 02:00" },
+  },
+  {
+    name: "index-build",
+    description: "address index, full build",
+    command: "index --full",
+    usesNode: true,
+    when: "by hand",
+  },
+  {
+    ...{ name: "index", description: "address index, following the node", command: "index --follow", usesNode: true },
+    ...{ when: "always", after: "bitcensus-index-build.service" },
+  },
+  { name: "rich-list", description: "rich list", command: "rich-list", usesNode: true, when: { calendar: "03:00" } },
+  {
+    ...{ name: "enrich", description: "IP enrichment", command: "enrich --once --log-dir %S/bitcensus/logs" },
+    ...{ usesNode: false, when: { calendar: "04:00" } },
+  },
+  { name: "serve", description: "page, API and metrics", command: "serve", usesNode: false, when: "always" },
+];
+
+const SANDBOX = `# No MemoryDenyWriteExecute: the runtime compiles code as it runs.
+ProtectSystem=strict
+PrivateTmp=yes
+PrivateDevices=yes
+NoNewPrivileges=yes
+CapabilityBoundingSet=
+ProtectClock=yes
+ProtectControlGroups=yes
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes
+ProtectProc=invisible
+RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+SystemCallArchitectures=native
+SystemCallFilter=@system-service @pkey
+SystemCallErrorNumber=EPERM
+UMask=0027`;
+
+function serviceUnit(
+  { description, command, usesNode, when, after }: Service,
+  { user, executable, bitcoinDir }: UnitPlaces,
+): string {
+  const running = when === "always"
+    ? "Restart=on-failure\nRestartSec=30\n# Bad usage does not mend itself.\nRestartPreventExitStatus=2"
+    : "Type=oneshot\n# Stopped at a checkpoint.\nSuccessExitStatus=143\nNice=10";
+  const access = usesNode
+    ? `# The cookie and the blocks may be in a home folder.\nProtectHome=read-only\nInaccessiblePaths=-${bitcoinDir}/wallets`
+    : `ProtectHome=yes\nInaccessiblePaths=-${bitcoinDir}`;
+  return `[Unit]
+Description=bitcensus: ${description}
+Wants=network-online.target
+After=${["network-online.target", ...usesNode ? ["bitcoind.service"] : [], ...after ? [after] : []].join(" ")}
+
+[Service]
+ExecStart=${executable} ${command}
+User=${user}
+EnvironmentFile=/etc/bitcensus/bitcensus.env
+StateDirectory=bitcensus
+CacheDirectory=bitcensus
+LimitNOFILE=65536
+${running}
+
+${access}
+${SANDBOX}
+${when === "always" ? "\n[Install]\nWantedBy=multi-user.target\n" : ""}`;
+}
+
+function timerUnit(description: string, calendar: string): string {
+  return `[Unit]
+Description=bitcensus: ${description}, on schedule
+
+[Timer]
+OnCalendar=${calendar}
+RandomizedDelaySec=10min
+Persistent=true
+
+[Install]
+WantedBy=timers.target
+`;
+}
+
+/** Each file's text, by name. */
+export function unitFiles(places: UnitPlaces): Map<string, string> {
+  const files = new Map([["bitcensus.env.example", envExample.replace("@BITCOIN_DIR@", places.bitcoinDir)]]);
+  for (const service of SERVICES) {
+    const { name, description, when } = service;
+    files.set(`bitcensus-${name}.service`, serviceUnit(service, places));
+    if (typeof when === "object") files.set(`bitcensus-${name}.timer`, timerUnit(description, when.calendar));
+  }
+  return files;
+}

@@ -1,0 +1,64 @@
+import assert from "node:assert/strict";
+import { CRAWL_STATE, CrawlState } from "../../src/census/crawl_state.ts";
+import { lockHolder } from "../../src/state/job_state.ts";
+import { run } from "../../tasks/support/process.ts";
+import { jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
+import { cli, start } from "../support/cli.ts";
+import { scratch, until } from "../support/fixtures.ts";
+import { publishCensus, publishCoins } from "../support/site.ts";
+import { emptyStore, testEachStore } from "../support/stores.ts";
+
+testEachStore("status shows a lagging index, a running follower and a stale job", async (store) => {
+  await using node = recordedNode(TIPS[1]);
+  const status = (...flags: string[]) => cli(["status", "--check", ...store.flags, "--rpc-url", node.url, ...flags]);
+  assert.match((await status()).stderr, /no job has run/);
+  await publishCoins(store);
+  const lagging = await status();
+  assert.deepEqual([lagging.code, lagging.json.problems], [1, ["the index is 40 blocks behind the node"]]);
+
+  await using follower = start(["index", "--follow", ...jobFlags(store, node)]);
+  await until(() => follower.seen.stderr.includes("at block 240"));
+  const { code, json: { jobs, index } } = await status();
+  assert.deepEqual([code, jobs.index.holder.pid, index.lag_blocks], [0, follower.pid, 0]);
+  assert.deepEqual([jobs["rich-list"].running, jobs.crawl.stale], [false, false]);
+
+  await follower.kill("SIGKILL");
+  const stale = await status("--max-age", "rich-list=1ms,crawl=1d", "--prometheus");
+  assert.equal(stale.code, 1);
+  assert.match(stale.stderr, /crawl has never succeeded; rich-list last succeeded/);
+  assert.match(stale.stdout, /^bitcensus_running\{task="address-index"\} 0$/m);
+  assert.match(stale.stdout, /^bitcensus_stale\{task="rich-list"\} 1$/m);
+});
+
+Deno.test("status shows a checkpoint, and is a table on a terminal", async () => {
+  await using store = await emptyStore("sqlite");
+  await using node = recordedNode(TIPS[0]);
+  await runIndex(store, node, { scanOnly: true });
+  const under = ["sh", "-c", `script -qec "$(printf "'%s' " "$@")" /dev/null`, "sh"];
+  const { stdout } = await cli(["status", ...store.flags], { under });
+  assert.match(stdout, /^index +idle +never \(STALE\) +- +build in scanned, at block 194/m);
+});
+
+Deno.test("a glance at the lock tells whether it is held", () => {
+  using folder = scratch();
+  {
+    using _state = new CrawlState(folder.path);
+    assert.equal(lockHolder(folder.path, CRAWL_STATE).pid, Deno.pid);
+  }
+  assert.equal(lockHolder(folder.path, CRAWL_STATE), undefined);
+});
+
+Deno.test({
+  name: "run as root, the readers leave no file of root's (needs root)",
+  ignore: Deno.uid() !== 0,
+  async fn() {
+    await using store = await emptyStore("sqlite");
+    await publishCoins(store);
+    await publishCensus(store);
+    await run("chown", ["-hR", "65534:65534", store.folder.path]);
+    await using node = recordedNode(TIPS[0]);
+    assert.equal((await cli(["status", "--check", ...store.flags])).code, 0);
+    assert.equal((await cli(["doctor", ...jobFlags(store, node)])).code, 0);
+    assert.equal(await run("find", [store.folder.path, "-user", "root"]), "");
+  },
+});

@@ -1,0 +1,50 @@
+import { crawl } from "../../mod.ts";
+import { formatEndpoint, onionText } from "../../src/bitcoin/endpoint.ts";
+import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { servePeer } from "../../src/sim/peer.ts";
+import { SimulatedSocks } from "../../src/sim/proxies.ts";
+import { runIndex, TIPS } from "./chain.ts";
+import { start } from "./cli.ts";
+import { coinNode, runRich } from "./coins.ts";
+import { until } from "./fixtures.ts";
+import { at, LOCAL, Peers } from "./peers.ts";
+import type { TestStore } from "./stores.ts";
+
+export const HOSTILE_AGENT =
+  `/</script><script>document.title="owned"</script><img src=//127.0.0.9/x onerror=alert(1)>/`;
+
+/** Two nodes in Germany, one in Singapore and one on Tor; one address refuses. */
+export async function publishCensus(store: TestStore, options = {}) {
+  await using peers = new Peers();
+  await using tor = new SimulatedSocks(() => (connection) => servePeer(connection, NETWORKS.regtest, {}));
+  const others = [
+    peers.node({ userAgent: "/Satoshi:29.2.0/Knots:20251110/", services: 0x408n }, "127.1.1.2"),
+    peers.node({ userAgent: HOSTILE_AGENT }, "127.1.2.1"),
+    at(onionText(new Uint8Array(32))),
+    at("127.1.3.1", 8339),
+  ];
+  const geoCsv = [
+    store.folder.write("countries.csv", "127.1.0.0,127.1.1.255,DE\n127.1.2.0,127.1.2.255,SG\n"),
+    store.folder.write("asn.csv", "127.1.0.0,127.1.1.255,64512,<b>Bold & Co</b>\n"),
+  ];
+  const seed = [formatEndpoint(peers.telling(others))];
+  return await crawl({ ...LOCAL, db: store.db, dataDir: store.dataDir, seed, tor: [tor.address], geoCsv, ...options });
+}
+
+export async function publishCoins(store: TestStore) {
+  await using node = coinNode(TIPS[0]);
+  await runIndex(store, node, { full: true });
+  await runRich(store, node);
+}
+
+export async function serving(flags: string[]) {
+  const server = start(["serve", "--port", "0", ...flags]);
+  await Promise.race([until(() => server.seen.stdout.includes("\n")), server.done]);
+  const { url } = JSON.parse(server.seen.stdout || server.seen.stderr);
+  const get = async (path: string, request?: RequestInit) => {
+    const response = await fetch(new URL(path, url), request);
+    const text = await response.text();
+    return { status: response.status, text, json: text.startsWith("{") ? JSON.parse(text) : undefined };
+  };
+  return { ...server, url, get };
+}
