@@ -95,6 +95,20 @@ testEachStore("the coin routes give the node's own figures", async (store) => {
   assert.match((await site.get(`/v1/address/${FIRST}`)).text, /"totalReceivedSat":9007199254740993,/);
 });
 
+Deno.test("node-crawler's runs, carried over as the manual says, join the history", async () => {
+  await using store = await emptyStore("postgres");
+  await publishCensus(store);
+  await store.sql(
+    `CREATE TABLE old_nodes_census AS SELECT timestamptz '2026-03-01 12:00Z' AS crawled_at, 9000 AS reachable,
+    135000 AS candidates, 135000 AS tested, 8900 AS located, 20000 AS onion, 5000 AS i2p, true AS complete`,
+  );
+  await store.sql(/```sql([^`]+)/.exec(Deno.readTextFileSync(new URL("../../docs/migration.md", import.meta.url)))[1]);
+  await using site = await serving(store.flags);
+  const { reachable, history } = (await site.get("/nodes")).json;
+  assert.deepEqual([reachable, history[0].d, history[0].reachable], [3, "2026-03-01", 9000]);
+  assert.equal((await site.get("/")).status, 200);
+});
+
 Deno.test("bad input gets a 4xx with the reason, and a signal ends the server with 0", async () => {
   await using store = await emptyStore("sqlite");
   await using site = await serving([...store.flags, "--network", "regtest"]);
