@@ -1,4 +1,4 @@
-import { accessSync, constants, statfsSync } from "node:fs";
+import { statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { BitcensusError, messageOf } from "./errors.ts";
 
@@ -59,13 +59,9 @@ function nearestExisting(path: string): string {
 /** Throws unless this user could change the path, or create it. It writes nothing. */
 export function checkMayWrite(path: string): void {
   const existing = nearestExisting(path);
-  try {
-    accessSync(existing, constants.W_OK);
-  } catch (cause) {
-    throw new BitcensusError(`This user cannot write in ${existing}. Run as its owner, or name another place`, {
-      cause,
-    });
-  }
+  // The runtime's own `access` looks at the mode alone, and knows nothing of root, groups, ACLs or read-only mounts.
+  if (new Deno.Command("test", { args: ["-w", existing] }).outputSync().success) return;
+  throw new BitcensusError(`This user cannot write in ${existing}. Run as its owner, or name another place`);
 }
 
 /** Free bytes on the disk that holds `path`, or that would hold it. */

@@ -39,7 +39,7 @@ Deno.test("doctor gives the remedy for each fault of the node", async () => {
   const limited = await doctor(flags);
   assert.equal(limited.code, 0, limited.stdout);
   assert.match(limited.said("rest"), /^warn: .*rest=1/);
-  node.whitelist = /rpcwhitelist=simulated:(\S+)$/.exec(limited.said("whitelist"))[1].split(",");
+  node.whitelist = /rpcwhitelist=\S+:(\S+)$/.exec(limited.said("whitelist"))[1].split(",");
   node.methods.getnetworkinfo = () => ({ version: 280100, subversion: "/Satoshi:28.1.0/" });
   node.methods.getblockchaininfo = () => ({ blocks: 200, headers: 200, pruned: true, pruneheight: 50 });
   const old = await doctor(flags);

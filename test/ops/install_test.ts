@@ -42,7 +42,7 @@ Deno.test("what install and package make works with the clone deleted, for a use
   ], { cwd: CHECKOUT });
   const task = (...args: string[]) =>
     run(Deno.execPath(), ["task", ...args, "--offline", "--loopback-only"], { cwd: clone });
-  await task("install", "--prefix", "../prefix");
+  await task("install", "--prefix", box.at("prefix"));
   const tarball = (await task("package", "--out-dir", box.path)).trim();
   Deno.removeSync(clone, { recursive: true });
 

@@ -4,6 +4,7 @@ import { lockHolder } from "../../src/state/job_state.ts";
 import { run } from "../../tasks/support/process.ts";
 import { jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
+import { coinNode } from "../support/coins.ts";
 import { scratch, until } from "../support/fixtures.ts";
 import { publishCensus, publishCoins } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
@@ -56,9 +57,10 @@ Deno.test({
     await publishCoins(store);
     await publishCensus(store);
     await run("chown", ["-hR", "65534:65534", store.folder.path]);
-    await using node = recordedNode(TIPS[0]);
+    await using node = coinNode(TIPS[0]);
     assert.equal((await cli(["status", "--check", ...store.flags])).code, 0);
-    assert.equal((await cli(["doctor", ...jobFlags(store, node)])).code, 0);
+    const { code, stdout } = await cli(["doctor", ...jobFlags(store, node)]);
+    assert.equal(code, 0, stdout);
     assert.equal(await run("find", [store.folder.path, "-user", "root"]), "");
   },
 });

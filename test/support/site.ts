@@ -7,7 +7,7 @@ import { runIndex, TIPS } from "./chain.ts";
 import { start } from "./cli.ts";
 import { coinNode, runRich } from "./coins.ts";
 import { until } from "./fixtures.ts";
-import { at, LOCAL, Peers } from "./peers.ts";
+import { at, heard, LOCAL, Peers } from "./peers.ts";
 import type { TestStore } from "./stores.ts";
 
 export const HOSTILE_AGENT =
@@ -27,8 +27,9 @@ export async function publishCensus(store: TestStore, options = {}) {
     store.folder.write("countries.csv", "127.1.0.0,127.1.1.255,DE\n127.1.2.0,127.1.2.255,SG\n"),
     store.folder.write("asn.csv", "127.1.0.0,127.1.1.255,64512,<b>Bold & Co</b>\n"),
   ];
-  const seed = [formatEndpoint(peers.telling(others))];
-  return await crawl({ ...LOCAL, db: store.db, dataDir: store.dataDir, seed, tor: [tor.address], geoCsv, ...options });
+  const seed = [formatEndpoint(peers.node({ addresses: () => others.map((other) => heard(other)) }, "127.1.0.1"))];
+  const places = { db: store.db, dataDir: store.dataDir, seed, tor: [tor.address], geoCsv };
+  return await crawl({ ...LOCAL, ...places, getaddrTimeoutMs: 1000, ...options });
 }
 
 export async function publishCoins(store: TestStore) {
