@@ -4,6 +4,8 @@
  */
 export const KEY_WORDS_MAX = 11;
 
+export const ADDRESS_SCRIPT_BYTES_MAX = 42;
+
 export const PUBKEY_HASH = 0;
 export const SCRIPT_HASH = 1;
 /** Plus the witness version. */
@@ -35,7 +37,7 @@ export function writeKey(key: Int32Array, kind: number, view: DataView, at: numb
 
 /** Fills `key` for the script at `at`. False if Core gives that script no address. */
 export function readScriptKey(key: Int32Array, view: DataView, at: number, length: number): boolean {
-  if (length < 4 || length > 42) return false;
+  if (length < 4 || length > ADDRESS_SCRIPT_BYTES_MAX) return false;
   const first = view.getUint8(at);
   const second = view.getUint8(at + 1);
   if (first === 0x76) {

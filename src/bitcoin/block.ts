@@ -31,6 +31,7 @@ export function readHeader(block: Uint8Array): Header {
 export interface OutputVisitor {
   beginTransaction(): void;
   output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void;
+  endOutputs?(): void;
 }
 
 function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor, spent: boolean): void {
@@ -58,6 +59,7 @@ export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): num
     reader.skip(reader.compactSize() + 4);
   }
   visitOutputs(reader, reader.compactSize(), visitor, false);
+  visitor.endOutputs?.();
   for (let input = hasWitnesses ? inputs : 0; input > 0; input--) {
     for (let item = reader.compactSize(); item > 0; item--) reader.skip(reader.compactSize());
   }

@@ -2,6 +2,7 @@ import { systemClock } from "../base/clock.ts";
 import { BitcensusError, UsageError } from "../base/errors.ts";
 import { statIfVisible } from "../base/files.ts";
 import { type Network, networkById, NETWORKS } from "../bitcoin/networks.ts";
+import { type NodeFolders, nodeFoldersOf } from "../node/blocks_folder.ts";
 import { ChainNode } from "../node/chain_node.ts";
 import { likelyNetwork, locateNode } from "../node/locate.ts";
 import { Patience } from "../node/patience.ts";
@@ -24,6 +25,7 @@ export const OPENBITCOIN_ENV_FILES = ["/etc/openbitcoin/rpc-obweb.env", "/etc/op
 export interface NodeConnection extends Disposable {
   readonly node: ChainNode;
   readonly network: Network;
+  folders(): NodeFolders | undefined;
 }
 
 /** Finds the node and asks which network it is on. `wait` waits for one that is not up yet. */
@@ -43,7 +45,13 @@ export async function connectNode(
     throw new BitcensusError(`The node is on ${found.id}, not ${named.id}. Check --network`);
   }
   resources.move();
-  return { node, network: named ?? found, [Symbol.dispose]: () => node[Symbol.dispose]() };
+  const network = named ?? found;
+  return {
+    node,
+    network,
+    folders: () => nodeFoldersOf(options, address, network),
+    [Symbol.dispose]: () => node[Symbol.dispose](),
+  };
 }
 
 /** For a command that needs no node: the network named, else the one that the store or the data folder holds. */

@@ -67,7 +67,12 @@ async function checkChainJobs(
   };
   return [
     ...findings,
-    ...whole ? await attempt("index", () => checkIndexing(access, settings, target)) : [],
+    ...whole
+      ? await attempt(
+        "index",
+        () => checkIndexing(access, settings, { target, blocksFolder: connection.folders()?.blocks }),
+      )
+      : [],
     ...await attempt("snapshots", snapshots, "warn"),
   ];
 }

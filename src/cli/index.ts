@@ -7,10 +7,10 @@ import { IndexState } from "../index/index_state.ts";
 import type { ChainAccess } from "../index/job.ts";
 import { type IndexSummary, runFollow, runFull, runIncremental } from "../index/runs.ts";
 import { type IndexStatus, indexStatus } from "../index/status.ts";
-import { chooseSource } from "../node/block_source.ts";
+import { chooseFiles, chooseSource } from "../node/block_source.ts";
 import { openStore } from "../store/store.ts";
 import type { Command, JobContext } from "./command.ts";
-import { networkFolderOf, type NODE_OPTIONS } from "./common_options.ts";
+import { networkFolderOf } from "./common_options.ts";
 import { connectNode, type NodeConnection, OPENBITCOIN_ENV_FILES } from "./connect.ts";
 import { type BUILD_OPTIONS, buildSettingsOf, INDEX_MODES, INDEX_OPTIONS, type IndexValues } from "./index_options.ts";
 import { flagOf, type Values } from "./options.ts";
@@ -43,17 +43,15 @@ async function status(options: IndexValues, context: JobContext): Promise<IndexS
 }
 
 export async function chainAccess(
-  options: Values<typeof BUILD_OPTIONS & typeof NODE_OPTIONS>,
-  { node, network }: NodeConnection,
+  options: Values<typeof BUILD_OPTIONS>,
+  { node, network, folders }: NodeConnection,
   context: JobContext,
-  { quiet = false } = {},
+  { quiet = false, scans = true } = {},
 ): Promise<ChainAccess> {
-  const source = await chooseSource(
-    node,
-    { wanted: options.source, network },
-    quiet ? silentReporter : context.reporter,
-  );
-  return { ...context, network, node, source, clock: systemClock };
+  const choice = { wanted: options.source, network };
+  const files = scans ? chooseFiles(folders()?.blocks, choice, context.reporter) : undefined;
+  const source = await chooseSource(node, choice, quiet || files ? silentReporter : context.reporter);
+  return { ...context, network, node, source, files, clock: systemClock };
 }
 
 export async function indexWith(options: IndexValues, context: JobContext): Promise<IndexResult> {
@@ -72,7 +70,10 @@ export async function indexWith(options: IndexValues, context: JobContext): Prom
   await using store = openStore(storeTargetOf(options, folder), connection.network.id);
   const writer = { name: `${Deno.hostname()}:${folder}`, takeOver: options.takeOver };
   // An incremental run must stay silent, and its summary names the source.
-  const access = await chainAccess(options, connection, context, { quiet: options.incremental });
+  const access = await chainAccess(options, connection, context, {
+    quiet: options.incremental,
+    scans: mode === "full" && !options.foldOnly,
+  });
   const job = { ...access, state, store: await store.index(writer) };
   if (mode === "follow") return await runFollow(job);
   if (mode === "incremental") return await runIncremental(job, options.maxBlocks);

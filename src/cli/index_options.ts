@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
 import type { BuildSettings } from "../index/job.ts";
-import { SOURCE_NAMES } from "../node/block_source.ts";
+import { SOURCE_CHOICES } from "../node/block_source.ts";
 import {
   DATA_OPTIONS,
   NETWORK_OPTIONS,
@@ -24,7 +24,7 @@ export const INDEX_MODES = {
 };
 
 export const BUILD_OPTIONS = withVariables("BITCENSUS_INDEX", {
-  source: choice(["auto", ...SOURCE_NAMES], "how to read blocks", { fallback: "auto" }),
+  source: choice(SOURCE_CHOICES, "how to read blocks", { fallback: "auto" }),
   workers: integer("threads that scan (default: the cores, up to 8)", { min: 1, max: WORKERS_MAX }),
   foldThreads: integer("threads that fold buckets (default: --workers, up to 3)", { min: 1, max: WORKERS_MAX }),
   tipMargin: integer("leave this many of the newest blocks to the follower, which can undo them", { fallback: 6 }),

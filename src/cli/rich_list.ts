@@ -2,7 +2,6 @@ import { join, resolve } from "node:path";
 import { systemClock } from "../base/clock.ts";
 import { BitcensusError, UsageError } from "../base/errors.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { nodeFoldersOf } from "../node/blocks_folder.ts";
 import { NodeUnavailableError } from "../node/errors.ts";
 import { nodeIsKnown } from "../node/locate.ts";
 import { privilegedCalls } from "../node/privileged.ts";
@@ -72,7 +71,7 @@ export function dumpSettingsOf(
   connection: NodeConnection | undefined,
 ): Pick<RichSettings, "snapshotFolder" | "nodeUid" | "blocksFolder"> {
   const { snapshot, snapshotDir } = options;
-  const nodeFolders = connection && nodeFoldersOf(options, connection.node.address, connection.network);
+  const nodeFolders = connection?.folders();
   if (nodeFolders === undefined && (snapshot ?? snapshotDir) === undefined) {
     throw new BitcensusError("The node writes its snapshot on its own box. Name a --snapshot-dir that both share");
   }

@@ -2,7 +2,7 @@ import { BitcensusError } from "../base/errors.ts";
 import { seconds } from "../base/text.ts";
 import { bucketShiftFor } from "../tally/bucket_map.ts";
 import { Buckets } from "../tally/buckets.ts";
-import type { BuildSettings, ChainAccess } from "./job.ts";
+import { type BuildSettings, type ChainAccess, sourceOf } from "./job.ts";
 import { tableCapacityOf, WorkerPool } from "./pool.ts";
 import { ADDRESSES_PER_TRANSACTION, countTransactions, DISK_BYTES_PER_TRANSACTION } from "./preflight.ts";
 import { Scan } from "./scan.ts";
@@ -28,7 +28,7 @@ export async function benchScan(
   settings: BuildSettings,
   blockCount: number,
 ): Promise<BenchSummary> {
-  const { node, clock, network, source } = access;
+  const { node, clock, network } = access;
   const targetHeight = await node.height();
   const blocks = Math.min(blockCount, targetHeight + 1);
   if (blocks < 1) throw new BitcensusError("The node has no blocks to time");
@@ -51,7 +51,7 @@ export async function benchScan(
   return {
     mode: "bench",
     network: network.id,
-    source,
+    source: sourceOf(access),
     workers: settings.workers,
     blocks,
     transactions: scan.transactions,

@@ -28,6 +28,7 @@ export interface BuildReport {
   resumed: boolean;
   scanned_height: number | null;
   blocks_scanned: number;
+  blocks_from_node: number;
   transactions: number | null;
   /** Null unless this run loaded the last of them. */
   addresses: number | null;
@@ -57,8 +58,8 @@ export class Build implements AsyncDisposable {
     this.#settings = settings;
     this.#buckets = new Buckets(settings.bucketFolder);
     this.report = {
-      ...{ resumed: job.state.build() !== undefined, scanned_height: null, blocks_scanned: 0, transactions: null },
-      ...{ addresses: null, spills: 0, pauses: 0, scan_s: 0, fold_s: 0, publish_s: 0 },
+      ...{ resumed: job.state.build() !== undefined, scanned_height: null, blocks_scanned: 0, blocks_from_node: 0 },
+      ...{ transactions: null, addresses: null, spills: 0, pauses: 0, scan_s: 0, fold_s: 0, publish_s: 0 },
     };
   }
 
@@ -136,6 +137,7 @@ export class Build implements AsyncDisposable {
       this.report.blocks_scanned += block.height - (state.lastCheckpoint()?.height ?? -1);
       state.addCheckpoint({ ...block, transactions: scan.transactions, lengths: await this.#buckets.sync() });
     });
+    this.report.blocks_from_node += scan.blocksFromNode;
     this.report.spills = scan.spills;
     this.report.pauses += scan.politeness.pauses;
     state.saveBuild({ ...record, phase: "scanned" });

@@ -3,6 +3,7 @@ import type { Reporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { SourceName } from "../node/block_source.ts";
 import type { ChainNode } from "../node/chain_node.ts";
+import type { BlockFiles } from "../node/files/masked_file.ts";
 import type { IndexStore } from "../store/index_store.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
 import type { IndexState } from "./index_state.ts";
@@ -12,6 +13,8 @@ export interface ChainAccess {
   readonly network: Network;
   readonly node: ChainNode;
   readonly source: SourceName;
+  /** Set if a scan is to read them. */
+  readonly files?: BlockFiles;
   readonly clock: Clock;
   readonly reporter: Reporter;
   readonly signal: AbortSignal;
@@ -31,4 +34,8 @@ export interface BuildSettings extends WorkSettings {
 
 export function nowText({ clock }: ChainAccess): string {
   return new Date(clock.wallMs()).toISOString();
+}
+
+export function sourceOf({ files, source }: ChainAccess): string {
+  return files === undefined ? source : "files";
 }

@@ -16,9 +16,10 @@ export function tableCapacityOf({ memoryBytes, workers, foldThreads }: BuildSett
 export class WorkerPool implements AsyncDisposable {
   readonly threads: readonly WorkerThread<IndexWorker>[];
   readonly ready: Promise<unknown>;
+  readonly folder: string;
 
   constructor(
-    { network, node, source, reporter }: ChainAccess,
+    { network, node, source, files, reporter }: ChainAccess,
     settings: BuildSettings,
     { buckets, bucketShift }: { buckets: Buckets; bucketShift: number },
   ) {
@@ -26,10 +27,12 @@ export class WorkerPool implements AsyncDisposable {
       address: node.address,
       patienceMs: node.patience.limitMs,
       source,
+      files,
       layout: { network, bucketShift, tableCapacity: tableCapacityOf(settings) },
       folder: buckets.folder,
       lengths: buckets.lengths,
     };
+    this.folder = buckets.folder;
     this.threads = Array.from(
       { length: Math.max(settings.workers, settings.foldThreads) },
       (_, index) => new WorkerThread(WORKER_URL, WORKER_NAME, (note) => index === 0 && reporter.note(note)),

@@ -1,7 +1,7 @@
 import { seconds } from "../base/text.ts";
 import { Build, type BuildPart, type BuildReport } from "./build.ts";
 import { Follower, type Standing } from "./follower.ts";
-import type { BuildSettings, IndexJob } from "./job.ts";
+import { type BuildSettings, type IndexJob, sourceOf } from "./job.ts";
 
 /** What `index --full`, `--incremental` and `--follow` print. docs/index.md explains each key. */
 export interface IndexSummary {
@@ -33,7 +33,7 @@ async function summarized(
   return {
     mode,
     network: job.network.id,
-    source: job.source,
+    source: sourceOf(job),
     indexed_height: tip?.height ?? null,
     indexed_hash: tip?.hash ?? null,
     node_height: follower.nodeHeight ?? null,

@@ -2,6 +2,7 @@ import { freeBytes } from "../base/files.ts";
 import { grouped } from "../base/text.ts";
 import type { WorkerThread } from "../base/worker.ts";
 import type { BlockId } from "../node/chain_node.ts";
+import { BlockCatalog, type BlockPlace } from "../node/files/catalog.ts";
 import { Politeness } from "../node/politeness.ts";
 import type { BuildSettings, ChainAccess } from "./job.ts";
 import type { WorkerPool } from "./pool.ts";
@@ -26,6 +27,7 @@ export class Scan {
   transactions: number;
   bytes = 0;
   spills = 0;
+  blocksFromNode = 0;
   readonly politeness: Politeness;
 
   readonly #access: ChainAccess;
@@ -35,6 +37,8 @@ export class Scan {
   /** The last block handed out, and the hashes after it. */
   #last: ScanRange["after"] | BlockId;
   #hashes: string[] = [];
+  #places: (BlockPlace | undefined)[] = [];
+  #catalog: BlockCatalog | undefined;
   #fetchingHashes: Promise<void> | undefined;
   #runBlocks = 1;
   #failure: unknown;
@@ -51,19 +55,22 @@ export class Scan {
 
   /** `checkpoint` is called when every block up to the one given is in the buckets, and no other. */
   async run(checkpoint: (block: BlockId) => Promise<void>): Promise<void> {
-    const { signal, source, clock } = this.#access;
+    const { signal, files, clock } = this.#access;
     const { workers, checkpointBlocks, bucketFolder, minFreeBytes } = this.#settings;
+    const { after, targetHeight } = this.#range;
+    const order = { workFolder: this.#pool.folder, newestFirst: after.height > targetHeight / 2 };
+    using _catalog = this.#catalog = files && new BlockCatalog(files, order);
     await this.#pool.ready;
     const threads = this.#pool.threads.slice(0, workers);
-    // Over REST a thread sums one block while it waits for another. A block of JSON is too large to hold two.
-    const lanes = source === "rpc" ? threads : [...threads, ...threads];
+    // A thread sums one run while it waits for another.
+    const lanes = [...threads, ...threads];
     let grace: ReturnType<typeof setTimeout> | undefined;
     const onAbort = (): void => void (grace = setTimeout(() => this.#pool.stop(), GRACE_MS));
     signal.addEventListener("abort", onAbort);
     try {
-      while (this.#last.height < this.#range.targetHeight) {
+      while (this.#last.height < targetHeight) {
         const startHeight = this.#last.height;
-        const untilHeight = Math.min(this.#range.targetHeight, startHeight + checkpointBlocks);
+        const untilHeight = Math.min(targetHeight, startHeight + checkpointBlocks);
         const untilMs = clock.monotonicMs() + CHECKPOINT_MS;
         await Promise.all(lanes.map((thread) => this.#lane(thread, untilHeight, untilMs)));
         if (this.#failure !== undefined) throw signal.aborted ? signal.reason : this.#failure;
@@ -93,9 +100,10 @@ export class Scan {
           signal.aborted ? undefined : Promise.reject(error)
         );
         if (run === undefined) return;
-        const { transactions, bytes } = await thread.call("scan", run);
+        const { transactions, bytes, blocksFromNode } = await thread.call("scan", run);
         this.transactions += transactions;
         this.bytes += bytes;
+        this.blocksFromNode += blocksFromNode;
         const fitting = Math.floor(RUN.bytes * run.hashes.length / bytes);
         this.#runBlocks = Math.max(1, Math.min(RUN.blocksMax, 2 * this.#runBlocks, fitting));
         reporter.progress({
@@ -121,7 +129,7 @@ export class Scan {
     const hashes = this.#hashes.splice(0, Math.min(this.#runBlocks, untilHeight - height));
     if (hashes.length === 0) return undefined;
     this.#last = { height: height + hashes.length, hash: hashes.at(-1)! };
-    return { firstHeight: height + 1, parent, hashes };
+    return { firstHeight: height + 1, parent, hashes, places: this.#places.splice(0, hashes.length) };
   }
 
   async #fetchHashes(): Promise<void> {
@@ -129,6 +137,8 @@ export class Scan {
     const count = Math.min(HASHES_PER_REQUEST, this.#range.targetHeight - first + 1);
     const hashes = await this.#access.node.hashesAt(Array.from({ length: count }, (_, index) => first + index));
     if (hashes === undefined) throw new ChainMovedError(`The node's tip fell below ${first + count - 1}`);
-    this.#hashes = hashes;
+    const places: (BlockPlace | undefined)[] = [];
+    for (const hash of hashes) places.push(await this.#catalog?.place(hash, this.#access.signal));
+    [this.#hashes, this.#places] = [hashes, places];
   }
 }

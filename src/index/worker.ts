@@ -1,8 +1,11 @@
 import { systemClock } from "../base/clock.ts";
 import { BitcensusError } from "../base/errors.ts";
 import { serveWorker } from "../base/worker.ts";
-import { type SourceName, withBlock } from "../node/block_source.ts";
+import { type Block, type SourceName, withBlock } from "../node/block_source.ts";
 import { ChainNode } from "../node/chain_node.ts";
+import type { BlockPlace } from "../node/files/catalog.ts";
+import type { BlockFiles } from "../node/files/masked_file.ts";
+import { BlockFileReader } from "../node/files/reader.ts";
 import type { NodeAddress } from "../node/locate.ts";
 import { Patience } from "../node/patience.ts";
 import type { RowBatch } from "../store/row_batch.ts";
@@ -23,6 +26,7 @@ export interface WorkerSetup {
   readonly address: NodeAddress;
   readonly patienceMs: number;
   readonly source: SourceName;
+  readonly files: BlockFiles | undefined;
   readonly layout: TallyLayout;
   readonly folder: string;
   readonly lengths: BigInt64Array;
@@ -34,6 +38,14 @@ export interface BlockRun {
   /** Undefined if it is not known. */
   readonly parent: string | undefined;
   readonly hashes: readonly string[];
+  /** A block that has none is asked of the node. */
+  readonly places: readonly (BlockPlace | undefined)[];
+}
+
+export interface RunTotals {
+  transactions: number;
+  bytes: number;
+  blocksFromNode: number;
 }
 
 export interface FoldedBatch {
@@ -47,6 +59,8 @@ export class IndexWorker {
   readonly #note: (message: string) => void;
   readonly #stop = new AbortController();
   #blocks!: { node: ChainNode; source: SourceName };
+  #reader: BlockFileReader | undefined;
+  #fetching: Promise<unknown> = Promise.resolve();
   #tally!: Tally;
   #summer!: BlockSummer;
   #folding: { batches: Generator<RowBatch>; next: RowBatch } | undefined;
@@ -55,22 +69,29 @@ export class IndexWorker {
     this.#note = note;
   }
 
-  setUp({ address, patienceMs, source, layout, folder, lengths }: WorkerSetup): void {
+  setUp({ address, patienceMs, source, files, layout, folder, lengths }: WorkerSetup): void {
     const patience = new Patience(patienceMs, systemClock, { note: this.#note });
     this.#blocks = { node: new ChainNode(address, patience, this.#stop.signal), source };
+    this.#reader = files && new BlockFileReader(files);
     this.#tally = new Tally(new Buckets(folder, lengths), layout);
     this.#summer = new BlockSummer(this.#tally.table, () => this.#tally.spill());
   }
 
-  async scan({ firstHeight, parent, hashes }: BlockRun): Promise<{ transactions: number; bytes: number }> {
-    const sum = { transactions: 0, bytes: 0 };
+  async scan({ firstHeight, parent, hashes, places }: BlockRun): Promise<RunTotals> {
+    const sum = { transactions: 0, bytes: 0, blocksFromNode: 0 };
     for (const [index, hash] of hashes.entries()) {
-      await withBlock(this.#blocks, { height: firstHeight + index, hash }, (block) => {
+      this.#stop.signal.throwIfAborted();
+      const add = (block: Block): void => {
         const expected = hashes[index - 1] ?? parent ?? block.parent;
         if (block.parent !== expected) throw new ChainMovedError(`Its parent is ${block.parent}, not ${expected}`);
         sum.transactions += this.#summer.add(block, block.height);
         sum.bytes += block.block.length + block.spent.length;
-      });
+      };
+      const atHand = places[index] && this.#reader!.read(places[index]);
+      if (atHand === undefined) sum.blocksFromNode++;
+      const read = (): Promise<void> => withBlock(this.#blocks, { height: firstHeight + index, hash }, add, atHand);
+      // A block of JSON is too large to hold two.
+      await (atHand || this.#blocks.source === "rest" ? read() : this.#fetching = this.#fetching.then(read));
     }
     return sum;
   }
@@ -96,6 +117,7 @@ export class IndexWorker {
   stop(): void {
     this.#stop.abort(new BitcensusError("The scan was stopped"));
     this.#blocks.node[Symbol.dispose]();
+    this.#reader?.[Symbol.dispose]();
   }
 }
 

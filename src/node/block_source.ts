@@ -4,10 +4,14 @@ import { type BlockBytes, readHeader } from "../bitcoin/block.ts";
 import { blockBytesOf, type VerboseBlock } from "../bitcoin/block_json.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId, ChainNode } from "./chain_node.ts";
+import type { BlockFiles } from "./files/masked_file.ts";
+import { openBlockFiles } from "./files/open.ts";
 import { replyText } from "./http.ts";
 
-export const SOURCE_NAMES = ["rest", "rpc"] as const;
-export type SourceName = typeof SOURCE_NAMES[number];
+export const SOURCE_CHOICES = ["auto", "files", "rest", "rpc"] as const;
+export type SourceChoice = typeof SOURCE_CHOICES[number];
+/** How the node is asked for a block. Only a scan reads files, and it asks for what they lack. */
+export type SourceName = "rest" | "rpc";
 
 export interface Block extends BlockBytes, BlockId {
   readonly parent: string;
@@ -28,14 +32,15 @@ async function fetchBytes(node: ChainNode, source: SourceName, hash: string): Pr
   return { block: await restBytes(node, `block/${hash}.bin`), spent: await restBytes(node, `spenttxouts/${hash}.bin`) };
 }
 
-/** Fetches a block, checks that it is the one asked for, and hands it to `read`. Any failure names the height. */
+/** Fetches a block unless it is `atHand`, checks that it is the one asked for, and hands it to `read`. */
 export async function withBlock<T>(
   { node, source }: { readonly node: ChainNode; readonly source: SourceName },
   { height, hash }: BlockId,
   read: (block: Block) => T,
+  atHand?: BlockBytes,
 ): Promise<T> {
   try {
-    const bytes = await fetchBytes(node, source, hash);
+    const bytes = atHand ?? await fetchBytes(node, source, hash);
     const header = readHeader(bytes.block);
     if (header.hash !== hash) throw new BitcensusError(`Its header hashes to ${header.hash}`);
     return read({ ...bytes, height, hash, parent: header.parent });
@@ -52,15 +57,15 @@ export async function restIsOn(node: ChainNode, network: Network): Promise<boole
   return probe.status === 200 && probe.body.toHex() === "0100";
 }
 
-/** Settles `--source`. `reporter` is told what `auto` chose. */
+/** Settles how the node is asked. `reporter` is told, unless that was the choice. */
 export async function chooseSource(
   node: ChainNode,
-  { wanted, network }: { wanted: SourceName | "auto"; network: Network },
+  { wanted, network }: { wanted: SourceChoice; network: Network },
   reporter: Reporter,
 ): Promise<SourceName> {
   if (wanted === "rpc") return wanted;
   if (await restIsOn(node, network)) {
-    if (wanted === "auto") reporter.note("Reading blocks over REST");
+    if (wanted !== "rest") reporter.note("Reading blocks over REST");
     return "rest";
   }
   if (wanted === "rest") {
@@ -70,4 +75,22 @@ export async function chooseSource(
     `Reading blocks over RPC, which costs the node some 30 times as much as REST. For that, ${REST_REMEDY}`,
   );
   return "rpc";
+}
+
+/** The block files, if a scan is to read them. `folder` is undefined for a node on another box. */
+export function chooseFiles(
+  folder: string | undefined,
+  { wanted, network }: { wanted: SourceChoice; network: Network },
+  reporter: Reporter,
+): BlockFiles | undefined {
+  if (wanted !== "auto" && wanted !== "files") return undefined;
+  try {
+    const files = openBlockFiles(folder, network);
+    if (wanted === "auto") reporter.note(`Reading blocks from the files in ${folder}`);
+    return files;
+  } catch (error) {
+    if (wanted === "files") throw error;
+    reporter.note(`The node's block files would be the fastest source. ${messageOf(error)}`);
+    return undefined;
+  }
 }

@@ -3,7 +3,7 @@ import { statIfVisible } from "../base/files.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { bitcoinDirOf, isLoopback, type NodeAddress, type NodeHints, readBitcoinConf } from "./locate.ts";
 
-export const BLOCK_FILE = /^blk(\d{5,})\.dat$/;
+const BLOCK_FILE = /^blk(\d{5,})\.dat$/;
 
 export interface NodeFolders {
   /** The node's folder for this network. */
@@ -25,12 +25,22 @@ export function nodeFoldersOf(hints: NodeHints, address: NodeAddress, network: N
   return { data, blocks, uid: (cookie ?? statIfVisible(data) ?? statIfVisible(top))?.uid ?? undefined };
 }
 
+/** The numbers of the blk files, in order. */
+export function blockFileNumbers(folder: string): number[] {
+  const names = Array.from(Deno.readDirSync(folder), ({ name }) => name);
+  return names.flatMap((name) => BLOCK_FILE.exec(name)?.[1] ?? []).map(Number).sort((a, b) => a - b);
+}
+
+export function blockFilePath(folder: string, prefix: "blk" | "rev", number: number): string {
+  return join(folder, `${prefix}${String(number).padStart(5, "0")}.dat`);
+}
+
 /** The size of the blk files. Null if they cannot be listed, or the first is gone. */
 export function rawBlocksBytes(folder: string): number | null {
   try {
-    const names = Array.from(Deno.readDirSync(folder), ({ name }) => name).filter((name) => BLOCK_FILE.test(name));
-    if (!names.includes("blk00000.dat")) return null;
-    return names.reduce((sum, name) => sum + Deno.statSync(join(folder, name)).size, 0);
+    const numbers = blockFileNumbers(folder);
+    if (numbers[0] !== 0) return null;
+    return numbers.reduce((sum, number) => sum + Deno.statSync(blockFilePath(folder, "blk", number)).size, 0);
   } catch {
     return null;
   }

@@ -202,7 +202,7 @@ for (const engine of ENGINES) {
         for (const [step, tip] of TIPS.entries()) {
           await moveNode(node, tip, TIPS[step - 1]);
           const summary = await runIndex(store, node, { ...options, ...step === 0 ? FULL : STEP });
-          assert.equal(summary.source, flags.length > 0 ? "rest" : "rpc");
+          assert.equal(summary.source, step === 0 ? "files" : flags.length > 0 ? "rest" : "rpc");
           await assertIndexAt(store, tip);
         }
         await node.call("invalidateblock", TIPS[0].chain[200]);

@@ -1,0 +1,77 @@
+import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { readFully } from "../../base/files.ts";
+import type { ReadableFile, RecordKind } from "../../bitcoin/block_file.ts";
+import { blockFilePath } from "../blocks_folder.ts";
+
+export const KEY_BYTES = 8;
+
+/** A node's blocks folder that is known to be readable. */
+export interface BlockFiles {
+  readonly folder: string;
+  /** What Core XORs the files with. */
+  readonly key: Uint8Array;
+  readonly magic: Uint8Array;
+}
+
+/** Memory that files can share, so that a read seldom allocates. */
+export class ReadBuffer {
+  #words = new Int32Array(0);
+
+  holding(bytes: number): Int32Array {
+    if (4 * this.#words.length < bytes) this.#words = new Int32Array(bytes >> 1);
+    return this.#words;
+  }
+}
+
+/** A blk or rev file, read-only and unmasked. One that is absent is empty. */
+export class MaskedFile implements ReadableFile, Disposable {
+  readonly size: number;
+  readonly #path: string;
+  readonly #file: Deno.FsFile | undefined;
+  readonly #key: Int32Array;
+  readonly #buffer: ReadBuffer;
+
+  constructor({ folder, key }: BlockFiles, { prefix }: RecordKind, number: number, buffer = new ReadBuffer()) {
+    this.#path = blockFilePath(folder, prefix, number);
+    this.#key = new Int32Array(key.slice().buffer);
+    this.#buffer = buffer;
+    try {
+      this.#file = Deno.openSync(this.#path);
+    } catch (cause) {
+      if (!(cause instanceof Deno.errors.NotFound)) throw this.#unreadable(cause);
+    }
+    this.size = this.#file?.statSync().size ?? 0;
+  }
+
+  read(offset: number, length: number): Uint8Array {
+    // From a multiple of the key's length, whole words can be unmasked.
+    const lead = offset % KEY_BYTES;
+    const words = this.#buffer.holding(lead + length + KEY_BYTES);
+    const bytes = new Uint8Array(words.buffer, 0, lead + length);
+    let count: number;
+    try {
+      this.#file?.seekSync(offset - lead, Deno.SeekMode.Start);
+      count = this.#file === undefined ? 0 : readFully(this.#file, bytes);
+    } catch (cause) {
+      throw this.#unreadable(cause);
+    }
+    unmask(words, count + 3 >> 2, this.#key[0]!, this.#key[1]!);
+    return bytes.subarray(lead, count);
+  }
+
+  [Symbol.dispose](): void {
+    this.#file?.close();
+  }
+
+  #unreadable(cause: unknown): BitcensusError {
+    return new BitcensusError(`Cannot read ${this.#path}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function unmask(words: Int32Array, count: number, even: number, odd: number): void {
+  if ((even | odd) === 0) return;
+  for (let index = 0; index < count; index += 2) {
+    words[index]! ^= even;
+    words[index + 1]! ^= odd;
+  }
+}

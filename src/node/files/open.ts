@@ -1,0 +1,49 @@
+import { join } from "node:path";
+import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { readHeader } from "../../bitcoin/block.ts";
+import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
+import type { Network } from "../../bitcoin/networks.ts";
+import { blockFileNumbers } from "../blocks_folder.ts";
+import { type BlockFiles, KEY_BYTES, MaskedFile } from "./masked_file.ts";
+
+function readKey(folder: string): Uint8Array {
+  try {
+    return Deno.readFileSync(join(folder, "xor.dat"));
+  } catch (error) {
+    if (error instanceof Deno.errors.NotFound) return new Uint8Array(KEY_BYTES);
+    throw error;
+  }
+}
+
+function checked(folder: string, network: Network): BlockFiles {
+  const newest = blockFileNumbers(folder).at(-1) ?? 0;
+  const files = { folder, key: readKey(folder), magic: Uint8Array.fromHex(network.magic) };
+  if (files.key.length !== KEY_BYTES) throw new Error(`xor.dat has ${files.key.length} bytes, not ${KEY_BYTES}`);
+  // A grant that was made once does not cover the files made since.
+  for (const kind of [BLOCKS, UNDOS]) new MaskedFile(files, kind, newest)[Symbol.dispose]();
+  using first = new MaskedFile(files, BLOCKS, 0);
+  for (const { head } of listRecords(first, files.magic, BLOCKS)) {
+    if (readHeader(head).hash === network.genesisHash) return files;
+  }
+  throw new Error(`blk00000.dat does not hold the first block of ${network.id}`);
+}
+
+/** Throws, with the remedy, unless the folder can be read and holds this network's blocks. */
+export function openBlockFiles(folder: string | undefined, network: Network): BlockFiles {
+  const elsewhere = "Name the node's data folder with --bitcoin-dir";
+  if (folder === undefined) throw new BitcensusError(`The node's block files are not on this box. ${elsewhere}`);
+  try {
+    return checked(folder, network);
+  } catch (cause) {
+    if (![cause, (cause as Error).cause].some((error) => error instanceof Deno.errors.PermissionDenied)) {
+      const why = cause instanceof Deno.errors.NotFound ? "there is no such folder" : messageOf(cause);
+      throw new BitcensusError(`Cannot use the block files in ${folder}: ${why}. ${elsewhere}`, { cause });
+    }
+    const user = `u:${Deno.uid()}`;
+    throw new BitcensusError(
+      `This user may not read the block files in ${folder}. Run as the node's user, or allow it with ` +
+        `setfacl -R -m ${user}:rX,d:${user}:rX on that folder and setfacl -m ${user}:x on those above it`,
+      { cause },
+    );
+  }
+}

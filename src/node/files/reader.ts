@@ -1,0 +1,103 @@
+import { DecodeError } from "../../base/errors.ts";
+import { type BlockBytes, HEADER_BYTES } from "../../bitcoin/block.ts";
+import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
+import { ByteReader } from "../../bitcoin/bytes.ts";
+import { checkMerkleRoot } from "../../bitcoin/merkle.ts";
+import { UNDO_CHECKSUM_BYTES, UndoDecoder, undoFollows } from "../../bitcoin/undo.ts";
+import type { BlockPlace } from "./catalog.ts";
+import { type BlockFiles, MaskedFile, ReadBuffer } from "./masked_file.ts";
+
+/** Consecutive blocks can be spread over this many files, when they arrived out of order. */
+const OPEN_PAIRS_MAX = 16;
+/** Once a search of a whole file has failed, the next ones stay this near, so that many cannot take quadratic time. */
+const NEARBY_RECORDS = 64;
+const NO_UNDO = Uint8Array.of(0);
+
+interface FilePair {
+  readonly blocks: MaskedFile;
+  readonly undos: MaskedFile;
+  /** Each undo record's offset, length and count of transactions. */
+  readonly records: Uint32Array;
+  /** How far the last record found was from its block's turn. */
+  drift: number;
+  reach: number;
+}
+
+/** Reads blocks, and pairs each with its undo record. */
+export class BlockFileReader implements Disposable {
+  /** Undo records hashed so far. */
+  trials = 0;
+  readonly #files: BlockFiles;
+  readonly #pairs = new Map<number, FilePair>();
+  readonly #buffers = { blocks: new ReadBuffer(), undos: new ReadBuffer() };
+  readonly #decoder = new UndoDecoder();
+
+  constructor(files: BlockFiles) {
+    this.#files = files;
+  }
+
+  /** Valid until the next call. Undefined if the files do not hold both parts whole. */
+  read(place: BlockPlace): BlockBytes | undefined {
+    const pair = this.#pair(place.file);
+    const block = pair.blocks.read(place.offset, place.length);
+    try {
+      if (!place.sure || block.length < place.length) checkMerkleRoot(block);
+      const spenders = new ByteReader(block.subarray(HEADER_BYTES), "the block").compactSize() - 1;
+      const undo = spenders === 0 ? NO_UNDO : this.#findUndo(pair, place, { parent: block.subarray(4, 36), spenders });
+      return undo && { block, spent: this.#decoder.spentOutputs(undo) };
+    } catch (error) {
+      if (error instanceof DecodeError) return undefined;
+      throw error;
+    }
+  }
+
+  [Symbol.dispose](): void {
+    for (const number of this.#pairs.keys()) this.#close(number);
+  }
+
+  /** Searches outwards from where connection order puts it. */
+  #findUndo(
+    pair: FilePair,
+    { turn, undoRecords }: BlockPlace,
+    { parent, spenders }: { parent: Uint8Array; spenders: number },
+  ): Uint8Array | undefined {
+    const { records } = pair;
+    const count = Math.min(undoRecords, records.length / 3);
+    const guess = Math.max(0, Math.min(count - 1, turn + pair.drift));
+    for (let step = 0; step < 2 * Math.min(count, pair.reach); step++) {
+      const index = guess + (step % 2 ? (step + 1) / 2 : -step / 2);
+      if (index >= count || index < 0 || records[3 * index + 2] !== spenders) continue;
+      const record = pair.undos.read(records[3 * index]!, records[3 * index + 1]!);
+      this.trials++;
+      if (!undoFollows(record, parent)) continue;
+      pair.drift = index - turn;
+      return record.subarray(0, -UNDO_CHECKSUM_BYTES);
+    }
+    pair.reach = NEARBY_RECORDS;
+    return undefined;
+  }
+
+  #pair(number: number): FilePair {
+    const pair = this.#pairs.get(number) ?? this.#open(number);
+    this.#pairs.delete(number);
+    if (this.#pairs.size === OPEN_PAIRS_MAX) this.#close(this.#pairs.keys().next().value!);
+    this.#pairs.set(number, pair);
+    return pair;
+  }
+
+  #open(number: number): FilePair {
+    using files = new DisposableStack();
+    const blocks = files.use(new MaskedFile(this.#files, BLOCKS, number, this.#buffers.blocks));
+    const undos = files.use(new MaskedFile(this.#files, UNDOS, number, this.#buffers.undos));
+    const listed = listRecords(undos, this.#files.magic, UNDOS);
+    const records = Uint32Array.from(listed.flatMap(({ offset, length, count }) => [offset, length, count]));
+    files.move();
+    return { blocks, undos, records, drift: 0, reach: Infinity };
+  }
+
+  #close(number: number): void {
+    const { blocks, undos } = this.#pairs.get(number)!;
+    this.#pairs.delete(number);
+    for (const file of [blocks, undos]) file[Symbol.dispose]();
+  }
+}
