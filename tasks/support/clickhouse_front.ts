@@ -1,11 +1,11 @@
-/** As much of ClickHouse's HTTP interface as its client uses, over chdb. It prints its URL, and ends with its input. */
+/** As much of ClickHouse's HTTP interface as its client uses, over chdb. It says when it is ready, and ends with its input. */
 import { createRequire } from "node:module";
 
 interface Session extends Disposable {
   queryAsync(sql: string, options?: { format: string }): Promise<{ bytes(): Uint8Array<ArrayBuffer> }>;
 }
 
-const [packages, folder] = Deno.args as [string, string];
+const [packages, folder, port] = Deno.args as [string, string, string];
 const chdb: { Session: new (path: string) => Session } = createRequire(`${packages}/`)("chdb");
 /** The server's HTTP handler reads these itself. */
 const NOT_SETTINGS = ["database", "query_id", "wait_end_of_query"];
@@ -30,7 +30,7 @@ async function answer(request: Request): Promise<Response> {
 using _running = new chdb.Session(folder);
 Deno.addSignalListener("SIGINT", () => {});
 Deno.serve(
-  { hostname: "127.0.0.1", port: 0, onListen: ({ port }) => console.log(`http://127.0.0.1:${port}/`) },
+  { hostname: "127.0.0.1", port: Number(port), onListen: () => console.log("ready") },
   answer,
 );
 await Deno.stdin.readable.pipeTo(new WritableStream());

@@ -1,4 +1,3 @@
-import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { PostgresDatabase } from "../../src/store/postgres.ts";
 import { SqliteDatabase } from "../../src/store/sqlite.ts";
 import { ClickHouse } from "../../src/store/clickhouse.ts";
@@ -8,13 +7,13 @@ import type { PostgresTarget } from "../../src/store/target.ts";
 import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
 import { targetOf } from "../../tasks/support/store_target.ts";
 import { scratch } from "./fixtures.ts";
+import { tcpRelay } from "./relay.ts";
 
 export const SQL_ENGINES = ["sqlite", "postgres"] as const;
 export const ENGINES = [...SQL_ENGINES, "clickhouse"] as const;
 export type Engine = typeof ENGINES[number];
 
-export function clickHouseUrl(database: string) {
-  const url = Deno.env.get("CLICKHOUSE_TEST_URL");
+export function clickHouseUrl(database: string, url = Deno.env.get("CLICKHOUSE_TEST_URL")) {
   if (!url) throw new Error("There is no test ClickHouse. Run the tests with: deno task test");
   return Object.assign(new URL(url.replace(/^http/, "clickhouse")), { pathname: `/${database}` }).href;
 }
@@ -38,20 +37,20 @@ export const connect = (db: string) => new PostgresDatabase(targetOf(db) as Post
 export const uniqueName = () => `t${crypto.randomUUID().replaceAll("-", "")}`;
 
 /** An empty store, a data folder, and a way to read the tables as any other program would. */
-export async function emptyStore(engine: Engine) {
+export async function emptyStore(engine: Engine, { postgres = postgresAddress(), clickhouse = undefined } = {}) {
   const folder = scratch();
   const name = uniqueName();
   const urls = {
     sqlite: () => `sqlite:${folder.at("results.sqlite")}`,
-    postgres: () => postgresUrl(postgresAddress(), name),
+    postgres: () => postgresUrl(postgres, name),
   };
-  const db = engine === "clickhouse" ? clickHouseUrl(name) : urls[engine]();
+  const db = engine === "clickhouse" ? clickHouseUrl(name, clickhouse) : urls[engine]();
   const administer = async (sql: string) => {
     if (engine === "sqlite") return;
     if (engine === "clickhouse") {
-      return await askClickHouse(clickHouseUrl("system"), sql.replace("WITH (FORCE)", "SYNC"));
+      return await askClickHouse(clickHouseUrl("system", clickhouse), sql.replace("WITH (FORCE)", "SYNC"));
     }
-    await using admin = connect(postgresUrl(postgresAddress()));
+    await using admin = connect(postgresUrl(postgres));
     await admin.query(sql);
   };
   await administer(`CREATE DATABASE ${name}`);
@@ -111,25 +110,7 @@ async function sayShuttingDown(client: Deno.Conn) {
   await client.write(Uint8Array.of(0x45, 0, 0, 0, 4 + fields.length, ...fields));
 }
 
-/** A relay in front of the test PostgreSQL, to stage an outage without stopping it for other tests. */
 export function postgresRelay(db: string) {
-  const servers = new LoopbackServers();
-  const open = new Set<Deno.Conn>();
-  const relay = {
-    db: "",
-    up: true,
-    cut() {
-      relay.up = false;
-      for (const connection of open) connection[Symbol.dispose]();
-    },
-    [Symbol.asyncDispose]: () => servers[Symbol.asyncDispose](),
-  };
-  const { port } = servers.listen("127.0.0.1", 0, async (client) => {
-    if (!relay.up) return await sayShuttingDown(client);
-    using server = await Deno.connect({ hostname: "127.0.0.1", port: postgresAddress().port });
-    open.add(client);
-    await Promise.race([client.readable.pipeTo(server.writable), server.readable.pipeTo(client.writable)]);
-  });
-  relay.db = db.replace(`:${postgresAddress().port}/`, `:${port}/`);
-  return relay;
+  const relay = tcpRelay(() => Number(new URL(db).port), sayShuttingDown);
+  return Object.assign(relay, { db: relay.through(db) });
 }

@@ -1,0 +1,75 @@
+/** One job on one store, as a real process, through one fault. */
+import assert from "node:assert/strict";
+import { fileURLToPath } from "node:url";
+import { start } from "../support/cli.ts";
+import { until } from "../support/fixtures.ts";
+import { tcpRelay } from "../support/relay.ts";
+import { emptyStore } from "../support/stores.ts";
+import { JOBS } from "./jobs.ts";
+
+const PAUSE_AT_STEP = fileURLToPath(import.meta.resolve("./pause_at_step.ts"));
+
+async function stage({ job: name, engine, servers }, resources: AsyncDisposableStack, overlapping = false) {
+  const addresses = { postgres: servers.postgres.address, clickhouse: servers.clickhouse.url };
+  const store = resources.use(await emptyStore(engine, addresses));
+  const storeRelay = engine === "sqlite" ? undefined : resources.use(tcpRelay(() => Number(new URL(store.db).port)));
+  const flags = ["--db", storeRelay?.through(store.db) ?? store.db, "--data-dir", store.dataDir];
+  const job = await JOBS[name]({ store, resources, overlapping });
+  const processes = [];
+  const launch = (more = [], options = {}) => {
+    processes.push(resources.use(start([...job.args, ...flags, ...more], options)));
+    return processes.at(-1);
+  };
+  return { store, storeRelay, server: servers[engine], job, launch, processes };
+}
+
+/** A process that hangs fails the trial. */
+async function ended(process) {
+  let result;
+  process.done.then((done) => result = done);
+  await until(() => result, "the process to end");
+  return result;
+}
+
+/** The kinds of step that an unbroken run takes, each with its count. */
+export async function stepsOf(pairing) {
+  await using resources = new AsyncDisposableStack();
+  const { job, launch } = await stage(pairing, resources);
+  const { code, stderr } = await ended(launch([], { preload: PAUSE_AT_STEP }));
+  assert.equal(code, 0, stderr);
+  await job.assertDone();
+  const kinds = Map.groupBy(stderr.matchAll(/^soak: (\w+)$/gm), ([, kind]) => kind);
+  return Array.from(kinds, ([kind, all]) => [kind, all.length]).sort();
+}
+
+function describeEnd({ code, stderr }, allowed: number[]) {
+  assert.ok(allowed.includes(code), `Exit ${code}: ${stderr}`);
+  const cause = /^bitcensus: (.+)$/m.exec(stderr)?.[1];
+  // A refusal is the product's own sentence, and no runtime's.
+  if (code === 1) assert.match(cause ?? stderr, /^(Cannot|Stopped|Another|The|A|\d+|\/\S+) /);
+  assert.doesNotMatch(stderr, /Uncaught|^\s+at /m);
+  return `exit ${code} ${cause ?? ""}`;
+}
+
+/** Returns how the struck process ended, or undefined if the fault did not take effect. */
+export async function survive(pairing, { strike, ends = [0, 1], overlapping, movesGoal }, step, random) {
+  await using resources = new AsyncDisposableStack();
+  const scene = await stage(pairing, resources, overlapping);
+  const { job, store, launch, processes } = scene;
+  const env = { PAUSE_ON: step.kind, PAUSE_AT: `${step.number}`, RESUME: store.folder.at("resume") };
+  const process = launch([], { preload: PAUSE_AT_STEP, env });
+  let over = false;
+  process.done.then(() => over = true);
+  await until(() => over || process.seen.stderr.includes("soak: paused"), "the pause");
+  if (over) return void assert.equal((await process.done).code, 0, process.seen.stderr);
+  if (await strike({ ...scene, process, random, resume: () => Deno.writeTextFile(env.RESUME, "") }) === false) return;
+
+  const [first, ...others] = await Promise.all(processes.map(ended));
+  const outcome = [describeEnd(first, ends), ...others.map((other) => describeEnd(other, [0, 1]))].join("; ");
+  const claimsDone = first.code === 0 && !movesGoal && !job.leavesWork?.(first.stdout);
+  await (claimsDone ? job.assertDone() : job.assertWhole());
+  const again = await ended(launch());
+  assert.equal(again.code, 0, `After ${outcome}: ${again.stderr}`);
+  await job.assertDone();
+  return outcome;
+}
