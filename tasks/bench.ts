@@ -3,6 +3,7 @@ import { benchCrawl, benchRecheck } from "./bench/crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
 import { benchIndex } from "./bench/index.ts";
 import { benchRichList } from "./bench/rich_list.ts";
+import { benchScale, benchSkew } from "./bench/scale.ts";
 import { benchServe } from "./bench/serve.ts";
 
 const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = {
@@ -11,6 +12,8 @@ const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>>
   enrich: benchEnrich,
   index: benchIndex,
   "rich-list": benchRichList,
+  scale: benchScale,
+  skew: benchSkew,
   serve: benchServe,
 };
 

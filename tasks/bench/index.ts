@@ -1,34 +1,28 @@
 import { Command } from "commander";
 import { join } from "node:path";
-import { removeIfPresent } from "../../src/base/files.ts";
-import { grouped } from "../../src/base/text.ts";
-import type { IndexSummary } from "../../src/index/runs.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
 import { ClickHouseServer } from "../support/clickhouse_server.ts";
 import { PostgresServer, postgresUrl } from "../support/postgres_server.ts";
+import { Builds, type TimedBuild } from "./builds.ts";
 import { timeFetch, timeLoad } from "./index_floor.ts";
 import { type Measured, medianRun, memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
 
 const MEMORY_MB = { usual: 1024, spilling: 32 };
 const FOLLOWED_BLOCKS = 5;
 
-function describe(name: string, { summary, seconds, cpuSeconds, peakMb }: Measured<IndexSummary>): void {
-  const { scan_s, fold_s, publish_s, spills, addresses } = summary.build!;
-  console.log(
-    `${name.padEnd(22)} ${seconds} s (scan ${scan_s}, fold ${fold_s}, publish ${publish_s}), ` +
-      `${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB, ${spills} spills, ${grouped(addresses!)} addresses`,
-  );
+/** The scan alone, and the CPU time that it costs the node. */
+async function timeScan(node: Bitcoind, builds: Builds, source: string, runs: number): Promise<[number, number]> {
+  const before = await node.cpuSeconds();
+  const { summary } = await builds.full(`Scan of ${source}`, runs, "--scan-only", "--source", source);
+  return [summary.build!.scan_s, (await node.cpuSeconds() - before) / runs];
 }
 
 /** Takes the newest blocks off the node, and times a process that applies each as it is put back. */
-async function timeFollow(
-  node: Bitcoind,
-  index: (...flags: string[]) => Promise<Measured<IndexSummary>>,
-): Promise<Measured<IndexSummary>> {
+async function timeFollow(node: Bitcoind, builds: Builds): Promise<TimedBuild> {
   const first = await node.call("getblockhash", await node.call<number>("getblockcount") - FOLLOWED_BLOCKS + 1);
   await node.call("invalidateblock", first);
-  await index("--full", "--tip-margin", "0").finally(() => node.call("reconsiderblock", first));
-  return await medianRun(FOLLOWED_BLOCKS, () => index("--incremental", "--max-blocks", "1"));
+  await builds.index("--full", "--tip-margin", "0").finally(() => node.call("reconsiderblock", first));
+  return await medianRun(FOLLOWED_BLOCKS, () => builds.index("--incremental", "--max-blocks", "1"));
 }
 
 export async function benchIndex(args: string[]): Promise<boolean> {
@@ -41,24 +35,17 @@ export async function benchIndex(args: string[]): Promise<boolean> {
   await using node = await Bitcoind.start(chain, ["-rest"]);
   await using postgres = await PostgresServer.create();
   const db = postgresUrl(postgres.address);
-  const dataDir = join(bench.folder, "data");
-  const index = (...flags: string[]): Promise<Measured<IndexSummary>> =>
-    bench.measure(["index", ...node.flags, "--data-dir", dataDir, "--db", db, "--source", "rest", ...flags]);
-  const build = async (name: string, count: number, ...flags: string[]): Promise<Measured<IndexSummary>> => {
-    const measured = await medianRun(count, () => {
-      removeIfPresent(dataDir);
-      return index("--full", "--tip-margin", "0", ...flags);
-    });
-    describe(name, measured);
-    return measured;
-  };
+  const builds = new Builds(bench, [...node.flags, "--db", db, "--source", "rest"]);
 
   const height = await node.call<number>("getblockcount");
   // The first pass only warms the page cache.
   await timeFetch(node, height);
   const fetchSeconds = await timeFetch(node, height);
-  const usual = await build("PostgreSQL", runs);
-  const spilling = await build("PostgreSQL, spilling", runs, "--memory", `${MEMORY_MB.spilling}`);
+  const usual = await builds.full("PostgreSQL", runs);
+  const spilling = await builds.full("PostgreSQL, spilling", runs, "--memory", `${MEMORY_MB.spilling}`);
+  await builds.full("PostgreSQL, from files", runs, "--source", "files");
+  const [restScan, restCost] = await timeScan(node, builds, "rest", runs);
+  const [filesScan, filesCost] = await timeScan(node, builds, "files", runs);
   const floors: number[] = [];
   for (const format of ["text", "binary"] as const) {
     const { copySeconds, keySeconds } = await timeLoad(db, bench.folder, format);
@@ -69,12 +56,12 @@ export async function benchIndex(args: string[]): Promise<boolean> {
     );
   }
   if (!quick) {
-    await build("PostgreSQL, over RPC", 1, "--source", "rpc");
-    await build("SQLite", 1, "--db", `sqlite:${join(dataDir, "results.sqlite")}`);
+    await builds.full("PostgreSQL, over RPC", 1, "--source", "rpc");
+    await builds.full("SQLite", 1, "--db", `sqlite:${join(builds.dataDir, "results.sqlite")}`);
     await using clickhouse = await ClickHouseServer.create();
-    await build("ClickHouse", 1, "--db", clickhouse.url.replace("http", "clickhouse"));
+    await builds.full("ClickHouse", 1, "--db", clickhouse.url.replace("http", "clickhouse"));
   }
-  const followed = await timeFollow(node, index);
+  const followed = await timeFollow(node, builds);
   const within = (what: string, { seconds }: Measured<unknown>, times: number): Target => [
     `${what} within ${times} x the floor`,
     `${(seconds / floors[0]!).toFixed(2)} x (${(seconds / floors[1]!).toFixed(2)} x with binary COPY)`,
@@ -87,6 +74,13 @@ export async function benchIndex(args: string[]): Promise<boolean> {
       "one full block followed in under 0.5 s",
       `${followed.seconds} s as a whole process, ${followed.summary.duration_s} s of it applying`,
       followed.seconds < 0.5,
+    ],
+    [
+      "a scan of the files 1.5 x as fast as one of REST",
+      `${(restScan / filesScan).toFixed(2)} x; the node used ${filesCost.toFixed(2)} s of CPU, not ${
+        restCost.toFixed(2)
+      } s`,
+      restScan >= 1.5 * filesScan,
     ],
     memoryTarget(usual, MEMORY_MB.usual),
     memoryTarget(spilling, MEMORY_MB.spilling),

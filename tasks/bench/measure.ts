@@ -94,3 +94,9 @@ export function memoryTarget({ peakMb }: Measured<unknown>, memoryMb: number): T
     peakMb <= memoryMb + MEMORY_ALLOWANCE_MB,
   ];
 }
+
+const GROWTH_MAX = 1.3;
+
+export function growthTarget(what: string, before: number, after: number): Target {
+  return [`${what} grows under ${GROWTH_MAX} x`, `${(after / before).toFixed(2)} x`, after <= GROWTH_MAX * before];
+}

@@ -8,7 +8,7 @@ import { type Coin, randomScript, type ScriptKind, SimulatedChain } from "../../
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { writeSnapshot } from "../../src/sim/snapshot_writer.ts";
-import { medianRun, memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
+import { growthTarget, medianRun, memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
 
 const BLOCKS = 2000;
 /** About mainnet's shares of coins, in hundredths, and its three coins for each address. */
@@ -16,7 +16,6 @@ const MIX = Object.entries({ p2tr: 34, p2pkh: 29, p2wpkh: 28, p2sh: 7, p2wsh: 2 
   .flatMap(([kind, share]) => new Array<ScriptKind>(share).fill(kind as ScriptKind));
 const ADDRESSES_PER_COIN = 0.33;
 const PREDECESSOR_COINS_PER_SECOND = 160_000;
-const GROWTH_MAX = 1.3;
 
 function* generateCoins(count: number): Generator<Coin[]> {
   const random = new SeededRandom(1);
@@ -74,10 +73,5 @@ export async function benchRichList(args: string[]): Promise<boolean> {
     targets.push([`${grouped(wanted)} coins a second`, grouped(rate), rate >= wanted], memoryTarget(measured, memory));
     costs.push(seconds / coinCount);
   }
-  const growth = costs.at(-1)! / costs[0]!;
-  return reportTargets([...targets, [
-    `time for a coin grows under ${GROWTH_MAX} x`,
-    `${growth.toFixed(2)} x`,
-    growth <= GROWTH_MAX,
-  ]]);
+  return reportTargets([...targets, growthTarget("time for a coin", costs[0]!, costs.at(-1)!)]);
 }

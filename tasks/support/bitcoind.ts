@@ -1,9 +1,10 @@
 import { systemClock } from "../../src/base/clock.ts";
 import { NodeUnavailableError } from "../../src/node/errors.ts";
 import { RpcClient } from "../../src/node/rpc.ts";
-import { freePort } from "./process.ts";
+import { freePort, run } from "./process.ts";
 
 const START_ATTEMPTS = 1200;
+const TICKS_PER_SECOND = 100;
 const DIAL_NOBODY = "-connect=0 -dnsseed=0 -fixedseeds=0 -natpmp=0 -discover=0 -listenonion=0".split(" ");
 
 /** The Bitcoin Core that `BITCOIND` names, on regtest and loopback. */
@@ -42,6 +43,11 @@ export class Bitcoind implements AsyncDisposable {
 
   call<Result>(method: string, ...parameters: unknown[]): Promise<Result> {
     return this.#rpc.call(method, parameters, { signal: new AbortController().signal });
+  }
+
+  async cpuSeconds(): Promise<number> {
+    const ticks = await run("awk", ["{ print $14 + $15 }", `/proc/${this.#process!.pid}/stat`]);
+    return Number(ticks) / TICKS_PER_SECOND;
   }
 
   async launch(flags: readonly string[] = this.#flags): Promise<void> {
