@@ -23,32 +23,32 @@ export function keyWordsOf(head: number): number {
   return 1 + (((head >>> 8) + 3) >> 2);
 }
 
-export function writeKey(key: Int32Array, kind: number, view: DataView, at: number, length: number): true {
-  key[0] = kind | length << 8;
+function writeKey(keys: Int32Array, to: number, kind: number, view: DataView, at: number, length: number): true {
+  keys[to] = kind | length << 8;
   const whole = length >> 2;
-  for (let word = 0; word < whole; word++) key[1 + word] = view.getInt32(at + 4 * word, true);
+  for (let word = 0; word < whole; word++) keys[to + 1 + word] = view.getInt32(at + 4 * word, true);
   if (length & 3) {
     let rest = 0;
     for (let byte = length - 1; byte >= 4 * whole; byte--) rest = rest << 8 | view.getUint8(at + byte);
-    key[1 + whole] = rest;
+    keys[to + 1 + whole] = rest;
   }
   return true;
 }
 
-/** Fills `key` for the script at `at`. False if Core gives that script no address. */
-export function readScriptKey(key: Int32Array, view: DataView, at: number, length: number): boolean {
+/** Writes the key of the script at `at` to `keys[to]`. False if Core gives that script no address. */
+export function readScriptKey(keys: Int32Array, to: number, view: DataView, at: number, length: number): boolean {
   if (length < 4 || length > ADDRESS_SCRIPT_BYTES_MAX) return false;
   const first = view.getUint8(at);
   const second = view.getUint8(at + 1);
   if (first === 0x76) {
     const matches = length === 25 && view.getUint16(at + 1) === 0xa914 && view.getUint16(at + 23) === 0x88ac;
-    return matches && writeKey(key, PUBKEY_HASH, view, at + 3, 20);
+    return matches && writeKey(keys, to, PUBKEY_HASH, view, at + 3, 20);
   }
   if (first === 0xa9) {
     return length === 23 && second === 20 && view.getUint8(at + 22) === 0x87 &&
-      writeKey(key, SCRIPT_HASH, view, at + 2, 20);
+      writeKey(keys, to, SCRIPT_HASH, view, at + 2, 20);
   }
   if (second !== length - 2) return false;
-  if (first === 0) return (second === 20 || second === 32) && writeKey(key, WITNESS, view, at + 2, second);
-  return first >= 0x51 && first <= 0x60 && writeKey(key, WITNESS + first - 0x50, view, at + 2, second);
+  if (first === 0) return (second === 20 || second === 32) && writeKey(keys, to, WITNESS, view, at + 2, second);
+  return first >= 0x51 && first <= 0x60 && writeKey(keys, to, WITNESS + first - 0x50, view, at + 2, second);
 }

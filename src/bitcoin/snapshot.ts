@@ -44,6 +44,8 @@ export interface SnapshotTotals {
 
 export interface CoinVisitor {
   coin(amount: number, height: number, view: DataView, scriptAt: number, scriptLength: number): void;
+  /** After the last coin. */
+  end?(): void;
 }
 
 export function decodeSnapshotHeader(bytes: Uint8Array): SnapshotHeader {
@@ -95,6 +97,7 @@ export class SnapshotDecoder {
   /** Once the last piece is consumed. */
   finish(): SnapshotTotals {
     if (this.#satoshis > SATOSHIS_MAX) throw new DecodeError(`Cannot decode ${WHAT}: it holds over 21 million coins`);
+    this.#visitor.end?.();
     const digest = this.#hash.update(this.#entries.subarray(0, this.#length)).digest();
     const totals = { coins: this.coins, satoshis: this.#satoshis, highestHeight: this.#highestHeight };
     return { ...totals, hash: hashToHex(hash("sha256", digest, "buffer")) };

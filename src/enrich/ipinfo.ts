@@ -2,6 +2,7 @@ import { Buffer } from "node:buffer";
 import { withTimeout } from "../base/abort.ts";
 import type { Clock } from "../base/clock.ts";
 import { messageOf } from "../base/errors.ts";
+import { sendOnceClient } from "../base/http_client.ts";
 import type { Allowance } from "./allowance.ts";
 import { type Entry, isObject, readEntry } from "./ipinfo_reply.ts";
 import { type Answers, ipRow, type Provider } from "./provider.ts";
@@ -131,7 +132,8 @@ export class IpinfoProvider implements Provider {
     }];
     try {
       return await withTimeout(timeoutMs, NEVER, async (signal) => {
-        const response = await fetch(url, { ...request, redirect: "manual", signal });
+        using client = sendOnceClient();
+        const response = await fetch(url, { ...request, redirect: "manual", signal, client });
         // An error may quote the token that it refuses.
         const text = (await readBounded(response)).replace(
           /"(?:error|message|title)"\s*:\s*"(?:[^"\\]|\\.)*"/g,

@@ -1,6 +1,7 @@
 import { type ClickHouseClient, ClickHouseError, ClickHouseLogLevel, createClient } from "@clickhouse/client-web";
 import { Buffer } from "node:buffer";
 import { BitcensusError, messageOf, StoreUnavailableError } from "../base/errors.ts";
+import { sendOnceClient } from "../base/http_client.ts";
 import { printable } from "../base/text.ts";
 import type { Column, SqlRow } from "./sql.ts";
 import { clickHouseOrigin, type ClickHouseTarget, describeTarget, readRootCertificate } from "./target.ts";
@@ -55,23 +56,24 @@ export function serverCodeOf(error: unknown): string | undefined {
 export class ClickHouse implements AsyncDisposable {
   readonly description: string;
   readonly #target: ClickHouseTarget;
-  readonly #http: Deno.HttpClient | undefined;
-  readonly #client: ClickHouseClient;
+  readonly #http: { readonly reading: Deno.HttpClient; readonly writing: Deno.HttpClient };
+  readonly #reader: ClickHouseClient;
+  readonly #writer: ClickHouseClient;
 
   constructor(target: ClickHouseTarget) {
     this.description = describeTarget(target);
     this.#target = target;
     const { sslRootCert } = target;
-    this.#http = sslRootCert === undefined
-      ? undefined
-      : Deno.createHttpClient({ caCerts: [readRootCertificate(sslRootCert)] });
-    this.#client = this.#connect(target.database);
+    const trust = sslRootCert === undefined ? {} : { caCerts: [readRootCertificate(sslRootCert)] };
+    this.#http = { reading: Deno.createHttpClient(trust), writing: sendOnceClient(trust) };
+    this.#reader = this.#connect(target.database, this.#http.reading);
+    this.#writer = this.#connect(target.database, this.#http.writing);
   }
 
   async *pages<Row = SqlRow>(sql: string, settings: Settings = {}, signal?: AbortSignal): AsyncIterable<Row[]> {
     try {
       signal?.throwIfAborted();
-      const result = await this.#client.query({
+      const result = await this.#reader.query({
         query: sql,
         format: "JSONEachRow",
         clickhouse_settings: { ...READING, ...settings },
@@ -89,7 +91,7 @@ export class ClickHouse implements AsyncDisposable {
     return (await Array.fromAsync(this.pages<Row>(sql, { wait_end_of_query: 1 }))).flat();
   }
 
-  async command(sql: string, settings: Settings = {}, client: ClickHouseClient = this.#client): Promise<void> {
+  async command(sql: string, settings: Settings = {}, client: ClickHouseClient = this.#writer): Promise<void> {
     try {
       await client.command({ query: sql, clickhouse_settings: { ...WRITING, ...settings } });
     } catch (error) {
@@ -138,14 +140,14 @@ export class ClickHouse implements AsyncDisposable {
 
   createDatabase(): Promise<void> {
     const name = this.#target.database.replace(/[\\`]/g, "\\$&");
-    return this.command(`CREATE DATABASE IF NOT EXISTS \`${name}\``, {}, this.#connect("system"));
+    return this.command(`CREATE DATABASE IF NOT EXISTS \`${name}\``, {}, this.#connect("system", this.#http.writing));
   }
 
   [Symbol.asyncDispose](): Promise<void> {
-    return Promise.try(() => this.#http?.close());
+    return Promise.try(() => Object.values(this.#http).forEach((client) => client.close()));
   }
 
-  #connect(database: string): ClickHouseClient {
+  #connect(database: string, client: Deno.HttpClient): ClickHouseClient {
     // The client passes these to btoa, which takes bytes and not text.
     const [username, password] = [this.#target.user, this.#target.password ?? ""]
       .map((text) => Buffer.from(text).toString("latin1"));
@@ -153,7 +155,7 @@ export class ClickHouse implements AsyncDisposable {
       ...{ url: clickHouseOrigin(this.#target), database, username, password, application: "bitcensus" },
       request_timeout: REQUEST_TIMEOUT_MS,
       log: { level: ClickHouseLogLevel.OFF },
-      fetch: (url, request) => fetch(url, { ...request, client: this.#http }),
+      fetch: (url, request) => fetch(url, { ...request, client }),
     });
   }
 

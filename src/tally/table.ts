@@ -20,6 +20,8 @@ const ENTRIES_MAX = 20_000_000;
 /** A table is emptied only between transactions, and no block has this many inputs and outputs. */
 const OVERRUN_ENTRIES = 420_000;
 const SLOTS_MIN = 1024;
+/** Keys that are looked up together. */
+export const GROUP_KEYS = 128;
 const NO_HEIGHT = 0x7fffffff;
 /** A sum that no longer fits 63 bits keeps this bit of its high word for good, so it can never wrap unseen. */
 const OVERFLOWED = -0x80000000;
@@ -37,6 +39,9 @@ export class AddressTable {
   /** Pairs of a hash and an entry's number from 1, probed in order. */
   readonly #slots: Int32Array;
   #mask = SLOTS_MIN - 1;
+  readonly #hashes = new Int32Array(GROUP_KEYS);
+  readonly #peeked = new Int32Array(GROUP_KEYS);
+  readonly #recordStarts = new Int32Array(GROUP_KEYS);
   /** Random, because anyone can choose addresses that collide under a known hash. */
   readonly #seed = crypto.getRandomValues(new Int32Array(1))[0]!;
 
@@ -53,14 +58,28 @@ export class AddressTable {
   /** `expected` entries will fit without rehashing. */
   clear(expected = 0): void {
     this.size = 0;
-    this.#resize(Math.max(SLOTS_MIN, 2 ** Math.ceil(Math.log2(2 * Math.min(expected, this.capacity) + 1))));
+    this.#emptySlots(Math.max(SLOTS_MIN, 2 ** Math.ceil(Math.log2(2 * Math.min(expected, this.capacity) + 1))));
   }
 
-  /** Where the totals of the key at `keys[at]` are in `entries`. A new key starts with none. */
-  totalsOf(keys: Int32Array, at: number): number {
+  /**
+   * Where the totals of the keys at `starts` are in `entries`, valid until the next call. A new key starts with none.
+   * One lookup would wait for memory twice; a first glance at a whole group lets those waits overlap.
+   */
+  totalsOf(keys: Int32Array, starts: Int32Array, count: number): Int32Array {
+    const entries = this.entries, slots = this.#slots, mask = this.#mask, hashes = this.#hashes, found = this.#peeked;
+    for (let index = 0; index < count; index++) hashes[index] = this.#hash(keys, starts[index]!);
+    for (let index = 0; index < count; index++) found[index] = slots[2 * (hashes[index]! & mask) + 1]!;
+    for (let index = 0; index < count; index++) {
+      const end = (found[index]! || 1) * ENTRY_WORDS;
+      found[index] = entries[end - ENTRY_WORDS]! ^ entries[end - 1]!;
+    }
+    for (let index = 0; index < count; index++) found[index] = this.#find(keys, starts[index]!, hashes[index]!);
+    return found;
+  }
+
+  #find(keys: Int32Array, at: number, hash: number): number {
     const entries = this.entries, slots = this.#slots, mask = this.#mask;
     const words = keyWordsOf(keys[at]!);
-    const hash = this.#hash(keys, at, words);
     let slot = hash & mask;
     for (let found; (found = slots[2 * slot + 1]!) !== 0; slot = slot + 1 & mask) {
       if (slots[2 * slot] !== hash) continue;
@@ -76,7 +95,7 @@ export class AddressTable {
     for (let word = TOTALS; word < ENTRY_WORDS; word++) entries[entry + word] = 0;
     entries[entry + TOTALS + FIRST_HEIGHT] = NO_HEIGHT;
     entries[entry + TOTALS + LAST_SPEND_HEIGHT] = -1;
-    if (2 * this.size > mask) this.#resize(2 * (mask + 1));
+    if (2 * this.size > mask) this.#doubleSlots();
     return entry + TOTALS;
   }
 
@@ -99,39 +118,57 @@ export class AddressTable {
     if (height > entries[totals + LAST_HEIGHT]!) entries[totals + LAST_HEIGHT] = height;
   }
 
-  /** Adds a record, which is a key and then its totals, and returns where the next one starts. */
-  merge(records: Int32Array, at: number): number {
+  /** Adds records, each a key and then its totals. */
+  merge(records: Int32Array): void {
+    const starts = this.#recordStarts;
+    for (let at = 0; at < records.length;) {
+      let count = 0;
+      for (; count < GROUP_KEYS && at < records.length; at += keyWordsOf(records[at]!) + TOTAL_WORDS) {
+        starts[count++] = at;
+      }
+      const totals = this.totalsOf(records, starts, count);
+      for (let index = 0; index < count; index++) {
+        this.#addTotals(totals[index]!, records, starts[index]! + keyWordsOf(records[starts[index]!]!));
+      }
+    }
+  }
+
+  #addTotals(to: number, records: Int32Array, from: number): void {
     const entries = this.entries;
-    const to = this.totalsOf(records, at);
-    const from = at + keyWordsOf(records[at]!);
     this.addAmount(to + RECEIVED, records[from + RECEIVED]!, records[from + RECEIVED + 1]!);
     this.addAmount(to + SENT, records[from + SENT]!, records[from + SENT + 1]!);
     entries[to + TX_COUNT]! += records[from + TX_COUNT]!;
     entries[to + FIRST_HEIGHT] = Math.min(entries[to + FIRST_HEIGHT]!, records[from + FIRST_HEIGHT]!);
     entries[to + LAST_HEIGHT] = Math.max(entries[to + LAST_HEIGHT]!, records[from + LAST_HEIGHT]!);
     entries[to + LAST_SPEND_HEIGHT] = Math.max(entries[to + LAST_SPEND_HEIGHT]!, records[from + LAST_SPEND_HEIGHT]!);
-    return from + TOTAL_WORDS;
   }
 
-  #hash(keys: Int32Array, at: number, words: number): number {
+  #hash(keys: Int32Array, at: number): number {
     let hash = this.#seed;
-    for (let word = 0; word < words; word++) {
+    for (let word = 0, words = keyWordsOf(keys[at]!); word < words; word++) {
       hash = Math.imul(hash ^ keys[at + word]!, 0x9e3779b1);
       hash = Math.imul(hash ^ hash >>> 15, 0x85ebca6b);
     }
     return hash ^ hash >>> 16;
   }
 
-  #resize(slotCount: number): void {
-    const entries = this.entries, slots = this.#slots;
-    const mask = this.#mask = slotCount - 1;
-    slots.fill(0, 0, 2 * slotCount);
-    for (let index = 0, entry = 0; index < this.size; index++, entry += ENTRY_WORDS) {
-      const hash = this.#hash(entries, entry, keyWordsOf(entries[entry]!));
-      let slot = hash & mask;
+  #emptySlots(slotCount: number): void {
+    this.#mask = slotCount - 1;
+    this.#slots.fill(0, 0, 2 * slotCount);
+  }
+
+  /** From the old slots, not the entries: their order is nearly that of the new ones. */
+  #doubleSlots(): void {
+    const slots = this.#slots, old = slots.slice(0, 2 * (this.#mask + 1));
+    this.#emptySlots(old.length);
+    for (let at = 0, mask = this.#mask; at < old.length; at += 2) {
+      if (old[at + 1] === 0) continue;
+      let slot = old[at]! & mask;
       while (slots[2 * slot + 1] !== 0) slot = slot + 1 & mask;
-      slots[2 * slot] = hash;
-      slots[2 * slot + 1] = index + 1;
+      slots[2 * slot] = old[at]!;
+      slots[2 * slot + 1] = old[at + 1]!;
     }
+    // Frees it now, not at some later collection.
+    old.buffer.transfer(0);
   }
 }

@@ -22,32 +22,32 @@ export class Tally {
   readonly #map: BucketMap;
   readonly sorter: RowSorter;
   readonly #writer = new FrameWriter((bucket, frame) => this.buckets.append(bucket, frame));
-  readonly #next: Int32Array;
+  readonly #bucketOf: Int32Array;
+  readonly #order: Int32Array;
 
   constructor(buckets: Buckets, { network, bucketShift, tableCapacity }: TallyLayout) {
     this.buckets = buckets;
     this.table = new AddressTable(tableCapacity);
     this.#map = new BucketMap(network, bucketShift);
     this.sorter = new RowSorter(this.#map.encoder);
-    this.#next = new Int32Array(this.table.entries.length / ENTRY_WORDS);
+    this.#bucketOf = new Int32Array(this.table.entries.length / ENTRY_WORDS);
+    this.#order = new Int32Array(this.#bucketOf.length);
   }
 
   /** Empties the table into the buckets. */
   spill(): void {
     const { entries, size } = this.table;
     if (size === 0) return;
-    // A linked list of entries for each bucket, numbered from 1.
-    const heads = new Int32Array(CELLS), next = this.#next, writer = this.#writer;
-    for (let index = size - 1; index >= 0; index--) {
-      const bucket = this.#map.bucketOf(entries, index * ENTRY_WORDS);
-      next[index] = heads[bucket]!;
-      heads[bucket] = index + 1;
+    // A counting sort by bucket. Unlike a linked list, it lets the reads of several entries overlap.
+    const ends = new Int32Array(CELLS + 1), bucketOf = this.#bucketOf, order = this.#order, writer = this.#writer;
+    for (let index = 0; index < size; index++) {
+      ends[1 + (bucketOf[index] = this.#map.bucketOf(entries, index * ENTRY_WORDS))]!++;
     }
-    for (let bucket = 0; bucket < CELLS; bucket++) {
+    for (let bucket = 1; bucket < CELLS; bucket++) ends[bucket]! += ends[bucket - 1]!;
+    for (let index = 0; index < size; index++) order[ends[bucketOf[index]!]!++] = index * ENTRY_WORDS;
+    for (let bucket = 0, index = 0; bucket < CELLS; bucket++) {
       writer.bucket = bucket;
-      for (let entry = heads[bucket]!; entry !== 0; entry = next[entry - 1]!) {
-        writer.add(entries, (entry - 1) * ENTRY_WORDS, (entry - 1) * ENTRY_WORDS + TOTALS);
-      }
+      for (; index < ends[bucket]!; index++) writer.add(entries, order[index]!, order[index]! + TOTALS);
       writer.flush();
     }
     this.table.clear(size);
@@ -72,10 +72,8 @@ export class Tally {
     const { table } = this;
     table.clear(file.bytes / RECORD_BYTES);
     for (const records of readFrames(file)) {
-      for (let at = 0; at < records.length;) {
-        at = table.merge(records, at);
-        if (table.size > table.capacity) return false;
-      }
+      table.merge(records);
+      if (table.size > table.capacity) return false;
     }
     return true;
   }

@@ -141,7 +141,7 @@ Deno.test("the fast encoder agrees with @scure/base, and buckets rise with addre
     assert.deepEqual(addressesOf([...scripts.values()], network.name), sorted);
     const [map, key] = [new BucketMap(network, 0), new Int32Array(11)];
     const buckets = sorted.map((text) =>
-      readScriptKey(key, viewOf(scripts.get(text)), 0, scripts.get(text).length) && map.bucketOf(key, 0)
+      readScriptKey(key, 0, viewOf(scripts.get(text)), 0, scripts.get(text).length) && map.bucketOf(key, 0)
     );
     assert.deepEqual(buckets, buckets.toSorted((a, b) => a - b));
   }

@@ -3,6 +3,7 @@ import { cli, start } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { enrichRig, ips, NOW } from "../support/enrich.ts";
 import { until } from "../support/fixtures.ts";
+import { tcpRelay } from "../support/relay.ts";
 
 const counts = (summary) => [summary.saved_ok, summary.saved_failed, summary.lookup_failed, summary.exit_code];
 const status = (code: number, headers = {}) => () => new Response("no", { status: code, headers });
@@ -149,6 +150,21 @@ Deno.test("paid answers outlive a store outage, a lost reply and SIGKILL, and ar
   relay.intercept = undefined;
   assert.equal((await rig.run({ db: relay.db, ipsFile: rig.file(ips(5)) })).recovered, 2);
   assert.deepEqual([rig.asked(), await rig.saved()], [ips(2, 3), ips(5)]);
+});
+
+Deno.test("a connection that closes before the reply makes no request twice unseen", async () => {
+  await using rig = await enrichRig("clickhouse");
+  const losingSecond = (url: string, words: string) => {
+    const relay = tcpRelay(() => Number(new URL(url).port));
+    let seen = 0;
+    relay.loses = (request) => request.includes(words) && ++seen === 2;
+    return relay;
+  };
+  await using store = losingSecond(rig.store.db, "ipinfo FORMAT");
+  await using service = losingSecond(rig.service.url, "GET /");
+  const urls = { db: store.through(rig.store.db), ipinfoUrl: service.through(rig.service.url) };
+  await rig.run({ ...urls, ipsFile: rig.file(ips(9)), noBatch: true, monthlyBudget: 4 });
+  assert.deepEqual([rig.asked().length, await rig.saved()], [4, ips(3)]);
 });
 
 Deno.test("an address that another job saves meanwhile is not paid for", async () => {

@@ -49,10 +49,10 @@ Deno.test("after any fault the tables are whole, and the same command finishes t
     await test.step(name, async () => {
       const random = new SeededRandom(Number(seed) * 1_000_003 + number);
       if (!steps.has(job + engine)) steps.set(job + engine, await stepsOf({ job, engine, servers }));
-      // A fault that comes too late to take effect does not count.
+      // A fault that comes too late to take effect does not count, and the next one comes sooner.
       for (let draw = 0; draw < DRAWS_MAX; draw++) {
         const [kind, count] = random.pick(steps.get(job + engine));
-        const step = { kind, number: 1 + random.below(count) };
+        const step = { kind, number: 1 + random.below(count / (1 + draw)) };
         const outcome = await survive({ job, engine, servers }, FAULTS[fault], step, random)
           .catch((cause) => Promise.reject(new Error(`At ${kind} step ${step.number} of ${count}`, { cause })));
         if (outcome !== undefined) return void (CAMPAIGN && console.log(`${kind} ${step.number}: ${outcome}`));

@@ -46,7 +46,7 @@ function describeEnd({ code, stderr }, allowed: number[]) {
   assert.ok(allowed.includes(code), `Exit ${code}: ${stderr}`);
   const cause = /^bitcensus: (.+)$/m.exec(stderr)?.[1];
   // A refusal is the product's own sentence, and no runtime's.
-  if (code === 1) assert.match(cause ?? stderr, /^(Cannot|Stopped|Another|The|A|\d+|\/\S+) /);
+  if (code === 1) assert.match(cause ?? stderr, /^(Cannot|Stopped|Another|The|A|[\d,]+|\/\S+) /);
   assert.doesNotMatch(stderr, /Uncaught|^\s+at /m);
   return `exit ${code} ${cause ?? ""}`;
 }
