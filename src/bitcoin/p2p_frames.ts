@@ -33,7 +33,7 @@ export function commandText(bytes: Uint8Array): string {
   return String.fromCharCode(...bytes).replace(/\0+$/, "");
 }
 
-export function encodeFrame(magic: Uint8Array, { command, payload }: Message): Uint8Array {
+function encodeFrame(magic: Uint8Array, { command, payload }: Message): Uint8Array {
   return new ByteWriter().bytes(magic).bytes(commandBytes(command)).uint32(payload.length)
     .bytes(sha256d(payload).subarray(0, 4)).bytes(payload).finish();
 }

@@ -3,7 +3,7 @@ import { ECDH } from "node:crypto";
 import { SATOSHIS_MAX } from "./block.ts";
 import type { ByteReader } from "./bytes.ts";
 
-export const SCRIPT_BYTES_MAX = 10_000;
+const SCRIPT_BYTES_MAX = 10_000;
 /** An output written out in full: its amount, its script's length and its script. */
 export const OUTPUT_BYTES_MAX = 8 + 3 + SCRIPT_BYTES_MAX;
 /** Sizes below this one stand for a common script. */

@@ -20,7 +20,7 @@ const HOST_PORT = must(
 );
 const CJDNS = parseRange("fc00::/8")!;
 
-export const PROXY_OPTIONS = withVariables("BITCENSUS_CRAWL", {
+const PROXY_OPTIONS = withVariables("BITCENSUS_CRAWL", {
   tor: list("host:port", "dial onion nodes through this SOCKS5 proxy", { check: HOST_PORT }),
   i2pSam: text("host:port", "dial I2P nodes through this SAM bridge", { check: HOST_PORT }),
   cjdns: toggle("dial CJDNS nodes, by this box's own CJDNS interface"),

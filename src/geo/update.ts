@@ -9,7 +9,7 @@ import { removeIfPresent } from "../base/files.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { openGeoFile } from "./geo.ts";
 
-export const DB_IP_CREDIT = "IP Geolocation by DB-IP (https://db-ip.com), CC BY 4.0";
+const DB_IP_CREDIT = "IP Geolocation by DB-IP (https://db-ip.com), CC BY 4.0";
 const DOWNLOAD_TIMEOUT_MS = 900_000;
 /** Some thirty times the size of DB-IP's country file. */
 const FILE_BYTES_MAX = 1_000_000_000;

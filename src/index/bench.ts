@@ -2,9 +2,11 @@ import { BitcensusError } from "../base/errors.ts";
 import { seconds } from "../base/text.ts";
 import { bucketShiftFor } from "../tally/bucket_map.ts";
 import { Buckets } from "../tally/buckets.ts";
+import { ADDRESSES_PER_TRANSACTION, type BuildEstimate, estimateBuild } from "./estimate.ts";
+import { OrderedFold } from "./fold.ts";
 import { type BuildSettings, type ChainAccess, sourceOf } from "./job.ts";
 import { tableCapacityOf, WorkerPool } from "./pool.ts";
-import { ADDRESSES_PER_TRANSACTION, countTransactions, DISK_BYTES_PER_TRANSACTION } from "./preflight.ts";
+import { countTransactions } from "./preflight.ts";
 import { Scan } from "./scan.ts";
 
 export interface BenchSummary {
@@ -18,11 +20,27 @@ export interface BenchSummary {
   readonly blocks_per_s: number;
   readonly transactions_per_s: number;
   readonly megabytes_per_s: number;
-  /** The whole chain at this rate. Folding and publishing come on top. */
-  readonly estimate: { readonly transactions: number; readonly scan_s: number; readonly work_disk_bytes: number };
+  /** On one thread. */
+  readonly addresses_folded_per_s: number;
+  readonly estimate: BuildEstimate;
 }
 
-/** Times the scan of the latest blocks, into buckets that are thrown away. */
+/** Of the second of two passes, by when the code is compiled as it would be in a build. */
+async function foldMsPerAddress({ clock, signal }: ChainAccess, pool: WorkerPool, buckets: Buckets): Promise<number> {
+  const files = buckets.files();
+  const pass = async (): Promise<number> => {
+    const startedMs = clock.monotonicMs();
+    let addresses = 0;
+    for await (const { textEnds } of new OrderedFold(pool.threads.slice(0, 1), files).take(files.length, signal)) {
+      addresses += textEnds.length;
+    }
+    return (clock.monotonicMs() - startedMs) / Math.max(1, addresses);
+  };
+  await pass();
+  return await pass();
+}
+
+/** Times the scan and the fold of the latest blocks, and throws the rows away. */
 export async function benchScan(
   access: ChainAccess,
   settings: BuildSettings,
@@ -37,16 +55,24 @@ export async function benchScan(
   await using resources = new AsyncDisposableStack();
   resources.defer(() => buckets.remove());
   buckets.restore([]);
-  const bucketShift = bucketShiftFor(total * ADDRESSES_PER_TRANSACTION, tableCapacityOf(settings));
+  const after = { height: targetHeight - blocks, hash: undefined, transactions: 0 };
+  const expectedTransactions = total - (after.height < 0 ? 0 : await countTransactions(node, after.height));
+  // As few buckets as the sample needs: making the whole chain's thousands of files would take longer than the scan.
+  const bucketShift = bucketShiftFor(
+    Math.max(1, expectedTransactions) * ADDRESSES_PER_TRANSACTION,
+    tableCapacityOf(settings),
+  );
   const pool = resources.use(new WorkerPool(access, settings, { buckets, bucketShift }));
   await pool.ready;
 
-  const after = { height: targetHeight - blocks, hash: undefined, transactions: 0 };
-  const expectedTransactions = total - (after.height < 0 ? 0 : await countTransactions(node, after.height));
   const startedMs = clock.monotonicMs();
   const scan = new Scan(access, settings, pool, { after, targetHeight, expectedTransactions });
   await scan.run(async () => void await buckets.sync());
   const elapsedMs = clock.monotonicMs() - startedMs;
+  const rates = {
+    scanMsPerTransaction: elapsedMs / scan.transactions,
+    foldMsPerAddress: await foldMsPerAddress(access, pool, buckets),
+  };
   const perSecond = (count: number): number => Math.round(count / elapsedMs * 10_000) / 10;
   return {
     mode: "bench",
@@ -59,10 +85,7 @@ export async function benchScan(
     blocks_per_s: perSecond(blocks),
     transactions_per_s: perSecond(scan.transactions),
     megabytes_per_s: perSecond(scan.bytes / 1e6),
-    estimate: {
-      transactions: total,
-      scan_s: seconds(elapsedMs * total / scan.transactions),
-      work_disk_bytes: total * DISK_BYTES_PER_TRANSACTION,
-    },
+    addresses_folded_per_s: Math.round(1000 / rates.foldMsPerAddress),
+    estimate: estimateBuild(total, rates),
   };
 }

@@ -5,18 +5,12 @@ import { Trail } from "../node/trail.ts";
 import { type IndexBuild, RECENT_BLOCKS, tipOf } from "../store/index_store.ts";
 import { bucketShiftFor } from "../tally/bucket_map.ts";
 import { Buckets } from "../tally/buckets.ts";
+import { ADDRESSES_PER_TRANSACTION, DISK_BYTES_PER_TRANSACTION } from "./estimate.ts";
 import { commitGroups, OrderedFold } from "./fold.ts";
 import type { BuildRecord, Checkpoint } from "./index_state.ts";
 import { type BuildSettings, type IndexJob, nowText } from "./job.ts";
 import { tableCapacityOf, WorkerPool } from "./pool.ts";
-import {
-  ADDRESSES_PER_TRANSACTION,
-  checkDisk,
-  checkNodeHistory,
-  countTransactions,
-  DISK_BYTES_PER_TRANSACTION,
-  lowDiskError,
-} from "./preflight.ts";
+import { checkDisk, checkNodeHistory, countTransactions, lowDiskError } from "./preflight.ts";
 import { Scan } from "./scan.ts";
 import { ChainMovedError } from "./worker.ts";
 

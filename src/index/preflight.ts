@@ -6,9 +6,6 @@ import { withBlock } from "../node/block_source.ts";
 import type { ChainNode } from "../node/chain_node.ts";
 import type { ChainAccess } from "./job.ts";
 
-/** Mainnet has about 1.1 addresses for each transaction, and each takes about 100 bytes in buckets or in SQLite. */
-export const ADDRESSES_PER_TRANSACTION = 1.1;
-export const DISK_BYTES_PER_TRANSACTION = 110;
 const SAMPLED_BLOCKS = 32;
 
 /** Throws unless the node can serve every block from `firstHeight` on. */

@@ -1,15 +1,15 @@
 import { join } from "node:path";
 import { removeIfPresent } from "../base/files.ts";
-import { duration } from "../base/text.ts";
+import { duration, gigabytes } from "../base/text.ts";
 import { benchScan } from "../index/bench.ts";
-import type { BuildSettings, ChainAccess } from "../index/job.ts";
+import { type BuildSettings, type ChainAccess, sourceOf } from "../index/job.ts";
 import { REST_REMEDY, restIsOn } from "../node/block_source.ts";
 import { openBlockFiles } from "../node/files/open.ts";
 import type { StoreTarget } from "../store/target.ts";
 import { checkFolder } from "./check_box.ts";
 import { attempt, type Finding, ok, warn } from "./finding.ts";
 
-const TIMED_BLOCKS = 50;
+const TIMED_BLOCKS = { usual: 200, overRpc: 20 };
 
 async function checkSources(
   { node, network, files }: ChainAccess,
@@ -29,7 +29,7 @@ async function checkSources(
 export async function checkIndexing(
   access: ChainAccess,
   settings: BuildSettings,
-  { target: _target, blocksFolder }: { target: StoreTarget; blocksFolder: string | undefined },
+  { target, blocksFolder }: { target: StoreTarget; blocksFolder: string | undefined },
 ): Promise<Finding[]> {
   using scratch = new DisposableStack();
   // Not in the data folder: run as root, it would leave that folder root's.
@@ -37,11 +37,16 @@ export async function checkIndexing(
   const { estimate } = await benchScan(
     access,
     { ...settings, bucketFolder: join(folder, "buckets"), minFreeBytes: 0 },
-    TIMED_BLOCKS,
+    sourceOf(access) === "rpc" ? TIMED_BLOCKS.overRpc : TIMED_BLOCKS.usual,
   );
+  const { build_s, disk_bytes } = estimate.stores[target.engine];
   return [
     ...await checkSources(access, blocksFolder),
-    ok("estimate", `a full scan would take about ${duration(estimate.scan_s)}`),
+    ok(
+      "estimate",
+      `a full build would take about ${duration(build_s)} (the scan ${duration(estimate.scan_s)}), ` +
+        `and ${gigabytes(disk_bytes)} in the store`,
+    ),
     ...await checkFolder(settings.bucketFolder, {
       ...settings,
       need: { what: "a full build", bytes: estimate.work_disk_bytes },

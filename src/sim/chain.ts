@@ -38,7 +38,7 @@ const SCRIPT_FORMS = {
   p2tr: [[0x51, 32], 32, []],
 } as const;
 export type ScriptKind = keyof typeof SCRIPT_FORMS;
-export const SCRIPT_KINDS = Object.keys(SCRIPT_FORMS) as ScriptKind[];
+const SCRIPT_KINDS = Object.keys(SCRIPT_FORMS) as ScriptKind[];
 
 export function randomScript(random: SeededRandom, kind: ScriptKind = random.pick(SCRIPT_KINDS)): Uint8Array {
   const [before, length, after] = SCRIPT_FORMS[kind];

@@ -29,7 +29,7 @@ export interface RowBatch {
   readonly totals: Int32Array;
 }
 
-export function amountAt(words: Int32Array, at: number): bigint {
+function amountAt(words: Int32Array, at: number): bigint {
   const low = words[at]! >>> 0;
   const high = words[at + 1]! >>> 0;
   return high < 2 ** 21 ? BigInt(high * 2 ** 32 + low) : BigInt(high) << 32n | BigInt(low);

@@ -3,7 +3,7 @@ import { fileURLToPath } from "node:url";
 import { statIfVisible } from "../../src/base/files.ts";
 
 export const CHECKOUT: string = fileURLToPath(new URL("../..", import.meta.url));
-export const LOOPBACK = "127.0.0.0/8,[::1],localhost";
+const LOOPBACK = "127.0.0.0/8,[::1],localhost";
 
 /** Deno's flags for a process that may do anything but reach past loopback, and any Unix sockets named. */
 export function confined(...sockets: string[]): string[] {

@@ -291,5 +291,7 @@ Deno.test("--bench times recent blocks and leaves nothing behind", async () => {
     transactions(node.chain.slice(-50)),
     transactions(node.chain),
   ]);
+  assert.deepEqual(Object.keys(json.estimate.stores), ENGINES);
+  for (const { build_s } of Object.values(json.estimate.stores)) assert.ok(build_s > json.estimate.scan_s);
   assert.deepEqual([...Deno.readDirSync(`${store.dataDir}/regtest`)], []);
 });
