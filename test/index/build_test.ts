@@ -10,7 +10,7 @@ import { SeededRandom } from "../../src/sim/random.ts";
 import { assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
-import { connect, emptyStore, testEachStore, uniqueName } from "../support/stores.ts";
+import { connect, emptyStore, ENGINES, testEachStore, uniqueName } from "../support/stores.ts";
 
 const FULL = { full: true, tipMargin: 0 };
 const bucketFiles = (store) =>
