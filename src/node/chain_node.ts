@@ -68,11 +68,16 @@ export class ChainNode implements Disposable {
   }
 
   call<Result>(method: string, ...parameters: unknown[]): Promise<Result> {
-    return this.patience.retry(() => this.callOnce<Result>(method, parameters), this.signal);
+    return this.patience.retry(() => this.#send<Result>(method, parameters), this.signal);
   }
 
-  /** For a call that must not be repeated blindly. */
+  /** For a call that must not run twice: it is sent again only if the node turned it away. */
   callOnce<Result>(method: string, parameters: readonly unknown[], timeoutMs?: number): Promise<Result> {
+    const send = (): Promise<Result> => this.#send<Result>(method, parameters, timeoutMs);
+    return this.patience.retry(send, this.signal, ["down", "stalled", "cut"]);
+  }
+
+  #send<Result>(method: string, parameters: readonly unknown[], timeoutMs?: number): Promise<Result> {
     return this.#rpc.call<Result>(method, parameters, { signal: this.signal, timeoutMs });
   }
 
@@ -88,9 +93,8 @@ export class ChainNode implements Disposable {
 
   /** The first contact. With `wait`, a node that is not up yet is waited for. */
   async network({ wait = false } = {}): Promise<Network> {
-    const genesis = await this.patience.retry(() => this.callOnce("getblockhash", [0]), this.signal, {
-      unlessDown: !wait,
-    });
+    // A node that is not there is otherwise more likely a wrong address.
+    const genesis = await this.patience.retry(() => this.#send("getblockhash", [0]), this.signal, wait ? [] : ["down"]);
     const network = Object.values(NETWORKS).find(({ genesisHash }) => genesisHash === genesis);
     if (network === undefined) {
       throw new BitcensusError(`The node's first block, ${checkedHash(genesis)}, is not Bitcoin's`);

@@ -1,7 +1,7 @@
 import { BitcensusError } from "../base/errors.ts";
 
-/** `cut`: it began a reply and did not finish it. */
-export type NodeCondition = "down" | "busy" | "cut";
+/** `busy`: it turned the call away unread. `stalled`: no reply came in time. `cut`: a reply began and did not end. */
+export type NodeCondition = "down" | "busy" | "stalled" | "cut";
 
 /** The node is down, starting, overloaded or stalled: the same call may work later. */
 export class NodeUnavailableError extends BitcensusError {

@@ -54,7 +54,7 @@ export class NodeHttp implements Disposable {
       if (cause instanceof NodeUnavailableError) throw cause;
       throw new NodeUnavailableError(
         `Cannot reach the node at ${this.url}: ${messageOf(cause)}. Check that bitcoind runs there with server=1`,
-        cause instanceof DOMException ? "busy" : "down",
+        cause instanceof DOMException ? "stalled" : "down",
         { cause },
       );
     }

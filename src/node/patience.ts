@@ -1,6 +1,6 @@
 import type { Clock } from "../base/clock.ts";
 import type { Reporter } from "../base/reporter.ts";
-import { NodeUnavailableError } from "./errors.ts";
+import { type NodeCondition, NodeUnavailableError } from "./errors.ts";
 
 const PAUSE_MS = { first: 50, most: 5000 };
 /** A node that stops cuts one reply. One that cuts the same reply again and again will not do better. */
@@ -20,8 +20,7 @@ export class Patience {
     this.#reporter = reporter;
   }
 
-  /** `unlessDown` is for a first contact, where a node that is not there is more likely a wrong address. */
-  async retry<T>(call: () => Promise<T>, signal: AbortSignal, { unlessDown = false } = {}): Promise<T> {
+  async retry<T>(call: () => Promise<T>, signal: AbortSignal, unless: readonly NodeCondition[] = []): Promise<T> {
     let firstFailureMs: number | undefined;
     for (let pauseMs = PAUSE_MS.first, cuts = 0;; pauseMs = Math.min(2 * pauseMs, PAUSE_MS.most)) {
       try {
@@ -29,7 +28,7 @@ export class Patience {
         if (firstFailureMs !== undefined) this.#noted = false;
         return result;
       } catch (error) {
-        if (!(error instanceof NodeUnavailableError) || (unlessDown && error.condition === "down")) throw error;
+        if (!(error instanceof NodeUnavailableError) || unless.includes(error.condition)) throw error;
         const waitedMs = this.#clock.monotonicMs() - (firstFailureMs ??= this.#clock.monotonicMs());
         if (waitedMs >= this.limitMs || (error.condition === "cut" && ++cuts > CUTS_MAX)) throw error;
         if (!this.#noted && waitedMs >= NOTE_AFTER_MS) {

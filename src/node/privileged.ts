@@ -8,7 +8,7 @@ import { rpcFailure } from "./rpc.ts";
 /** Each of these calls reads every coin. */
 const TIMEOUT_MS = 4 * 3_600_000;
 
-/** Calls `dumptxoutset`, `gettxoutsetinfo` or `scantxoutset`, which a web-facing RPC user is often denied. Never retried. */
+/** Calls `dumptxoutset`, `gettxoutsetinfo` or `scantxoutset`, which a web-facing RPC user is often denied. */
 export type PrivilegedCall = <Result>(method: string, ...parameters: unknown[]) => Promise<Result>;
 
 /** A parameter that `bitcoin-cli` reads as JSON even though it is a string. */

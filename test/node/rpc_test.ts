@@ -57,15 +57,17 @@ Deno.test("a new cookie is picked up after a 401, and a node that hangs times ou
 
 Deno.test("RPC credentials go to the node, never to HTTP_PROXY", async () => {
   await using peers = new Peers();
-  const seen = { node: new Set(), proxy: 0 };
-  await using proxy = serve(() => new Response(`${seen.proxy++}`));
+  const seen = { node: new Set(), proxy: [] };
+  await using proxy = serve(({ url }) => new Response(`${seen.proxy.push(url)}`));
   await using node = serve(async (request) => {
     seen.node.add(request.headers.get("authorization"));
     return Response.json({ result: (await request.json()).method === "getblockchaininfo" ? { chain: "regtest" } : [] });
   });
   const env = { HTTP_PROXY: urlOf(proxy), ALL_PROXY: urlOf(proxy), RPC_URL: urlOf(node).replace("//", "//me:p%40ss@") };
   await cli(["crawl", ...LOCAL_FLAGS, "--no-publish", ...seedFlags(peers.node())], { env });
-  assert.deepEqual(seen, { node: new Set([`Basic ${btoa("me:p@ss")}`]), proxy: 0 });
+  assert.deepEqual([...seen.node], [`Basic ${btoa("me:p@ss")}`]);
+  // Deno itself may ask the proxy for a package.
+  assert.deepEqual(seen.proxy.filter((url) => url.includes(`:${node.addr.port}`)), []);
 });
 
 Deno.test("a node is found by its folder: its cookie names the network, and bitcoin.conf the port and password", () => {

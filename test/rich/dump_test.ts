@@ -89,6 +89,16 @@ Deno.test("a dump outlives a store outage, unless its block has gone stale", asy
   assert.deepEqual(namesIn(snapshotDir), []);
 });
 
+Deno.test("a full work queue delays the dump and the gate, and each runs once", async () => {
+  await using box = await setUp();
+  const turnedAway = new Set();
+  box.node.intercept = (what) =>
+    turnedAway.has(what)
+      ? undefined
+      : turnedAway.add(what) && new Response("Work queue depth exceeded", { status: 503 });
+  assert.deepEqual([(await cli(box.flags)).json.gates, box.node.dumps.length], [["hash", "count and total"], 1]);
+});
+
 Deno.test("a signal during the dump exits 143 and publishes nothing", async () => {
   await using box = await setUp();
   const answered = Promise.withResolvers();

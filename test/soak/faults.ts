@@ -3,6 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { run } from "../../tasks/support/process.ts";
 import { TIPS } from "../support/chain.ts";
 
+const STORM_REFUSALS = 12;
+
 const awhile = (process, ms: number) => Promise.race([process.done, sleep(ms)]);
 const hasServer = (_job: string, engine: string) => engine !== "sqlite";
 const hasService = (job: string) => job !== "crawl";
@@ -72,9 +74,11 @@ export const FAULTS = {
     async strike({ job: { service }, process, random, resume }) {
       let refused = 0;
       service.server.intercept = () =>
-        refused > 0 && random.below(3) === 0 ? undefined : new Response(`Busy ${++refused}`, { status: 503 });
+        refused === STORM_REFUSALS || (refused > 0 && random.below(3) === 0)
+          ? undefined
+          : new Response(`Busy ${++refused}`, { status: 503 });
       await resume();
-      await awhile(process, 1500);
+      await process.done;
       service.server.intercept = undefined;
       return refused > 0;
     },
