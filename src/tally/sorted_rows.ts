@@ -1,6 +1,7 @@
 import { BitcensusError } from "../base/errors.ts";
 import { ADDRESS_BYTES_MAX, type AddressEncoder } from "../bitcoin/address_encoder.ts";
 import { RECEIVED, type RowBatch, SENT, TOTAL_WORDS, TX_COUNT } from "../store/row_batch.ts";
+import { GROUP_SIZE, prefetch } from "./prefetch.ts";
 import { type AddressTable, ENTRY_WORDS, TOTALS } from "./table.ts";
 
 const BATCH_ROWS = 32_768;
@@ -12,8 +13,8 @@ const INSERTION_SORT_MAX = 24;
 export class RowSorter {
   readonly #encoder: AddressEncoder;
   #text = new Uint8Array(0);
-  #order = new Uint32Array(0);
-  #spare = new Uint32Array(0);
+  #order = new Int32Array(0);
+  #spare = new Int32Array(0);
   /** A set of radix counts for each depth. */
   readonly #counts = new Uint32Array(128 * STRIDE);
 
@@ -27,8 +28,8 @@ export class RowSorter {
       const rows = entries.length / ENTRY_WORDS;
       [this.#text, this.#order, this.#spare] = [
         new Uint8Array(rows * STRIDE),
-        new Uint32Array(rows),
-        new Uint32Array(rows),
+        new Int32Array(rows),
+        new Int32Array(rows),
       ];
     }
     this.#spell(entries, size);
@@ -91,7 +92,12 @@ export class RowSorter {
     const textEnds = new Uint32Array(end - start);
     const totals = new Int32Array((end - start) * TOTAL_WORDS);
     const source = new DataView(this.#text.buffer), target = new DataView(text.buffer);
+    const textWords = new Int32Array(this.#text.buffer);
     for (let index = 0, length = 0; index < end - start; index++) {
+      if (index % GROUP_SIZE === 0) {
+        prefetch(entries, ENTRY_WORDS, this.#order, start + index, end);
+        prefetch(textWords, STRIDE / 4, this.#order, start + index, end);
+      }
       const row = this.#order[start + index]!;
       const size = this.#text[(row + 1) * STRIDE - 1]!;
       for (let byte = 0; byte < size; byte += 4) {

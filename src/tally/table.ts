@@ -8,6 +8,7 @@ import {
   TOTAL_WORDS,
   TX_COUNT,
 } from "../store/row_batch.ts";
+import { GROUP_SIZE, prefetch } from "./prefetch.ts";
 
 /** An entry is a key, its totals, and the last transaction that touched it. */
 export const TOTALS = KEY_WORDS_MAX;
@@ -20,8 +21,6 @@ const ENTRIES_MAX = 20_000_000;
 /** A table is emptied only between transactions, and no block has this many inputs and outputs. */
 const OVERRUN_ENTRIES = 420_000;
 const SLOTS_MIN = 1024;
-/** Keys that are looked up together. */
-export const GROUP_KEYS = 128;
 const NO_HEIGHT = 0x7fffffff;
 /** A sum that no longer fits 63 bits keeps this bit of its high word for good, so it can never wrap unseen. */
 const OVERFLOWED = -0x80000000;
@@ -39,9 +38,9 @@ export class AddressTable {
   /** Pairs of a hash and an entry's number from 1, probed in order. */
   readonly #slots: Int32Array;
   #mask = SLOTS_MIN - 1;
-  readonly #hashes = new Int32Array(GROUP_KEYS);
-  readonly #peeked = new Int32Array(GROUP_KEYS);
-  readonly #recordStarts = new Int32Array(GROUP_KEYS);
+  readonly #hashes = new Int32Array(GROUP_SIZE);
+  readonly #found = new Int32Array(GROUP_SIZE);
+  readonly #recordStarts = new Int32Array(GROUP_SIZE);
   /** Random, because anyone can choose addresses that collide under a known hash. */
   readonly #seed = crypto.getRandomValues(new Int32Array(1))[0]!;
 
@@ -61,18 +60,12 @@ export class AddressTable {
     this.#emptySlots(Math.max(SLOTS_MIN, 2 ** Math.ceil(Math.log2(2 * Math.min(expected, this.capacity) + 1))));
   }
 
-  /**
-   * Where the totals of the keys at `starts` are in `entries`, valid until the next call. A new key starts with none.
-   * One lookup would wait for memory twice; a first glance at a whole group lets those waits overlap.
-   */
+  /** Where the totals of a group of keys are in `entries`, valid until the next call. A new key starts with none. */
   totalsOf(keys: Int32Array, starts: Int32Array, count: number): Int32Array {
-    const entries = this.entries, slots = this.#slots, mask = this.#mask, hashes = this.#hashes, found = this.#peeked;
+    const entries = this.entries, slots = this.#slots, mask = this.#mask, hashes = this.#hashes, found = this.#found;
     for (let index = 0; index < count; index++) hashes[index] = this.#hash(keys, starts[index]!);
-    for (let index = 0; index < count; index++) found[index] = slots[2 * (hashes[index]! & mask) + 1]!;
-    for (let index = 0; index < count; index++) {
-      const end = (found[index]! || 1) * ENTRY_WORDS;
-      found[index] = entries[end - ENTRY_WORDS]! ^ entries[end - 1]!;
-    }
+    for (let index = 0; index < count; index++) found[index] = Math.max(0, slots[2 * (hashes[index]! & mask) + 1]! - 1);
+    prefetch(entries, ENTRY_WORDS, found, 0, count);
     for (let index = 0; index < count; index++) found[index] = this.#find(keys, starts[index]!, hashes[index]!);
     return found;
   }
@@ -123,7 +116,7 @@ export class AddressTable {
     const starts = this.#recordStarts;
     for (let at = 0; at < records.length;) {
       let count = 0;
-      for (; count < GROUP_KEYS && at < records.length; at += keyWordsOf(records[at]!) + TOTAL_WORDS) {
+      for (; count < GROUP_SIZE && at < records.length; at += keyWordsOf(records[at]!) + TOTAL_WORDS) {
         starts[count++] = at;
       }
       const totals = this.totalsOf(records, starts, count);

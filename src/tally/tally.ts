@@ -3,6 +3,7 @@ import type { Network } from "../bitcoin/networks.ts";
 import type { RowBatch } from "../store/row_batch.ts";
 import { BucketMap, CELLS } from "./bucket_map.ts";
 import type { Buckets } from "./buckets.ts";
+import { GROUP_SIZE, prefetch } from "./prefetch.ts";
 import { FrameWriter, readFrames, type RecordFile } from "./record_file.ts";
 import { RowSorter } from "./sorted_rows.ts";
 import { RECORD_BYTES, splitFile } from "./split.ts";
@@ -38,16 +39,19 @@ export class Tally {
   spill(): void {
     const { entries, size } = this.table;
     if (size === 0) return;
-    // A counting sort by bucket. Unlike a linked list, it lets the reads of several entries overlap.
+    // A counting sort by bucket.
     const ends = new Int32Array(CELLS + 1), bucketOf = this.#bucketOf, order = this.#order, writer = this.#writer;
     for (let index = 0; index < size; index++) {
       ends[1 + (bucketOf[index] = this.#map.bucketOf(entries, index * ENTRY_WORDS))]!++;
     }
     for (let bucket = 1; bucket < CELLS; bucket++) ends[bucket]! += ends[bucket - 1]!;
-    for (let index = 0; index < size; index++) order[ends[bucketOf[index]!]!++] = index * ENTRY_WORDS;
+    for (let index = 0; index < size; index++) order[ends[bucketOf[index]!]!++] = index;
     for (let bucket = 0, index = 0; bucket < CELLS; bucket++) {
       writer.bucket = bucket;
-      for (; index < ends[bucket]!; index++) writer.add(entries, order[index]!, order[index]! + TOTALS);
+      for (; index < ends[bucket]!; index++) {
+        if (index % GROUP_SIZE === 0) prefetch(entries, ENTRY_WORDS, order, index, size);
+        writer.add(entries, order[index]! * ENTRY_WORDS, order[index]! * ENTRY_WORDS + TOTALS);
+      }
       writer.flush();
     }
     this.table.clear(size);

@@ -1,11 +1,12 @@
 import { KEY_WORDS_MAX, readScriptKey } from "../bitcoin/address_key.ts";
 import { LAST_SPEND_HEIGHT, SENT } from "../store/row_batch.ts";
-import { type AddressTable, GROUP_KEYS } from "./table.ts";
+import { GROUP_SIZE } from "./prefetch.ts";
+import type { AddressTable } from "./table.ts";
 
 /** A touch is a key, then these. */
 const SIDE = KEY_WORDS_MAX, LOW = SIDE + 1, HIGH = SIDE + 2, HEIGHT = SIDE + 3, TRANSACTION = SIDE + 4;
 const TOUCH_WORDS = TRANSACTION + 1;
-const STARTS = Int32Array.from({ length: GROUP_KEYS }, (_, index) => index * TOUCH_WORDS);
+const STARTS = Int32Array.from({ length: GROUP_SIZE }, (_, index) => index * TOUCH_WORDS);
 
 /** Amounts on their way into a table, held so that their addresses can be looked up as a group. */
 export class TouchQueue {
@@ -13,7 +14,7 @@ export class TouchQueue {
   height = 0;
   readonly #table: AddressTable;
   readonly #whenFull: () => void;
-  readonly #touches = new Int32Array(GROUP_KEYS * TOUCH_WORDS);
+  readonly #touches = new Int32Array(GROUP_SIZE * TOUCH_WORDS);
   #count = 0;
   #transaction = 0;
 
@@ -44,7 +45,7 @@ export class TouchQueue {
     touches[at + HIGH] = high;
     touches[at + HEIGHT] = this.height;
     touches[at + TRANSACTION] = this.#transaction;
-    if (++this.#count === GROUP_KEYS) this.flush();
+    if (++this.#count === GROUP_SIZE) this.flush();
   }
 
   flush(): void {
