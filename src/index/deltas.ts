@@ -27,7 +27,7 @@ export function deltasOf(block: BlockBytes, network: Network): AddressDelta[] {
   table.clear();
   // Any one block fits in a table's overrun.
   new BlockSummer(table, () => {}).add(block, 0);
-  return [...sorter.batches(table)].flatMap(rowsOf).map((row) => ({
+  return [...sorter.batches(table).flatMap(rowsOf)].map((row) => ({
     address: row.address,
     received: row.received_sat,
     sent: row.sent_sat,

@@ -1,10 +1,11 @@
+import { Buffer } from "node:buffer";
 import { BitcensusError } from "../base/errors.ts";
 import { grouped } from "../base/text.ts";
 import { type ClickHouse, literal } from "./clickhouse.ts";
 import { type CommittedTip, readCommit } from "./clickhouse_reader.ts";
 import { readMeta, writeMeta } from "./clickhouse_tables.ts";
 import { BuildReplacedError, type IndexBuild } from "./index_store.ts";
-import { type RowBatch, rowsOf } from "./row_batch.ts";
+import { type AddressRow, type RowBatch, rowsOf } from "./row_batch.ts";
 import { ADDRESS_COLUMNS } from "./sql_index.ts";
 import { freshTip, type LoadMarker } from "./sql_index_meta.ts";
 
@@ -26,27 +27,31 @@ export function writeCommit(database: ClickHouse, tip: CommittedTip): Promise<vo
   }]);
 }
 
-function tabSeparated(batch: RowBatch, lineEnd: string): string {
-  return rowsOf(batch).map((row) =>
-    `${row.address}\t${row.received_sat}\t${row.sent_sat}\t${row.tx_count}\t${row.first_height}\t${row.last_height}\t` +
-    `${row.last_spend_height ?? "\\N"}${lineEnd}`
-  ).join("");
+function tabSeparated(row: AddressRow): string {
+  return `${row.address}\t${row.received_sat}\t${row.sent_sat}\t${row.tx_count}\t${row.first_height}\t` +
+    `${row.last_height}\t${row.last_spend_height ?? "\\N"}`;
 }
 
 /** Returns how many rows there were. The next insert is made ready while the server takes this one. */
 async function insertRows(database: ClickHouse, batches: AsyncIterable<RowBatch>, lineEnd: string): Promise<number> {
-  let [text, count, sending] = ["", 0, Promise.resolve()];
+  // Lines that are joined as strings stay on the heap, in pieces, at several times their size.
+  const text = Buffer.allocUnsafe(INSERT_BYTES);
+  const start = text.write(`${INSERT} FORMAT TabSeparated\n`);
+  let [end, count, sending] = [start, 0, Promise.resolve()];
   const send = async (): Promise<void> => {
     await sending;
-    if (text !== "") sending = database.command(`${INSERT} FORMAT TabSeparated\n${text}`);
+    if (end > start) sending = database.command(text.toString("latin1", 0, end));
     // A failure is reported when it is awaited.
     sending.catch(() => {});
-    text = "";
+    end = start;
   };
   for await (const batch of batches) {
-    text += tabSeparated(batch, lineEnd);
+    for (const row of rowsOf(batch)) {
+      const line = tabSeparated(row) + lineEnd;
+      if (end + line.length > INSERT_BYTES) await send();
+      end += text.write(line, end, "latin1");
+    }
     count += batch.textEnds.length;
-    if (text.length >= INSERT_BYTES) await send();
   }
   await send();
   await sending;

@@ -35,19 +35,18 @@ function amountAt(words: Int32Array, at: number): bigint {
   return high < 2 ** 21 ? BigInt(high * 2 ** 32 + low) : BigInt(high) << 32n | BigInt(low);
 }
 
-export function rowsOf({ text, textEnds, totals }: RowBatch): AddressRow[] {
-  const addresses = Buffer.from(text.buffer, text.byteOffset, textEnds.at(-1) ?? 0).toString("latin1");
-  const rows: AddressRow[] = [];
+/** One at a time: a whole batch of objects outlives a collection, and the heap grows by a hundred megabytes. */
+export function* rowsOf({ text, textEnds, totals }: RowBatch): Generator<AddressRow> {
+  const addresses = Buffer.from(text.buffer, text.byteOffset, textEnds.at(-1) ?? 0);
   for (let row = 0, at = 0; row < textEnds.length; row++, at += TOTAL_WORDS) {
-    rows.push({
-      address: addresses.slice(row === 0 ? 0 : textEnds[row - 1], textEnds[row]),
+    yield {
+      address: addresses.toString("latin1", row === 0 ? 0 : textEnds[row - 1], textEnds[row]),
       received_sat: amountAt(totals, at + RECEIVED),
       sent_sat: amountAt(totals, at + SENT),
       tx_count: totals[at + TX_COUNT]!,
       first_height: totals[at + FIRST_HEIGHT]!,
       last_height: totals[at + LAST_HEIGHT]!,
       last_spend_height: totals[at + LAST_SPEND_HEIGHT]! < 0 ? null : totals[at + LAST_SPEND_HEIGHT]!,
-    });
+    };
   }
-  return rows;
 }

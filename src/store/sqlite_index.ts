@@ -17,6 +17,7 @@ import { freshTip, type LoadMarker, readLoadMarker, readTip, writeLoadMarker, wr
 import { SqliteDatabase } from "./sqlite.ts";
 
 const ROWS_PER_INSERT = 64;
+const COLUMN_COUNT = 8;
 
 function insertSql(rows: number): string {
   return `INSERT INTO address_stats VALUES ${new Array(rows).fill("(?, ?, ?, ?, ?, ?, ?, ?)").join(", ")}`;
@@ -75,16 +76,13 @@ class SqliteBuild implements IndexBuild {
   }
 
   #insert(batch: RowBatch, time: string): void {
-    const rows = rowsOf(batch);
-    for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
-      const values: SQLInputValue[] = [];
-      const some = rows.slice(start, start + ROWS_PER_INSERT);
-      for (const row of some) {
-        values.push(row.address, row.received_sat, row.sent_sat, row.tx_count);
-        values.push(row.first_height, row.last_height, row.last_spend_height, time);
-      }
-      this.#database.file.run(some.length === ROWS_PER_INSERT ? INSERT_MANY : insertSql(some.length), ...values);
+    const values: SQLInputValue[] = [];
+    for (const row of rowsOf(batch)) {
+      values.push(row.address, row.received_sat, row.sent_sat, row.tx_count);
+      values.push(row.first_height, row.last_height, row.last_spend_height, time);
+      if (values.length === ROWS_PER_INSERT * COLUMN_COUNT) this.#database.file.run(INSERT_MANY, ...values.splice(0));
     }
+    if (values.length > 0) this.#database.file.run(insertSql(values.length / COLUMN_COUNT), ...values);
   }
 }
 

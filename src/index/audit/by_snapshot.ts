@@ -13,7 +13,7 @@ import { replay, stepsBetween } from "./reconcile.ts";
 async function* balancesIn(tally: ScratchTally, job: NodeAuditJob): AsyncGenerator<Balance[]> {
   for await (const table of tally.tables(job)) {
     for (const batch of tally.sorter.batches(table)) {
-      yield rowsOf(batch).filter((row) => row.received_sat !== row.sent_sat)
+      yield [...rowsOf(batch)].filter((row) => row.received_sat !== row.sent_sat)
         .map((row) => ({ address: row.address, balance: row.received_sat - row.sent_sat }));
     }
   }
