@@ -2,6 +2,7 @@
 import { benchCrawl, benchRecheck } from "./bench/crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
 import { benchIndex } from "./bench/index.ts";
+import { benchMix } from "./bench/mix.ts";
 import { benchRichList } from "./bench/rich_list.ts";
 import { benchScale, benchSkew } from "./bench/scale.ts";
 import { benchServe } from "./bench/serve.ts";
@@ -11,6 +12,7 @@ const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>>
   recheck: benchRecheck,
   enrich: benchEnrich,
   index: benchIndex,
+  mix: benchMix,
   "rich-list": benchRichList,
   scale: benchScale,
   skew: benchSkew,
