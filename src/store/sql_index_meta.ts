@@ -10,19 +10,20 @@ interface MetaRow {
   readonly indexed_hash: string | null;
   readonly recent_hashes: string;
   readonly updated_at: string;
+  readonly marker: string | null;
 }
 
 /** `marked` is false for a store that has no `bitcensus_meta`: the predecessor's, seen by a reader. */
 export async function readTip(session: SqlSession, marked = true): Promise<IndexTip | undefined> {
-  const [row] = await session.query<MetaRow>("SELECT * FROM address_index_meta WHERE id = 1");
+  // One statement with no parameter is one round trip, and every lookup pays for it.
+  const marker = marked ? "(SELECT value FROM bitcensus_meta WHERE name = 'index.provenance')" : "NULL";
+  const [row] = await session.query<MetaRow>(`SELECT *, ${marker} AS marker FROM address_index_meta WHERE id = 1`);
   if (row === undefined) return undefined;
   if (row.indexed_hash === null) {
     throw new BitcensusError("The index does not say which block it is at. Delete its meta row and run index --full");
   }
   // The marker names the block that bitcensus last wrote, which shows when another program has moved the index.
-  const { hash, ...provenance } = JSON.parse(
-    (marked ? await readMeta(session, "index.provenance") : undefined) ?? "{}",
-  );
+  const { hash, ...provenance } = JSON.parse(row.marker ?? "{}");
   return {
     height: Number(row.indexed_height),
     hash: row.indexed_hash,

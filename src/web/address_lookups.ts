@@ -1,8 +1,11 @@
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { NEVER, withTimeout } from "../base/abort.ts";
 import { type AddressTotals, lookUpAddresses } from "../store/address_totals.ts";
 import type { IndexReader } from "../store/index_store.ts";
 
 const BATCH_MAX = 1000;
+/** Under load, reads that follow each other at once would take a whole core for a few lookups each. */
+const GATHER_MS = 3;
 
 interface Waiter extends PromiseWithResolvers<AddressTotals | undefined> {
   readonly address: string;
@@ -29,7 +32,10 @@ export class AddressLookups {
   }
 
   async #drain(): Promise<void> {
-    for (this.#reading = true; this.#waiting.length > 0;) {
+    this.#reading = true;
+    // SQLite answers without yielding, so the requests that came together must be let in first.
+    await setImmediate();
+    while (this.#waiting.length > 0) {
       const batch = this.#waiting.splice(0, BATCH_MAX);
       try {
         const read = (): ReturnType<typeof lookUpAddresses> =>
@@ -40,6 +46,7 @@ export class AddressLookups {
         // The queue goes too, or an outage would let it grow without end.
         for (const { reject } of [...batch, ...this.#waiting.splice(0)]) reject(error);
       }
+      if (batch.length + this.#waiting.length > 1) await sleep(GATHER_MS);
     }
     this.#reading = false;
   }
