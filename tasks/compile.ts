@@ -8,6 +8,12 @@ import { commitOf } from "../src/cli/version.ts";
 import launcher from "./support/launcher.sh" with { type: "text" };
 import { CHECKOUT, confined, run } from "./support/process.ts";
 
+/**
+ * Left to itself V8 lets garbage reach four times the live heap, and gives each thread 96 MB for new objects, on a box
+ * whose memory the node has more use for. Deno takes these only as it starts.
+ */
+export const HEAP_FLAG = "--v8-flags=--heap-growing-percent=50,--max-semi-space-size=8";
+
 export interface CompileOptions {
   readonly output: string;
   readonly offline?: boolean;
@@ -22,13 +28,13 @@ export async function bundle(path: string): Promise<void> {
   Deno.writeTextFileSync(path, stamp + Deno.readTextFileSync(path));
 }
 
-async function packWithLocalRuntime(folder: string, output: string, permissions: readonly string[]): Promise<void> {
+async function packWithLocalRuntime(folder: string, output: string, runtimeFlags: readonly string[]): Promise<void> {
   Deno.symlinkSync(Deno.execPath(), join(folder, "deno"));
   await run("tar", ["-chzf", "payload", "deno", "bitcensus.js"], { cwd: folder });
   const payload = Deno.readFileSync(join(folder, "payload"));
   const script = launcher.replace("@DIGEST@", hash("sha256", payload).slice(0, 20))
     .replace("@PAYLOAD_LINE@", String(launcher.split("\n").length))
-    .replace("@PERMISSIONS@", permissions.map((flag) => `'${flag}'`).join(" "));
+    .replace("@FLAGS@", runtimeFlags.map((flag) => `'${flag}'`).join(" "));
   Deno.writeTextFileSync(output, script, { mode: 0o755 });
   Deno.writeFileSync(output, payload, { append: true });
 }
@@ -37,16 +43,16 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
   if (offline && (target ?? Deno.build.target) !== Deno.build.target) {
     throw new Error(`--offline packs this machine's Deno, which is for ${Deno.build.target}, not ${target}`);
   }
-  const permissions = loopbackOnly ? confined() : ["--allow-all"];
+  const runtimeFlags = [HEAP_FLAG, ...loopbackOnly ? confined() : ["--allow-all"]];
   const folder = Deno.makeTempDirSync({ prefix: "bitcensus-compile-" });
   // Renamed into place, so that a running copy is not disturbed and a failure leaves the old one.
   const partial = resolve(`${output}.partial`);
   try {
     Deno.mkdirSync(dirname(partial), { recursive: true });
     await bundle(join(folder, "bitcensus.js"));
-    if (offline) await packWithLocalRuntime(folder, partial, permissions);
+    if (offline) await packWithLocalRuntime(folder, partial, runtimeFlags);
     else {
-      const flags = ["--no-config", "--no-check", ...permissions, ...target === undefined ? [] : ["--target", target]];
+      const flags = ["--no-config", "--no-check", ...runtimeFlags, ...target === undefined ? [] : ["--target", target]];
       await run(Deno.execPath(), ["compile", ...flags, "--output", partial, "bitcensus.js"], {
         cwd: folder,
         env: { RUST_BACKTRACE: "0" },

@@ -1,5 +1,4 @@
 import { CommanderError } from "commander";
-import { setFlagsFromString } from "node:v8";
 import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
 import { printable } from "../base/text.ts";
@@ -39,8 +38,6 @@ function abortOnSignals(): AbortSignal {
 
 /** Runs one command and returns its exit code. */
 export async function main(args: readonly string[]): Promise<number> {
-  // Left to itself V8 lets garbage reach four times the live heap, on a box whose memory the node has more use for.
-  setFlagsFromString("--heap-growing-percent=50");
   const redactor = new Redactor();
   const writeOut = (text: string): void => void writeStream(Deno.stdout, text);
   const writeErr = (text: string): void => void writeStream(Deno.stderr, redactor.redact(text));

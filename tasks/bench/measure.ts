@@ -2,7 +2,7 @@ import { cpus } from "node:os";
 import { join } from "node:path";
 import { removeIfPresent } from "../../src/base/files.ts";
 import { seconds } from "../../src/base/text.ts";
-import { bundle } from "../compile.ts";
+import { bundle, HEAP_FLAG } from "../compile.ts";
 import { confined, findProgram, installDebianPackages } from "../support/process.ts";
 
 export interface Measured<Summary> {
@@ -56,7 +56,7 @@ export class Workbench implements Disposable {
 
   #denoArgs(args: readonly string[]): string[] {
     const more = Deno.env.get("BENCH_DENO_FLAGS")?.split(" ") ?? [];
-    return ["run", "--no-config", ...confined(), ...more, this.program, ...args];
+    return ["run", "--no-config", HEAP_FLAG, ...confined(), ...more, this.program, ...args];
   }
 }
 

@@ -25,4 +25,4 @@ if [ ! -f "$dir/bitcensus.js" ] || [ ! -f "$dir/deno" ]; then
 fi
 [ -x "$dir/deno" ] || fail "Cannot run programs from $dir"
 DENO_DIR=$dir/cache DENO_NO_UPDATE_CHECK=1 DENO_NO_PACKAGE_JSON=1 \
-  exec "$dir/deno" run --no-config --no-lock --no-remote --no-prompt @PERMISSIONS@ "$dir/bitcensus.js" "$@"
+  exec "$dir/deno" run --no-config --no-lock --no-remote --no-prompt @FLAGS@ "$dir/bitcensus.js" "$@"
