@@ -9,6 +9,12 @@ export interface FrontierChanges {
   readonly evicted: readonly Candidate[];
 }
 
+const RECENT_BITS = 20;
+
+function recentSlotOf(key: Ipv4Key): number {
+  return Math.imul(key ^ Math.imul(key / 2 ** 32, 0x85ebca6b), 0x9e3779b1) >>> 32 - RECENT_BITS;
+}
+
 function keyOf(endpoint: Endpoint): string | Ipv4Key {
   return endpoint.network === "ipv4" ? ipv4KeyOf(endpoint) : `${endpoint.host} ${endpoint.port}`;
 }
@@ -16,6 +22,8 @@ function keyOf(endpoint: Endpoint): string | Ipv4Key {
 /** Every address of a run. Each group of networks has its own queue and cap, so that none can crowd out another. */
 export class Frontier {
   readonly #all = new Map<string | Ipv4Key, Candidate>();
+  /** Keys of `#all`, one to a slot. Nearly all gossip is already known, and a `Map` is slow to say so of a wide number. */
+  readonly #recent = new Float64Array(2 ** RECENT_BITS).fill(NaN);
   readonly #queues: ReadonlyMap<NetworkGroup, DialQueue>;
   #nextId = 1;
   #changed = new Set<Candidate>();
@@ -50,7 +58,11 @@ export class Frontier {
   }
 
   hasIpv4(key: Ipv4Key): boolean {
-    return this.#all.has(key);
+    const slot = recentSlotOf(key);
+    if (this.#recent[slot] === key) return true;
+    if (!this.#all.has(key)) return false;
+    this.#recent[slot] = key;
+    return true;
   }
 
   restore(saved: Iterable<Candidate>): void {
@@ -62,7 +74,9 @@ export class Frontier {
     const fresh = entries.filter((entry) => !this.has(entry)).sort((a, b) => b.time - a.time);
     for (const [queue, own] of Map.groupBy(fresh, ({ network }) => this.queue(groupOf(network)))) {
       for (const candidate of queue.makeRoom(source, own.length)) {
-        this.#all.delete(keyOf(candidate));
+        const key = keyOf(candidate);
+        this.#all.delete(key);
+        if (typeof key === "number") this.#recent[recentSlotOf(key)] = NaN;
         this.#changed.delete(candidate);
         this.#evicted.push(candidate);
       }

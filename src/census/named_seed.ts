@@ -17,6 +17,7 @@ export async function askNamedSeed(
   const gossip: Gossip[] = [];
   const visit = new Visit({ network: "ipv4", ...seed }, { path, transport: "v1", purpose: "harvest" }, {
     ...{ settings, clock, nowMs: 0, spareBuffers: [] },
+    connected(): void {},
     isKnown: () => false,
     shookHands(): void {},
     heard: (_visit, entries) => void gossip.push(...entries),

@@ -54,6 +54,7 @@ export class Sweep implements VisitHost<Candidate> {
   readonly #lanes = new Map<DialPath, Lane>();
   /** Each group's lanes. */
   readonly #groups = new Map<Backlog, Lane[]>();
+  readonly #connected = new Set<Visit<Candidate>>();
   readonly #waiting = new Set<Visit<Candidate>>();
   readonly #running = new Set<Promise<void>>();
   #started = 0;
@@ -106,9 +107,14 @@ export class Sweep implements VisitHost<Candidate> {
     } finally {
       // An interrupted visit is not filed, so the next sitting makes it again and gets its addresses.
       this.#closing = closing;
-      for (const visit of this.#visits()) visit.stop();
+      for (const { dialling } of this.#lanes.values()) for (const visit of dialling) visit.stop();
+      for (const visit of this.#waiting) visit.stop();
       await Promise.all(this.#running);
     }
+  }
+
+  connected(visit: Visit<Candidate>): void {
+    this.#connected.add(visit);
   }
 
   shookHands({ plan, target }: Visit<Candidate>): void {
@@ -138,9 +144,16 @@ export class Sweep implements VisitHost<Candidate> {
     return this.#started >= this.settings.dialsMax || this.reachable >= this.settings.reachableTarget;
   }
 
-  *#visits(): Generator<Visit<Candidate>> {
-    for (const { dialling } of this.#lanes.values()) yield* dialling;
-    yield* this.#waiting;
+  #expireOverdue(): void {
+    for (const visit of this.#connected) if (visit.deadlineMs <= this.nowMs) visit.expire();
+    for (const { dialling } of this.#lanes.values()) {
+      // A lane's dials fall due in the order that they began.
+      for (const visit of dialling) {
+        if (visit.connected) continue;
+        if (visit.deadlineMs > this.nowMs) break;
+        visit.expire();
+      }
+    }
   }
 
   #hasWork(backlog: Backlog): boolean {
@@ -157,7 +170,7 @@ export class Sweep implements VisitHost<Candidate> {
     this.nowMs += elapsedMs;
     if (this.nowMs - this.#checkedAtMs >= DEADLINE_CHECK_MS) {
       this.#checkedAtMs = this.nowMs;
-      for (const visit of this.#visits()) if (visit.deadlineMs <= this.nowMs) visit.expire();
+      this.#expireOverdue();
       for (const lane of this.#lanes.values()) lane.widen();
     }
     // Only the fraction of a dial carries over, so an idle spell earns no burst.
@@ -236,6 +249,7 @@ export class Sweep implements VisitHost<Candidate> {
     const running = visit.run().then((outcome) => {
       this.#running.delete(running);
       lane.dialling.delete(visit);
+      this.#connected.delete(visit);
       this.#waiting.delete(visit);
       onEnd(visit, outcome);
     });

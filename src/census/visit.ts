@@ -29,6 +29,7 @@ export interface VisitHost<Target extends Endpoint> {
   readonly isKnown: (key: Ipv4Key) => boolean;
   /** Read buffers are reused: left to the collector, they pile up by the hundred megabytes. */
   readonly spareBuffers: Uint8Array[];
+  connected(visit: Visit<Target>): void;
   shookHands(visit: Visit<Target>): void;
   heard(visit: Visit<Target>, gossip: readonly Gossip[]): void;
   /** Asks for a place among the peers whose addresses come late. */
@@ -113,6 +114,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
     };
     const conversation = this.#conversation = new Conversation(magic, ours, options);
     this.deadlineMs = this.#host.nowMs + this.plan.path.handshakeTimeoutMs;
+    this.#host.connected(this);
     await writeAll(connection, conversation.opening(clock.wallMs()));
     const buffer = this.#buffer = this.#host.spareBuffers.pop() ?? new Uint8Array(READ_BYTES);
     while (conversation.stage !== "done" && !this.#stopped) {
