@@ -12,9 +12,9 @@ export const DISK_BYTES_PER_TRANSACTION = 110;
  * thread. Both are from `bench scale`, so that an estimate writes to no store.
  */
 const STORE_COSTS: Readonly<Record<Engine, { readonly bytes: number; readonly folds: number }>> = {
-  sqlite: { bytes: 100, folds: 4 },
-  postgres: { bytes: 190, folds: 4 },
-  clickhouse: { bytes: 60, folds: 8 },
+  sqlite: { bytes: 118, folds: 4 },
+  postgres: { bytes: 220, folds: 4 },
+  clickhouse: { bytes: 70, folds: 8 },
 };
 
 /** What a full build would take at the rates of a sample. */
