@@ -21,6 +21,8 @@ export interface EnrichSummary extends PhaseSummary {
   readonly mode: "once" | "continuous" | "dry_run";
   readonly dry_run: boolean;
   readonly exit_code: number;
+  /** A signal ended it, so its counts may be of part of the work list. */
+  readonly interrupted: boolean;
   readonly phases: { readonly recent: PhaseSummary; readonly sweep: SweepSummary } | null;
   readonly provider: string | null;
   /** Answers that an earlier run had paid for, and this one saved. */
@@ -73,6 +75,7 @@ export async function runEnrich(
     duration_s: seconds(clock.monotonicMs() - startedMs),
     dry_run: live === undefined,
     exit_code: broken ? 1 : 0,
+    interrupted: signal.aborted,
     phases: sweep === undefined ? null : { recent, sweep },
     provider: live?.provider.name ?? null,
     recovered,

@@ -161,6 +161,7 @@ Deno.test("SIGTERM finishes the current address, prints the summary and exits 0"
   setTimeout(gate.resolve, 1000);
   const { code, json } = await job.done;
   assert.deepEqual([code, json.saved_ok, json.skipped_shutdown, (await rig.saved()).length], [0, 2, 3, 2]);
+  assert.equal(json.interrupted, true);
 });
 
 Deno.test("a bad window or source exits 2, and a server that is not there exits 1", async () => {

@@ -113,8 +113,8 @@ async function enrichJob({ store, resources, overlapping }) {
       ...["--ipinfo-token", server.token, "--rate-limit", "0", "--max-ips", "5000", "--retry-delay", "0.3"],
     ],
     service: { server, relay },
-    // A lookup that fails is counted in the summary, and left for the next run.
-    leavesWork: (stdout: string) => /"lookup_failed":\s*[1-9]/.test(stdout),
+    // It exits 0 after a signal or a failed lookup, so only its summary can claim that all is done.
+    leavesWork: (stdout: string) => stdout === "" || /"lookup_failed":\s*[1-9]|"interrupted":\s*true/.test(stdout),
     assertWhole,
     assertDone: async () => assert.equal(await assertWhole(), all.length),
   };

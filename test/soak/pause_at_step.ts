@@ -5,6 +5,7 @@
 import { statIfPresent } from "../../src/base/files.ts";
 import { IN_WORKER, WorkerThread } from "../../src/base/worker.ts";
 import { Verdicts } from "../../src/census/verdicts.ts";
+import { RichState } from "../../src/rich/rich_state.ts";
 import { PostgresSession } from "../../src/store/postgres.ts";
 import { around, aroundDurableSteps } from "../support/durable_steps.ts";
 
@@ -28,5 +29,6 @@ if (!IN_WORKER) {
     around(WorkerThread.prototype, "call", () => step(kind), (name) => name === kind);
   }
   around(PostgresSession.prototype, "query", () => step("statement"), (sql) => !/^\s*SELECT/.test(sql));
+  for (const name of ["saveDump", "forgetDump"]) around(RichState.prototype, name, () => step("dump"));
   around(Verdicts.prototype, "judge", () => step("dial"));
 }
