@@ -16,7 +16,7 @@ export async function askNamedSeed(
 ): Promise<Gossip[]> {
   const gossip: Gossip[] = [];
   const visit = new Visit({ network: "ipv4", ...seed }, { path, transport: "v1", purpose: "harvest" }, {
-    ...{ settings, clock, nowMs: 0, spareBuffers: [] },
+    ...{ settings, clock, nowMs: 0, completions: 0, spareBuffers: [] },
     connected(): void {},
     isKnown: () => false,
     shookHands(): void {},

@@ -13,10 +13,16 @@ import { Verdicts } from "./verdicts.ts";
 import { Visit, type VisitHost, type VisitPlan } from "./visit.ts";
 
 /** Dials start from a tick: started freely, they starve the loop and finished connects time out unread. */
-const TICK_MS = 10;
+/** A tick follows several quiet pauses, because one can end before the runtime has looked at the sockets. */
+const PAUSE_MS = 3;
+const QUIET_PAUSES = 3;
 /** No more of one tick counts against a deadline, so a stalled process blames no peer. */
 const TICK_CREDIT_MS_MAX = 50;
 const DEADLINE_CHECK_MS = 40;
+/** This many completions in a pause mean that more may be waiting. */
+const BUSY_COMPLETIONS = 32;
+/** Or peers that never stop sending could hold every deadline off. */
+const CATCH_UP_MS_MAX = 1000;
 
 export interface SweepParts {
   readonly settings: SweepSettings;
@@ -44,6 +50,7 @@ export class Sweep implements VisitHost<Candidate> {
   readonly verdicts: Verdicts;
   nowMs = 0;
   reachable = 0;
+  completions = 0;
   /** Real time in which a dial was under way, as against only waiting for old nodes. */
   diallingMs = 0;
   readonly late = { admitted: 0, turnedAway: 0 };
@@ -92,7 +99,7 @@ export class Sweep implements VisitHost<Candidate> {
     let closing: "keep reachable" | "keep none" = "keep none";
     try {
       for (let lastMs = startedMs;;) {
-        await this.clock.sleep(TICK_MS);
+        await this.#catchUp();
         signal.throwIfAborted();
         const tickMs = this.clock.monotonicMs();
         if (this.#running.size > this.#waiting.size) this.diallingMs += tickMs - lastMs;
@@ -142,6 +149,19 @@ export class Sweep implements VisitHost<Candidate> {
 
   get #sampled(): boolean {
     return this.#started >= this.settings.dialsMax || this.reachable >= this.settings.reachableTarget;
+  }
+
+  /**
+   * Waits until nothing is ready. The runtime hands over 128 completions a turn, mostly the newest: with new dials always
+   * coming, a connection that was made at once would wait past its deadline.
+   */
+  async #catchUp(): Promise<void> {
+    const untilMs = this.clock.monotonicMs() + CATCH_UP_MS_MAX;
+    for (let quiet = 0; quiet < QUIET_PAUSES && this.clock.monotonicMs() < untilMs;) {
+      this.completions = 0;
+      await this.clock.sleep(PAUSE_MS);
+      quiet = this.completions < BUSY_COMPLETIONS ? quiet + 1 : 0;
+    }
   }
 
   #expireOverdue(): void {

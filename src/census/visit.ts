@@ -29,6 +29,8 @@ export interface VisitHost<Target extends Endpoint> {
   readonly isKnown: (key: Ipv4Key) => boolean;
   /** Read buffers are reused: left to the collector, they pile up by the hundred megabytes. */
   readonly spareBuffers: Uint8Array[];
+  /** Visits count each connection, read and write that the runtime hands them. */
+  completions: number;
   connected(visit: Visit<Target>): void;
   shookHands(visit: Visit<Target>): void;
   heard(visit: Visit<Target>, gossip: readonly Gossip[]): void;
@@ -77,10 +79,12 @@ export class Visit<Target extends Endpoint = Endpoint> {
     let miss: Miss;
     try {
       this.#connection = await this.plan.path.dialer(this.target, this.#dial.signal);
+      this.#host.completions++;
       if (this.#stopped) this.#connection[Symbol.dispose]();
       else await this.#converse(this.#connection, startedMs);
       miss = failed(this.#conversation?.failure ?? "EndOfStream");
     } catch (error) {
+      if (!this.#stopped) this.#host.completions++;
       miss = this.#stopped && !(error instanceof DialError) ? CONNECT_TIMEOUT : missOf(error, this.target);
     }
     if (this.#buffer !== undefined) this.#host.spareBuffers.push(this.#buffer);
@@ -116,15 +120,18 @@ export class Visit<Target extends Endpoint = Endpoint> {
     this.deadlineMs = this.#host.nowMs + this.plan.path.handshakeTimeoutMs;
     this.#host.connected(this);
     await writeAll(connection, conversation.opening(clock.wallMs()));
+    this.#host.completions++;
     const buffer = this.#buffer = this.#host.spareBuffers.pop() ?? new Uint8Array(READ_BYTES);
     while (conversation.stage !== "done" && !this.#stopped) {
       const length = await connection.read(buffer);
+      this.#host.completions++;
       if (length === null) return;
       const { send, gossip } = conversation.receive(buffer.subarray(0, length));
       if (conversation.shookHands && this.#handshake === undefined) this.#shookHands(startedMs);
       if (gossip.length > 0) this.#host.heard(this, gossip);
       // A peer may hang up with its verack still unread: the next read tells, whatever this write does.
       await writeAll(connection, send).catch(() => {});
+      if (send.length > 0) this.#host.completions++;
       if (conversation.stage === "late" && !this.#late) this.#waitLate();
     }
   }

@@ -61,7 +61,11 @@ export async function benchRecheck(): Promise<boolean> {
   await bench.measure([...flags, "--harvest-peers", "0", "--concurrency", "500"]);
   const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([...flags, "--recheck"]);
   return reportTargets([
-    ["every node rechecked", `${summary.reachable} of ${nodes}`, summary.recheck && summary.reachable === nodes],
+    [
+      "every node rechecked",
+      `${summary.reachable} of ${nodes}, failures: ${JSON.stringify(summary.failures)}, complete: ${summary.complete}`,
+      summary.recheck && summary.reachable === nodes,
+    ],
     [
       "whole process under 15 s",
       `${seconds} s (${summary.sweep_s} s dialling), ${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB`,

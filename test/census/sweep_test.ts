@@ -95,6 +95,13 @@ Deno.test("a stalled process blames no peer for the time that it lost", async ()
   assert.equal((await sample([frozen], { connectTimeoutMs: 1000 })).reachable, 1);
 });
 
+Deno.test("dials that outrun the process slow the sweep down, and time no live node out", async () => {
+  await using peers = new Peers();
+  const seeds = Array.from({ length: 6000 }, () => peers.node());
+  const summary = await sample(seeds, { concurrency: 2000, rate: 10_000, connectTimeoutMs: 2000 });
+  assert.deepEqual([summary.reachable, summary.failures], [6000, {}]);
+});
+
 Deno.test("old nodes wait in their own pool, which holds up no dial and is bounded", async () => {
   await using peers = new Peers();
   const hidden = [peers.node(), peers.node()];
