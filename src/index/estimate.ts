@@ -3,7 +3,7 @@ import type { StoreTarget } from "../store/target.ts";
 
 type Engine = StoreTarget["engine"];
 
-/** Mainnet has about 1.1 addresses for each transaction, and each takes about 100 bytes in buckets or in SQLite. */
+/** Mainnet has about 1.1 addresses for each transaction, and each takes about 100 bytes in buckets. */
 export const ADDRESSES_PER_TRANSACTION = 1.1;
 export const DISK_BYTES_PER_TRANSACTION = 110;
 
@@ -12,9 +12,9 @@ export const DISK_BYTES_PER_TRANSACTION = 110;
  * thread. Both are from `bench scale`, so that an estimate writes to no store.
  */
 const STORE_COSTS: Readonly<Record<Engine, { readonly bytes: number; readonly folds: number }>> = {
-  sqlite: { bytes: 118, folds: 4 },
-  postgres: { bytes: 220, folds: 4 },
-  clickhouse: { bytes: 70, folds: 8 },
+  sqlite: { bytes: 118, folds: 3.2 },
+  postgres: { bytes: 220, folds: 3.6 },
+  clickhouse: { bytes: 70, folds: 9 },
 };
 
 /** What a full build would take at the rates of a sample. */
