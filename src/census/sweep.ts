@@ -12,8 +12,7 @@ import type { SweepSettings } from "./settings.ts";
 import { Verdicts } from "./verdicts.ts";
 import { Visit, type VisitHost, type VisitPlan } from "./visit.ts";
 
-/** Dials start from a tick: started freely, they starve the loop and finished connects time out unread. */
-/** A tick follows several quiet pauses, because one can end before the runtime has looked at the sockets. */
+/** Dials start from a tick. It follows several quiet pauses: one can end before the runtime looks at the sockets. */
 const PAUSE_MS = 3;
 const QUIET_PAUSES = 3;
 /** No more of one tick counts against a deadline, so a stalled process blames no peer. */

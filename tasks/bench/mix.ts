@@ -1,7 +1,9 @@
 /** How the benchmark chain's blocks compare with mainnet's, which is what a projection rests on. */
 import { Command } from "commander";
 import { join } from "node:path";
+import { NEVER } from "../../src/base/abort.ts";
 import { type BlockBytes, walkBlock } from "../../src/bitcoin/block.ts";
+import { NodeHttp } from "../../src/node/http.ts";
 import { BlockSummer } from "../../src/tally/block_summer.ts";
 import { AddressTable } from "../../src/tally/table.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
@@ -18,11 +20,12 @@ function realBlocks(folder: string): BlockBytes[] {
 
 async function newestBlocks(chain: string): Promise<BlockBytes[]> {
   await using node = await Bitcoind.start(chain, ["-rest"]);
+  using http = new NodeHttp(node.url);
   const tip = await node.call<number>("getblockcount");
   return await Array.fromAsync({ length: CHAIN_BLOCKS }, async (_, depth) => {
     const hash = await node.call<string>("getblockhash", tip - depth);
     const read = async (route: string): Promise<Uint8Array> =>
-      (await fetch(`${node.url}rest/${route}/${hash}.bin`)).bytes();
+      (await http.request({ path: `rest/${route}/${hash}.bin`, timeoutMs: 60_000, signal: NEVER })).body;
     return { block: await read("block"), spent: await read("spenttxouts") };
   });
 }
