@@ -10,32 +10,55 @@ import { main } from "./src/cli/main.ts";
 export { BitcensusError, DecodeError, FailedRunError, LockHeldError, UsageError } from "./src/base/errors.ts";
 export type { Progress, Reporter } from "./src/base/reporter.ts";
 export type { NetworkName } from "./src/bitcoin/networks.ts";
-export { type AddrMessage, decodeAddr, type Gossip } from "./src/bitcoin/p2p_addr.ts";
-export { decodeVersion, type Version } from "./src/bitcoin/p2p_version.ts";
-export { classifyClient, type Client } from "./src/bitcoin/user_agent.ts";
+export { type AddrMessage, decodeAddr, type Gossip } from "./src/bitcoin/p2p/addr.ts";
+export { decodeVersion, type Version } from "./src/bitcoin/p2p/version.ts";
+export { classifyClient, type Client } from "./src/bitcoin/p2p/user_agent.ts";
 export type { ProbeSummary } from "./src/census/probe.ts";
-export type { CrawlSummary } from "./src/census/summary.ts";
+export type { CrawlSummary } from "./src/census/summary/summary.ts";
 export {
+  addressHistory,
   type AddressOptions,
   addressTotals,
+  addressTransactions,
   crawl,
   type CrawlOptions,
   enrich,
   type EnrichOptions,
+  type HistoryOptions,
   index,
   type IndexOptions,
+  nodeHistory,
+  type NodeOptions,
   probe,
   type ProbeOptions,
+  ranks,
   richList,
   type RichListOptions,
-} from "./src/cli/library.ts";
+  richListSnapshot,
+  roster,
+  type RosterOptions,
+  series,
+  type SeriesOptions,
+  stats,
+  type TransactionsOptions,
+  wallet,
+  type WalletOptions,
+} from "./src/app/library.ts";
+export type { RichListSnapshot, Roster, StatsSummary } from "./src/app/questions/figures.ts";
 export type { EnrichSummary } from "./src/enrich/enrich.ts";
 export type { AuditSummary } from "./src/index/audit/findings.ts";
-export type { BenchSummary } from "./src/index/bench.ts";
-export { type AddressDelta, blockDeltas } from "./src/index/deltas.ts";
+export type { BenchSummary } from "./src/index/build/bench.ts";
+export { type AddressDelta, blockDeltas } from "./src/index/projections/block_deltas.ts";
 export type { IndexSummary } from "./src/index/runs.ts";
 export type { IndexStatus } from "./src/index/status.ts";
 export type { RichSummary } from "./src/rich/rich_list.ts";
-export type { AddressTotals } from "./src/store/address_totals.ts";
+export type { AddressHistory } from "./src/queries/addresses/history.ts";
+export type { AddressTotals } from "./src/queries/addresses/totals.ts";
+export type { AddressTransactions } from "./src/queries/addresses/transactions.ts";
+export type { Wallet } from "./src/queries/addresses/wallet.ts";
+export type { NodeHistory } from "./src/queries/nodes/node.ts";
+export type { Ranks } from "./src/queries/figures.ts";
+export type { Series } from "./src/queries/series.ts";
+export { SERIES_NAMES } from "./src/queries/series_list.ts";
 
 if (import.meta.main && !IN_WORKER) Deno.exit(await main(Deno.args));

@@ -1,20 +1,30 @@
 /** `deno task bench NAME`. The methods and current figures are in docs/performance.md. */
-import { benchCrawl, benchRecheck } from "./bench/crawl.ts";
+import { benchAddress } from "./bench/address.ts";
+import { benchCompare } from "./bench/compare.ts";
+import { benchCrawl, benchFlood, benchRecheck } from "./bench/crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
+import { benchHistory } from "./bench/history.ts";
 import { benchIndex } from "./bench/index.ts";
+import { benchMainnet } from "./bench/mainnet.ts";
 import { benchMix } from "./bench/mix.ts";
 import { benchRichList } from "./bench/rich_list.ts";
-import { benchScale, benchSkew } from "./bench/scale.ts";
 import { benchServe } from "./bench/serve.ts";
+import { benchSkew } from "./bench/skew.ts";
+import { benchYear } from "./bench/year.ts";
 
 const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = {
+  address: benchAddress,
   crawl: benchCrawl,
   recheck: benchRecheck,
+  flood: benchFlood,
+  year: benchYear,
   enrich: benchEnrich,
+  history: benchHistory,
   index: benchIndex,
+  compare: benchCompare,
+  mainnet: benchMainnet,
   mix: benchMix,
   "rich-list": benchRichList,
-  scale: benchScale,
   skew: benchSkew,
   serve: benchServe,
 };

@@ -2,15 +2,19 @@
 import { Command } from "commander";
 import { hash } from "node:crypto";
 import { dirname, join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import { messageOf } from "../src/base/errors.ts";
 import { removeIfPresent } from "../src/base/files.ts";
-import { commitOf } from "../src/cli/version.ts";
+import { commitOf } from "../src/app/version.ts";
+import * as indexWorker from "../src/index/build/worker.ts";
+import * as addressWorker from "../src/queries/addresses/worker.ts";
+import * as richWorker from "../src/rich/worker.ts";
 import launcher from "./support/launcher.sh" with { type: "text" };
 import { CHECKOUT, confined, run } from "./support/process.ts";
 
 /**
- * Left to itself V8 lets garbage reach four times the live heap, and gives each thread 96 MB for new objects, on a box
- * whose memory the node has more use for. Deno takes these only as it starts.
+ * By default V8 lets the heap grow to four times its live size, and gives each thread 96 MB for new objects. That
+ * memory is better left to bitcoind. Deno accepts these flags only at startup.
  */
 export const HEAP_FLAG = "--v8-flags=--heap-growing-percent=50,--max-semi-space-size=8";
 
@@ -21,16 +25,27 @@ export interface CompileOptions {
   readonly loopbackOnly?: boolean;
 }
 
-/** One file with the libraries, the workers and the SQL in it. */
+/** By name, the module that each kind of thread runs. */
+const WORKERS = {
+  [indexWorker.WORKER_NAME]: indexWorker.WORKER_URL,
+  [richWorker.WORKER_NAME]: richWorker.WORKER_URL,
+  [addressWorker.WORKER_NAME]: addressWorker.WORKER_URL,
+};
+const WORKER_FILES = Object.keys(WORKERS).map((name) => `${name}.js`);
+
+/** One file with the libraries and the SQL in it, and beside it one for each kind of thread. */
 export async function bundle(path: string): Promise<void> {
-  await run(Deno.execPath(), ["bundle", "--quiet", "--output", path, "mod.ts"], { cwd: CHECKOUT });
-  const stamp = `globalThis.BITCENSUS_COMMIT = ${JSON.stringify(commitOf(CHECKOUT))};\n`;
-  Deno.writeTextFileSync(path, stamp + Deno.readTextFileSync(path));
+  const write = (output: string, module: string): Promise<string> =>
+    run(Deno.execPath(), ["bundle", "--quiet", "--output", output, module], { cwd: CHECKOUT });
+  await write(path, "mod.ts");
+  for (const [name, url] of Object.entries(WORKERS)) await write(join(dirname(path), `${name}.js`), fileURLToPath(url));
+  const stamp = { BITCENSUS_COMMIT: commitOf(CHECKOUT), BITCENSUS_WORKER_BUNDLES: true };
+  Deno.writeTextFileSync(path, `Object.assign(globalThis, ${JSON.stringify(stamp)});\n${Deno.readTextFileSync(path)}`);
 }
 
 async function packWithLocalRuntime(folder: string, output: string, runtimeFlags: readonly string[]): Promise<void> {
   Deno.symlinkSync(Deno.execPath(), join(folder, "deno"));
-  await run("tar", ["-chzf", "payload", "deno", "bitcensus.js"], { cwd: folder });
+  await run("tar", ["-chzf", "payload", "deno", "bitcensus.js", ...WORKER_FILES], { cwd: folder });
   const payload = Deno.readFileSync(join(folder, "payload"));
   const script = launcher.replace("@DIGEST@", hash("sha256", payload).slice(0, 20))
     .replace("@PAYLOAD_LINE@", String(launcher.split("\n").length))
@@ -53,7 +68,14 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
     if (offline) await packWithLocalRuntime(folder, partial, runtimeFlags);
     else {
       const flags = ["--no-config", "--no-check", ...runtimeFlags, ...target === undefined ? [] : ["--target", target]];
-      await run(Deno.execPath(), ["compile", ...flags, "--output", partial, "bitcensus.js"], {
+      await run(Deno.execPath(), [
+        "compile",
+        ...flags,
+        ...WORKER_FILES.flatMap((file) => ["--include", file]),
+        "--output",
+        partial,
+        "bitcensus.js",
+      ], {
         cwd: folder,
         env: { RUST_BACKTRACE: "0" },
       })
@@ -69,7 +91,7 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
   }
 }
 
-/** For a task that must end with an executable, whichever form it takes. */
+/** Compiles, and falls back to packing the local Deno if the runtime cannot be downloaded. */
 export async function compileEitherForm(options: CompileOptions): Promise<void> {
   await compile(options).catch((error) => {
     if (options.offline || options.target !== undefined) throw error;

@@ -4,7 +4,7 @@ import { hash } from "node:crypto";
 import { cpSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { removeIfPresent } from "../src/base/files.ts";
-import { VERSION } from "../src/cli/version.ts";
+import { VERSION } from "../src/app/version.ts";
 import { compileEitherForm, runBuildTask } from "./compile.ts";
 import { CHECKOUT, run } from "./support/process.ts";
 

@@ -1,4 +1,4 @@
-/** Writes docs/reference.md and systemd/ from their declarations. A test fails when they differ. */
+/** Writes docs/reference.md, docs/tables.md, schema/ and systemd/ from their declarations. A test fails when they differ. */
 import { join } from "node:path";
 import { COMMANDS } from "../src/cli/commands.ts";
 import {
@@ -8,14 +8,15 @@ import {
   NODE_OPTIONS,
   SNAPSHOT_OPTIONS,
   WORK_OPTIONS,
-} from "../src/cli/common_options.ts";
-import { DIAL_OPTIONS } from "../src/cli/dial_options.ts";
-import { BUILD_OPTIONS } from "../src/cli/index_options.ts";
-import { flagOf, type Option, type Options } from "../src/cli/options.ts";
-import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/program.ts";
-import { STORE_OPTIONS } from "../src/cli/store_options.ts";
-import { unitFiles, USUAL_PLACES } from "../src/ops/units.ts";
+} from "../src/app/options/common_options.ts";
+import { DIAL_OPTIONS } from "../src/app/options/dial_options.ts";
+import { BUILD_OPTIONS } from "../src/app/options/index_options.ts";
+import { flagOf, type Option, type Options } from "../src/app/options/options.ts";
+import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/options/program.ts";
+import { STORE_OPTIONS } from "../src/app/options/store_options.ts";
+import { DEFAULT_UNIT_SETTINGS, unitFiles } from "../src/ops/units.ts";
 import { CHECKOUT } from "./support/process.ts";
+import { schemaFiles, tablesPage } from "./table_docs.ts";
 
 const SHARED: Readonly<Record<string, Options>> = {
   Data: { ...DATA_OPTIONS, envFile: ENV_FILE_OPTION },
@@ -60,7 +61,8 @@ function referencePage(): string {
   return [
     "<!-- deno-fmt-ignore-file -->\n<!-- Written by `deno task reference`. -->",
     "# Commands and options",
-    "[Configuration](configuration.md) says how flags, variables, env files and secrets combine.",
+    "[Configuration](configuration.md) says how flags, variables, env files and secrets combine. " +
+    "The value of an option that takes a `<name>` from a list, such as `--network`, may be in any case.",
     ...commands,
     ...Object.entries(SHARED).flatMap(([name, options]) => [`## ${name} options`, table(Object.entries(options))]),
   ].join("\n\n") + "\n";
@@ -68,8 +70,15 @@ function referencePage(): string {
 
 /** Each generated file's text, by path. */
 export function generatedFiles(): Map<string, string> {
-  const units = [...unitFiles(USUAL_PLACES)].map(([name, text]) => [join(CHECKOUT, "systemd", name), text] as const);
-  return new Map([[join(CHECKOUT, "docs", "reference.md"), referencePage()], ...units]);
+  const units = [...unitFiles(DEFAULT_UNIT_SETTINGS)].map(([name, text]) =>
+    [join(CHECKOUT, "systemd", name), text] as const
+  );
+  return new Map([
+    [join(CHECKOUT, "docs", "reference.md"), referencePage()],
+    [join(CHECKOUT, "docs", "tables.md"), tablesPage()],
+    ...schemaFiles().map(([path, text]) => [join(CHECKOUT, path), text] as const),
+    ...units,
+  ]);
 }
 
 if (import.meta.main) generatedFiles().forEach((text, path) => Deno.writeTextFileSync(path, text));

@@ -7,7 +7,9 @@ async function test(): Promise<number> {
   // Ctrl-C reaches the tests too; this process stays to stop the servers.
   Deno.addSignalListener("SIGINT", () => {});
   await using postgres = await PostgresServer.create(["fsync=off"]);
-  await using clickhouse = Deno.env.get("CLICKHOUSE_TEST_URL") ? undefined : await ClickHouseServer.create();
+  await using clickhouse = Deno.env.get("CLICKHOUSE_TEST_URL")
+    ? undefined
+    : await ClickHouseServer.create({ fsync: false });
   const { code } = await new Deno.Command(Deno.execPath(), {
     args: ["test", "--no-check", "--parallel", ...confined(socketPath(postgres.address)), ...Deno.args],
     cwd: CHECKOUT,

@@ -36,7 +36,7 @@ Deno.test("imports point down the layout", () => {
   assert.ok(crossing.length > 100);
   assert.deepEqual(crossing.filter(([from, to]) => depthOf(to) <= depthOf(from)), []);
   const simulating = crossing.filter(([, to]) => folderOf(to) === "sim").map(([from]) => from);
-  assert.deepEqual([...new Set(simulating)], ["src/cli/demo.ts"]);
+  assert.deepEqual([...new Set(simulating)], ["src/app/jobs/demo.ts"]);
 });
 
 Deno.test("no file imports itself by way of others", () => {
@@ -51,6 +51,6 @@ Deno.test("no file imports itself by way of others", () => {
 });
 
 Deno.test("every source file but the page's and the simulators is reached from mod.ts", async () => {
-  const files = (await run("find", ["src", "-name", "*.ts"], { cwd: CHECKOUT })).trim().split("\n");
+  const files = (await run("find", ["src", "-name", "*.ts*"], { cwd: CHECKOUT })).trim().split("\n");
   assert.deepEqual(files.filter((file) => !GRAPH.has(file) && !/\/(browser|sim)\//.test(file)), []);
 });

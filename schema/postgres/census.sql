@@ -1,3 +1,6 @@
+-- Written by: deno task reference
+
+-- The nodes of the latest run.
 CREATE TABLE IF NOT EXISTS nodes_seen (
   host text NOT NULL,
   port integer NOT NULL,
@@ -16,8 +19,15 @@ CREATE TABLE IF NOT EXISTS nodes_seen (
   PRIMARY KEY (host, port)
 );
 
+ALTER TABLE nodes_seen ADD COLUMN IF NOT EXISTS transport text;
+
+ALTER TABLE nodes_seen ADD COLUMN IF NOT EXISTS chain text;
+
+ALTER TABLE nodes_seen ADD COLUMN IF NOT EXISTS fork_height integer;
+
+-- A row for each run. Check complete before you quote reachable.
 CREATE TABLE IF NOT EXISTS nodes_census (
-  run_id text PRIMARY KEY,
+  run_id text NOT NULL,
   started_at timestamptz NOT NULL,
   finished_at timestamptz NOT NULL,
   reachable integer NOT NULL,
@@ -27,14 +37,36 @@ CREATE TABLE IF NOT EXISTS nodes_census (
   onion_candidates integer NOT NULL,
   i2p_candidates integer NOT NULL,
   complete boolean NOT NULL,
-  summary jsonb NOT NULL
+  summary jsonb NOT NULL,
+  PRIMARY KEY (run_id)
 );
 
-ALTER TABLE nodes_seen ADD COLUMN IF NOT EXISTS transport text;
 ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS recheck boolean NOT NULL DEFAULT false;
+
 ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS nodes_joined integer;
+
 ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS nodes_left integer;
 
+ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS has_spans boolean NOT NULL DEFAULT false;
+
+CREATE INDEX IF NOT EXISTS nodes_census_by_time ON nodes_census (finished_at, run_id, started_at, complete, has_spans);
+
+-- A row for each network in each run.
+CREATE TABLE IF NOT EXISTS nodes_networks (
+  run_id text NOT NULL,
+  finished_at timestamptz NOT NULL,
+  network text NOT NULL,
+  dialed boolean NOT NULL,
+  candidates integer NOT NULL,
+  tested integer NOT NULL,
+  reachable integer,
+  complete boolean NOT NULL,
+  nodes_joined integer,
+  nodes_left integer,
+  PRIMARY KEY (run_id, network)
+);
+
+-- Each node that answered in the last 30 days. What it says of itself is as of last_seen.
 CREATE TABLE IF NOT EXISTS nodes_history (
   host text NOT NULL,
   port integer NOT NULL,
@@ -57,16 +89,49 @@ CREATE TABLE IF NOT EXISTS nodes_history (
   PRIMARY KEY (host, port)
 );
 
-CREATE TABLE IF NOT EXISTS nodes_networks (
-  run_id text NOT NULL,
-  finished_at timestamptz NOT NULL,
+-- Each stretch of runs in which a node answered, with the same agent, protocol, services, chain and place.
+CREATE TABLE IF NOT EXISTS nodes_spans (
+  host text NOT NULL,
+  port integer NOT NULL,
+  first_seen timestamptz NOT NULL,
+  last_seen timestamptz,
   network text NOT NULL,
-  dialed boolean NOT NULL,
-  candidates integer NOT NULL,
-  tested integer NOT NULL,
-  reachable integer,
+  user_agent text NOT NULL,
+  protocol_version integer NOT NULL,
+  services bigint NOT NULL,
+  chain text,
+  fork_height integer,
+  country text,
+  asn bigint,
+  as_name text,
+  length_class integer,
+  PRIMARY KEY (host, port, first_seen)
+);
+
+CREATE INDEX IF NOT EXISTS nodes_spans_by_length ON nodes_spans (length_class, first_seen);
+
+-- Each stretch of runs that did not test a known node. It is written at the node's next test, or when it is forgotten.
+CREATE TABLE IF NOT EXISTS nodes_untested (
+  host text NOT NULL,
+  port integer NOT NULL,
+  first_run timestamptz NOT NULL,
+  last_run timestamptz NOT NULL,
+  PRIMARY KEY (host, port, first_run)
+);
+
+-- The reachable nodes in each UTC day's last complete run, or else its last run. A day with no run has no row.
+CREATE TABLE IF NOT EXISTS nodes_days (
+  day date NOT NULL,
+  dimension text NOT NULL,
+  value text NOT NULL,
+  nodes integer NOT NULL,
   complete boolean NOT NULL,
-  nodes_joined integer,
-  nodes_left integer,
-  PRIMARY KEY (run_id, network)
+  PRIMARY KEY (dimension, day, value)
+);
+
+-- The same runs' nodes by all dimensions at once, for a series by more than one.
+CREATE TABLE IF NOT EXISTS nodes_day_groups (
+  day date NOT NULL,
+  groups_json text NOT NULL,
+  PRIMARY KEY (day)
 );

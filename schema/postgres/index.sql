@@ -1,26 +1,124 @@
+-- Written by: deno task reference
+
+-- Each address's lifetime totals, through the block in address_index_meta.
 CREATE TABLE IF NOT EXISTS address_stats (
-  address text COLLATE "C" PRIMARY KEY,
+  address text COLLATE "C" NOT NULL,
   received_sat bigint NOT NULL,
   sent_sat bigint NOT NULL,
   tx_count integer NOT NULL,
   first_height integer,
   last_height integer,
   last_spend_height integer,
-  updated_at timestamptz
+  updated_at timestamptz,
+  PRIMARY KEY (address)
 );
 
--- The block that address_stats is complete through. With no row here, there is no index yet.
+-- One row: the block that the index is complete through. With no row, there is no index yet.
 CREATE TABLE IF NOT EXISTS address_index_meta (
-  id integer PRIMARY KEY DEFAULT 1 CHECK (id = 1),
+  id integer NOT NULL DEFAULT 1,
   indexed_height integer NOT NULL,
   indexed_hash text,
   recent_hashes jsonb NOT NULL,
-  updated_at timestamptz NOT NULL
+  updated_at timestamptz NOT NULL,
+  PRIMARY KEY (id),
+  CHECK (id = 1)
 );
 
--- The rows that each recent block changed, as they were before it: a line for each.
+-- The rows that each recent block changed, as they were before it.
 CREATE TABLE IF NOT EXISTS address_undo (
-  block_hash text PRIMARY KEY,
+  block_hash text NOT NULL,
   height integer NOT NULL,
-  before_images text NOT NULL
+  before_images text NOT NULL,
+  PRIMARY KEY (block_hash)
+);
+
+-- With history: some of one address's changes, packed. The height is that of the last of them.
+CREATE TABLE IF NOT EXISTS address_changes (
+  address text COLLATE "C" NOT NULL,
+  height integer NOT NULL,
+  changes text NOT NULL,
+  PRIMARY KEY (address, height)
+);
+
+-- The 10,000 largest balances at the indexed block.
+CREATE TABLE IF NOT EXISTS address_ranks (
+  rank integer NOT NULL,
+  address text NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (rank)
+);
+
+-- Addresses and their balance by size, at the indexed block. Empty buckets are left out.
+CREATE TABLE IF NOT EXISTS address_bands (
+  bucket integer NOT NULL,
+  floor_sat bigint NOT NULL,
+  addresses bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (bucket)
+);
+
+-- Each block up to the indexed one.
+CREATE TABLE IF NOT EXISTS chain_blocks (
+  height integer NOT NULL,
+  hash text NOT NULL,
+  time timestamptz NOT NULL,
+  median_time timestamptz NOT NULL,
+  PRIMARY KEY (height)
+);
+
+-- Each day that has a block, by the UTC date of its median time. The genesis block is left out.
+CREATE TABLE IF NOT EXISTS chain_days (
+  day date NOT NULL,
+  first_height integer NOT NULL,
+  last_height integer NOT NULL,
+  complete boolean NOT NULL,
+  blocks integer NOT NULL,
+  transactions bigint NOT NULL,
+  bytes bigint NOT NULL,
+  fees_sat bigint NOT NULL,
+  active_addresses bigint NOT NULL,
+  new_addresses bigint NOT NULL,
+  supply_sat bigint NOT NULL,
+  coins bigint NOT NULL,
+  funded_addresses bigint NOT NULL,
+  PRIMARY KEY (day)
+);
+
+-- Addresses and their balance by size, at each day's end. Empty buckets are left out.
+CREATE TABLE IF NOT EXISTS chain_day_bands (
+  day date NOT NULL,
+  bucket integer NOT NULL,
+  floor_sat bigint NOT NULL,
+  addresses bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (day, bucket)
+);
+
+-- Unspent coins by script type, at each day's end. Types with no coin are left out.
+CREATE TABLE IF NOT EXISTS chain_day_scripts (
+  day date NOT NULL,
+  script_type text COLLATE "C" NOT NULL,
+  coins bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  reused_sat bigint NOT NULL,
+  PRIMARY KEY (day, script_type)
+);
+
+-- Unspent coins by whole days since their block's day, at each day's end. Ages with no coin are left out.
+CREATE TABLE IF NOT EXISTS chain_day_ages (
+  day date NOT NULL,
+  min_age_days integer NOT NULL,
+  coins bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (day, min_age_days)
+);
+
+-- One row: the block that the ranks, bands, blocks and days hold for, and what the follower needs to move them on.
+CREATE TABLE IF NOT EXISTS address_index_state (
+  id integer NOT NULL,
+  block_hash text NOT NULL,
+  history text NOT NULL,
+  time_lead bigint NOT NULL,
+  state text NOT NULL,
+  PRIMARY KEY (id)
 );

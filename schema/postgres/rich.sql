@@ -1,28 +1,79 @@
+-- Written by: deno task reference
+
+-- The --top largest balances.
 CREATE TABLE IF NOT EXISTS rich_list (
-  rank integer PRIMARY KEY,
+  rank integer NOT NULL,
   address text NOT NULL,
   balance_sat bigint NOT NULL,
   utxo_count integer NOT NULL,
-  first_seen date, -- of the oldest coin that it still holds, in UTC
+  first_seen date,
   snapshot_height integer NOT NULL,
-  snapshot_time timestamptz NOT NULL
+  snapshot_time timestamptz NOT NULL,
+  PRIMARY KEY (rank)
 );
 
+-- Addresses and their balance, by size. Empty buckets are left out.
 CREATE TABLE IF NOT EXISTS rich_distribution (
-  bucket integer PRIMARY KEY,
+  bucket integer NOT NULL,
   floor_sat bigint NOT NULL,
   addresses bigint NOT NULL,
   balance_sat bigint NOT NULL,
   snapshot_height integer NOT NULL,
-  snapshot_time timestamptz NOT NULL
+  snapshot_time timestamptz NOT NULL,
+  PRIMARY KEY (bucket)
 );
 
+-- One row: the totals of the rich list's snapshot.
 CREATE TABLE IF NOT EXISTS chain_stats (
-  id integer PRIMARY KEY,
+  id integer NOT NULL,
   funded_addresses bigint NOT NULL,
   supply_sat bigint,
   raw_blocks_bytes bigint,
   raw_height integer,
   snapshot_height integer NOT NULL,
-  snapshot_time timestamptz NOT NULL
+  snapshot_time timestamptz NOT NULL,
+  PRIMARY KEY (id)
+);
+
+-- Each snapshot's addresses and their balance, by size. Empty buckets are left out.
+CREATE TABLE IF NOT EXISTS rich_run_bands (
+  height integer NOT NULL,
+  day date NOT NULL,
+  bucket integer NOT NULL,
+  floor_sat bigint NOT NULL,
+  addresses bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (height, bucket)
+);
+
+-- Each snapshot's coins by script type. Types with no coin are left out.
+CREATE TABLE IF NOT EXISTS rich_run_scripts (
+  height integer NOT NULL,
+  day date NOT NULL,
+  script_type text COLLATE "C" NOT NULL,
+  coins bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  reused_sat bigint,
+  PRIMARY KEY (height, script_type)
+);
+
+-- Each snapshot's coins by whole days since their block's day. Ages with no coin are left out.
+CREATE TABLE IF NOT EXISTS rich_run_ages (
+  height integer NOT NULL,
+  day date NOT NULL,
+  min_age_days integer NOT NULL,
+  coins bigint NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (height, min_age_days)
+);
+
+-- The totals of each snapshot that was published. A later one of the same height replaces it.
+CREATE TABLE IF NOT EXISTS rich_runs (
+  height integer NOT NULL,
+  day date NOT NULL,
+  block_hash text NOT NULL,
+  supply_sat bigint NOT NULL,
+  coins bigint NOT NULL,
+  funded_addresses bigint NOT NULL,
+  PRIMARY KEY (height)
 );

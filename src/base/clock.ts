@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** Time as a job sees it. Wall time dates things; only monotonic time measures them. */
+/** An injectable clock. Use wall time for timestamps, and monotonic time for durations. */
 export interface Clock {
   wallMs(): number;
   monotonicMs(): number;

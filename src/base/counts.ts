@@ -11,7 +11,7 @@ export function countBy(names: Iterable<string>, limit: number = NAMES_MAX): Cou
   if (rest > 0) ranked.push(["(other)", rest]);
   const object = Object.fromEntries(ranked);
   const order = ranked.map(([name]) => name);
-  // An object lists integer keys such as "70016" in numeric order, whatever order they were added in.
+  // Objects list integer keys such as "70016" in numeric order, so a proxy is needed to keep the ranking.
   return Object.keys(object).every((name, index) => name === order[index])
     ? object
     : new Proxy(object, { ownKeys: () => order });

@@ -18,7 +18,7 @@ export class StoreUnavailableError extends BitcensusError {
   override name = "StoreUnavailableError";
 }
 
-/** Bytes that are not what their format says. Decoders throw nothing else. */
+/** Malformed binary data. Decoders throw no other error. */
 export class DecodeError extends BitcensusError {
   override name = "DecodeError";
 }

@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { lstatSync, statfsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { BitcensusError, messageOf } from "./errors.ts";
 
@@ -11,13 +11,43 @@ export function statIfVisible(path: string): Deno.FileInfo | undefined {
   }
 }
 
-/** Undefined only for a path that is absent. Results that this user may not see must not pass for none. */
+/**
+ * Like `stat`, but undefined for an absent path. Throws if access is denied, so that this is not mistaken for absence.
+ */
 export function statIfPresent(path: string): Deno.FileInfo | undefined {
   try {
     return Deno.statSync(path);
   } catch (cause) {
     if (!(cause instanceof Deno.errors.PermissionDenied)) return undefined;
     throw new BitcensusError(`This user may not read ${path}. Run as its owner`, { cause });
+  }
+}
+
+/** True if a folder on the way to the path is closed to this user, who cannot tell whether the path exists. */
+export function isDenied(path: string): boolean {
+  try {
+    Deno.statSync(path);
+    return false;
+  } catch (error) {
+    return error instanceof Deno.errors.PermissionDenied;
+  }
+}
+
+export function isReadable(path: string): boolean {
+  try {
+    Deno.openSync(path).close();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** The sorted names in a folder. None if it is absent or this user may not list it. */
+export function namesIn(folder: string): string[] {
+  try {
+    return Array.from(Deno.readDirSync(folder), ({ name }) => name).sort();
+  } catch {
+    return [];
   }
 }
 
@@ -35,17 +65,54 @@ export async function syncPath(path: string): Promise<void> {
   await file.sync();
 }
 
-/** Writes beside `path` and renames, so that a failure leaves no partial file that looks whole. */
-export async function replaceFile(path: string, write: (file: Deno.FsFile) => unknown): Promise<void> {
-  // A device or a pipe, such as /dev/stdout, must not be renamed over.
-  const inPlace = statIfVisible(path)?.isFile === false;
-  const partial = inPlace ? path : `${path}.${Deno.pid}.partial`;
+/** Resolves symbolic links, even if the final target does not exist yet. */
+function linkTarget(path: string): string {
   try {
-    using file = Deno.openSync(partial, { create: true, write: true, truncate: true });
+    return Deno.realPathSync(path);
+  } catch (error) {
+    if (!(error instanceof Deno.errors.NotFound)) throw error;
+  }
+  const isLink = lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink();
+  return isLink ? linkTarget(resolve(Deno.realPathSync(dirname(path)), Deno.readLinkSync(path))) : path;
+}
+
+function copyAccess({ mode, uid, gid }: Deno.FileInfo, path: string): void {
+  // Only root may change the owner, and only a group's member may set that group. Copy as much as is allowed.
+  for (const owner of [uid, null]) {
+    try {
+      Deno.chownSync(path, owner, gid);
+      break;
+    } catch (error) {
+      if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
+    }
+  }
+  Deno.chmodSync(path, mode! & 0o777);
+}
+
+async function writeAndRename(target: string, write: (file: Deno.FsFile) => unknown): Promise<void> {
+  const [old, partial] = [statIfVisible(target), `${target}.${Deno.pid}.partial`];
+  try {
+    using file = Deno.openSync(partial, { create: true, write: true, truncate: true, mode: old ? 0o600 : 0o666 });
     await write(file);
-    if (!inPlace) Deno.renameSync(partial, path);
+    if (old !== undefined) copyAccess(old, partial);
+    Deno.renameSync(partial, target);
+  } finally {
+    if (statIfVisible(partial)) removeIfPresent(partial);
+  }
+}
+
+/**
+ * Writes beside the file and renames, so that a failure leaves no partial file that looks whole. A symbolic link is
+ * followed, and an existing file keeps its mode and owner.
+ */
+export async function replaceFile(path: string, write: (file: Deno.FsFile) => unknown): Promise<void> {
+  try {
+    // A device, a pipe or a file that the shell has opened for us must not be renamed over.
+    if (statIfVisible(path)?.isFile === false || /^\/dev\/(stdout|stderr|fd\/\d+)$/.test(path)) {
+      using file = Deno.openSync(path, { append: true });
+      await write(file);
+    } else await writeAndRename(linkTarget(path), write);
   } catch (cause) {
-    if (!inPlace && statIfVisible(partial)) removeIfPresent(partial);
     throw cause instanceof BitcensusError
       ? cause
       : new BitcensusError(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
@@ -59,7 +126,7 @@ function nearestExisting(path: string): string {
 /** Throws unless this user could change the path, or create it. It writes nothing. */
 export function checkMayWrite(path: string): void {
   const existing = nearestExisting(path);
-  // The runtime's own `access` looks at the mode alone, and knows nothing of root, groups, ACLs or read-only mounts.
+  // Deno's `access` checks only the mode bits, and ignores root, groups, ACLs and read-only mounts.
   if (new Deno.Command("test", { args: ["-w", existing] }).outputSync().success) return;
   throw new BitcensusError(`This user cannot write in ${existing}. Run as its owner, or name another place`);
 }

@@ -1,10 +1,13 @@
+/** What `JSON.stringify` writes as just this text. */
+export const { rawJSON: rawJson } = JSON as typeof JSON & { rawJSON(text: string): unknown };
+
+/** What `JSON.stringify` writes as this very number. Amounts can exceed 2^53. */
+export function exactNumber(value: bigint): unknown {
+  const number = Number(value);
+  return Number.isSafeInteger(number) ? number : rawJson(String(value));
+}
+
 /** With an `indent` of 0 it is one line. */
 export function toJson(summary: object, indent = 2): string {
-  // Amounts pass 2^53, and JSON itself has no such limit.
-  const exact = JSON as typeof JSON & { rawJSON(text: string): unknown };
-  return JSON.stringify(
-    summary,
-    (_key, value) => typeof value === "bigint" ? exact.rawJSON(String(value)) : value,
-    indent,
-  );
+  return JSON.stringify(summary, (_key, value) => typeof value === "bigint" ? exactNumber(value) : value, indent);
 }

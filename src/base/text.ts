@@ -2,7 +2,7 @@ import { BitcensusError, messageOf } from "./errors.ts";
 
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
-/** Spells out the characters that could move a cursor, reorder a line or end a PostgreSQL string. */
+/** Escapes the characters that could move a terminal's cursor, reorder a line or end a PostgreSQL string. */
 export function printable(text: string): string {
   return text.replace(UNPRINTABLE, (character) => {
     const code = character.charCodeAt(0);
@@ -10,11 +10,17 @@ export function printable(text: string): string {
   });
 }
 
-/** Someone else's text, short and safe enough for an error message. */
+/** Quotes untrusted text for an error message, truncated and escaped. */
 export function quoted(text: string): string {
   return `"${printable(text.length > 100 ? `${text.slice(0, 100)}…` : text)}"`;
 }
 
+/** Quotes a word, if it needs it, for a command that the reader will paste into a shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** Formats a count with thousands separators. */
 export function grouped(count: number): string {
   return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 }
@@ -39,8 +45,9 @@ export function duration(totalSeconds: number): string {
 /** Lines of aligned columns, safe for a terminal. */
 export function aligned(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map(printable));
-  const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
-  return cells.map((row) => row.map((cell, column) => cell.padEnd(width(column))).join("  ").trimEnd()).join("\n");
+  const widths: number[] = [];
+  for (const row of cells) row.forEach(({ length }, column) => widths[column] = Math.max(widths[column] ?? 0, length));
+  return cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column]!)).join("  ").trimEnd()).join("\n");
 }
 
 export function decodeText(bytes: Uint8Array): string {
@@ -51,14 +58,23 @@ export function decodeText(bytes: Uint8Array): string {
   }
 }
 
-/** Reads a file that a person wrote. `what` names it in errors. */
-export function readText(path: string, what: string, limitBytes: number): string {
+function readDecoded(path: string, what: string, limitBytes: number, decode: (bytes: Uint8Array) => string): string {
   try {
     if (Deno.statSync(path).size > limitBytes) throw new Error(`it is larger than ${grouped(limitBytes)} bytes`);
-    return decodeText(Deno.readFileSync(path));
+    return decode(Deno.readFileSync(path));
   } catch (cause) {
     throw new BitcensusError(`Cannot read the ${what} ${path}: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** Reads a file that a person wrote. `what` names it in errors. */
+export function readText(path: string, what: string, limitBytes: number): string {
+  return readDecoded(path, what, limitBytes, decodeText);
+}
+
+/** For a file whose comments may be in any encoding: a byte that is not UTF-8 becomes U+FFFD. */
+export function readLenientText(path: string, what: string, limitBytes: number): string {
+  return readDecoded(path, what, limitBytes, (bytes) => new TextDecoder().decode(bytes));
 }
 
 export interface Line {
@@ -66,7 +82,7 @@ export interface Line {
   readonly text: string;
 }
 
-/** The trimmed lines of a text, less blank ones and `#` comments. */
+/** The trimmed lines of a text, without blank lines and `#` comments. */
 export function contentLines(text: string): Line[] {
   return text.split(/\r\n?|\n/)
     .map((line, index) => ({ number: index + 1, text: line.trim() }))

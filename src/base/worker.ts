@@ -22,18 +22,23 @@ interface WorkerScope {
 
 export const IN_WORKER: boolean = "WorkerGlobalScope" in globalThis;
 
-/** A result's `transfer`, if it has one, lists buffers to move to the caller without a copy. */
+/** The buffers that an argument or a result lists in its `transfer` are moved, not copied. */
+function transferOf(value: unknown): ArrayBuffer[] {
+  return (value as { transfer?: ArrayBuffer[] } | undefined)?.transfer ?? [];
+}
+
+/** Serves a service's methods in the worker called `name`. */
 export function serveWorker(name: string, create: (note: (message: string) => void) => object): void {
   const scope = globalThis as unknown as WorkerScope;
-  // In the executable every worker loads the one bundle, and its name says which it is.
+  // A program that bundles this library gives every worker the same file, so the worker's name selects the service.
   if (!IN_WORKER || scope.name !== name) return;
-  // On Linux this lowers the calling thread alone. Only a process that is already nicer is refused.
+  // On Linux this lowers only the calling thread's priority. Skip it if that is already lower: raising it would fail.
   if (getPriority() < NICENESS) setPriority(NICENESS);
   const service = create((note) => scope.postMessage({ note })) as Record<string, (argument: unknown) => unknown>;
   scope.onmessage = async ({ data: { id, method, argument } }) => {
     try {
       const result = await service[method]!(argument);
-      scope.postMessage({ id, result }, (result as { transfer?: ArrayBuffer[] } | undefined)?.transfer ?? []);
+      scope.postMessage({ id, result }, transferOf(result));
     } catch (error) {
       scope.postMessage({ id, error: { name: (error as Error).name, message: messageOf(error) } });
     }
@@ -51,7 +56,9 @@ export class WorkerThread<Service> {
   #crash: BitcensusError | undefined;
 
   constructor(url: string, name: string, onNote: (message: string) => void) {
-    this.#worker = new Worker(url, { type: "module", name });
+    // The executable has a small bundle for each kind of thread, which starts four times as fast as the whole program.
+    const bundled = "BITCENSUS_WORKER_BUNDLES" in globalThis;
+    this.#worker = new Worker(bundled ? new URL(`${name}.js`, import.meta.url) : url, { type: "module", name });
     this.#worker.onmessage = ({ data }: MessageEvent<Reply>) => {
       if ("note" in data) return onNote(data.note);
       const pending = this.#pending.get(data.id)!;
@@ -73,7 +80,7 @@ export class WorkerThread<Service> {
     if (this.#crash !== undefined) return Promise.reject(this.#crash);
     const pending = Promise.withResolvers<unknown>();
     this.#pending.set(++this.#lastId, pending);
-    this.#worker.postMessage({ id: this.#lastId, method, argument });
+    this.#worker.postMessage({ id: this.#lastId, method, argument }, transferOf(argument));
     return pending.promise as Promise<ResultOf<Service[Method]>>;
   }
 

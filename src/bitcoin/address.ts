@@ -3,11 +3,16 @@ import { hash } from "node:crypto";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
 import { type Network, NETWORKS } from "./networks.ts";
+import { isSecret, isWallet, pastedAddress, SECRET_REFUSAL } from "./pasted.ts";
 
-const base58check = createBase58check((bytes: Uint8Array) => hash("sha256", bytes, "buffer"));
+const TEXT_LENGTH_MAX = 90;
+/** A URI may also hold a message and a Lightning invoice. */
+const PASTED_LENGTH_MAX = 4096;
+
+export const base58check = createBase58check((bytes: Uint8Array) => hash("sha256", bytes, "buffer"));
 
 export interface Address {
-  /** As the index spells it: bech32 in lower case. */
+  /** The canonical form, as the index stores it: bech32 is in lower case. */
   readonly text: string;
   readonly script: Uint8Array;
 }
@@ -31,7 +36,7 @@ function decodeBech32(text: string, network: Network): Address | undefined {
 }
 
 function decodeAddress(text: string, network: Network): Address | undefined {
-  if (text.length > 90) return undefined;
+  if (text.length > TEXT_LENGTH_MAX) return undefined;
   try {
     return (text.toLowerCase().startsWith(`${network.bech32Prefix}1`) ? decodeBech32 : decodeBase58)(text, network);
   } catch {
@@ -39,14 +44,42 @@ function decodeAddress(text: string, network: Network): Address | undefined {
   }
 }
 
-/** Throws for text that is no address, or is another network's. */
-export function parseAddress(text: string, network: Network): Address {
-  const address = decodeAddress(text.trim(), network);
+/** Why a text is no address of any network. */
+function mistakeIn(text: string): string {
+  if (text === "") return "It is empty";
+  const prefix = /^(bc|tb|bcrt)1/i.exec(text)?.[0];
+  const allowed = prefix === undefined ? /[1-9A-HJ-NP-Za-km-z]/ : /[02-9ac-hj-np-zAC-HJ-NP-Z]/;
+  const characters = [...text.slice(0, TEXT_LENGTH_MAX + 1)];
+  const at = characters.findIndex((character, index) => index >= (prefix?.length ?? 0) && !allowed.test(character));
+  if (prefix === undefined && /^[\w]{26,35}$/.test(text) && [text.toLowerCase(), text.toUpperCase()].includes(text)) {
+    return "Its letters are all of one case, and in this kind of address their case matters";
+  }
+  if (at >= 0) {
+    const code = characters[at]!.codePointAt(0)!;
+    const name = code < 0x7f ? "" : ` (U+${code.toString(16).toUpperCase().padStart(4, "0")})`;
+    return `Character ${at + 1}, ${quoted(characters[at]!)}${name}, cannot be in it`;
+  }
+  if (prefix !== undefined && /[a-z]/.test(text) && /[A-Z]/.test(text)) return "It mixes upper and lower case";
+  const fits = prefix === undefined
+    ? text.length >= 26 && text.length <= 35
+    : [39, 59].includes(text.length - prefix.length);
+  if (!fits) return `It has ${text.length} characters, so some are missing or extra`;
+  return "Its checksum does not match. Check it for a typing mistake";
+}
+
+/** Takes an address as people paste it. Throws for text that is no address, or is another network's. */
+export function parseAddress(given: string, network: Network): Address {
+  const text = given.length > PASTED_LENGTH_MAX ? given : pastedAddress(given), address = decodeAddress(text, network);
   if (address !== undefined) return address;
-  const others = Object.values(NETWORKS).filter((other) => decodeAddress(text.trim(), other) !== undefined);
+  if (isSecret(given)) throw new UsageError(SECRET_REFUSAL);
+  if (isWallet(given)) throw new UsageError("That is a wallet's key or descriptor, and this takes one address");
+  if (/^[\da-f]{64}$/i.test(text)) {
+    throw new UsageError("That is not a valid address: 64 hex digits are a transaction, a block or a key");
+  }
+  const others = Object.values(NETWORKS).filter((other) => decodeAddress(text, other) !== undefined);
   throw new UsageError(
     others.length === 0
-      ? `${quoted(text)} is not a valid address. Check it for a typing mistake`
+      ? `${quoted(text)} is not a valid address. ${mistakeIn(text)}`
       : `${quoted(text)} is an address of ${others.map(({ name }) => name).join(" or ")}, not of ${network.name}`,
   );
 }

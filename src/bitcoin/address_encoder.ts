@@ -1,103 +1,116 @@
-import { kindOf, programLengthOf, PUBKEY_HASH, WITNESS } from "./address_key.ts";
-import { base58Checksum } from "./base58_checksum.ts";
+import { KEY_WORDS_MAX, keyWordsOf, kindOf, programLengthOf, PUBKEY_HASH, WITNESS } from "./address_key.ts";
+import { Base58Lanes } from "./base58.ts";
 import { viewOf } from "./bytes.ts";
 import type { Network } from "./networks.ts";
+import { LANES } from "./sha256_simd.ts";
 
 /** `bcrt1`, a version, 40 bytes of program and a checksum. */
 export const ADDRESS_BYTES_MAX = 76;
+/** The room for each address in `writeAll`: its text, a zero after it, and its length in the last byte. */
+export const ADDRESS_SLOT_BYTES = ADDRESS_BYTES_MAX + 4;
 
 const ascii = (text: string): Uint8Array => new TextEncoder().encode(text);
-export const BASE58_DIGITS: Uint8Array = ascii("123456789ABCDEFGHJKLMNPQRSTUVWXYZabcdefghijkmnopqrstuvwxyz");
 export const BECH32_DIGITS: Uint8Array = ascii("qpzry9x8gf2tvdw0s3jn54khce6mua7l");
 
-/** BIP173's generator, summed for each value of the five bits that leave the checksum; BIP350's constant. */
+/** BIP173's generator. */
 const GENERATOR = [0x3b6a57b2, 0x26508e6d, 0x1ea119fa, 0x3d4233dd, 0x2a1462b3];
-const FEEDBACK = Int32Array.from(
-  { length: 32 },
-  (_, top) => GENERATOR.reduce((sum, term, bit) => top >> bit & 1 ? sum ^ term : sum, 0),
-);
+/** BIP350's checksum constant. */
 const BECH32M = 0x2bc830a3;
-/** The largest power of 58 whose remainders, times 2^24, stay exact in a double. */
-const FOUR_DIGITS = 58 ** 4;
 
-function checksumStep(checksum: number, value: number): number {
-  return (checksum & 0x1ffffff) << 5 ^ value ^ FEEDBACK[checksum >>> 25]!;
+function checksumStep(checksum: number, digit: number): number {
+  return GENERATOR.reduce(
+    (sum, term, bit) => checksum >>> 25 + bit & 1 ? sum ^ term : sum,
+    (checksum & 0x1ffffff) << 5 ^ digit,
+  );
 }
+
+/** For two digits at a time: their text, and what the checksum's top ten bits add as they are shifted out. */
+const PAIRS = Uint16Array.from(
+  { length: 1024 },
+  (_, pair) => BECH32_DIGITS[pair >> 5]! << 8 | BECH32_DIGITS[pair & 31]!,
+);
+const FEEDBACK = Int32Array.from({ length: 1024 }, (_, top) => checksumStep(checksumStep(top << 20, 0), 0));
+
+function checksumTwoSteps(checksum: number, pair: number): number {
+  return (checksum & 0xfffff) << 10 ^ pair ^ FEEDBACK[checksum >>> 20]!;
+}
+
+/** Made on first use, since most commands encode no address. */
+let base58: Base58Lanes | undefined;
 
 /** Writes addresses straight into bytes, over ten times as fast as `@scure/base`, against which it is tested. */
 export class AddressEncoder {
   readonly network: Network;
   readonly #prefix: Uint8Array;
-  readonly #prefixChecksum: number;
-  readonly #payload = new Uint8Array(25);
-  readonly #payloadView = viewOf(this.#payload);
-  readonly #limbs = new Float64Array(9);
-  readonly #digits = new Uint8Array(36);
+  /** By witness version, the checksum up to that digit. */
+  readonly #prefixChecksums: Int32Array;
+  readonly #program = viewOf(new Uint8Array(4 * KEY_WORDS_MAX));
+  /** The slots whose Base58 addresses are in the lanes. */
+  readonly #waiting = new Int32Array(LANES);
+  readonly #one = { start: new Int32Array(1), text: new Uint8Array(ADDRESS_SLOT_BYTES), decoder: new TextDecoder() };
 
   constructor(network: Network) {
     this.network = network;
     this.#prefix = ascii(`${network.bech32Prefix}1`);
     const letters = [...ascii(network.bech32Prefix)];
     const expanded = [...letters.map((letter) => letter >> 5), 0, ...letters.map((letter) => letter & 31)];
-    this.#prefixChecksum = expanded.reduce(checksumStep, 1);
+    this.#prefixChecksums = Int32Array.from(
+      { length: 17 },
+      (_, version) => [...expanded, version].reduce(checksumStep, 1),
+    );
   }
 
-  /** Writes the address whose key is at `keys[at]`, and returns where it ends in `text`. */
-  write(keys: Int32Array, at: number, text: Uint8Array, start: number): number {
-    return kindOf(keys[at]!) < WITNESS ? this.#base58(keys, at, text, start) : this.#bech32(keys, at, text, start);
+  /** The address whose key is at `keys[at]`. */
+  textOf(keys: Int32Array, at: number): string {
+    const { start, text, decoder } = this.#one;
+    this.writeAll(keys, start.fill(at), viewOf(text));
+    return decoder.decode(text.subarray(0, text.at(-1)));
+  }
+
+  /** Writes the addresses whose keys are at `starts`, each into a slot of `ADDRESS_SLOT_BYTES`. */
+  writeAll(keys: Int32Array, starts: Int32Array, text: DataView): void {
+    const lanes = base58 ??= new Base58Lanes();
+    let filled = 0;
+    for (let index = 0, slot = 0; index < starts.length; index++, slot += ADDRESS_SLOT_BYTES) {
+      const at = starts[index]!, kind = kindOf(keys[at]!);
+      if (kind >= WITNESS) endSlot(text, slot, this.#bech32(keys, at, text, slot));
+      else {
+        lanes.fill(filled, this.versionByte(kind), keys, at + 1);
+        this.#waiting[filled++] = slot;
+      }
+      if (filled < LANES && (filled === 0 || index < starts.length - 1)) continue;
+      lanes.hash();
+      while (filled > 0) endSlot(text, this.#waiting[--filled]!, lanes.write(filled, text, this.#waiting[filled]!));
+    }
   }
 
   versionByte(kind: number): number {
     return kind === PUBKEY_HASH ? this.network.pubkeyHashVersion : this.network.scriptHashVersion;
   }
 
-  #bech32(keys: Int32Array, at: number, text: Uint8Array, end: number): number {
-    const version = kindOf(keys[at]!) - WITNESS;
-    const length = programLengthOf(keys[at]!);
-    for (let index = 0; index < this.#prefix.length; index++) text[end++] = this.#prefix[index]!;
-    text[end++] = BECH32_DIGITS[version]!;
-    let checksum = checksumStep(this.#prefixChecksum, version);
-    let pending = 0;
-    let bits = 0;
-    for (let byte = 0; byte < length || bits > 0;) {
-      if (bits < 5 && byte < length) {
-        pending = pending << 8 | keys[at + 1 + (byte >> 2)]! >>> (byte << 3) & 255;
-        bits += 8;
-        byte++;
-      }
-      bits -= 5;
-      const value = (bits < 0 ? pending << -bits : pending >> bits) & 31;
-      text[end++] = BECH32_DIGITS[value]!;
-      checksum = checksumStep(checksum, value);
+  #bech32(keys: Int32Array, at: number, text: DataView, end: number): number {
+    const head = keys[at]!, version = kindOf(head) - WITNESS, bits = 8 * programLengthOf(head);
+    const program = this.#program, prefix = this.#prefix, words = keyWordsOf(head) - 1;
+    for (let word = 0; word < words; word++) program.setInt32(4 * word, keys[at + 1 + word]!, true);
+    program.setInt32(4 * words, 0);
+    for (let index = 0; index < prefix.length; index++) text.setUint8(end++, prefix[index]!);
+    text.setUint8(end++, BECH32_DIGITS[version]!);
+    let checksum = this.#prefixChecksums[version]!;
+    for (let bit = 0; bit < bits; bit += 10) {
+      const pair = program.getUint16(bit >> 3) >> 6 - (bit & 7) & 1023;
+      text.setUint16(end, PAIRS[pair]!);
+      const both = bit + 5 < bits;
+      checksum = both ? checksumTwoSteps(checksum, pair) : checksumStep(checksum, pair >> 5);
+      end += both ? 2 : 1;
     }
-    for (let index = 0; index < 6; index++) checksum = checksumStep(checksum, 0);
+    for (let index = 0; index < 3; index++) checksum = checksumTwoSteps(checksum, 0);
     checksum ^= version === 0 ? 1 : BECH32M;
-    for (let shift = 25; shift >= 0; shift -= 5) text[end++] = BECH32_DIGITS[checksum >> shift & 31]!;
+    for (let shift = 20; shift >= 0; shift -= 10, end += 2) text.setUint16(end, PAIRS[checksum >> shift & 1023]!);
     return end;
   }
+}
 
-  #base58(keys: Int32Array, at: number, text: Uint8Array, end: number): number {
-    const payload = this.#payload, view = this.#payloadView, limbs = this.#limbs, digits = this.#digits;
-    payload[0] = this.versionByte(kindOf(keys[at]!));
-    for (let word = 0; word < 5; word++) view.setInt32(1 + 4 * word, keys[at + 1 + word]!, true);
-    view.setInt32(21, base58Checksum(view));
-
-    limbs[0] = payload[0];
-    for (let limb = 1; limb < 9; limb++) limbs[limb] = view.getInt32(3 * limb - 3) & 0xffffff;
-    for (let digit = 36, top = 0; digit > 0;) {
-      while (top < 9 && limbs[top] === 0) top++;
-      let remainder = 0;
-      for (let limb = top; limb < 9; limb++) {
-        const value = remainder * 0x1000000 + limbs[limb]!;
-        const quotient = limbs[limb] = Math.floor(value / FOUR_DIGITS);
-        remainder = value - quotient * FOUR_DIGITS;
-      }
-      for (let rest = remainder | 0, count = 0; count < 4; count++, rest = rest / 58 | 0) digits[--digit] = rest % 58;
-    }
-    for (let byte = 0; payload[byte] === 0; byte++) text[end++] = BASE58_DIGITS[0]!;
-    let digit = 0;
-    while (digits[digit] === 0) digit++;
-    while (digit < 36) text[end++] = BASE58_DIGITS[digits[digit++]!]!;
-    return end;
-  }
+function endSlot(text: DataView, slot: number, end: number): void {
+  text.setUint8(end, 0);
+  text.setUint8(slot + ADDRESS_SLOT_BYTES - 1, end - slot);
 }

@@ -8,7 +8,7 @@ export const ADDRESS_SCRIPT_BYTES_MAX = 42;
 
 export const PUBKEY_HASH = 0;
 export const SCRIPT_HASH = 1;
-/** Plus the witness version. */
+/** The kind of a witness program is `WITNESS` plus its version. */
 export const WITNESS = 2;
 
 export function kindOf(head: number): number {

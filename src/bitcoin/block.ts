@@ -3,12 +3,16 @@ import { ByteReader, hashToHex, sha256d, viewOf } from "./bytes.ts";
 
 export const HEADER_BYTES = 80;
 export const BLOCK_BYTES_MAX = 4_000_000;
+/** One input with an empty script, and no output. Nothing shorter can be decoded. */
+export const TRANSACTION_BYTES_MIN = 51;
 export const SATOSHIS_MAX = 21e14;
 
 /** A block, and the outputs that it spends in the layout of Core's REST `spenttxouts`. */
 export interface BlockBytes {
   readonly block: Uint8Array;
   readonly spent: Uint8Array;
+  /** The height of each spent output, in order. REST does not give them, and undo data from before Core 0.15 has many as 0. */
+  readonly spentHeights?: ArrayLike<number>;
 }
 
 export interface Header {
@@ -27,11 +31,10 @@ export function readHeader(block: Uint8Array): Header {
   };
 }
 
-/** Is told of each output by where it lies in `view`: no object is made for one. */
+/** Receives each output as offsets into `view`, so that no object is allocated for it. */
 export interface OutputVisitor {
   beginTransaction(): void;
   output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void;
-  endOutputs?(): void;
 }
 
 function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor, spent: boolean): void {
@@ -46,28 +49,59 @@ function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor,
   }
 }
 
-/** Moves past one transaction, visiting its outputs, and returns how many inputs it has. */
-export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): number {
+/** Moves from a transaction's start to its outputs, and returns how many inputs it has. */
+function skipInputs(reader: ByteReader): number {
   reader.skip(4);
   let inputs = reader.compactSize();
-  const hasWitnesses = inputs === 0;
-  if (hasWitnesses && (reader.uint8() !== 1 || (inputs = reader.compactSize()) === 0)) {
+  if (inputs === 0 && (reader.uint8() !== 1 || (inputs = reader.compactSize()) === 0)) {
     reader.fail(`the transaction before byte ${reader.offset} has no inputs`);
   }
   for (let input = 0; input < inputs; input++) {
     reader.skip(36);
     reader.skip(reader.compactSize() + 4);
   }
-  visitOutputs(reader, reader.compactSize(), visitor, false);
-  visitor.endOutputs?.();
-  for (let input = hasWitnesses ? inputs : 0; input > 0; input--) {
-    for (let item = reader.compactSize(); item > 0; item--) reader.skip(reader.compactSize());
-  }
-  reader.skip(4);
   return inputs;
 }
 
-/** Visits every output that a block makes or spends, and returns its count of transactions. Both must match exactly. */
+/** A zero where the count of inputs would be says that witnesses follow the outputs (BIP144). */
+export function hasWitnesses(block: Uint8Array, transactionAt: number): boolean {
+  return block[transactionAt + 4] === 0;
+}
+
+/** Moves from a transaction's outputs to its end: past any witnesses, and the lock time. */
+function skipRest(reader: ByteReader, transactionAt: number, inputs: number): void {
+  for (let input = hasWitnesses(reader.bytes, transactionAt) ? inputs : 0; input > 0; input--) {
+    for (let item = reader.compactSize(); item > 0; item--) reader.skip(reader.compactSize());
+  }
+  reader.skip(4);
+}
+
+/** Moves past one transaction, visiting its outputs, and returns how many inputs it has. */
+export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): number {
+  const start = reader.offset;
+  const inputs = skipInputs(reader);
+  visitOutputs(reader, reader.compactSize(), visitor, false);
+  skipRest(reader, start, inputs);
+  return inputs;
+}
+
+/** Moves past one transaction, and returns where its outputs end. */
+export function skipTransaction(reader: ByteReader): number {
+  const start = reader.offset;
+  const inputs = skipInputs(reader);
+  for (let outputs = reader.compactSize(); outputs > 0; outputs--) {
+    reader.skip(8);
+    reader.skip(reader.compactSize());
+  }
+  const outputsEnd = reader.offset;
+  skipRest(reader, start, inputs);
+  return outputsEnd;
+}
+
+/**
+ * Visits every output that a block creates or spends, and returns its number of transactions. Throws unless the spent
+ * outputs match the block's inputs exactly in number.
+ */
 export function walkBlock(bytes: BlockBytes, visitor: OutputVisitor): number {
   const block = new ByteReader(bytes.block, "the block");
   const spent = new ByteReader(bytes.spent, "the block's spent outputs");
@@ -80,7 +114,7 @@ export function walkBlock(bytes: BlockBytes, visitor: OutputVisitor): number {
   for (let index = 0; index < transactions; index++) {
     visitor.beginTransaction();
     const inputs = walkTransaction(block, visitor);
-    // Only position makes a coinbase: a missing prevout anywhere else is lost data.
+    // Only the first transaction is a coinbase. Missing prevouts anywhere else mean lost data.
     const due = index === 0 ? 0 : inputs;
     const found = spent.compactSize();
     if (found !== due) spent.fail(`transaction ${index} spends ${due} outputs, and ${found} are given`);

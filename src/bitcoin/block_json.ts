@@ -4,6 +4,7 @@ import { ByteWriter, hashFromHex } from "./bytes.ts";
 
 interface Prevout {
   readonly value: number;
+  readonly height?: number;
   readonly scriptPubKey: { readonly hex: string };
 }
 
@@ -29,6 +30,7 @@ function rebuild(json: VerboseBlock): BlockBytes {
     .bytes(hashFromHex(json.merkleroot)).uint32(json.time).bytes(hashFromHex(json.bits)).uint32(json.nonce)
     .compactSize(json.tx.length);
   const spent = new ByteWriter().compactSize(json.tx.length);
+  const spentHeights: number[] = [];
   json.tx.forEach(({ hex, vin }, index) => {
     block.bytes(Uint8Array.fromHex(hex));
     const inputs = index === 0 ? [] : vin;
@@ -40,11 +42,12 @@ function rebuild(json: VerboseBlock): BlockBytes {
         );
       }
       if (typeof prevout.value !== "number") throw new Error(`a prevout of transaction ${index} has no value`);
+      spentHeights.push(prevout.height ?? 0);
       spent.uint64(satoshisOf(prevout.value)).sized(Uint8Array.fromHex(prevout.scriptPubKey.hex));
     }
   });
   if (block.length !== json.size) throw new Error(`its parts have ${block.length} bytes, not ${json.size}`);
-  return { block: block.finish(), spent: spent.finish() };
+  return { block: block.finish(), spent: spent.finish(), spentHeights };
 }
 
 /** Turns the JSON back into the REST layouts, so that every source goes through one reader and the same checks. */

@@ -18,7 +18,7 @@ export function equalBytes(left: Uint8Array, right: Uint8Array): boolean {
   return Buffer.compare(left, right) === 0;
 }
 
-/** Hashes travel in internal order and are shown reversed. */
+/** Hashes are serialised in internal byte order, and displayed reversed. */
 export function hashToHex(bytes: Uint8Array): string {
   return Uint8Array.from(bytes).reverse().toHex();
 }
@@ -35,7 +35,7 @@ export class ByteReader {
   offset = 0;
   readonly #origin: number;
 
-  /** `origin` is where `bytes` lie in a longer file. */
+  /** `origin` is the offset of `bytes` in a larger file, for error messages. */
   constructor(bytes: Uint8Array, what: string, origin = 0) {
     this.#origin = origin;
     this.bytes = bytes;
@@ -85,7 +85,7 @@ export class ByteReader {
     return this.view.getBigUint64(this.skip(8), true);
   }
 
-  /** A CompactSize in its shortest form. Past 2^53 it is rounded, which no real count or length survives. */
+  /** Reads a CompactSize, and rejects a non-minimal one. Values past 2^53 are rounded; no valid count is that large. */
   compactSize(): number {
     const first = this.uint8();
     if (first < 253) return first;

@@ -13,13 +13,15 @@ export interface Network {
   readonly magic: string;
   readonly port: number;
   readonly rpcPort: number;
-  /** Below Core's data folder. */
+  /** Below Core's data folder. Newer versions keep a custom signet in `signet_MAGIC` instead. */
   readonly subfolder: string;
   readonly genesisHash: string;
   readonly pubkeyHashVersion: number;
   readonly scriptHashVersion: number;
   readonly bech32Prefix: string;
   readonly dnsSeeds: readonly string[];
+  /** By height, a coinbase that repeated an earlier block's and so overwrote its coin (BIP30), and that block's height. */
+  readonly repeatedCoinbases?: Readonly<Record<number, number>>;
 }
 
 const TEST_ADDRESSES = { pubkeyHashVersion: 111, scriptHashVersion: 196, bech32Prefix: "tb" };
@@ -37,6 +39,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
     pubkeyHashVersion: 0,
     scriptHashVersion: 5,
     bech32Prefix: "bc",
+    repeatedCoinbases: { 91_842: 91_812, 91_880: 91_722 },
     dnsSeeds: [
       "seed.bitcoin.sipa.be",
       "dnsseed.bluematt.me",

@@ -2,11 +2,11 @@
 import { ECDH } from "node:crypto";
 import { SATOSHIS_MAX } from "./block.ts";
 import type { ByteReader } from "./bytes.ts";
+import { SCRIPT_BYTES_MAX } from "./script_type.ts";
 
-const SCRIPT_BYTES_MAX = 10_000;
 /** An output written out in full: its amount, its script's length and its script. */
 export const OUTPUT_BYTES_MAX = 8 + 3 + SCRIPT_BYTES_MAX;
-/** Sizes below this one stand for a common script. */
+/** Size codes below this value denote a standard script template. */
 export const SPECIAL_SCRIPTS = 6;
 /** Seven bytes of VARINT stay exact in a double. */
 const EXACT_VARINT_MAX = 2 ** 50;
@@ -42,6 +42,12 @@ export function readPackedAmount(reader: ByteReader): number {
 
 export function copyBytes(from: DataView, fromAt: number, to: DataView, toAt: number, length: number): void {
   let done = 0;
+  for (; done + 16 <= length; done += 16) {
+    to.setInt32(toAt + done, from.getInt32(fromAt + done, true), true);
+    to.setInt32(toAt + done + 4, from.getInt32(fromAt + done + 4, true), true);
+    to.setInt32(toAt + done + 8, from.getInt32(fromAt + done + 8, true), true);
+    to.setInt32(toAt + done + 12, from.getInt32(fromAt + done + 12, true), true);
+  }
   for (; done + 4 <= length; done += 4) to.setInt32(toAt + done, from.getInt32(fromAt + done, true), true);
   for (; done < length; done++) to.setUint8(toAt + done, from.getUint8(fromAt + done));
 }
@@ -83,7 +89,7 @@ export function unpackScript(reader: ByteReader, target: DataView, at: number): 
   return key.length + 2;
 }
 
-/** How many bytes spell the length of a script that a coin can have. */
+/** The size of the CompactSize that encodes a coin's script length. */
 export function lengthBytesOf(scriptLength: number): number {
   return scriptLength < 253 ? 1 : 3;
 }

@@ -1,5 +1,6 @@
 import { createHash, hash } from "node:crypto";
 import { DecodeError } from "../base/errors.ts";
+import { release } from "../base/memory.ts";
 import { SATOSHIS_MAX } from "./block.ts";
 import { ByteReader, hashToHex, viewOf } from "./bytes.ts";
 import {
@@ -8,6 +9,7 @@ import {
   OUTPUT_BYTES_MAX,
   readPackedAmount,
   readVarint,
+  SPECIAL_SCRIPTS,
   unpackScript,
   writeAmount,
 } from "./packed_coin.ts";
@@ -19,16 +21,14 @@ const WHAT = "the UTXO snapshot";
 
 /** What `hash_serialized_3` covers of each coin: txid, index, height and coinbase flag, then the output. */
 const [INDEX_AT, CODE_AT, OUTPUT_AT] = [32, 36, 40];
-/** Bounds a coin, and its transaction's txid and count, both as stored and as hashed. */
+/** An upper bound on one coin with its txid, in the hashed form. */
 const COIN_BYTES_MAX = OUTPUT_BYTES_MAX + 100;
-/** Hashed while it is still in the cache. */
-const HASH_BYTES = 128_000;
 /** A block has room for 111,111 outputs of 9 bytes, which take 5.5 MB with their txids. */
-const TRANSACTION_BYTES_MAX = 6_000_000;
+export const TRANSACTION_BYTES_MAX = 6_000_000;
 const HEIGHT_MAX = 2 ** 31 - 2;
 
 export interface SnapshotHeader {
-  /** The network's, as hex. */
+  /** The network's magic, as hex. */
   readonly magic: string;
   readonly baseHash: string;
   readonly coinCount: number;
@@ -44,8 +44,21 @@ export interface SnapshotTotals {
 
 export interface CoinVisitor {
   coin(amount: number, height: number, view: DataView, scriptAt: number, scriptLength: number): void;
-  /** After the last coin. */
-  end?(): void;
+}
+
+/** A part of the file that starts with a transaction's first coin and, unless it is the last, ends with one's last. */
+export interface SnapshotPiece {
+  readonly bytes: Uint8Array;
+  /** Where it starts in the file. */
+  readonly position: number;
+  /** In this piece and the later ones, by the header's count. */
+  readonly coinsLeft: number;
+  readonly last: boolean;
+}
+
+export interface DecodedPiece extends Omit<SnapshotTotals, "hash"> {
+  /** Its coins in the form that is hashed. */
+  readonly entries: Uint8Array;
 }
 
 export function decodeSnapshotHeader(bytes: Uint8Array): SnapshotHeader {
@@ -56,61 +69,102 @@ export function decodeSnapshotHeader(bytes: Uint8Array): SnapshotHeader {
   return { magic: reader.take(4).toHex(), baseHash: hashToHex(reader.take(32)), coinCount: Number(reader.uint64()) };
 }
 
-/** Decodes the coins after the header, from pieces of any size, and recomputes the node's hash of them. */
-export class SnapshotDecoder {
+/**
+ * Finds where a piece may end: after the last transaction that is whole in `bytes`. It checks nothing, since the piece is
+ * checked as it is decoded.
+ */
+export function wholeTransactions(bytes: Uint8Array): { length: number; coins: number } {
+  const view = viewOf(bytes), end = bytes.length - 9;
+  let length = 0, coins = 0;
+  for (let at = INDEX_AT; at < end; at += INDEX_AT) {
+    const first = bytes[at]!;
+    const count = first < 253 ? first : first === 253 ? view.getUint16(at + 1, true) : view.getUint32(at + 1, true);
+    at += first < 253 ? 1 : first === 253 ? 3 : 5;
+    for (let coin = 0; coin < count && at < end; coin++) {
+      at += bytes[at]! < 253 ? 1 : bytes[at] === 253 ? 3 : 5;
+      // The height, and the amount.
+      while (bytes[at++]! >= 128);
+      while (bytes[at++]! >= 128);
+      let kind = bytes[at++]!;
+      if (kind >= 128) kind = (kind - 127) * 128 + bytes[at++]!;
+      at += kind < 2 ? 20 : kind < SPECIAL_SCRIPTS ? 32 : kind - SPECIAL_SCRIPTS;
+    }
+    if (!(at < end)) break;
+    length = at;
+    coins += count;
+  }
+  return { length, coins };
+}
+
+/** Adds up the pieces, in their order, and recomputes the node's hash of the coins. */
+export class SnapshotSum {
   coins = 0;
-  readonly #coinCount: number;
-  readonly #visitor: CoinVisitor;
   readonly #hash = createHash("sha256");
-  readonly #entries = new Uint8Array(HASH_BYTES + TRANSACTION_BYTES_MAX + COIN_BYTES_MAX);
-  readonly #view = viewOf(this.#entries);
-  #length = 0;
-  #position = SNAPSHOT_HEADER_BYTES;
   #satoshis = 0;
   #highestHeight = 0;
-  /** The transaction being read: where its entries start, and how many of its coins are left. */
+
+  /** It frees the piece's entries. */
+  add({ coins, satoshis, highestHeight, entries }: DecodedPiece): void {
+    this.coins += coins;
+    this.#satoshis += satoshis;
+    this.#highestHeight = Math.max(this.#highestHeight, highestHeight);
+    this.#hash.update(entries);
+    release(entries);
+  }
+
+  finish(): SnapshotTotals {
+    if (this.#satoshis > SATOSHIS_MAX) throw new DecodeError(`Cannot decode ${WHAT}: it holds over 21 million coins`);
+    const totals = { coins: this.coins, satoshis: this.#satoshis, highestHeight: this.#highestHeight };
+    return { ...totals, hash: hashToHex(hash("sha256", this.#hash.digest(), "buffer")) };
+  }
+}
+
+/** Decodes pieces, in any order. */
+export class SnapshotDecoder {
+  readonly #visitor: CoinVisitor;
+  #entries = new Uint8Array(0);
+  #view = viewOf(this.#entries);
+  #length = 0;
+  #satoshis = 0;
+  #highestHeight = 0;
+  /** The transaction being read: where its entries start, and the order of its outputs so far. */
   #groupAt = 0;
-  #left = 0;
   #lastIndex = -1;
   #inOrder = true;
 
-  constructor({ coinCount }: SnapshotHeader, visitor: CoinVisitor) {
-    this.#coinCount = coinCount;
+  constructor(visitor: CoinVisitor) {
     this.#visitor = visitor;
   }
 
-  /** Returns how many bytes it used. Unless they are the `last`, the rest must begin the next piece. */
-  consume(bytes: Uint8Array, last: boolean): number {
-    const reader = new ByteReader(bytes, WHAT, this.#position);
-    const end = last ? Infinity : bytes.length - COIN_BYTES_MAX;
-    while (this.coins < this.#coinCount && reader.offset < end) {
-      if (this.#left === 0) this.#beginGroup(reader);
-      else copyBytes(this.#view, this.#groupAt, this.#view, this.#length, INDEX_AT);
-      this.#readCoin(reader);
-      if (--this.#left === 0) this.#endGroup();
-    }
-    if (this.coins === this.#coinCount && reader.remaining > 0) reader.fail("more bytes follow its last coin");
-    this.#position = reader.position;
-    return reader.offset;
+  decode({ bytes, position, coinsLeft, last }: SnapshotPiece): DecodedPiece {
+    const reader = new ByteReader(bytes, WHAT, position);
+    this.#length = this.#satoshis = this.#highestHeight = 0;
+    let coins = 0;
+    while (coins < coinsLeft && (last || reader.remaining > 0)) coins += this.#readGroup(reader, coinsLeft - coins);
+    if (reader.remaining > 0) reader.fail("more bytes follow its last coin");
+    const entries = this.#entries.slice(0, this.#length);
+    return { coins, satoshis: this.#satoshis, highestHeight: this.#highestHeight, entries };
   }
 
-  /** Once the last piece is consumed. */
-  finish(): SnapshotTotals {
-    if (this.#satoshis > SATOSHIS_MAX) throw new DecodeError(`Cannot decode ${WHAT}: it holds over 21 million coins`);
-    this.#visitor.end?.();
-    const digest = this.#hash.update(this.#entries.subarray(0, this.#length)).digest();
-    const totals = { coins: this.coins, satoshis: this.#satoshis, highestHeight: this.#highestHeight };
-    return { ...totals, hash: hashToHex(hash("sha256", digest, "buffer")) };
-  }
-
-  #beginGroup(reader: ByteReader): void {
-    copyBytes(reader.view, reader.skip(INDEX_AT), this.#view, this.#groupAt = this.#length, INDEX_AT);
-    const count = this.#left = reader.compactSize();
-    if (count === 0 || count > this.#coinCount - this.coins) {
+  /** Returns how many coins the transaction has. */
+  #readGroup(reader: ByteReader, coinsLeft: number): number {
+    const txidAt = reader.skip(INDEX_AT), count = reader.compactSize();
+    if (count === 0 || count > coinsLeft) {
       reader.fail(`the transaction before byte ${reader.position} claims ${count} coins`);
     }
+    this.#groupAt = this.#length;
     this.#lastIndex = -1;
     this.#inOrder = true;
+    for (let coin = 0; coin < count; coin++) {
+      if (this.#length + COIN_BYTES_MAX > this.#entries.length) {
+        this.#entries = new Uint8Array(this.#entries.buffer.transfer(2 * (this.#length + COIN_BYTES_MAX)));
+        this.#view = viewOf(this.#entries);
+      }
+      copyBytes(reader.view, txidAt, this.#view, this.#length, INDEX_AT);
+      this.#readCoin(reader);
+    }
+    if (!this.#inOrder) this.#sortGroup();
+    return count;
   }
 
   #readCoin(reader: ByteReader): void {
@@ -130,18 +184,12 @@ export class SnapshotDecoder {
     this.#lastIndex = index;
     if (height > this.#highestHeight) this.#highestHeight = height;
     this.#satoshis += amount;
-    this.coins++;
     this.#visitor.coin(amount, height, view, scriptAt, scriptLength);
   }
 
-  #endGroup(): void {
-    if (!this.#inOrder) this.#sortGroup();
-    if (this.#length < HASH_BYTES) return;
-    this.#hash.update(this.#entries.subarray(0, this.#length));
-    this.#length = 0;
-  }
-
-  /** The file orders indexes by their VARINT bytes, which differs from 16,512 up. The hash orders them by value. */
+  /**
+   * The file sorts output indexes by their VARINT bytes, and the hash by value. The orders differ from index 16,512.
+   */
   #sortGroup(): void {
     const reader = new ByteReader(this.#entries.slice(this.#groupAt, this.#length), WHAT);
     const entries: { index: number; bytes: Uint8Array }[] = [];

@@ -3,36 +3,51 @@ import { createHash, hash } from "node:crypto";
 import { ADDRESS_SCRIPT_BYTES_MAX } from "./address_key.ts";
 import { ByteReader, equalBytes, viewOf } from "./bytes.ts";
 import { readPackedAmount, readVarint, SPECIAL_SCRIPTS, unpackScript, writeAmount } from "./packed_coin.ts";
+import { MULTISIG, NONSTANDARD, PUBKEY, scriptTypeOf } from "./script_type.ts";
 
 export const UNDO_CHECKSUM_BYTES = 32;
-/** An input takes 41 of a block's million bytes outside its witnesses. */
+/** An upper bound: a block has a million non-witness bytes, and an input takes at least 41. */
 const INPUTS_MAX = 25_000;
 const PUBLIC_KEY_KIND = 2;
 const PUBLIC_KEY_BYTES = 32;
+const ANY_KEY = [33, 2, ...new Array(PUBLIC_KEY_BYTES).fill(0)];
+/** By type, the shortest script that has it. */
+const STAND_INS: Readonly<Record<number, Uint8Array>> = {
+  [PUBKEY]: Uint8Array.of(...ANY_KEY, 0xac),
+  [MULTISIG]: Uint8Array.of(0x51, ...ANY_KEY, 0x51, 0xae),
+  [NONSTANDARD]: Uint8Array.of(),
+};
 
-/** `record` ends in its checksum, which names the block's parent and not the block. */
-export function undoFollows(record: Uint8Array, parentHash: Uint8Array): boolean {
+/**
+ * Checks the checksum that ends `record`. It commits to the parent's hash, so it does not identify the block itself.
+ */
+export function undoMatchesParent(record: Uint8Array, parentHash: Uint8Array): boolean {
   const digest = createHash("sha256").update(parentHash).update(record.subarray(0, -UNDO_CHECKSUM_BYTES)).digest();
   return equalBytes(hash("sha256", digest, "buffer"), record.subarray(-UNDO_CHECKSUM_BYTES));
 }
 
-/** Rewrites undo data in the layout of REST's `spenttxouts`. A script that can have no address comes out empty. */
+/**
+ * Rewrites undo data in the layout of REST's `spenttxouts`. A bare key, or a script too long to have an address, comes out as
+ * another of the same type.
+ */
 export class UndoDecoder {
   readonly #bytes = new Uint8Array(4 + INPUTS_MAX * (3 + 8 + 1 + ADDRESS_SCRIPT_BYTES_MAX));
   readonly #view = viewOf(this.#bytes);
+  /** Those of the last call's outputs come first. */
+  readonly heights: Int32Array = new Int32Array(INPUTS_MAX);
 
   /** The result is valid until the next call. */
   spentOutputs(body: Uint8Array): Uint8Array {
     const reader = new ByteReader(body, "the block's undo data");
     const transactions = reader.compactSize();
     if (transactions > INPUTS_MAX) reader.fail(`it claims ${transactions} transactions`);
-    // The coinbase is not in it.
+    // Undo data leaves out the coinbase, so add an empty entry for it.
     let at = this.#writeCount(this.#writeCount(0, transactions + 1), 0);
     for (let transaction = 0, total = 0; transaction < transactions; transaction++) {
       const inputs = reader.compactSize();
       if ((total += inputs) > INPUTS_MAX) reader.fail(`it claims ${total} inputs or more`);
       at = this.#writeCount(at, inputs);
-      for (let input = 0; input < inputs; input++) at = this.#writeOutput(reader, at);
+      for (let input = 0; input < inputs; input++) at = this.#writeOutput(reader, at, total - inputs + input);
     }
     reader.expectEnd();
     return this.#bytes.subarray(0, at);
@@ -45,15 +60,17 @@ export class UndoDecoder {
     return at + 3;
   }
 
-  #writeOutput(reader: ByteReader, at: number): number {
+  #writeOutput(reader: ByteReader, at: number, index: number): number {
     // A coin with a height is followed by a number that is no longer used.
-    if (readVarint(reader) > 1) readVarint(reader);
+    if ((this.heights[index] = readVarint(reader) >>> 1) > 0) readVarint(reader);
     writeAmount(this.#view, at, readPackedAmount(reader));
     const scriptAt = reader.offset, kind = readVarint(reader);
     const isKey = kind >= PUBLIC_KEY_KIND && kind < SPECIAL_SCRIPTS;
     if (isKey || kind - SPECIAL_SCRIPTS > ADDRESS_SCRIPT_BYTES_MAX) {
-      reader.skip(isKey ? PUBLIC_KEY_BYTES : kind - SPECIAL_SCRIPTS);
-      return this.#writeCount(at + 8, 0);
+      const length = isKey ? PUBLIC_KEY_BYTES : kind - SPECIAL_SCRIPTS, start = reader.skip(length);
+      const script = STAND_INS[isKey ? PUBKEY : scriptTypeOf(reader.view, start, length)]!;
+      this.#bytes.set(script, at + 9);
+      return this.#writeCount(at + 8, script.length) + script.length;
     }
     reader.offset = scriptAt;
     return at + 9 + unpackScript(reader, this.#view, at + 8);

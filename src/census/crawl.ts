@@ -1,30 +1,31 @@
 import { hash } from "node:crypto";
 import { FailedRunError } from "../base/errors.ts";
-import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/endpoint.ts";
-import type { Bootstrap } from "./bootstrap.ts";
+import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/p2p/endpoint.ts";
+import type { Bootstrap } from "./schedule/bootstrap.ts";
 import type { RunRecord } from "./crawl_state.ts";
-import { HISTORY, LAST_RUN } from "./dial_queue.ts";
-import { groupOf } from "./dialer.ts";
-import { endpointOf, isDue } from "./history.ts";
-import type { CensusBasis } from "./memory.ts";
-import { adoptHistory, publish, type Publishing, refuseEmpty } from "./publish.ts";
-import { recheckScope } from "./recheck.ts";
-import { type CrawlJob, sit, type SittingScope } from "./sitting.ts";
-import { type Census, type CrawlSummary, summarize } from "./summary.ts";
+import { HISTORY, LAST_RUN } from "./schedule/dial_queue.ts";
+import { groupOf } from "./net/dialer.ts";
+import { CLOCK_TOLERANCE_MS, refuseEmpty } from "./guards.ts";
+import { endpointOf, isDue, seenLately } from "./history/history.ts";
+import type { CensusBasis } from "./history/memory.ts";
+import { adoptHistory, publish, type PublishTarget } from "./publish.ts";
+import { recheckScope } from "./history/recheck.ts";
+import { type CrawlJob, type CrawlScope, crawlToEnd } from "./run.ts";
+import { type Census, type CrawlSummary, summarize } from "./summary/summary.ts";
 
 function dialledNetworksOf({ paths }: CrawlJob): PeerNetwork[] {
   return PEER_NETWORKS.filter((network) => paths.some(({ group }) => group === groupOf(network)));
 }
 
-/** Runs are comparable, and a checkpoint can be resumed, when what decides who counts is the same. */
+/** A hash of the settings that affect which nodes are counted. Only runs with the same id are compared or resumed. */
 function settingsIdOf(job: CrawlJob): string {
   const { network, only, exclude, addrMaxAgeDays, connectTimeoutMs, handshakeTimeoutMs, protocolVersion } =
     job.settings;
   const scope = [network.id, dialledNetworksOf(job).sort(), only.toSorted(), exclude.toSorted(), addrMaxAgeDays];
-  // Only what is turned on is added, so that a plain crawl's id stays what its published runs have.
-  const detours = job.paths.filter(({ group, proxied }) => proxied || group !== "clearnet")
+  // Optional features are hashed only when enabled, so that a default crawl keeps the id of its earlier runs.
+  const extraPaths = job.paths.filter(({ group, proxied }) => proxied || group !== "clearnet")
     .map(({ group, connectTimeoutMs }) => `${group} ${connectTimeoutMs}`);
-  const more = [...new Set(detours), ...job.settings.transport === "v2" ? ["v2"] : []];
+  const more = [...new Set(extraPaths), ...job.settings.transport === "v2" ? ["v2"] : []];
   return hash("sha256", JSON.stringify([scope, connectTimeoutMs, handshakeTimeoutMs, protocolVersion, ...more]))
     .slice(0, 12);
 }
@@ -47,14 +48,19 @@ function newRun(job: CrawlJob, basis?: CensusBasis): RunRecord {
   };
 }
 
-function remembered(name: string, source: string, endpoints: readonly Endpoint[], { clock }: CrawlJob): Bootstrap {
+function bootstrapFromList(
+  name: string,
+  source: string,
+  endpoints: readonly Endpoint[],
+  { clock }: CrawlJob,
+): Bootstrap {
   const time = Math.floor(clock.wallMs() / 1000);
   return { name, source, parts: () => [{ find: () => endpoints.map((endpoint) => ({ ...endpoint, time })) }] };
 }
 
-/** One run that leaves the store and the checkpoint alone. */
-export async function unsavedCensus(job: CrawlJob, scope: SittingScope, signal: AbortSignal): Promise<Census> {
-  const { run, candidates } = await sit(
+/** Runs a crawl that writes neither to the store nor to the checkpoint. */
+export async function unsavedCensus(job: CrawlJob, scope: CrawlScope, signal: AbortSignal): Promise<Census> {
+  const { run, candidates } = await crawlToEnd(
     job,
     { run: newRun(job), candidates: [], checkpoint(): void {}, ...scope },
     signal,
@@ -67,20 +73,29 @@ export async function sampleCrawl(
   lastRoster: readonly Endpoint[],
   signal: AbortSignal,
 ): Promise<CrawlSummary> {
-  const bootstraps = [remembered("last_run", LAST_RUN, lastRoster, job), ...job.bootstraps];
+  const bootstraps = [bootstrapFromList("last_run", LAST_RUN, lastRoster, job), ...job.bootstraps];
   const { summary } = await unsavedCensus({ ...job, bootstraps }, {}, signal);
   refuseEmpty(summary);
   return summary;
 }
 
-/** Publishes a finished run that the store has yet to take, or drops one that cannot be resumed. */
-async function settleCheckpoint(job: CrawlJob, publishing: Publishing): Promise<CrawlSummary | undefined> {
+/** Handles a leftover checkpoint: publishes it if its run finished, and discards it if it cannot be resumed. */
+async function handleLeftoverCheckpoint(
+  job: CrawlJob,
+  target: PublishTarget,
+  signal: AbortSignal,
+): Promise<CrawlSummary | undefined> {
   const { settings, clock, reporter, geo } = job;
-  const { state } = publishing;
+  const { state } = target;
   const saved = state.run();
   if (saved === undefined) return undefined;
   const ageMs = clock.wallMs() - saved.startedAtMs;
   const current = saved.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs <= settings.resumeWithinMs;
+  // Discard a run that is already published (the state was restored from a backup), or that is dated in the future.
+  const useless = saved.finishedAtMs === undefined
+    ? await target.store.hasRun(saved.runId)
+    : saved.finishedAtMs > clock.wallMs() + 2 * CLOCK_TOLERANCE_MS;
+  if (useless) return void state.discard();
   if (saved.finishedAtMs === undefined) {
     const when = new Date(saved.startedAtMs).toISOString();
     reporter.note(
@@ -92,7 +107,7 @@ async function settleCheckpoint(job: CrawlJob, publishing: Publishing): Promise<
   reporter.note(`Publishing the census that finished at ${new Date(saved.finishedAtMs).toISOString()}`);
   try {
     const census = summarize(saved, [...state.candidates()], { networkId: settings.network.id, geo });
-    const summary = await publish(census, publishing);
+    const summary = await publish(census, target, { clock, reporter, signal });
     return current ? summary : undefined;
   } catch (error) {
     if (current || !(error instanceof FailedRunError)) throw error;
@@ -102,11 +117,11 @@ async function settleCheckpoint(job: CrawlJob, publishing: Publishing): Promise<
 }
 
 /** One published run, resumed if there is a checkpoint to resume. It is a recheck if the last census is recent enough. */
-export async function runCrawl(job: CrawlJob, publishing: Publishing, signal: AbortSignal): Promise<CrawlSummary> {
-  const { state } = publishing;
+export async function runCrawl(job: CrawlJob, target: PublishTarget, signal: AbortSignal): Promise<CrawlSummary> {
+  const { state } = target;
   const { settings, clock, geo } = job;
-  await adoptHistory(publishing);
-  const late = await settleCheckpoint(job, publishing);
+  await adoptHistory(target, clock.wallMs());
+  const late = await handleLeftoverCheckpoint(job, target, signal);
   if (late !== undefined) return late;
 
   const last = state.memory.lastCensus();
@@ -114,16 +129,26 @@ export async function runCrawl(job: CrawlJob, publishing: Publishing, signal: Ab
   const fresh = last?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs < settings.recheckWithinMs;
   const run = state.run() ?? newRun(job, fresh ? last : undefined);
   const lastRoster = state.lastRoster();
-  const due = state.memory.nodes().filter((row) => isDue(row, clock.wallMs())).map(endpointOf);
+  const history = state.memory.nodes();
+  const due = history.filter((row) => seenLately(row, clock.wallMs()) && isDue(row, clock.wallMs())).map(endpointOf);
   const bootstraps = [
-    remembered("last_run", LAST_RUN, lastRoster, job),
+    bootstrapFromList("last_run", LAST_RUN, lastRoster, job),
     ...job.bootstraps.filter(({ name }) => run.basis === undefined || name.startsWith("seeds")),
-    remembered("history", HISTORY, due, job),
+    bootstrapFromList("history", HISTORY, due, job),
   ];
   const scope = run.basis === undefined ? {} : recheckScope(run, state.memory, lastRoster.length);
-  const soFar = { run, candidates: state.candidates(), checkpoint: state.checkpoint.bind(state), ...scope };
-  // An old node's addresses are not worth a minute of a recheck.
+  const inProgress = {
+    run,
+    candidates: state.candidates(),
+    checkpoint: state.checkpoint.bind(state),
+    history,
+    ...scope,
+  };
+  // A recheck does not wait for old nodes, which can take a minute to answer `getaddr`.
   const latePeersMax = run.basis === undefined ? settings.latePeersMax : 0;
-  const ended = await sit({ ...job, bootstraps, settings: { ...settings, latePeersMax } }, soFar, signal);
-  return await publish(summarize(ended.run, ended.candidates, { networkId: settings.network.id, geo }), publishing);
+  const ended = await crawlToEnd({ ...job, bootstraps, settings: { ...settings, latePeersMax } }, inProgress, signal);
+  return await publish(summarize(ended.run, ended.candidates, { networkId: settings.network.id, geo }), target, {
+    ...job,
+    signal,
+  });
 }

@@ -1,13 +1,13 @@
 import formatOne from "../../schema/state/crawl_1.sql" with { type: "text" };
 import formatTwo from "../../schema/state/crawl_2.sql" with { type: "text" };
-import type { Endpoint } from "../bitcoin/endpoint.ts";
+import type { Endpoint } from "../bitcoin/p2p/endpoint.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { SqliteFile } from "../state/sqlite_file.ts";
-import type { BootstrapReport } from "./bootstrap.ts";
-import type { Candidate } from "./dial_queue.ts";
-import type { FrontierChanges } from "./frontier.ts";
-import type { Turnover } from "./history.ts";
-import { type CensusBasis, CrawlMemory } from "./memory.ts";
+import type { BootstrapReport } from "./schedule/bootstrap.ts";
+import type { Candidate } from "./schedule/dial_queue.ts";
+import type { FrontierChanges } from "./schedule/frontier.ts";
+import type { Turnover } from "./history/history.ts";
+import { type CensusBasis, CrawlMemory } from "./history/memory.ts";
 
 export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo] };
 
@@ -18,21 +18,30 @@ export interface RunRecord {
   readonly dialledNetworks: readonly Endpoint["network"][];
   readonly startedAtMs: number;
   readonly finishedAtMs?: number;
+  /** How many times the run was started or resumed. State files store it under this name. */
   readonly sittings: number;
   readonly spentMs: number;
   readonly diallingMs: number;
   readonly latePeers: number;
   readonly latePeersTurnedAway: number;
+  /** Still waited for when the run ended. Absent from the records of format 1. */
+  readonly latePeersAbandoned?: number;
+  /** `--max-candidates` was reached on a dialled network. */
   readonly capped: boolean;
+  /** `--max-candidates` was reached on a network whose addresses are only counted. */
   readonly countCapped: boolean;
   /** Absent from the records of format 1. */
   readonly cappedNetworks?: readonly Endpoint["network"][];
+  /** Those of `dialledNetworks` to which this box turned out to have no route at all. */
+  readonly unroutableNetworks?: readonly Endpoint["network"][];
+  /** A seeds file could not be read, so nodes may have been missed on any network. */
+  readonly seedsFileFailed?: boolean;
   /** Set for a recheck. */
-  readonly basis?: CensusBasis;
+  readonly basis?: CensusBasis & Pick<RunRecord, "unroutableNetworks">;
   /** By network. Set once the run has been added to the nodes' histories. */
   readonly turnover?: Readonly<Record<string, Turnover>>;
   readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
-  /** Set if the sweep ended with work left. */
+  /** Set if the crawl ended with addresses left to dial. */
   readonly cutShortBy?: "budget" | "sample";
 }
 
@@ -64,7 +73,7 @@ export function peekCrawlProgress(folder: string): { finished: boolean; dialed: 
   });
 }
 
-/** Undefined if no crawl has left any. */
+/** Reads what earlier crawls saved, without taking the lock. Undefined if there is nothing. */
 export function peekMemory<T>(folder: string, read: (memory: CrawlMemory) => T): T | undefined {
   return peekState(folder, CRAWL_STATE, (file, version) => version < 2 ? undefined : read(new CrawlMemory(file)));
 }
@@ -109,8 +118,8 @@ export class CrawlState extends JobState {
     });
   }
 
-  /** Ends a published run: its nodes become the next run's first dials. */
-  retire(): void {
+  /** Clears the checkpoint of a published run, and saves its reachable nodes for the next run to dial first. */
+  clearPublished(): void {
     this.file.transaction(() =>
       this.file.exec(`
         DELETE FROM last_roster;

@@ -1,15 +1,15 @@
-import { type Endpoint, formatEndpoint } from "../bitcoin/endpoint.ts";
-import { serviceBits, serviceName } from "../bitcoin/services.ts";
-import type { HistoryRow, NodeRow } from "../store/census_store.ts";
+import { type Endpoint, formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
+import { serviceBits, serviceName } from "../bitcoin/p2p/services.ts";
+import type { HistoryRow, NodeRow } from "../tables/census.ts";
 import { unsavedCensus } from "./crawl.ts";
-import { SEED } from "./dial_queue.ts";
-import type { CrawlMemory } from "./memory.ts";
-import type { CrawlJob } from "./sitting.ts";
-import { nodeRow } from "./summary.ts";
+import { SEED } from "./schedule/dial_queue.ts";
+import type { CrawlMemory } from "./history/memory.ts";
+import type { CrawlJob } from "./run.ts";
+import { nodeRow } from "./summary/summary.ts";
 
 type Status = "reachable" | "failed" | "not tested";
 
-/** What the crawls of this data folder made of an address. */
+/** What earlier crawls in this data folder recorded about an address. */
 export interface CensusView {
   readonly status: Status | "never heard of";
   readonly reason: string | null;
@@ -58,7 +58,7 @@ export async function probeNode(
 ): Promise<Omit<ProbeSummary, "census">> {
   const time = Math.floor(job.clock.wallMs() / 1000);
   const bootstraps = [{ name: "probe", source: SEED, parts: () => [{ find: () => [{ ...endpoint, time }] }] }];
-  const scope = { harvests: () => false, isNews: () => false };
+  const scope = { asksForAddresses: () => false, isNew: () => false };
   const { candidates: [candidate] } = await unsavedCensus({ ...job, bootstraps }, scope, signal);
   const [address, outcome] = [formatEndpoint(endpoint), candidate?.outcome];
   if (outcome?.kind !== "reachable") {

@@ -1,82 +1,118 @@
+import type { Clock } from "../base/clock.ts";
+import { dateOfDay, dayOf } from "../base/days.ts";
 import { BitcensusError, FailedRunError, messageOf, StoreUnavailableError } from "../base/errors.ts";
-import { grouped } from "../base/text.ts";
-import type { CensusResult, CensusStore, HistoryRow } from "../store/census_store.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { retry } from "../base/retry.ts";
+import type { LocatedRoster } from "../queries/roster_places.ts";
+import { CensusMovedError, type CensusResult, type CensusStore } from "../tables/census_store.ts";
+import type { NodeRow, StoredRun } from "../tables/census.ts";
+import { waitForStore } from "../store/outage.ts";
 import type { CrawlState, RunRecord } from "./crawl_state.ts";
-import { advanceHistory, historyOfRoster } from "./history.ts";
-import type { Census, CrawlSummary } from "./summary.ts";
-import { windowRunsOf } from "./uptime.ts";
+import { CLOCK_TOLERANCE_MS, describeClockSkew, refuseEmpty, refuseShrunken, refuseWrongClock } from "./guards.ts";
+import { advanceHistory, type History, historyOfRoster, seenLately, withoutRunsAfter } from "./history/history.ts";
+import { placeFigures } from "./summary/places.ts";
+import type { Census, CrawlSummary } from "./summary/summary.ts";
+import { windowRunsOf } from "./history/uptime.ts";
 
-/** Addresses remembered, for each that a run may hold. */
+/** The state keeps up to this many times `--max-candidates` unreached addresses. */
 const REMEMBERED_PER_CANDIDATE = 4;
+const PUBLISH_ATTEMPTS = 5;
 
-export interface Publishing {
+export interface PublishTarget {
   readonly state: CrawlState;
   readonly store: CensusStore;
-  /** Publish even a run under half the size of the last. */
+  /** Publish even a run under half the size of the last, or one whose clock is in doubt. */
   readonly force: boolean;
   readonly candidatesMax: number;
+  /** For how long spans, and the runs that are not their day's, are kept. Undefined means for ever. */
+  readonly keepDays?: number;
+  /** How long to wait for a store that is unavailable. */
+  readonly storeWaitMs?: number;
+  /** Adds the places that enrichment has found. */
+  locate?(roster: readonly NodeRow[]): Promise<LocatedRoster>;
 }
 
-export function refuseEmpty(summary: CrawlSummary): void {
-  if (summary.reachable > 0) return;
-  const cause = summary.candidates === 0
-    ? "there was no address to dial. Give --seed, allow the DNS seeds or name a node; check --only and --exclude"
-    : `none of ${
-      grouped(summary.candidates)
-    } addresses completed a handshake. Check --network and this box's connection`;
-  throw new FailedRunError(`The crawl reached nobody and published nothing: ${cause}`, summary);
+export interface PublishContext {
+  readonly clock: Clock;
+  readonly reporter: Reporter;
+  readonly signal: AbortSignal;
 }
 
-async function refuseShrunken(summary: CrawlSummary, store: CensusStore): Promise<void> {
-  const last = summary.complete ? await store.lastCompleteCount(summary.settings_id) : undefined;
-  if (last === undefined || summary.reachable * 2 >= last) return;
-  throw new FailedRunError(
-    `The crawl published nothing: it reached ${grouped(summary.reachable)} nodes, under half of the last run's ` +
-      `${grouped(last)}. Check this box's connection; if the network really shrank, run again with --force`,
-    summary,
-  );
-}
-
-/** A data folder that is new, or older than histories, takes them from the store rather than overwrite them. */
-export async function adoptHistory({ state, store }: Publishing): Promise<void> {
+/**
+ * Copies the store's history into the local state if that is out of date, and returns the store's latest run. The data
+ * folder may be new, restored from a backup, or one of several that share the store.
+ */
+export async function adoptHistory({ state, store }: PublishTarget, nowMs: number): Promise<StoredRun | undefined> {
   const { memory, file } = state;
-  const stored = memory.finishTimes().length === 0 ? await store.stored() : undefined;
-  if (stored === undefined) return;
-  const { finishTimesMs, history, roster } = stored;
-  const rows = history.length > 0
-    ? history
-    : historyOfRoster(roster, windowRunsOf(finishTimesMs, finishTimesMs.at(-1)!));
-  file.transaction(() => memory.saveHistory(rows, finishTimesMs));
+  const latest = await store.latestRun();
+  if (latest === undefined) return undefined;
+  const [latestMs, known] = [Date.parse(latest.finished_at), memory.finishTimes()];
+  if (known.some((atMs) => atMs === latestMs || (atMs > latestMs && atMs <= nowMs))) return latest;
+  const { finishTimesMs, history, roster } = (await store.stored())!;
+  const nodes = history.length > 0 ? history : historyOfRoster(roster, windowRunsOf(finishTimesMs, latestMs));
+  file.transaction(() => memory.saveHistory({ finishTimesMs, nodes }));
+  return latest;
 }
 
-/** Adds the run to the histories, once: its record says so in the same transaction. */
-function remember({ run, summary, roster, candidates }: Census, { state, candidatesMax }: Publishing): {
-  turnover: NonNullable<RunRecord["turnover"]>;
-  history: HistoryRow[];
-} {
-  const { memory, file } = state;
-  if (run.turnover !== undefined) return { turnover: run.turnover, history: memory.nodes() };
-  const [finishedAtMs, before] = [run.finishedAtMs!, memory.nodes()];
-  const windowRuns = windowRunsOf([...memory.finishTimes(), finishedAtMs], finishedAtMs);
-  const advanced = advanceHistory(before, { roster, candidates, finishedAtMs, windowRuns, nodesMax: candidatesMax });
-  // On a network that no earlier run reached, every node is new to us and none is known to have joined.
-  const comparable = run.dialledNetworks.filter((network) => before.some((row) => row.network === network));
-  const turnover = Object.fromEntries(
-    comparable.map((name) => [name, advanced.turnover.get(name) ?? { joined: 0, left: 0 }]),
+/** Adds a run to the history, unless the history already holds that run or a later one. */
+function withRun(
+  before: History,
+  { run, roster, candidates }: Census,
+  nodesMax: number,
+): { history: History; turnover: RunRecord["turnover"]; untested?: CensusResult["untested"] } {
+  const finishedAtMs = run.finishedAtMs!;
+  if (before.finishTimesMs.some((atMs) => atMs >= finishedAtMs)) return { history: before, turnover: run.turnover };
+  const { history, turnover, untested } = advanceHistory(before, { roster, candidates, finishedAtMs, nodesMax });
+  // Report no turnover for a network that no earlier run reached: all of its nodes would appear to have joined.
+  const comparable = run.dialledNetworks.filter((network) =>
+    !run.unroutableNetworks?.includes(network) && before.nodes.some((row) => row.network === network)
   );
+  return {
+    history,
+    untested,
+    turnover: Object.fromEntries(comparable.map((name) => [name, turnover.get(name) ?? { joined: 0, left: 0 }])),
+  };
+}
+
+/** Saves the history and addresses of a published run for later runs, and clears its checkpoint. */
+function remember({ run, summary }: Census, history: History, { state, candidatesMax }: PublishTarget): void {
+  const { memory, file } = state;
   const networks = Object.entries(summary.by_network);
   file.transaction(() => {
-    memory.saveHistory(advanced.rows, [finishedAtMs]);
-    memory.saveMisses(finishedAtMs, REMEMBERED_PER_CANDIDATE * candidatesMax);
-    state.saveRun({ ...run, turnover });
+    memory.saveHistory(history);
+    memory.saveUnreached(run.finishedAtMs!, REMEMBERED_PER_CANDIDATE * candidatesMax);
     if (run.basis !== undefined) return;
     memory.saveCensus({
-      ...{ settingsId: run.settingsId, finishedAtMs },
+      settingsId: run.settingsId,
+      finishedAtMs: run.finishedAtMs!,
       candidates: Object.fromEntries(networks.map(([name, counts]) => [name, counts.candidates])),
       incomplete: networks.filter(([, { dialed, complete }]) => dialed && !complete).map(([name]) => name),
+      unroutableNetworks: run.unroutableNetworks,
     });
   });
-  return { turnover, history: advanced.rows };
+  state.clearPublished();
+}
+
+/** Moves a run's finish time just past the latest run's, if that came from a machine whose clock is slightly ahead. */
+function datedAfter(census: Census, latest: StoredRun | undefined, nowMs: number): Census {
+  const latestMs = latest === undefined || latest.run_id === census.run.runId
+    ? -Infinity
+    : Date.parse(latest.finished_at);
+  if (latestMs < nowMs || latestMs - census.run.finishedAtMs! > CLOCK_TOLERANCE_MS) return census;
+  const finishedAtMs = latestMs + 1;
+  const summary = { ...census.summary, finished_at: new Date(finishedAtMs).toISOString() };
+  return { ...census, run: { ...census.run, finishedAtMs }, summary };
+}
+
+async function withEnrichedPlaces(census: Census, { locate }: PublishTarget): Promise<Census> {
+  const located = await locate?.(census.roster);
+  if (!located?.changed.length) return census;
+  const { roster, usesIpinfo } = located;
+  return {
+    ...census,
+    roster,
+    summary: { ...census.summary, ...placeFigures(roster), ...usesIpinfo && { uses_ipinfo: true } },
+  };
 }
 
 function withTurnover(summary: CrawlSummary, turnover: NonNullable<RunRecord["turnover"]>): CrawlSummary {
@@ -99,19 +135,69 @@ export function rowsOfRun(summary: CrawlSummary): Pick<CensusResult, "run" | "ne
   };
 }
 
-export async function publish(census: Census, publishing: Publishing): Promise<CrawlSummary> {
-  const { state, store, force } = publishing;
+/** It counts back from the run before this one, so that a single run with a clock far ahead drops nothing. */
+function keptFrom({ finishTimesMs }: History, days: number): string | undefined {
+  const previousMs = finishTimesMs.at(-2);
+  return previousMs === undefined
+    ? undefined
+    : `${dateOfDay(Math.max(0, dayOf(previousMs / 1000) - days))}T00:00:00.000Z`;
+}
+
+/** Idempotent, because the store may have committed the run just before a crash or a lost reply. */
+async function publishOnce(
+  given: Census,
+  target: PublishTarget,
+  { clock, reporter }: PublishContext,
+): Promise<CrawlSummary> {
+  const { state, store, force, candidatesMax, keepDays } = target;
+  const latest = await adoptHistory(target, clock.wallMs());
+  const [stored, known, nowMs] = [await store.hasRun(given.run.runId), state.memory.history(), clock.wallMs()];
+  if (!stored) {
+    if (!force) await refuseShrunken(given.summary, store);
+    refuseWrongClock(given.summary, { latest, finishTimesMs: known.finishTimesMs, nowMs, force });
+  }
+  const census = await withEnrichedPlaces(
+    datedAfter({ ...given, run: state.run() ?? given.run }, latest, nowMs),
+    target,
+  );
+  const limitMs = Math.max(nowMs + CLOCK_TOLERANCE_MS, census.run.finishedAtMs!);
+  const misdated = latest !== undefined && Date.parse(latest.finished_at) > limitMs;
+  const { history, turnover = {}, untested } = withRun(withoutRunsAfter(known, limitMs), census, candidatesMax);
+  state.saveRun({ ...census.run, turnover });
+  const finished_at = new Date(census.run.finishedAtMs!).toISOString();
+  const summary = { ...withTurnover(census.summary, turnover), finished_at, published_to: store.description };
+  if (!stored) {
+    await store.publish({
+      ...rowsOfRun(summary),
+      roster: census.roster,
+      history: history.nodes.filter((node) => seenLately(node, census.run.finishedAtMs!)),
+      untested,
+      keepFrom: keepDays && !misdated ? keptFrom(history, keepDays) : undefined,
+      follows: latest?.run_id ?? null,
+      withdrawAfter: misdated ? new Date(limitMs).toISOString() : undefined,
+    });
+    if (misdated) {
+      reporter.note(`Withdrew the runs that a wrong clock had dated in the future, up to ${latest.finished_at}`);
+    } else if (latest !== undefined && latest.finished_at > finished_at) {
+      reporter.note("The store has a later run, so this one is recorded and the roster stays");
+    }
+  }
+  remember(census, history, target);
+  return summary;
+}
+
+export async function publish(census: Census, target: PublishTarget, context: PublishContext): Promise<CrawlSummary> {
+  const { state, storeWaitMs = 0 } = target;
+  const skew = describeClockSkew(census.summary);
+  if (skew !== undefined) context.reporter.note(`Warning: ${skew}`);
   try {
     refuseEmpty(census.summary);
-    if (!force && census.run.turnover === undefined) await refuseShrunken(census.summary, store);
-    const { turnover, history } = remember(census, publishing);
-    const summary = { ...withTurnover(census.summary, turnover), published_to: store.description };
-    // The store may have taken the run just before a crash, or with its reply lost.
-    if (!await store.hasRun(summary.run_id)) {
-      await store.publish({ ...rowsOfRun(summary), roster: census.roster, history });
-    }
-    state.retire();
-    return summary;
+    return await waitForStore(context, storeWaitMs, () =>
+      retry(() => publishOnce(census, target, context), {
+        clock: context.clock,
+        delayMs: ({ error, attempt }) =>
+          error instanceof CensusMovedError && attempt < PUBLISH_ATTEMPTS ? 0 : undefined,
+      }));
   } catch (cause) {
     if (cause instanceof FailedRunError) {
       state.discard();

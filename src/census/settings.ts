@@ -1,7 +1,7 @@
 import type { Network } from "../bitcoin/networks.ts";
-import type { TransportMode } from "./attempts.ts";
+import type { TransportMode } from "./net/attempts.ts";
 
-/** How one peer is spoken to. */
+/** Settings for the connection to one peer. */
 export interface VisitSettings {
   readonly network: Network;
   readonly userAgent: string;
@@ -11,12 +11,12 @@ export interface VisitSettings {
   readonly getaddrTimeoutMs: number;
 }
 
-export interface SweepSettings extends VisitSettings {
+export interface SchedulerSettings extends VisitSettings {
   readonly transport: TransportMode;
   /** Dials a second. */
   readonly rate: number;
   readonly retryDelayMs: number;
-  /** Old nodes waited for at once, and in all. */
+  /** Limits on waiting for old nodes to send addresses: how many at a time, and how many in the whole run. */
   readonly latePoolSize: number;
   readonly latePeersMax: number;
   readonly budgetMs: number;
@@ -25,8 +25,8 @@ export interface SweepSettings extends VisitSettings {
   readonly reachableTarget: number;
 }
 
-export interface CrawlSettings extends SweepSettings {
-  /** Clearnet's. */
+export interface CrawlSettings extends SchedulerSettings {
+  /** The timeouts for IPv4 and IPv6. */
   readonly connectTimeoutMs: number;
   readonly handshakeTimeoutMs: number;
   readonly candidatesMax: number;

@@ -1,25 +1,29 @@
-import { addressCommand } from "./address.ts";
 import type { Command } from "./command.ts";
-import { crawlCommand } from "./crawl.ts";
-import { demoCommand } from "./demo.ts";
-import { doctorCommand } from "./doctor.ts";
-import { enrichCommand } from "./enrich.ts";
-import { exportCommand } from "./export.ts";
-import { geoLookupCommand, geoUpdateCommand } from "./geo.ts";
-import { indexCommand } from "./index.ts";
-import { probeCommand } from "./probe.ts";
-import { reportCommand } from "./report.ts";
-import { richListCommand } from "./rich_list.ts";
-import { serveCommand } from "./serve.ts";
-import { statusCommand } from "./status.ts";
-import { systemdCommand } from "./systemd.ts";
+import { addressCommand } from "./commands/address.ts";
+import { crawlCommand } from "./commands/crawl.ts";
+import { demoCommand } from "./commands/demo.ts";
+import { doctorCommand } from "./commands/doctor.ts";
+import { enrichCommand } from "./commands/enrich.ts";
+import { exportCommand } from "./commands/export.ts";
+import { geoLookupCommand, geoUpdateCommand } from "./commands/geo.ts";
+import { indexCommand } from "./commands/index.ts";
+import { nodeCommand } from "./commands/node.ts";
+import { probeCommand } from "./commands/probe.ts";
+import { reportCommand } from "./commands/report.ts";
+import { richListCommand } from "./commands/rich_list.ts";
+import { seriesCommand } from "./commands/series.ts";
+import { serveCommand } from "./commands/serve.ts";
+import { statusCommand } from "./commands/status.ts";
+import { systemdCommand } from "./commands/systemd.ts";
 
 export const COMMANDS: readonly Command[] = [
   crawlCommand,
   probeCommand,
+  nodeCommand,
   indexCommand,
   addressCommand,
   richListCommand,
+  seriesCommand,
   enrichCommand,
   geoUpdateCommand,
   geoLookupCommand,

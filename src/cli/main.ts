@@ -1,14 +1,14 @@
 import { CommanderError } from "commander";
+import { Redactor } from "../app/redact.ts";
+import { writeStream } from "../app/streams.ts";
+import { versionLine } from "../app/version.ts";
 import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
 import { printable } from "../base/text.ts";
 import { COMMANDS } from "./commands.ts";
-import { readLayers, resolveOptions } from "./environment.ts";
-import { parseArguments } from "./program.ts";
-import { Redactor } from "./redact.ts";
+import { Environment } from "./options/environment.ts";
+import { parseArguments } from "./options/program.ts";
 import { StderrReporter } from "./stderr_reporter.ts";
-import { writeStream } from "./streams.ts";
-import { versionLine } from "./version.ts";
 
 const EXIT = { done: 0, failed: 1, usage: 2 };
 const SIGNALS = { SIGINT: 2, SIGTERM: 15 } as const;
@@ -22,10 +22,10 @@ class Interruption extends BitcensusError {
   }
 }
 
-/** The first signal asks the job to checkpoint and stop. A second does not wait for that. */
+/** The first signal asks the job to checkpoint and stop. A second exits at once. */
 function abortOnSignals(): AbortSignal {
   const controller = new AbortController();
-  // A handler for SIGHUP would undo nohup, so it keeps its default.
+  // SIGHUP gets no handler, because one would override nohup.
   for (const name of ["SIGINT", "SIGTERM"] as const) {
     Deno.addSignalListener(name, () => {
       const interruption = new Interruption(name);
@@ -57,11 +57,11 @@ export async function main(args: readonly string[]): Promise<number> {
   const signal = abortOnSignals();
   try {
     const writeLines = (text: string): void => writeErr(text.split("\n").map(printable).join("\n"));
-    const { command, flags, operand } = parseArguments(COMMANDS, args, { writeOut, writeErr: writeLines });
-    const layers = readLayers(flags.get("--env-file") ?? [], command.inheritedEnvFiles ?? [], reporter);
-    const options = resolveOptions(command.options, flags, layers);
+    const { command, flags, operands } = parseArguments(COMMANDS, args, { writeOut, writeErr: writeLines });
+    const environment = new Environment(command.usage.split(" ")[0]!, flags, reporter);
+    const options = environment.resolve(command.options, command.inheritedEnvFiles);
     redactor.addOptions(command.options, options);
-    print(await command.run(options, { signal, reporter, printLine }, operand));
+    print(await command.run(options, { signal, reporter, printLine, environment }, operands[0] ?? "", operands));
     return EXIT.done;
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.done : EXIT.usage;

@@ -1,13 +1,14 @@
 import { FailedRunError, messageOf } from "../base/errors.ts";
-import { seconds } from "../base/text.ts";
-import { type EnrichJob, failureOf, step } from "./job.ts";
-import { type LookupCounts, noLookups, saveKept } from "./lookups.ts";
+import { grouped, seconds } from "../base/text.ts";
+import { type EnrichJob, failureOf } from "./job.ts";
+import { flushUnsaved, type LookupCounts, noLookups, withStoreRetries } from "./lookups.ts";
 import { type PhaseContext, type PhaseSummary, runPhase } from "./phase.ts";
 import type { PhasePlan, Plan } from "./plan.ts";
-import { describeWindow, type WindowSummary } from "./windows.ts";
+import { ServiceHealth } from "./providers/service_health.ts";
+import { describeWindow, type WindowSummary } from "./sources/windows.ts";
 
-/** With this many tried and none saved, something is broken. */
-const TRIED_FOR_NOTHING_MAX = 20;
+/** A run fails if it tries this many addresses and saves none. */
+const FAILED_RUN_LOOKUPS_MIN = 20;
 const SUMMED = ["candidates", ...Object.keys(noLookups()), "left_out", "clickhouse_errors"];
 
 type SweepSummary =
@@ -30,7 +31,9 @@ export interface EnrichSummary extends PhaseSummary {
   readonly published_to: string | null;
 }
 
-/** The recent phase has done the night's work, so a sweep whose query fails does not fail the run. */
+/**
+ * Runs the optional sweep of older days. The recent phase has succeeded, so a failed query here does not fail the run.
+ */
 async function runSweep(job: EnrichJob, plan: PhasePlan, context: PhaseContext): Promise<SweepSummary> {
   try {
     const { summary, outOfTime } = await runPhase(job, plan, context);
@@ -43,7 +46,7 @@ async function runSweep(job: EnrichJob, plan: PhasePlan, context: PhaseContext):
 }
 
 function isBroken({ looked_up = 0, saved_ok }: Partial<LookupCounts>): boolean {
-  return looked_up >= TRIED_FOR_NOTHING_MAX && saved_ok === 0;
+  return looked_up >= FAILED_RUN_LOOKUPS_MIN && saved_ok === 0;
 }
 
 export async function runEnrich(
@@ -54,18 +57,20 @@ export async function runEnrich(
   const { store, live, clock, logs, signal } = job;
   const startedMs = clock.monotonicMs();
   logs.health("started");
-  const recovered = live === undefined ? 0 : await saveKept(job);
-  const context = { taken: new Set<string>(), healthEvery };
+  const recovered = live === undefined ? 0 : await flushUnsaved(job);
+  live?.provider.reset?.();
+  const service = new ServiceHealth();
+  const context = { taken: new Set<string>(), service, healthEvery };
   const { summary: recent } = await runPhase(job, plan.recent, { ...context, name: "recent" });
   const sweep = plan.sweep && await runSweep(job, plan.sweep, { ...context, name: "sweep" });
   const phases = [recent, sweep ?? {}] as Partial<Record<string, number>>[];
   const sums = SUMMED.map((key) => [key, phases.reduce((sum, phase) => sum + (phase[key] ?? 0), 0)]);
   const total: PhaseSummary = { ...recent, ...Object.fromEntries(sums) };
-  const broken = [...phases, total].some(isBroken);
+  const broken = service.stopReason !== undefined || [...phases, total].some(isBroken);
   const stalled = total.saved_ok === 0 && total.lookup_failed + total.skipped_budget > 0;
   if (live !== undefined && !broken && !stalled && !signal.aborted) {
     const detail = `${total.saved_ok} saved of ${total.candidates} new (${live.provider.name})`;
-    await step("store", () => store.beat(new Date(clock.wallMs()).toISOString(), detail));
+    await withStoreRetries(job, () => store.beat(new Date(clock.wallMs()).toISOString(), detail));
   }
   const summary: EnrichSummary = {
     event: "run_summary",
@@ -83,5 +88,10 @@ export async function runEnrich(
   };
   logs.health("finished");
   if (!broken) return summary;
-  throw new FailedRunError(`${TRIED_FOR_NOTHING_MAX} or more addresses were tried, and none gave an answer`, summary);
+  if (service.stopReason !== undefined) {
+    const left = grouped(total.lookup_failed + total.skipped_service_error);
+    const message = `Stopped, with ${left} addresses left for the next run: ${summary.provider} ${service.stopReason}`;
+    throw new FailedRunError(message, summary);
+  }
+  throw new FailedRunError(`${FAILED_RUN_LOOKUPS_MIN} or more addresses were tried, and none gave an answer`, summary);
 }

@@ -1,13 +1,21 @@
 import formatOne from "../../schema/state/enrich_1.sql" with { type: "text" };
+import formatTwo from "../../schema/state/enrich_2.sql" with { type: "text" };
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
-import type { IpRow } from "../store/ipinfo_store.ts";
+import type { IpRow } from "../tables/ipinfo.ts";
 
-export const ENRICH_STATE: StateFormat = { job: "enrich", migrations: [formatOne] };
+export const ENRICH_STATE: StateFormat = { job: "enrich", migrations: [formatOne, formatTwo] };
 
 export interface Spending {
   readonly last_sent_ms: number;
+  /** The month, as YYYY-MM, when the limiter last read the clock. */
   readonly month: string;
-  readonly sent_in_month: number;
+  readonly sent_in_all: number;
+}
+
+export interface BudgetMonth {
+  readonly first_seen_ms: number;
+  /** `sent_in_all` when the month began. */
+  readonly sent_before: number;
 }
 
 export function peekUnsaved(folder: string): number {
@@ -24,11 +32,24 @@ export class EnrichState extends JobState {
   }
 
   spending(provider: string): Spending | undefined {
-    return this.file.get("SELECT last_sent_ms, month, sent_in_month FROM spending WHERE provider = ?", provider);
+    return this.file.get("SELECT last_sent_ms, month, sent_in_all FROM spending WHERE provider = ?", provider);
   }
 
-  saveSpending(provider: string, { last_sent_ms, month, sent_in_month }: Spending): void {
-    this.file.run("REPLACE INTO spending VALUES (?, ?, ?, ?)", provider, Math.ceil(last_sent_ms), month, sent_in_month);
+  saveSpending(provider: string, { last_sent_ms, month, sent_in_all }: Spending): void {
+    this.file.run("REPLACE INTO spending VALUES (?, ?, ?, ?)", provider, Math.ceil(last_sent_ms), month, sent_in_all);
+  }
+
+  month(provider: string, month: string): BudgetMonth | undefined {
+    const sql = "SELECT first_seen_ms, sent_before FROM months WHERE provider = ? AND month = ?";
+    return this.file.get(sql, provider, month);
+  }
+
+  saveMonth(provider: string, month: string, { first_seen_ms, sent_before }: BudgetMonth): void {
+    this.file.run("REPLACE INTO months VALUES (?, ?, ?, ?)", provider, month, Math.floor(first_seen_ms), sent_before);
+  }
+
+  forgetMonthsAfter(provider: string, month: string): void {
+    this.file.run("DELETE FROM months WHERE provider = ? AND month > ?", provider, month);
   }
 
   unsaved(store: string): IpRow[] {

@@ -1,10 +1,10 @@
 import type { Clock } from "../base/clock.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
-import type { IpStore } from "../store/ipinfo_store.ts";
+import type { IpStore } from "../tables/ipinfo_store.ts";
 import type { EnrichState } from "./enrich_state.ts";
 import type { LogFolder } from "./log_folder.ts";
-import type { Provider } from "./provider.ts";
+import type { Provider } from "./providers/provider.ts";
 
 export interface EnrichJob {
   readonly store: IpStore;
@@ -28,8 +28,8 @@ export interface EnrichFailure {
 
 const REASONS = new WeakMap<object, FailureReason>();
 
-/** Marks an error with the step that it came from, unless an inner step has. */
-export function because(reason: FailureReason, error: unknown): unknown {
+/** Tags an error with the step that it came from, unless it is already tagged. */
+export function withReason(reason: FailureReason, error: unknown): unknown {
   if (error instanceof Error && !REASONS.has(error)) REASONS.set(error, reason);
   return error;
 }
@@ -38,7 +38,7 @@ export async function step<T>(reason: FailureReason, work: () => T | Promise<T>)
   try {
     return await work();
   } catch (error) {
-    throw because(reason, error);
+    throw withReason(reason, error);
   }
 }
 

@@ -1,8 +1,12 @@
-import { BitcensusError, messageOf } from "../base/errors.ts";
+import { setImmediate } from "node:timers/promises";
+import { BitcensusError, messageOf, StoreUnavailableError } from "../base/errors.ts";
+import { backoffMs, retry } from "../base/retry.ts";
 import { grouped } from "../base/text.ts";
-import type { IpRow } from "../store/ipinfo_store.ts";
-import { because, type EnrichJob } from "./job.ts";
-import type { Answers } from "./provider.ts";
+import type { IpRow } from "../tables/ipinfo.ts";
+import { SHORT_STORE_WAIT_MS, waitForStore } from "../store/outage.ts";
+import { type EnrichJob, step, withReason } from "./job.ts";
+import type { Answers } from "./providers/provider.ts";
+import type { ServiceHealth } from "./providers/service_health.ts";
 
 const STORE_ATTEMPTS = 3;
 const STORE_PAUSE_MS = 1000;
@@ -14,8 +18,10 @@ export interface LookupCounts {
   lookup_failed: number;
   skipped_existing: number;
   skipped_shutdown: number;
-  /** Left because the monthly budget is spent. */
+  /** Not looked up because the monthly budget is spent. */
   skipped_budget: number;
+  /** Not looked up because the service kept failing, or its quota is spent. */
+  skipped_service_error: number;
 }
 
 export function noLookups(): LookupCounts {
@@ -27,88 +33,135 @@ export function noLookups(): LookupCounts {
     skipped_existing: 0,
     skipped_shutdown: 0,
     skipped_budget: 0,
+    skipped_service_error: 0,
   };
 }
 
-async function persistently<T>({ clock }: EnrichJob, work: () => Promise<T>): Promise<T> {
-  for (let attempt = 1;; attempt++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (attempt === STORE_ATTEMPTS) throw because("store", error);
-      await clock.sleep(STORE_PAUSE_MS * 2 ** (attempt - 1));
-    }
-  }
+/**
+ * Waits out a store outage, and retries other errors a few times. It ignores signals, so that paid answers are saved.
+ */
+export function withStoreRetries<T>({ clock, reporter }: EnrichJob, work: () => Promise<T>): Promise<T> {
+  return step("store", () =>
+    retry(() => waitForStore({ clock, reporter }, SHORT_STORE_WAIT_MS, work), {
+      clock,
+      delayMs: ({ error, attempt }) =>
+        error instanceof StoreUnavailableError || attempt >= STORE_ATTEMPTS
+          ? undefined
+          : backoffMs(attempt, STORE_PAUSE_MS, Infinity),
+    }));
 }
 
 /** Moves paid answers from the state to the store, and returns how many there were. */
-export async function saveKept(job: EnrichJob): Promise<number> {
+export async function flushUnsaved(job: EnrichJob): Promise<number> {
   const { store, live } = job;
   const rows = live!.state.unsaved(store.description);
   if (rows.length === 0) return 0;
-  await persistently(job, () =>
-    store.save(rows).catch((cause) => {
-      const kept = `${grouped(rows.length)} answers are kept, and the next run saves them`;
-      throw new BitcensusError(`${kept}. ${messageOf(cause)}`, { cause });
-    }));
+  await withStoreRetries(job, () => store.save(rows)).catch((cause) => {
+    const kept = `${grouped(rows.length)} answers are kept, and the next run saves them`;
+    throw withReason("store", new BitcensusError(`${kept}. ${messageOf(cause)}`, { cause }));
+  });
   live!.state.forgetSaved(store.description);
   return rows.length;
 }
 
-async function save(job: EnrichJob, rows: readonly IpRow[]): Promise<void> {
-  const { provider, state } = job.live!;
-  if (!provider.paid) return await persistently(job, () => job.store.save(rows));
-  state.keep(job.store.description, rows);
-  await saveKept(job);
+export interface LookupSettings {
+  readonly phase: string;
+  readonly healthEvery: number;
+  readonly service: ServiceHealth;
+  /** True once a signal has arrived or the phase's time limit has passed. */
+  stopped(): boolean;
 }
 
-/** Looks addresses up and saves the answers, until they, the budget or `signal` end. */
-export async function lookUpAll(
-  job: EnrichJob,
-  ips: readonly string[],
-  { phase, healthEvery, stopped, signal }: {
-    phase: string;
-    healthEvery: number;
-    stopped(): boolean;
-    signal: AbortSignal;
-  },
-): Promise<LookupCounts> {
-  const { store, reporter, logs } = job;
-  const { provider } = job.live!;
-  const counts = noLookups();
-  let [done, healthAt, said] = [0, 0, ""];
-  while (done < ips.length && !stopped() && provider.batchSize() > 0) {
-    const batch = ips.slice(done, done + provider.batchSize());
-    // Another job may have paid for one since the list was made.
-    const known = provider.paid ? await persistently(job, () => store.known(batch)) : new Set<string>();
+/** One phase's lookups. Its addresses may come in several lists. */
+export class Lookups {
+  readonly counts: LookupCounts = noLookups();
+  readonly #job: EnrichJob;
+  readonly #settings: LookupSettings;
+  #done = 0;
+  #total = 0;
+  #doneAtHealthLog = 0;
+  #lastProblem: string | undefined;
+
+  constructor(job: EnrichJob, settings: LookupSettings) {
+    this.#job = job;
+    this.#settings = settings;
+  }
+
+  /**
+   * Looks up addresses and saves the answers. Stops early if the budget ends, the service fails or the job is stopped.
+   */
+  async lookUp(ips: readonly string[]): Promise<void> {
+    const { service, stopped } = this.#settings;
+    const { provider } = this.#job.live!;
+    this.#total += ips.length;
+    let next = 0;
+    while (next < ips.length && !stopped() && service.stopReason === undefined && provider.batchSize() > 0) {
+      const batch = ips.slice(next, next + provider.batchSize());
+      if (await this.#lookUpBatch(batch)) next += batch.length;
+      // Offline lookups into SQLite are synchronous, so yield to let signal handlers run.
+      await setImmediate();
+    }
+    await this.#save(service.endList(next === ips.length));
+    const left = ips.length - next;
+    if (service.stopReason !== undefined) this.counts.skipped_service_error += left;
+    else if (provider.batchSize() === 0) this.counts.skipped_budget += left;
+    else this.counts.skipped_shutdown += left;
+  }
+
+  /**
+   * Returns false if the batch was not looked up, because a signal arrived or the service takes only single requests.
+   */
+  async #lookUpBatch(batch: readonly string[]): Promise<boolean> {
+    const { store, reporter, signal } = this.#job;
+    const { provider } = this.#job.live!;
+    // Check again before paying: another job may have saved some of these since the list was made.
+    const known = provider.paid ? await withStoreRetries(this.#job, () => store.known(batch)) : new Set<string>();
     const wanted = batch.filter((ip) => !known.has(ip));
     let answers: Answers = { asked: 0, rows: [] };
     try {
       if (wanted.length > 0) answers = await provider.lookUp(wanted, signal);
     } catch (error) {
       if (error !== signal.reason) throw error;
-      break;
     }
-    const { asked, rows, trouble = said, refused } = answers;
-    if (asked < wanted.length) continue;
-    await save(job, rows);
+    const { asked, problem, refused } = answers;
+    if (asked < wanted.length) return false;
+    const rows = this.#settings.service.record(answers);
+    this.counts.looked_up += asked;
+    this.counts.lookup_failed += asked;
+    this.counts.skipped_existing += known.size;
+    await this.#save(rows);
     if (refused) {
-      throw because(
-        "auth",
-        new BitcensusError(`${provider.name} refused the token (${trouble}). Check IPINFO_API_TOKEN`),
-      );
+      const message = `${provider.name} refused the token (${problem}). Check IPINFO_API_TOKEN`;
+      throw withReason("auth", new BitcensusError(message));
     }
-    if (trouble !== said) reporter.note(`A lookup failed, and is left for the next run: ${said = trouble}`);
-    const good = rows.filter(({ success }) => success).length;
-    counts.looked_up += asked;
-    counts.saved_ok += good;
-    counts.saved_failed += rows.length - good;
-    counts.lookup_failed += asked - rows.length;
-    counts.skipped_existing += known.size;
-    done += batch.length;
-    reporter.progress({ phase, done, total: ips.length, unit: "addresses" });
-    if (done - healthAt >= healthEvery) logs.health(`${phase}: ${healthAt = done} of ${ips.length}`);
+    if (problem !== undefined && problem !== this.#lastProblem) reporter.note(`A lookup failed: ${problem}`);
+    this.#lastProblem = problem ?? this.#lastProblem;
+    this.#showProgress(batch.length);
+    return true;
   }
-  counts[provider.batchSize() === 0 ? "skipped_budget" : "skipped_shutdown"] = ips.length - done;
-  return counts;
+
+  /** An address that was asked about counts as `lookup_failed` until its row is saved. */
+  async #save(rows: readonly IpRow[]): Promise<void> {
+    if (rows.length === 0) return;
+    const { store, live } = this.#job;
+    if (live!.provider.paid) {
+      live!.state.keep(store.description, rows);
+      await flushUnsaved(this.#job);
+    } else {
+      await withStoreRetries(this.#job, () => store.save(rows));
+    }
+    const good = rows.filter(({ success }) => success).length;
+    this.counts.saved_ok += good;
+    this.counts.saved_failed += rows.length - good;
+    this.counts.lookup_failed -= rows.length;
+  }
+
+  #showProgress(count: number): void {
+    const { phase, healthEvery } = this.#settings;
+    const done = this.#done += count;
+    this.#job.reporter.progress({ phase, done, total: this.#total, unit: "addresses" });
+    if (done - this.#doneAtHealthLog < healthEvery) return;
+    this.#doneAtHealthLog = done;
+    this.#job.logs.health(`${phase}: ${done} of ${this.#total}`);
+  }
 }

@@ -1,9 +1,10 @@
 import { grouped, quoted, seconds } from "../base/text.ts";
-import { because, type EnrichJob } from "./job.ts";
-import { lookUpAll, type LookupCounts, noLookups } from "./lookups.ts";
+import { type EnrichJob, withReason } from "./job.ts";
+import { type LookupCounts, Lookups } from "./lookups.ts";
 import type { PhasePlan } from "./plan.ts";
-import { describeWindow, type WindowSummary } from "./windows.ts";
-import { WorkList } from "./work_list.ts";
+import type { ServiceHealth } from "./providers/service_health.ts";
+import { describeWindow, type WindowSummary } from "./sources/windows.ts";
+import { WorkList } from "./sources/work_list.ts";
 
 const LISTED_MAX = 50;
 
@@ -11,7 +12,7 @@ export interface PhaseSummary extends Readonly<LookupCounts> {
   readonly window: WindowSummary | null;
   readonly candidates: number;
   readonly truncated: boolean;
-  /** Text that is no IP address. */
+  /** How many entries were skipped because they are not IP addresses. */
   readonly left_out: number;
   readonly clickhouse_errors: number;
   readonly duration_s: number;
@@ -19,7 +20,9 @@ export interface PhaseSummary extends Readonly<LookupCounts> {
 
 export interface PhaseContext {
   readonly name: "recent" | "sweep";
+  /** Shared by a run's phases, so that no address is tried in two. */
   readonly taken: Set<string>;
+  readonly service: ServiceHealth;
   readonly healthEvery: number;
 }
 
@@ -30,39 +33,47 @@ function showWorkList({ logs, reporter }: EnrichJob, name: string, ips: readonly
   if (ips.length > 0) reporter.note(`Would look up ${ips.slice(0, LISTED_MAX).join(" ")}${more}`);
 }
 
-/** Makes one work list and looks it up. `outOfTime`: the phase's own limit ended it. */
+/** Builds one work list and looks it up. `outOfTime` is true if the phase's time limit ended it. */
 export async function runPhase(
   job: EnrichJob,
   { parts, window, maxIps, maxSeconds }: PhasePlan,
-  { name, taken, healthEvery }: PhaseContext,
+  { name, taken, service, healthEvery }: PhaseContext,
 ): Promise<{ summary: PhaseSummary; outOfTime: boolean }> {
-  const { clock, reporter, signal } = job;
+  const { live, clock, reporter, signal } = job;
   const startedMs = clock.monotonicMs();
   const stopped = (): boolean => signal.aborted || clock.monotonicMs() - startedMs >= 1000 * (maxSeconds || Infinity);
-  const list = new WorkList(job, maxIps, taken);
+  const lookups = new Lookups(job, { phase: name, healthEvery, service, stopped });
+  const ips: string[] = [];
+  const collect = (found: readonly string[]): void => {
+    for (const ip of found) taken.add(ip);
+    ips.push(...found);
+  };
+  // With a free provider, look addresses up while the file is read, so that memory does not grow with its size.
+  const savesAsItReads = live?.provider.paid === false && parts.every((part) => "file" in part);
+  const list = new WorkList(job, maxIps, taken, savesAsItReads ? (found) => lookups.lookUp(found) : collect);
   let gathered = 0;
   try {
-    for (; gathered < parts.length && !list.truncated && !stopped(); gathered++) {
-      await list.gather(parts[gathered]!, signal);
-    }
+    for (; gathered < parts.length && !list.truncated && !stopped(); gathered++) await list.gather(parts[gathered]!);
   } catch (error) {
-    if (!signal.aborted) throw because("worklist", error);
+    if (!signal.aborted) throw withReason("worklist", error);
   }
-  const { ips, leftOut, truncated } = list;
-  const [example] = leftOut;
-  if (example !== undefined) {
-    reporter.note(`Left out ${grouped(leftOut.size)} that are no IP address, such as ${quoted(example)}`);
+  const { size, leftOut, firstLeftOut, truncated } = list;
+  if (firstLeftOut !== undefined) {
+    reporter.note(`Left out ${grouped(leftOut)} that are no IP address, such as ${quoted(firstLeftOut)}`);
   }
-  if (job.live === undefined) showWorkList(job, name, ips);
-  const counts = job.live === undefined
-    ? noLookups()
-    : await lookUpAll(job, ips, { phase: name, healthEvery, stopped, signal });
+  if (live === undefined) showWorkList(job, name, ips);
+  else await lookups.lookUp(ips);
+  const { counts } = lookups;
   const unfinished = counts.skipped_shutdown > 0 || (gathered < parts.length && !truncated);
   return {
     outOfTime: unfinished && !signal.aborted,
     summary: {
       window: window === undefined ? null : describeWindow(window),
-      ...{ candidates: ips.length, truncated, ...counts, left_out: leftOut.size, clickhouse_errors: 0 },
+      candidates: size,
+      truncated,
+      ...counts,
+      left_out: leftOut,
+      clickhouse_errors: 0,
       duration_s: seconds(clock.monotonicMs() - startedMs),
     },
   };

@@ -1,6 +1,6 @@
-import { nebulaQuery } from "./sources.ts";
-import { DAY_MS, parseTime, type Span, type Window, windowOf } from "./windows.ts";
-import type { SourcePart } from "./work_list.ts";
+import { nebulaQuery } from "./sources/queries.ts";
+import { DAY_MS, parseTime, type Span, type Window, windowOf } from "./sources/windows.ts";
+import type { SourcePart } from "./sources/work_list.ts";
 
 export interface PhasePlan {
   readonly parts: readonly SourcePart[];
@@ -31,13 +31,16 @@ export interface NebulaSettings {
   readonly sweepMaxSeconds: number;
 }
 
-/** The recent window and, unless that was given by hand, the sweep of the days before it. */
+/** Plans the recent window and, unless the user chose that window, a sweep of the days before it. */
 export function nebulaPlan(settings: NebulaSettings, nowMs: number): Plan {
   const { since, until, lookbackDays, recentDays, sweepDays } = settings;
   const digests = settings.forkDigests.toLowerCase().split(/[\s,]+/).filter(Boolean);
   const phase = (span: Span): Pick<PhasePlan, "parts" | "window"> => {
     const window = windowOf(span, Math.round(settings.chunkHours * DAY_MS / 24));
-    return { window, parts: window.chunks.map((chunk) => nebulaQuery(settings.nebulaTable, digests, chunk)) };
+    return {
+      window,
+      parts: window.chunks.map((chunk) => ({ query: nebulaQuery(settings.nebulaTable, digests, chunk) })),
+    };
   };
   const untilMs = until === undefined ? nowMs - nowMs % 1000 : parseTime(until, "--until");
   const daysBack = (days: number): number => untilMs - Math.round(days * DAY_MS);

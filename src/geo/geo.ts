@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { statIfVisible } from "../base/files.ts";
 import type { Reporter } from "../base/reporter.ts";
-import { type Host, isIp } from "../bitcoin/endpoint.ts";
+import { type Host, isIp } from "../bitcoin/p2p/endpoint.ts";
 import { parseMmdb } from "./mmdb.ts";
 import type { GeoDatabase, Place } from "./place.ts";
 import { readRangeCsv } from "./range_csv.ts";
 
-/** Where node-crawler kept its database. */
+/** The database path of node-crawler, a predecessor. It is used if no other database is found. */
 const INHERITED_CSV = "/var/lib/openbitcoin-crawler/dbip-country-lite.csv";
 
 export interface GeoFiles {
@@ -27,7 +27,7 @@ export class Geo {
     const merged: Record<string, unknown> = {};
     for (const database of isIp(host) ? this.databases : []) {
       const place = database.lookup(host) ?? {};
-      // A name or a city belongs with the number or country of the same database.
+      // Skip an AS name or a city if this database disagrees with an earlier one about the AS number or the country.
       const otherAs = merged.asn !== undefined && merged.asn !== place.asn;
       const otherCountry = merged.country !== undefined && merged.country !== place.country;
       for (const [field, value] of Object.entries(place)) {

@@ -2,7 +2,7 @@ import { Reader, type Response } from "mmdb-lib";
 import { Buffer } from "node:buffer";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
-import { asNumber, countryCode, fieldAt, type GeoDatabase, type Place } from "./place.ts";
+import { asNumber, countryCode, degrees, fieldAt, type GeoDatabase, type Place } from "./place.ts";
 
 /** Decoded records are kept by their offset, up to this many. */
 const CACHED_RECORDS_MAX = 100_000;
@@ -12,23 +12,25 @@ function text(record: unknown, ...paths: string[]): string | undefined {
   return found === undefined ? undefined : printable(found as string);
 }
 
-function coordinate(record: unknown, name: string): number | undefined {
-  const value = Number(fieldAt(record, `location.${name}`) ?? fieldAt(record, name));
-  return Number.isFinite(value) ? value : undefined;
+function coordinate(record: unknown, ...paths: string[]): number | undefined {
+  return paths.map((path) => degrees(fieldAt(record, path))).find((value) => value !== undefined);
 }
 
-/** Vendors' type names vary, so a record is read by its shape: MaxMind's and DB-IP's nested one, or a flat one. */
+/** Reads a record by its field names, since vendors' database type names vary. Handles nested and flat layouts. */
 function placeOf(record: unknown): Place {
+  const asn = asNumber(fieldAt(record, "autonomous_system_number") ?? fieldAt(record, "asn"));
+  // Without an AS number beside it, `name` may be that of a company or a place.
+  const name = asn === undefined ? undefined : text(record, "name");
   return {
     country: countryCode(text(record, "country.iso_code", "country_code", "country")),
-    asn: asNumber(fieldAt(record, "autonomous_system_number") ?? fieldAt(record, "asn")),
-    asName: text(record, "autonomous_system_organization", "as_name"),
+    asn,
+    asName: text(record, "autonomous_system_organization", "as_name") ?? name,
     region: text(record, "subdivisions.0.names.en", "state1", "region"),
     city: text(record, "city.names.en", "city"),
     postal: text(record, "postal.code", "postcode", "postal_code"),
     timezone: text(record, "location.time_zone", "timezone"),
-    latitude: coordinate(record, "latitude"),
-    longitude: coordinate(record, "longitude"),
+    latitude: coordinate(record, "location.latitude", "latitude", "lat"),
+    longitude: coordinate(record, "location.longitude", "longitude", "lng", "lon"),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Host } from "../bitcoin/endpoint.ts";
+import type { Host } from "../bitcoin/p2p/endpoint.ts";
 
 /** What one database knows of an address. */
 export interface Place {
@@ -30,6 +30,12 @@ export function countryCode(text: string | undefined): string | undefined {
 export function asNumber(value: unknown): number | undefined {
   const number = Number(/^(?:AS)?(\d{1,10})$/i.exec(String(value))?.[1]);
   return number > 0 && number < 2 ** 32 ? number : undefined;
+}
+
+/** A latitude or longitude, given as a number or as text. An empty one is unknown, though `Number("")` is 0. */
+export function degrees(value: unknown): number | undefined {
+  const number = typeof value === "string" && value.trim() !== "" ? Number(value) : value;
+  return typeof number === "number" && Number.isFinite(number) ? number : undefined;
 }
 
 /** The value at a path such as `country.iso_code` in a vendor's record, if there is one. */

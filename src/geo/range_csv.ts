@@ -6,83 +6,53 @@ import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { printable, quoted } from "../base/text.ts";
-import { ByteWriter } from "../bitcoin/bytes.ts";
-import { type Host, ipBytes } from "../bitcoin/endpoint.ts";
-import { asNumber, countryCode, type GeoDatabase, type Place } from "./place.ts";
+import { type Host, ipBytes } from "../bitcoin/p2p/endpoint.ts";
+import { asNumber, countryCode, degrees, type GeoDatabase, type Place } from "./place.ts";
+import { type Address, Ranges } from "./ranges.ts";
 
 const LINE_BYTES_MAX = 4096;
 const ADDRESS_BYTES = { ipv4: 4, ipv6: 16 } as const;
+const TWO_LETTERS = /^[a-z]{2}$/i;
+const CONTINENT = /^(AF|AN|AS|EU|NA|OC|SA|ZZ)$/i;
+const CITY_FIELDS = 6;
 
-type Address = ArrayLike<number>;
-
-/** Inclusive ranges of one address family, as packed big-endian bounds. */
-class Ranges {
-  readonly #width: number;
-  readonly #writer = new ByteWriter();
-  readonly #places: Place[] = [];
-  #bounds = new Uint8Array(0) as Uint8Array;
-  #order = new Uint32Array(0);
-
-  constructor(width: number) {
-    this.#width = width;
-  }
-
-  add(first: Address, last: Address, place: Place): void {
-    this.#writer.bytes(first).bytes(last);
-    this.#places.push(place);
-  }
-
-  /** Sorts the ranges. Returns an address that two of them disagree about, if there is one. */
-  seal(): Uint8Array | undefined {
-    this.#bounds = this.#writer.finish();
-    const order = Array.from(this.#places.keys()).sort((a, b) => this.#compare(this.#bound(2 * a), 2 * b));
-    const kept: number[] = [];
-    for (const range of order) {
-      const previous = kept.at(-1);
-      if (previous !== undefined && this.#compare(this.#bound(2 * range), 2 * previous + 1) <= 0) {
-        if (this.#places[previous] !== this.#places[range]) return this.#bound(2 * range);
-        if (this.#compare(this.#bound(2 * range + 1), 2 * previous + 1) <= 0) continue;
-      }
-      kept.push(range);
-    }
-    this.#order = Uint32Array.from(kept);
-    return undefined;
-  }
-
-  find(address: Address): Place | undefined {
-    let low = 0;
-    for (let high = this.#order.length; low < high;) {
-      const middle = (low + high) >>> 1;
-      if (this.#compare(address, 2 * this.#order[middle]!) >= 0) low = middle + 1;
-      else high = middle;
-    }
-    const range = this.#order[low - 1];
-    return range !== undefined && this.#compare(address, 2 * range + 1) <= 0 ? this.#places[range] : undefined;
-  }
-
-  #bound(index: number): Uint8Array {
-    return this.#bounds.subarray(index * this.#width, (index + 1) * this.#width);
-  }
-
-  #compare(address: Address, bound: number): number {
-    for (let index = 0, at = bound * this.#width; index < this.#width; index++, at++) {
-      if (address[index] !== this.#bounds[at]) return address[index]! - this.#bounds[at]!;
-    }
-    return 0;
-  }
+function nameIn(field: string | undefined): string | undefined {
+  return field ? printable(field) : undefined;
 }
 
-/** DB-IP's country, ASN and city files differ in what follows the range. */
-function placeOf(fields: readonly string[]): Place {
-  const field = (index: number): string | undefined => fields[index] ? printable(fields[index]) : undefined;
-  if (fields.length === 1 && /^[a-z]{2}$/i.test(fields[0]!)) return { country: countryCode(fields[0]) };
-  if (fields.length <= 2 && /^(AS)?\d+$/i.test(fields[0] ?? "")) return { asn: asNumber(fields[0]), asName: field(1) };
-  const [latitude, longitude] = [Number(fields[4]), Number(fields[5])];
-  if (fields.length !== 6 || Number.isNaN(latitude + longitude)) {
-    throw new Error(`${quoted(fields.join(","))} is not a country code, an AS number and name, or a city's six fields`);
+/** A city row starts with a continent and a country. Some continent codes, such as NA and SA, are also countries'. */
+function isCityRow(fields: readonly string[]): boolean {
+  const [first = "", second = "", , , latitude, longitude] = fields;
+  if (TWO_LETTERS.test(first) && !CONTINENT.test(first)) return false;
+  if (second === "") return degrees(latitude) !== undefined && degrees(longitude) !== undefined;
+  return TWO_LETTERS.test(second) && (fields.length >= CITY_FIELDS || !CONTINENT.test(second));
+}
+
+function cityOf(fields: readonly string[]): Place {
+  const [, code, region, city, ...rest] = fields;
+  const coordinates = rest.slice(0, 2).map((field) => field.replace(",", "."));
+  if (coordinates.length < 2 || coordinates.some((field) => field !== "" && degrees(field) === undefined)) {
+    throw new Error(`${quoted(fields.join(","))} is not a continent, country, region, city, latitude and longitude`);
   }
-  const country = countryCode(fields[1]);
-  return country === undefined ? {} : { country, region: field(2), city: field(3), latitude, longitude };
+  const country = countryCode(code);
+  const [latitude, longitude] = coordinates.map(degrees);
+  return country === undefined ? {} : { country, region: nameIn(region), city: nameIn(city), latitude, longitude };
+}
+
+function operatorOf([number, second = "", third = ""]: readonly string[]): Place {
+  // Some files put a country before the name. But if a domain, a country or nothing follows, it is a two-letter name.
+  const countryFirst = /^([A-Z]{2}|None)$/.test(second) && !/^(|[A-Z]{2}|[a-z\d-]+\.[a-z.]+)$/.test(third);
+  return { asn: asNumber(number), asName: nameIn(countryFirst ? third : second) };
+}
+
+/** Country, ASN and city files differ in what follows the range. Columns after those are ignored. */
+function placeOf(fields: readonly string[]): Place {
+  const [first = ""] = fields;
+  if (/^(AS)?\d+$/i.test(first)) return operatorOf(fields);
+  if (isCityRow(fields)) return cityOf(fields);
+  if (TWO_LETTERS.test(first)) return { country: countryCode(first) };
+  if (fields.length > 1 && fields.every((field) => field === "")) return {};
+  throw new Error(`${quoted(fields.join(","))} is not a country code, an AS number and name, or a city's six fields`);
 }
 
 class RangeCsv implements GeoDatabase {
@@ -95,9 +65,8 @@ class RangeCsv implements GeoDatabase {
   }
 
   addRow(row: string[]): void {
-    while (row.at(-1) === "") row.pop();
-    if (row.length === 0 || row[0]!.startsWith("#")) return;
-    // Titles and headers may stand above the first range; a line with anything like an address is neither.
+    if (row.every((field) => field === "") || row[0]!.startsWith("#")) return;
+    // Skip titles and headers above the first range. A line with anything like an address is parsed as data.
     if (this.#places.size === 0 && !row.some((field) => /^[\da-f]*[.:][\d.:a-f]+$/i.test(field))) return;
     const [first, last] = [ipBytes(row[0]!), ipBytes(row[1] ?? "")];
     if (first === undefined || first.length !== last?.length) {
@@ -105,17 +74,19 @@ class RangeCsv implements GeoDatabase {
     }
     const differing = first.findIndex((byte, index) => byte !== last[index]);
     if (first[differing]! > last[differing]!) throw new Error("its range ends before it starts");
-    const fields = row.slice(2);
-    const key = fields.join("\n");
-    if (!this.#places.has(key)) this.#places.set(key, placeOf(fields));
+    const place = placeOf(row.slice(2));
+    const key = JSON.stringify(place);
+    if (!this.#places.has(key)) this.#places.set(key, place);
     this.#family(first).add(first, last, this.#places.get(key)!);
   }
 
   seal(): void {
     if (this.#places.size === 0) throw new Error("it holds no lines of the form FIRST_IP,LAST_IP,COUNTRY");
-    const overlap = this.#ranges.ipv4.seal() ?? this.#ranges.ipv6.seal();
-    if (overlap !== undefined) {
-      throw new Error(`two of its ranges disagree about ${ipaddr.fromByteArray([...overlap])}`);
+    const repeated = this.#ranges.ipv4.seal() ?? this.#ranges.ipv6.seal();
+    if (repeated !== undefined) {
+      throw new Error(
+        `two lines with the same range disagree about ${ipaddr.fromByteArray([...repeated])}. Delete one`,
+      );
     }
   }
 
@@ -129,7 +100,7 @@ class RangeCsv implements GeoDatabase {
   }
 }
 
-/** Whatever follows the first address: a spreadsheet may have saved the file with semicolons or tabs. */
+/** Detects the delimiter after the first address: a spreadsheet may have saved the file with semicolons or tabs. */
 async function delimiterOf(path: string): Promise<string> {
   const start = await text(createReadStream(path, { end: LINE_BYTES_MAX }));
   return /[.:][\da-f]*"? *([,;\t])/i.exec(start.replace(/^[^"\d:].*/gm, ""))?.[1] ?? ",";
@@ -155,6 +126,7 @@ export async function readRangeCsv(path: string, signal: AbortSignal): Promise<G
     const format = {
       bom: true,
       delimiter,
+      record_delimiter: ["\r\n", "\n", "\r"],
       relax_column_count: true,
       relax_quotes: true,
       max_record_size: LINE_BYTES_MAX,

@@ -13,7 +13,7 @@ const DB_IP_CREDIT = "IP Geolocation by DB-IP (https://db-ip.com), CC BY 4.0";
 const DOWNLOAD_TIMEOUT_MS = 900_000;
 /** Some thirty times the size of DB-IP's country file. */
 const FILE_BYTES_MAX = 1_000_000_000;
-/** In the last block given to any registry, so a CSV that knows it was not cut short. */
+/** An address in the highest allocated block. A CSV that covers it was not truncated. */
 const LATE_ADDRESS = { network: "ipv6", host: "2c0f:fb50::1" } as const;
 
 interface Wanted {

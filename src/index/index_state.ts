@@ -1,22 +1,42 @@
 import formatOne from "../../schema/state/index_1.sql" with { type: "text" };
+import formatTwo from "../../schema/state/index_2.sql" with { type: "text" };
 import type { BlockId } from "../node/chain_node.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { SqliteFile } from "../state/sqlite_file.ts";
+import type { BucketStarts } from "../tally/bucket_map.ts";
 import type { BucketLengths } from "../tally/buckets.ts";
 
-export const INDEX_STATE: StateFormat = { job: "index", migrations: [formatOne] };
+export const INDEX_STATE: StateFormat = { job: "index", migrations: [formatOne, formatTwo] };
 const CHECKPOINTS_KEPT = 64;
 const TRAIL_BLOCKS = 2016;
+/** Sums take megabytes, so fewer of them are kept than checkpoints. */
+const SUMS_KEPT = 8;
+const BLOCKS_PER_PAGE = 20_000;
+
+export interface TimedBlock extends BlockId {
+  /** Unix seconds. */
+  readonly time: number;
+}
+
+type Phase = "scan" | "fold" | "pass";
 
 export interface BuildRecord {
   /** Sixteen hex digits. It changes whenever rows already loaded must not be used. */
   readonly buildId: string;
-  readonly bucketShift: number;
+  /** Absent from a build that format 1 began, which has `bucketShift` instead. */
+  readonly bucketStarts?: BucketStarts;
+  readonly bucketShift?: number;
+  /** The store format of the records in its buckets. Undefined means 1. */
+  readonly format?: number;
+  /** What it sums besides the totals. Undefined if format 1 began it. */
+  readonly figures?: "tip" | "history";
   /** `scanned` can still be extended; from `fold` on, bucket files are being used up. */
   readonly phase: "scan" | "scanned" | "fold";
   /** The files of the buckets below this one may be gone. */
   readonly firstBucketKept: number;
   readonly startedAt: string;
+  /** Set once it is in the store, while its run applies the newest blocks. */
+  readonly published?: true;
 }
 
 export interface Checkpoint extends BlockId {
@@ -53,7 +73,61 @@ export class IndexState extends JobState {
   }
 
   forgetBuild(): void {
-    this.file.transaction(() => this.file.exec("DELETE FROM build; DELETE FROM checkpoints"));
+    this.file.transaction(() =>
+      this.file.exec("DELETE FROM build; DELETE FROM checkpoints; DELETE FROM blocks; DELETE FROM sums")
+    );
+  }
+
+  /** An unfinished build keeps its blocks. */
+  forgetPass(): void {
+    this.file.exec("DELETE FROM sums WHERE phase = 'pass'; DELETE FROM blocks WHERE NOT EXISTS (SELECT 1 FROM build)");
+  }
+
+  addBlocks(blocks: readonly TimedBlock[]): void {
+    this.file.transaction(() => {
+      for (const { height, hash, time } of blocks) {
+        this.file.run("REPLACE INTO blocks VALUES (?, ?, ?)", height, hash, time);
+      }
+    });
+  }
+
+  lastBlock(): TimedBlock | undefined {
+    return this.file.get("SELECT * FROM blocks ORDER BY height DESC LIMIT 1");
+  }
+
+  blockAt(height: number): TimedBlock | undefined {
+    return this.file.get("SELECT * FROM blocks WHERE height = ?", height);
+  }
+
+  /** From the genesis block on, some thousands at a time. */
+  *blocks(lastHeight: number): Generator<TimedBlock[]> {
+    for (let first = 0; first <= lastHeight; first += BLOCKS_PER_PAGE) {
+      const last = Math.min(lastHeight, first + BLOCKS_PER_PAGE - 1);
+      yield this.file.all("SELECT * FROM blocks WHERE height BETWEEN ? AND ? ORDER BY height", first, last);
+    }
+  }
+
+  sums<Sums>(phase: Phase, position: number): Sums | undefined {
+    const row = this.file.get<{ sums: string }>(
+      "SELECT sums FROM sums WHERE phase = ? AND position = ?",
+      phase,
+      position,
+    );
+    return row && JSON.parse(row.sums);
+  }
+
+  /** Any sums of a later position are from before a reorg or an interruption, and are dropped. */
+  saveSums(phase: Phase, position: number, sums: object): void {
+    this.file.transaction(() => {
+      this.file.run(
+        `DELETE FROM sums WHERE phase = ?1 AND position NOT IN (
+           SELECT position FROM sums WHERE phase = ?1 AND position < ?2 ORDER BY position DESC LIMIT ?3)`,
+        phase,
+        position,
+        SUMS_KEPT - 1,
+      );
+      this.file.run("INSERT INTO sums VALUES (?, ?, ?)", phase, position, JSON.stringify(sums));
+    });
   }
 
   lastCheckpoint(): Checkpoint | undefined {

@@ -4,9 +4,10 @@ import type { Network } from "../bitcoin/networks.ts";
 import type { SourceName } from "../node/block_source.ts";
 import type { ChainNode } from "../node/chain_node.ts";
 import type { BlockFiles } from "../node/files/masked_file.ts";
-import type { IndexStore } from "../store/index_store.ts";
+import type { IndexStore } from "../tables/index_store.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
 import type { IndexState } from "./index_state.ts";
+import type { Projection } from "./projections/projection.ts";
 
 /** What reading blocks takes. */
 export interface ChainAccess {
@@ -23,13 +24,20 @@ export interface ChainAccess {
 export interface IndexJob extends ChainAccess {
   readonly state: IndexState;
   readonly store: IndexStore;
+  readonly projections: readonly Projection[];
+  /** For the follower. Undefined if the node's block files cannot be read. */
+  openFiles?(): BlockFiles | undefined;
 }
 
 export interface BuildSettings extends WorkSettings {
   readonly workers: number;
   readonly foldThreads: number;
+  /** Whether to keep history, even if the index has none yet. */
+  readonly history?: boolean;
   readonly tipMargin: number;
   readonly checkpointBlocks: number;
+  /** How long to wait for a store that has become unavailable. */
+  readonly storeWaitMs: number;
 }
 
 export function nowText({ clock }: ChainAccess): string {

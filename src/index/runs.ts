@@ -1,6 +1,7 @@
 import { seconds } from "../base/text.ts";
-import { Build, type BuildPart, type BuildReport } from "./build.ts";
-import { Follower, type Standing } from "./follower.ts";
+import { waitForStore } from "../store/outage.ts";
+import { Build, type BuildPart, type BuildReport } from "./build/build.ts";
+import { Follower, type FollowState } from "./follow/follower.ts";
 import { type BuildSettings, type IndexJob, sourceOf } from "./job.ts";
 
 /** What `index --full`, `--incremental` and `--follow` print. docs/index.md explains each key. */
@@ -12,7 +13,7 @@ export interface IndexSummary {
   readonly indexed_height: number | null;
   readonly indexed_hash: string | null;
   readonly node_height: number | null;
-  readonly standing: Standing | null;
+  readonly standing: FollowState | null;
   readonly heights_exact: boolean | null;
   readonly blocks_applied: number;
   readonly blocks_undone: number;
@@ -27,7 +28,7 @@ async function summarized(
   work: (follower: Follower) => Promise<BuildReport | void>,
 ): Promise<IndexSummary> {
   const startedMs = job.clock.monotonicMs();
-  const follower = new Follower(job);
+  using follower = new Follower(job);
   const build = await work(follower);
   const { tip } = follower;
   return {
@@ -52,15 +53,29 @@ export function runFull(job: IndexJob, settings: BuildSettings, part: BuildPart)
     await using build = new Build(job, settings);
     await build.run(part);
     if (part !== "scan") {
-      await follower.catchUp(Infinity);
-      await follower.beat();
-      job.state.forgetBuild();
+      try {
+        await waitForStore(job, settings.storeWaitMs, async () => {
+          await follower.catchUp(Infinity);
+          await follower.beat();
+        });
+      } catch (error) {
+        job.reporter.note("The build is published. index --incremental applies the newest blocks; --full builds anew");
+        throw error;
+      } finally {
+        job.state.forgetBuild();
+      }
     }
     return build.report;
   });
 }
 
+/** A follower takes over the catch-up of a build that was killed in it. */
+function forgetPublishedBuild({ state }: IndexJob): void {
+  if (state.build()?.published) state.forgetBuild();
+}
+
 export function runIncremental(job: IndexJob, blocksMax: number): Promise<IndexSummary> {
+  forgetPublishedBuild(job);
   return summarized(job, "incremental", async (follower) => {
     await follower.catchUp(blocksMax);
     await follower.beat();
@@ -68,5 +83,6 @@ export function runIncremental(job: IndexJob, blocksMax: number): Promise<IndexS
 }
 
 export function runFollow(job: IndexJob): Promise<IndexSummary> {
+  forgetPublishedBuild(job);
   return summarized(job, "follow", (follower) => follower.follow());
 }

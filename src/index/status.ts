@@ -1,4 +1,6 @@
-import { type Audit, type IndexReader, tipOf, type Trust, trustOf } from "../store/index_store.ts";
+import { checkedTip } from "../queries/addresses/totals.ts";
+import type { Audit } from "../store/block_engine.ts";
+import { type IndexReader, type Trust, trustOf } from "../tables/index_store.ts";
 import { peekBuild } from "./index_state.ts";
 
 export interface IndexStatus {
@@ -27,7 +29,7 @@ export async function indexStatus(
   reader: IndexReader,
   { networkId, folder, nodeHeight }: { networkId: string; folder: string; nodeHeight: number | undefined },
 ): Promise<IndexStatus> {
-  const tip = await tipOf(reader) ?? null;
+  const tip = await checkedTip(reader) ?? null;
   const build = peekBuild(folder) ?? null;
   return {
     mode: "status",
@@ -36,7 +38,7 @@ export async function indexStatus(
     indexed_height: tip && tip.height,
     indexed_hash: tip && tip.hash,
     updated_at: tip && tip.updatedAt,
-    built_by: tip && (tip.buildId === null ? "another program" : "bitcensus"),
+    built_by: tip === null || tip.hidden ? null : tip.buildId === null ? "another program" : "bitcensus",
     heights_exact: tip && tip.heightsExact,
     trust: tip && trustOf(tip),
     last_audit: tip && tip.audit,

@@ -1,16 +1,18 @@
-import { BitcensusError, messageOf } from "../base/errors.ts";
+import { BitcensusError, DecodeError, messageOf } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { type BlockBytes, readHeader } from "../bitcoin/block.ts";
 import { blockBytesOf, type VerboseBlock } from "../bitcoin/block_json.ts";
+import { checkMerkleRoot } from "../bitcoin/merkle.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId, ChainNode } from "./chain_node.ts";
+import { RpcError } from "./errors.ts";
 import type { BlockFiles } from "./files/masked_file.ts";
 import { openBlockFiles } from "./files/open.ts";
-import { replyText } from "./http.ts";
+import { replyText } from "./rpc/http.ts";
 
 export const SOURCE_CHOICES = ["auto", "files", "rest", "rpc"] as const;
 export type SourceChoice = typeof SOURCE_CHOICES[number];
-/** How the node is asked for a block. Only a scan reads files, and it asks for what they lack. */
+/** The interface used to request blocks. A scan that reads block files still requests the blocks that they lack. */
 export type SourceName = "rest" | "rpc";
 
 export interface Block extends BlockBytes, BlockId {
@@ -19,34 +21,79 @@ export interface Block extends BlockBytes, BlockId {
 
 export const REST_REMEDY = "run Bitcoin Core 30 or newer with rest=1";
 
+/** What Core answers over REST when it cannot read a block, or its undo record, from disk. */
+const REST_READ_FAILURE = /I\/O error|undo not available/;
+/**
+ * RPC_MISC_ERROR and RPC_INTERNAL_ERROR. Core returns them for unreadable data, but also for missing or pruned data.
+ */
+const RPC_READ_FAILURES = [-1, -32603];
+
+/** The node cannot read its copy of a block, or that copy fails its hash or merkle root. */
+class DamagedBlockError extends BitcensusError {}
+
 async function restBytes(node: ChainNode, path: string): Promise<Uint8Array> {
   const reply = await node.rest(path);
   if (reply.status === 200) return reply.body;
-  throw new BitcensusError(
-    `The node answered HTTP ${reply.status}: ${replyText(reply) || `REST is off; ${REST_REMEDY}`}`,
-  );
+  const message = `The node answered HTTP ${reply.status}: ${replyText(reply) || `REST is off; ${REST_REMEDY}`}`;
+  throw REST_READ_FAILURE.test(message) ? new DamagedBlockError(message) : new BitcensusError(message);
 }
 
-async function fetchBytes(node: ChainNode, source: SourceName, hash: string): Promise<BlockBytes> {
-  if (source === "rpc") return blockBytesOf(await node.call<VerboseBlock>("getblock", hash, 3));
-  return { block: await restBytes(node, `block/${hash}.bin`), spent: await restBytes(node, `spenttxouts/${hash}.bin`) };
+async function rpcBytes(node: ChainNode, hash: string): Promise<BlockBytes> {
+  try {
+    return blockBytesOf(await node.call<VerboseBlock>("getblock", hash, 3));
+  } catch (cause) {
+    if (
+      cause instanceof RpcError && RPC_READ_FAILURES.includes(cause.rpcCode) && !/not available/.test(cause.message)
+    ) {
+      // A damaged amount trips an assertion in Core. Keep only the first line: the rest asks for a bug report.
+      throw new DamagedBlockError(cause.message.split("\\x0a")[0], { cause });
+    }
+    throw cause;
+  }
 }
 
-/** Fetches a block unless it is `atHand`, checks that it is the one asked for, and hands it to `read`. */
+/** Fetches a block and checks its merkle root: Core verifies undo data as it reads it, but not transactions. */
+async function fetchChecked(node: ChainNode, source: SourceName, hash: string): Promise<BlockBytes> {
+  const bytes = source === "rpc"
+    ? await rpcBytes(node, hash)
+    : { block: await restBytes(node, `block/${hash}.bin`), spent: await restBytes(node, `spenttxouts/${hash}.bin`) };
+  try {
+    checkMerkleRoot(bytes.block);
+  } catch (cause) {
+    throw cause instanceof DecodeError ? new DamagedBlockError(cause.message, { cause }) : cause;
+  }
+  return bytes;
+}
+
+async function damageRemedy(node: ChainNode, block: BlockId): Promise<string> {
+  // `-reindex` downloads only blocks of the active chain, so it cannot repair a stale block.
+  if (!await node.isActive(block).catch(() => true)) {
+    return "Only another node (--rpc-url) can supply this stale block";
+  }
+  return "The node's copy is damaged. Check its disk, then start it once with -reindex, which fetches the block again, " +
+    "or name another node with --rpc-url. Then run the same command";
+}
+
+/**
+ * Verifies a block's hash and merkle root, then passes it to `read`. The block is fetched from the node unless
+ * `fromFiles` holds it, in which case `BlockFileReader` has already checked the merkle root.
+ */
 export async function withBlock<T>(
   { node, source }: { readonly node: ChainNode; readonly source: SourceName },
   { height, hash }: BlockId,
   read: (block: Block) => T,
-  atHand?: BlockBytes,
+  fromFiles?: BlockBytes,
 ): Promise<T> {
   try {
-    const bytes = atHand ?? await fetchBytes(node, source, hash);
+    const bytes = fromFiles ?? await fetchChecked(node, source, hash);
     const header = readHeader(bytes.block);
-    if (header.hash !== hash) throw new BitcensusError(`Its header hashes to ${header.hash}`);
+    if (header.hash !== hash) throw new DamagedBlockError(`Its header hashes to ${header.hash}`);
     return read({ ...bytes, height, hash, parent: header.parent });
   } catch (error) {
     if (error instanceof BitcensusError && !node.signal.aborted) {
-      error.message = `Cannot read block ${height} (${hash}). ${messageOf(error)}`;
+      const remedy = error instanceof DamagedBlockError ? await damageRemedy(node, { height, hash }) : undefined;
+      const cause = remedy === undefined ? error.message : `${error.message.replace(/\.$/, "")}. ${remedy}`;
+      error.message = `Cannot read block ${height} (${hash}). ${cause}`;
     }
     throw error;
   }
@@ -57,7 +104,7 @@ export async function restIsOn(node: ChainNode, network: Network): Promise<boole
   return probe.status === 200 && probe.body.toHex() === "0100";
 }
 
-/** Settles how the node is asked. `reporter` is told, unless that was the choice. */
+/** Chooses between REST and RPC, and reports the result unless the user asked for exactly that one. */
 export async function chooseSource(
   node: ChainNode,
   { wanted, network }: { wanted: SourceChoice; network: Network },

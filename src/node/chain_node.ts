@@ -1,17 +1,31 @@
+import type { Clock } from "../base/clock.ts";
 import { BitcensusError } from "../base/errors.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { backoffMs, retry } from "../base/retry.ts";
 import { grouped, quoted } from "../base/text.ts";
 import { type Network, NETWORKS, signetOf } from "../bitcoin/networks.ts";
-import { MethodUnavailableError, RpcError } from "./errors.ts";
-import type { HttpReply } from "./http.ts";
-import type { NodeAddress } from "./locate.ts";
-import type { Patience } from "./patience.ts";
-import { CALL_TIMEOUT_MS, RpcClient } from "./rpc.ts";
+import { MethodUnavailableError, type NodeCondition, NodeUnavailableError, RpcError } from "./errors.ts";
+import type { HttpReply } from "./rpc/http.ts";
+import type { NodeAddress } from "./config/locate.ts";
+import { CALL_TIMEOUT_MS, RpcClient } from "./rpc/client.ts";
 
 const UNKNOWN_BLOCK = -5;
 const OUT_OF_RANGE = -8;
-/** A node this close to its headers is merely fetching the latest blocks. */
+/** A node at most this far behind its headers counts as synced: it is only fetching the latest blocks. */
 const BLOCKS_BEHIND_MAX = 24;
 const CALLS_PER_BATCH = 2000;
+const RETRY_DELAY_MS = { first: 50, max: 5000 };
+/** A restart truncates one reply. Give up if the same request is truncated more often than this. */
+const TRUNCATIONS_MAX = 3;
+const NOTE_AFTER_MS = 1000;
+
+export interface ChainNodeOptions {
+  /** How long a call is retried while the node is down, starting or busy. */
+  readonly waitMs: number;
+  readonly clock: Clock;
+  readonly reporter: Pick<Reporter, "note">;
+  readonly signal: AbortSignal;
+}
 
 export interface BlockId {
   readonly height: number;
@@ -21,6 +35,7 @@ export interface BlockId {
 export interface HeaderInfo extends BlockId {
   readonly previousblockhash?: string;
   readonly time: number;
+  readonly mediantime: number;
   readonly nTx: number;
 }
 
@@ -39,7 +54,7 @@ export interface ChainTip extends BlockId {
   readonly status: string;
 }
 
-function unless<T>(rpcCode: number, call: Promise<T>): Promise<T | undefined> {
+function undefinedOnRpcError<T>(rpcCode: number, call: Promise<T>): Promise<T | undefined> {
   return call.catch((error) => {
     if (error instanceof RpcError && error.rpcCode === rpcCode) return undefined;
     throw error;
@@ -51,33 +66,59 @@ function checkedHash(hash: unknown): string {
   throw new BitcensusError(`The node gave ${quoted(String(hash))} as a block hash`);
 }
 
-/** The node's view of the chain, asked patiently. Only `getblockcount`, `getblockhash` and `getblock` must be allowed. */
+/** Queries the node's chain, with retries. Only `getblockcount`, `getblockhash` and `getblock` must be allowed. */
 export class ChainNode implements Disposable {
-  readonly address: NodeAddress;
-  readonly patience: Patience;
+  readonly waitMs: number;
   readonly signal: AbortSignal;
+  readonly #clock: Clock;
+  readonly #reporter: Pick<Reporter, "note">;
   readonly #rpc: RpcClient;
-  /** Each refusal is a line in the node's log, so a method is tried once. */
+  /** Methods that the node lacks or forbids. They are not called again, because the node logs each refusal. */
   readonly #unavailable = new Set<string>();
+  /** Calls that wait through the same outage share one note. */
+  #outageNoted = false;
 
-  constructor(address: NodeAddress, patience: Patience, signal: AbortSignal) {
-    this.address = address;
-    this.patience = patience;
+  constructor(address: NodeAddress, { waitMs, clock, reporter, signal }: ChainNodeOptions) {
+    this.waitMs = waitMs;
     this.signal = signal;
+    this.#clock = clock;
+    this.#reporter = reporter;
     this.#rpc = new RpcClient(address);
   }
 
+  /** The address that answered. Until one has, the first that will be tried. */
+  get address(): NodeAddress {
+    return this.#rpc.address;
+  }
+
+  /** Repeats `call` while the node is unavailable, for up to `waitMs`. A condition in `failOn` is not retried. */
+  async retry<T>(call: () => Promise<T>, { failOn }: { failOn?: NodeCondition } = {}): Promise<T> {
+    let [truncations, waited] = [0, false];
+    const result = await retry(call, {
+      clock: this.#clock,
+      signal: this.signal,
+      delayMs: ({ error, attempt, elapsedMs }) => {
+        if (!(error instanceof NodeUnavailableError) || error.condition === failOn) return undefined;
+        if (elapsedMs >= this.waitMs) return undefined;
+        if (error.condition === "truncated" && ++truncations > TRUNCATIONS_MAX) return undefined;
+        if (!this.#outageNoted && elapsedMs >= NOTE_AFTER_MS) {
+          this.#outageNoted = true;
+          this.#reporter.note(`Waiting for the node. ${error.message}`);
+        }
+        waited = true;
+        return backoffMs(attempt, RETRY_DELAY_MS.first, RETRY_DELAY_MS.max);
+      },
+    });
+    if (waited) this.#outageNoted = false;
+    return result;
+  }
+
   call<Result>(method: string, ...parameters: unknown[]): Promise<Result> {
-    return this.patience.retry(() => this.#send<Result>(method, parameters), this.signal);
+    return this.retry(() => this.callOnce<Result>(method, parameters));
   }
 
-  /** For a call that must not run twice: it is sent again only if the node turned it away. */
+  /** One attempt, for a caller that decides what may be repeated. */
   callOnce<Result>(method: string, parameters: readonly unknown[], timeoutMs?: number): Promise<Result> {
-    const send = (): Promise<Result> => this.#send<Result>(method, parameters, timeoutMs);
-    return this.patience.retry(send, this.signal, ["down", "stalled", "cut"]);
-  }
-
-  #send<Result>(method: string, parameters: readonly unknown[], timeoutMs?: number): Promise<Result> {
     return this.#rpc.call<Result>(method, parameters, { signal: this.signal, timeoutMs });
   }
 
@@ -88,13 +129,13 @@ export class ChainNode implements Disposable {
 
   rest(path: string): Promise<HttpReply> {
     const request = { path: `rest/${path}`, timeoutMs: CALL_TIMEOUT_MS, signal: this.signal };
-    return this.patience.retry(() => this.#rpc.http.request(request), this.signal);
+    return this.retry(() => this.#rpc.http.request(request));
   }
 
-  /** The first contact. With `wait`, a node that is not up yet is waited for. */
+  /** Identifies the node's network from its genesis block. With `wait`, a node that is not up yet is waited for. */
   async network({ wait = false } = {}): Promise<Network> {
-    // A node that is not there is otherwise more likely a wrong address.
-    const genesis = await this.patience.retry(() => this.#send("getblockhash", [0]), this.signal, wait ? [] : ["down"]);
+    // On the first call, a connection failure more likely means a wrong address than a restart, so fail at once.
+    const genesis = await this.retry(() => this.callOnce("getblockhash", [0]), wait ? {} : { failOn: "down" });
     const network = Object.values(NETWORKS).find(({ genesisHash }) => genesisHash === genesis);
     if (network === undefined) {
       throw new BitcensusError(`The node's first block, ${checkedHash(genesis)}, is not Bitcoin's`);
@@ -109,8 +150,10 @@ export class ChainNode implements Disposable {
 
   async checkSynced(network: Network): Promise<void> {
     const { blocks = 0, headers = 0, initialblockdownload } = await this.info() ?? {};
-    // A regtest node calls itself syncing whenever its tip is a day old.
-    if (headers - blocks <= BLOCKS_BEHIND_MAX && (!initialblockdownload || network.name === "regtest")) return;
+    // Core also reports initial block download when its tip is merely a day old, so compare blocks with headers too. At
+    // block 0 that proves nothing: the node may have received no headers yet.
+    const caughtUp = !initialblockdownload || network.name === "regtest" || (blocks > 0 && blocks >= headers);
+    if (caughtUp && headers - blocks <= BLOCKS_BEHIND_MAX) return;
     const progress = `block ${grouped(blocks)} of ${grouped(headers)}`;
     throw new BitcensusError(`The node is still syncing: ${progress}. Run this once it has caught up`);
   }
@@ -123,7 +166,7 @@ export class ChainNode implements Disposable {
 
   /** Undefined above the tip. */
   async hashAt(height: number): Promise<string | undefined> {
-    const hash = await unless(OUT_OF_RANGE, this.call("getblockhash", height));
+    const hash = await undefinedOnRpcError(OUT_OF_RANGE, this.call("getblockhash", height));
     return hash === undefined ? undefined : checkedHash(hash);
   }
 
@@ -131,26 +174,27 @@ export class ChainNode implements Disposable {
     return await this.hashAt(height) === hash;
   }
 
-  /** Undefined if any is above the tip. A reorg can fall between two of them: check their parents. */
+  /** Undefined if any height is above the tip. A reorg can happen mid-call, so callers must check parent hashes. */
   async hashesAt(heights: readonly number[]): Promise<string[] | undefined> {
-    return (await unless(OUT_OF_RANGE, this.#batch("getblockhash", heights.map((height) => [height]))))?.map(
-      checkedHash,
-    );
+    return (await undefinedOnRpcError(OUT_OF_RANGE, this.#batch("getblockhash", heights.map((height) => [height]))))
+      ?.map(
+        checkedHash,
+      );
   }
 
   /** Undefined for a block that the node has never heard of. */
   async header(hash: string): Promise<HeaderInfo | undefined> {
-    return (await unless(UNKNOWN_BLOCK, this.headers([hash])))?.[0];
+    return (await undefinedOnRpcError(UNKNOWN_BLOCK, this.headers([hash])))?.[0];
   }
 
   async headers(hashes: readonly string[]): Promise<HeaderInfo[]> {
     const calls = hashes.map((hash) => [hash]);
     const headers = await this.#ifAvailable("getblockheader", () => this.#batch<HeaderInfo>("getblockheader", calls)) ??
       [];
-    // One at a time, since each of these lists its transactions.
+    // Fall back to `getblock`, unbatched because each reply lists all of the block's transactions.
     for (const hash of hashes.slice(headers.length)) {
-      const { height, previousblockhash, time, nTx } = await this.call<HeaderInfo>("getblock", hash, 1);
-      headers.push({ hash, height, previousblockhash, time, nTx });
+      const { height, previousblockhash, time, mediantime, nTx } = await this.call<HeaderInfo>("getblock", hash, 1);
+      headers.push({ hash, height, previousblockhash, time, mediantime, nTx });
     }
     return headers;
   }
@@ -163,12 +207,7 @@ export class ChainNode implements Disposable {
     const results: Result[] = [];
     for (let start = 0; start < calls.length; start += CALLS_PER_BATCH) {
       const batch = calls.slice(start, start + CALLS_PER_BATCH);
-      results.push(
-        ...await this.patience.retry(
-          () => this.#rpc.batch<Result>(method, batch, { signal: this.signal }),
-          this.signal,
-        ),
-      );
+      results.push(...await this.retry(() => this.#rpc.batch<Result>(method, batch, { signal: this.signal })));
     }
     return results;
   }

@@ -1,7 +1,10 @@
 import { BitcensusError } from "../base/errors.ts";
 
-/** `busy`: it turned the call away unread. `stalled`: no reply came in time. `cut`: a reply began and did not end. */
-export type NodeCondition = "down" | "busy" | "stalled" | "cut";
+/**
+ * `busy`: the node, or a proxy in front of it, answered that it cannot serve the call now. `stalled`: no reply came in
+ * time. `truncated`: a reply began and did not end.
+ */
+export type NodeCondition = "down" | "busy" | "stalled" | "truncated";
 
 /** The node is down, starting, overloaded or stalled: the same call may work later. */
 export class NodeUnavailableError extends BitcensusError {
@@ -20,6 +23,9 @@ export class MethodUnavailableError extends BitcensusError {
 }
 
 export class MethodForbiddenError extends MethodUnavailableError {}
+
+/** The node does not know the user, or the password or cookie is wrong. */
+export class LoginRefusedError extends BitcensusError {}
 
 /** The node ran the call and refused it. */
 export class RpcError extends BitcensusError {

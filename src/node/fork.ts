@@ -1,15 +1,22 @@
 import type { BlockId, ChainNode, ChainTip } from "./chain_node.ts";
-import { type Trail, UnknownBlockError } from "./trail.ts";
+import { type BlockAncestry, UnknownBlockError } from "./ancestry.ts";
 
 const WALK_BLOCKS_MAX = 288;
 
-/** The blocks up to `ours` that are not on the node's chain, newest first. `behind`: the node has yet to reach them. */
-export async function staleBlocks(node: ChainNode, trail: Trail, ours: BlockId): Promise<BlockId[] | "behind"> {
+/**
+ * The blocks up to `ours` that are not on the node's chain, newest first. Returns `behind` if the node has simply not
+ * reached them yet.
+ */
+export async function staleBlocks(
+  node: ChainNode,
+  ancestry: BlockAncestry,
+  ours: BlockId,
+): Promise<BlockId[] | "behind"> {
   const nodeHeight = await node.height();
   const shorter = nodeHeight < ours.height;
   const tips = (shorter ? await node.optional<ChainTip[]>("getchaintips") : undefined) ?? [];
   const rivals = tips.filter(({ height, status }) => status !== "active" && height >= ours.height);
-  // A node that is syncing again can be most of the chain behind, which is too far to walk.
+  // A resyncing node can be most of the chain behind, which is too far to walk back block by block.
   const mayBeStale = rivals.some(({ height, branchlen, status }) =>
     status === "invalid" || height - branchlen < nodeHeight
   );
@@ -20,7 +27,7 @@ export async function staleBlocks(node: ChainNode, trail: Trail, ours: BlockId):
   while (block.height > nodeHeight || !await node.isActive(block)) {
     stale.push(block);
     try {
-      block = await trail.parentOf(block);
+      block = await ancestry.parentOf(block);
     } catch (error) {
       if (error instanceof UnknownBlockError && block.height > nodeHeight) return "behind";
       throw error;
@@ -30,7 +37,7 @@ export async function staleBlocks(node: ChainNode, trail: Trail, ours: BlockId):
   // The node's tip is an ancestor of ours: it is only behind, unless it has rejected our branch.
   for (const tip of rivals) {
     if (tip.status !== "invalid" || tip.height - tip.branchlen !== nodeHeight) continue;
-    if ((await trail.ancestorAt(tip, nodeHeight + 1)).hash === stale.at(-1)!.hash) return stale;
+    if ((await ancestry.ancestorAt(tip, nodeHeight + 1)).hash === stale.at(-1)!.hash) return stale;
   }
   return "behind";
 }

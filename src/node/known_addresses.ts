@@ -1,10 +1,10 @@
 import { BitcensusError } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
-import { type Host, isIp, parseHost, splitHostPort } from "../bitcoin/endpoint.ts";
+import { type Host, isIp, parseHost, splitHostPort } from "../bitcoin/p2p/endpoint.ts";
 import { type Network, signetOf } from "../bitcoin/networks.ts";
-import type { Gossip } from "../bitcoin/p2p_addr.ts";
+import type { Gossip } from "../bitcoin/p2p/addr.ts";
 import { MethodUnavailableError } from "./errors.ts";
-import type { Rpc } from "./rpc.ts";
+import type { Rpc } from "./rpc/client.ts";
 
 interface BookRow {
   readonly time: number;
@@ -21,13 +21,15 @@ interface PeerRow {
   readonly services?: string;
 }
 
-/** The node's label is needed for CJDNS alone: it also calls tunnelled IPv6 `ipv4`. */
+/**
+ * The node's network label is used only to recognise CJDNS. Otherwise it misleads: tunnelled IPv6 is labelled `ipv4`.
+ */
 function hostOf(text: string, label: string | undefined): Host | undefined {
   const host = parseHost(text);
   return host?.network === "ipv6" && label === "cjdns" ? { ...host, network: "cjdns" } : host;
 }
 
-/** Throws if the node says that it is on another network. One that may not be asked is taken on trust. */
+/** Throws if the node is on another network. The check is skipped if `getblockchaininfo` is forbidden. */
 export async function checkNodeNetwork(rpc: Rpc, network: Network, signal: AbortSignal): Promise<void> {
   let info: { chain: string; signet_challenge?: string };
   try {
@@ -60,7 +62,7 @@ export async function peerAddresses(
 ): Promise<Gossip[]> {
   const rows = await rpc.call<PeerRow[]>("getpeerinfo", [], { signal });
   return rows.flatMap(({ addr, network, inbound, services }) => {
-    // A caller that serves nothing is a wallet or a crawler, perhaps this one.
+    // An inbound peer with no service bits is a wallet or a crawler, and will not accept connections.
     if (inbound && /^0+$/.test(services ?? "")) return [];
     const parts = splitHostPort(addr);
     const host = parts && hostOf(parts.host, network);

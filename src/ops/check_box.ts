@@ -3,17 +3,17 @@ import { messageOf } from "../base/errors.ts";
 import { checkMayWrite, freeBytes } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
 import { gigabytes, grouped } from "../base/text.ts";
-import { formatEndpoint } from "../bitcoin/endpoint.ts";
-import { hasCjdnsInterface } from "../census/dialer.ts";
-import { type ProxyAddress, ProxySocket } from "../census/proxy_socket.ts";
-import { greetSam } from "../census/sam.ts";
-import { greetSocks } from "../census/socks.ts";
+import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
+import { hasCjdnsInterface } from "../census/net/dialer.ts";
+import { type ProxyAddress, ProxySocket } from "../census/net/proxy_socket.ts";
+import { greetSam } from "../census/net/sam.ts";
+import { greetSocks } from "../census/net/socks.ts";
 import { findGeoFiles, type GeoFiles, openGeoFile } from "../geo/geo.ts";
 import { attempt, fail, type Finding, ok, warn } from "./finding.ts";
 
 const GEO_DAYS_MAX = 45;
 const PROXY_TIMEOUT_MS = 5000;
-/** For the store, the state and the runtime. */
+/** File descriptors for the store, the state file and the runtime. */
 const SPARE_DESCRIPTORS = 100;
 
 /** `need` is an estimate of what a job will put there. */
@@ -33,7 +33,7 @@ export function checkFolder(
   });
 }
 
-/** The runtime raises its own limit to the hard one. */
+/** Checks the hard limit, because Deno raises its soft limit to that. */
 export function checkDescriptors(sockets: number): Finding {
   const { stdout } = new Deno.Command("/bin/sh", { args: ["-c", "ulimit -Hn"] }).outputSync();
   const [limit, needed] = [Number(new TextDecoder().decode(stdout)) || Infinity, sockets + SPARE_DESCRIPTORS];
@@ -62,18 +62,18 @@ export async function checkGeo(files: GeoFiles, nowMs: number, signal: AbortSign
   return findings;
 }
 
-/** Greets the proxy, and dials nobody through it. */
+/** Runs the proxy's handshake only. No peer is dialled. */
 export async function checkProxy(flag: string, address: ProxyAddress, signal: AbortSignal): Promise<Finding> {
-  const [greet, speech] = flag === "--i2p-sam" ? [greetSam, "SAM"] : [greetSocks, "SOCKS5"];
+  const [greet, protocol] = flag === "--i2p-sam" ? [greetSam, "SAM"] : [greetSocks, "SOCKS5"];
   const name = `${flag} ${formatEndpoint(address)}`;
   try {
     using _socket = await withTimeout(PROXY_TIMEOUT_MS, signal, (limited) => ProxySocket.open(address, limited, greet));
-    return ok("proxy", `${name} speaks ${speech}`);
+    return ok("proxy", `${name} speaks ${protocol}`);
   } catch (error) {
     return fail(
       "proxy",
       `${name}: ${messageOf((error as Error).cause ?? error)}`,
-      `Start it, and check its ${speech} port`,
+      `Start it, and check its ${protocol} port`,
     );
   }
 }
@@ -89,7 +89,7 @@ export function checkIpv6(): Finding {
     ? ok("ipv6", "this box has a global IPv6 address")
     : warn(
       "ipv6",
-      "this box has no global IPv6 address, so a census may never be complete",
-      "Crawl with --exclude 2000::/3",
+      "this box has no global IPv6 address, so a census leaves IPv6 nodes out, and says so",
+      "To count them, give the box IPv6, or crawl through a --proxy that has it",
     );
 }

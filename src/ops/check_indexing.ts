@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { removeIfPresent } from "../base/files.ts";
 import { duration, gigabytes } from "../base/text.ts";
-import { benchScan } from "../index/bench.ts";
+import { benchScan } from "../index/build/bench.ts";
 import { type BuildSettings, type ChainAccess, sourceOf } from "../index/job.ts";
 import { REST_REMEDY, restIsOn } from "../node/block_source.ts";
 import { openBlockFiles } from "../node/files/open.ts";
@@ -15,12 +15,13 @@ async function checkSources(
   { node, network, files }: ChainAccess,
   blocksFolder: string | undefined,
 ): Promise<Finding[]> {
-  const readable = (): Finding[] => [ok("block files", `${openBlockFiles(blocksFolder, network).folder} can be read`)];
+  const checkBlockFiles =
+    (): Finding[] => [ok("block files", `${openBlockFiles(blocksFolder, network).folder} can be read`)];
   const withoutRest = files === undefined
     ? warn("rest", "off", REST_REMEDY)
     : ok("rest", "off, and a build needs none");
   return [
-    ...await attempt("block files", readable, "warn"),
+    ...await attempt("block files", checkBlockFiles, "warn"),
     await restIsOn(node, network) ? ok("rest", "on") : withoutRest,
   ];
 }
@@ -32,24 +33,30 @@ export async function checkIndexing(
   { target, blocksFolder }: { target: StoreTarget; blocksFolder: string | undefined },
 ): Promise<Finding[]> {
   using scratch = new DisposableStack();
-  // Not in the data folder: run as root, it would leave that folder root's.
+  // Use a temporary folder: run as root, this would otherwise create a data folder that root owns.
   const folder = scratch.adopt(Deno.makeTempDirSync({ prefix: "bitcensus-doctor-" }), removeIfPresent);
   const { estimate } = await benchScan(
     access,
     { ...settings, bucketFolder: join(folder, "buckets"), minFreeBytes: 0 },
     sourceOf(access) === "rpc" ? TIMED_BLOCKS.overRpc : TIMED_BLOCKS.usual,
   );
-  const { build_s, disk_bytes } = estimate.stores[target.engine];
+  const { build_s, build_s_with_history, disk_bytes, disk_bytes_with_history } = estimate.stores[target.engine];
   return [
     ...await checkSources(access, blocksFolder),
     ok(
       "estimate",
       `a full build would take about ${duration(build_s)} (the scan ${duration(estimate.scan_s)}), ` +
-        `and ${gigabytes(disk_bytes)} in the store`,
+        `and ${gigabytes(disk_bytes)} in the store. With --history: about ${duration(build_s_with_history)}, ` +
+        `${gigabytes(disk_bytes_with_history)} in the store and ${
+          gigabytes(estimate.work_disk_bytes_with_history)
+        } of work files`,
     ),
     ...await checkFolder(settings.bucketFolder, {
       ...settings,
-      need: { what: "a full build", bytes: estimate.work_disk_bytes },
+      need: {
+        what: "a full build",
+        bytes: Math.max(estimate.work_disk_bytes, target.engine === "sqlite" ? disk_bytes : 0),
+      },
     }),
   ];
 }

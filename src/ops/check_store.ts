@@ -1,21 +1,39 @@
-import { refuseOtherNetwork } from "../store/common_tables.ts";
-import { inspectTables, JOB_SCHEMAS, type JobName } from "../store/inspect.ts";
-import { networkOfStore } from "../store/store.ts";
+import { RebuildRefusedError } from "../store/block_engine.ts";
+import { refuseOtherNetwork } from "../store/own_tables.ts";
+import { JOB_TABLES, type JobName, OPTIONAL_JOB_TABLES } from "../tables/catalog.ts";
+import { inspectTables, networkOfStore } from "../tables/store.ts";
 import { describeTarget, type StoreTarget } from "../store/target.ts";
 import { attempt, type Finding, ok } from "./finding.ts";
 
-export function checkStore(target: StoreTarget, networkId: string): Promise<Finding[]> {
+/** Checks a store, and in it the tables of the jobs that publish there. */
+export function checkStore(target: StoreTarget, networkId: string, jobs: readonly JobName[]): Promise<Finding[]> {
   return attempt("store", async () => {
     const description = describeTarget(target);
     refuseOtherNetwork(description, await networkOfStore(target), networkId);
-    const findings = [ok("store", description)];
-    const unasked = target.engine === "clickhouse" ? ", if the user has CREATE" : "";
-    for (const job of Object.keys(JOB_SCHEMAS) as JobName[]) {
+    const forAll = jobs.length === Object.keys(JOB_TABLES).length;
+    const findings = [ok("store", forAll ? description : `${description}, for ${jobs.join(" and ")}`)];
+    const caveat = target.engine === "clickhouse" ? ", if the user has CREATE" : "";
+    for (const job of jobs) {
       const check = `${job} tables`;
       const inspect = async (): Promise<Finding[]> => [
-        ok(check, await inspectTables(target, job) ? "present and writable" : `created on first use${unasked}`),
+        ok(
+          check,
+          await inspectTables(target, networkId, JOB_TABLES[job])
+            ? "present and writable"
+            : `created on first use${caveat}`,
+        ),
       ];
-      findings.push(...await attempt(check, inspect));
+      // A user who may follow the index but not rebuild it can still run every job that is on a schedule.
+      const warnOfRebuild = (error: unknown): Promise<Finding[]> =>
+        error instanceof RebuildRefusedError
+          ? attempt(check, () => Promise.reject(error), "warn")
+          : Promise.reject(error);
+      const found = await attempt(check, () => inspect().catch(warnOfRebuild));
+      findings.push(...found);
+      if (found[0]!.verdict === "fail" || OPTIONAL_JOB_TABLES[job].length === 0) continue;
+      const inspectOptional = (): Promise<Finding[]> =>
+        inspectTables(target, networkId, OPTIONAL_JOB_TABLES[job]).then(() => []);
+      findings.push(...await attempt(`optional ${job} tables`, inspectOptional, "warn"));
     }
     return findings;
   });

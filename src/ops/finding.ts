@@ -20,7 +20,13 @@ export function fail(check: string, detail: string, remedy: string | null): Find
   return { check, verdict: "fail", detail, remedy };
 }
 
-/** Runs a job's own check. Its errors give the cause in their first sentence, and then the remedy. */
+/** An error's message gives the cause in its first sentence, and then the remedy. */
+function findingOf(check: string, verdict: Finding["verdict"], message: string): Finding {
+  const [, detail = message, remedy = null] = /^(.*?)\. ([A-Z].*)$/s.exec(message) ?? [];
+  return { check, verdict, detail, remedy };
+}
+
+/** Runs a job's own check, and turns its error into a finding. */
 export async function attempt(
   check: string,
   work: () => Finding[] | Promise<Finding[]>,
@@ -30,7 +36,6 @@ export async function attempt(
     return await work();
   } catch (error) {
     if (!(error instanceof BitcensusError)) throw error;
-    const [, detail = error.message, remedy = null] = /^(.*?)\. ([A-Z].*)$/s.exec(error.message) ?? [];
-    return [{ check, verdict, detail, remedy }];
+    return [findingOf(check, verdict, error.message)];
   }
 }

@@ -2,12 +2,13 @@ import { join } from "node:path";
 import { statIfVisible } from "../base/files.ts";
 import { duration, grouped } from "../base/text.ts";
 import { CRAWL_STATE, peekCrawlProgress } from "../census/crawl_state.ts";
+import { CLOCK_TOLERANCE_MS, describeClockSkew } from "../census/guards.ts";
 import { ENRICH_STATE, peekUnsaved } from "../enrich/enrich_state.ts";
 import { INDEX_STATE, peekBuild } from "../index/index_state.ts";
+import { gauge, metricsOf } from "../queries/metrics.ts";
+import type { IndexFigures, Stats, StatsReading } from "../queries/stats.ts";
 import { peekDump, RICH_STATE } from "../rich/rich_state.ts";
 import { type LockHolder, lockHolder, type StateFormat } from "../state/job_state.ts";
-import { gauge, metricsOf } from "../web/metrics.ts";
-import type { IndexFigures, Stats } from "../web/stats.ts";
 
 const HOUR_MS = 3_600_000;
 
@@ -55,7 +56,7 @@ export const JOB_NAMES: readonly string[] = JOBS.map(({ format }) => format.job)
 export interface JobStatus {
   readonly running: boolean;
   readonly holder: Partial<LockHolder> | null;
-  /** The work that the next run takes up. */
+  /** The unfinished work that the next run resumes. */
   readonly checkpoint: string | null;
   readonly last_success: string | null;
   readonly age_s: number | null;
@@ -72,7 +73,7 @@ export interface Status {
 export interface StatusSettings {
   /** Enrichment's state is in the data folder itself, and the others' in the network's. */
   readonly folders: { readonly data: string; readonly network: string };
-  /** By job. One that is named here is expected to have run. */
+  /** The greatest age of a last success, by job. A job that is named here is stale if it has never run. */
   readonly agesMsMax: ReadonlyMap<string, number>;
   readonly lagBlocksMax: number;
   readonly nowMs: number;
@@ -83,7 +84,8 @@ function jobStatus(kind: JobKind, { heartbeats }: Stats, { folders, agesMsMax, n
   const folder = format === ENRICH_STATE ? folders.data : folders.network;
   const holder = lockHolder(folder, format) ?? null;
   const { last_success = null, detail = null } = heartbeats.find(({ job }) => job === kind.heartbeat) ?? {};
-  const ageMs = last_success === null ? null : Math.max(0, nowMs - Date.parse(last_success));
+  const inFuture = last_success !== null && Date.parse(last_success) > nowMs + CLOCK_TOLERANCE_MS;
+  const ageMs = last_success === null || inFuture ? null : Math.max(0, nowMs - Date.parse(last_success));
   const expected = agesMsMax.has(format.job) || statIfVisible(join(folder, `${format.job}.sqlite`)) !== undefined;
   return {
     running: holder !== null,
@@ -92,43 +94,66 @@ function jobStatus(kind: JobKind, { heartbeats }: Stats, { folders, agesMsMax, n
     last_success,
     age_s: ageMs === null ? null : Math.round(ageMs / 1000),
     detail,
-    // A first run may take hours, and is not late while it lasts.
-    stale: ageMs === null ? expected && holder === null : ageMs > (agesMsMax.get(format.job) ?? kind.ageMsMax),
+    // A first run may take hours, so a job is not stale while that is running.
+    stale: ageMs === null
+      ? inFuture || (expected && holder === null)
+      : ageMs > (agesMsMax.get(format.job) ?? kind.ageMsMax),
   };
 }
 
-export function statusOf(stats: Stats, settings: StatusSettings): Status {
+function staleProblem(name: string, { age_s, last_success }: JobStatus): string {
+  if (age_s !== null) return `${name} last succeeded ${duration(age_s)} ago`;
+  return last_success === null
+    ? `${name} has never succeeded`
+    : `${name}'s last success is dated ${last_success}, in the future; check the clock`;
+}
+
+function resultProblems({ stats, failures }: StatsReading): string[] {
+  const parts = [
+    { part: "census", heartbeat: "crawl", name: "the census" },
+    { part: "index", heartbeat: "address-index", name: "the index" },
+    { part: "coins", heartbeat: "rich-list", name: "the rich list" },
+    { part: "heartbeats", heartbeat: undefined, name: "the heartbeats" },
+  ] as const;
+  return parts.flatMap(({ part, heartbeat, name }) => {
+    if (failures.errors.has(part)) return `${name} cannot be read. ${failures.errors.get(part)!.message}`;
+    const gone = stats[part] === null && stats.heartbeats.some(({ job }) => job === heartbeat);
+    return gone ? `${name} was published, and is gone from the store` : [];
+  });
+}
+
+function chainProblems({ stats: { index, coins }, nodeProblem }: StatsReading, lagBlocksMax: number): string[] {
+  const lag = index?.lag_blocks ?? 0;
+  return [
+    nodeProblem,
+    lag > lagBlocksMax && `the index is ${grouped(lag)} blocks behind the node`,
+    lag < 0 && `the node is ${grouped(-lag)} blocks behind the index`,
+    index?.on_node_chain === false && `the index's block ${grouped(index.indexed_height)} is not on the node's chain`,
+    index?.trust === "failed audit" && "the index failed its last audit",
+    index?.trust === "unknown" && "this user cannot see the index's audits; grant it SELECT on bitcensus_meta",
+    coins?.on_node_chain === false &&
+    `the rich list's block ${grouped(coins.snapshot_height)} is not on the node's chain; run rich-list`,
+  ].filter((problem) => typeof problem === "string");
+}
+
+export function statusOf(reading: StatsReading, settings: StatusSettings): Status {
+  const { stats, failures } = reading;
   const jobs = JOBS.map((kind) => [kind.format.job, jobStatus(kind, stats, settings)] as const);
-  const { index } = stats;
-  const problems = jobs.filter(([, { stale }]) => stale).map(([name, { age_s }]) =>
-    age_s === null ? `${name} has never succeeded` : `${name} last succeeded ${duration(age_s)} ago`
-  );
-  if (jobs.every(([, job]) => job.last_success === null && !job.running && !job.stale)) {
+  const problems = failures.errors.has("heartbeats")
+    ? []
+    : jobs.filter(([, { stale }]) => stale).map(([name, job]) => staleProblem(name, job));
+  if (failures.errors.size === 0 && jobs.every(([, job]) => job.last_success === null && !job.running && !job.stale)) {
     problems.push("no job has run here; check --data-dir and --db");
   }
-  const lag = index?.lag_blocks ?? 0;
-  if (lag > settings.lagBlocksMax) problems.push(`the index is ${grouped(lag)} blocks behind the node`);
-  if (index?.trust === "failed audit") problems.push("the index failed its last audit");
-  return { jobs: Object.fromEntries(jobs), index, problems };
+  const complaint = describeClockSkew({ clock_offset_s: stats.census?.summary.clock_offset_s ?? null });
+  if (complaint !== undefined) problems.push(`at the last crawl, ${complaint}`);
+  problems.push(...resultProblems(reading), ...chainProblems(reading, settings.lagBlocksMax));
+  return { jobs: Object.fromEntries(jobs), index: stats.index, problems };
 }
 
-export function statusRows({ jobs, index }: Status): string[][] {
-  const lag = index === null ? "" : `, lag ${index.lag_blocks ?? "unknown"}, ${index.trust}`;
-  return [
-    ["JOB", "STATE", "LAST SUCCESS", "RESULT", "CHECKPOINT"],
-    ...Object.entries(jobs).map(([name, { holder, age_s, stale, detail, checkpoint }]) => [
-      name,
-      holder === null ? "idle" : `running, pid ${holder.pid ?? "unknown"}`,
-      (age_s === null ? "never" : `${duration(age_s)} ago`) + (stale ? " (STALE)" : ""),
-      name === "index" && index !== null ? `block ${grouped(index.indexed_height)}${lag}` : detail ?? "-",
-      checkpoint ?? "-",
-    ]),
-  ];
-}
-
-export function statusMetrics(stats: Stats, { jobs }: Status): string {
+export function statusMetrics(reading: StatsReading, { jobs }: Status): string {
   const each = (key: "running" | "stale") =>
     JOBS.map(({ format, heartbeat }) => [{ task: heartbeat }, jobs[format.job]![key]] as const);
-  return metricsOf(stats) + gauge("running", "1 while the job runs on this box.", each("running")) +
+  return metricsOf(reading) + gauge("running", "1 while the job runs on this box.", each("running")) +
     gauge("stale", "1 if the job's last success is too old.", each("stale"));
 }

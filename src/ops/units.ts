@@ -1,13 +1,22 @@
 /** The systemd units. The copies in `systemd/` are written from here. */
+import { join } from "node:path";
 import envExample from "./bitcensus.env.example" with { type: "text" };
+import { usualWalletPaths } from "./wallets.ts";
 
-export interface UnitPlaces {
+export const SERVICE_ENV_FILE = "/etc/bitcensus/bitcensus.env";
+/** What `StateDirectory=bitcensus` gives a system unit. */
+export const SERVICE_DATA_DIR = "/var/lib/bitcensus";
+
+export interface UnitSettings {
   readonly user: string;
   readonly executable: string;
   readonly bitcoinDir: string;
+  readonly bitcoinConf?: string;
+  /** Wallet paths to hide from the jobs, besides the usual ones in `bitcoinDir`. */
+  readonly wallets?: readonly string[];
 }
 
-export const USUAL_PLACES: UnitPlaces = {
+export const DEFAULT_UNIT_SETTINGS: UnitSettings = {
   user: "bitcoin",
   executable: "/usr/local/bin/bitcensus",
   bitcoinDir: "/var/lib/bitcoind",
@@ -18,7 +27,7 @@ interface Service {
   readonly description: string;
   readonly command: string;
   readonly usesNode: boolean;
-  /** A timer's `OnCalendar`; or it stays running; or it is started by hand. */
+  /** `calendar` is its timer's `OnCalendar`. */
   readonly when: { readonly calendar: string } | "always" | "by hand";
   readonly after?: string;
 }
@@ -46,13 +55,20 @@ const SERVICES: readonly Service[] = [
     when: "by hand",
   },
   {
-    ...{ name: "index", description: "address index, following the node", command: "index --follow", usesNode: true },
-    ...{ when: "always", after: "bitcensus-index-build.service" },
+    name: "index",
+    description: "address index, following the node",
+    command: "index --follow",
+    usesNode: true,
+    when: "always",
+    after: "bitcensus-index-build.service",
   },
   { name: "rich-list", description: "rich list", command: "rich-list", usesNode: true, when: { calendar: "03:00" } },
   {
-    ...{ name: "enrich", description: "IP enrichment", command: "enrich --once --log-dir %S/bitcensus/logs" },
-    ...{ usesNode: false, when: { calendar: "04:00" } },
+    name: "enrich",
+    description: "IP enrichment",
+    command: "enrich --once --log-dir %S/bitcensus/logs",
+    usesNode: false,
+    when: { calendar: "04:00" },
   },
   { name: "serve", description: "page, API and metrics", command: "serve", usesNode: false, when: "always" },
 ];
@@ -80,16 +96,26 @@ SystemCallFilter=@system-service @pkey
 SystemCallErrorNumber=EPERM
 UMask=0027`;
 
+/** The `-` lets the unit start when the path does not exist. */
+function hide(path: string): string {
+  const word = `-${path.replaceAll("%", "%%")}`;
+  return `InaccessiblePaths=${/[\s"'\\]/.test(word) ? JSON.stringify(word) : word}`;
+}
+
 function serviceUnit(
   { description, command, usesNode, when, after }: Service,
-  { user, executable, bitcoinDir }: UnitPlaces,
+  { user, executable, bitcoinDir, wallets = [] }: UnitSettings,
 ): string {
   const running = when === "always"
     ? "Restart=on-failure\nRestartSec=30\n# Bad usage does not mend itself.\nRestartPreventExitStatus=2"
     : "Type=oneshot\n# Stopped at a checkpoint.\nSuccessExitStatus=143\nNice=10";
-  const access = usesNode
-    ? `# The cookie and the blocks may be in a home folder.\nProtectHome=read-only\nInaccessiblePaths=-${bitcoinDir}/wallets`
-    : `ProtectHome=yes\nInaccessiblePaths=-${bitcoinDir}`;
+  const hidden = usesNode
+    ? [...usualWalletPaths(bitcoinDir), ...wallets]
+    : [bitcoinDir, ...wallets.filter((path) => !path.startsWith(join(bitcoinDir, "/")))];
+  const home = usesNode
+    ? "# The cookie and the blocks may be in a home folder.\nProtectHome=read-only"
+    : "ProtectHome=yes";
+  const access = [home, ...new Set(hidden.map(hide))].join("\n");
   return `[Unit]
 Description=bitcensus: ${description}
 Wants=network-online.target
@@ -98,7 +124,7 @@ After=${["network-online.target", ...usesNode ? ["bitcoind.service"] : [], ...af
 [Service]
 ExecStart=${executable} ${command}
 User=${user}
-EnvironmentFile=/etc/bitcensus/bitcensus.env
+EnvironmentFile=${SERVICE_ENV_FILE}
 StateDirectory=bitcensus
 CacheDirectory=bitcensus
 LimitNOFILE=65536
@@ -124,11 +150,15 @@ WantedBy=timers.target
 }
 
 /** Each file's text, by name. */
-export function unitFiles(places: UnitPlaces): Map<string, string> {
-  const files = new Map([["bitcensus.env.example", envExample.replace("@BITCOIN_DIR@", places.bitcoinDir)]]);
+export function unitFiles(settings: UnitSettings): Map<string, string> {
+  const example = envExample.replace("@BITCOIN_DIR@", settings.bitcoinDir);
+  const conf = settings.bitcoinConf && `BITCENSUS_BITCOIN_CONF=${settings.bitcoinConf}`;
+  const files = new Map([
+    ["bitcensus.env.example", conf ? example.replace(/^#BITCENSUS_BITCOIN_CONF=.*/m, conf) : example],
+  ]);
   for (const service of SERVICES) {
     const { name, description, when } = service;
-    files.set(`bitcensus-${name}.service`, serviceUnit(service, places));
+    files.set(`bitcensus-${name}.service`, serviceUnit(service, settings));
     if (typeof when === "object") files.set(`bitcensus-${name}.timer`, timerUnit(description, when.calendar));
   }
   return files;

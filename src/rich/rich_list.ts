@@ -1,18 +1,31 @@
 import type { Clock } from "../base/clock.ts";
+import { dateOfDay } from "../base/days.ts";
 import { BitcensusError, DecodeError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { seconds } from "../base/text.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { rawBlocksBytes } from "../node/blocks_folder.ts";
+import { ADDRESS_TYPES } from "../bitcoin/script_type.ts";
+import { ageHeightsAt } from "../node/coin_ages.ts";
+import { rawBlocksBytes } from "../node/config/blocks_folder.ts";
 import type { ChainNode } from "../node/chain_node.ts";
-import { baseBlockOf, GateError, type GateName, passGates, type UtxoNode } from "../node/utxo_gate.ts";
-import type { RichRow, RichStore } from "../store/rich_store.ts";
-import { CoinSummer } from "../tally/coin_summer.ts";
-import { ScratchTally, type WorkSettings } from "../tally/scratch_tally.ts";
+import {
+  baseBlockOf,
+  checkSnapshotTotals,
+  type SnapshotCheckName,
+  SnapshotMismatchError,
+  type UtxoNode,
+} from "../node/utxo/snapshot_checks.ts";
+import { SHORT_STORE_WAIT_MS, waitForStore } from "../store/outage.ts";
+import { AGE_FLOORS } from "../tables/chain_figures.ts";
+import type { RichRow, RichStore } from "../tables/rich_store.ts";
+import { type Band, bandRows, Ranking } from "../tally/balances.ts";
+import { ageRows, CoinCounts, scriptRows } from "../tally/coin_counts.ts";
+import type { WorkSettings } from "../tally/scratch_tally.ts";
 import { type DumpSettings, removeDump } from "./dump.ts";
-import { type Band, type Holder, Ranking } from "./ranking.ts";
+import { RichPool } from "./pool.ts";
+import type { Holder } from "./ranking.ts";
 import type { RichState } from "./rich_state.ts";
-import { dumpedSnapshot, type Source, vetSnapshot } from "./source.ts";
+import { dumpedSnapshot, openCheckedSnapshot, type Source } from "./source.ts";
 
 const LEADERS = 10;
 
@@ -33,6 +46,7 @@ export interface RichSettings extends WorkSettings, DumpSettings {
   readonly txoutsetHash: string | undefined;
   readonly keep: boolean;
   readonly top: number;
+  readonly workers: number;
   readonly blocksFolder: string | undefined;
 }
 
@@ -41,11 +55,11 @@ export interface RichSummary {
   readonly network: string;
   readonly snapshot: { readonly path: string; readonly origin: Source["origin"]; readonly kept: boolean };
   readonly snapshot_hash: string;
-  /** Null, as is the time, in a dry run with no node. */
+  /** The height and time are null in a dry run with no node. */
   readonly snapshot_height: number | null;
   readonly snapshot_time: string | null;
   readonly txoutset_hash: string;
-  readonly gates: readonly GateName[];
+  readonly gates: readonly SnapshotCheckName[];
   readonly coins: number;
   readonly supply_sat: number;
   readonly funded_addresses: number;
@@ -62,18 +76,32 @@ export interface RichSummary {
 
 async function sumCoins(job: RichJob, settings: RichSettings, { file, base, expected }: Source) {
   const startedMs = job.clock.monotonicMs();
-  using tally = new ScratchTally(job.network, file.header.coinCount, settings);
-  const summer = new CoinSummer(tally.table, tally.spill);
-  const totals = await file.read(summer, job);
-  const gates = passGates(file.path, totals, expected);
-  // The hash covers the coins, and not the header that names their block.
+  const ages = base && job.store && await ageHeightsAt(job.utxo!.node, base, AGE_FLOORS);
+  const firstYounger = ages?.firstYounger ?? [];
+  await using pool = new RichPool(job.network, file, { ...settings, firstYounger });
+  const totals = await pool.sum(job);
+  const gates = checkSnapshotTotals(file.path, totals, expected);
+  // The hash does not cover the file's header, so check that the block it names fits the coins.
   if (base !== undefined && totals.highestHeight > base.height) {
-    throw new GateError(`${file.path} is of block ${base.height}, yet holds a coin of block ${totals.highestHeight}`);
+    throw new SnapshotMismatchError(
+      `${file.path} is of block ${base.height}, yet holds a coin of block ${totals.highestHeight}`,
+    );
   }
-  const ranking = new Ranking(job.network, settings.top);
-  for await (const table of tally.tables(job)) ranking.add(table);
+  const [ranking, counts] = [new Ranking<Holder>(settings.top), new CoinCounts(firstYounger)];
+  const shares = await pool.rank(settings.top, job.signal);
+  for (const share of shares) {
+    ranking.merge(share);
+    counts.merge(share.coins);
+  }
+  const spills = shares.reduce((sum, share) => sum + share.spills, 0);
   const elapsedMs = job.clock.monotonicMs() - startedMs;
-  return { totals, gates, ranking, unaddressed: summer.unaddressed, spills: tally.spills, elapsedMs };
+  return { totals, gates, ...ranking.result(), coins: counts.sums, day: ages?.day, spills, elapsedMs };
+}
+
+function withoutAddress(types: readonly number[]): RichSummary["no_address"] {
+  const sumOf = (part: number): number =>
+    types.slice(2 * ADDRESS_TYPES).reduce((sum, value, index) => index % 2 === part ? sum + value : sum, 0);
+  return { coins: sumOf(0), value_sat: sumOf(1) };
 }
 
 async function datedRows(holders: readonly Holder[], node: ChainNode | undefined): Promise<RichRow[]> {
@@ -92,7 +120,7 @@ async function datedRows(holders: readonly Holder[], node: ChainNode | undefined
   }));
 }
 
-/** A pruned node's files are not the chain's size. */
+/** The size of the block files. Null for a pruned node, whose files hold only part of the chain. */
 async function measureBlocks(node: ChainNode | undefined, folder: string | undefined): Promise<number | null> {
   return node === undefined || folder === undefined || (await node.info())?.pruned ? null : rawBlocksBytes(folder);
 }
@@ -100,23 +128,23 @@ async function measureBlocks(node: ChainNode | undefined, folder: string | undef
 export async function runRichList(job: RichJob, settings: RichSettings): Promise<RichSummary> {
   const { utxo, store, state, clock, network } = job;
   const startedMs = clock.monotonicMs();
-  const published = await store?.published();
-  const vetting = { ...job, published, dryRun: store === undefined };
+  const published = store && await waitForStore(job, SHORT_STORE_WAIT_MS, () => store.published());
+  const checkContext = { ...job, published, dryRun: store === undefined };
   using source = settings.snapshot === undefined
-    ? await dumpedSnapshot({ ...job, ...utxo! }, settings, vetting)
-    : await vetSnapshot({ path: settings.snapshot, hash: settings.txoutsetHash, origin: "file" }, vetting);
+    ? await dumpedSnapshot({ ...job, ...utxo! }, settings, checkContext)
+    : await openCheckedSnapshot({ path: settings.snapshot, hash: settings.txoutsetHash, origin: "file" }, checkContext);
   const { file, base, origin } = source;
   const release = (): void => origin === "file" ? undefined : settings.keep ? state.forgetDump() : removeDump(state);
 
-  const { totals, gates, ranking, unaddressed, spills, elapsedMs } = await sumCoins(job, settings, source).catch(
+  const { totals, gates, holders, bands, coins, day, spills, elapsedMs } = await sumCoins(job, settings, source).catch(
     (error) => {
       // A bad dump must not be resumed.
-      if (error instanceof DecodeError || error instanceof GateError) release();
+      if (error instanceof DecodeError || error instanceof SnapshotMismatchError) release();
       throw error;
     },
   );
-  const rows = await datedRows(ranking.top(), utxo?.node);
-  const distribution = ranking.distribution();
+  const rows = await datedRows(holders, utxo?.node);
+  const distribution = bandRows(bands);
   const time = base === undefined ? null : new Date(1000 * base.time).toISOString();
   const stats = {
     funded_addresses: distribution.reduce((sum, { addresses }) => sum + addresses, 0),
@@ -125,12 +153,32 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
   };
   if (store !== undefined) {
     const raw_height = stats.raw_blocks_bytes === null ? null : await utxo!.node.height();
-    // Still on the chain, so the dates are of its own branch too.
+    // Check that the base block is still active. If so, the dates fetched above came from its branch.
     const block = await baseBlockOf(utxo!.node, file);
-    await store.publish({
-      ...{ replacing: published, block, blockTime: time!, rows, distribution, stats: { ...stats, raw_height } },
+    const result = {
+      replacing: published,
+      block,
+      blockTime: time!,
+      rows,
+      distribution,
+      stats: { ...stats, raw_height },
+      run: day === undefined ? undefined : {
+        totals: {
+          day: dateOfDay(day),
+          supply_sat: totals.satoshis,
+          coins: totals.coins,
+          funded_addresses: stats.funded_addresses,
+        },
+        scripts: scriptRows(coins.types),
+        ages: ageRows(coins.ages, AGE_FLOORS),
+      },
       time: new Date(clock.wallMs()).toISOString(),
-    });
+    };
+    const notes = await waitForStore(job, SHORT_STORE_WAIT_MS, () => store.publish(result));
+    if (day === undefined) {
+      notes.push("This run's figures are not kept in the rich_run tables: its block's day is unknown");
+    }
+    for (const note of notes) job.reporter.note(note);
   }
   release();
   return {
@@ -143,7 +191,7 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
     gates,
     coins: totals.coins,
     ...stats,
-    no_address: { coins: unaddressed.coins, value_sat: unaddressed.satoshis },
+    no_address: withoutAddress(coins.types),
     ranked: rows.length,
     leaders: rows.slice(0, LEADERS),
     distribution,

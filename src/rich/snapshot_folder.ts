@@ -1,11 +1,12 @@
 import { join } from "node:path";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { freeBytes, removeIfPresent, statIfVisible } from "../base/files.ts";
-import { gigabytes } from "../base/text.ts";
+import { gigabytes, shellWord } from "../base/text.ts";
+import { traverseAclCommands } from "../node/access_remedy.ts";
 
 export const ACCESS_REMEDY = "Run as the node's user, or give the folder a default ACL that lets this user read";
 
-/** Makes a file as Core would, under umask 0077. Only a default ACL on the folder leaves it readable by others. */
+/** Whether others can read a file created with Core's umask of 0077, which takes a default ACL on the folder. */
 function newFilesAreShared(folder: string): boolean {
   const probe = join(folder, `.bitcensus-probe-${Deno.pid}`);
   const umask = Deno.umask(0o077);
@@ -31,12 +32,17 @@ export function checkSnapshotAccess(folder: string, nodeUid: number | undefined)
   } catch (cause) {
     throw unwritable(folder, cause);
   }
-  // Where nothing else tells, a folder that only its owner may write in must be the node's.
+  // If the node's user is unknown and only the folder's owner may write there, assume that the owner is the node.
   const writer = nodeUid ?? (found && (found.mode! & 0o022) === 0 ? found.uid : undefined) ?? Deno.uid();
   if (shared || writer === Deno.uid() || Deno.uid() === 0) return;
+  const commands = [
+    `mkdir -p ${shellWord(folder)}`,
+    `setfacl -m u:${writer}:rwx,d:u:${Deno.uid()}:r ${shellWord(folder)}`,
+    ...traverseAclCommands(writer!, folder),
+  ];
   throw new BitcensusError(
     `This user could not read the snapshot: the node runs as user ${writer}, and keeps its files to itself. ` +
-      `${ACCESS_REMEDY}: setfacl -m u:${writer}:rwx,d:u:${Deno.uid()}:r ${folder}`,
+      `Run as the node's user, or share the folder, as this user: ${commands.join(" && ")}`,
   );
 }
 

@@ -1,15 +1,19 @@
-import { readHeader } from "../bitcoin/block.ts";
-import { ByteWriter, concat, hashFromHex, sha256d } from "../bitcoin/bytes.ts";
+import { HEADER_BYTES, readHeader } from "../bitcoin/block.ts";
+import { ByteWriter, concat, hashFromHex, hashToHex, sha256d, viewOf } from "../bitcoin/bytes.ts";
 import type { SimulatedBlock } from "./node.ts";
 import type { SeededRandom } from "./random.ts";
 
-/** The header of regtest's first block, which is how a node's network is told. */
-const GENESIS_HEADER = Uint8Array.fromHex(
+/** Regtest's genesis block, by which a node's network is identified. Its one output cannot be spent. */
+const GENESIS_BLOCK = Uint8Array.fromHex(
   "01000000" + "00".repeat(32) + "3ba3edfd7a7b12b27ac72c3e67768f617fc81bc3888a51323a9fb8aa4b1e5e4a" +
-    "dae5494dffff7f2002000000",
+    "dae5494dffff7f2002000000" +
+    "0101000000010000000000000000000000000000000000000000000000000000000000000000ffffffff4d04ffff001d01044554" +
+    "68652054696d65732030332f4a616e2f32303039204368616e63656c6c6f72206f6e206272696e6b206f66207365636f6e642062" +
+    "61696c6f757420666f722062616e6b73ffffffff0100f2052a01000000434104678afdb0fe5548271967f1a67130b7105cd6a828" +
+    "e03909a67962e0ea1f61deb649f6bc3f4cef38c4f35504e51ec112de5c384df7ba0b8d578a4c702b6bf11d5fac00000000",
 );
-const FIRST_BLOCK_TIME = Date.UTC(2024, 0, 1) / 1000;
-const BLOCK_SECONDS = 86_400;
+const FIRST_BLOCK_TIME = Date.UTC(2023, 0, 1) / 1000;
+const BLOCK_SECONDS = 3 * 86_400;
 export const SUBSIDY = 50e8;
 
 export interface Output {
@@ -30,7 +34,7 @@ export interface Transaction {
 }
 
 /** Each common kind of address: what comes before its hash, the hash's length, and what follows. */
-const SCRIPT_FORMS = {
+export const SCRIPT_FORMS = {
   p2pkh: [[0x76, 0xa9, 20], 20, [0x88, 0xac]],
   p2sh: [[0xa9, 20], 20, [0x87]],
   p2wpkh: [[0, 20], 20, []],
@@ -51,14 +55,45 @@ function writeOutputs(writer: ByteWriter, outputs: readonly Output[]): ByteWrite
   return writer;
 }
 
+/** Shares no code with the check of real blocks, so that each tests the other. */
+export function merkleRoot(level: readonly Uint8Array[]): Uint8Array {
+  if (level.length <= 1) return level[0]!;
+  return merkleRoot(level.flatMap((left, at) => at % 2 ? [] : [sha256d(concat([left, level[at + 1] ?? left]))]));
+}
+
+/** What the index reads of `getblock HASH 3`. */
+function verboseBlock(block: Uint8Array, transactions: readonly { length: number; inputs: readonly Coin[] }[]): object {
+  const view = viewOf(block);
+  let end = block.length - transactions.reduce((sum, { length }) => sum + length, 0);
+  return {
+    version: view.getUint32(0, true),
+    previousblockhash: hashToHex(block.subarray(4, 36)),
+    merkleroot: hashToHex(block.subarray(36, 68)),
+    time: view.getUint32(68, true),
+    bits: hashToHex(block.subarray(72, 76)),
+    nonce: view.getUint32(76, true),
+    size: block.length,
+    tx: transactions.map(({ length, inputs }) => ({
+      hex: block.subarray(end, end += length).toHex(),
+      vin: inputs.map(({ value, script, height }) => ({
+        prevout: { value: value / 1e8, height, scriptPubKey: { hex: script.toHex() } },
+      })),
+    })),
+  };
+}
+
 /** A chain that is well formed but obeys no consensus rule: nothing is signed or mined. */
 export class SimulatedChain {
-  readonly blocks: SimulatedBlock[] = [];
+  readonly blocks: SimulatedBlock[] = [
+    {
+      height: 0,
+      hash: readHeader(GENESIS_BLOCK).hash,
+      block: GENESIS_BLOCK,
+      spent: Uint8Array.of(1, 0),
+      verbose: () => verboseBlock(GENESIS_BLOCK, [{ length: GENESIS_BLOCK.length - HEADER_BYTES - 1, inputs: [] }]),
+    },
+  ];
   readonly coins: Coin[] = [];
-
-  constructor() {
-    this.add([{ inputs: [], outputs: [] }]);
-  }
 
   get hashes(): string[] {
     return this.blocks.map(({ hash }) => hash);
@@ -73,10 +108,14 @@ export class SimulatedChain {
   }
 
   /** The first transaction is the coinbase, and has no inputs. */
-  add(transactions: readonly Transaction[]): SimulatedBlock {
+  add(
+    transactions: readonly Transaction[],
+    time: number = FIRST_BLOCK_TIME + this.blocks.length * BLOCK_SECONDS,
+  ): SimulatedBlock {
     const height = this.blocks.length;
     const body = new ByteWriter().compactSize(transactions.length);
     const spent = new ByteWriter().compactSize(transactions.length);
+    const txids: Uint8Array[] = [], parts: Parameters<typeof verboseBlock>[1][number][] = [];
     for (const { inputs, outputs } of transactions) {
       const coinbase = inputs.length === 0;
       const writer = new ByteWriter().uint32(2).compactSize(Math.max(1, inputs.length));
@@ -86,19 +125,19 @@ export class SimulatedChain {
       const bytes = writeOutputs(writer, outputs).uint32(0).finish();
       const txid = sha256d(bytes);
       outputs.forEach((output, index) => this.coins.push({ ...output, txid, index, height, coinbase }));
+      txids.push(txid);
+      parts.push({ length: bytes.length, inputs });
       body.bytes(bytes);
       writeOutputs(spent, inputs);
     }
-    const header = height === 0
-      ? GENESIS_HEADER
-      : new ByteWriter().uint32(4).bytes(hashFromHex(this.blocks.at(-1)!.hash))
-        .bytes(sha256d(body.finish())).uint32(FIRST_BLOCK_TIME + height * BLOCK_SECONDS).uint32(0x207fffff).uint32(0)
-        .finish();
-    const block = {
+    const header = new ByteWriter().uint32(4).bytes(hashFromHex(this.blocks.at(-1)!.hash)).bytes(merkleRoot(txids))
+      .uint32(time).uint32(0x207fffff).uint32(0).finish();
+    const block: SimulatedBlock = {
       height,
       hash: readHeader(header).hash,
       block: concat([header, body.finish()]),
       spent: spent.finish(),
+      verbose: () => verboseBlock(block.block, parts),
     };
     this.blocks.push(block);
     return block;

@@ -14,7 +14,7 @@ export class SimulatedIpinfo implements AsyncDisposable {
   latencyMs = 0;
   /** Whether the legacy plan includes batches. */
   batches = true;
-  /** Returning a response answers in the service's place. */
+  /** If it returns a response, that replaces the simulated one. */
   intercept: ((request: IpinfoRequest) => Response | void | Promise<Response | void>) | undefined;
   /** Replies that stand in for the made-up ones, by address. */
   readonly entries = new Map<string, unknown>();

@@ -1,4 +1,4 @@
-import { type Endpoint, parseIp } from "../bitcoin/endpoint.ts";
+import { type Endpoint, parseIp } from "../bitcoin/p2p/endpoint.ts";
 
 /** TCP servers on loopback addresses, closed together with all their connections. */
 export class LoopbackServers implements AsyncDisposable {

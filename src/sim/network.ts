@@ -1,12 +1,12 @@
-import { type Endpoint, i2pText, onionText } from "../bitcoin/endpoint.ts";
+import { type Endpoint, i2pText, onionText } from "../bitcoin/p2p/endpoint.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { ADDR_ENTRIES_MAX, type Gossip } from "../bitcoin/p2p_addr.ts";
+import { ADDR_ENTRIES_MAX, type Gossip } from "../bitcoin/p2p/addr.ts";
 import { LoopbackServers } from "./loopback.ts";
 import { type PeerProfile, servePeer } from "./peer.ts";
 import { SeededRandom } from "./random.ts";
 
-/** Live nodes are in 127.16/12, refusing addresses in 127.32/12 and silent ones in 127.128/9. */
-const SECOND_OCTET = { live: 16, refusing: 32, silent: 128 };
+/** Live nodes are in 127.16/12, refusing addresses in 127.32/12, and silent and invented ones in 127.128/9. */
+const SECOND_OCTET = { live: 16, refusing: 32, silent: 128, invented: 192 };
 export const SILENT_RANGE = "127.128.0.0/9";
 const SEEDS = 8;
 const CURRENT_AGENTS = [
@@ -31,9 +31,11 @@ export interface NetworkPlan {
   /** Onion and I2P addresses in the gossip. */
   readonly hidden: number;
   readonly latencyMs: readonly [least: number, most: number];
-  /** The mean delay of the tenth of the nodes that are old. */
+  /** The mean delay before an old node answers `getaddr`. A tenth of the nodes are old. */
   readonly lateReplyMs: number;
   readonly height: number;
+  /** Whether a tenth of the nodes answer `getaddr` with invented addresses, all fresh and all different. */
+  readonly flooded?: boolean;
 }
 
 /** Spreads addresses over a block's sixteen /16s. */
@@ -62,7 +64,10 @@ export class SimulatedNetwork implements AsyncDisposable {
         height: Math.max(0, plan.height - (random.below(30) === 0 ? random.below(plan.height) : 0)),
         latencyMs: plan.latencyMs[0] + random.below(plan.latencyMs[1] - plan.latencyMs[0] + 1),
         getaddrDelayMs: old ? -Math.log(1 - random.fraction()) * plan.lateReplyMs : undefined,
-        addresses: () => sample(book, { index, currentCount, seed: plan.seed }),
+        addresses: () =>
+          plan.flooded && index % 10 === 5
+            ? invent(Math.floor(index / 10), now)
+            : sample(book, { index, currentCount, seed: plan.seed }),
       };
       const serve = (connection: Deno.Conn): Promise<void> => servePeer(connection, plan.network, profile);
       this.live.push(this.#servers.listen(hostAt("live", index), 0, serve));
@@ -88,9 +93,15 @@ export class SimulatedNetwork implements AsyncDisposable {
   }
 }
 
+function invent(reply: number, time: number): Gossip[] {
+  return Array.from({ length: ADDR_ENTRIES_MAX }, (_, index) => (
+    { network: "ipv4", host: hostAt("invented", reply * ADDR_ENTRIES_MAX + index), port: 8339, time }
+  ));
+}
+
 /**
- * A node's reply: a random sample of Core's size. So that nothing is left to chance, it starts with the next node
- * and with this node's own share of the book.
+ * A node's reply to `getaddr`: a random sample of the size that Core sends. It always includes the next node and this
+ * node's share of all addresses, so that a crawl is certain to find every address.
  */
 function sample(
   book: readonly Gossip[],

@@ -1,5 +1,6 @@
 import { type BlockBytes, HEADER_BYTES, readHeader } from "../bitcoin/block.ts";
-import { ByteReader } from "../bitcoin/bytes.ts";
+import { ByteReader, hashToHex, viewOf } from "../bitcoin/bytes.ts";
+import { MEDIAN_BLOCKS, medianTimeOf } from "../bitcoin/median_time.ts";
 
 const CREDENTIALS = "simulated:simulated";
 const PARAMETERS_MAX = 3;
@@ -26,7 +27,7 @@ interface Call {
   readonly params: never[];
 }
 
-/** `what` is a REST path or an RPC method. Returning a response answers in the node's place. */
+/** `what` is a REST path or an RPC method. If it returns a response, that replaces the simulated one. */
 export type Interceptor = (what: string, params: readonly unknown[]) => Response | void | Promise<Response | void>;
 
 function transactionCount({ block }: BlockBytes): number {
@@ -85,10 +86,20 @@ export class SimulatedNode implements AsyncDisposable {
       hash,
       height,
       time,
+      mediantime: medianTimeOf(this.#timesUpTo(block)),
       confirmations,
       nTx: transactionCount(block),
       ...height > 0 && { previousblockhash: parent },
     };
+  }
+
+  #timesUpTo(last: SimulatedBlock): number[] {
+    const times: number[] = [];
+    for (let block: SimulatedBlock | undefined = last; block !== undefined && times.length < MEDIAN_BLOCKS;) {
+      times.unshift(viewOf(block.block).getUint32(68, true));
+      block = this.blocks.get(hashToHex(block.block.subarray(4, 36)));
+    }
+    return times;
   }
 
   #chainTip(hash: string, status: string): object {

@@ -1,16 +1,17 @@
 import { systemClock } from "../base/clock.ts";
-import { ByteWriter } from "../bitcoin/bytes.ts";
-import { isIp } from "../bitcoin/endpoint.ts";
+import { ByteReader, ByteWriter, sha256d } from "../bitcoin/bytes.ts";
+import { isIp } from "../bitcoin/p2p/endpoint.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { encodeAddrEntry, type Gossip } from "../bitcoin/p2p_addr.ts";
-import { type Message, message } from "../bitcoin/p2p_frames.ts";
-import { type Transport, type TransportName, v1Transport, V2Transport } from "../bitcoin/p2p_transport.ts";
-import { encodeVersion } from "../bitcoin/p2p_version.ts";
-import { type Connection, writeAll } from "../census/dialer.ts";
+import { encodeAddrEntry, type Gossip } from "../bitcoin/p2p/addr.ts";
+import { type Message, message } from "../bitcoin/p2p/frames.ts";
+import { HEADERS_MAX } from "../bitcoin/p2p/headers.ts";
+import { type Transport, type TransportName, v1Transport, V2Transport } from "../bitcoin/p2p/transport.ts";
+import { encodeVersion } from "../bitcoin/p2p/version.ts";
+import { type Connection, writeAll } from "../census/net/dialer.ts";
 
-const READ_COMMANDS: ReadonlyMap<string, number> = new Map([["ping", 8]]);
+const READ_COMMANDS: ReadonlyMap<string, number> = new Map([["ping", 8], ["getheaders", 4096]]);
 
-/** A simulated node. What is left out is as in a current Bitcoin Core. */
+/** How a simulated node behaves. The defaults are those of a current Bitcoin Core. */
 export interface PeerProfile {
   readonly userAgent?: string;
   readonly protocolVersion?: number;
@@ -20,11 +21,15 @@ export interface PeerProfile {
   readonly latencyMs?: number;
   /** Answers `getaddr` this much later, as Core did before 23. */
   readonly getaddrDelayMs?: number;
+  /** Its clock. */
+  readonly wallMs?: () => number;
   readonly transports?: readonly TransportName[];
+  /** Its chain's headers, from the genesis block on. Without them it ignores `getheaders`. */
+  readonly headers?: readonly Uint8Array[];
   readonly addresses?: () => readonly Gossip[];
 }
 
-/** A benchmark repeats the same entries millions of times. */
+/** Cached, because a benchmark sends the same entries millions of times. */
 const encodedEntries = { addr: new WeakMap<Gossip, Uint8Array>(), addrv2: new WeakMap<Gossip, Uint8Array>() };
 
 export function addrMessage(command: "addr" | "addrv2", entries: readonly Gossip[]): Message {
@@ -38,13 +43,31 @@ export function addrMessage(command: "addr" | "addrv2", entries: readonly Gossip
   return message(command, writer.finish());
 }
 
+const heightsByChain = new WeakMap<readonly Uint8Array[], Map<string, number>>();
+
+/** As Core answers `getheaders`. */
+function headersMessage(chain: readonly Uint8Array[], request: Uint8Array): Message {
+  const heights = heightsByChain.getOrInsertComputed(
+    chain,
+    () => new Map(chain.map((header, height) => [sha256d(header).toHex(), height])),
+  );
+  const reader = new ByteReader(request.subarray(4), "a getheaders message");
+  const known = Array.from({ length: reader.compactSize() + 1 }, () => heights.get(reader.take(32).toHex()));
+  const [stop, start = 0] = [known.pop() ?? Infinity, known.find((height) => height !== undefined)];
+  const headers = chain.slice(start + 1, Math.min(stop > start ? stop : Infinity, start + HEADERS_MAX) + 1);
+  const writer = new ByteWriter().compactSize(headers.length);
+  for (const header of headers) writer.bytes(header).uint8(0);
+  return message("headers", writer.finish());
+}
+
 export function greeting(profile: PeerProfile): Message[] {
   const { userAgent = "/Satoshi:30.0.0/", protocolVersion = 70016, services = 0xc09n, height = 0 } = profile;
-  const version = encodeVersion({ userAgent, protocolVersion, services, height, nonce: 1n }, Date.now());
+  const wallMs = profile.wallMs?.() ?? Date.now();
+  const version = encodeVersion({ userAgent, protocolVersion, services, height, nonce: 1n }, wallMs);
   return [message("version", version), ...protocolVersion >= 70016 ? [message("sendaddrv2")] : [], message("verack")];
 }
 
-/** Speaks for one node until the caller hangs up. */
+/** Plays one node's side of a connection until the caller hangs up. */
 export async function servePeer(connection: Connection, network: Network, profile: PeerProfile): Promise<void> {
   const magic = Uint8Array.fromHex(network.magic);
   let transport: Transport | undefined;
@@ -62,6 +85,7 @@ export async function servePeer(connection: Connection, network: Network, profil
     if (command === "verack") acknowledged = true;
     if (!acknowledged) return [];
     if (command === "ping") return [message("pong", Uint8Array.from(payload))];
+    if (command === "getheaders" && profile.headers) return [headersMessage(profile.headers, payload)];
     if (command !== "getaddr") return [];
     if (profile.getaddrDelayMs === undefined) return addresses();
     lateReply ??= setTimeout(() => send(addresses()).catch(() => {}), profile.getaddrDelayMs);

@@ -1,8 +1,8 @@
-import { type Endpoint, formatEndpoint } from "../bitcoin/endpoint.ts";
-import { writeAll } from "../census/dialer.ts";
+import { type Endpoint, formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
+import { writeAll } from "../census/net/dialer.ts";
 import { LoopbackServers } from "./loopback.ts";
 
-/** What becomes of a dial: a failure's code, or a peer that is handed the connection. It may take its time. */
+/** Decides a dial's result, possibly after a delay: a failure code, or a function that serves the connection. */
 export type Route<Code> = (host: string, port: number) => Answer<Code> | Promise<Answer<Code>>;
 type Answer<Code> = Code | ((connection: Deno.Conn) => Promise<unknown>);
 
@@ -18,7 +18,7 @@ async function take(connection: Deno.Conn, length: number): Promise<Uint8Array> 
 abstract class SimulatedProxy<Code> extends LoopbackServers {
   route: Route<Code>;
   readonly dialled: string[] = [];
-  /** Set it to have new callers hung up on. */
+  /** If true, new connections are closed at once. */
   down = false;
   readonly #endpoint: Endpoint = this.listen(
     "127.0.0.1",
@@ -40,8 +40,14 @@ abstract class SimulatedProxy<Code> extends LoopbackServers {
 
 /** Tor's SOCKS5 port. */
 export class SimulatedSocks extends SimulatedProxy<number> {
-  /** Each stands for a circuit. */
+  /** The credentials of each connection. Tor would give each distinct one its own circuit. */
   readonly credentials: string[] = [];
+  /** How many connects are worked on at once. The rest wait their turn, as behind Tor's `MaxClientCircuitsPending`. */
+  circuitsMax = Infinity;
+  /** The most connects that were ever unanswered at once, the waiting ones included. */
+  pendingPeak = 0;
+  #pending = 0;
+  readonly #waiting: (() => void)[] = [];
 
   protected async serve(connection: Deno.Conn): Promise<unknown> {
     const sized = async (): Promise<string> =>
@@ -55,15 +61,28 @@ export class SimulatedSocks extends SimulatedProxy<number> {
     await take(connection, 4);
     const [host, [high, low]] = [await sized(), await take(connection, 2)];
     this.dialled.push(host);
-    const answer = await this.route(host, 256 * high! + low!);
+    const answer = await this.#routeInTurn(host, 256 * high! + low!);
     await writeAll(connection, Uint8Array.of(5, typeof answer === "number" ? answer : 0, 0, 1, 0, 0, 0, 0, 0, 0));
     return typeof answer === "number" || answer(connection);
+  }
+
+  async #routeInTurn(host: string, port: number): Promise<Answer<number>> {
+    this.pendingPeak = Math.max(this.pendingPeak, ++this.#pending);
+    if (this.#pending > this.circuitsMax) await new Promise<void>((resolve) => this.#waiting.push(resolve));
+    try {
+      return await this.route(host, port);
+    } finally {
+      this.#pending--;
+      this.#waiting.shift()?.();
+    }
   }
 }
 
 /** An I2P router's SAM bridge. A name's destination is the name, with tildes for its dots. */
 export class SimulatedSam extends SimulatedProxy<string> {
   readonly sessions = new Set<string>();
+  /** Stands for building a session's tunnels, which a router does before it answers. */
+  buildTunnels = (): Promise<void> => Promise.resolve();
 
   protected async serve(connection: Deno.Conn): Promise<unknown> {
     const say = (line: string): Promise<void> => writeAll(connection, new TextEncoder().encode(`${line}\n`));
@@ -72,6 +91,7 @@ export class SimulatedSam extends SimulatedProxy<string> {
       const field = (name: string): string => new RegExp(` ${name}=(\\S+)`).exec(line)![1]!;
       if (line.startsWith("HELLO VERSION")) await say("HELLO REPLY RESULT=OK VERSION=3.1");
       if (line.startsWith("SESSION CREATE")) {
+        await this.buildTunnels();
         this.sessions.add(field("ID"));
         await say("SESSION STATUS RESULT=OK DESTINATION=private-key");
       }

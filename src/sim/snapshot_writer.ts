@@ -2,14 +2,14 @@ import { createHash, hash } from "node:crypto";
 import { ByteWriter, hashFromHex, hashToHex } from "../bitcoin/bytes.ts";
 import { SPECIAL_SCRIPTS } from "../bitcoin/packed_coin.ts";
 import { SNAPSHOT_MAGIC, SNAPSHOT_VERSION, type SnapshotHeader } from "../bitcoin/snapshot.ts";
-import type { Coin } from "./chain.ts";
+import type { Coin, Output } from "./chain.ts";
 
 const FLUSH_BYTES = 1_000_000;
 
-function varintOf(value: bigint): number[] {
+export function writeVarint(writer: ByteWriter, value: bigint): ByteWriter {
   const bytes = [Number(value & 127n)];
   for (let rest = value >> 7n; rest > 0n; rest >>= 7n) bytes.unshift(Number(--rest & 127n) | 128);
-  return bytes;
+  return writer.bytes(bytes);
 }
 
 function packAmount(value: number): bigint {
@@ -19,12 +19,14 @@ function packAmount(value: number): bigint {
   return 1n + exponent + 10n * (exponent < 9n ? digits / 10n * 9n + digits % 10n - 1n : digits - 1n);
 }
 
-function packScript(writer: ByteWriter, script: Uint8Array): void {
+/** As Core keeps an output in snapshots and undo files. */
+export function writePackedOutput(writer: ByteWriter, { value, script }: Output): void {
+  writeVarint(writer, packAmount(value));
   if (script.length === 25 && script[0] === 0x76) writer.uint8(0).bytes(script.subarray(3, 23));
   else if (script.length === 23 && script[0] === 0xa9) writer.uint8(1).bytes(script.subarray(2, 22));
   else if (script.length === 35 && script[0] === 33) writer.bytes(script.subarray(1, 34));
   else if (script.length === 67 && script[0] === 65) writer.uint8(4 + script[65]! % 2).bytes(script.subarray(2, 34));
-  else writer.bytes(varintOf(BigInt(script.length + SPECIAL_SCRIPTS))).bytes(script);
+  else writeVarint(writer, BigInt(script.length + SPECIAL_SCRIPTS)).bytes(script);
 }
 
 /** Writes a snapshot as `dumptxoutset` does, and returns its `txoutset_hash`. A group is one transaction's coins, by index. */
@@ -43,7 +45,7 @@ export function writeSnapshot(path: string, header: SnapshotHeader, groups: Iter
     file.bytes(coins[0]!.txid).compactSize(coins.length);
     for (const { txid, index, height, coinbase, value, script } of coins) {
       const code = 2 * height + Number(coinbase);
-      packScript(file.compactSize(index).bytes(varintOf(BigInt(code))).bytes(varintOf(packAmount(value))), script);
+      writePackedOutput(writeVarint(file.compactSize(index), BigInt(code)), { value, script });
       hashed.bytes(txid).uint32(index).uint32(code).uint64(value).sized(script);
     }
     if (file.length > FLUSH_BYTES) flush(true);

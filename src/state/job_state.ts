@@ -4,7 +4,8 @@ import { BitcensusError, LockHeldError, messageOf } from "../base/errors.ts";
 import { statIfPresent, statIfVisible } from "../base/files.ts";
 import { SqliteFile } from "./sqlite_file.ts";
 
-const GLANCE_MS_MAX = 2000;
+/** How long a starting job waits for `lockHolder` in another process to release its brief shared lock. */
+const SHARED_LOCK_WAIT_MS = 2000;
 
 /** A job's state file: its name, and the SQL that takes it from each `user_version` to the next. */
 export interface StateFormat {
@@ -57,7 +58,7 @@ function recordedHolder(folder: string, format: StateFormat): LockHolder | undef
   return peekState(folder, format, (file) => file.get<LockHolder>("SELECT pid, host, activity, since FROM lock"));
 }
 
-/** The process that runs the job now, if one does. It changes no file, and costs a job that is starting nothing. */
+/** The process that is running the job, if any. It changes no file, and cannot make a starting job fail. */
 export function lockHolder(folder: string, format: StateFormat): Partial<LockHolder> | undefined {
   const path = join(folder, `${format.job}.lock`);
   if (statIfPresent(path) === undefined) return undefined;
@@ -65,9 +66,11 @@ export function lockHolder(folder: string, format: StateFormat): Partial<LockHol
   return lock.tryLockSync(false) ? undefined : recordedHolder(folder, format) ?? {};
 }
 
-/** A lock that can be shared is held by no job, only by a glance from `lockHolder`. */
-function lockAlone(lock: Deno.FsFile): boolean {
-  for (const untilMs = performance.now() + GLANCE_MS_MAX; !lock.tryLockSync(true); lock.unlockSync()) {
+/**
+ * Takes the exclusive lock. If a shared lock is available, the holder is only `lockHolder` and not a job, so try again.
+ */
+function lockExclusively(lock: Deno.FsFile): boolean {
+  for (const untilMs = performance.now() + SHARED_LOCK_WAIT_MS; !lock.tryLockSync(true); lock.unlockSync()) {
     if (performance.now() > untilMs || !lock.tryLockSync(false)) return false;
   }
   return true;
@@ -81,7 +84,7 @@ function takeLock(folder: string, format: StateFormat): Deno.FsFile {
   } catch (cause) {
     throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name a writable --data-dir`, { cause });
   }
-  if (lockAlone(lock)) return lock;
+  if (lockExclusively(lock)) return lock;
   lock.close();
   const holder = recordedHolder(folder, format);
   const who = holder === undefined
@@ -107,7 +110,7 @@ export class JobState implements Disposable {
     this.#resources = resources.move();
   }
 
-  /** The lock row stays: it means something only while the OS lock is held. */
+  /** The `lock` row is not deleted, because it is only read while the OS lock is held. */
   [Symbol.dispose](): void {
     this.#resources.dispose();
   }

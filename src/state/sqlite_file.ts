@@ -1,7 +1,12 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
-import { BitcensusError, messageOf } from "../base/errors.ts";
+import { BitcensusError, messageOf, StoreUnavailableError } from "../base/errors.ts";
 
 const BUSY_TIMEOUT_MS = 30_000;
+/** Matches SQLite's "locked" errors by text, because the runtime gives some of them no code. */
+const LOCKED = /^(database (table )?is locked|locking protocol)/;
+
+/** A value, or all of a statement's named values. */
+type Parameter = SQLInputValue | Record<string, SQLInputValue>;
 
 export interface SqliteOptions {
   readonly readOnly?: boolean;
@@ -19,7 +24,7 @@ export class SqliteFile implements Disposable {
   constructor(path: string, { readOnly = false, bigInts = false }: SqliteOptions = {}) {
     this.path = path;
     this.#bigInts = bigInts;
-    this.#db = this.#explained(() => new DatabaseSync(path, { readOnly }));
+    this.#db = this.#withFileErrors(() => new DatabaseSync(path, { readOnly }));
     try {
       this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
       if (!readOnly) this.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
@@ -30,23 +35,28 @@ export class SqliteFile implements Disposable {
   }
 
   exec(sql: string): void {
-    this.#explained(() => this.#db.exec(sql));
+    this.#withFileErrors(() => this.#db.exec(sql));
   }
 
   run(sql: string, ...parameters: SQLInputValue[]): void {
-    this.#explained(() => this.#prepared(sql).run(...parameters));
+    this.#withFileErrors(() => this.#prepared(sql).run(...parameters));
   }
 
-  all<Row>(sql: string, ...parameters: SQLInputValue[]): Row[] {
-    return this.#explained(() => this.#prepared(sql).all(...parameters)) as Row[];
+  runEach(sql: string, parameters: Iterable<SQLInputValue[]>): void {
+    const statement = this.#withFileErrors(() => this.#prepared(sql));
+    for (const values of parameters) this.#withFileErrors(() => statement.run(...values));
+  }
+
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.#withFileErrors(() => this.#prepared(sql).all(...parameters as SQLInputValue[])) as Row[];
   }
 
   get<Row>(sql: string, ...parameters: SQLInputValue[]): Row | undefined {
-    return this.#explained(() => this.#prepared(sql).get(...parameters)) as Row | undefined;
+    return this.#withFileErrors(() => this.#prepared(sql).get(...parameters)) as Row | undefined;
   }
 
-  iterate<Row>(sql: string, ...parameters: SQLInputValue[]): Iterable<Row> {
-    return this.#explained(() => this.#prepared(sql).iterate(...parameters)) as Iterable<Row>;
+  iterate<Row>(sql: string, ...parameters: Parameter[]): Iterable<Row> {
+    return this.#withFileErrors(() => this.#prepared(sql).iterate(...parameters as SQLInputValue[])) as Iterable<Row>;
   }
 
   transaction<T>(work: () => T): T {
@@ -60,9 +70,23 @@ export class SqliteFile implements Disposable {
     }
   }
 
+  get inTransaction(): boolean {
+    return this.#db.isOpen && this.#db.isTransaction;
+  }
+
+  /** Empties the WAL into the file, unless a reader is in the way. */
+  checkpoint(): void {
+    this.exec("PRAGMA busy_timeout = 0");
+    try {
+      this.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+    } finally {
+      this.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+    }
+  }
+
   /** Ends any open transaction. After a full disk SQLite has already done so. */
   rollBack(): void {
-    if (this.#db.isTransaction) this.exec("ROLLBACK");
+    if (this.inTransaction) this.exec("ROLLBACK");
   }
 
   [Symbol.dispose](): void {
@@ -79,11 +103,15 @@ export class SqliteFile implements Disposable {
     return statement;
   }
 
-  #explained<T>(call: () => T): T {
+  #withFileErrors<T>(call: () => T): T {
     try {
       return call();
     } catch (cause) {
-      throw new BitcensusError(`Cannot use the SQLite file ${this.path}: ${messageOf(cause)}`, { cause });
+      const locked = LOCKED.test(messageOf(cause));
+      throw new (locked ? StoreUnavailableError : BitcensusError)(
+        `Cannot use the SQLite file ${this.path}: ${messageOf(cause)}`,
+        { cause },
+      );
     }
   }
 }

@@ -1,52 +1,88 @@
-import { Buffer } from "node:buffer";
+/** Rows on their way from a build's threads into a table, packed so that no object is made for one. */
+import type { RecordBatch } from "../tally/sorted_records.ts";
+import { type Table, visibleColumns } from "./declaration.ts";
 
-/** An address's totals as 32-bit words. An amount is a low word, then a high one. */
-export const RECEIVED = 0;
-export const SENT = 2;
-export const TX_COUNT = 4;
-export const FIRST_HEIGHT = 5;
-export const LAST_HEIGHT = 6;
-/** -1 if it has never spent more than zero. */
-export const LAST_SPEND_HEIGHT = 7;
-export const TOTAL_WORDS = 8;
+/** Values back to back, with three spare bytes after the last. */
+export type Texts = Pick<RecordBatch, "text" | "textEnds">;
 
-/** A row of `address_stats`, less its time. */
-export interface AddressRow {
-  readonly address: string;
-  readonly received_sat: bigint;
-  readonly sent_sat: bigint;
-  readonly tx_count: number;
-  readonly first_height: number | null;
-  readonly last_height: number | null;
-  readonly last_spend_height: number | null;
+export interface TableBatch {
+  readonly table: Table;
+  /** Each record's address starts its row's key. */
+  readonly records: RecordBatch;
+  /** Where each of the other columns is in a record. A `bigint` takes two words; an `int` takes one, and -1 is null. */
+  readonly offsets: Readonly<Record<string, number>>;
+  /** The values of the one `text` column besides the address, if there is one. They are ASCII, and at most 800 bytes. */
+  readonly texts?: Texts;
 }
 
-/** Rows in address order, in a form that moves between threads without being copied. */
-export interface RowBatch {
-  /** The addresses, back to back. */
-  readonly text: Uint8Array;
-  readonly textEnds: Uint32Array;
-  readonly totals: Int32Array;
+export const [KEY, INT, BIGINT, WRITE_TIME, TEXT] = [0, 1, 2, 3, 4];
+
+/** Where the value of each of the table's columns comes from, in their order. */
+export function columnSources({ table, offsets }: TableBatch): { name: string; kind: number; offset: number }[] {
+  return visibleColumns(table).map(([name, { type, writeTime }]) => ({
+    name,
+    kind: name === table.key[0]
+      ? KEY
+      : writeTime
+      ? WRITE_TIME
+      : type === "bigint"
+      ? BIGINT
+      : type === "text"
+      ? TEXT
+      : INT,
+    offset: offsets[name] ?? 0,
+  }));
 }
 
-function amountAt(words: Int32Array, at: number): bigint {
-  const low = words[at]! >>> 0;
-  const high = words[at + 1]! >>> 0;
-  return high < 2 ** 21 ? BigInt(high * 2 ** 32 + low) : BigInt(high) << 32n | BigInt(low);
+export function textBytesOf({ records, texts }: TableBatch): number {
+  return (records.textEnds.at(-1) ?? 0) + (texts?.textEnds.at(-1) ?? 0);
 }
 
-/** One at a time: a whole batch of objects outlives a collection, and the heap grows by a hundred megabytes. */
-export function* rowsOf({ text, textEnds, totals }: RowBatch): Generator<AddressRow> {
-  const addresses = Buffer.from(text.buffer, text.byteOffset, textEnds.at(-1) ?? 0);
-  for (let row = 0, at = 0; row < textEnds.length; row++, at += TOTAL_WORDS) {
-    yield {
-      address: addresses.toString("latin1", row === 0 ? 0 : textEnds[row - 1], textEnds[row]),
-      received_sat: amountAt(totals, at + RECEIVED),
-      sent_sat: amountAt(totals, at + SENT),
-      tx_count: totals[at + TX_COUNT]!,
-      first_height: totals[at + FIRST_HEIGHT]!,
-      last_height: totals[at + LAST_HEIGHT]!,
-      last_spend_height: totals[at + LAST_SPEND_HEIGHT]! < 0 ? null : totals[at + LAST_SPEND_HEIGHT]!,
-    };
+/** Copies by whole words, so it reads and writes up to three bytes past the end. Returns the end in `target`. */
+export function copyText(source: DataView, start: number, length: number, target: DataView, at: number): number {
+  for (let byte = 0; byte < length; byte += 4) target.setInt32(at + byte, source.getInt32(start + byte, true), true);
+  return at + length;
+}
+
+/** How a build's threads are to encode rows for the store. It is plain data, so that it can be sent to them. */
+export interface RowEncoding {
+  readonly format: "sqlite cells" | "json" | "postgres copy" | "clickhouse native";
+  readonly buildId: string;
+  /** For the `writeTime` columns. */
+  readonly time: string;
+}
+
+/** Consecutive rows of one table, in the form that its engine loads. */
+export interface EncodedRows {
+  readonly table: string;
+  readonly count: number;
+  readonly bytes: Uint8Array;
+}
+
+/** Sends each table's rows in pieces of about `pieceBytes`, one at a time. The next is gathered meanwhile. */
+export async function sendInPieces(
+  rows: AsyncIterable<EncodedRows>,
+  pieceBytes: number,
+  send: (table: string, chunks: readonly Uint8Array[]) => Promise<void>,
+): Promise<void> {
+  const waiting = new Map<string, { chunks: Uint8Array[]; bytes: number }>();
+  let sending = Promise.resolve();
+  const flush = async (table: string): Promise<void> => {
+    await sending;
+    sending = send(table, waiting.get(table)!.chunks);
+    // A failure is reported when it is awaited.
+    sending.catch(() => {});
+    waiting.delete(table);
+  };
+  try {
+    for await (const { table, bytes } of rows) {
+      const piece = waiting.getOrInsert(table, { chunks: [], bytes: 0 });
+      piece.chunks.push(bytes);
+      if ((piece.bytes += bytes.length) >= pieceBytes) await flush(table);
+    }
+    for (const table of [...waiting.keys()]) await flush(table);
+    await sending;
+  } finally {
+    await sending.catch(() => {});
   }
 }

@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { readText } from "../base/text.ts";
-import { formatEndpoint } from "../bitcoin/endpoint.ts";
+import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 
 const CERTIFICATE_BYTES_MAX = 4_000_000;
 

@@ -1,71 +1,81 @@
-import { ADDRESS_BYTES_MAX, AddressEncoder, BASE58_DIGITS, BECH32_DIGITS } from "../bitcoin/address_encoder.ts";
-import { kindOf, WITNESS } from "../bitcoin/address_key.ts";
+/** Divides all addresses into buckets: ranges in the order of their text. */
+import { PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "../bitcoin/address_key.ts";
+import { AddressOrder, POSITIONS_PER_INITIAL } from "../bitcoin/address_order.ts";
 import type { Network } from "../bitcoin/networks.ts";
 
-/** A cell is an address's first character and the next two of Base58 or three of bech32's data, in text order. */
-const CELLS_PER_GROUP = 32 ** 3;
-export const CELLS = 4 * CELLS_PER_GROUP;
-/** About how many cells mainnet's addresses fall in. */
-const BUSY_CELLS = 4800;
-const SHIFT_MAX = 5;
+/** The first position (see `AddressOrder`) of each bucket, in rising order from 0. */
+export type BucketStarts = readonly number[];
 
-const BECH32_RANK = BECH32_DIGITS.map((digit) => BECH32_DIGITS.toSorted().indexOf(digit));
-const POWERS_OF_58 = Float64Array.from({ length: 37 }, (_, exponent) => 58 ** exponent);
-/** Far more than the error of a leading-digits estimate made from 32 bits of the hash. */
-const DOUBT = 1e-3;
+/** About how mainnet's addresses divide. Another mix makes the buckets uneven, and changes no result. */
+const MAINNET_SHARES = [[PUBKEY_HASH, 0.42], [SCRIPT_HASH, 0.25], [WITNESS, 0.27], [WITNESS + 1, 0.06]] as const;
+const SAMPLES_PER_BUCKET = 32;
+/** A bucket of about this many addresses is folded within the CPU's caches. */
+const ADDRESSES_PER_BUCKET = 8000;
+const [BUCKETS_MIN, BUCKETS_MAX] = [64, 8192];
+/**
+ * A spill opens each bucket's file. With fewer records than these for each, that costs more than small buckets save in
+ * cache misses, or even more than splitting buckets later would.
+ */
+const RECORDS_PER_WRITE = { forCaches: 500, forTables: 48 };
+const INDEX_SHIFT = 14;
 
-/** How many cells (as a power of two) share a bucket, so that a usual bucket fills a quarter of a table. */
-export function bucketShiftFor(addresses: number, tableCapacity: number): number {
-  const cellsPerBucket = tableCapacity / 4 / (addresses / BUSY_CELLS);
-  return Math.max(0, Math.min(SHIFT_MAX, Math.floor(Math.log2(cellsPerBucket))));
+/** `capacities` are those of the tables that spill, and of the tables that fold. */
+export function bucketCountFor(addresses: number, capacities: { scan: number; fold: number }): number {
+  const forCaches = Math.min(addresses / ADDRESSES_PER_BUCKET, capacities.scan / RECORDS_PER_WRITE.forCaches);
+  // Another chain's mix of addresses may make some buckets several times the usual size.
+  const forTables = Math.min(4 * addresses / capacities.fold, capacities.scan / RECORDS_PER_WRITE.forTables);
+  return Math.ceil(Math.min(BUCKETS_MAX, Math.max(BUCKETS_MIN, forCaches, forTables)));
 }
 
-function bigEndian(word: number): number {
-  return (word << 24 | word << 8 & 0xff0000 | word >>> 8 & 0xff00 | word >>> 24) >>> 0;
+/** Buckets that would each hold an equal share of mainnet's addresses. */
+export function balancedStarts(network: Network, count: number): BucketStarts {
+  const [order, key] = [new AddressOrder(network), new Int32Array(6)];
+  const positions = Uint32Array.from(MAINNET_SHARES.flatMap(([kind, share]) => {
+    const length = Math.round(share * count * SAMPLES_PER_BUCKET);
+    key[0] = kind | 20 << 8;
+    return Array.from({ length }, (_, index) => {
+      // Hashes are spread evenly.
+      new DataView(key.buffer).setUint32(4, (index + 0.5) / length * 2 ** 32);
+      return order.positionOf(key, 0);
+    });
+  })).sort();
+  return Array.from({ length: count }, (_, bucket) => bucket === 0 ? 0 : positions[bucket * SAMPLES_PER_BUCKET]!);
 }
 
-/** Numbers ranges of addresses in the order of their text, nearly always without spelling the address out. */
+/** Format 1 had 2^15 cells for each initial, by two Base58 digits or three of bech32, and 2^`shift` cells in a bucket. */
+export function formatOneStarts(network: Network, shift: number): BucketStarts {
+  const { bech32Start } = new AddressOrder(network);
+  return Array.from({ length: 4 << 15 - shift }, (_, bucket) => {
+    const [start, cell] = [(bucket >> 15 - shift) * POSITIONS_PER_INITIAL, (bucket << shift) % 2 ** 15];
+    return start + (start === bech32Start ? cell * 32 ** 3 : Math.min(cell, 58 ** 2) * 58 ** 3);
+  });
+}
+
 export class BucketMap {
-  readonly encoder: AddressEncoder;
-  readonly #shift: number;
-  /** The first cell of the addresses that start with each character. */
-  readonly #groups = new Int32Array(128);
-  readonly #bech32Group: number;
-  readonly #text = new Uint8Array(ADDRESS_BYTES_MAX);
+  readonly order: AddressOrder;
+  readonly count: number;
+  /** Ends with a start that no position reaches. */
+  readonly #starts: Float64Array;
+  /** By a position's top bits, the first bucket that it can be in. */
+  readonly #index = new Int32Array(2 ** (32 - INDEX_SHIFT));
 
-  constructor(network: Network, shift: number) {
-    this.encoder = new AddressEncoder(network);
-    this.#shift = shift;
-    const initials = [...network.name === "mainnet" ? "13" : "2mn", network.bech32Prefix[0]!].sort();
-    initials.forEach((initial, index) => this.#groups[initial.charCodeAt(0)] = index * CELLS_PER_GROUP);
-    this.#bech32Group = this.#groups[network.bech32Prefix.charCodeAt(0)]!;
+  constructor(network: Network, starts: BucketStarts) {
+    this.order = new AddressOrder(network);
+    this.count = starts.length;
+    this.#starts = Float64Array.from([...starts, Infinity]);
+    const firstSlot = (bucket: number): number => Math.ceil(this.#starts[bucket]! / 2 ** INDEX_SHIFT);
+    starts.forEach((_, bucket) => this.#index.fill(bucket, firstSlot(bucket), firstSlot(bucket + 1)));
+  }
+
+  /** Text that sorts before each of a bucket's addresses, and after all those of earlier buckets. */
+  lowerBoundOf(bucket: number): string {
+    return this.order.prefixAt(this.#starts[bucket]!);
   }
 
   bucketOf(keys: Int32Array, at: number): number {
-    const kind = kindOf(keys[at]!);
-    const top = bigEndian(keys[at + 1]!);
-    if (kind < WITNESS) {
-      return this.#base58Cell(keys, at, this.encoder.versionByte(kind) * 2 ** 32 + top) >> this.#shift;
-    }
-    const cell = BECH32_RANK[kind - WITNESS]! << 10 | BECH32_RANK[top >>> 27]! << 5 | BECH32_RANK[top >>> 22 & 31]!;
-    return this.#bech32Group + cell >> this.#shift;
-  }
-
-  /** `top` is the first five of the 25 bytes that Base58 spells. */
-  #base58Cell(keys: Int32Array, at: number, top: number): number {
-    // One leading zero byte is spelled "1"; more are rare enough to spell out.
-    if (top >= 2 ** 24) {
-      const value = top * 2 ** 160;
-      let digits = 32;
-      while (value >= POWERS_OF_58[digits]!) digits++;
-      const leading = value / POWERS_OF_58[digits - (top < 2 ** 32 ? 2 : 3)]!;
-      const whole = Math.floor(leading);
-      if (leading - whole > DOUBT && leading - whole < 1 - DOUBT) {
-        return this.#groups[BASE58_DIGITS[whole / 58 ** 2 | 0]!]! + whole % 58 ** 2;
-      }
-    }
-    const text = this.#text;
-    this.encoder.write(keys, at, text, 0);
-    return this.#groups[text[0]!]! + BASE58_DIGITS.indexOf(text[1]!) * 58 + BASE58_DIGITS.indexOf(text[2]!);
+    const position = this.order.positionOf(keys, at);
+    let bucket = this.#index[position >>> INDEX_SHIFT]!;
+    while (position >= this.#starts[bucket + 1]!) bucket++;
+    return bucket;
   }
 }

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { removeIfPresent, statIfVisible, syncPath } from "../base/files.ts";
-import { CELLS } from "./bucket_map.ts";
 import { DamagedBucketError, type RecordFile, writeAt } from "./record_file.ts";
 
 const SYNCS_AT_ONCE = 32;
+/** The highest number that format 1 could give a bucket is just below this. */
+const BUCKETS_MAX = 2 ** 17;
 
 /** Each bucket that holds anything, and its length in bytes, in bucket order. */
 export type BucketLengths = readonly (readonly [bucket: number, bytes: number])[];
@@ -13,7 +14,7 @@ export class Buckets {
   readonly folder: string;
   readonly lengths: BigInt64Array;
 
-  constructor(folder: string, lengths: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(8 * CELLS))) {
+  constructor(folder: string, lengths: BigInt64Array = new BigInt64Array(new SharedArrayBuffer(8 * BUCKETS_MAX))) {
     this.folder = folder;
     this.lengths = lengths;
   }
@@ -24,9 +25,10 @@ export class Buckets {
 
   files(): RecordFile[] {
     const files: RecordFile[] = [];
-    this.lengths.forEach((bytes, bucket) => {
+    for (let bucket = 0; bucket < BUCKETS_MAX; bucket++) {
+      const bytes = this.lengths[bucket]!;
       if (bytes > 0n) files.push({ path: this.#path(bucket), bucket, bytes: Number(bytes) });
-    });
+    }
     return files;
   }
 

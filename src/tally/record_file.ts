@@ -1,13 +1,17 @@
 import { crc32 } from "node:zlib";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { readFully } from "../base/files.ts";
-import { keyWordsOf } from "../bitcoin/address_key.ts";
-import { TOTAL_WORDS } from "../store/row_batch.ts";
-import { ENTRY_WORDS } from "./table.ts";
+import { viewOf } from "../bitcoin/bytes.ts";
+import type { RecordLayout } from "./record.ts";
+import { RecordPacker } from "./record_packing.ts";
 
-/** A frame is its length in words, a CRC-32, and whole records. The CRC also covers which bucket it belongs to. */
-const HEAD_WORDS = 2;
-const FRAME_WORDS_MAX = 1 << 16;
+/**
+ * A frame is its length, a CRC-32, and whole records. The CRC also covers which bucket it belongs to. A negative length
+ * counts bytes, and the records are packed. In format 1 it was positive and counted words, and they were not.
+ */
+const HEAD_BYTES = 8;
+const FRAME_BYTES_MAX = 1 << 18;
+const PACKED_BYTES_MAX = 1 << 16;
 
 export class DamagedBucketError extends BitcensusError {
   override name = "DamagedBucketError";
@@ -24,8 +28,9 @@ export interface RecordFile {
   readonly bytes: number;
 }
 
-function bytesOf(words: Int32Array, start: number, end: number): Uint8Array {
-  return new Uint8Array(words.buffer, 4 * start, 4 * (end - start));
+/** About the size in a file of a record with the usual key, a 20-byte hash. */
+export function usualRecordBytes({ width }: RecordLayout): number {
+  return 22 + Math.ceil(1.5 * width);
 }
 
 export function writeAt(path: string, offset: number, bytes: Uint8Array): void {
@@ -42,54 +47,74 @@ export function writeAt(path: string, offset: number, bytes: Uint8Array): void {
 
 /** Gathers records and hands them on a frame at a time. */
 export class FrameWriter {
-  /** Changed only when flushed. */
+  /** Change it only after a flush. */
   bucket = 0;
-  readonly #words: Int32Array;
+  readonly #bytes: Uint8Array;
+  readonly #view: DataView;
   readonly #emit: (bucket: number, frame: Uint8Array) => void;
-  #length = HEAD_WORDS;
+  readonly #packer: RecordPacker;
+  #length = HEAD_BYTES;
 
-  constructor(emit: (bucket: number, frame: Uint8Array) => void, frameWords: number = FRAME_WORDS_MAX) {
+  constructor(
+    layout: RecordLayout,
+    emit: (bucket: number, frame: Uint8Array) => void,
+    frameBytes: number = PACKED_BYTES_MAX,
+  ) {
+    this.#packer = new RecordPacker(layout);
     this.#emit = emit;
-    this.#words = new Int32Array(frameWords);
+    this.#bytes = new Uint8Array(frameBytes);
+    this.#view = viewOf(this.#bytes);
   }
 
-  add(source: Int32Array, keyAt: number, totalsAt: number): void {
-    const words = this.#words;
-    if (this.#length + ENTRY_WORDS > words.length) this.flush();
-    let length = this.#length;
-    for (let word = 0, count = keyWordsOf(source[keyAt]!); word < count; word++) {
-      words[length++] = source[keyAt + word]!;
-    }
-    for (let word = 0; word < TOTAL_WORDS; word++) words[length++] = source[totalsAt + word]!;
-    this.#length = length;
+  add(source: Int32Array, keyAt: number, recordAt: number): void {
+    if (this.#length + this.#packer.bytesMax > this.#bytes.length) this.flush();
+    this.#length = this.#packer.pack(source, keyAt, recordAt, this.#view, this.#length);
   }
 
   flush(): void {
-    if (this.#length === HEAD_WORDS) return;
-    this.#words[0] = this.#length;
-    this.#words[1] = crc32(bytesOf(this.#words, HEAD_WORDS, this.#length), this.bucket);
-    this.#emit(this.bucket, bytesOf(this.#words, 0, this.#length));
-    this.#length = HEAD_WORDS;
+    if (this.#length === HEAD_BYTES) return;
+    this.#view.setInt32(0, -this.#length, true);
+    this.#view.setUint32(4, crc32(this.#bytes.subarray(HEAD_BYTES, this.#length), this.bucket), true);
+    this.#emit(this.bucket, this.#bytes.subarray(0, this.#length));
+    this.#length = HEAD_BYTES;
   }
 }
 
-/** Each frame's records, valid until the next is asked for. */
-export function* readFrames({ path, bucket, bytes }: RecordFile): Generator<Int32Array> {
-  using file = Deno.openSync(path);
-  const words = new Int32Array(FRAME_WORDS_MAX);
-  const fill = (start: number, end: number): void => {
-    if (readFully(file, bytesOf(words, start, end)) < 4 * (end - start)) {
-      throw new DamagedBucketError(path, "is cut short");
+/** Reads one file at a time, many frames to a call. */
+export class FrameReader {
+  readonly #packer: RecordPacker;
+  readonly #bytes = new Uint8Array(2 * FRAME_BYTES_MAX + 4);
+  /** A byte of codes unpacks to four words, and no byte to more. */
+  readonly #words = new Int32Array(4 * PACKED_BYTES_MAX);
+
+  constructor(layout: RecordLayout) {
+    this.#packer = new RecordPacker(layout);
+  }
+
+  /** Each frame's keys, each followed by its record. They are valid until the next frame is asked for. */
+  *frames({ path, bucket, bytes: fileBytes }: RecordFile): Generator<Int32Array> {
+    using file = Deno.openSync(path);
+    const bytes = this.#bytes, view = viewOf(bytes), words = this.#words;
+    for (let offset = 0, at = 0, filled = 0; offset < fileBytes;) {
+      if (filled - at < Math.min(FRAME_BYTES_MAX, fileBytes - offset)) {
+        bytes.copyWithin(0, at, filled);
+        const room = bytes.subarray(filled - at, Math.min(2 * FRAME_BYTES_MAX, fileBytes - offset));
+        if (readFully(file, room) < room.length) throw new DamagedBucketError(path, "is cut short");
+        [at, filled] = [0, filled - at + room.length];
+      }
+      const stated = view.getInt32(at, true), packed = stated < 0, length = packed ? -stated : 4 * stated;
+      const body = bytes.subarray(at + HEAD_BYTES, at + length);
+      const fits = length > HEAD_BYTES && length <= Math.min(packed ? PACKED_BYTES_MAX : FRAME_BYTES_MAX, filled - at);
+      if (!fits || crc32(body, bucket) !== view.getUint32(at + 4, true)) {
+        throw new DamagedBucketError(path, `is damaged at byte ${offset}`);
+      }
+      if (!packed) new Uint8Array(words.buffer).set(body);
+      yield words.subarray(
+        0,
+        packed ? this.#packer.unpack(view, at + HEAD_BYTES, at + length, words) : body.length / 4,
+      );
+      at += length;
+      offset += length;
     }
-  };
-  for (let offset = 0; offset < bytes; offset += 4 * words[0]!) {
-    fill(0, HEAD_WORDS);
-    const length = words[0]!;
-    const fits = length > HEAD_WORDS && length <= FRAME_WORDS_MAX && offset + 4 * length <= bytes;
-    if (fits) fill(HEAD_WORDS, length);
-    if (!fits || crc32(bytesOf(words, HEAD_WORDS, length), bucket) !== words[1]! >>> 0) {
-      throw new DamagedBucketError(path, `is damaged at byte ${offset}`);
-    }
-    yield words.subarray(HEAD_WORDS, length);
   }
 }

@@ -4,9 +4,10 @@ import { freeBytes } from "../base/files.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { gigabytes } from "../base/text.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { bucketShiftFor } from "./bucket_map.ts";
+import { balancedStarts, bucketCountFor } from "./bucket_map.ts";
 import { Buckets } from "./buckets.ts";
-import { RECORD_BYTES } from "./split.ts";
+import type { RecordLayout } from "./record.ts";
+import { usualRecordBytes } from "./record_file.ts";
 import { type AddressTable, entriesWithin } from "./table.ts";
 import { Tally } from "./tally.ts";
 
@@ -21,9 +22,17 @@ export class ScratchTally implements Disposable {
   readonly #tally: Tally;
   readonly #settings: WorkSettings;
 
-  constructor(network: Network, addressesMax: number, settings: WorkSettings) {
-    const tableCapacity = entriesWithin(settings.memoryBytes);
-    const layout = { network, tableCapacity, bucketShift: bucketShiftFor(addressesMax, tableCapacity) };
+  constructor(
+    { network, record, addressesMax }: { network: Network; record: RecordLayout; addressesMax: number },
+    settings: WorkSettings,
+  ) {
+    const tableCapacity = entriesWithin(settings.memoryBytes, record);
+    const layout = {
+      aggregates: record.aggregates,
+      network,
+      tableCapacity,
+      bucketStarts: balancedStarts(network, bucketCountFor(addressesMax, { scan: tableCapacity, fold: tableCapacity })),
+    };
     this.#settings = settings;
     this.#tally = new Tally(new Buckets(settings.bucketFolder), layout);
     this.#tally.buckets.restore([]);
@@ -44,7 +53,7 @@ export class ScratchTally implements Disposable {
   readonly spill = (): void => {
     const { bucketFolder, minFreeBytes } = this.#settings;
     const free = freeBytes(bucketFolder);
-    if (free - this.table.size * RECORD_BYTES < minFreeBytes) {
+    if (free - this.table.size * usualRecordBytes(this.table.layout) < minFreeBytes) {
       throw new BitcensusError(
         `${bucketFolder} has ${gigabytes(free)} free, near the ${gigabytes(minFreeBytes)} of --min-free. ` +
           "Make room or name another --work-dir, then run the same command",
@@ -53,15 +62,15 @@ export class ScratchTally implements Disposable {
     this.#tally.spill();
   };
 
-  /** Finished sums, each table a range of addresses after those of the table before. */
-  async *tables({ signal, reporter }: { signal: AbortSignal; reporter: Reporter }): AsyncGenerator<AddressTable> {
+  /** The finished records, as tables that each hold the next range of addresses. */
+  async *tables({ signal, reporter }: { signal: AbortSignal; reporter?: Reporter }): AsyncGenerator<AddressTable> {
     if (this.spills === 0) return yield this.table;
     this.spill();
     const files = this.#tally.buckets.files();
     for (const [done, file] of files.entries()) {
-      reporter.progress({ phase: "fold", done, total: files.length, unit: "buckets" });
+      reporter?.progress({ phase: "fold", done, total: files.length, unit: "buckets" });
       yield* this.#tally.fold(file);
-      // Lets a signal through.
+      // Yields to the event loop, so that Ctrl-C is handled during a long loop.
       await setImmediate();
       signal.throwIfAborted();
     }

@@ -1,69 +1,61 @@
-import { ADDRESS_BYTES_MAX, type AddressEncoder } from "../bitcoin/address_encoder.ts";
 import { keyWordsOf } from "../bitcoin/address_key.ts";
-import { TOTAL_WORDS } from "../store/row_batch.ts";
-import { FrameWriter, readFrames, type RecordFile, writeAt } from "./record_file.ts";
-import { type AddressTable, ENTRY_WORDS } from "./table.ts";
+import type { AddressOrder } from "../bitcoin/address_order.ts";
+import { type FrameReader, FrameWriter, type RecordFile, usualRecordBytes, writeAt } from "./record_file.ts";
+import type { AddressTable } from "./table.ts";
 
 const PARTS_MAX = 256;
-const SAMPLES_PER_PART = 64;
-const PART_FRAME_WORDS = 8192;
-/** Of the usual, shorter kind. */
-export const RECORD_BYTES = 56;
-
-function eachRecord(file: RecordFile, visit: (records: Int32Array, keyAt: number, totalsAt: number) => void): void {
-  for (const records of readFrames(file)) {
-    for (let at = 0; at < records.length;) {
-      const totalsAt = at + keyWordsOf(records[at]!);
-      visit(records, at, totalsAt);
-      at = totalsAt + TOTAL_WORDS;
-    }
-  }
-}
-
-/** Each address ends in a zero. */
-function compareText(left: Uint8Array, right: Uint8Array): number {
-  let index = 0;
-  while (left[index] === right[index] && left[index] !== 0) index++;
-  return left[index]! - right[index]!;
-}
+const SAMPLES_PER_PART = 32;
+const PART_FRAME_BYTES = 32_768;
 
 /**
  * Cuts a file that outgrew `table` into files of consecutive addresses. The cuts come from a sample of the file
  * itself, so they suit it however its addresses cluster.
  */
-export function splitFile(file: RecordFile, table: AddressTable, encoder: AddressEncoder): RecordFile[] {
-  const text = new Uint8Array(ADDRESS_BYTES_MAX + 1);
-  const spell = (keys: Int32Array, at: number): Uint8Array => {
-    text[encoder.write(keys, at, text, 0)] = 0;
-    return text;
+export function splitFile(
+  file: RecordFile,
+  { table, order, reader }: { table: AddressTable; order: AddressOrder; reader: FrameReader },
+): RecordFile[] {
+  const { layout } = table;
+  const eachRecord = (visit: (records: Int32Array, at: number) => void): void => {
+    for (const records of reader.frames(file)) {
+      for (let at = 0; at < records.length; at += keyWordsOf(records[at]!) + layout.width) visit(records, at);
+    }
   };
-  const recordCount = file.bytes / RECORD_BYTES;
-  const partCount = Math.min(PARTS_MAX, Math.ceil(3 * recordCount / table.capacity));
-  const samples: Uint8Array[] = [];
-  eachRecord(file, (records, at) => {
-    if (Math.random() * recordCount < partCount * SAMPLES_PER_PART) samples.push(spell(records, at).slice());
+  const cutAt = (keys: Int32Array, at: number) => ({
+    position: order.positionOf(keys, at),
+    text: order.encoder.textOf(keys, at),
   });
-  samples.sort(compareText);
-  // A cut between two addresses that are known to differ leaves no part as large as the whole.
-  const certain = [0, ENTRY_WORDS].map((at) => spell(table.entries, at).slice());
-  const cuts = [...samples.filter((_, index) => (index + 1) % SAMPLES_PER_PART === 0), ...certain].sort(compareText);
+  const sorted = (all: ReturnType<typeof cutAt>[]) =>
+    all.sort((a, b) => a.text < b.text ? -1 : Number(a.text > b.text));
+
+  const recordCount = file.bytes / usualRecordBytes(layout);
+  const share = SAMPLES_PER_PART * Math.min(PARTS_MAX / recordCount, 2 / table.capacity);
+  const samples: ReturnType<typeof cutAt>[] = [];
+  eachRecord((records, at) => Math.random() < share && samples.push(cutAt(records, at)));
+  // Two cuts at addresses that are known to differ make sure that every part is smaller than the file.
+  const certain = [0, table.entryWords].map((at) => cutAt(table.entries, at));
+  const cuts = sorted([...sorted(samples).filter((_, index) => (index + 1) % SAMPLES_PER_PART === 0), ...certain]);
+  const positions = Uint32Array.from(cuts, ({ position }) => position);
 
   const parts = [undefined, ...cuts].map((_, index) => ({ path: `${file.path}.${index}`, bucket: 0, bytes: 0 }));
   const writers = parts.map((part) =>
-    new FrameWriter((_bucket, frame) => {
+    new FrameWriter(layout, (_bucket, frame) => {
       writeAt(part.path, part.bytes, frame);
       part.bytes += frame.length;
-    }, PART_FRAME_WORDS)
+    }, PART_FRAME_BYTES)
   );
-  eachRecord(file, (records, keyAt, totalsAt) => {
-    spell(records, keyAt);
-    let low = 0;
+  eachRecord((records, at) => {
+    const position = order.positionOf(records, at);
+    let low = 0, text: string | undefined;
     for (let high = cuts.length; low < high;) {
       const middle = (low + high) >> 1;
-      if (compareText(text, cuts[middle]!) >= 0) low = middle + 1;
+      const follows = position === positions[middle]
+        ? (text ??= order.encoder.textOf(records, at)) >= cuts[middle]!.text
+        : position > positions[middle]!;
+      if (follows) low = middle + 1;
       else high = middle;
     }
-    writers[low]!.add(records, keyAt, totalsAt);
+    writers[low]!.add(records, at, at + keyWordsOf(records[at]!));
   });
   for (const writer of writers) writer.flush();
   return parts.filter(({ bytes }) => bytes > 0);

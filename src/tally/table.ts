@@ -1,39 +1,42 @@
+import { release } from "../base/memory.ts";
 import { KEY_WORDS_MAX, keyWordsOf } from "../bitcoin/address_key.ts";
-import {
-  FIRST_HEIGHT,
-  LAST_HEIGHT,
-  LAST_SPEND_HEIGHT,
-  RECEIVED,
-  SENT,
-  TOTAL_WORDS,
-  TX_COUNT,
-} from "../store/row_batch.ts";
 import { GROUP_SIZE, prefetch } from "./prefetch.ts";
+import { COUNT, FIRST_IN_TRANSACTION, MIN, type RecordLayout, SUM } from "./record.ts";
 
-/** An entry is a key, its totals, and the last transaction that touched it. */
-export const TOTALS = KEY_WORDS_MAX;
-const LAST_TRANSACTION = TOTALS + TOTAL_WORDS;
-export const ENTRY_WORDS = LAST_TRANSACTION + 1;
+/** An entry is a key, then its record from here on, then the last transaction that touched it. */
+export const RECORD_START = KEY_WORDS_MAX;
 
-/** The entry, its hash slots, and its text and place in the order when it is sorted. */
-const BYTES_PER_ENTRY = 200;
+/** Besides the record: the key, its hash slots and their copy while they double, and its place in the order when it is spilled or sorted. */
+const OVERHEAD_BYTES = 124;
 const ENTRIES_MAX = 20_000_000;
-/** A table is emptied only between transactions, and no block has this many inputs and outputs. */
-const OVERRUN_ENTRIES = 420_000;
+/** Room beyond the capacity. A table is emptied only between transactions, and no block has this many events. */
+const SPARE_ENTRIES = 420_000;
 const SLOTS_MIN = 1024;
-const NO_HEIGHT = 0x7fffffff;
 /** A sum that no longer fits 63 bits keeps this bit of its high word for good, so it can never wrap unseen. */
 const OVERFLOWED = -0x80000000;
 
-export function entriesWithin(memoryBytes: number): number {
-  return Math.max(2, Math.min(ENTRIES_MAX, Math.floor(memoryBytes / BYTES_PER_ENTRY)));
+/** Sees each record of a bucket as it is folded. */
+export interface RecordObserver {
+  /** It has as many as it has room for. */
+  readonly full: boolean;
+  clear(): void;
+  /** The record at `words[at]` is being added to the one at `recordAt` in the table's entries. */
+  record(recordAt: number, words: Int32Array, at: number): void;
 }
 
-/** Totals by address key, in one flat array. The OS provides the memory only as it is used. */
+export function entriesWithin(memoryBytes: number, { width }: RecordLayout, observerBytes = 0): number {
+  return Math.max(2, Math.min(ENTRIES_MAX, Math.floor(memoryBytes / (OVERHEAD_BYTES + 4 * width + observerBytes))));
+}
+
+/** A hash table of records by address key, in one flat array. The OS provides the memory only as it is used. */
 export class AddressTable {
+  readonly layout: RecordLayout;
   readonly entries: Int32Array;
+  readonly entryWords: number;
   readonly capacity: number;
   size = 0;
+  /** Events of different periods go to different records, even of one address. */
+  period = 0;
 
   /** Pairs of a hash and an entry's number from 1, probed in order. */
   readonly #slots: Int32Array;
@@ -44,10 +47,12 @@ export class AddressTable {
   /** Random, because anyone can choose addresses that collide under a known hash. */
   readonly #seed = crypto.getRandomValues(new Int32Array(1))[0]!;
 
-  constructor(capacity: number) {
+  constructor(layout: RecordLayout, capacity: number) {
+    this.layout = layout;
+    this.entryWords = RECORD_START + layout.width + 1;
     this.capacity = capacity;
-    this.entries = new Int32Array((capacity + OVERRUN_ENTRIES) * ENTRY_WORDS);
-    this.#slots = new Int32Array(2 * 2 ** Math.ceil(Math.log2(2 * (capacity + OVERRUN_ENTRIES) + 1)));
+    this.entries = new Int32Array((capacity + SPARE_ENTRIES) * this.entryWords);
+    this.#slots = new Int32Array(2 * 2 ** Math.ceil(Math.log2(2 * (capacity + SPARE_ENTRIES) + 1)));
   }
 
   get full(): boolean {
@@ -60,12 +65,12 @@ export class AddressTable {
     this.#emptySlots(Math.max(SLOTS_MIN, 2 ** Math.ceil(Math.log2(2 * Math.min(expected, this.capacity) + 1))));
   }
 
-  /** Where the totals of a group of keys are in `entries`, valid until the next call. A new key starts with none. */
-  totalsOf(keys: Int32Array, starts: Int32Array, count: number): Int32Array {
+  /** Where the records of a group of keys are in `entries`, valid until the next call. A new key gets an empty one. */
+  recordsOf(keys: Int32Array, starts: Int32Array, count: number): Int32Array {
     const entries = this.entries, slots = this.#slots, mask = this.#mask, hashes = this.#hashes, found = this.#found;
     for (let index = 0; index < count; index++) hashes[index] = this.#hash(keys, starts[index]!);
     for (let index = 0; index < count; index++) found[index] = Math.max(0, slots[2 * (hashes[index]! & mask) + 1]! - 1);
-    prefetch(entries, ENTRY_WORDS, found, 0, count);
+    prefetch(entries, this.entryWords, found, 0, count);
     for (let index = 0; index < count; index++) found[index] = this.#find(keys, starts[index]!, hashes[index]!);
     return found;
   }
@@ -76,24 +81,24 @@ export class AddressTable {
     let slot = hash & mask;
     for (let found; (found = slots[2 * slot + 1]!) !== 0; slot = slot + 1 & mask) {
       if (slots[2 * slot] !== hash) continue;
-      const entry = (found - 1) * ENTRY_WORDS;
+      const entry = (found - 1) * this.entryWords;
       let word = 0;
       while (word < words && entries[entry + word] === keys[at + word]) word++;
-      if (word === words) return entry + TOTALS;
+      if (word === words) return entry + RECORD_START;
     }
-    const entry = this.size++ * ENTRY_WORDS;
+    const entry = this.size++ * this.entryWords;
     slots[2 * slot] = hash;
     slots[2 * slot + 1] = this.size;
     for (let word = 0; word < words; word++) entries[entry + word] = keys[at + word]!;
-    for (let word = TOTALS; word < ENTRY_WORDS; word++) entries[entry + word] = 0;
-    entries[entry + TOTALS + FIRST_HEIGHT] = NO_HEIGHT;
-    entries[entry + TOTALS + LAST_SPEND_HEIGHT] = -1;
+    const { empty } = this.layout;
+    for (let word = 0; word < empty.length; word++) entries[entry + RECORD_START + word] = empty[word]!;
+    entries[entry + RECORD_START + empty.length] = 0;
     if (2 * this.size > mask) this.#doubleSlots();
-    return entry + TOTALS;
+    return entry + RECORD_START;
   }
 
   /** Adds 64 bits to the amount at `entries[at]`. */
-  addAmount(at: number, low: number, high: number): void {
+  #addAmount(at: number, low: number, high: number): void {
     const entries = this.entries;
     const sum = entries[at]! + low | 0;
     const before = entries[at + 1]!;
@@ -101,39 +106,49 @@ export class AddressTable {
     entries[at + 1] = before + high + (sum >>> 0 < low >>> 0 ? 1 : 0) | (before | high) & OVERFLOWED;
   }
 
-  /** Notes activity at a height. A transaction (any number but 0) counts once, however often it touches an address. */
-  touch(totals: number, height: number, transaction: number): void {
-    const entries = this.entries;
-    if (entries[totals + TOTAL_WORDS] === transaction) return;
-    entries[totals + TOTAL_WORDS] = transaction;
-    entries[totals + TX_COUNT]!++;
-    if (height < entries[totals + FIRST_HEIGHT]!) entries[totals + FIRST_HEIGHT] = height;
-    if (height > entries[totals + LAST_HEIGHT]!) entries[totals + LAST_HEIGHT] = height;
+  /** Gives `FIRST_IN_TRANSACTION` the first time that a transaction (any number but 0) touches a record, and else 0. */
+  enterTransaction(record: number, transaction: number): number {
+    const at = record + this.layout.width;
+    if (this.entries[at] === transaction) return 0;
+    this.entries[at] = transaction;
+    return FIRST_IN_TRANSACTION;
   }
 
-  /** Adds records, each a key and then its totals. */
-  merge(records: Int32Array): void {
-    const starts = this.#recordStarts;
-    for (let at = 0; at < records.length;) {
+  /** `low` and `high` are the halves of the event's amount. */
+  addEvent(record: number, flags: number, low: number, high: number, height: number): void {
+    const entries = this.entries, { conditions, folds, offsets } = this.layout;
+    for (let index = 0; index < folds.length; index++) {
+      if ((flags & conditions[index]!) !== conditions[index]) continue;
+      const fold = folds[index]!, at = record + offsets[index]!;
+      if (fold === SUM) this.#addAmount(at, low, high);
+      else if (fold === COUNT) entries[at]!++;
+      else if (fold === MIN ? height < entries[at]! >>> 0 : height > entries[at]!) entries[at] = height;
+    }
+  }
+
+  /** Adds what a bucket file holds: keys, each followed by its record. */
+  merge(words: Int32Array, observer?: RecordObserver): void {
+    const starts = this.#recordStarts, { width } = this.layout;
+    for (let at = 0; at < words.length;) {
       let count = 0;
-      for (; count < GROUP_SIZE && at < records.length; at += keyWordsOf(records[at]!) + TOTAL_WORDS) {
-        starts[count++] = at;
-      }
-      const totals = this.totalsOf(records, starts, count);
+      for (; count < GROUP_SIZE && at < words.length; at += keyWordsOf(words[at]!) + width) starts[count++] = at;
+      const records = this.recordsOf(words, starts, count);
       for (let index = 0; index < count; index++) {
-        this.#addTotals(totals[index]!, records, starts[index]! + keyWordsOf(records[starts[index]!]!));
+        const other = starts[index]! + keyWordsOf(words[starts[index]!]!);
+        this.#mergeRecord(records[index]!, words, other);
+        observer?.record(records[index]!, words, other);
       }
     }
   }
 
-  #addTotals(to: number, records: Int32Array, from: number): void {
-    const entries = this.entries;
-    this.addAmount(to + RECEIVED, records[from + RECEIVED]!, records[from + RECEIVED + 1]!);
-    this.addAmount(to + SENT, records[from + SENT]!, records[from + SENT + 1]!);
-    entries[to + TX_COUNT]! += records[from + TX_COUNT]!;
-    entries[to + FIRST_HEIGHT] = Math.min(entries[to + FIRST_HEIGHT]!, records[from + FIRST_HEIGHT]!);
-    entries[to + LAST_HEIGHT] = Math.max(entries[to + LAST_HEIGHT]!, records[from + LAST_HEIGHT]!);
-    entries[to + LAST_SPEND_HEIGHT] = Math.max(entries[to + LAST_SPEND_HEIGHT]!, records[from + LAST_SPEND_HEIGHT]!);
+  #mergeRecord(record: number, words: Int32Array, other: number): void {
+    const entries = this.entries, { folds, offsets } = this.layout;
+    for (let index = 0; index < folds.length; index++) {
+      const fold = folds[index]!, at = record + offsets[index]!, from = other + offsets[index]!, value = words[from]!;
+      if (fold === SUM) this.#addAmount(at, value, words[from + 1]!);
+      else if (fold === COUNT) entries[at]! += value;
+      else if (fold === MIN ? value >>> 0 < entries[at]! >>> 0 : value > entries[at]!) entries[at] = value;
+    }
   }
 
   #hash(keys: Int32Array, at: number): number {
@@ -142,7 +157,8 @@ export class AddressTable {
       hash = Math.imul(hash ^ keys[at + word]!, 0x9e3779b1);
       hash = Math.imul(hash ^ hash >>> 15, 0x85ebca6b);
     }
-    return hash ^ hash >>> 16;
+    // One key never has the same hash in two periods, and records are told apart by their hashes too.
+    return (hash ^ hash >>> 16) + Math.imul(this.period, 0x9e3779b1) | 0;
   }
 
   #emptySlots(slotCount: number): void {
@@ -150,7 +166,7 @@ export class AddressTable {
     this.#slots.fill(0, 0, 2 * slotCount);
   }
 
-  /** From the old slots, not the entries: their order is nearly that of the new ones. */
+  /** It walks the old slots and not the entries, because their order is nearly that of the new slots. */
   #doubleSlots(): void {
     const slots = this.#slots, old = slots.slice(0, 2 * (this.#mask + 1));
     this.#emptySlots(old.length);
@@ -161,7 +177,6 @@ export class AddressTable {
       slots[2 * slot] = old[at]!;
       slots[2 * slot + 1] = old[at + 1]!;
     }
-    // Frees it now, not at some later collection.
-    old.buffer.transfer(0);
+    release(old);
   }
 }

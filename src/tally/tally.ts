@@ -1,17 +1,19 @@
 import { removeIfPresent } from "../base/files.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import type { RowBatch } from "../store/row_batch.ts";
-import { BucketMap, CELLS } from "./bucket_map.ts";
+import { BucketMap, type BucketStarts } from "./bucket_map.ts";
 import type { Buckets } from "./buckets.ts";
 import { GROUP_SIZE, prefetch } from "./prefetch.ts";
-import { FrameWriter, readFrames, type RecordFile } from "./record_file.ts";
-import { RowSorter } from "./sorted_rows.ts";
-import { RECORD_BYTES, splitFile } from "./split.ts";
-import { AddressTable, ENTRY_WORDS, TOTALS } from "./table.ts";
+import { FrameReader, FrameWriter, type RecordFile, usualRecordBytes } from "./record_file.ts";
+import { type Aggregate, RecordLayout } from "./record.ts";
+import { RecordSorter, type SortedBatch } from "./sorted_records.ts";
+import { splitFile } from "./split.ts";
+import { AddressTable, RECORD_START, type RecordObserver } from "./table.ts";
 
+/** Plain data, so that it can be sent to a thread. */
 export interface TallyLayout {
+  readonly aggregates: readonly Aggregate[];
   readonly network: Network;
-  readonly bucketShift: number;
+  readonly bucketStarts: BucketStarts;
   readonly tableCapacity: number;
 }
 
@@ -20,37 +22,42 @@ export class Tally {
   readonly table: AddressTable;
   readonly buckets: Buckets;
   spills = 0;
+  observer: RecordObserver | undefined;
   readonly #map: BucketMap;
-  readonly sorter: RowSorter;
-  readonly #writer = new FrameWriter((bucket, frame) => this.buckets.append(bucket, frame));
+  readonly sorter: RecordSorter;
+  readonly #writer: FrameWriter;
+  readonly #reader: FrameReader;
   readonly #bucketOf: Int32Array;
   readonly #order: Int32Array;
 
-  constructor(buckets: Buckets, { network, bucketShift, tableCapacity }: TallyLayout) {
+  constructor(buckets: Buckets, { aggregates, network, bucketStarts, tableCapacity }: TallyLayout) {
     this.buckets = buckets;
-    this.table = new AddressTable(tableCapacity);
-    this.#map = new BucketMap(network, bucketShift);
-    this.sorter = new RowSorter(this.#map.encoder);
-    this.#bucketOf = new Int32Array(this.table.entries.length / ENTRY_WORDS);
+    this.table = new AddressTable(new RecordLayout(aggregates), tableCapacity);
+    this.#writer = new FrameWriter(this.table.layout, (bucket, frame) => buckets.append(bucket, frame));
+    this.#reader = new FrameReader(this.table.layout);
+    this.#map = new BucketMap(network, bucketStarts);
+    this.sorter = new RecordSorter(this.#map.order);
+    this.#bucketOf = new Int32Array(this.table.entries.length / this.table.entryWords);
     this.#order = new Int32Array(this.#bucketOf.length);
   }
 
   /** Empties the table into the buckets. */
   spill(): void {
-    const { entries, size } = this.table;
+    const { entries, size, entryWords } = this.table;
     if (size === 0) return;
     // A counting sort by bucket.
-    const ends = new Int32Array(CELLS + 1), bucketOf = this.#bucketOf, order = this.#order, writer = this.#writer;
+    const { count } = this.#map;
+    const ends = new Int32Array(count + 1), bucketOf = this.#bucketOf, order = this.#order, writer = this.#writer;
     for (let index = 0; index < size; index++) {
-      ends[1 + (bucketOf[index] = this.#map.bucketOf(entries, index * ENTRY_WORDS))]!++;
+      ends[1 + (bucketOf[index] = this.#map.bucketOf(entries, index * entryWords))]!++;
     }
-    for (let bucket = 1; bucket < CELLS; bucket++) ends[bucket]! += ends[bucket - 1]!;
+    for (let bucket = 1; bucket < count; bucket++) ends[bucket]! += ends[bucket - 1]!;
     for (let index = 0; index < size; index++) order[ends[bucketOf[index]!]!++] = index;
-    for (let bucket = 0, index = 0; bucket < CELLS; bucket++) {
+    for (let bucket = 0, index = 0; bucket < count; bucket++) {
       writer.bucket = bucket;
       for (; index < ends[bucket]!; index++) {
-        if (index % GROUP_SIZE === 0) prefetch(entries, ENTRY_WORDS, order, index, size);
-        writer.add(entries, order[index]! * ENTRY_WORDS, order[index]! * ENTRY_WORDS + TOTALS);
+        if (index % GROUP_SIZE === 0) prefetch(entries, entryWords, order, index, size);
+        writer.add(entries, order[index]! * entryWords, order[index]! * entryWords + RECORD_START);
       }
       writer.flush();
     }
@@ -61,23 +68,25 @@ export class Tally {
   /** Sums a bucket in `table`. One that does not fit is split, and then the table is yielded once for each part. */
   *fold(file: RecordFile): Generator<AddressTable> {
     if (this.#load(file)) return yield this.table;
-    for (const part of splitFile(file, this.table, this.#map.encoder)) {
+    for (const part of splitFile(file, { table: this.table, order: this.#map.order, reader: this.#reader })) {
       yield* this.fold(part);
       removeIfPresent(part.path);
     }
   }
 
-  /** A bucket's finished rows, in address order. */
-  *rows(file: RecordFile): Generator<RowBatch> {
+  /** A bucket's finished records, in address order. */
+  *records(file: RecordFile): Generator<SortedBatch> {
     for (const table of this.fold(file)) yield* this.sorter.batches(table);
   }
 
   #load(file: RecordFile): boolean {
-    const { table } = this;
-    table.clear(file.bytes / RECORD_BYTES);
-    for (const records of readFrames(file)) {
-      table.merge(records);
-      if (table.size > table.capacity) return false;
+    const { table, observer } = this;
+    table.period = 0;
+    table.clear(file.bytes / usualRecordBytes(table.layout));
+    observer?.clear();
+    for (const records of this.#reader.frames(file)) {
+      table.merge(records, observer);
+      if (table.size > table.capacity || observer?.full && table.size > 1) return false;
     }
     return true;
   }

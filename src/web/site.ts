@@ -1,82 +1,143 @@
-import { unescape } from "node:querystring";
+/** Answers requests from the published tables, and writes nothing. */
+import type { Context } from "hono";
+import { compress } from "hono/compress";
+import { cors } from "hono/cors";
+import { etag } from "hono/etag";
+import { Hono } from "hono/tiny";
 import { NEVER, withTimeout } from "../base/abort.ts";
-import { messageOf, UsageError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
-import type { Reporter } from "../base/reporter.ts";
-import type { Network } from "../bitcoin/networks.ts";
-import { AddressLookups } from "./address_lookups.ts";
-import { addressReply, nodesReply, NotPublishedError, richListReply } from "./api.ts";
-import { metricsOf } from "./metrics.ts";
-import { nodesFeed } from "./nodes_feed.ts";
-import { renderPage } from "./page.ts";
-import type { Published } from "./published.ts";
-import { readStats } from "./stats.ts";
+import { silentReporter } from "../base/reporter.ts";
+import type { AddressContext } from "../queries/addresses/context.ts";
+import { SERVER_LIMITS } from "../queries/addresses/limits.ts";
+import { AddressLookups } from "../queries/addresses/lookups.ts";
+import { BusyError, failureOf } from "./failures.ts";
+import { PageServer, type PageServerSettings } from "./page_server.tsx";
+import { PAGES } from "./pages/catalog.ts";
+import { valuesOf } from "./parameters.ts";
+import { jsonError, respond } from "./responses.ts";
+import { openApiDocument, ROUTES } from "./routes/catalog.ts";
+import type { Route } from "./routes/route.ts";
+import type { Services } from "./services.ts";
 
 const STORE_TIMEOUT_MS = 20_000;
-const ADDRESS_ROUTE = "/v1/address/";
+/** For the requests that derive addresses, read blocks or look up many addresses. */
+const HEAVY = { timeoutMs: 120_000, atOnce: 16 };
+const PREFLIGHT_SECONDS = 86_400;
 
-export interface SiteParts {
-  readonly published: Published;
-  readonly network: Network;
-  readonly title: string;
-  readonly nodeHeight: () => Promise<number | undefined>;
-  readonly reporter: Reporter;
+export interface SiteSettings
+  extends Pick<Services, "published" | "network" | "askNode" | "reporter">, PageServerSettings {
+  /** For the heavy requests. The reader has connections of its own, so that the others do not wait for them. */
+  readonly heavy: Pick<AddressContext, "reader" | "worker" | "locateNode">;
+  /** The sites whose scripts may read this one. `*` is any. */
+  readonly corsOrigins: readonly string[];
 }
 
-function respond(body: string, type: string, status = 200, more: Record<string, string> = {}): Response {
-  const headers = { "content-type": type, "x-content-type-options": "nosniff", "cache-control": "no-cache", ...more };
-  return new Response(body, { status, headers });
-}
+type Site = { Bindings: { url: URL } };
 
-function json(body: object, status = 200, headers: Record<string, string> = {}): Response {
-  return respond(toJson(body, 0), "application/json", status, headers);
-}
-
-function routesOf(parts: SiteParts): Map<string, (parameters: URLSearchParams) => Promise<Response>> {
-  const { published, network, nodeHeight } = parts;
-  return new Map([
-    ["/", async () => respond(await renderPage({ ...parts, live: true }), "text/html; charset=utf-8")],
-    ["/nodes", async () => json(nodesFeed(await published.census()))],
-    ["/v1/nodes", async (parameters: URLSearchParams) => json(await nodesReply(published, parameters))],
-    ["/v1/rich-list", async (parameters) => json(await richListReply(published, parameters))],
-    ["/v1/stats", async () => json({ network: network.id, ...await readStats(published, nodeHeight) })],
-    ["/healthz", () => published.heartbeats().then(() => json({ ok: true }))],
-    ["/metrics", async () => respond(metricsOf(await readStats(published, nodeHeight)), "text/plain; version=0.0.4")],
-  ]);
-}
-
-/** Answers requests from the published tables, and writes nothing. */
-export function createSite(parts: SiteParts): (request: Request) => Promise<Response> {
-  const routes = routesOf(parts);
-  const lookups = new AddressLookups(parts.published.reader.index, STORE_TIMEOUT_MS);
-  let lastFailure = "";
-
-  const failure = (error: unknown): Response => {
-    if (error instanceof UsageError) return json({ error: error.message }, 400);
-    // Not a 404, which a client could take for an address that was never used.
-    if (error instanceof NotPublishedError) return json({ error: error.message }, 503);
-    // The cause names the store's host and user, which are not for callers.
-    if (messageOf(error) !== lastFailure) parts.reporter.note(lastFailure = messageOf(error));
-    return json({ error: "The store cannot be read. The server's log has the cause" }, 503, { "retry-after": "5" });
+function servicesOf({ published, network, askNode, reporter, heavy }: SiteSettings): Services {
+  let [lastNote, running] = ["", 0];
+  return {
+    published,
+    network,
+    askNode,
+    lookups: new AddressLookups(published.reader.index, STORE_TIMEOUT_MS),
+    reporter: { note: (text) => text === lastNote ? undefined : reporter.note(lastNote = text) },
+    heavy: (work) =>
+      withTimeout(HEAVY.timeoutMs, NEVER, (signal) => {
+        if (running >= HEAVY.atOnce) throw new BusyError();
+        running++;
+        return work({ ...heavy, network, limits: SERVER_LIMITS, reporter: silentReporter, signal }).finally(() =>
+          running--
+        );
+      }),
   };
+}
 
-  return async (request) => {
-    if (request.method !== "GET" && request.method !== "HEAD") {
-      return json({ error: "This server only reads: use GET" }, 405, { allow: "GET, HEAD" });
+/** Without the prefix, which a proxy may or may not have taken off. Bitnodes' paths and the pages' may end in a slash. */
+function routedPath(path: string, prefix: string): string {
+  const own = path === prefix ? "/" : path.startsWith(`${prefix}/`) ? path.slice(prefix.length) : path;
+  return own.startsWith("/v1/") ? own : own.replace(/(.)\/$/, "$1");
+}
+
+const patternOf = (path: string): string => routedPath(path, "").replace(/\{\w+\}/, ":subject{.*}");
+
+async function answer(
+  route: Route,
+  { req, env: { url } }: Context<Site>,
+  services: Services,
+  prefix: string,
+): Promise<Response> {
+  const given = [...url.searchParams].filter(([name]) => Object.hasOwn(route.query, name) || !route.ignores?.(name));
+  const asked = {
+    query: valuesOf(route.query, given),
+    subject: req.param("subject") ?? "",
+    request: req.raw,
+    // A proxy in front may speak TLS, and have another name.
+    base: () =>
+      `${req.header("x-forwarded-proto") === "https" ? "https" : "http"}://${
+        req.header("x-forwarded-host") ?? url.host
+      }${prefix}`,
+  };
+  const reply = await withTimeout(
+    route.isHeavy ? HEAVY.timeoutMs : STORE_TIMEOUT_MS,
+    NEVER,
+    () => route.answer(asked, services),
+  );
+  if (typeof reply === "string") return respond(reply, route.reply as string);
+  return respond(route.hasBigInts ? toJson(reply, 0) : JSON.stringify(reply), "application/json");
+}
+
+export function createSite(settings: SiteSettings): (request: Request) => Response | Promise<Response> {
+  const { pathPrefix, corsOrigins } = settings,
+    services = servicesOf(settings),
+    pages = new PageServer(services, settings);
+  const app = new Hono<Site>({ getPath: (_request, options) => routedPath(options!.env!.url.pathname, pathPrefix) });
+  if (corsOrigins.length > 0) {
+    const origin = corsOrigins.includes("*") ? "*" : [...corsOrigins];
+    app.use(
+      cors({
+        origin,
+        allowMethods: ["GET", "HEAD", "POST"],
+        exposeHeaders: ["etag", "retry-after"],
+        maxAge: PREFLIGHT_SECONDS,
+      }),
+    );
+  }
+  app.use(compress(), etag());
+  for (const route of ROUTES) {
+    app.on(route.body ? "POST" : "GET", patternOf(route.path), (context) => {
+      pages.turns.noteApiRequest();
+      return answer(route, context, services, pathPrefix);
+    });
+  }
+  const description = JSON.stringify(openApiDocument(pathPrefix));
+  app.get("/openapi.json", () => respond(description, "application/json"));
+  for (const page of PAGES) {
+    app.get(patternOf(page.path), (context) => pages.show(page, context, context.req.param("subject") ?? ""));
+  }
+  app.on(["GET", "POST"], "/search", (context) => pages.search(context));
+
+  app.onError((error) => jsonError(failureOf(error, services.reporter)));
+  app.notFound((context) => {
+    const { method, path } = context.req;
+    if (ROUTES.some((route) => route.body && route.path === path)) {
+      return jsonError({ status: 405, message: "Send the addresses in a POST" }, { allow: "POST" });
     }
+    if (method !== "GET" && method !== "HEAD") {
+      return jsonError({ status: 405, message: "This server only reads: use GET" }, { allow: "GET, HEAD" });
+    }
+    if (context.req.header("accept")?.includes("text/html")) {
+      return pages.failure(context, { status: 404, message: "There is no such page" });
+    }
+    return jsonError({
+      status: 404,
+      message: `There is no such route. There are: ${ROUTES.map(({ path }) => path).join(", ")}`,
+    });
+  });
+
+  return (request) => {
     const url = URL.parse(request.url);
-    if (url === null) return json({ error: "The request's path or Host header is malformed" }, 400);
-    try {
-      if (url.pathname.startsWith(ADDRESS_ROUTE)) {
-        return json(await addressReply(lookups, unescape(url.pathname.slice(ADDRESS_ROUTE.length)), parts.network));
-      }
-      const route = routes.get(url.pathname);
-      if (route !== undefined) return await withTimeout(STORE_TIMEOUT_MS, NEVER, () => route(url.searchParams));
-      return json({
-        error: `There is no such route. There are: ${[...routes.keys()].join(", ")}, ${ADDRESS_ROUTE}ADDRESS`,
-      }, 404);
-    } catch (error) {
-      return failure(error);
-    }
+    if (url === null) return jsonError({ status: 400, message: "The request's path or Host header is malformed" });
+    return app.fetch(request, { url });
   };
 }

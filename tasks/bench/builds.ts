@@ -1,4 +1,4 @@
-/** Timed index builds, for `bench index` and `bench scale`. */
+/** Timed index builds. */
 import { join } from "node:path";
 import { removeIfPresent } from "../../src/base/files.ts";
 import { grouped } from "../../src/base/text.ts";
@@ -29,13 +29,23 @@ export class Builds {
       removeIfPresent(this.dataDir);
       return this.index("--full", "--tip-margin", "0", ...flags);
     });
-    const { summary, seconds, cpuSeconds, peakMb } = measured;
+    const { summary, seconds, cpuSeconds, mainThreadSeconds, machineSeconds, peakMb } = measured;
     const { scan_s, fold_s, publish_s, spills, transactions, addresses } = summary.build!;
     console.log(
       `${name.padEnd(22)} ${seconds} s (scan ${scan_s}, fold ${fold_s}, publish ${publish_s}), ` +
-        `${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB, ${spills} spills, ${grouped(transactions!)} transactions` +
+        `${cpuSeconds.toFixed(1)} s of CPU (main thread ${mainThreadSeconds.toFixed(1)}, machine ${
+          machineSeconds.toFixed(1)
+        }), ` +
+        `${peakMb} MB, ${spills} spills, ${grouped(transactions!)} transactions` +
         (addresses === null ? "" : `, ${grouped(addresses)} addresses`),
     );
     return measured;
   }
+}
+
+/** A build with this `--tip-margin` ends with a follower that is already running, on a fresh index. */
+export const FOLLOWED_BLOCKS = 12;
+
+export function secondsPerFollowedBlock({ summary: { build, duration_s } }: TimedBuild): number {
+  return (duration_s - build!.scan_s - build!.fold_s - build!.publish_s) / FOLLOWED_BLOCKS;
 }

@@ -1,10 +1,10 @@
 import { Command } from "commander";
 import { join } from "node:path";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import type { CrawlSummary } from "../../src/census/summary.ts";
+import type { CrawlSummary } from "../../src/census/summary/summary.ts";
 import { type NetworkPlan, SILENT_RANGE } from "../../src/sim/network.ts";
 import { confined, findProgram, firstLine, installDebianPackages } from "../support/process.ts";
-import { reportTargets, Workbench } from "./measure.ts";
+import { type Measured, ratioTarget, reportTargets, Workbench } from "./measure.ts";
 
 const SOCKETS = 15_000;
 const DIALS_PER_SECOND = 10_000;
@@ -20,8 +20,15 @@ interface Simulation {
 
 async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[] = []): Promise<Simulation> {
   const whole = {
-    ...{ seed: 1, network: NETWORKS.regtest, refusing: 0, silent: 0, hidden: 0, height: 900_000 },
-    ...{ latencyMs: LATENCY_MS, lateReplyMs: 30_000, ...plan },
+    seed: 1,
+    network: NETWORKS.regtest,
+    refusing: 0,
+    silent: 0,
+    hidden: 0,
+    height: 900_000,
+    latencyMs: LATENCY_MS,
+    lateReplyMs: 30_000,
+    ...plan,
   };
   const simulation = [Deno.execPath(), "run", ...confined(), join(import.meta.dirname!, "simulated_network.ts")];
   const [program, ...args] = [...under, ...simulation, JSON.stringify(whole)];
@@ -30,7 +37,7 @@ async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[]
 }
 
 /** In a network namespace of its own, where a firewall rule makes the silent range silent. */
-async function startWalledNetwork(plan: Partial<NetworkPlan>): Promise<Simulation> {
+async function startFirewalledNetwork(plan: Partial<NetworkPlan>): Promise<Simulation> {
   if (!findProgram("nft", SBIN) || !findProgram("ip", SBIN)) await installDebianPackages("nftables", "iproute2");
   const rules = `table ip bench { chain in { type filter hook input priority 0; ip daddr ${SILENT_RANGE} drop; }; }`;
   const script = `PATH=$PATH:${SBIN.join(":")}; ip link set lo up && nft '${rules}' && exec "$@"`;
@@ -39,13 +46,27 @@ async function startWalledNetwork(plan: Partial<NetworkPlan>): Promise<Simulatio
 
 function crawlFlags({ folder }: Workbench, seeds: string, sockets: number): string[] {
   return [
-    ...["crawl", "--network", "regtest", "--data-dir", folder, "--seed", seeds],
-    ...["--only", "127.0.0.0/8", "--no-dns", "--no-node", "--connect-timeout-ms", `${CONNECT_SECONDS * 1000}`],
-    ...["--concurrency", `${sockets}`, "--rate", `${DIALS_PER_SECOND}`],
+    "crawl",
+    "--network",
+    "regtest",
+    "--data-dir",
+    folder,
+    "--seed",
+    seeds,
+    "--only",
+    "127.0.0.0/8",
+    "--no-dns",
+    "--no-node",
+    "--connect-timeout-ms",
+    `${CONNECT_SECONDS * 1000}`,
+    "--concurrency",
+    `${sockets}`,
+    "--rate",
+    `${DIALS_PER_SECOND}`,
   ];
 }
 
-/** A census that is not timed, then a recheck. One process may not hold a listener for every node. */
+/** Runs an untimed census, then times a recheck. The nodes are split over processes to stay within the file limit. */
 export async function benchRecheck(): Promise<boolean> {
   const { nodes, processes, sockets } = RECHECKED;
   using bench = await Workbench.create();
@@ -57,7 +78,7 @@ export async function benchRecheck(): Promise<boolean> {
     seeds.push(simulation.seeds);
   }
   const flags = crawlFlags(bench, seeds.join(","), sockets);
-  // Slowly, or making 25 million gossip entries starves the simulated nodes.
+  // Use low concurrency: generating 25 million gossip entries at full speed would starve the simulated nodes.
   await bench.measure([...flags, "--harvest-peers", "0", "--concurrency", "500"]);
   const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([...flags, "--recheck"]);
   return reportTargets([
@@ -67,10 +88,35 @@ export async function benchRecheck(): Promise<boolean> {
       summary.recheck && summary.reachable === nodes,
     ],
     [
-      "whole process under 15 s",
+      "whole process under 12 s",
       `${seconds} s (${summary.sweep_s} s dialling), ${cpuSeconds.toFixed(1)} s of CPU, ${peakMb} MB`,
-      seconds < 15,
+      seconds < 12,
     ],
+  ]);
+}
+
+async function crawlFirewalled(plan: Partial<NetworkPlan>, flags: string[] = []): Promise<Measured<CrawlSummary>> {
+  using bench = await Workbench.create();
+  const { process, seeds } = await startFirewalledNetwork(plan);
+  return await bench.measure<CrawlSummary>(
+    [...crawlFlags(bench, seeds, SOCKETS), ...flags],
+    ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"],
+  ).finally(() => process.stdin.close());
+}
+
+/** A thousand of the nodes each invent a thousand addresses, four times what the queue holds. */
+export async function benchFlood(): Promise<boolean> {
+  const live = 10_000;
+  const { summary, seconds, peakMb } = await crawlFirewalled({
+    live,
+    refusing: 11_000,
+    silent: 114_000,
+    flooded: true,
+  });
+  const found = `${summary.reachable} of ${live} in ${seconds} s; incomplete because: ${summary.incomplete_because}`;
+  return reportTargets([
+    ["99% of the live nodes found", found, summary.reachable >= 0.99 * live],
+    ["peak memory under 512 MB", `${peakMb} MB`, peakMb < 512],
   ]);
 }
 
@@ -80,16 +126,14 @@ export async function benchCrawl(args: string[]): Promise<boolean> {
     .parse(args, { from: "user" }).opts<{ candidates: number }>();
   const [live, refusing] = [9000, 11_000];
   const silent = candidates - live - refusing;
-  using bench = await Workbench.create();
-  const { process, seeds } = await startWalledNetwork({ live, refusing, silent });
-  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>(
-    [...crawlFlags(bench, seeds, SOCKETS), "--max-candidates", `${Math.max(candidates, 250_000)}`],
-    ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"],
-  ).finally(() => process.stdin.close());
+  const { summary, seconds, cpuSeconds, peakMb } = await crawlFirewalled(
+    { live, refusing, silent },
+    ["--max-candidates", `${Math.max(candidates, 250_000)}`],
+  );
 
   const limit = silent * CONNECT_SECONDS / SOCKETS;
   const { ConnectTimeout, ConnectionRefused } = summary.failures;
-  console.log(`Whole process, with the wait for old nodes: ${seconds} s, ${cpuSeconds.toFixed(1)} s of CPU`);
+  console.log(`${cpuSeconds.toFixed(1)} s of CPU; ${summary.discovery.late_peers_abandoned} old nodes left unheard`);
   return reportTargets([
     ["every candidate tested", `${summary.tested} of ${candidates}`, summary.complete && summary.tested === candidates],
     ["every live node found", `${summary.reachable} of ${live}`, summary.reachable === live],
@@ -103,6 +147,7 @@ export async function benchCrawl(args: string[]): Promise<boolean> {
       `${summary.sweep_s} s, ${(summary.sweep_s / limit).toFixed(2)} x`,
       summary.sweep_s <= 1.25 * limit,
     ],
+    ratioTarget(`the whole process, ${seconds} s,`, seconds / limit, 1.5),
     ["peak memory under 512 MB", `${peakMb} MB`, peakMb < 512],
   ]);
 }

@@ -32,9 +32,14 @@ export async function benchEnrich(): Promise<boolean> {
   const range = (n: number): string => `${dotted(n * 2 ** 32 / RANGES)},${dotted((n + 1) * 2 ** 32 / RANGES - 1)}`;
   const online = ["--ips-file", list(ONLINE), "--ipinfo-url", service.url, "--ipinfo-token", service.token];
   const offline = [
-    ...["--ips-file", list(OFFLINE), "--provider", "offline"],
-    ...["--geo-csv", writeLines(at("country.csv"), RANGES, (n) => `${range(n)},${["US", "DE", "FI"][n % 3]}`)],
-    ...["--geo-csv", writeLines(at("asn.csv"), RANGES, (n) => `${range(n)},${1 + n % 70_000},Operator ${n % 70_000}`)],
+    "--ips-file",
+    list(OFFLINE),
+    "--provider",
+    "offline",
+    "--geo-csv",
+    writeLines(at("country.csv"), RANGES, (n) => `${range(n)},${["US", "DE", "FI"][n % 3]}`),
+    "--geo-csv",
+    writeLines(at("asn.csv"), RANGES, (n) => `${range(n)},${1 + n % 70_000},Operator ${n % 70_000}`),
   ];
   const stores = {
     SQLite: `sqlite:${at("results.sqlite")}`,

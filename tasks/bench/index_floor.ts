@@ -1,6 +1,6 @@
-/** What any indexer must pay: fetching the blocks' bytes, and loading and keying the finished rows. */
+/** The minimum cost of any indexer: fetching the blocks, then loading and indexing the finished rows. */
 import { join } from "node:path";
-import { NodeHttp } from "../../src/node/http.ts";
+import { NodeHttp } from "../../src/node/rpc/http.ts";
 import type { Bitcoind } from "../support/bitcoind.ts";
 import { postgresPrograms } from "../support/postgres_server.ts";
 import { run } from "../support/process.ts";

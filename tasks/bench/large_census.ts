@@ -1,66 +1,183 @@
-/** A made-up census of mainnet's size, with a past, for timing and picturing the report. */
-import { onionText } from "../../src/bitcoin/endpoint.ts";
-import type { RunRecord } from "../../src/census/crawl_state.ts";
-import type { Candidate } from "../../src/census/dial_queue.ts";
-import { failed, type Outcome } from "../../src/census/outcome.ts";
-import { rowsOfRun } from "../../src/census/publish.ts";
-import { summarize } from "../../src/census/summary.ts";
+/**
+ * A made-up census of mainnet's size, run every five minutes: 5% of its nodes come and go hourly, and the others change
+ * weekly. Its past is written straight into the tables, since publishing a year of rounds would take days.
+ */
+import { type Endpoint, onionText } from "../../src/bitcoin/p2p/endpoint.ts";
+import { CrawlState } from "../../src/census/crawl_state.ts";
+import { historyOfRoster } from "../../src/census/history/history.ts";
+import { compactChecks, windowRunsOf } from "../../src/census/history/uptime.ts";
+import { failed } from "../../src/census/net/outcome.ts";
+import { type PublishTarget, rowsOfRun } from "../../src/census/publish.ts";
+import { type Census, nodeRow } from "../../src/census/summary/summary.ts";
 import { Geo } from "../../src/geo/geo.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
-import type { CensusStore } from "../../src/store/census_store.ts";
+import type { Engine } from "../../src/store/engine.ts";
+import { openEngine } from "../../src/store/open.ts";
+import type { Writer } from "../../src/store/view.ts";
+import { type NodeRow, NODES_CENSUS, NODES_NETWORKS } from "../../src/tables/census.ts";
+import { recordDay } from "../../src/tables/census_days.ts";
+import { closedAt, NODES_SPANS, type SpanRow } from "../../src/tables/census_past.ts";
+import { spanOf } from "../../src/tables/census_spans.ts";
+import { openCensusStore } from "../../src/tables/census_store.ts";
+import { answered, censusOf } from "../support/census_rounds.ts";
+import { targetOf } from "../support/store_target.ts";
 
-const DAYS = 120;
+const ROUND_MS = 300_000;
+const ROUNDS = { hour: 12, day: 288, week: 2016, month: 8640 };
+const SPANS_PER_WRITE = 100_000;
 const COUNTRIES = "US DE FR CA FI NL GB CH SG AU RU JP KR ES BR SE HK IT CZ CN IE PL IN ZA NO AR MX TH NZ TR".split(
   " ",
 );
-const FAILURES = ["ConnectTimeout", "ConnectionRefused", "HostUnreachable", "NotPublished", "EndOfStream"] as const;
+const NETWORKS = ["onion", "onion", "onion", "onion", "onion", "ipv4", "ipv4", "ipv6"] as const;
 
-export async function publishLargeCensus(store: CensusStore, nodes: number): Promise<void> {
-  const random = new SeededRandom(1);
-  const skewed = (count: number): number => Math.floor(count * random.fraction() ** 3);
-  const answer = (): Outcome => ({
-    ...{ kind: "reachable", protocolVersion: 70016, latencyMs: 20 + skewed(900), seenAtMs: Date.now(), disclosed: 0 },
-    services: String([0xc09, 0xc08, 0x409, 0xc49, 0x40d][skewed(5)]),
-    userAgent: `/Satoshi:${30 - skewed(9)}.${skewed(3)}.0/${random.below(6) === 0 ? "Knots:20251110/" : ""}`,
-    height: 930_000 - (random.below(40) === 0 ? random.below(900_000) : 0),
-  });
-  const candidates = Array.from({ length: 4 * nodes }, (_, id): Candidate => {
-    const network = random.pick(["onion", "onion", "onion", "onion", "onion", "ipv4", "ipv4", "ipv6"] as const);
-    const hosts = {
-      onion: () => onionText(random.bytes(32)),
-      ipv4: () => `10.${id & 255}.${id >> 8 & 255}.${id >> 16}`,
-      ipv6: () => `2001:db8:${(1 + (id >> 4)).toString(16)}::${1 + id % 16}`,
-    };
-    const outcome = id < nodes ? answer() : failed(FAILURES[skewed(FAILURES.length)]!);
-    return { id, network, host: hosts[network](), port: 8333, source: "", heardAt: 0, outcome };
-  });
-  const lookup = (): object => {
-    const operator = skewed(1200);
-    return {
-      country: COUNTRIES[skewed(COUNTRIES.length)],
-      asn: 64_512 + operator,
-      asName: `Simulated ISP ${operator + 1}`,
-    };
-  };
-  const record: RunRecord = {
-    ...{ runId: "today", settingsId: "simulated", dialledNetworks: ["ipv4", "ipv6", "onion"], bootstrap: {} },
-    ...{ startedAtMs: Date.now(), finishedAtMs: Date.now(), sittings: 1, spentMs: 0, diallingMs: 0 },
-    ...{ latePeers: 0, latePeersTurnedAway: 0, capped: false, countCapped: false },
-  };
-  const { summary, roster } = summarize(record, candidates, {
-    networkId: "regtest",
-    geo: new Geo([{ path: "", lookup }]),
-  });
-  for (let daysAgo = DAYS; daysAgo > 0; daysAgo--) {
-    const by_network = structuredClone(summary.by_network);
-    let reachable = 0;
-    for (const counts of Object.values<{ reachable: number | null }>(by_network)) {
-      counts.reachable &&= Math.round(counts.reachable * (1 - daysAgo / 900 - random.fraction() / 30));
-      reachable += counts.reachable ?? 0;
-    }
-    const finished_at = new Date(Date.now() - daysAgo * 86_400_000).toISOString();
-    const rows = rowsOfRun({ ...summary, run_id: `${daysAgo} days ago`, finished_at, reachable, by_network });
-    await store.publish({ ...rows, roster: [], history: [] });
+interface Node extends Endpoint {
+  /** It changes after this many rounds, and is `phase` rounds into the first such stretch at round 0. */
+  readonly period: number;
+  readonly phase: number;
+  readonly services: string;
+  /** It takes turns with them. Undefined means that it is down. */
+  readonly agents: readonly [string, string | undefined];
+}
+
+export class LargeCensus implements AsyncDisposable {
+  readonly nodes: readonly Node[];
+  /** How many rounds the past has. */
+  readonly rounds: number;
+  readonly #startMs: number;
+  readonly #geo: Geo;
+  readonly #engine: Engine;
+  readonly #state: CrawlState;
+
+  constructor(db: string, folder: string, { nodes, days }: { nodes: number; days: number }) {
+    const random = new SeededRandom(1), skewed = (count: number): number => Math.floor(count * random.fraction() ** 3);
+    const agent = (): string =>
+      `/Satoshi:${30 - skewed(9)}.${skewed(3)}.0/${random.below(6) === 0 ? "Knots:20251110/" : ""}`;
+    this.nodes = Array.from({ length: nodes }, (_, id): Node => {
+      const [network, flaps] = [random.pick(NETWORKS), id % 20 === 0];
+      const hosts = {
+        onion: () => onionText(random.bytes(32)),
+        ipv4: () => `10.${id & 255}.${id >> 8 & 255}.${1 + (id >> 16)}`,
+        ipv6: () => `2001:db8:${(1 + (id >> 4)).toString(16)}::${(1 + id % 16).toString(16)}`,
+      };
+      const [period, first] = [flaps ? ROUNDS.hour : ROUNDS.week, agent()];
+      return {
+        network,
+        host: hosts[network](),
+        port: 8333,
+        period,
+        phase: random.below(2 * period),
+        services: String([0xc09, 0xc08, 0x409, 0xc49, 0x40d][skewed(5)]),
+        agents: [first, flaps ? undefined : first.replace(".0/", ".1/")],
+      };
+    });
+    const places = new Map(this.nodes.map(({ host }) => {
+      const operator = skewed(1200), country = COUNTRIES[skewed(COUNTRIES.length)];
+      return [host, { country, asn: 64_512 + operator, asName: `Simulated ISP ${operator + 1}` }];
+    }));
+    this.#geo = new Geo([{ path: "", lookup: ({ host }) => places.get(host)! }]);
+    this.rounds = days * ROUNDS.day;
+    this.#startMs = Date.now() - (this.rounds + ROUNDS.hour) * ROUND_MS;
+    this.#engine = openEngine(targetOf(db), "regtest");
+    this.#state = new CrawlState(folder);
   }
-  await store.publish({ ...rowsOfRun(summary), roster, history: [] });
+
+  timeOf(round: number): string {
+    return new Date(this.#startMs + round * ROUND_MS).toISOString();
+  }
+
+  censusAt(round: number): Census {
+    const atMs = Date.parse(this.timeOf(round));
+    const results = this.nodes.map((node) => {
+      const userAgent = agentAt(node, round), { services } = node;
+      return [
+        node,
+        userAgent ? answered(atMs, { userAgent, services, chain: "same" }) : failed("ConnectTimeout"),
+      ] as const;
+    });
+    return censusOf({ atMs, networks: ["ipv4", "ipv6", "onion"], results, geo: this.#geo });
+  }
+
+  /** Resolves to where the rounds from `rounds` on can be published. */
+  async writePast(): Promise<PublishTarget> {
+    const store = await openCensusStore(this.#engine);
+    const write = (work: (writer: Writer) => Promise<void>): Promise<void> => this.#engine.write("crawl", work);
+    const spans = this.#spans();
+    for (let some: SpanRow[]; (some = [...stoppingAt(spans, SPANS_PER_WRITE)]).length > 0;) {
+      await write((writer) => writer.upsert(NODES_SPANS, some));
+    }
+    // The nodes repeat themselves every two weeks.
+    const daily = new Map<number, Census>();
+    for (let first = 0; first < this.rounds; first += ROUNDS.day) {
+      const last = first + ROUNDS.day - 1;
+      const { summary, roster } = daily.getOrInsertComputed(last % (2 * ROUNDS.week), () => this.censusAt(last));
+      const runs = Array.from({ length: ROUNDS.day }, (_, index) => {
+        const finished_at = this.timeOf(first + index), run_id = crypto.randomUUID();
+        const reachable = this.nodes.reduce((sum, node) => sum + Number(agentAt(node, first + index) !== undefined), 0);
+        return rowsOfRun({ ...summary, run_id, started_at: finished_at, finished_at, reachable });
+      });
+      await write(async (writer) => {
+        // ClickHouse keeps each run's key in a column, which here is set row by row.
+        const keyed = <Row extends { finished_at: string; run_id: string }>(row: Row): Row =>
+          this.#engine.description.startsWith("clickhouse") ? { ...row, run: `${row.finished_at} ${row.run_id}` } : row;
+        await writer.publishRun(this.timeOf(last), [
+          [NODES_NETWORKS, runs.flatMap(({ networks }) => networks.map(keyed))],
+          [
+            NODES_CENSUS,
+            runs.map(({ run }) => keyed({ ...run, summary: JSON.stringify(run.summary), has_spans: true })),
+          ],
+        ]);
+        await recordDay(writer, runs.at(-1)!.run, roster);
+      });
+    }
+    this.#rememberMonth();
+    return { state: this.#state, store, force: false, candidatesMax: 250_000 };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#state[Symbol.dispose]();
+    await this.#engine[Symbol.asyncDispose]();
+  }
+
+  /** In the order in which a crawl would write them. */
+  *#spans(): Generator<SpanRow> {
+    const turns = this.nodes.map((node) => {
+      const rowOf = (userAgent: string | undefined): NodeRow | undefined =>
+        userAgent === undefined
+          ? undefined
+          : nodeRow(node, answered(0, { userAgent, services: node.services, chain: "same" }), this.#geo);
+      return { node, rows: new Map(node.agents.map((userAgent) => [userAgent, rowOf(userAgent)])) };
+    });
+    const due = new Map([[0, turns]]);
+    for (let first = 0; first < this.rounds; due.delete(first++)) {
+      for (const turn of due.get(first) ?? []) {
+        const { node, rows } = turn, next = first + node.period - (first + node.phase) % node.period;
+        const row = rows.get(agentAt(node, first)), span = row && spanOf(row, this.timeOf(first));
+        if (span) yield next < this.rounds ? closedAt(span, this.timeOf(next - 1)) : span;
+        due.getOrInsert(next, []).push(turn);
+      }
+    }
+  }
+
+  /** Gives the crawl's state each node's checks of the last 30 days. */
+  #rememberMonth(): void {
+    const last = this.rounds - 1, length = Math.min(this.rounds, ROUNDS.month);
+    const finishTimesMs = Array.from({ length }, (_, index) => Date.parse(this.timeOf(this.rounds - length + index)));
+    const atMs = finishTimesMs.at(-1)!, runs = windowRunsOf(finishTimesMs, atMs);
+    const nodes = this.nodes.map((node) => {
+      const [row] = historyOfRoster([nodeRow(node, answered(atMs), this.#geo)], runs);
+      const letters = (): string =>
+        Array.from({ length }, (_, back) => agentAt(node, last - back) ? "u" : "d").join("");
+      return { ...row!, checks: node.agents[1] ? `${length}u` : compactChecks(letters()) };
+    });
+    this.#state.file.transaction(() => this.#state.memory.saveHistory({ finishTimesMs, nodes }));
+  }
+}
+
+function agentAt({ agents, period, phase }: Node, round: number): string | undefined {
+  return agents[Math.floor((round + phase) / period) % 2];
+}
+
+/** Unlike `take`, it leaves the iterator open. */
+function stoppingAt<Item>(items: Iterator<Item>, count: number): Iterable<Item> {
+  return Iterator.from({ next: () => items.next() }).take(count);
 }

@@ -1,26 +1,43 @@
 import { cpus } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { removeIfPresent } from "../../src/base/files.ts";
 import { seconds } from "../../src/base/text.ts";
-import { bundle, HEAP_FLAG } from "../compile.ts";
-import { confined, findProgram, installDebianPackages } from "../support/process.ts";
+import { HEAP_FLAG } from "../compile.ts";
+import { CHECKOUT, confined, findProgram, installDebianPackages, run } from "../support/process.ts";
 
 export interface Measured<Summary> {
   readonly summary: Summary;
   readonly seconds: number;
   readonly cpuSeconds: number;
+  readonly mainThreadSeconds: number;
+  /** The CPU time of the whole machine meanwhile, which takes in the node's and the store's. */
+  readonly machineSeconds: number;
   readonly peakMb: number;
+}
+
+function machineSeconds(): number {
+  return cpus().reduce((sum, { times: { user, nice, sys, irq } }) => sum + user + nice + sys + irq, 0) / 1000;
 }
 
 /** A scratch folder, and in it the bundle that the executable would hold. */
 export class Workbench implements Disposable {
   readonly folder: string = Deno.makeTempDirSync({ prefix: "bitcensus-bench-" });
   readonly program: string = join(this.folder, "bitcensus.js");
+  readonly #threadReport = join(this.folder, "thread.json");
 
-  static async create(): Promise<Workbench> {
+  /** The checkout's folder name. */
+  name = "";
+
+  static async create(checkout: string = CHECKOUT): Promise<Workbench> {
     if (findProgram("time") === undefined) await installDebianPackages("time");
     const bench = new Workbench();
-    await bundle(bench.program);
+    bench.name = basename(checkout);
+    // Each checkout bundles itself, as its own executable would be.
+    const script = `(await import("./tasks/compile.ts")).bundle(${JSON.stringify(bench.program)})`;
+    await run(Deno.execPath(), ["eval", `await ${script}`], { cwd: checkout });
+    const recordCpu = `if (!("WorkerGlobalScope" in globalThis)) addEventListener("unload", () =>
+      Deno.writeTextFileSync(${JSON.stringify(bench.#threadReport)}, JSON.stringify(process.threadCpuUsage())));\n`;
+    Deno.writeTextFileSync(bench.program, recordCpu + Deno.readTextFileSync(bench.program));
     console.log(`${cpus().length} x ${cpus()[0]?.model}, Deno ${Deno.version.deno}`);
     return bench;
   }
@@ -38,11 +55,20 @@ export class Workbench implements Disposable {
       Deno.execPath(),
       ...this.#denoArgs(args),
     ];
+    const machineBefore = machineSeconds();
     const { success, stdout } = await new Deno.Command(program!, { args: rest, stderr: "inherit" }).output();
     if (!success) throw new Error(`bitcensus ${args[0]} failed`);
     const [seconds, user, system, kilobytes] = Deno.readTextFileSync(report).trim().split(" ").map(Number);
     const summary = JSON.parse(new TextDecoder().decode(stdout) || "{}");
-    return { summary, seconds: seconds!, cpuSeconds: user! + system!, peakMb: Math.round(kilobytes! * 1024 / 1e6) };
+    const thread = JSON.parse(Deno.readTextFileSync(this.#threadReport));
+    return {
+      summary,
+      seconds: seconds!,
+      cpuSeconds: user! + system!,
+      mainThreadSeconds: (thread.user + thread.system) / 1e6,
+      machineSeconds: machineSeconds() - machineBefore,
+      peakMb: Math.round(kilobytes! * 1024 / 1e6),
+    };
   }
 
   /** Starts a process that is not timed. */
@@ -83,6 +109,10 @@ export type Target = readonly [what: string, measured: string, met: boolean];
 export function reportTargets(targets: readonly Target[]): boolean {
   for (const [what, measured, met] of targets) console.log(`${met ? "met   " : "MISSED"}  ${what}: ${measured}`);
   return targets.every(([, , met]) => met);
+}
+
+export function ratioTarget(what: string, ratio: number, limit: number): Target {
+  return [`${what} within ${limit} x`, `${ratio.toFixed(2)} x`, ratio <= limit];
 }
 
 const MEMORY_ALLOWANCE_MB = 300;

@@ -1,10 +1,13 @@
-/** How the benchmark chain's blocks compare with mainnet's, which is what a projection rests on. */
+/** Compares the benchmark chain's blocks with mainnet's, to justify extrapolating from one to the other. */
 import { Command } from "commander";
 import { join } from "node:path";
 import { NEVER } from "../../src/base/abort.ts";
 import { type BlockBytes, walkBlock } from "../../src/bitcoin/block.ts";
-import { NodeHttp } from "../../src/node/http.ts";
-import { BlockSummer } from "../../src/tally/block_summer.ts";
+import { checkMerkleRoot } from "../../src/bitcoin/merkle.ts";
+import { ProjectionSet } from "../../src/index/projections/projection.ts";
+import { PROJECTIONS } from "../../src/index/projections/totals.ts";
+import { NodeHttp } from "../../src/node/rpc/http.ts";
+import { BlockAggregator } from "../../src/tally/block_aggregator.ts";
 import { AddressTable } from "../../src/tally/table.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
 
@@ -30,25 +33,35 @@ async function newestBlocks(chain: string): Promise<BlockBytes[]> {
   });
 }
 
+function medianMs(pass: () => void, prepare?: () => void): number {
+  return Float64Array.from({ length: PASSES }, () => {
+    prepare?.();
+    const startedMs = performance.now();
+    pass();
+    return performance.now() - startedMs;
+  }).sort()[PASSES >> 1]!;
+}
+
 function describe(blocks: readonly BlockBytes[]): string {
   let [bytes, transactions, touches] = [0, 0, 0];
   for (const block of blocks) {
     bytes += block.block.length + block.spent.length;
     transactions += walkBlock(block, { beginTransaction() {}, output: () => void touches++ });
   }
-  const table = new AddressTable(touches);
-  const summer = new BlockSummer(table, () => {});
-  const passMs = Float64Array.from({ length: PASSES }, () => {
-    table.clear(touches);
-    const startedMs = performance.now();
-    blocks.forEach((block, height) => summer.add(block, height));
-    return performance.now() - startedMs;
-  }).sort()[PASSES >> 1]!;
+  const table = new AddressTable(new ProjectionSet(PROJECTIONS).layout, touches);
+  const aggregator = new BlockAggregator(table, () => {});
+  const passMs = medianMs(
+    () => blocks.forEach((block, height) => aggregator.add(block, height)),
+    () => table.clear(touches),
+  );
+  const checkMs = medianMs(() => blocks.forEach(({ block }) => checkMerkleRoot(block)));
   return `${blocks.length} blocks, ${(bytes / 1e6).toFixed(1)} MB; a transaction has ` +
     `${Math.round(bytes / transactions)} bytes and ${
       (touches / transactions).toFixed(1)
     } inputs and outputs; summed at ` +
-    `${Math.round(bytes / 1e3 / passMs)} MB/s, ${Math.round(passMs * 1e6 / touches)} ns for an input or output`;
+    `${Math.round(bytes / 1e3 / passMs)} MB/s, ${Math.round(passMs * 1e6 / touches)} ns for an input or output; ` +
+    `merkle roots checked at ${Math.round(bytes / 1e3 / checkMs)} MB/s, ` +
+    `${Math.round(checkMs * 1e6 / transactions)} ns for a transaction`;
 }
 
 export async function benchMix(args: string[]): Promise<boolean> {

@@ -1,5 +1,5 @@
 /** Serves the network that its argument plans, prints its seeds, and ends when its input does. */
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { SimulatedNetwork } from "../../src/sim/network.ts";
 
 const network = new SimulatedNetwork(JSON.parse(Deno.args[0]!));

@@ -1,6 +1,7 @@
 import { systemClock } from "../../src/base/clock.ts";
+import { retry } from "../../src/base/retry.ts";
 import { NodeUnavailableError } from "../../src/node/errors.ts";
-import { RpcClient } from "../../src/node/rpc.ts";
+import { RpcClient } from "../../src/node/rpc/client.ts";
 import { freePort, run } from "./process.ts";
 
 const START_ATTEMPTS = 1200;
@@ -56,14 +57,11 @@ export class Bitcoind implements AsyncDisposable {
     const places = [`-datadir=${this.folder}`, `-rpcport=${this.rpcPort}`, `-bind=127.0.0.1:${this.p2pPort}`];
     const args = ["-regtest", "-listen", "-printtoconsole=0", ...DIAL_NOBODY, ...places, ...flags];
     this.#process = new Deno.Command(program, { args }).spawn();
-    for (let attempt = 1;; attempt++) {
-      try {
-        return void await this.call("getblockcount");
-      } catch (error) {
-        if (!(error instanceof NodeUnavailableError) || attempt === START_ATTEMPTS) throw error;
-        await systemClock.sleep(50);
-      }
-    }
+    await retry(() => this.call("getblockcount"), {
+      clock: systemClock,
+      delayMs: ({ error, attempt }) =>
+        error instanceof NodeUnavailableError && attempt < START_ATTEMPTS ? 50 : undefined,
+    });
   }
 
   async stop(): Promise<void> {

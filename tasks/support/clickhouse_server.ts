@@ -1,11 +1,8 @@
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { removeIfPresent, statIfVisible } from "../../src/base/files.ts";
-import { CHECKOUT, confined, firstLine, freePort, run } from "./process.ts";
+import { removeIfPresent } from "../../src/base/files.ts";
+import { confined, firstLine, freePort, npmPackage } from "./process.ts";
 
 const CHDB = "chdb@3.4.0";
-/** Kept out of deno.json: it is 540 MB, and no part of the product. */
-const PACKAGES = join(CHECKOUT, ".cache", CHDB);
 
 /** ClickHouse's own engine behind a small HTTP front, in a process of its own. Its data is deleted when disposed. */
 export class ClickHouseServer implements AsyncDisposable {
@@ -13,12 +10,12 @@ export class ClickHouseServer implements AsyncDisposable {
   readonly #folder = Deno.makeTempDirSync({ prefix: "bitcensus-clickhouse-" });
   #process!: Deno.ChildProcess;
 
-  static async create(): Promise<ClickHouseServer> {
-    if (statIfVisible(join(PACKAGES, "package-lock.json")) === undefined) {
-      console.error(`Installing ${CHDB} with npm into ${PACKAGES}`);
-      await run("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", PACKAGES, CHDB]);
-    }
+  #fsync = true;
+
+  /** Tests cut no power, so they can do without `fsync`. */
+  static async create({ fsync = true } = {}): Promise<ClickHouseServer> {
     const server = new ClickHouseServer();
+    server.#fsync = fsync;
     await server.start();
     return server;
   }
@@ -26,14 +23,25 @@ export class ClickHouseServer implements AsyncDisposable {
   async start(): Promise<void> {
     const front = fileURLToPath(import.meta.resolve("./clickhouse_front.ts"));
     this.#process = new Deno.Command(Deno.execPath(), {
-      args: ["run", "--no-config", "--allow-ffi", ...confined(), front, PACKAGES, this.#folder, new URL(this.url).port],
+      args: [
+        "run",
+        "--no-config",
+        "--allow-ffi",
+        ...confined(),
+        front,
+        await npmPackage(CHDB),
+        this.#folder,
+        new URL(this.url).port,
+        String(this.#fsync),
+      ],
       stdin: "piped",
       stdout: "piped",
     }).spawn();
     await firstLine(this.#process);
+    await this.#process.stdout.cancel();
   }
 
-  /** As a crash would: the front answers the end of its input with SIGKILL. */
+  /** Stops it as a crash would: the server process kills itself with SIGKILL when its stdin closes. */
   async stop(): Promise<void> {
     await this.#process.stdin.close();
     await this.#process.status;

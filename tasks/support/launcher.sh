@@ -19,8 +19,9 @@ if [ ! -f "$dir/bitcensus.js" ] || [ ! -f "$dir/deno" ]; then
     rm -rf "$work"
     fail "Cannot unpack into $dir: the disk is full, or this file is damaged"
   fi
-  sync "$work/deno" "$work/bitcensus.js"
-  mv -f "$work/deno" "$work/bitcensus.js" "$dir/"
+  sync "$work"/*
+  # The program goes last: once it is there, so are its threads' files.
+  mv -f "$work/deno" "$work"/bitcensus-*.js "$work/bitcensus.js" "$dir/"
   rmdir "$work"
 fi
 [ -x "$dir/deno" ] || fail "Cannot run programs from $dir"

@@ -30,6 +30,9 @@ export async function run(
 
 export async function installDebianPackages(...names: string[]): Promise<void> {
   console.error(`Installing ${names.join(", ")} with apt-get`);
+  // Test files run side by side, and apt fails if it is already running.
+  using lock = await Deno.open(join(CHECKOUT, "deno.json"));
+  await lock.lock(true);
   const [program, ...prefix] = [
     ...Deno.uid() === 0 ? [] : ["sudo"],
     "env",
@@ -40,6 +43,23 @@ export async function installDebianPackages(...names: string[]): Promise<void> {
   await run(program!, [...prefix, "install", "--yes", "--no-install-recommends", ...names]);
 }
 
+/** The path of a program, after installing its Debian packages if it is absent. */
+export async function debianProgram(name: string, ...packages: string[]): Promise<string> {
+  const find = (): string | undefined => findProgram(name, ["/usr/sbin", "/sbin"]);
+  if (find() === undefined) await installDebianPackages(...packages);
+  return find()!;
+}
+
+/** The folder in which a package is installed. It is for large ones that are no part of the product. */
+export async function npmPackage(nameAndVersion: string): Promise<string> {
+  const folder = join(CHECKOUT, ".cache", nameAndVersion.replace("/", "+"));
+  if (statIfVisible(join(folder, "package-lock.json")) === undefined) {
+    console.error(`Installing ${nameAndVersion} with npm into ${folder}`);
+    await run("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder, nameAndVersion]);
+  }
+  return folder;
+}
+
 export function freePort(): number {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return listener.addr.port;
@@ -47,7 +67,8 @@ export function freePort(): number {
 
 /** What a child prints first, which is how it says that it is ready. */
 export async function firstLine({ stdout }: Deno.ChildProcess): Promise<string> {
-  const { value } = await stdout.getReader().read();
+  const reader = stdout.getReader(), { value } = await reader.read();
+  reader.releaseLock();
   if (value === undefined) throw new Error("A process ended before it was ready");
   return new TextDecoder().decode(value).trim();
 }

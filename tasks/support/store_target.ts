@@ -1,8 +1,9 @@
-import { completeOptions } from "../../src/cli/options.ts";
-import { STORE_OPTIONS, storeTargetOf } from "../../src/cli/store_options.ts";
+import { completeOptions } from "../../src/app/options/options.ts";
+import { STORE_OPTIONS } from "../../src/app/options/store_options.ts";
+import { storeChoiceOf, storeTargetIn } from "../../src/app/settings/store_choice.ts";
 import type { StoreTarget } from "../../src/store/target.ts";
 
 /** The store that `--db` names. */
 export function targetOf(db: string): StoreTarget {
-  return storeTargetOf(completeOptions(STORE_OPTIONS, { db }), "");
+  return storeTargetIn("", storeChoiceOf(completeOptions(STORE_OPTIONS, { db })));
 }

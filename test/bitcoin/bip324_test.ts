@@ -3,9 +3,9 @@ import { parse } from "csv-parse/sync";
 import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { concat } from "../../src/bitcoin/bytes.ts";
-import { message } from "../../src/bitcoin/p2p_frames.ts";
-import { V2Transport } from "../../src/bitcoin/p2p_transport.ts";
-import { V2Cipher } from "../../src/bitcoin/p2p_v2_cipher.ts";
+import { message } from "../../src/bitcoin/p2p/frames.ts";
+import { V2Transport } from "../../src/bitcoin/p2p/transport.ts";
+import { V2Cipher } from "../../src/bitcoin/p2p/v2_cipher.ts";
 import { publicTest, publicText } from "../support/fixtures.ts";
 import { MAGIC } from "../support/peers.ts";
 
@@ -47,7 +47,9 @@ function exchange() {
   const cipher = new V2Cipher(MAGIC, { ours, theirs: keys.publicKey, initiating: false });
   const garbage = new Uint8Array(4095).fill(7);
   const stream = concat([
-    ...[ours.publicKey, garbage, cipher.sendTerminator],
+    ours.publicKey,
+    garbage,
+    cipher.sendTerminator,
     cipher.encrypt(hex("12ff"), { associated: garbage, decoy: true }),
     cipher.encrypt(hex("12fe")),
     ...Array.from({ length: 250 }, (_, at) => cipher.encrypt(Uint8Array.of(18, at), { decoy: at % 2 === 1 })),

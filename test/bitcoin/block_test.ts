@@ -10,7 +10,7 @@ import { blockBytesOf } from "../../src/bitcoin/block_json.ts";
 import { ByteReader, concat, viewOf } from "../../src/bitcoin/bytes.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { SimulatedChain } from "../../src/sim/chain.ts";
-import { BucketMap } from "../../src/tally/bucket_map.ts";
+import { balancedStarts, BucketMap, formatOneStarts } from "../../src/tally/bucket_map.ts";
 import { BLOCKS } from "../support/chain.ts";
 import { publicPath, publicTest, publicText, readBytes } from "../support/fixtures.ts";
 
@@ -55,7 +55,8 @@ function deltasByCore(json) {
 Deno.test("every recorded block gives Core's addresses, and its JSON gives back its bytes", () => {
   for (const { block, spent, verbose } of BLOCKS) {
     assert.deepEqual(blockDeltas(block, spent, "regtest"), deltasByCore(verbose()));
-    assert.deepEqual(blockBytesOf(verbose()), { block, spent });
+    const spentHeights = verbose().tx.slice(1).flatMap(({ vin }) => vin.map(({ prevout }) => prevout.height));
+    assert.deepEqual(blockBytesOf(verbose()), { block, spent, spentHeights });
   }
 });
 
@@ -95,7 +96,7 @@ publicTest("Core's address vectors pass, in both directions", () => {
   }
   for (const [text] of JSON.parse(publicText("key_io_invalid.json"))) {
     for (const network of Object.values(NETWORKS)) {
-      assert.throws(() => parseAddress(text, network), /not a valid address/);
+      assert.throws(() => parseAddress(text, network), /not a valid address|a private key/);
     }
   }
 });
@@ -139,11 +140,17 @@ Deno.test("the fast encoder agrees with @scure/base, and buckets rise with addre
     const scripts = new Map(await fc.sample(pair, { seed: 1, numRuns: 20_000 }));
     const sorted = [...scripts.keys()].sort();
     assert.deepEqual(addressesOf([...scripts.values()], network.name), sorted);
-    const [map, key] = [new BucketMap(network, 0), new Int32Array(11)];
-    const buckets = sorted.map((text) =>
-      readScriptKey(key, 0, viewOf(scripts.get(text)), 0, scripts.get(text).length) && map.bucketOf(key, 0)
-    );
-    assert.deepEqual(buckets, buckets.toSorted((a, b) => a - b));
+    for (const starts of [balancedStarts(network, 8192), formatOneStarts(network, 0), formatOneStarts(network, 5)]) {
+      const [map, key] = [new BucketMap(network, starts), new Int32Array(11)];
+      const buckets = sorted.map((text) =>
+        readScriptKey(key, 0, viewOf(scripts.get(text)), 0, scripts.get(text).length) && map.bucketOf(key, 0)
+      );
+      assert.deepEqual(buckets, buckets.toSorted((a, b) => a - b));
+      buckets.forEach((bucket, at) => {
+        if (at === 0 || bucket === buckets[at - 1]) return;
+        assert.ok(sorted[at - 1] < map.lowerBoundOf(bucket) && map.lowerBoundOf(bucket) <= sorted[at], sorted[at]);
+      });
+    }
   }
 });
 

@@ -3,11 +3,11 @@ import ipaddr from "ipaddr.js";
 import assert from "node:assert/strict";
 import { classifyClient, decodeAddr, DecodeError, decodeVersion } from "../../mod.ts";
 import { ByteWriter } from "../../src/bitcoin/bytes.ts";
-import { formatEndpoint, i2pText, ipBytes, onionText, parseHost } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint, i2pText, ipBytes, onionText, parseHost } from "../../src/bitcoin/p2p/endpoint.ts";
 import { signetOf } from "../../src/bitcoin/networks.ts";
-import { encodeFrames, FrameReader, message } from "../../src/bitcoin/p2p_frames.ts";
-import { encodeVersion } from "../../src/bitcoin/p2p_version.ts";
-import { Conversation } from "../../src/census/conversation.ts";
+import { encodeFrames, FrameReader, message } from "../../src/bitcoin/p2p/frames.ts";
+import { encodeVersion } from "../../src/bitcoin/p2p/version.ts";
+import { Conversation } from "../../src/census/net/conversation.ts";
 import { fixture, fixtureText } from "../support/fixtures.ts";
 import { MAGIC } from "../support/peers.ts";
 

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { fromDns, fromOwnNode, fromSeedsFile } from "../../src/census/bootstrap.ts";
+import { fromDns, fromOwnNode } from "../../src/census/schedule/bootstrap.ts";
 import { sampleCrawl } from "../../src/census/crawl.ts";
+import { fromSeedsFile } from "../../src/census/schedule/seeds_file.ts";
 import { MethodUnavailableError } from "../../src/node/errors.ts";
 import { bookAddresses, peerAddresses } from "../../src/node/known_addresses.ts";
 import { realNodeTest } from "../support/bitcoind.ts";

@@ -1,40 +1,23 @@
 import assert from "node:assert/strict";
 import { setImmediate } from "node:timers/promises";
 import { crawl } from "../../mod.ts";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { runCrawl } from "../../src/census/crawl.ts";
 import { CRAWL_STATE, CrawlState } from "../../src/census/crawl_state.ts";
-import { diversityOf } from "../../src/census/diversity.ts";
+import { diversityOf } from "../../src/census/summary/diversity.ts";
 import { crawlRounds } from "../../src/census/rounds.ts";
 import { servePeer } from "../../src/sim/peer.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { JobState } from "../../src/state/job_state.ts";
-import { openStore } from "../../src/store/store.ts";
+import { openStore } from "../../src/tables/store.ts";
 import { CHECKOUT } from "../../tasks/support/process.ts";
 import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
-import { at, crawlJob, heard, LOCAL, LOCAL_FLAGS, osError, Peers, seedFlags } from "../support/peers.ts";
+import { at, crawlJob, heard, LOCAL, LOCAL_FLAGS, osError, Peers, pipe, seedFlags } from "../support/peers.ts";
 import { emptyStore, targetOf, testEachStore } from "../support/stores.ts";
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
-
-/** Two ends of a connection that needs no socket, and so no real time. */
-function pipe() {
-  const queues = [[], []];
-  let [closed, changed] = [false, Promise.withResolvers()];
-  const wake = () => (changed.resolve(), changed = Promise.withResolvers());
-  return [0, 1].map((side) => ({
-    async read(buffer) {
-      while (queues[side].length === 0 && !closed) await changed.promise;
-      const bytes = queues[side].splice(0, buffer.length);
-      buffer.set(bytes);
-      return bytes.length || null;
-    },
-    write: (bytes) => (queues[1 - side].push(...bytes), wake(), Promise.resolve(bytes.length)),
-    [Symbol.dispose]: () => (closed = true, wake()),
-  }));
-}
 
 Deno.test("a seeded month of churn gives the uptimes, joins and leaves that the simulation knows", async () => {
   await using store = await emptyStore("sqlite");
@@ -57,11 +40,14 @@ Deno.test("a seeded month of churn gives the uptimes, joins and leaves that the 
   const dialer = ({ host }) => {
     const node = nodes.find((each) => each.host === host);
     if (node === shy && random.below(3) === 0) return Promise.reject(osError("EPERM"));
-    if (isUp(node) !== (node.tests.at(-1)?.up ?? false)) moves.at(-1)[isUp(node) ? 0 : 1]++;
-    node.tests.push({ round: moves.length, atMs: nowMs, up: isUp(node) });
+    // A second dial in one round is a control.
+    if (node.tests.at(-1)?.round !== moves.length) {
+      if (isUp(node) !== (node.tests.at(-1)?.up ?? false)) moves.at(-1)[isUp(node) ? 0 : 1]++;
+      node.tests.push({ round: moves.length, atMs: nowMs, up: isUp(node) });
+    }
     if (!isUp(node)) return Promise.reject(osError("ECONNREFUSED"));
     const [ours, theirs] = pipe();
-    servePeer(theirs, NETWORKS.regtest, { addresses });
+    servePeer(theirs, NETWORKS.regtest, { addresses, wallMs: clock.wallMs });
     return Promise.resolve(ours);
   };
   const job = { ...crawlJob({ seed: [formatEndpoint(steady)], every: "50m" }, dialer), clock };
@@ -130,7 +116,7 @@ testEachStore(
     const schema = Deno.readTextFileSync(`${CHECKOUT}/schema/${store.engine}/census.sql`).replace(/--.*/g, "");
     for (
       const statement of schema.split(";").filter((each) =>
-        /CREATE/.test(each) && !/nodes_(history|networks)/.test(each)
+        /CREATE/.test(each) && !/nodes_(history|networks|spans|untested|day)|CREATE INDEX/.test(each)
       )
     ) {
       await store.sql(statement);

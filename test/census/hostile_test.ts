@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { systemClock } from "../../src/base/clock.ts";
 import { ByteWriter } from "../../src/bitcoin/bytes.ts";
-import { encodeFrames, message } from "../../src/bitcoin/p2p_frames.ts";
-import { writeAll } from "../../src/census/dialer.ts";
-import { Frontier } from "../../src/census/frontier.ts";
+import { encodeFrames, message } from "../../src/bitcoin/p2p/frames.ts";
+import { writeAll } from "../../src/census/net/dialer.ts";
+import { Frontier } from "../../src/census/schedule/frontier.ts";
 import { addrMessage, greeting } from "../../src/sim/peer.ts";
 import { at, drain, heard, MAGIC, Peers, sample, send } from "../support/peers.ts";
 
@@ -85,4 +85,24 @@ Deno.test("a full frontier evicts from its largest source, and sources take turn
     "liar",
     "honest",
   ]);
+});
+
+Deno.test("in a flood, an address that several nodes name is dialled first, and is never evicted", () => {
+  const frontier = new Frontier(100, ["ipv4"]);
+  const [twice, often] = [heard(at("12.0.0.1"), 1), heard(at("12.0.0.2"), 2)];
+  frontier.add("honest", [twice, often, ...invented(0, 98)]);
+  for (const entry of [twice, often, often, often]) frontier.mention(entry);
+  for (let liar = 1; liar <= 50; liar++) frontier.add(`liar ${liar}`, invented(1000 * liar, 1000));
+  const order = Array.from({ length: 100 }, () => frontier.queue("clearnet").next().host);
+  assert.deepEqual([order[0], order[1], new Set(order).size], ["12.0.0.2", "12.0.0.1", 100]);
+  assert.equal(frontier.queue("clearnet").next(), undefined);
+});
+
+Deno.test("once a thousand replies bring no news, the run does not wait out an old node, and says so", async () => {
+  await using peers = new Peers();
+  const known = [peers.node(), peers.node()];
+  const seeds = Array.from({ length: 1100 }, () => peers.telling(known));
+  const old = peers.telling(known, { userAgent: "/Satoshi:22.0.0/", getaddrDelayMs: 3_000_000 });
+  const { reachable, discovery } = await sample([old, ...known, ...seeds], { getaddrTimeoutMs: 600_000 });
+  assert.deepEqual([reachable, discovery.late_peers_abandoned], [1103, 1]);
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { crawl, probe } from "../../mod.ts";
 import { systemClock } from "../../src/base/clock.ts";
-import { formatEndpoint, i2pText, onionText } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint, i2pText, onionText } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { greeting, servePeer } from "../../src/sim/peer.ts";
 import { SimulatedSam, SimulatedSocks } from "../../src/sim/proxies.ts";
@@ -37,8 +37,12 @@ testEachStore("each network is counted apart, and turning Tor on is not growth",
     "SELECT network, dialed, candidates, tested, reachable FROM nodes_networks WHERE candidates > 0 ORDER BY finished_at, network",
   );
   assert.deepEqual(rows.map((row) => Object.values(row).join()), [
-    ...["i2p,0,1,0,", "ipv4,1,1,1,1", "onion,0,3,0,"],
-    ...["i2p,1,1,1,1", "ipv4,1,1,1,1", "onion,1,3,3,2"],
+    "i2p,0,1,0,",
+    "ipv4,1,1,1,1",
+    "onion,0,3,0,",
+    "i2p,1,1,1,1",
+    "ipv4,1,1,1,1",
+    "onion,1,3,3,2",
   ]);
   assert.equal(new Set(tor.credentials).size, tor.dialled.length);
   assert.equal(sam.sessions.size, 1);
@@ -54,6 +58,45 @@ Deno.test("slow circuits have their own sockets and deadline, and hold up no cle
   assert.deepEqual(order.slice(0, 6), [...Array(5).fill("ipv4"), "onion"]);
 });
 
+Deno.test("each Tor has at most 31 connects pending, and an open connection is not one of them", async () => {
+  // No node speaks until all are connected, which takes more sockets than both proxies have circuits.
+  const everyone = Promise.withResolvers<void>();
+  let open = 0;
+  const route = async () => {
+    await systemClock.sleep(1000);
+    return (connection) => (++open === 80 && everyone.resolve(), everyone.promise.then(() => node()(connection)));
+  };
+  await using first = new SimulatedSocks(route);
+  await using second = new SimulatedSocks(route);
+  const summary = await crawlFrom(onions(80), { tor: [first.address, second.address], torTimeoutMs: 15_000 })
+    .finally(everyone.resolve);
+  assert.deepEqual([first.pendingPeak, second.pendingPeak], [31, 31]);
+  assert.deepEqual([counts(summary.by_network.onion), first.dialled.length + second.dialled.length], [
+    [80, 80, 80, true],
+    80,
+  ]);
+});
+
+Deno.test("--tor-circuits keeps healthy onions from timing out in the proxy's queue", async () => {
+  const through = async (torCircuits: number) => {
+    await using tor = new SimulatedSocks(() => systemClock.sleep(100).then(() => node()));
+    tor.circuitsMax = 4;
+    const summary = await crawlFrom(onions(100), { tor: [tor.address], torCircuits, torTimeoutMs: 1000 });
+    return { summary, pendingPeak: tor.pendingPeak };
+  };
+  const { summary, pendingPeak } = await through(4);
+  assert.deepEqual([counts(summary.by_network.onion), summary.failures], [[100, 100, 100, true], {}]);
+  assert.ok(pendingPeak <= 4, `${pendingPeak} were pending`);
+  // The same proxy does cost nodes when the limit is too high for it.
+  assert.ok((await through(128)).summary.by_network.onion.reachable < 100);
+});
+
+Deno.test("a dial that fails frees its circuit, and one circuit is enough", async () => {
+  await using tor = new SimulatedSocks((host) => host === onions(1)[0].host ? node() : 0xf0);
+  const summary = await crawlFrom(onions(6), { tor: [tor.address], torCircuits: 1 });
+  assert.deepEqual([counts(summary.by_network.onion), summary.failures], [[6, 6, 1, true], { NotPublished: 5 }]);
+});
+
 Deno.test("each SOCKS5 code and SAM result is the peer's failure or the proxy's", async () => {
   using folder = scratch();
   await using tor = new SimulatedSocks(() => 1);
@@ -63,9 +106,9 @@ Deno.test("each SOCKS5 code and SAM result is the peer's failure or the proxy's"
     "not tested NetworkUnreachable": [3],
     "not tested ProxyUnavailable": ["I2P_ERROR", "INVALID_ID", "__proto__"],
     "failed HostUnreachable": [4, 0xf2, 0xf3, "CANT_REACH_PEER"],
-    "failed ConnectionRefused": [5],
+    "failed ConnectionRefused": [5, "CONNECTION_REFUSED"],
     "failed CircuitTimeout": [6, 0xf7, "TIMEOUT"],
-    "failed NotPublished": [0xf0, 0xf1, 0xf6, "KEY_NOT_FOUND"],
+    "failed NotPublished": [0xf0, 0xf1, 0xf6, "KEY_NOT_FOUND", "INVALID_KEY"],
     "failed KeyRequired": [0xf4, 0xf5],
   };
   const options = {
@@ -93,6 +136,30 @@ Deno.test("a silent onion is down only if the proxy is shown to work", async () 
   assert.deepEqual([counts(unproven.by_network.onion), unproven.complete], [[3, 0, 0, false], false]);
   tor.route = () => 0xf0;
   assert.deepEqual((await crawlFrom(onions(30), options)).not_tested, { ProxyUnavailable: 30 });
+});
+
+Deno.test("a general failure is the node's once the proxy works, and the proxy's if it has reached nobody", async () => {
+  const live = new Set(onions(10).map(({ host }) => host));
+  await using tor = new SimulatedSocks((host) => live.has(host) ? node() : 1);
+  const summary = await crawlFrom(onions(40), { tor: [tor.address] });
+  assert.deepEqual([counts(summary.by_network.onion), summary.failures], [[40, 40, 10, true], { GeneralFailure: 30 }]);
+  assert.equal(tor.dialled.filter((host) => !live.has(host)).length, 60);
+  live.clear();
+  assert.deepEqual((await crawlFrom(onions(5), { tor: [tor.address] })).not_tested, { ProxyRefused: 5 });
+});
+
+Deno.test("a proxy that sheds load with general failures blames no live node", async () => {
+  let building = 0;
+  await using tor = new SimulatedSocks(async () => {
+    if (building === 10) return 1;
+    building++;
+    await systemClock.sleep(30);
+    building--;
+    return node();
+  });
+  const { by_network: { onion } } = await crawlFrom(onions(60), { tor: [tor.address], retryDelayMs: 100 });
+  assert.ok(onion.reachable >= 30);
+  assert.equal(onion.tested, onion.reachable);
 });
 
 for (const fate of ["dies", "hangs", "loses its network", "cuts every stream"]) {
@@ -135,6 +202,18 @@ Deno.test("a SAM session that the router forgets is made again, and a dead bridg
   assert.deepEqual(counts((await crawlFrom(i2ps(5), options)).by_network.i2p), [5, 0, 0, false]);
 });
 
+Deno.test("the wait for a SAM session counts against no node's deadline or latency", async () => {
+  // The slow nodes answer well within the deadline, but not within what the session leaves of it.
+  await using sam = new SimulatedSam((host) =>
+    host === i2ps(1)[0].host ? node() : systemClock.sleep(1200).then(() => node())
+  );
+  sam.buildTunnels = () => systemClock.sleep(2500);
+  const summary = await crawlFrom(i2ps(4), { i2pSam: sam.address, i2pTimeoutMs: 3000 });
+  assert.deepEqual([counts(summary.by_network.i2p), summary.failures], [[4, 4, 4, true], {}]);
+  assert.ok(summary.median_latency_ms < 2500, `The latency is ${summary.median_latency_ms} ms`);
+  assert.equal(sam.sessions.size, 1);
+});
+
 Deno.test("--proxy carries every dial and every name, and a named seed's word opens no private range", async () => {
   using folder = scratch();
   const addresses = () => [at("11.0.0.1"), at("2a01::1"), at("10.0.0.1")].map((each) => heard(each));
@@ -156,7 +235,11 @@ Deno.test("--proxy carries every dial and every name, and a named seed's word op
   assert.deepEqual(
     new Set(proxy.dialled),
     new Set([
-      ...["friend.example", "seed.testnet4.bitcoin.sprovoost.nl.", "seed.testnet4.wiz.biz.", "11.0.0.1", "2a01::1"],
+      "friend.example",
+      "seed.testnet4.bitcoin.sprovoost.nl.",
+      "seed.testnet4.wiz.biz.",
+      "11.0.0.1",
+      "2a01::1",
     ]),
   );
   assert.deepEqual([json.reachable, json.bootstrap.dns.errors], [2, ["seed.testnet4.wiz.biz.: HostUnreachable"]]);

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { crawl, FailedRunError } from "../../mod.ts";
 import { ByteWriter } from "../../src/bitcoin/bytes.ts";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { message } from "../../src/bitcoin/p2p_frames.ts";
+import { message } from "../../src/bitcoin/p2p/frames.ts";
 import { CRAWL_STATE } from "../../src/census/crawl_state.ts";
 import { greeting, servePeer } from "../../src/sim/peer.ts";
 import { peekState } from "../../src/state/job_state.ts";
@@ -35,8 +35,10 @@ testEachStore("crawl publishes the roster, the run and a heartbeat, and prints b
   const knots = peers.node({ userAgent: "/Satoshi:27.1.0/Knots:20240621/", services: 2n ** 63n + 1033n, height: 7 });
   const seed = peers.telling([knots, peers.node({ protocolVersion: 70015 }), REFUSING]);
   const geo = [
-    ...["--geo-csv", store.folder.write("c.csv", `${knots.host},${knots.host},SE\n`)],
-    ...["--geo-csv", store.folder.write("a.csv", `${knots.host},${knots.host},4200000000,"Acme, Inc."\n`)],
+    "--geo-csv",
+    store.folder.write("c.csv", `${knots.host},${knots.host},SE\n`),
+    "--geo-csv",
+    store.folder.write("a.csv", `${knots.host},${knots.host},4200000000,"Acme, Inc."\n`),
   ];
   const out = store.folder.at("out.json");
   const { code, json, stdout } = await cli([
@@ -77,6 +79,8 @@ testEachStore("crawl publishes the roster, the run and a heartbeat, and prints b
     country: "SE",
     asn: 4200000000,
     as_name: "Acme, Inc.",
+    chain: null,
+    fork_height: null,
     transport: "v1",
   });
   assert.ok(latency_ms >= 0 && seen_at >= json.started_at && seen_at <= json.finished_at);
@@ -131,15 +135,18 @@ testEachStore("a run starts from the last one's nodes and replaces them, unless 
   assert.equal((await store.sql("SELECT * FROM nodes_census")).length, 2);
 });
 
-testEachStore("a smaller run is published when its settings differ or it is marked incomplete", async (store) => {
-  await using peers = new Peers();
-  const nodes = [peers.node(), peers.node(), peers.node()];
-  await run(store, nodes);
-  await run(store, nodes, { maxCandidates: 1 });
-  await run(store, nodes, { exclude: [nodes[0].host, nodes[1].host] });
-  const rows = await store.sql("SELECT reachable, complete FROM nodes_census ORDER BY finished_at");
-  assert.deepEqual(rows.map(Object.values), [[3, 1], [1, 0], [1, 1]]);
-});
+testEachStore(
+  "a smaller run is published when it is complete under other settings, or at least half as large",
+  async (store) => {
+    await using peers = new Peers();
+    const nodes = [peers.node(), peers.node(), peers.node()];
+    await run(store, nodes);
+    await run(store, nodes, { maxCandidates: 2 });
+    await run(store, nodes, { exclude: [nodes[0].host, nodes[1].host] });
+    const rows = await store.sql("SELECT reachable, complete FROM nodes_census ORDER BY finished_at");
+    assert.deepEqual(rows.map(Object.values), [[3, 1], [2, 0], [1, 1]]);
+  },
+);
 
 testEachStore("a run that reaches nobody exits 1 with its summary and publishes nothing", async (store) => {
   const { code, json, stderr } = await cli([
@@ -166,7 +173,7 @@ for (const [signal, code] of [["SIGKILL", 137], ["SIGTERM", 143], ["SIGINT", 130
     await using peers = new Peers();
     using gated = gatedNode(peers);
     let calls = 0;
-    const counting = () => peers.raw((connection) => (calls++, servePeer(connection, NETWORKS.regtest, {})));
+    const counting = () => peers.node({ addresses: () => (calls++, []) });
     const seed = peers.telling([gated.endpoint, REFUSING, ...Array.from({ length: 10 }, counting)]);
     const args = ["crawl", ...LOCAL_FLAGS, ...store.flags, ...seedFlags(seed), "--connect-timeout-ms", "100000"];
     await using first = start(args);

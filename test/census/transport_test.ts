@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { crawl } from "../../mod.ts";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { realNodeTest } from "../support/bitcoind.ts";
 import { at, drain, LOCAL, Peers, sample } from "../support/peers.ts";
 import { emptyStore } from "../support/stores.ts";

@@ -3,6 +3,7 @@ import { compile } from "../../tasks/compile.ts";
 import { CHECKOUT, run } from "../../tasks/support/process.ts";
 import { scratch } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
+import { serving } from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
 
 Deno.test("the offline executable works alone in an empty folder, also when two start at once", async () => {
@@ -37,4 +38,11 @@ Deno.test("the offline executable works alone in an empty folder, also when two 
   ]);
   assert.deepEqual([demo.index.indexed_height, demo.index.standing], [300, "at tip"]);
   assert.ok(demo.crawl.published_to.includes("/bitcensus/demo/"));
+  await bitcensus("export", "all", "--format", "parquet", "--out", "all", "--data-dir", demo.data_dir);
+  assert.equal(JSON.parse(Deno.readTextFileSync(box.at("all/manifest.json"))).simulated, true);
+
+  const onTerminal = await run("script", ["-qec", "./bitcensus demo", "/dev/null"], options);
+  assert.match(onTerminal, /^[^{]* 200 nodes answered/);
+  await using site = await serving(/bitcensus serve (.*)/.exec(onTerminal)[1].split(" "));
+  assert.match((await site.get("/coins")).text, /<b>Simulated[^]*Supply by script type/);
 });

@@ -1,7 +1,7 @@
 import { parse } from "csv-parse/sync";
 import assert from "node:assert/strict";
 import { crawl } from "../../mod.ts";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { LOCAL, Peers } from "../support/peers.ts";
@@ -21,7 +21,13 @@ testEachStore("export gives exact rows in each format, with no formula, and a se
   const seeds = agents.map((userAgent, at) =>
     peers.node({ userAgent, height: 7, services: at ? 2n ** 63n + 8n : 1033n })
   );
-  const summary = await crawl({ ...LOCAL, db: store.db, dataDir: store.dataDir, seed: seeds.map(formatEndpoint) });
+  const summary = await crawl({
+    ...LOCAL,
+    getaddrTimeoutMs: 1000,
+    db: store.db,
+    dataDir: store.dataDir,
+    seed: seeds.map(formatEndpoint),
+  });
   const rows = parse((await exported("nodes_seen")).stdout, { columns: true });
   assert.deepEqual(rows.map((row) => row.user_agent), [agents[0], `'${agents[1]}`, "' @SUM(1);'+1"]);
   assert.equal(rows[1].services, "-9223372036854775800");

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { crawl, UsageError } from "../../mod.ts";
-import { CRAWL_OPTIONS } from "../../src/cli/crawl_options.ts";
-import { readEnvFile } from "../../src/cli/env_file.ts";
-import { resolveOptions } from "../../src/cli/environment.ts";
+import { CRAWL_OPTIONS } from "../../src/app/options/crawl_options.ts";
+import { readEnvFile } from "../../src/cli/options/env_file.ts";
+import { resolveOptions } from "../../src/cli/options/environment.ts";
 import { StderrReporter } from "../../src/cli/stderr_reporter.ts";
-import { storeTargetOf } from "../../src/cli/store_options.ts";
+import { storeChoiceOf, storeTargetIn } from "../../src/app/settings/store_choice.ts";
 import { generatedFiles } from "../../tasks/reference.ts";
 import { cli } from "../support/cli.ts";
 import { scratch } from "../support/fixtures.ts";
@@ -53,14 +53,20 @@ Deno.test("an env file reads the same however it was saved, and a broken line is
     E: "",
   });
   assert.throws(() => read("A=1\nPASSWORD: hunter2"), { message: /line 2 is not NAME=value$/ });
+  const latin1 = (text) => Uint8Array.from(text, (letter) => letter.charCodeAt(0));
+  assert.deepEqual(read(latin1("# caf\xe9\nA=1 # \xe9")), { A: "1" });
+  assert.throws(() => read(latin1("A=x#\xe9")), /line 1 is not UTF-8/);
   assert.throws(() => read('A="open'), /line 1 has a quote/);
   assert.throws(() => read(Uint8Array.of(0xff, 0xfe, 65, 0)), /Save it as UTF-8/);
 });
 
 Deno.test("the store is SQLite unless a URL or the predecessors' variables name PostgreSQL", () => {
-  assert.deepEqual(storeTargetOf(resolve({}), "/data"), { engine: "sqlite", path: "/data/results.sqlite" });
+  assert.deepEqual(storeTargetIn("/data", storeChoiceOf(resolve({}))), {
+    engine: "sqlite",
+    path: "/data/results.sqlite",
+  });
   const place = ({ host, port, database, user, password }) => [host, port, database, user, password];
-  assert.deepEqual(place(storeTargetOf(resolve({}, { DB_PASSWORD: "x" }), "")), [
+  assert.deepEqual(place(storeChoiceOf(resolve({}, { DB_PASSWORD: "x" }))), [
     "127.0.0.1",
     5432,
     "openbitcoin",
@@ -127,6 +133,6 @@ Deno.test("progress is a bar on a terminal and a line every ten seconds elsewher
   assert.ok(shown(true).endsWith("\r\x1b[Kscan [##..................] 1,000 of 10,000 things, 100/s, ETA 1m 30s"));
 });
 
-Deno.test("docs/reference.md and systemd/ are what `deno task reference` writes", () => {
+Deno.test("the reference, the tables' page, schema/ and systemd/ are what `deno task reference` writes", () => {
   for (const [path, text] of generatedFiles()) assert.equal(Deno.readTextFileSync(path), text, path);
 });

@@ -139,7 +139,7 @@ Deno.test("ip-crawler's CronJob runs unchanged: its .env, no home, no writable f
       `CLICKHOUSE_USER=${username}\r\nCLICKHOUSE_PASSWORD=${password}\r\nCLICKHOUSE_DATABASE=${rig.store.name}\r\n` +
       `IP_INFO_TABLE=peers\r\nIP_SOURCE=hopr\r\nHOPR_NODES_TABLE=hopr\r\nIPINFO_BASE_URL=${rig.service.url}\r\n`,
   );
-  // A file stands where each folder would go, which stops root too.
+  // A file at each folder's path makes it unwritable, even for root.
   const blocked = rig.store.folder.write("blocked", "");
   const env = { ...rig.env, XDG_STATE_HOME: blocked, TMPDIR: rig.store.folder.path };
   const { code, stdout, stderr, json } = await cli(["enrich", "--log-dir", blocked], {

@@ -8,12 +8,12 @@ import { tcpRelay } from "../support/relay.ts";
 const counts = (summary) => [summary.saved_ok, summary.saved_failed, summary.lookup_failed, summary.exit_code];
 const status = (code: number, headers = {}) => () => new Response("no", { status: code, headers });
 
-Deno.test("a lasting failure is stored and never retried; a passing one is left for the next run", async () => {
+Deno.test("a rejected address is stored and never retried; any other failure is left for the next run", async () => {
   await using rig = await enrichRig("clickhouse");
   const replies = [
     status(400),
     status(404),
-    () => new Response("<html>"),
+    undefined,
     status(500),
     status(429, { "retry-after": "7" }),
     () => new Promise((resolve) => setTimeout(resolve, 1100)),
@@ -21,12 +21,12 @@ Deno.test("a lasting failure is stored and never retried; a passing one is left 
   ];
   rig.service.intercept = ({ ips: [ip] }) => replies[ips(7).indexOf(ip)]?.();
   const options = { ipsFile: rig.file(ips(8)), noBatch: true, requestTimeout: 1 };
-  assert.deepEqual(counts(await rig.run(options)), [1, 3, 4, 0]);
+  assert.deepEqual(counts(await rig.run(options)), [2, 2, 4, 0]);
   assert.deepEqual(rig.clock.slept.slice(0, 4), [5000, 10_000, 12_000, 17_000]);
   assert.equal(rig.asked().length, 4 + 4 * 3);
   assert.deepEqual(
     (await rig.store.sql("SELECT error FROM ipinfo WHERE NOT success ORDER BY ip")).map(({ error }) => error),
-    ["API error: 400", "API error: 404", "API error: undecodable reply"],
+    ["API error: 400", "API error: 404"],
   );
   rig.service.intercept = undefined;
   await rig.run(options);

@@ -1,4 +1,4 @@
-/** `deno task fuzz --cases N --seed N`. With neither, it is the slice that every test run takes. */
+/** `deno task fuzz --cases N --seed N`. With neither, it runs the small sample that is part of the suite. */
 import assert from "node:assert/strict";
 import { parseArgs } from "node:util";
 import { DecodeError } from "../../mod.ts";
@@ -36,7 +36,7 @@ for (const { name, share, inputs, decode } of TARGETS) {
     const count = Math.round(Number(cases) * share / 100);
     let refused = 0;
     for (let index = 0; index < count; index++) {
-      // Of three, the shortest: most cases are quick, and every input gets some.
+      // Take the shortest of three inputs, so that most cases are quick but every input is still used.
       const input = [0, 1, 2].map(() => random.pick(inputs)).sort((a, b) => a.bytes.length - b.bytes.length)[0];
       const bytes = mutate(input.bytes, random);
       try {

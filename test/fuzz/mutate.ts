@@ -3,8 +3,22 @@ import type { SeededRandom } from "../../src/sim/random.ts";
 
 /** Lengths and counts at the edges of CompactSize, VARINT and the decoders' limits. */
 const EDGES = [
-  ...["00", "01", "7f", "80", "fc", "fd0000", "fde903", "fdffff", "fe00000002", "feffffff7f", "feffffffff"],
-  ...["ff0000000000002000", "ffffffffffffffffff", "ffffff7f", "8efefeff00", "ffffffffffffffffffff7f"],
+  "00",
+  "01",
+  "7f",
+  "80",
+  "fc",
+  "fd0000",
+  "fde903",
+  "fdffff",
+  "fe00000002",
+  "feffffff7f",
+  "feffffffff",
+  "ff0000000000002000",
+  "ffffffffffffffffff",
+  "ffffff7f",
+  "8efefeff00",
+  "ffffffffffffffffffff7f",
 ].map((hex) => Buffer.from(hex, "hex"));
 
 /** Half of the edits fall near the start, where the counts are. */
@@ -33,7 +47,7 @@ export function mutate(original: Uint8Array, random: SeededRandom) {
   return bytes;
 }
 
-/** As a socket or a file would hand them over. */
+/** Splits bytes into pieces, as reads from a socket or a file would. */
 export function inPieces(bytes: Uint8Array, random: SeededRandom) {
   const cuts = [0, random.below(bytes.length), random.below(bytes.length), bytes.length].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => bytes.subarray(cuts[index], end));

@@ -7,14 +7,21 @@ import { readHeader, walkBlock } from "../../src/bitcoin/block.ts";
 import { BLOCKS as BLK, listRecords, UNDOS } from "../../src/bitcoin/block_file.ts";
 import { ByteReader, viewOf } from "../../src/bitcoin/bytes.ts";
 import { checkMerkleRoot } from "../../src/bitcoin/merkle.ts";
-import { encodeAddrEntry } from "../../src/bitcoin/p2p_addr.ts";
-import { encodeFrames, FrameReader, message } from "../../src/bitcoin/p2p_frames.ts";
-import { V2Transport } from "../../src/bitcoin/p2p_transport.ts";
+import { encodeAddrEntry } from "../../src/bitcoin/p2p/addr.ts";
+import { encodeFrames, FrameReader, message } from "../../src/bitcoin/p2p/frames.ts";
+import { HeadersReply } from "../../src/bitcoin/p2p/headers.ts";
+import { V2Transport } from "../../src/bitcoin/p2p/transport.ts";
 import { OUTPUT_BYTES_MAX, readVarint, unpackScript } from "../../src/bitcoin/packed_coin.ts";
-import { decodeSnapshotHeader, SNAPSHOT_HEADER_BYTES, SnapshotDecoder } from "../../src/bitcoin/snapshot.ts";
+import {
+  decodeSnapshotHeader,
+  SNAPSHOT_HEADER_BYTES,
+  SnapshotDecoder,
+  SnapshotSum,
+  wholeTransactions,
+} from "../../src/bitcoin/snapshot.ts";
 import { UNDO_CHECKSUM_BYTES, UndoDecoder } from "../../src/bitcoin/undo.ts";
-import { classifyClient } from "../../src/bitcoin/user_agent.ts";
-import { Conversation } from "../../src/census/conversation.ts";
+import { classifyClient } from "../../src/bitcoin/p2p/user_agent.ts";
+import { Conversation } from "../../src/census/net/conversation.ts";
 import { recordedFolder } from "../support/block_files.ts";
 import { BLOCKS, TIPS } from "../support/chain.ts";
 import { snapshotOf } from "../support/coins.ts";
@@ -63,12 +70,18 @@ function v2Reply(messages) {
 
 function decodeSnapshot(bytes) {
   const coins = [];
-  const decoder = new SnapshotDecoder(decodeSnapshotHeader(bytes), {
+  const decoder = new SnapshotDecoder({
     coin: (amount, height, view, at, length) => coins.push(amount, height, length && view.getUint8(at + length - 1)),
   });
   const body = bytes.subarray(SNAPSHOT_HEADER_BYTES);
-  decoder.consume(body.subarray(decoder.consume(body.subarray(0, body.length >> 1), false)), true);
-  return { ...decoder.finish(), coins };
+  const [{ coinCount }, sum] = [decodeSnapshotHeader(bytes), new SnapshotSum()];
+  const first = wholeTransactions(body.subarray(0, body.length >> 1));
+  sum.add(decoder.decode({ bytes: body.subarray(0, first.length), position: 0, coinsLeft: coinCount, last: false }));
+  assert.equal(sum.coins, first.coins);
+  sum.add(
+    decoder.decode({ bytes: body.subarray(first.length), position: 0, coinsLeft: coinCount - first.coins, last: true }),
+  );
+  return { ...sum.finish(), coins };
 }
 
 /** The recorded snapshot, and short ones made of a few of its transactions. */
@@ -103,10 +116,10 @@ function listFile(bytes, { kind }) {
   };
   const listed = [...listRecords({ size: bytes.length, read }, MAGIC, kind)];
   for (const { offset, length } of listed) assert.ok(offset + length <= bytes.length);
-  if (!listed.at(-1)?.sure) throw new DecodeError("It has a break");
+  if (!listed.at(-1)?.trusted) throw new DecodeError("It has a break");
 }
 
-/** `share` is of every hundred cases. `decode` is given the mutated bytes, the input that they came from, and the dice. */
+/** `share` is a percentage of all cases. `decode` gets the mutated bytes, their original, and a random generator. */
 export const TARGETS = [
   {
     name: "version",
@@ -118,7 +131,23 @@ export const TARGETS = [
       classifyClient(userAgent);
     },
   },
-  { name: "addr", share: 10, inputs: addrInputs("addr"), decode: (bytes) => decodeAddr("addr", bytes) },
+  {
+    name: "headers",
+    share: 2,
+    inputs: plain(
+      windows(BLOCKS, 4).map((few) =>
+        Buffer.concat([
+          Uint8Array.of(few.length),
+          ...few.flatMap(({ block }) => [block.subarray(0, 80), Uint8Array.of(0)]),
+        ])
+      ),
+    ),
+    decode(bytes) {
+      const reply = new HeadersReply(bytes);
+      if (reply.count > 0) assert.match(reply.parent + reply.hashAt(reply.count - 1), /^[0-9a-f]{128}$/);
+    },
+  },
+  { name: "addr", share: 8, inputs: addrInputs("addr"), decode: (bytes) => decodeAddr("addr", bytes) },
   { name: "addrv2", share: 12, inputs: addrInputs("addrv2"), decode: (bytes) => decodeAddr("addrv2", bytes) },
   {
     name: "v1 stream",

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { gzipSync } from "node:zlib";
 import { silentReporter } from "../../src/base/reporter.ts";
-import { parseIp } from "../../src/bitcoin/endpoint.ts";
+import { parseIp } from "../../src/bitcoin/p2p/endpoint.ts";
 import { openGeo } from "../../src/geo/geo.ts";
 import { updateGeo } from "../../src/geo/update.ts";
 import { cli } from "../support/cli.ts";
@@ -27,6 +28,8 @@ Deno.test("a CSV's ranges are inclusive, with gaps and ZZ unplaced, however the 
   using folder = scratch();
   const saved = [
     COUNTRIES,
+    COUNTRIES.replace("\n", "\r\n").replace("AU\n", "AU\r"),
+    Buffer.from(`# © Société\n${COUNTRIES.replaceAll("\n", ",Côte,EU\n")}`, "latin1"),
     `\ufeffDB-IP export\r\nip_start,ip_end,country\r\n\r\n${COUNTRIES.replaceAll("\n", "\r\n")},,\r\n`,
     COUNTRIES.replaceAll(",", " ; ").toLowerCase(),
     COUNTRIES.replace(/[^,\n]+/g, '"$&"').split("\n").reverse().join("\n"),
@@ -38,12 +41,57 @@ Deno.test("a CSV's ranges are inclusive, with gaps and ZZ unplaced, however the 
   }
 });
 
+Deno.test("where ranges overlap, the narrowest gives the answer", async () => {
+  using folder = scratch();
+  const ranges = [[0, 200, "AA"], [10, 20, "BB"], [15, 100, "CC"], [10, 12, "DD"], [50, 50, "EE"], [90, 250, "FF"]];
+  const lines = [...ranges, ranges[1]].map(([first, last, code], at) => `1.0.0.${first},1.0.0.${last},${code},${at}`);
+  const geo = await open({ geoCsv: [folder.write("c.csv", lines.join("\n"))] });
+  const bySize = ranges.toSorted((a, b) => (a[1] - a[0]) - (b[1] - b[0]));
+  for (let byte = 0; byte < 256; byte++) {
+    const expected = bySize.find(([first, last]) => first <= byte && byte <= last)?.[2];
+    assert.equal(geo.lookup(parseIp(`1.0.0.${byte}`)).country, expected, String(byte));
+  }
+});
+
+Deno.test("extra columns are ignored, and an empty coordinate is unknown", async () => {
+  using folder = scratch();
+  const berlin = { country: "DE", region: "BE", city: "Berlin" };
+  const rows = {
+    "NA,Namibia,AF,Africa,,": { country: "NA" },
+    "NA,AF": { country: "NA" },
+    "US,NA,,,,": { country: "US" },
+    "AS13335,Cloudflare,cloudflare.com,US": { asn: 13335, asName: "Cloudflare" },
+    "2856,BT,bt.com": { asn: 2856, asName: "BT" },
+    "13335,US,CLOUDFLARENET": { asn: 13335, asName: "CLOUDFLARENET" },
+    "EU,DE,BE,Berlin,52.5,0,Europe/Berlin": { ...berlin, latitude: 52.5, longitude: 0 },
+    "EU,DE,BE,Berlin,,13.4": { ...berlin, longitude: 13.4 },
+    "EU,DE,BE,Berlin,,": berlin,
+  };
+  const lookup = async (files) => (await open(files)).lookup(parseIp("1.0.0.1"));
+  for (const [row, place] of Object.entries(rows)) {
+    assert.deepEqual(await lookup({ geoCsv: [folder.write("c.csv", `1.0.0.0,1.0.0.9,${row}`)] }), place, row);
+  }
+  const records = [
+    [{ asn: "AS1", name: "One", lat: "52.5", lng: "-13.4" }, {
+      asn: 1,
+      asName: "One",
+      latitude: 52.5,
+      longitude: -13.4,
+    }],
+    [{ country: "DE", name: "A company", latitude: "", longitude: " " }, { country: "DE" }],
+  ];
+  for (const [record, place] of records) {
+    assert.deepEqual(await lookup({ geoMmdb: [folder.write("m", tinyMmdb(record))] }), place);
+  }
+});
+
 Deno.test("a damaged database is an error that names the place, and an absent one is not", async () => {
   using folder = scratch();
   const cases = [
     [`${COUNTRIES}3.0.0.0,3.0.`, /line 5: "3.0.0.0,3.0." is not a range/],
     [`${COUNTRIES}3.0.0.0,3.0.0.9,U`, /line 5: "U" is not a country code/],
-    [`${COUNTRIES}1.0.0.9,1.0.0.9,US`, /disagree about 1.0.0.9/],
+    [`${COUNTRIES}1.0.0.0,1.0.0.255,US`, /disagree about 1.0.0.0/],
+    ["1.0.0.0,1.0.0.9,EU,DE,Berlin,Ber", /line 1: .* is not a continent, country/],
     ["16777216,16777471,AU\n", /holds no lines of the form/],
   ];
   for (const [content, message] of cases) {

@@ -5,7 +5,7 @@ import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { jobFlags, runIndex, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
-import { coinNode, fundedAt, runRich, snapshotOf } from "../support/coins.ts";
+import { coinNode, fundedAt, runRich, scanAt, snapshotOf } from "../support/coins.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
 
 const FULL = { full: true, tipMargin: 45 };
@@ -15,18 +15,6 @@ const UNUSED = "bcrt1qw508d6qejxtdg4y5r3zarvary0c5xw7kygt080";
 const trustOf = async (store, node) => (await runIndex(store, node, { status: true })).trust;
 const mismatchesOf = (audit: Promise<unknown>) =>
   audit.then(() => [], (error) => error.summary?.mismatches ?? Promise.reject(error));
-
-/** Answers `scantxoutset` from the balances recorded at `tip`. */
-function scanAt(tip) {
-  const coins = tip.balances.map((line) => line.split(",")).map(([address, balance]) => ({
-    scriptPubKey: parseAddress(address, NETWORKS.regtest).script.toHex(),
-    amount: balance / 1e8,
-  }));
-  return (_action, descriptors) => ({
-    ...{ success: true, height: tip.height, bestblock: tip.hash },
-    unspents: coins.filter(({ scriptPubKey }) => descriptors.includes(`raw(${scriptPubKey})`)),
-  });
-}
 
 testEachStore("a snapshot proves every balance, from before the index, after it, or another branch", async (store) => {
   await using node = coinNode();
@@ -160,4 +148,27 @@ realNodeTest("a real node's scan agrees with the index", [], async (node) => {
   const address = TIPS[0].stats.map((line) => line.split(",")[0]);
   const { checked, blocks_reconciled } = await runIndex(store, node, { ...options, verify: true, address });
   assert.deepEqual([checked, blocks_reconciled], [address.length, 40]);
+});
+
+testEachStore("a failed audit stands until its own rows pass", async (store) => {
+  await using node = coinNode(TIPS[0]);
+  node.methods.scantxoutset = scanAt(TIPS[0]);
+  await runIndex(store, node, { full: true });
+  const [first, second] = (await store.sql("SELECT * FROM address_stats ORDER BY address DESC LIMIT 2"))
+    .map(({ updated_at: _, ...row }) => ({
+      ...row,
+      received_sat: BigInt(row.received_sat),
+      sent_sat: BigInt(row.sent_sat),
+    }));
+  const audit = async (row) => {
+    const passed = await runIndex(store, node, { verify: true, sample: 0, address: [row.address] }).then(
+      () => true,
+      () => false,
+    );
+    return [passed, await trustOf(store, node)];
+  };
+  await store.tamper({ rows: [first, second].map((row) => ({ ...row, received_sat: row.received_sat + 1n })) });
+  assert.deepEqual([await audit(first), await audit(second)], [[false, "failed audit"], [false, "failed audit"]]);
+  await store.tamper({ rows: [first, second] });
+  assert.deepEqual([await audit(second), await audit(first)], [[true, "failed audit"], [true, "spot-checked"]]);
 });

@@ -50,7 +50,8 @@ testEachStore("spilling and splitting change no row, however skewed the addresse
   assert.deepEqual(await statsOf(store), followed);
   if (store.engine === "postgres") {
     // Rows arrive in order, though the server tucks a few short ones into the gaps of earlier pages.
-    const stored = (await store.sql("SELECT address FROM address_stats ORDER BY ctid")).map(({ address }) => address);
+    const stored = (await store.sql("SELECT address FROM address_stats ORDER BY tableoid, ctid"))
+      .map(({ address }) => address);
     assert.ok(stored.filter((address, row) => address < stored[row - 1]).length < stored.length / 100);
   }
   await using recorded = recordedNode(TIPS[3]);
@@ -212,9 +213,9 @@ Deno.test("a short, missing or damaged bucket file is detected, and --restart st
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   const flip = (path) =>
-    Deno.writeFileSync(path, Deno.readFileSync(path).map((byte, at) => at === 40 ? byte ^ 1 : byte));
+    Deno.writeFileSync(path, Deno.readFileSync(path).map((byte, at) => at === 20 ? byte ^ 1 : byte));
   for (
-    const [harm, message] of [[(path) => Deno.truncateSync(path, 30), /cut short/], [Deno.removeSync, /missing/], [
+    const [harm, message] of [[(path) => Deno.truncateSync(path, 20), /cut short/], [Deno.removeSync, /missing/], [
       flip,
       /damaged/,
     ]]

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { assertIndexAt, jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
+import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts";
 import { testEachStore } from "../support/stores.ts";
 
 const KILL_AT_COMMIT = new URL("../support/kill_at_commit.ts", import.meta.url).pathname;
@@ -31,14 +32,28 @@ testEachStore("SIGKILL at seeded points in scan, fold, publish, apply and undo c
     phases.add(status.indexed_height > 200 ? "published" : status.unfinished_build?.phase);
     if (status.indexed_height === 200) await assertIndexAt(store, TIPS[0]);
   };
-  const full = ["index", "--full", "--tip-margin", "32", "--checkpoint-blocks", "15", ...jobFlags(store, node)];
+  // In ClickHouse the daily tables would add a minute of kills, and are written as the others are.
+  const history = store.engine !== "clickhouse";
+  const tables = [...TIP_TABLES, ...history ? ["chain_days", "chain_day_bands", "chain_day_scripts"] : []];
+  const full = [
+    "index",
+    "--full",
+    ...history ? ["--history"] : [],
+    "--tip-margin",
+    "32",
+    "--checkpoint-blocks",
+    "15",
+    ...jobFlags(store, node),
+  ];
   await surviving(full, { seed: 1, within: 40, afterKill });
   assert.ok(["scan", "fold", "published"].every((phase) => phases.has(phase)), [...phases].join());
   await assertIndexAt(store, TIPS[2]);
+  await assertFigures(store, recordedBlocks(TIPS[2]), tables);
 
   node.chain = TIPS[3].chain;
   assert.ok(await surviving(["index", "--incremental", ...jobFlags(store, node)], { seed: 2, within: 100 }) > 2);
   await assertIndexAt(store, TIPS[3]);
+  await assertFigures(store, recordedBlocks(TIPS[3]), tables);
 });
 
 testEachStore("a fold that was killed resumes after the tip has been reorganised", async (store) => {

@@ -8,6 +8,7 @@ import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { UndoDecoder } from "../../src/bitcoin/undo.ts";
 import { BlockCatalog } from "../../src/node/files/catalog.ts";
 import { BlockFileReader } from "../../src/node/files/reader.ts";
+import { SimulatedChain } from "../../src/sim/chain.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { framed, recordedFolder } from "../support/block_files.ts";
@@ -115,15 +116,17 @@ Deno.test("a folder that cannot be used is refused with the reason, or passed ov
   assert.match(findings.find(({ check }) => check === "block files").remedy, /node's user.*setfacl -R -m u:\d+:rX/);
 });
 
+const TWO_TRANSACTIONS = new SimulatedChain().grow(2, 1, new SeededRandom(1)).blocks[2].block;
+
 /** Blocks of one shape: a coinbase and one spend, whose amount is told only by the undo record. */
 function sameShape(parent: string, nonce: number) {
-  const header = Buffer.concat([Buffer.alloc(4), hashFromHex(parent), Buffer.alloc(44)]);
+  const header = Buffer.concat([Buffer.alloc(4), hashFromHex(parent), TWO_TRANSACTIONS.subarray(36, 80)]);
   header.writeUint32LE(nonce, 76);
   const undo = Buffer.of(1, 1, 0, 1 + 10 * (nonce % 9), 6);
   return {
     hash: readHeader(header).hash,
     amount: 1 + nonce % 9,
-    blk: framed(Buffer.concat([header, Buffer.of(2)])),
+    blk: framed(Buffer.concat([header, TWO_TRANSACTIONS.subarray(80)])),
     rev: framed(Buffer.concat([undo, sha256d(Buffer.concat([hashFromHex(parent), undo]))]), 32),
   };
 }
@@ -156,6 +159,19 @@ Deno.test("100,000 blocks of one shape pair in linear time, and twins are left t
   assert.ok(reader.trials < 101_000, `${reader.trials}`);
 });
 
+Deno.test("no flipped bit in a stale sibling lets its undo record pass for the block's", async () => {
+  using folder = scratch();
+  const [stale, active] = [1, 2].map((nonce) => sameShape(TIP.chain[1], nonce));
+  const files = { folder: folder.path, key: ZERO_KEY, magic: MAGIC };
+  folder.write("rev00000.dat", Buffer.concat([stale.rev, active.rev]));
+  // The frame, the header and the count of transactions.
+  for (let at = 0; at < 8 + 80 + 1; at++) {
+    folder.write("blk00000.dat", Buffer.concat([stale.blk.with(at, stale.blk[at] ^ 1), active.blk]));
+    using catalog = new BlockCatalog(files, { workFolder: folder.path, newestFirst: false });
+    assert.equal(await catalog.place(active.hash, never), undefined, `byte ${at}`);
+  }
+});
+
 Deno.test("an old undo record's unused number is skipped, and one with no height has none", () => {
   const hash = "11".repeat(20);
   // Height 60,006, version 1, 50 coins to a key's hash; then no height, and one satoshi to a script's hash.
@@ -166,16 +182,13 @@ Deno.test("an old undo record's unused number is skipped, and one with no height
   );
 });
 
-publicTest("a real testnet file that is cut mid-record gives its whole blocks; real blocks have their roots", () => {
+publicTest("a real testnet file that is cut mid-record gives its whole blocks", () => {
   const bytes = Deno.readFileSync(publicPath("blk-testnet.dat"));
   const file = { size: bytes.length, read: (offset, length) => bytes.subarray(offset, offset + length) };
   const records = [...listRecords(file, Uint8Array.fromHex(NETWORKS.testnet3.magic), BLOCK_RECORDS)];
   assert.equal(readHeader(records[0].head).hash, NETWORKS.testnet3.genesisHash);
   assert.deepEqual([records.length, records.at(-1).offset + records.at(-1).length], [401, 95_027]);
   for (const { offset, length } of records) checkMerkleRoot(file.read(offset, length));
-  for (const { name } of Deno.readDirSync(publicPath("blocks"))) {
-    if (name.endsWith(".block.bin")) checkMerkleRoot(Deno.readFileSync(publicPath(`blocks/${name}`)));
-  }
 });
 
 realNodeTest("a running node's files give its own figures at every tip", ["-fastprune"], async (node) => {

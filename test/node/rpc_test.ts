@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { likelyNetwork, locateNode } from "../../src/node/locate.ts";
-import { RpcClient } from "../../src/node/rpc.ts";
+import { likelyNetwork, locateNode } from "../../src/node/config/locate.ts";
+import { RpcClient } from "../../src/node/rpc/client.ts";
 import { cli } from "../support/cli.ts";
 import { fixtureText, never, scratch } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";

@@ -7,6 +7,7 @@ import { jobFlags, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { coinNode } from "../support/coins.ts";
 import { scratch } from "../support/fixtures.ts";
+import { publishRounds, ROUNDS } from "../support/past.ts";
 import { publishCoins } from "../support/site.ts";
 import { emptyStore, testEachStore, uniqueName } from "../support/stores.ts";
 
@@ -83,8 +84,28 @@ Deno.test("doctor names the grant that a PostgreSQL user lacks, and no password"
   ]);
   assert.match(said("rich-list tables"), /GRANT DELETE ON rich_list TO/);
   assert.match(said("crawl tables"), /GRANT CREATE ON SCHEMA public TO/);
-  assert.match(said("index tables"), /does not own address_stats/);
+  assert.match(said("index tables"), /^warn: .*does not own address_stats/);
   assert.ok(!stdout.includes(PASSWORD));
+});
+
+Deno.test("doctor warns of the tables that a job would go without", async () => {
+  await using store = await emptyStore("postgres");
+  const user = uniqueName();
+  await publishCoins(store);
+  await publishRounds(store, Object.fromEntries(Object.entries(ROUNDS).slice(0, 1)));
+  await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC;
+    GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}`);
+  const warnings = async () => {
+    const { said } = await doctor(["--data-dir", store.dataDir, "--db", store.db.replace("//postgres:", `//${user}:`)]);
+    assert.equal(said("crawl tables"), "ok: present and writable");
+    return ["crawl", "index", "rich-list"].map((job) => said(`optional ${job} tables`));
+  };
+  assert.deepEqual(await warnings(), ["", "", ""]);
+  await store.sql(`DROP TABLE nodes_spans, rich_run_ages; REVOKE UPDATE ON address_ranks FROM ${user}`);
+  const [crawl, index, richList] = await warnings();
+  assert.match(crawl, /^warn: This user may not create nodes_spans -> Have the owner apply/);
+  assert.match(index, /^warn: .*GRANT UPDATE ON address_ranks TO/);
+  assert.match(richList, /^warn: This user may not create rich_run_ages/);
 });
 
 const THREE_METHODS = "-rpcwhitelist=__cookie__:getblockcount,getblockhash,getblock,submitblock";

@@ -31,6 +31,29 @@ Deno.test("the units pass systemd-analyze, and an edited one is kept", async () 
   assert.equal((await cli(["systemd", folder.path, "--bitcoin-dir", "/a b"])).code, 2);
 });
 
+Deno.test("the units hide every wallet, wherever the node keeps it, and not its blocks", async () => {
+  using node = scratch();
+  using other = scratch();
+  for (const name of ["blocks", "old one", "signet_54d26fbd/wallets", "regtest/blocks"]) {
+    Deno.mkdirSync(node.at(name), { recursive: true });
+  }
+  node.write("bitcoin.conf", `[test]\nwalletdir=${other.at("keys")}\n[regtest]\nwalletdir=${node.at("regtest")}`);
+  node.write("old one/wallet.dat", "");
+  node.write("peers.dat", "no wallet");
+  node.write("legacy", Uint8Array.fromHex("00000000010000000000000062310500"));
+  node.write("regtest/backup.bak", "SQLite format 3\0");
+  await cli(["systemd", other.path, "--bitcoin-dir", node.path]);
+  const hiddenBy = (unit: string) =>
+    Deno.readTextFileSync(other.at(`bitcensus-${unit}.service`)).matchAll(/^InaccessiblePaths="?-(.*?)"?$/gm)
+      .map(([, path]) => path).toArray();
+  const hidden = hiddenBy("index");
+  const usual = ["", "testnet3/", "testnet4/", "signet/", "signet_54d26fbd/", "regtest/"]
+    .flatMap((folder) => [`${folder}wallets`, `${folder}wallet.dat`]);
+  const wallets = [...usual, "old one", "legacy", "regtest/backup.bak"].map(node.at);
+  assert.deepEqual(hidden.toSorted(), [...wallets, other.at("keys")].sort());
+  assert.deepEqual(hiddenBy("serve"), [node.path, other.at("keys")]);
+});
+
 Deno.test("what install and package make works with the clone deleted, for a user who is not root", async () => {
   using box = scratch();
   const clone = box.at("clone");
@@ -50,7 +73,7 @@ Deno.test("what install and package make works with the clone deleted, for a use
   const options = { ...NOT_ROOT, cwd: box.path, clearEnv: true, env: { HOME: box.at("home"), PATH: "/usr/bin:/bin" } };
   const shell = (script: string) => run("sh", ["-ec", script, tarball], options);
   const demo = JSON.parse(await shell("prefix/bin/bitcensus demo"));
-  assert.match(Deno.readTextFileSync(demo.report.written_to), /<h1>SIMULATED[^]*<strong>200</);
+  assert.match(Deno.readTextFileSync(demo.report.written_to), /<b>Simulated[^]*<strong>200</);
   await shell(`sha256sum -c "$0.sha256"; tar -xzf "$0"; cd "\${0%.tar.gz}"; sha256sum -c SHA256SUMS; grep -q MIT LICENSE
     ./bitcensus systemd ../units; diff -r systemd ../units`);
 });

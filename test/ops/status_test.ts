@@ -4,8 +4,9 @@ import { lockHolder } from "../../src/state/job_state.ts";
 import { run } from "../../tasks/support/process.ts";
 import { jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
-import { coinNode } from "../support/coins.ts";
+import { coinNode, runRich } from "../support/coins.ts";
 import { scratch, until } from "../support/fixtures.ts";
+import { tcpRelay } from "../support/relay.ts";
 import { publishCensus, publishCoins } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
 
@@ -40,7 +41,7 @@ Deno.test("status shows a checkpoint, and is a table on a terminal", async () =>
   assert.match(stdout, /^index +idle +never \(STALE\) +- +build in scanned, at block 194/m);
 });
 
-Deno.test("a glance at the lock tells whether it is held", () => {
+Deno.test("lockHolder tells whether the lock is held", () => {
   using folder = scratch();
   {
     using _state = new CrawlState(folder.path);
@@ -63,4 +64,49 @@ Deno.test({
     assert.equal(code, 0, stdout);
     assert.equal(await run("find", [store.folder.path, "-user", "root"]), "");
   },
+});
+
+testEachStore("status --check fails when the node is down, or has left the published blocks behind", async (store) => {
+  await using node = coinNode(TIPS[1]);
+  await using relay = tcpRelay(() => Number(new URL(node.url).port));
+  const url = relay.through(node.url);
+  await runIndex(store, node, { full: true });
+  await runRich(store, node);
+  const status = async (...flags: string[]) => (await cli(["status", "--check", ...store.flags, ...flags])).json;
+  assert.deepEqual((await status("--rpc-url", url)).problems, []);
+  node.chain = TIPS[2].chain;
+  assert.deepEqual((await status("--rpc-url", url)).problems, [
+    "the index's block 240 is not on the node's chain",
+    "the rich list's block 240 is not on the node's chain; run rich-list",
+  ]);
+
+  await using follower = start(["index", "--follow", ...jobFlags(store, { url })]);
+  await until(async () => (await status()).index.lag_blocks === 0);
+  relay.cut();
+  await until(() => follower.seen.stderr.includes("Will try again"));
+  for (
+    const [flags, problem] of [[["--rpc-url", url], /^the node does not answer/], [
+      [],
+      /^the follower cannot reach the node/,
+    ]]
+  ) {
+    const { index, problems } = await status(...flags);
+    assert.equal(index.lag_blocks, null);
+    assert.match(problems.join(), problem);
+  }
+});
+
+Deno.test("status --check fails when published results are gone", async () => {
+  await using store = await emptyStore("sqlite");
+  await publishCoins(store);
+  await publishCensus(store);
+  Deno.removeSync(store.folder.at("results.index.sqlite"));
+  await store.sql("DELETE FROM nodes_seen");
+  await store.sql("DELETE FROM rich_list");
+  const { code, json } = await cli(["status", "--check", ...store.flags]);
+  assert.equal(code, 1);
+  assert.match(
+    json.problems.join("\n"),
+    /nodes_seen has lost.*\nthe index was published, and is gone.*\n.*rich_list has lost/,
+  );
 });

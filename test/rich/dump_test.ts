@@ -17,7 +17,10 @@ async function setUp(engine = "sqlite") {
   Deno.mkdirSync(snapshotDir);
   const flags = ["rich-list", ...jobFlags(store, node), "--snapshot-dir", snapshotDir];
   return {
-    ...{ store, node, snapshotDir, flags },
+    store,
+    node,
+    snapshotDir,
+    flags,
     async [Symbol.asyncDispose]() {
       await node[Symbol.asyncDispose]();
       await store[Symbol.asyncDispose]();
@@ -69,15 +72,22 @@ Deno.test("a run killed while the node writes waits for that dump, and asks for 
   await assertRichAt(store, TIPS[0]);
 });
 
-Deno.test("a dump outlives a store outage, unless its block has gone stale", async () => {
+Deno.test("a short store outage is waited for, and a dump outlives a longer one unless its block has gone stale", async () => {
   await using box = await setUp("postgres");
   const { store, node, snapshotDir } = box;
   await using relay = postgresRelay(store.db);
-  const failAtPublish = async () => {
+  const runInOutage = (onWait: () => void, signal?: AbortSignal) => {
     node.intercept = (what) => what === "gettxoutsetinfo" ? relay.cut() : undefined;
-    await assert.rejects(runRich(store, node, { snapshotDir, db: relay.db }), /Cannot use postgres/);
+    const reporter = { note: (text) => text.startsWith("Waiting for the store") && onWait(), progress() {} };
+    return runRich(store, node, { snapshotDir, db: relay.db, reporter }, signal);
+  };
+  const failAtPublish = async () => {
+    const stop = new AbortController();
+    await assert.rejects(runInOutage(() => stop.abort(), stop.signal), { name: "AbortError" });
     [node.intercept, relay.up] = [undefined, true];
   };
+  await runInOutage(() => relay.up = true);
+  await assertRichAt(store, TIPS[0]);
   await failAtPublish();
   node.chain = TIPS[1].chain;
   assert.equal((await runRich(store, node, { snapshotDir })).snapshot.origin, "earlier dump");
@@ -97,6 +107,34 @@ Deno.test("a full work queue delays the dump and the gate, and each runs once", 
       ? undefined
       : turnedAway.add(what) && new Response("Work queue depth exceeded", { status: 503 });
   assert.deepEqual([(await cli(box.flags)).json.gates, box.node.dumps.length], [["hash", "count and total"], 1]);
+});
+
+Deno.test("after a proxy's error the dump is asked for again only if the node began none", async () => {
+  await using box = await setUp();
+  const { store, node, snapshotDir } = box;
+  let calls = 0;
+  node.intercept = (what, [path]) => {
+    if (what !== "dumptxoutset") return;
+    if (++calls === 2) node.methods.dumptxoutset(path);
+    return new Response("Gateway Time-out", { status: 504 });
+  };
+  const { gates } = await runRich(store, node, { snapshotDir });
+  assert.deepEqual([calls, node.dumps.length, gates], [2, 1, ["hash", "count and total"]]);
+  await assertRichAt(store, TIPS[0]);
+});
+
+Deno.test("a node in a container is given its own path to the snapshot folder", async () => {
+  await using box = await setUp();
+  const { store, node, snapshotDir } = box;
+  const dump = node.methods.dumptxoutset;
+  node.methods.dumptxoutset = (path: string) => {
+    if (!path.startsWith("/data/")) throw new SimulatedRpcError(-8, "Couldn't open file");
+    return dump(path.replace("/data", snapshotDir));
+  };
+  await assert.rejects(runRich(store, node, { snapshotDir }), /--node-snapshot-dir/);
+  await runRich(store, node, { snapshotDir, nodeSnapshotDir: "/data" });
+  await assertRichAt(store, TIPS[0]);
+  assert.deepEqual(namesIn(snapshotDir), []);
 });
 
 Deno.test("a signal during the dump exits 143 and publishes nothing", async () => {
@@ -141,14 +179,17 @@ Deno.test({
   ignore: Deno.uid() !== 0,
   async fn() {
     await using box = await setUp();
-    const { store, node, snapshotDir } = box;
+    const { store, node } = box;
     if (findProgram("setfacl") === undefined) await installDebianPackages("acl");
     // The checkout and Deno may be in a home folder that other users cannot enter.
     const [deno, program] = [store.folder.at("deno"), store.folder.at("bitcensus.js")];
     Deno.copyFileSync(Deno.execPath(), deno);
     await bundle(program);
     Deno.chmodSync(store.folder.path, 0o777);
-    Deno.chmodSync(snapshotDir, 0o777);
+    // The folder does not exist yet, and the node cannot enter the one above it.
+    const [home, snapshotDir] = [store.folder.at("my home"), store.folder.at("my home/dumps")];
+    Deno.mkdirSync(home, { mode: 0o700 });
+    Deno.chownSync(home, JOB_UID, JOB_UID);
     Deno.mkdirSync(store.folder.at("bitcoin"), { mode: 0o700 });
     Deno.chownSync(store.folder.at("bitcoin"), NODE_UID, NODE_UID);
     const writeAsNode = ["-c", 'umask 0077; cat > "$0"'];
@@ -165,15 +206,14 @@ Deno.test({
       await writer.status;
       return TIPS[0].dumptxoutset;
     };
-    const runAsJob = () =>
-      run(deno, ["run", ...confined(), program, ...box.flags, "--bitcoin-dir", store.folder.at("bitcoin")], {
-        ...{ uid: JOB_UID, gid: JOB_UID, cwd: "/", clearEnv: true, env: { HOME: "/nonexistent" } },
-      });
+    const asJob = { uid: JOB_UID, gid: JOB_UID, cwd: "/", clearEnv: true, env: { HOME: "/nonexistent" } };
+    const flags = [...box.flags, "--snapshot-dir", snapshotDir, "--bitcoin-dir", store.folder.at("bitcoin")];
+    const runAsJob = () => run(deno, ["run", ...confined(), program, ...flags], asJob);
     const refusal = await runAsJob().then(() => "it ran", (error) => error.message);
     assert.match(refusal, /could not read the snapshot: the node runs as user 40001/);
     assert.deepEqual(node.dumps, []);
     // The remedy, as it is printed.
-    await run("setfacl", /setfacl (.*)/.exec(refusal)![1].split(" "));
+    await run("/bin/sh", ["-c", /as this user: (.*)/.exec(refusal)![1]], asJob);
     await runAsJob();
     await assertRichAt(store, TIPS[0]);
     assert.deepEqual(namesIn(snapshotDir), []);

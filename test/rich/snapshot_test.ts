@@ -94,5 +94,9 @@ Deno.test("a snapshot that outgrows memory gives the sums that a Map does", asyn
   assert.ok(summary.spills > 3);
   assert.equal(summary.funded_addresses, sums.length);
   assert.deepEqual(summary.leaders.map((row) => [row.balance_sat, row.utxo_count]), sums.slice(0, 10));
+  for (const workers of [1, 5]) {
+    const other = await richList({ ...options, txoutsetHash, workers });
+    assert.deepEqual([other.leaders, other.distribution, other.spills], [summary.leaders, summary.distribution, 0]);
+  }
   await assert.rejects(richList({ ...options, memory: 1, minFree: 1e9 }), /--min-free/);
 });

@@ -1,5 +1,7 @@
 /** Each fault strikes a process that is held still. It calls `resume`, and returns false if it never took effect. */
+import { backup, DatabaseSync } from "node:sqlite";
 import { setTimeout as sleep } from "node:timers/promises";
+import { removeIfPresent } from "../../src/base/files.ts";
 import { run } from "../../tasks/support/process.ts";
 import { TIPS } from "../support/chain.ts";
 
@@ -24,6 +26,24 @@ async function twoCopies({ launch, resume }, flags: string[]) {
   const second = launch(flags);
   await awhile(second, 2500);
   await resume();
+}
+
+function storm(applies, statuses: number[]) {
+  return {
+    applies,
+    async strike({ job: { service }, process, random, resume }) {
+      let refused = 0;
+      service.server.intercept = () =>
+        refused === STORM_REFUSALS || (refused > 0 && random.below(3) === 0)
+          ? undefined
+          : new Response(`Busy ${++refused}`, { status: random.pick(statuses) });
+      await resume();
+      await process.done;
+      service.server.intercept = undefined;
+      return refused > 0;
+    },
+    ends: [0],
+  };
 }
 
 export const FAULTS = {
@@ -69,20 +89,27 @@ export const FAULTS = {
       service.relay.up = true;
     },
   },
-  "503 storm": {
-    applies: hasService,
-    async strike({ job: { service }, process, random, resume }) {
-      let refused = 0;
-      service.server.intercept = () =>
-        refused === STORM_REFUSALS || (refused > 0 && random.below(3) === 0)
-          ? undefined
-          : new Response(`Busy ${++refused}`, { status: 503 });
+  "503 storm": storm(hasService, [503]),
+  "proxy error storm": storm(hasNode, [502, 504, 429]),
+  "store file replaced": {
+    applies: (_job: string, engine: string) => engine === "sqlite",
+    async strike({ store, resume }) {
+      // As a restore does, it takes the WAL away too. The copy is of what was committed.
+      const [file, copy] = [store.folder.at("results.sqlite"), store.folder.at("copy")];
+      using database = new DatabaseSync(file, { readOnly: true });
+      await backup(database, copy);
+      Deno.renameSync(copy, file);
+      for (const suffix of ["-wal", "-shm"]) removeIfPresent(file + suffix);
       await resume();
-      await process.done;
-      service.server.intercept = undefined;
-      return refused > 0;
     },
-    ends: [0],
+  },
+  "SIGKILL, then older state restored": {
+    async strike({ store, process }) {
+      await process.kill("SIGKILL");
+      await deleteState({ store });
+      await run("cp", ["-r", `${store.folder.at("backup")}/.`, store.dataDir]);
+    },
+    ends: [137],
   },
   reorg: {
     applies: hasNode,

@@ -38,7 +38,7 @@ Deno.test("the soak's oracle gives the recorded rows at every recorded tip", () 
 
 Deno.test("after any fault the tables are whole, and the same command finishes the job", async (test) => {
   await using postgres = await PostgresServer.create(["fsync=off"]);
-  await using clickhouse = await ClickHouseServer.create();
+  await using clickhouse = await ClickHouseServer.create({ fsync: false });
   const servers = { postgres, clickhouse };
   const all = pairings(new SeededRandom(Number(seed)));
   const steps = new Map();

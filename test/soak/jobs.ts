@@ -4,12 +4,12 @@
  */
 import assert from "node:assert/strict";
 import { crawl, enrich } from "../../mod.ts";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { SimulatedNetwork } from "../../src/sim/network.ts";
-import { tipOf } from "../../src/store/index_store.ts";
-import { openStore } from "../../src/store/store.ts";
+import { tipOf } from "../../src/tables/index_store.ts";
+import { openStore } from "../../src/tables/store.ts";
 import { amountsOf, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
 import { ips } from "../support/enrich.ts";
@@ -55,7 +55,8 @@ async function richJob(rig) {
   const tipNow = () => TIPS.find(({ chain }) => chain === node.chain);
   return {
     args: ["rich-list", "--bitcoin-dir", store.folder.path, ...flags],
-    ...{ node, service },
+    node,
+    service,
     async assertWhole() {
       const [{ snapshot_height }] = await store.sql("SELECT snapshot_height FROM chain_stats");
       await assertRichAt(store, [TIPS[0], TIPS[2], tipNow()].find(({ height }) => height === snapshot_height));

@@ -4,9 +4,9 @@
  */
 import { statIfPresent } from "../../src/base/files.ts";
 import { IN_WORKER, WorkerThread } from "../../src/base/worker.ts";
-import { Verdicts } from "../../src/census/verdicts.ts";
+import { OutcomeClassifier } from "../../src/census/schedule/classifier.ts";
 import { RichState } from "../../src/rich/rich_state.ts";
-import { PostgresSession } from "../../src/store/postgres.ts";
+import { PostgresSession } from "../../src/store/postgres/database.ts";
 import { around, aroundDurableSteps } from "../support/durable_steps.ts";
 
 const { PAUSE_ON, PAUSE_AT, RESUME } = Deno.env.toObject();
@@ -30,5 +30,5 @@ if (!IN_WORKER) {
   }
   around(PostgresSession.prototype, "query", () => step("statement"), (sql) => !/^\s*SELECT/.test(sql));
   for (const name of ["saveDump", "forgetDump"]) around(RichState.prototype, name, () => step("dump"));
-  around(Verdicts.prototype, "judge", () => step("dial"));
+  around(OutcomeClassifier.prototype, "classify", () => step("dial"));
 }

@@ -1,6 +1,7 @@
 /** One job on one store, as a real process, through one fault. */
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
+import { run } from "../../tasks/support/process.ts";
 import { start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
 import { tcpRelay } from "../support/relay.ts";
@@ -15,6 +16,7 @@ async function stage({ job: name, engine, servers }, resources: AsyncDisposableS
   const storeRelay = engine === "sqlite" ? undefined : resources.use(tcpRelay(() => Number(new URL(store.db).port)));
   const flags = ["--db", storeRelay?.through(store.db) ?? store.db, "--data-dir", store.dataDir];
   const job = await JOBS[name]({ store, resources, overlapping });
+  await run("cp", ["-r", store.dataDir, store.folder.at("backup")]);
   const processes = [];
   const launch = (more = [], options = {}) => {
     processes.push(resources.use(start([...job.args, ...flags, ...more], options)));

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { formatEndpoint } from "../../src/bitcoin/endpoint.ts";
-import { openStore } from "../../src/store/store.ts";
+import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
+import { openStore } from "../../src/tables/store.ts";
 import { PASSWORD, socketPath } from "../../tasks/support/postgres_server.ts";
 import { CHECKOUT } from "../../tasks/support/process.ts";
 import { cli } from "../support/cli.ts";
@@ -21,9 +21,23 @@ const runRow = (run_id: string, finished_at = TIME) => ({
   nodes_left: null,
 });
 const nodeRow = (host: string) => ({
-  ...{ host, port: 1, network: "ipv4", user_agent: "", client: "Core", client_version: null, protocol_version: 1 },
+  host,
+  port: 1,
+  network: "ipv4",
+  user_agent: "",
+  client: "Core",
+  client_version: null,
+  protocol_version: 1,
   transport: "v1",
-  ...{ services: 1n, height: null, latency_ms: 1, country: null, asn: null, as_name: null, seen_at: TIME },
+  services: 1n,
+  height: null,
+  latency_ms: 1,
+  country: null,
+  asn: null,
+  as_name: null,
+  chain: null,
+  fork_height: null,
+  seen_at: TIME,
 });
 
 async function publish(db: string, run, roster, network = "regtest") {

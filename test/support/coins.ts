@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { parseAddress } from "../../src/bitcoin/address.ts";
+import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { richList } from "../../mod.ts";
 import { SimulatedRpcError } from "../../src/sim/node.ts";
 import { BLOCKS, jobOptions, recordedNode, TIPS } from "./chain.ts";
@@ -61,4 +63,18 @@ export async function assertRichAt(store: TestStore, tip) {
   for (const row of [...list, ...distribution, ...stats]) {
     assert.deepEqual([row.snapshot_height, row.snapshot_time], [tip.height, time]);
   }
+}
+
+/** Answers `scantxoutset` from the balances recorded at `tip`. */
+export function scanAt(tip) {
+  const coins = tip.balances.map((line) => line.split(",")).map(([address, balance]) => ({
+    scriptPubKey: parseAddress(address, NETWORKS.regtest).script.toHex(),
+    amount: balance / 1e8,
+  }));
+  return (_action, descriptors) => ({
+    success: true,
+    height: tip.height,
+    bestblock: tip.hash,
+    unspents: coins.filter(({ scriptPubKey }) => descriptors.includes(`raw(${scriptPubKey})`)),
+  });
 }

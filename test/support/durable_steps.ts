@@ -1,7 +1,7 @@
 /** For modules that are preloaded into a bitcensus process. */
 import { DatabaseSync } from "node:sqlite";
-import { ClickHouse } from "../../src/store/clickhouse.ts";
-import { PostgresDatabase } from "../../src/store/postgres.ts";
+import { ClickHouse } from "../../src/store/clickhouse/client.ts";
+import { PostgresDatabase } from "../../src/store/postgres/database.ts";
 
 /** Calls `step` just before and just after each call of a method. */
 export function around(owner, name: string, step: () => void, applies = (..._args) => true) {
@@ -26,5 +26,5 @@ export function aroundDurableSteps(step: (kind: string) => void) {
   around(PostgresDatabase.prototype, "transaction", () => step("postgres"));
   around(ClickHouse.prototype, "command", () => step("clickhouse"), (sql) => !/LIMIT 0$|ID '0+'$|^CREATE/.test(sql));
   around(Deno, "rename", () => step("rename"));
-  around(Deno, "removeSync", () => step("remove"), (path) => String(path).endsWith(".bucket"));
+  around(Deno, "remove", () => step("remove"), (path) => String(path).endsWith(".bucket"));
 }

@@ -1,7 +1,7 @@
 import { silentReporter } from "../../src/base/reporter.ts";
-import { enrichWith } from "../../src/cli/enrich.ts";
-import { ENRICH_OPTIONS } from "../../src/cli/enrich_options.ts";
-import { completeOptions } from "../../src/cli/options.ts";
+import { enrichWith } from "../../src/app/jobs/enrich.ts";
+import { ENRICH_OPTIONS } from "../../src/app/options/enrich_options.ts";
+import { completeOptions } from "../../src/app/options/options.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { never } from "./fixtures.ts";
 import { emptyStore, type Engine } from "./stores.ts";
@@ -10,7 +10,7 @@ export const NOW = Date.parse("2026-09-07T12:00:00Z");
 export const ips = (count: number, first = 0) =>
   Array.from({ length: count }, (_, at) => `11.0.${first + at >> 8}.${first + at & 255}`);
 
-/** Sleeping moves it on at once. */
+/** A fake clock whose `sleep` advances the time and returns at once. */
 export function jumpingClock(nowMs = NOW) {
   const clock = {
     nowMs,
@@ -33,7 +33,10 @@ export async function enrichRig(engine: Engine) {
   const service = new SimulatedIpinfo();
   const [clock, lines, logDir] = [jumpingClock(), [], store.folder.at("logs")];
   return {
-    ...{ store, service, clock, lines },
+    store,
+    service,
+    clock,
+    lines,
     flags: [...store.flags, "--log-dir", logDir, "--ipinfo-url", service.url],
     env: { IPINFO_API_TOKEN: service.token, IPINFO_RATE_LIMIT: "0" },
     file: (list: string[]) => store.folder.write("ips.txt", list.join("\n")),

@@ -1,14 +1,16 @@
 import { systemClock } from "../../src/base/clock.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
-import { type Endpoint, formatEndpoint, parseHost } from "../../src/bitcoin/endpoint.ts";
+import { type Endpoint, formatEndpoint, parseHost } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { encodeFrames, type Message } from "../../src/bitcoin/p2p_frames.ts";
-import { type Bootstrap, fromSeeds } from "../../src/census/bootstrap.ts";
+import { encodeFrames, type Message } from "../../src/bitcoin/p2p/frames.ts";
+import { type Bootstrap, fromSeeds } from "../../src/census/schedule/bootstrap.ts";
 import { sampleCrawl } from "../../src/census/crawl.ts";
-import { dialDirect, type Dialer, writeAll } from "../../src/census/dialer.ts";
-import { CRAWL_OPTIONS, crawlSettingsOf, type CrawlValues } from "../../src/cli/crawl_options.ts";
-import { dialPathsOf } from "../../src/cli/dial_options.ts";
-import { completeOptions } from "../../src/cli/options.ts";
+import { dialDirect, type Dialer, writeAll } from "../../src/census/net/dialer.ts";
+import { CRAWL_OPTIONS, type CrawlValues } from "../../src/app/options/crawl_options.ts";
+import { openDialPaths } from "../../src/app/jobs/crawl_setup.ts";
+import { crawlSettingsOf } from "../../src/app/settings/crawl_settings.ts";
+import { dialSettingsOf } from "../../src/app/settings/dial_settings.ts";
+import { completeOptions } from "../../src/app/options/options.ts";
 import { Geo } from "../../src/geo/geo.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { type PeerProfile, servePeer } from "../../src/sim/peer.ts";
@@ -47,6 +49,23 @@ export class Peers extends LoopbackServers {
   }
 }
 
+/** Two ends of a connection that needs no socket, and so no real time. */
+export function pipe() {
+  const queues = [[], []];
+  let [closed, changed] = [false, Promise.withResolvers()];
+  const wake = () => (changed.resolve(), changed = Promise.withResolvers());
+  return [0, 1].map((side) => ({
+    async read(buffer) {
+      while (queues[side].length === 0 && !closed) await changed.promise;
+      const bytes = queues[side].splice(0, buffer.length);
+      buffer.set(bytes);
+      return bytes.length || null;
+    },
+    write: (bytes) => (queues[1 - side].push(...bytes), wake(), Promise.resolve(bytes.length)),
+    [Symbol.dispose]: () => (closed = true, wake()),
+  }));
+}
+
 export const osError = (code: string) => Object.assign(new Error(code), { code });
 export const silence: Dialer = (_endpoint, signal) =>
   new Promise((_resolve, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
@@ -67,7 +86,9 @@ export function crawlJob(options: Partial<CrawlValues>, dialer: Dialer, bootstra
   return {
     settings: crawlSettingsOf(values, NETWORKS.regtest),
     clock: systemClock,
-    paths: dialPathsOf(values, new DisposableStack()).map((path) => path.proxied ? path : { ...path, dialer }),
+    paths: openDialPaths(dialSettingsOf(values), new DisposableStack()).map((path) =>
+      path.proxied ? path : { ...path, dialer }
+    ),
     bootstraps: [fromSeeds(values.seed, context), ...bootstraps],
     geo: new Geo([]),
     reporter: silentReporter,

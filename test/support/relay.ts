@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { writeAll } from "../../src/census/dialer.ts";
+import { writeAll } from "../../src/census/net/dialer.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 
 /** A relay in front of a server on loopback, to stage an outage without stopping it for other tests. */

@@ -1,5 +1,5 @@
 import { crawl } from "../../mod.ts";
-import { formatEndpoint, onionText } from "../../src/bitcoin/endpoint.ts";
+import { formatEndpoint, onionText } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { servePeer } from "../../src/sim/peer.ts";
 import { SimulatedSocks } from "../../src/sim/proxies.ts";
@@ -7,6 +7,7 @@ import { runIndex, TIPS } from "./chain.ts";
 import { start } from "./cli.ts";
 import { coinNode, runRich } from "./coins.ts";
 import { until } from "./fixtures.ts";
+import { publishRounds, ROUNDS } from "./past.ts";
 import { at, heard, LOCAL, Peers } from "./peers.ts";
 import type { TestStore } from "./stores.ts";
 
@@ -38,6 +39,14 @@ export async function publishCoins(store: TestStore) {
   await runRich(store, node);
 }
 
+/** `ROUNDS` and one more, in which c is still down and a hostile node has joined; and the coins with their history. */
+export async function publishEverything(store: TestStore, node) {
+  const last = { ...Object.values(ROUNDS).at(-1), "13.0.0.1": { userAgent: HOSTILE_AGENT, services: String(1 << 26) } };
+  await publishRounds(store, { ...ROUNDS, "2026-03-04T00:00": last });
+  await runIndex(store, node, { full: true, history: true });
+  await runRich(store, node);
+}
+
 export async function serving(flags: string[]) {
   const server = start(["serve", "--port", "0", ...flags]);
   await Promise.race([until(() => server.seen.stdout.includes("\n")), server.done]);
@@ -45,7 +54,12 @@ export async function serving(flags: string[]) {
   const get = async (path: string, request?: RequestInit) => {
     const response = await fetch(new URL(path, url), request);
     const text = await response.text();
-    return { status: response.status, text, json: text.startsWith("{") ? JSON.parse(text) : undefined };
+    return {
+      status: response.status,
+      headers: response.headers,
+      text,
+      json: text.startsWith("{") ? JSON.parse(text) : undefined,
+    };
   };
   return { ...server, url, get };
 }

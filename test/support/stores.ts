@@ -1,13 +1,14 @@
-import { PostgresDatabase } from "../../src/store/postgres.ts";
-import { SqliteDatabase } from "../../src/store/sqlite.ts";
-import { ClickHouse } from "../../src/store/clickhouse.ts";
-import { tipOf } from "../../src/store/index_store.ts";
-import { openStore } from "../../src/store/store.ts";
+import { PostgresDatabase } from "../../src/store/postgres/database.ts";
+import { SqliteDatabase } from "../../src/store/sqlite/database.ts";
+import { ClickHouse } from "../../src/store/clickhouse/client.ts";
+import { tipOf } from "../../src/tables/index_store.ts";
+import { openStore } from "../../src/tables/store.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
 import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
 import { targetOf } from "../../tasks/support/store_target.ts";
 import { scratch } from "./fixtures.ts";
 import { tcpRelay } from "./relay.ts";
+import { sentinelAfter } from "../../src/tables/index_integrity.ts";
 
 export const SQL_ENGINES = ["sqlite", "postgres"] as const;
 export const ENGINES = [...SQL_ENGINES, "clickhouse"] as const;
@@ -63,7 +64,10 @@ export async function emptyStore(engine: Engine, { postgres = postgresAddress(),
     flags: ["--db", db, "--data-dir", folder.at("data")],
     /** Integers come back as numbers where that is exact. */
     async sql(sql: string, parameters: (string | number)[] = []) {
-      const file = /\baddress_(stats|index_meta|undo)\b/.test(sql) ? "results.index.sqlite" : "results.sqlite";
+      const file =
+        /\b(address_(stats|index_meta|index_state|undo|ranks|bands|changes)|chain_(blocks|days|day_\w+))\b/.test(sql)
+          ? "results.index.sqlite"
+          : "results.sqlite";
       await using database = engine === "sqlite"
         ? new SqliteDatabase(folder.at(file))
         : engine === "postgres"
@@ -83,7 +87,15 @@ export async function emptyStore(engine: Engine, { postgres = postgresAddress(),
       await using store = openStore(targetOf(db), "regtest");
       const index = await store.index();
       const tip = await tipOf(index);
-      await index.commit({ from: tip.hash, to: tip, rows, removed, heightsExact: true, time: tip.updatedAt });
+      const changes = { table: "address_stats", rows, removed };
+      await index.commit({
+        from: tip.hash,
+        to: tip,
+        changes: [changes],
+        sentinel: sentinelAfter(changes, tip.sentinel),
+        heightsExact: true,
+        time: tip.updatedAt,
+      });
     },
     async [Symbol.asyncDispose]() {
       await administer(`DROP DATABASE ${name} WITH (FORCE)`);

@@ -17,8 +17,15 @@ testEachStore("the census routes follow each run, and /nodes counts clearnet alo
   const run = await publishCensus(store);
   const { crawlSeconds, medianLatencyMs, history, ...feed } = (await site.get("/nodes")).json;
   assert.deepEqual(feed, {
-    ...{ measured: true, crawledAt: run.finished_at, reachable: 3, ipv6: 0, located: 3, countryCount: 2 },
-    ...{ tested: feed.candidates, candidates: run.candidates - 1, completeSweep: true },
+    measured: true,
+    crawledAt: run.finished_at,
+    reachable: 3,
+    ipv6: 0,
+    located: 3,
+    countryCount: 2,
+    tested: feed.candidates,
+    candidates: run.candidates - 1,
+    completeSweep: true,
     darkCandidates: { onion: 1, i2p: 0 },
     countries: [{ code: "DE", nodes: 2 }, { code: "SG", nodes: 1 }],
     versions: [{ name: "Core 30", nodes: 1 }, { name: "Knots", nodes: 1 }, { name: "Unknown", nodes: 1 }],
@@ -36,7 +43,8 @@ testEachStore("the census routes follow each run, and /nodes counts clearnet alo
   const found = (await site.get("/v1/nodes?q=%3CSCRIPT")).json;
   assert.deepEqual([found.total, found.nodes[0].user_agent], [1, HOSTILE_AGENT]);
 
-  await publishCensus(store, { maxCandidates: 2 });
+  // Forced, because a run of two addresses may reach under half of the last one's nodes.
+  await publishCensus(store, { maxCandidates: 2, force: true });
   const partial = (await site.get("/nodes")).json;
   assert.deepEqual([partial.completeSweep, partial.history], [false, history]);
   assert.match((await site.get("/")).text, /partial sweep/);

@@ -1,98 +1,246 @@
+import axe from "axe-core";
 import assert from "node:assert/strict";
-import { launchBrowser } from "../../tasks/support/browser.ts";
+import { launchBrowser, launchFirefox } from "../../tasks/support/browser.ts";
 import { TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
-import { fundedAt } from "../support/coins.ts";
-import { HOSTILE_AGENT, publishCensus, publishCoins, serving } from "../support/site.ts";
+import { coinNode, fundedAt } from "../support/coins.ts";
+import { until } from "../support/fixtures.ts";
+import { reverseProxy } from "../support/nginx.ts";
+import { HOSTILE_AGENT, publishEverything, serving } from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
 
-const RICHEST = fundedAt(TIPS[0])[0].split(",");
+const FUNDED = fundedAt(TIPS[0]).map((line) => line.split(","));
+const [RICHEST] = FUNDED;
 const coins = (satoshis: string) => (Number(satoshis) / 1e8).toLocaleString("en-US", { minimumFractionDigits: 8 });
+const PAGES = [
+  "",
+  "network",
+  "network/nodes",
+  "node/12.0.0.1:8333",
+  "coins",
+  "rich-list",
+  `address/${RICHEST[0]}`,
+  "about",
+  "api",
+];
 
-/** `trouble` gathers all that the console says, and each request that leaves the page's origin. */
-async function open(browser, url: string, { width = 1280, scheme = "light" } = {}) {
-  const page = await browser.newPage();
-  const trouble = [];
-  page.on("console", (message) => trouble.push(message.text()));
-  page.on("pageerror", (error) => trouble.push(error.message));
+/** `problems` collects script errors, and each request for something that is not under `base`. */
+async function visitor(browser, base: string) {
+  const page = await browser.newPage(), problems = [];
+  // Firefox tries /favicon.ico by itself, and the page's policy stops it.
+  page.on("pageerror", ({ message }) => message.includes("/favicon.ico") || problems.push(message));
+  page.on("console", (message) => message.text().includes("Content Security Policy") && problems.push(message.text()));
   page.on(
     "request",
-    (request) => [url, "data:"].some((own) => request.url().startsWith(own)) || trouble.push(request.url()),
+    (request) => [base, "data:"].some((own) => request.url().startsWith(own)) || problems.push(request.url()),
   );
-  await page.setViewport({ width, height: 900 });
-  await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: scheme }]);
-  await page.goto(url);
-  const texts = (selector: string) => page.$$eval(selector, (found) => found.map((each) => each.textContent));
-  const lookUp = async (address: string) => {
-    await page.$eval("#lookup input", (input) => input.value = "");
-    await page.type("#lookup input", `${address}\n`);
-    await page.waitForSelector("#found > *");
-    return (await texts("#found"))[0];
+  // Puppeteer's handles and its reports of navigation are unreliable in Firefox, so these use neither.
+  const all = (selector: string, read) =>
+    page.evaluate(`[...document.querySelectorAll(${JSON.stringify(selector)})].map(${read})`);
+  const texts = (selector: string) => all(selector, (each) => each.textContent.trim());
+  const going = async (action: () => Promise<unknown>) => {
+    await page.evaluate(() => document.body.dataset.left = "");
+    await action();
+    const arrived = () => document.readyState === "complete" && !("left" in document.body.dataset);
+    await until(() => page.evaluate(arrived).catch(() => false), "the next page");
   };
-  return { page, trouble, texts, lookUp };
+  const focus = (selector: string, place = 0) =>
+    page.evaluate((selector, place) => document.querySelectorAll(selector)[place].focus(), selector, place);
+  const enter = () => page.keyboard.press("Enter");
+  const fill = async (selector: string, text: string) => {
+    await all(selector, (input) => input.value = "");
+    await focus(selector);
+    await page.keyboard.type(text);
+  };
+  const type = (selector: string, text: string) => fill(selector, text).then(() => going(enter));
+  return {
+    page,
+    problems,
+    all,
+    texts,
+    focus,
+    fill,
+    type,
+    open: (path: string) => page.goto(base + path),
+    reload: () => going(() => page.evaluate(() => location.reload()).catch(() => {})),
+    search: (text: string) => type("#search input", text),
+    async follow(selector: string, words: string) {
+      await focus(selector, (await texts(selector)).indexOf(words));
+      await going(enter);
+    },
+  };
 }
 
-/** Counts the canvas's pixels that have the first series' colour. */
-function paintedPixels(canvas) {
-  const wanted = getComputedStyle(canvas).getPropertyValue("--series0").match(/\w\w/g).map((pair) =>
-    parseInt(pair, 16)
-  );
-  const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-  return data.filter((_, at) => at % 4 === 0 && wanted.every((value, part) => data[at + part] === value)).length;
-}
-
-async function checkPage({ page, texts }) {
-  for (const chart of ["#history", "#distribution"]) {
-    assert.ok(await page.$eval(`${chart} canvas`, paintedPixels) > 10, chart);
-  }
-  assert.deepEqual(await texts("#map > :not(.shade0)"), ["Germany: 2", "Singapore: 1"]);
-  assert.ok(await page.$$eval("#map path", (paths) => paths.filter((path) => path.getBBox().width > 10).length) > 100);
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth), 0);
-
-  assert.deepEqual(await texts("#roster output"), ["1–4 of 4"]);
-  await page.type("#roster input", "singapore SCRIPT");
-  assert.deepEqual(await texts("#roster td:nth-child(2)"), [HOSTILE_AGENT]);
-  assert.ok((await texts(".ranking bdi")).includes("AS64512 <b>Bold & Co</b>"));
-  assert.deepEqual([await page.title(), await texts("img")], ["Bitcoin census", []]);
-
-  assert.deepEqual((await texts("#rich td")).slice(0, 3), ["1", RICHEST[0], coins(RICHEST[1])]);
-  await page.focus("#rich input");
-  for (const key of ["Tab", "Tab", "Tab", "Enter"]) await page.keyboard.press(key);
-  assert.equal((await texts("#rich td"))[1], fundedAt(TIPS[0])[15].split(",")[0]);
-}
-
-Deno.test("the report and the served page work in Chromium", async (test) => {
-  await using store = await emptyStore("sqlite");
-  await using browser = await launchBrowser();
-  const report = async () =>
-    `file://${(await cli(["report", "--out", store.folder.at("report.html"), ...store.flags])).json.written_to}`;
-
-  await test.step("a job that has not run shows its command", async () => {
-    const { texts, trouble } = await open(browser, await report());
-    assert.deepEqual(await texts("code"), ["bitcensus crawl", "bitcensus rich-list", "bitcensus index --full"]);
-    assert.deepEqual(trouble, []);
-  });
-
-  await publishCensus(store);
-  await publishCoins(store);
-  const [emptied, received] = TIPS[0].stats.map((line) => line.split(",")).find(([, paid, sent]) =>
-    paid === sent && paid > 0
+/** What a visitor can do by links and forms alone. */
+async function walk({ page, all, texts, type, open, reload, search, follow, problems }) {
+  await open("");
+  assert.match((await texts(".warning")).join(), /stale: the last crawl finished \S+ days ago/);
+  // Tor was first dialled on the third, and nothing ran on the second.
+  assert.deepEqual(await texts("#history tbody tr > *"), [
+    ...["2026-03-04", "3", "0", "1"],
+    ...["2026-03-03", "2", "0", "1"],
+    ...["2026-03-01", "2", "0", "–"],
+  ]);
+  assert.match(
+    (await all("#history .plot .series0 .line", (path) => path.getAttribute("d")))[0],
+    /^M0 \d+M667 \d+L1000 \d+$/,
   );
 
-  await test.step("the file, on a phone in the dark", async () => {
-    const opened = await open(browser, await report(), { width: 375, scheme: "dark" });
-    await checkPage(opened);
-    assert.ok((await opened.lookUp(RICHEST[0])).includes(coins(RICHEST[1])));
-    assert.match(await opened.lookUp(emptied), /bitcensus address/);
-    assert.deepEqual(opened.trouble, []);
-  });
+  await follow("#countries .ranking a", "Germany");
+  const addresses = () => texts("#roster td:first-child");
+  assert.deepEqual(await addresses(), ["11.0.0.1:8333", "13.0.0.1:8333"]);
+  assert.deepEqual([(await texts("#roster td:nth-child(2)"))[1], await texts("img")], [HOSTILE_AGENT, []]);
+  await type("input[name=search]", "Core");
+  assert.match(await page.evaluate(() => location.search), /country=DE&search=Core/);
+  await reload();
+  assert.deepEqual(await addresses(), ["11.0.0.1:8333"]);
+  await page.evaluate(() => history.back());
+  await until(() => addresses().then(({ length }) => length === 2, () => false));
 
-  await test.step("the server, on a desktop", async () => {
-    await using site = await serving(store.flags);
-    const opened = await open(browser, site.url);
-    await checkPage(opened);
-    assert.ok((await opened.lookUp(emptied)).includes(`Balance0.00000000 BTCReceived${coins(received)} BTC`));
-    assert.deepEqual(opened.trouble, []);
-    assert.match(await opened.lookUp("<i>x"), /"<i>x" is not a valid address/);
+  await search("[2A01:4F8:0::1]:8333");
+  assert.deepEqual([await texts("h1"), (await texts(".figure strong"))[0]], [["Node [2a01:4f8::1]:8333"], "Down"]);
+
+  await follow("nav a", "Coins");
+  const band = await texts("#distribution tbody td"), row = band.indexOf("1 to under 10");
+  const atLeast = (satoshis: number) => FUNDED.filter(([, balance]) => balance >= satoshis).length;
+  assert.deepEqual([band[row + 1], band[row + 4]].map(Number), [atLeast(1e8) - atLeast(1e9), atLeast(1e8)]);
+  assert.match((await texts("#distribution .note"))[0], /at block 200 \(\d{4}-/);
+
+  await follow("nav a", "Rich list");
+  await type("input[name=rank]", "70");
+  assert.deepEqual((await texts("#rank-70 td")).slice(0, 3), ["70", FUNDED[69][0], coins(FUNDED[69][1])]);
+  await search(`bitcoin:${RICHEST[0]}?amount=1`);
+  assert.equal((await texts(".figure strong"))[0], coins(RICHEST[1]));
+  assert.match((await texts("#changes .copyable"))[0], /^[\da-f]{64}$/);
+  await type("input[name=at]", "0");
+  assert.equal((await texts(".figure strong"))[0], "0.00000000");
+
+  await search(`${RICHEST[0]} ${FUNDED[1][0]}`);
+  assert.equal((await texts(".figure strong"))[0], coins(Number(RICHEST[1]) + Number(FUNDED[1][1])));
+  await search(`${RICHEST[0].slice(0, -2)}qq`);
+  assert.deepEqual([/not a valid address/.test(await texts(".warning")), await texts(".figure")], [true, []]);
+  assert.deepEqual(problems, []);
+}
+
+async function checkReach({ page }, name: string) {
+  assert.equal(
+    await page.evaluate(() => document.documentElement.scrollWidth - document.documentElement.clientWidth),
+    0,
+    name,
+  );
+  await page.evaluate(axe.source);
+  const found = await page.evaluate(async () =>
+    (await axe.run()).violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`)
+  );
+  assert.deepEqual(found, [], name);
+}
+
+async function checkChartKeys({ page, focus, texts }) {
+  await focus("#history .plot");
+  await page.keyboard.press("Home");
+  assert.deepEqual(await texts("#history .legend b"), ["2", "0", "–"]);
+}
+
+async function checkReport(browser, store) {
+  const { written_to } = (await cli(["report", "--out", store.folder.at("report.html"), ...store.flags])).json;
+  const file = await visitor(browser, `file://${written_to}`), { page, texts } = file;
+  await page.setViewport({ width: 375, height: 800 });
+  const shows = (output: string) => until(async () => (await texts("#roster output"))[0] === output);
+  const search = async (text: string) => {
+    await file.fill("#search input", text);
+    await page.keyboard.press("Enter");
+  };
+  await file.open("");
+  await shows("1–4 of 4");
+  await search("germany SCRIPT");
+  await shows("1–1 of 1");
+  await file.reload();
+  await shows("1–1 of 1");
+  assert.deepEqual([await texts("#roster td:nth-child(2)"), await texts("img")], [[HOSTILE_AGENT], []]);
+  await search(FUNDED[69][0]);
+  await until(async () => await page.evaluate(() => location.hash) === "#rank-70");
+  await until(async () => (await file.all("#rank-70", (row) => row.checkVisibility()))[0]);
+  await search("mipcBbFg9gMiCh81Kj8tqqdgoZub1ZJRfn");
+  assert.match((await texts("#status"))[0], /not among the richest/);
+  await checkChartKeys(file);
+  assert.deepEqual(file.problems, []);
+  return file;
+}
+
+function testSite(name: string, engine, launch, flags: string[], work) {
+  Deno.test(`${name} (${engine})`, async () => {
+    await using store = await emptyStore(engine);
+    await using node = coinNode(TIPS[0]);
+    await publishEverything(store, node);
+    await using site = await serving([...store.flags, "--rpc-url", node.url, ...flags]);
+    await using browser = await launch();
+    await work({ store, site, browser });
   });
+}
+
+testSite(
+  "the site and the report in Chromium, by keyboard and by axe",
+  "sqlite",
+  launchBrowser,
+  [],
+  async ({ store, site, browser }) => {
+    const own = await visitor(browser, site.url), { page } = own;
+    await walk(own);
+    for (const [width, value] of [[1280, "light"], [320, "dark"]]) {
+      await page.setViewport({ width, height: 800 });
+      await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]);
+      for (const path of [...PAGES, "nowhere"]) {
+        await own.open(path);
+        await checkReach(own, `/${path}, ${value}`);
+      }
+    }
+    await own.open("network");
+    await checkChartKeys(own);
+
+    Deno.kill(site.pid, "SIGSTOP");
+    // A page that is loading the next answers no questions, so it says this by itself.
+    const said = Promise.withResolvers();
+    page.on("console", (message) => said.resolve(message.text()));
+    await page.evaluate(() => {
+      const status = document.querySelector("#status");
+      new MutationObserver(() => status.textContent && console.log(status.textContent)).observe(status, {
+        childList: true,
+      });
+      document.querySelector("nav a[href='/coins']").click();
+    });
+    assert.match(await said.promise, /Waiting for the server/);
+    Deno.kill(site.pid, "SIGCONT");
+
+    await checkReach(await checkReport(browser, store), "the report");
+  },
+);
+
+testSite(
+  "the site in Firefox, behind nginx with a prefix",
+  "postgres",
+  launchFirefox,
+  ["--path-prefix", "/census"],
+  async ({ store, site, browser }) => {
+    await using proxy = await reverseProxy(new URL("/", site.url).href);
+    const own = await visitor(browser, proxy.url);
+    await walk(own);
+    for (const path of PAGES) {
+      await own.open(path);
+      const links = await own.all(
+        "[href], [action]",
+        (each) => each.getAttribute("href") ?? each.getAttribute("action"),
+      );
+      assert.deepEqual(links.filter((link) => link.startsWith("/") && !link.startsWith("/census/")), []);
+    }
+    await checkReport(browser, store);
+  },
+);
+
+testSite("the site without JavaScript", "clickhouse", launchBrowser, [], async ({ site, browser }) => {
+  const own = await visitor(browser, site.url);
+  await own.page.setJavaScriptEnabled(false);
+  await walk(own);
+  for (const path of PAGES) assert.equal((await own.open(path)).status() < 400, true, path);
+  await own.open("coins");
+  assert.doesNotMatch((await own.texts(".warning")).join(), /cannot be shown/);
 });

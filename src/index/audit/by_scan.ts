@@ -1,7 +1,8 @@
 import { BitcensusError } from "../../base/errors.ts";
 import { parseAddress } from "../../bitcoin/address.ts";
 import { satoshisOf } from "../../bitcoin/block_json.ts";
-import { deltasOf } from "../deltas.ts";
+import { deltasOf } from "../projections/block_deltas.ts";
+import { auditDays } from "./by_days.ts";
 import { Findings } from "./findings.ts";
 import { type AuditResult, type NodeAuditJob, readIndex } from "./job.ts";
 import { replay, stepsBetween } from "./reconcile.ts";
@@ -41,8 +42,9 @@ export async function auditByScan(job: NodeAuditJob, addresses: readonly string[
   for (const [address, expected] of balances) {
     const row = rows.get(address);
     const index = row === undefined ? null : row.received_sat - row.sent_sat;
-    findings.checked++;
+    findings.addCompared(address);
     if ((index ?? 0n) !== expected) findings.add({ address, field: "balance_sat", index, expected });
   }
+  await auditDays(job, findings);
   return { tip, findings, reference, blocksReconciled: steps.length };
 }

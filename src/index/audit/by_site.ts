@@ -60,7 +60,7 @@ export async function auditBySite(job: AuditJob, addresses: readonly string[], s
       ["first_height", row?.first_height ?? null, reply.firstSeen?.height],
       ["last_height", row?.last_height ?? null, tip.heightsExact ? reply.lastActivity?.height : undefined],
     ];
-    findings.checked++;
+    findings.addCompared(address);
     // A site leaves out what it cannot afford to sum.
     for (const [field, index, expected] of fields) {
       if (typeof expected !== "bigint" || (index !== null && BigInt(index) === expected)) continue;

@@ -1,20 +1,38 @@
-import { SnapshotFile } from "../../node/snapshot_file.ts";
-import { askExpected, baseBlockOf, passGates } from "../../node/utxo_gate.ts";
-import type { Balance } from "../../store/index_store.ts";
-import { rowsOf } from "../../store/row_batch.ts";
-import { BlockSummer } from "../../tally/block_summer.ts";
-import { CoinSummer } from "../../tally/coin_summer.ts";
+import { SnapshotDecoder } from "../../bitcoin/snapshot.ts";
+import { SnapshotFile } from "../../node/utxo/snapshot_file.ts";
+import { baseBlockOf, checkSnapshotTotals, fetchExpectedUtxoSet } from "../../node/utxo/snapshot_checks.ts";
+import type { Balance } from "../../tables/index_store.ts";
+import { BlockAggregator } from "../../tally/block_aggregator.ts";
+import { CoinAggregator } from "../../tally/coin_aggregator.ts";
+import { amountAt, RECEIVED, RecordLayout, SENT } from "../../tally/record.ts";
+import { addressAt } from "../../tally/sorted_records.ts";
 import { ScratchTally, type WorkSettings } from "../../tally/scratch_tally.ts";
-import { holdFollower } from "../hold.ts";
+import { pauseFollower } from "../audit_lock.ts";
+import { auditDays } from "./by_days.ts";
 import { Findings } from "./findings.ts";
 import { type AuditResult, type NodeAuditJob, readIndex } from "./job.ts";
 import { replay, stepsBetween } from "./reconcile.ts";
+import { SnapshotFigures } from "./snapshot_figures.ts";
 
-async function* balancesIn(tally: ScratchTally, job: NodeAuditJob): AsyncGenerator<Balance[]> {
+const IN_AND_OUT = new RecordLayout([{ fold: "sum", when: RECEIVED }, { fold: "sum", when: SENT }]);
+
+async function* balancesIn(
+  tally: ScratchTally,
+  job: NodeAuditJob,
+  figures: SnapshotFigures,
+): AsyncGenerator<Balance[]> {
   for await (const table of tally.tables(job)) {
     for (const batch of tally.sorter.batches(table)) {
-      yield [...rowsOf(batch)].filter((row) => row.received_sat !== row.sent_sat)
-        .map((row) => ({ address: row.address, balance: row.received_sat - row.sent_sat }));
+      const balances: Balance[] = [];
+      for (let row = 0; row < batch.textEnds.length; row++) {
+        const [received, sent] = Array.from(
+          IN_AND_OUT.offsets,
+          (offset) => amountAt(batch.words, row * batch.width + offset),
+        );
+        if (received !== sent) balances.push({ address: addressAt(batch, row), balance: received! - sent! });
+      }
+      figures.addBalances(balances);
+      yield balances;
     }
   }
 }
@@ -32,25 +50,25 @@ async function compare(
   };
   const pages = coins[Symbol.asyncIterator]();
   let [page, at, more] = [[] as Balance[], 0, true];
-  /** Reports the coins before `address` as missing from the index. True if it must be called again after `turn`. */
+  /** Reports the coins before `address` as missing from the index. True if it must be called again after `nextPage`. */
   const skipTo = (address: string | undefined): boolean => {
     for (; at < page.length && (address === undefined || page[at]!.address < address); at++) {
       note(page[at]!.address, null, page[at]!.balance);
     }
     return at === page.length && more;
   };
-  const turn = async (): Promise<void> => {
+  const nextPage = async (): Promise<void> => {
     const next = await pages.next();
     [page, at, more] = [next.value ?? [], 0, !next.done];
   };
   for await (const rows of index) {
     signal.throwIfAborted();
     for (const { address, balance } of rows) {
-      while (skipTo(address)) await turn();
+      while (skipTo(address)) await nextPage();
       note(address, balance, page[at]?.address === address ? page[at++]!.balance : 0n);
     }
   }
-  while (skipTo(undefined)) await turn();
+  while (skipTo(undefined)) await nextPage();
   return findings;
 }
 
@@ -62,22 +80,41 @@ export async function auditBySnapshot(
   using file = new SnapshotFile(path);
   file.expectNetwork(job.network);
   const base = await baseBlockOf(job.node, file);
-  // Find out now, not after the long read, that it is out of reach.
+  // If the snapshot is too far from the index, fail now and not after the long read.
   await readIndex(job, ({ tip }) => stepsBetween(job, base, tip));
-  using _hold = await holdFollower(job.folder, job);
-  using tally = new ScratchTally(job.network, file.header.coinCount, work);
-  const totals = await file.read(new CoinSummer(tally.table, tally.spill), job);
-  passGates(path, totals, { hash: hash?.toLowerCase() });
+  using _hold = await pauseFollower(job.folder, job);
+  const figures = await SnapshotFigures.at(job, await readIndex(job, ({ tip }) => Promise.resolve(tip)));
+  using tally = new ScratchTally(
+    { network: job.network, record: IN_AND_OUT, addressesMax: file.header.coinCount },
+    work,
+  );
+  const coins = new CoinAggregator(tally.table, tally.spill);
+  const decoder = new SnapshotDecoder({
+    coin(amount, height, view, scriptAt, scriptLength) {
+      coins.coin(amount, height, view, scriptAt, scriptLength);
+      figures.addCoin(amount, height, view, scriptAt, scriptLength);
+    },
+  });
+  const totals = await file.read((piece) => decoder.decode(piece), job);
+  coins.end();
+  checkSnapshotTotals(path, totals, { hash: hash?.toLowerCase() });
 
   const result = await readIndex(job, async (view) => {
     const steps = await stepsBetween(job, base, view.tip);
-    const summer = new BlockSummer(tally.table, tally.spill);
-    await replay(job, steps, (block, reversed) => summer.add(block, block.height, reversed));
+    const aggregator = new BlockAggregator(tally.table, tally.spill);
+    await replay(figures.needsHeights ? { ...job, source: "rpc" } : job, steps, (block, reversed) => {
+      aggregator.add(block, block.height, reversed);
+      figures.addBlock(block, reversed);
+    });
     job.reporter.note("Comparing every balance");
-    const findings = await compare(view.balances(), balancesIn(tally, job), job.signal);
+    const findings = await compare(view.balances(), balancesIn(tally, job, figures), job.signal);
     return { tip: view.tip, findings, reference: base, blocksReconciled: steps.length };
   }, { once: true });
+  await figures.compare(result.findings);
+  await auditDays(job, result.findings);
   // A damaged snapshot must not pass for a wrong index.
-  if (result.findings.count > 0) passGates(path, totals, await askExpected(job, { base, hash }, job.reporter));
+  if (result.findings.count + result.findings.figures.mismatch_count > 0) {
+    checkSnapshotTotals(path, totals, await fetchExpectedUtxoSet(job, { base, hash }, job.reporter));
+  }
   return result;
 }

@@ -1,6 +1,13 @@
 import type { BlockId } from "../../node/chain_node.ts";
-import type { PrivilegedCall } from "../../node/privileged.ts";
-import { type IndexStore, type IndexTip, type IndexView, noIndexError, readSettled } from "../../store/index_store.ts";
+import type { PrivilegedCall } from "../../node/utxo/privileged.ts";
+import { type IndexStore, type IndexView, noIndexError, readSettled } from "../../tables/index_store.ts";
+import type { IndexTip } from "../../store/block_engine.ts";
+import { type IndexedBlock, readFigures } from "../../queries/figures.ts";
+import { NotPublishedError } from "../../queries/parts.ts";
+import type { Table } from "../../store/declaration.ts";
+import { TableError } from "../../store/shape.ts";
+import type { View } from "../../store/view.ts";
+import type { TableReader } from "../../tables/store.ts";
 import type { ChainAccess } from "../job.ts";
 import type { Findings } from "./findings.ts";
 
@@ -10,7 +17,10 @@ export type AuditJob = Pick<ChainAccess, "network" | "clock" | "reporter" | "sig
   readonly folder: string;
 };
 
-export type NodeAuditJob = AuditJob & ChainAccess & { readonly privileged: PrivilegedCall };
+export type NodeAuditJob = AuditJob & ChainAccess & {
+  readonly privileged: PrivilegedCall;
+  readonly tables: TableReader;
+};
 
 export interface AuditResult {
   readonly tip: IndexTip;
@@ -28,4 +38,15 @@ export async function readIndex<T>(
   const result = await (once ? store.read(work) : readSettled(store, work));
   if (result === undefined) throw noIndexError(store.description);
   return result;
+}
+
+/** Undefined if the index does not keep these of its `derived` tables, or this user may not read them. */
+export function figuresIfKept<T>(
+  job: NodeAuditJob,
+  tables: readonly Table[],
+  work: (view: View, block: IndexedBlock) => Promise<T>,
+): Promise<T | undefined> {
+  return readFigures(job.tables, tables, work).catch((error) =>
+    error instanceof NotPublishedError || error instanceof TableError ? undefined : Promise.reject(error)
+  );
 }

@@ -1,8 +1,8 @@
 import { BitcensusError } from "../../base/errors.ts";
 import { type Block, withBlock } from "../../node/block_source.ts";
 import type { BlockId } from "../../node/chain_node.ts";
-import { Trail } from "../../node/trail.ts";
-import { type IndexPosition, JOURNAL_BLOCKS } from "../../store/index_store.ts";
+import { BlockAncestry } from "../../node/ancestry.ts";
+import { type IndexPosition, JOURNAL_BLOCKS } from "../../store/block_engine.ts";
 import type { ChainAccess } from "../job.ts";
 
 /** A block to add to the coins at one tip, or with `reversed` to take out of them, on the way to another. */
@@ -12,7 +12,7 @@ export interface Step extends BlockId {
 
 /** The blocks between the node's figures and the index's. They may lie on two branches. */
 export async function stepsBetween({ node }: ChainAccess, reference: BlockId, tip: IndexPosition): Promise<Step[]> {
-  const trail = new Trail(node, tip.recent);
+  const ancestry = new BlockAncestry(node, tip.recent);
   const steps: Step[] = [];
   for (let theirs = reference, ours: BlockId = tip; theirs.hash !== ours.hash;) {
     if (Math.max(reference.height, tip.height) - Math.min(theirs.height, ours.height) > JOURNAL_BLOCKS) {
@@ -24,8 +24,8 @@ export async function stepsBetween({ node }: ChainAccess, reference: BlockId, ti
     const reversed = theirs.height > ours.height;
     const { height, hash } = reversed ? theirs : ours;
     steps.push({ height, hash, reversed });
-    if (reversed) theirs = await trail.parentOf(theirs);
-    else ours = await trail.parentOf(ours);
+    if (reversed) theirs = await ancestry.parentOf(theirs);
+    else ours = await ancestry.parentOf(ours);
   }
   return steps;
 }

@@ -1,8 +1,9 @@
 import { parseAddress } from "../../bitcoin/address.ts";
 import { KEY_WORDS_MAX, PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "../../bitcoin/address_key.ts";
-import { ADDRESS_BYTES_MAX, AddressEncoder } from "../../bitcoin/address_encoder.ts";
+import { AddressEncoder } from "../../bitcoin/address_encoder.ts";
 import type { Network } from "../../bitcoin/networks.ts";
-import type { TableReader } from "../../store/table_reader.ts";
+import { RICH_LIST } from "../../tables/rich.ts";
+import type { TableReader } from "../../tables/store.ts";
 import { type AuditJob, readIndex } from "./job.ts";
 
 const RICHEST = 20;
@@ -11,11 +12,11 @@ const KINDS = [[PUBKEY_HASH, 20], [SCRIPT_HASH, 20], [WITNESS, 20], [WITNESS + 1
 
 /** Random addresses of each common kind: the rows that follow them are a fair sample, found by the key alone. */
 function randomPlaces(network: Network, count: number): string[] {
-  const [encoder, text] = [new AddressEncoder(network), new Uint8Array(ADDRESS_BYTES_MAX)];
+  const encoder = new AddressEncoder(network);
   return Array.from({ length: count }, (_, index) => {
     const [kind, length] = KINDS[index % KINDS.length]!;
     const key = crypto.getRandomValues(new Int32Array(KEY_WORDS_MAX)).fill(kind | length << 8, 0, 1);
-    return new TextDecoder().decode(text.subarray(0, encoder.write(key, 0, text, 0)));
+    return encoder.textOf(key, 0);
   });
 }
 
@@ -26,8 +27,8 @@ export async function addressesToCheck(
 ): Promise<string[]> {
   const given = named.map((text) => parseAddress(text, job.network).text);
   const richest = await tables.read(
-    ["rich_list"],
-    (view) => view.rows<{ address: string }>("rich_list", { limit: RICHEST }),
+    [RICH_LIST],
+    (view) => view.select(RICH_LIST, { limit: RICHEST }),
   );
   const places = sample === 0 ? [] : ["", ...randomPlaces(job.network, Math.ceil(sample / ROWS_PER_PLACE))];
   const sampled = await readIndex(job, (view) => view.rowsFrom(places, ROWS_PER_PLACE));

@@ -4,7 +4,7 @@ import { removeIfPresent } from "../../base/files.ts";
 import { readHeader } from "../../bitcoin/block.ts";
 import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
 import { SqliteFile } from "../../state/sqlite_file.ts";
-import { blockFileNumbers } from "../blocks_folder.ts";
+import { blockFileNumbers } from "../config/blocks_folder.ts";
 import { type BlockFiles, MaskedFile } from "./masked_file.ts";
 
 /** Where a block lies, and how to find its undo record. */
@@ -12,48 +12,85 @@ export interface BlockPlace {
   readonly file: number;
   readonly offset: number;
   readonly length: number;
-  readonly sure: boolean;
-  /** How many of its file's blocks were asked for before it. Undo records are in much the same order. */
-  readonly turn: number;
-  /** How many records the rev file had when it was listed. A later one may be that of a sibling not seen here. */
+  /** This block's position among those requested from its file. Undo records are in roughly the same order. */
+  readonly ordinal: number;
+  /**
+   * How many records the rev file had when it was listed. Later ones may belong to a sibling block that was not listed.
+   */
   readonly undoRecords: number;
 }
 
-type PlaceRow = Pick<BlockPlace, "file" | "offset" | "length"> & { readonly sure: number };
+type PlaceRow = Pick<BlockPlace, "file" | "offset" | "length"> & { readonly ambiguous: number };
+
+interface ListedBlock {
+  readonly hash: string;
+  readonly parent: string;
+  /** The number of transactions. */
+  readonly count: number;
+}
+
+/**
+ * The hashes of the blocks in one file that could be paired with the wrong undo record. A record identifies only the
+ * parent and the transaction count, so it fits any sibling block with the same count.
+ */
+function ambiguousBlocks(blocks: readonly ListedBlock[], undoCounts: readonly number[]): Set<string> {
+  const ambiguous = new Set<string>();
+  const recordsByCount = Map.groupBy(undoCounts, (count) => count);
+  for (const [count, group] of Map.groupBy(blocks, ({ count }) => count)) {
+    // More undo records than blocks means that a damaged block was skipped. It may be a sibling of any of these.
+    if (group.length < (recordsByCount.get(count)?.length ?? 0)) group.forEach(({ hash }) => ambiguous.add(hash));
+    // Compare each half of the parent hash separately, to recognise a sibling whose header is partly damaged.
+    const hashesByHalf = new Map<string, string>();
+    for (const { hash, parent } of group) {
+      for (const half of [parent.slice(0, 32), parent.slice(32)]) {
+        const sibling = hashesByHalf.getOrInsert(half, hash);
+        if (sibling !== hash) ambiguous.add(sibling).add(hash);
+      }
+    }
+  }
+  return ambiguous;
+}
 
 /** Finds blocks by hash without Core's own index, which the node keeps locked. Files are listed as they are needed. */
 export class BlockCatalog implements Disposable {
   readonly #files: BlockFiles;
-  /** On disk, because any number of blocks can be waiting for their turn. */
+  /** Kept on disk, because any number of blocks may be listed before they are requested. */
   readonly #places: SqliteFile;
   readonly #unlisted: number[];
-  readonly #listed = new Map<number, { turns: number; readonly undoRecords: number }>();
+  readonly #listed = new Map<number, { requested: number; readonly undoRecords: number }>();
 
-  constructor(files: BlockFiles, { workFolder, newestFirst }: { workFolder: string; newestFirst: boolean }) {
+  constructor(
+    files: BlockFiles,
+    { workFolder, newestFirst, filesMax = Infinity }: { workFolder: string; newestFirst: boolean; filesMax?: number },
+  ) {
     this.#files = files;
     this.#unlisted = blockFileNumbers(files.folder);
     if (newestFirst) this.#unlisted.reverse();
+    this.#unlisted.splice(filesMax);
+    // A killed run may have left one.
+    removeIfPresent(join(workFolder, "catalog.sqlite"));
     this.#places = new SqliteFile(join(workFolder, "catalog.sqlite"));
     this.#places.exec(`PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; BEGIN; CREATE TABLE places (
-      hash BLOB PRIMARY KEY, file INTEGER, offset INTEGER, length INTEGER, sure INTEGER, twin INTEGER) WITHOUT ROWID`);
+      hash BLOB PRIMARY KEY, file INTEGER, offset INTEGER, length INTEGER, trusted INTEGER, ambiguous INTEGER
+    ) WITHOUT ROWID`);
   }
 
-  /** Ask in the chain's order. Undefined if the block is missing, or its undo record cannot be told from another's. */
+  /** Locates a block; call it in chain order. Undefined if the block is missing or its undo record is ambiguous. */
   async place(hash: string, signal: AbortSignal): Promise<BlockPlace | undefined> {
     for (;;) {
-      const row = this.#places.get<PlaceRow & { twin: number }>(
-        "DELETE FROM places WHERE hash = unhex(?) RETURNING file, offset, length, sure, twin",
+      const row = this.#places.get<PlaceRow>(
+        "DELETE FROM places WHERE hash = unhex(?) RETURNING file, offset, length, ambiguous",
         hash,
       );
       if (row !== undefined) {
-        const { file, offset, length, sure, twin } = row;
+        const { file, offset, length, ambiguous } = row;
         const listed = this.#listed.get(file)!;
-        const turn = listed.turns++;
-        return twin ? undefined : { file, offset, length, sure: sure === 1, turn, undoRecords: listed.undoRecords };
+        const ordinal = listed.requested++;
+        return ambiguous ? undefined : { file, offset, length, ordinal, undoRecords: listed.undoRecords };
       }
       if (this.#unlisted.length === 0) return undefined;
       this.#list(this.#unlisted.shift()!);
-      // Lets a signal through.
+      // Yield to the event loop, so that signal handlers can run.
       await setImmediate();
       signal.throwIfAborted();
     }
@@ -67,21 +104,26 @@ export class BlockCatalog implements Disposable {
   #list(number: number): void {
     const { magic } = this.#files;
     using undos = new MaskedFile(this.#files, UNDOS, number);
-    this.#listed.set(number, { turns: 0, undoRecords: listRecords(undos, magic, UNDOS).reduce((sum) => sum + 1, 0) });
+    const undoCounts = listRecords(undos, magic, UNDOS).map(({ count }) => count + 1).toArray();
+    this.#listed.set(number, { requested: 0, undoRecords: undoCounts.length });
     using blocks = new MaskedFile(this.#files, BLOCKS, number);
-    // An undo record names only the parent, so siblings with as many transactions could pass for each other.
-    const hashesByShape = new Map<string, string>();
-    const twins = new Set<string>();
-    for (const { offset, length, count, head, sure } of listRecords(blocks, magic, BLOCKS)) {
+    const spending: ListedBlock[] = [];
+    for (const { offset, length, count, head, trusted } of listRecords(blocks, magic, BLOCKS)) {
       const { hash, parent } = readHeader(head);
-      const sibling = hashesByShape.getOrInsert(parent + count, hash);
-      if (sibling !== hash && count > 1) twins.add(sibling).add(hash);
+      // A block with only a coinbase spends nothing, so its undo record is never read.
+      if (count > 1) spending.push({ hash, parent, count });
       this.#places.run(
         `INSERT INTO places VALUES (unhex(?1), ?2, ?3, ?4, ?5, 0)
-           ON CONFLICT DO UPDATE SET file = ?2, offset = ?3, length = ?4, sure = ?5 WHERE NOT sure`,
-        ...[hash, number, offset, length, Number(sure)],
+           ON CONFLICT DO UPDATE SET file = ?2, offset = ?3, length = ?4, trusted = ?5 WHERE NOT trusted`,
+        hash,
+        number,
+        offset,
+        length,
+        Number(trusted),
       );
     }
-    for (const hash of twins) this.#places.run("UPDATE places SET twin = 1 WHERE hash = unhex(?)", hash);
+    for (const hash of ambiguousBlocks(spending, undoCounts)) {
+      this.#places.run("UPDATE places SET ambiguous = 1 WHERE hash = unhex(?)", hash);
+    }
   }
 }

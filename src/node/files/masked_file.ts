@@ -1,7 +1,7 @@
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { readFully } from "../../base/files.ts";
 import type { ReadableFile, RecordKind } from "../../bitcoin/block_file.ts";
-import { blockFilePath } from "../blocks_folder.ts";
+import { blockFilePath } from "../config/blocks_folder.ts";
 
 export const KEY_BYTES = 8;
 
@@ -13,17 +13,17 @@ export interface BlockFiles {
   readonly magic: Uint8Array;
 }
 
-/** Memory that files can share, so that a read seldom allocates. */
+/** A growable buffer that several files can share, so that reads seldom allocate. */
 export class ReadBuffer {
   #words = new Int32Array(0);
 
-  holding(bytes: number): Int32Array {
+  atLeast(bytes: number): Int32Array {
     if (4 * this.#words.length < bytes) this.#words = new Int32Array(bytes >> 1);
     return this.#words;
   }
 }
 
-/** A blk or rev file, read-only and unmasked. One that is absent is empty. */
+/** A blk or rev file, opened read-only, with Core's XOR mask removed. A missing file reads as empty. */
 export class MaskedFile implements ReadableFile, Disposable {
   readonly size: number;
   readonly #path: string;
@@ -44,9 +44,9 @@ export class MaskedFile implements ReadableFile, Disposable {
   }
 
   read(offset: number, length: number): Uint8Array {
-    // From a multiple of the key's length, whole words can be unmasked.
+    // Start the read at a multiple of the key's length, so that it can be unmasked a word at a time.
     const lead = offset % KEY_BYTES;
-    const words = this.#buffer.holding(lead + length + KEY_BYTES);
+    const words = this.#buffer.atLeast(lead + length + KEY_BYTES);
     const bytes = new Uint8Array(words.buffer, 0, lead + length);
     let count: number;
     try {

@@ -1,9 +1,11 @@
 import { join } from "node:path";
 import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { shellWord } from "../../base/text.ts";
 import { readHeader } from "../../bitcoin/block.ts";
 import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
 import type { Network } from "../../bitcoin/networks.ts";
-import { blockFileNumbers } from "../blocks_folder.ts";
+import { traverseAclCommands } from "../access_remedy.ts";
+import { blockFileNumbers } from "../config/blocks_folder.ts";
 import { type BlockFiles, KEY_BYTES, MaskedFile } from "./masked_file.ts";
 
 function readKey(folder: string): Uint8Array {
@@ -19,7 +21,7 @@ function checked(folder: string, network: Network): BlockFiles {
   const newest = blockFileNumbers(folder).at(-1) ?? 0;
   const files = { folder, key: readKey(folder), magic: Uint8Array.fromHex(network.magic) };
   if (files.key.length !== KEY_BYTES) throw new Error(`xor.dat has ${files.key.length} bytes, not ${KEY_BYTES}`);
-  // A grant that was made once does not cover the files made since.
+  // Try the newest files too: permissions granted once do not cover files that the node has created since.
   for (const kind of [BLOCKS, UNDOS]) new MaskedFile(files, kind, newest)[Symbol.dispose]();
   using first = new MaskedFile(files, BLOCKS, 0);
   for (const { head } of listRecords(first, files.magic, BLOCKS)) {
@@ -40,9 +42,13 @@ export function openBlockFiles(folder: string | undefined, network: Network): Bl
       throw new BitcensusError(`Cannot use the block files in ${folder}: ${why}. ${elsewhere}`, { cause });
     }
     const user = `u:${Deno.uid()}`;
+    const commands = [
+      ...traverseAclCommands(Deno.uid()!, folder),
+      `setfacl -R -m ${user}:rX,d:${user}:rX ${shellWord(folder)}`,
+    ];
     throw new BitcensusError(
-      `This user may not read the block files in ${folder}. Run as the node's user, or allow it with ` +
-        `setfacl -R -m ${user}:rX,d:${user}:rX on that folder and setfacl -m ${user}:x on those above it`,
+      `This user may not read the block files in ${folder}. Run as the node's user, or allow it as root: ` +
+        commands.join(" && "),
       { cause },
     );
   }

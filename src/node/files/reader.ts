@@ -3,13 +3,13 @@ import { type BlockBytes, HEADER_BYTES } from "../../bitcoin/block.ts";
 import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
 import { ByteReader } from "../../bitcoin/bytes.ts";
 import { checkMerkleRoot } from "../../bitcoin/merkle.ts";
-import { UNDO_CHECKSUM_BYTES, UndoDecoder, undoFollows } from "../../bitcoin/undo.ts";
+import { UNDO_CHECKSUM_BYTES, UndoDecoder, undoMatchesParent } from "../../bitcoin/undo.ts";
 import type { BlockPlace } from "./catalog.ts";
 import { type BlockFiles, MaskedFile, ReadBuffer } from "./masked_file.ts";
 
 /** Consecutive blocks can be spread over this many files, when they arrived out of order. */
 const OPEN_PAIRS_MAX = 16;
-/** Once a search of a whole file has failed, the next ones stay this near, so that many cannot take quadratic time. */
+/** After a search of a whole file fails, later searches look only this far each way, to avoid quadratic time. */
 const NEARBY_RECORDS = 64;
 const NO_UNDO = Uint8Array.of(0);
 
@@ -18,14 +18,14 @@ interface FilePair {
   readonly undos: MaskedFile;
   /** Each undo record's offset, length and count of transactions. */
   readonly records: Uint32Array;
-  /** How far the last record found was from its block's turn. */
+  /** The last match's index minus its block's `ordinal`. It corrects the next guess. */
   drift: number;
-  reach: number;
+  searchRadius: number;
 }
 
 /** Reads blocks, and pairs each with its undo record. */
 export class BlockFileReader implements Disposable {
-  /** Undo records hashed so far. */
+  /** How many undo records have been hashed in search of a match. */
   trials = 0;
   readonly #files: BlockFiles;
   readonly #pairs = new Map<number, FilePair>();
@@ -36,15 +36,17 @@ export class BlockFileReader implements Disposable {
     this.#files = files;
   }
 
-  /** Valid until the next call. Undefined if the files do not hold both parts whole. */
+  /** Valid until the next call. Undefined if either part is missing, or fails its merkle root or its checksum. */
   read(place: BlockPlace): BlockBytes | undefined {
     const pair = this.#pair(place.file);
     const block = pair.blocks.read(place.offset, place.length);
     try {
-      if (!place.sure || block.length < place.length) checkMerkleRoot(block);
-      const spenders = new ByteReader(block.subarray(HEADER_BYTES), "the block").compactSize() - 1;
-      const undo = spenders === 0 ? NO_UNDO : this.#findUndo(pair, place, { parent: block.subarray(4, 36), spenders });
-      return undo && { block, spent: this.#decoder.spentOutputs(undo) };
+      checkMerkleRoot(block);
+      const spendingTransactions = new ByteReader(block.subarray(HEADER_BYTES), "the block").compactSize() - 1;
+      const undo = spendingTransactions === 0
+        ? NO_UNDO
+        : this.#findUndo(pair, place, { parent: block.subarray(4, 36), spendingTransactions });
+      return undo && { block, spent: this.#decoder.spentOutputs(undo), spentHeights: this.#decoder.heights };
     } catch (error) {
       if (error instanceof DecodeError) return undefined;
       throw error;
@@ -55,25 +57,25 @@ export class BlockFileReader implements Disposable {
     for (const number of this.#pairs.keys()) this.#close(number);
   }
 
-  /** Searches outwards from where connection order puts it. */
+  /** Finds a block's undo record, searching outwards from the position that the order of blocks predicts. */
   #findUndo(
     pair: FilePair,
-    { turn, undoRecords }: BlockPlace,
-    { parent, spenders }: { parent: Uint8Array; spenders: number },
+    { ordinal, undoRecords }: BlockPlace,
+    { parent, spendingTransactions }: { parent: Uint8Array; spendingTransactions: number },
   ): Uint8Array | undefined {
     const { records } = pair;
     const count = Math.min(undoRecords, records.length / 3);
-    const guess = Math.max(0, Math.min(count - 1, turn + pair.drift));
-    for (let step = 0; step < 2 * Math.min(count, pair.reach); step++) {
+    const guess = Math.max(0, Math.min(count - 1, ordinal + pair.drift));
+    for (let step = 0; step < 2 * Math.min(count, pair.searchRadius); step++) {
       const index = guess + (step % 2 ? (step + 1) / 2 : -step / 2);
-      if (index >= count || index < 0 || records[3 * index + 2] !== spenders) continue;
+      if (index >= count || index < 0 || records[3 * index + 2] !== spendingTransactions) continue;
       const record = pair.undos.read(records[3 * index]!, records[3 * index + 1]!);
       this.trials++;
-      if (!undoFollows(record, parent)) continue;
-      pair.drift = index - turn;
+      if (!undoMatchesParent(record, parent)) continue;
+      pair.drift = index - ordinal;
       return record.subarray(0, -UNDO_CHECKSUM_BYTES);
     }
-    pair.reach = NEARBY_RECORDS;
+    pair.searchRadius = NEARBY_RECORDS;
     return undefined;
   }
 
@@ -92,7 +94,7 @@ export class BlockFileReader implements Disposable {
     const listed = listRecords(undos, this.#files.magic, UNDOS);
     const records = Uint32Array.from(listed.flatMap(({ offset, length, count }) => [offset, length, count]));
     files.move();
-    return { blocks, undos, records, drift: 0, reach: Infinity };
+    return { blocks, undos, records, drift: 0, searchRadius: Infinity };
   }
 
   #close(number: number): void {

@@ -1,0 +1,70 @@
+/** Builds the job that `crawl` and `probe` run. */
+import { lookup } from "node:dns/promises";
+import type { Clock } from "../../base/clock.ts";
+import { dialCjdns, dialDirect, type DialPath } from "../../census/net/dialer.ts";
+import { askNamedSeed } from "../../census/net/named_seed.ts";
+import { SamClient } from "../../census/net/sam.ts";
+import { socksDialer } from "../../census/net/socks.ts";
+import type { CrawlJob } from "../../census/run.ts";
+import { type Bootstrap, fromDns, fromOwnNode, fromSeeds, type SeedContext } from "../../census/schedule/bootstrap.ts";
+import { fromSeedsFile } from "../../census/schedule/seeds_file.ts";
+import { openGeo } from "../../geo/geo.ts";
+import { locateNode, nodeIsKnown } from "../../node/config/locate.ts";
+import { RpcClient } from "../../node/rpc/client.ts";
+import type { JobContext } from "../context.ts";
+import type { CrawlSetup, SeedSources } from "../settings/crawl_settings.ts";
+import type { DialSettings } from "../settings/dial_settings.ts";
+import { openOwnChain } from "./own_chain.ts";
+
+export async function resolveName(name: string): Promise<string[]> {
+  return (await lookup(name, { all: true })).map(({ address }) => address);
+}
+
+/** The first path is the one for IPv4 and IPv6. */
+export function openDialPaths({ clearnet, tor, i2p, cjdns }: DialSettings, resources: DisposableStack): DialPath[] {
+  const proxied = clearnet.proxy !== undefined;
+  const dialer = proxied ? socksDialer(clearnet.proxy) : dialDirect;
+  const paths: DialPath[] = [{ group: "clearnet", dialer, proxied, ...clearnet.limits }];
+  for (const { proxy, limits } of tor) {
+    paths.push({ group: "onion", dialer: socksDialer(proxy), proxied: true, ...limits });
+  }
+  if (i2p !== undefined) {
+    paths.push({ group: "i2p", dialer: resources.use(new SamClient(i2p.proxy)).dial, proxied: true, ...i2p.limits });
+  }
+  if (cjdns !== undefined) paths.push({ group: "cjdns", dialer: dialCjdns, proxied: false, ...cjdns.limits });
+  return paths;
+}
+
+function bootstrapsOf(sources: SeedSources, context: SeedContext, resources: DisposableStack): Bootstrap[] {
+  const { seeds, files, node, dns } = sources;
+  return [
+    ...seeds.length > 0 ? [fromSeeds(seeds, context)] : [],
+    ...files.map((path) => fromSeedsFile(path, context)),
+    ...node ? fromOwnNode(() => resources.use(new RpcClient(locateNode(node, context.network))), context) : [],
+    ...dns ? [fromDns(context)] : [],
+  ];
+}
+
+/** The job's connections are added to `resources`, for the caller to close. */
+export async function openCrawlJob(
+  { settings, dial, sources, geoFiles }: CrawlSetup,
+  { signal, reporter, clock }: JobContext & { readonly clock: Clock },
+  resources: DisposableStack,
+): Promise<CrawlJob> {
+  const paths = openDialPaths(dial, resources);
+  const ask: SeedContext["ask"] = (seed, limited) =>
+    settings.only.length > 0
+      ? Promise.reject(new Error("a name that the proxy resolves cannot be held to --only"))
+      : askNamedSeed(seed, { path: paths[0]!, settings, clock }, limited);
+  const seedContext = {
+    network: settings.network,
+    time: Math.floor(clock.wallMs() / 1000),
+    resolve: resolveName,
+    ...dial.clearnet.proxy !== undefined && { ask },
+  };
+  const geo = await openGeo(geoFiles, reporter, signal);
+  const node = sources.node && nodeIsKnown(sources.node, settings.network) ? sources.node : undefined;
+  const ownChain = node && await openOwnChain(node, settings, { signal, reporter }, resources);
+  const bootstraps = bootstrapsOf({ ...sources, node }, seedContext, resources);
+  return { settings, clock, paths, bootstraps, geo, ownChain, reporter };
+}

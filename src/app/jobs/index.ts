@@ -1,0 +1,87 @@
+import { systemClock } from "../../base/clock.ts";
+import { silentReporter } from "../../base/reporter.ts";
+import type { AuditSummary } from "../../index/audit/findings.ts";
+import { benchScan, type BenchSummary } from "../../index/build/bench.ts";
+import { IndexState } from "../../index/index_state.ts";
+import { type IndexSummary, runFollow, runFull, runIncremental } from "../../index/runs.ts";
+import { type IndexStatus, indexStatus } from "../../index/status.ts";
+import { chooseFiles } from "../../node/block_source.ts";
+import type { BlockFiles } from "../../node/files/masked_file.ts";
+import { ChainNode } from "../../node/chain_node.ts";
+import { openStore, openStoreReader } from "../../tables/store.ts";
+import { askNode } from "../ask_node.ts";
+import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
+import type { JobContext } from "../context.ts";
+import type { IndexValues } from "../options/index_options.ts";
+import { flagOf } from "../options/options.ts";
+import { noteOtherResults, recordStore } from "../other_stores.ts";
+import { type IndexSettings, indexSettingsOf } from "../settings/index_settings.ts";
+import { findPlaces, networkFolderIn, placesFor } from "../settings/places.ts";
+import { withBucketFolder } from "../settings/work_settings.ts";
+import { verifyIndex } from "./verify.ts";
+import { PROJECTIONS } from "../../index/projections/totals.ts";
+
+export type IndexResult = IndexSummary | IndexStatus | BenchSummary | AuditSummary;
+
+async function showStatus({ storage, node }: IndexSettings, context: JobContext): Promise<IndexStatus> {
+  const places = await findPlaces(storage);
+  const { network, networkFolder, target } = places;
+  await using reader = openStoreReader(target, network.id);
+  const nodeHeight = (await askNode(node, network, context)).height;
+  noteOtherResults(places, context.reporter);
+  return await indexStatus(reader.index, { networkId: network.id, folder: networkFolder, nodeHeight });
+}
+
+async function bench(settings: IndexSettings, connection: NodeConnection, context: JobContext): Promise<BenchSummary> {
+  const networkFolder = networkFolderIn(settings.storage.dataFolder, connection.network);
+  const access = await chainAccess(settings.source, connection, context);
+  return await benchScan(access, withBucketFolder(settings.limits, networkFolder, "index"), settings.benchBlocks!);
+}
+
+/** Runs one of the modes that write: `full`, `incremental` or `follow`. */
+async function updateIndex(
+  settings: IndexSettings,
+  connection: NodeConnection,
+  context: JobContext,
+): Promise<IndexSummary> {
+  const { mode, phases } = settings;
+  const places = placesFor(settings.storage, connection.network);
+  const { network, networkFolder, target } = places;
+  using state = new IndexState(networkFolder, `index ${flagOf(mode)}`);
+  await using store = openStore(target, network.id);
+  const writer = { name: `${Deno.hostname()}:${networkFolder}`, takeOver: settings.takeOver };
+  const access = await chainAccess(settings.source, connection, context, {
+    // An incremental run prints no progress. Its summary names the source.
+    quiet: mode === "incremental",
+    scans: mode === "full" && phases !== "fold",
+  });
+  const openFiles = (): BlockFiles | undefined =>
+    chooseFiles(connection.folders()?.blocks, {
+      wanted: settings.source === "files" ? "auto" : settings.source,
+      network,
+    }, silentReporter);
+  const job = { ...access, openFiles, state, projections: PROJECTIONS, store: await store.index(writer) };
+  recordStore(places, "index");
+  if (mode === "follow") {
+    // This client does not retry: the follower reports an outage of the node, and waits for it to end, by itself.
+    using node = new ChainNode(job.node.address, {
+      waitMs: 0,
+      clock: systemClock,
+      reporter: context.reporter,
+      signal: context.signal,
+    });
+    return await runFollow({ ...job, node });
+  }
+  if (mode === "incremental") return await runIncremental(job, settings.incrementalBlocksMax);
+  if (settings.restart) state.forgetBuild();
+  return await runFull(job, withBucketFolder(settings.limits, networkFolder, "index"), phases);
+}
+
+export async function indexWith(options: IndexValues, context: JobContext): Promise<IndexResult> {
+  const settings = indexSettingsOf(options);
+  const { mode, node, nodeWaitMs } = settings;
+  if (mode === "status") return await showStatus(settings, context);
+  if (mode === "verify") return await verifyIndex(settings, context);
+  using connection = await connectNode(node, context, { waitMs: nodeWaitMs, wait: mode === "follow" });
+  return await (mode === "bench" ? bench : updateIndex)(settings, connection, context);
+}

@@ -1,0 +1,52 @@
+import { systemClock } from "../../base/clock.ts";
+import { BitcensusError, messageOf, UsageError } from "../../base/errors.ts";
+import { quoted } from "../../base/text.ts";
+import { type Network, NETWORKS } from "../../bitcoin/networks.ts";
+import { type Endpoint, parseIp, reclassifyCjdns } from "../../bitcoin/p2p/endpoint.ts";
+import { peekMemory } from "../../census/crawl_state.ts";
+import { censusViewOf, NEVER_HEARD_OF, probeNode, type ProbeSummary } from "../../census/probe.ts";
+import { parseSeed } from "../../census/schedule/bootstrap.ts";
+import type { JobContext } from "../context.ts";
+import { CRAWL_OPTIONS, type PROBE_OPTIONS } from "../options/crawl_options.ts";
+import { completeOptions, type Values } from "../options/options.ts";
+import { crawlSetupOf } from "../settings/crawl_settings.ts";
+import type { DialSettings } from "../settings/dial_settings.ts";
+import { dataFolderOf, namedNetworkOf, networkFolderIn } from "../settings/places.ts";
+import { openCrawlJob, resolveName } from "./crawl_setup.ts";
+
+async function resolveEndpoint(text: string, dial: DialSettings, network: Network): Promise<Endpoint> {
+  const seed = parseSeed(text.trim());
+  if (seed === undefined) throw new UsageError(`${quoted(text)} is not HOST or HOST:PORT`);
+  const { host, port = network.port } = seed;
+  if (typeof host !== "string") {
+    if (host.network === "onion" && dial.tor.length === 0) throw new UsageError("An onion address needs --tor");
+    if (host.network === "i2p" && dial.i2p === undefined) throw new UsageError("An I2P address needs --i2p-sam");
+    return { ...dial.cjdns ? reclassifyCjdns(host) : host, port: host.network === "i2p" ? 0 : port };
+  }
+  if (dial.clearnet.proxy !== undefined) {
+    throw new UsageError("With --proxy no name is resolved. Give the node's address");
+  }
+  const answers = await resolveName(host).catch((cause) => {
+    throw new BitcensusError(`Cannot resolve ${host}: ${messageOf(cause)}`, { cause });
+  });
+  const ips = answers.flatMap((answer) => parseIp(answer) ?? []);
+  return { ...ips.find((ip) => ip.network === "ipv4") ?? ips[0]!, port };
+}
+
+export async function probeWith(
+  options: Values<typeof PROBE_OPTIONS>,
+  context: JobContext,
+  address: string,
+): Promise<ProbeSummary> {
+  const network = namedNetworkOf(options) ?? NETWORKS.mainnet;
+  const dataFolder = dataFolderOf(options);
+  // A probe is a crawl of one address, with the crawl's defaults and no other seeds.
+  const crawlOptions = completeOptions(CRAWL_OPTIONS, { ...options, noDns: true, noNode: true });
+  const setup = crawlSetupOf(crawlOptions, { network, dataFolder });
+
+  const endpoint = await resolveEndpoint(address, setup.dial, network);
+  const census = peekMemory(networkFolderIn(dataFolder, network), (memory) => censusViewOf(memory, endpoint));
+  using resources = new DisposableStack();
+  const job = await openCrawlJob(setup, { ...context, clock: systemClock }, resources);
+  return { ...await probeNode(job, endpoint, context.signal), census: census ?? NEVER_HEARD_OF };
+}

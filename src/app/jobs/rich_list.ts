@@ -1,0 +1,103 @@
+import { join, resolve } from "node:path";
+import { systemClock } from "../../base/clock.ts";
+import { BitcensusError, UsageError } from "../../base/errors.ts";
+import type { Network } from "../../bitcoin/networks.ts";
+import { nodeIsKnown } from "../../node/config/locate.ts";
+import { NodeUnavailableError } from "../../node/errors.ts";
+import { privilegedCalls } from "../../node/utxo/privileged.ts";
+import { SnapshotFile } from "../../node/utxo/snapshot_file.ts";
+import { type RichSettings, type RichSummary, runRichList } from "../../rich/rich_list.ts";
+import { RichState } from "../../rich/rich_state.ts";
+import { openStore } from "../../tables/store.ts";
+import { connectNode, type NodeConnection } from "../connect.ts";
+import type { JobContext } from "../context.ts";
+import type { RichValues } from "../options/rich_options.ts";
+import { recordStore } from "../other_stores.ts";
+import { type NodeSettings, nodeSettingsOf } from "../settings/node_settings.ts";
+import { networkFolderIn, storageSettingsOf } from "../settings/places.ts";
+import { storeTargetIn } from "../settings/store_choice.ts";
+import { threadCountOf, withBucketFolder, workLimitsOf } from "../settings/work_settings.ts";
+
+interface SnapshotPaths {
+  /** A snapshot file to read, in place of a new one. */
+  readonly snapshot?: string;
+  readonly snapshotDir: string | undefined;
+}
+
+export function dumpSettingsOf(
+  { snapshot, snapshotDir }: SnapshotPaths,
+  networkFolder: string,
+  connection: NodeConnection | undefined,
+): Pick<RichSettings, "snapshotFolder" | "nodeUid" | "blocksFolder"> {
+  const nodeFolders = connection?.folders();
+  if (nodeFolders === undefined && (snapshot ?? snapshotDir) === undefined) {
+    throw new BitcensusError("The node writes its snapshot on its own box. Name a --snapshot-dir that both share");
+  }
+  // Root can read the node's folder, but the node cannot write in root's.
+  const useNodeFolder = Deno.uid() === 0 && (nodeFolders?.uid ?? 0) !== 0;
+  return {
+    snapshotFolder: resolve(snapshotDir ?? (useNodeFolder ? nodeFolders!.data : join(networkFolder, "snapshots"))),
+    nodeUid: nodeFolders?.uid,
+    blocksFolder: nodeFolders?.blocks,
+  };
+}
+
+function networkOfSnapshot(path: string, { namedNetwork }: NodeSettings): Network {
+  using file = new SnapshotFile(path);
+  return namedNetwork ?? file.network;
+}
+
+/** Only a dry run of a given file can do without the node. */
+async function connectIfNeeded(
+  node: NodeSettings,
+  context: JobContext,
+  { dryRun, snapshot, nodeWaitMs }: { dryRun: boolean; snapshot: string | undefined; nodeWaitMs: number },
+): Promise<NodeConnection | undefined> {
+  const optional = dryRun && snapshot !== undefined;
+  if (optional && !nodeIsKnown(node, networkOfSnapshot(snapshot, node))) return undefined;
+  try {
+    return await connectNode(node, context, { waitMs: nodeWaitMs });
+  } catch (error) {
+    if (!(optional && error instanceof NodeUnavailableError)) throw error;
+    context.reporter.note(`Going without the node. ${error.message}`);
+    return undefined;
+  }
+}
+
+export async function richListWith(options: RichValues, context: JobContext): Promise<RichSummary> {
+  const { snapshot, txoutsetHash, snapshotDir, nodeSnapshotDir, keep, top, dryRun, bitcoinCli } = options;
+  if (txoutsetHash !== undefined && snapshot === undefined) {
+    throw new UsageError("--txoutset-hash goes with --snapshot");
+  }
+  if (nodeSnapshotDir !== undefined && snapshotDir === undefined) {
+    throw new UsageError("--node-snapshot-dir goes with --snapshot-dir, the same folder as this box sees it");
+  }
+  const storage = storageSettingsOf(options);
+  const node = nodeSettingsOf(options, storage.namedNetwork);
+  const limits = workLimitsOf(options);
+  const nodeWaitMs = 1000 * options.nodeWaitSeconds;
+
+  using connection = await connectIfNeeded(node, context, { dryRun, snapshot, nodeWaitMs });
+  const network = connection?.network ?? networkOfSnapshot(snapshot!, node);
+  const networkFolder = networkFolderIn(storage.dataFolder, network);
+  const settings: RichSettings = {
+    snapshot,
+    txoutsetHash,
+    nodeSnapshotDir,
+    keep,
+    top,
+    ...withBucketFolder(limits, networkFolder, "rich"),
+    workers: threadCountOf(options.workers, limits),
+    ...dumpSettingsOf({ snapshot, snapshotDir }, networkFolder, connection),
+  };
+  const utxo = connection && { node: connection.node, privileged: privilegedCalls(connection.node, bitcoinCli) };
+  using state = new RichState(networkFolder);
+  const target = dryRun ? undefined : storeTargetIn(networkFolder, storage.store);
+  await using store = target && openStore(target, network.id);
+  const summary = await runRichList(
+    { ...context, network, utxo, state, store: await store?.rich(), clock: systemClock },
+    settings,
+  );
+  if (target !== undefined) recordStore({ networkFolder, target }, "rich-list");
+  return summary;
+}

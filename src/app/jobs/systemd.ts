@@ -1,0 +1,34 @@
+import { join, resolve } from "node:path";
+import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { isDenied, replaceFile, statIfVisible } from "../../base/files.ts";
+import { unitFiles } from "../../ops/units.ts";
+import { findWallets } from "../../ops/wallets.ts";
+import type { JobContext } from "../context.ts";
+import type { SYSTEMD_OPTIONS } from "../options/ops_options.ts";
+import type { Values } from "../options/options.ts";
+import { writeStream } from "../streams.ts";
+
+export async function systemdWith(
+  options: Values<typeof SYSTEMD_OPTIONS>,
+  { reporter }: JobContext,
+  path: string,
+): Promise<object> {
+  const { user, executable, bitcoinDir, bitcoinConf, force } = options;
+  if (isDenied(join(bitcoinDir, "wallets"))) {
+    reporter.note(`This user may not look in ${bitcoinDir}, so only wallets in the usual places are hidden`);
+  }
+  const folder = resolve(path);
+  const wallets = findWallets({ bitcoinDir, bitcoinConf });
+  const files = unitFiles({ user, executable, bitcoinDir, bitcoinConf, wallets });
+  const edited = [...files].filter(([name, content]) =>
+    statIfVisible(join(folder, name)) !== undefined && Deno.readTextFileSync(join(folder, name)) !== content
+  ).map(([name]) => name);
+  if (edited.length > 0 && !force) {
+    throw new BitcensusError(`Nothing is written: ${folder} has another ${edited.join(", ")}. --force replaces them`);
+  }
+  await Deno.mkdir(folder, { recursive: true }).catch((cause) => {
+    throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}`, { cause });
+  });
+  for (const [name, content] of files) await replaceFile(join(folder, name), (file) => writeStream(file, content));
+  return { written_to: folder, files: [...files.keys()] };
+}

@@ -1,0 +1,108 @@
+/** Tells a command that reads one store about results that are in another. */
+import { join } from "node:path";
+import { statIfVisible } from "../base/files.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { shellWord } from "../base/text.ts";
+import { SERVICE_DATA_DIR, SERVICE_ENV_FILE } from "../ops/units.ts";
+import { describeTarget, type StoreTarget } from "../store/target.ts";
+import { JOB_TABLES, type JobName } from "../tables/catalog.ts";
+import type { Places } from "./settings/places.ts";
+import { defaultStoreIn } from "./settings/store_choice.ts";
+
+/** Identifies a store without its password. */
+export interface StoreReference {
+  /** As `describeTarget` gives it. */
+  readonly description: string;
+  /** The values of --db and --db-schema that select it. */
+  readonly db: string;
+  readonly dbSchema?: string;
+}
+
+/** A place, other than the store in use, that may hold results. */
+export interface OtherResults {
+  readonly cause: string;
+  /** Names the flags that read from it. */
+  readonly remedy: string;
+  /** Its store's description, if that is known. */
+  readonly store?: string;
+}
+
+export function referenceTo(target: StoreTarget): StoreReference {
+  const description = describeTarget(target);
+  if (target.engine !== "postgres") return { description, db: description };
+  return { description, db: describeTarget({ ...target, schema: undefined }), dbSchema: target.schema };
+}
+
+export function storeFlags({ db, dbSchema }: StoreReference): string {
+  return `--db ${shellWord(db)}${dbSchema === undefined ? "" : ` --db-schema ${dbSchema}`}`;
+}
+
+function recordPath(networkFolder: string, job: JobName): string {
+  return join(networkFolder, `${job}.store`);
+}
+
+/** Records where a job publishes. The record is used only for advice, so failing to write it does not stop the job. */
+export function recordStore({ networkFolder, target }: Pick<Places, "networkFolder" | "target">, job: JobName): void {
+  const reference = referenceTo(target);
+  if (recordedStore(networkFolder, job)?.description === reference.description) return;
+  const path = recordPath(networkFolder, job);
+  try {
+    // Renamed into place, so that a file left by root does not block the folder's owner.
+    Deno.writeTextFileSync(`${path}.partial`, `${JSON.stringify(reference)}\n`);
+    Deno.renameSync(`${path}.partial`, path);
+  } catch { /* The folder is absent or read-only. */ }
+}
+
+/** Undefined if the record is absent or damaged. */
+function recordedStore(networkFolder: string, job: JobName): StoreReference | undefined {
+  try {
+    const { description, db, dbSchema } = JSON.parse(Deno.readTextFileSync(recordPath(networkFolder, job)));
+    return typeof description === "string" && typeof db === "string" ? { description, db, dbSchema } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function otherStores({ networkFolder, target }: Places): OtherResults[] {
+  const current = describeTarget(target);
+  const inStore = (store: StoreReference, cause: string): OtherResults => (
+    { cause, remedy: `To read it, add ${storeFlags(store)}`, store: store.description }
+  );
+  const records = (Object.keys(JOB_TABLES) as JobName[]).flatMap((job) => {
+    const store = recordedStore(networkFolder, job);
+    return store === undefined || store.description === current ? [] : { job, store };
+  });
+  const byStore = Map.groupBy(records, ({ store }) => store.description);
+  const found = [...byStore.values()].map((group) =>
+    inStore(group[0]!.store, `The results of ${group.map(({ job }) => job).join(" and ")} went to another store`)
+  );
+  const defaultStore = defaultStoreIn(networkFolder);
+  const reference = referenceTo(defaultStore);
+  const unused = reference.description !== current && !byStore.has(reference.description);
+  if (unused && statIfVisible(defaultStore.path) !== undefined) {
+    found.push(inStore(reference, "The data folder has a store of its own, which is not in use"));
+  }
+  return found;
+}
+
+function systemdServices({ dataFolder, dataFolderIsDefault }: Places): OtherResults[] {
+  if (!dataFolderIsDefault || dataFolder === SERVICE_DATA_DIR) return [];
+  const flags = statIfVisible(SERVICE_ENV_FILE) !== undefined
+    ? `--env-file ${SERVICE_ENV_FILE}`
+    : statIfVisible(SERVICE_DATA_DIR) && `--data-dir ${SERVICE_DATA_DIR}`;
+  return flags === undefined ? [] : [{
+    cause: "The bitcensus services on this box keep their own results",
+    remedy: `To read them, run as their user and add ${flags}`,
+  }];
+}
+
+export function findOtherResults(places: Places): OtherResults[] {
+  return [...otherStores(places), ...systemdServices(places)];
+}
+
+/** Reports the other places, so that an empty store is not taken for the only one. Returns what it reported. */
+export function noteOtherResults(places: Places, reporter: Reporter): string[] {
+  const notes = findOtherResults(places).map(({ cause, remedy }) => `${cause}. ${remedy}`);
+  for (const note of notes) reporter.note(note);
+  return notes;
+}

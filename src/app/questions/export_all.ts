@@ -1,0 +1,132 @@
+/** Writes every published table into one folder, and then a manifest that says what they hold for. */
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { BitcensusError, messageOf, UsageError } from "../../base/errors.ts";
+import { namesIn, removeIfPresent, replaceFile } from "../../base/files.ts";
+import { toJson } from "../../base/json.ts";
+import { checkedTip } from "../../queries/addresses/totals.ts";
+import { readLastRun } from "../../queries/census_tables.ts";
+import { readChainStats } from "../../queries/coin_tables.ts";
+import { exportedPieces, type ExportFormat } from "../../queries/export_formats.ts";
+import { checkCurrent } from "../../queries/figures.ts";
+import { NotPublishedError } from "../../queries/parts.ts";
+import { type Table, visibleColumns } from "../../store/declaration.ts";
+import { BLOCK_HEAD, isBlockTable } from "../../store/own_tables.ts";
+import type { View } from "../../store/view.ts";
+import { PUBLISHED_TABLES } from "../../tables/catalog.ts";
+import { FIGURES_STATE } from "../../tables/chain_figures.ts";
+import { openStoreReader, type TableReader } from "../../tables/store.ts";
+import type { JobContext } from "../context.ts";
+import type { Values } from "../options/options.ts";
+import type { EXPORT_OPTIONS } from "../options/output_options.ts";
+import { noteOtherResults } from "../other_stores.ts";
+import { findPlaces, storageSettingsOf } from "../settings/places.ts";
+import { writeStream } from "../streams.ts";
+import { versionLine } from "../version.ts";
+
+const MANIFEST = "manifest.json";
+const TABLES = Array.from(PUBLISHED_TABLES.values(), ({ table }) => table);
+
+interface Destination extends JobContext {
+  readonly folder: string;
+  readonly format: ExportFormat;
+}
+
+interface Exported {
+  readonly tables: Record<string, object>;
+  /** By table, why it has no file. */
+  readonly left_out: Record<string, string>;
+}
+
+/** Resolves to the table's entry in the manifest. */
+async function writeTable(
+  view: View,
+  table: Table,
+  { folder, format, signal, reporter }: Destination,
+): Promise<object> {
+  if (table.derived) await checkCurrent(view, [table]);
+  const file = `${table.name}.${format}`, digest = createHash("sha256");
+  let rows = 0;
+  await replaceFile(join(folder, file), async (stream) => {
+    for await (const piece of exportedPieces(table, format, view.pages(table))) {
+      signal.throwIfAborted();
+      writeStream(stream, piece.data);
+      digest.update(piece.data);
+      rows += piece.rows;
+    }
+    if (rows === 0) throw new NotPublishedError("row in it", PUBLISHED_TABLES.get(table.name)!.command);
+  });
+  reporter.note(`Wrote ${file}`);
+  const columns = Object.fromEntries(visibleColumns(table).map(([name, { type }]) => [name, type]));
+  return { file, rows, sha256: digest.digest("hex"), columns };
+}
+
+async function writeTables(view: View, tables: readonly Table[], destination: Destination): Promise<Exported> {
+  const exported: Exported = { tables: {}, left_out: {} };
+  for (const table of tables) {
+    try {
+      exported.tables[table.name] = await writeTable(view, table, destination);
+    } catch (error) {
+      if (!(error instanceof NotPublishedError)) throw error;
+      exported.left_out[table.name] = error.message;
+    }
+  }
+  return exported;
+}
+
+/** The index's tables are read apart from the others. One reading opens inside the other, so that they start together. */
+function writeAsOfNow(reader: TableReader, destination: Destination): Promise<Exported & Record<string, unknown>> {
+  const [ofIndex, others] = [TABLES.filter(isBlockTable), TABLES.filter((table) => !isBlockTable(table))];
+  return reader.read([FIGURES_STATE, ...ofIndex], async (indexView) => {
+    const [head] = await indexView.select(BLOCK_HEAD);
+    const rest = await reader.read(others, async (view) => {
+      const [as_of, run, coins] = [new Date().toISOString(), await readLastRun(view), await readChainStats(view)];
+      return {
+        as_of,
+        census: run ? { run_id: run.run_id, finished_at: run.finished_at, complete: run.complete } : null,
+        rich_list: coins ? { height: coins.snapshot_height, time: coins.snapshot_time } : null,
+        ...await writeTables(view, others, destination),
+      };
+    });
+    const indexed = await writeTables(indexView, ofIndex, destination);
+    return {
+      index: head ? { height: head.indexed_height, hash: head.indexed_hash } : null,
+      ...rest,
+      tables: { ...rest.tables, ...indexed.tables },
+      left_out: { ...rest.left_out, ...indexed.left_out },
+    };
+  });
+}
+
+function makeEmptyFolder(folder: string): void {
+  try {
+    Deno.mkdirSync(folder, { recursive: true });
+  } catch (cause) {
+    throw new BitcensusError(`Cannot make the folder ${folder}: ${messageOf(cause)}`, { cause });
+  }
+  // Files of two exports in one folder would pass for one.
+  if (namesIn(folder).length > 0) throw new UsageError(`${folder} is not empty. Name a new folder with --out`);
+}
+
+export async function exportAll(options: Values<typeof EXPORT_OPTIONS>, context: JobContext): Promise<object> {
+  const { out: folder, format = "csv" } = options;
+  if (folder === undefined) throw new UsageError("all needs --out, with a new or empty folder");
+  const places = await findPlaces(storageSettingsOf(options));
+  await using reader = openStoreReader(places.target, places.network.id);
+  // Refuse an index that has lost rows: its export would look complete.
+  await checkedTip(reader.index);
+  makeEmptyFolder(folder);
+  try {
+    const about = { program: versionLine(), network: places.network.id, simulated: await reader.isSimulated(), format };
+    const exported = await writeAsOfNow(reader.tables, { ...context, folder, format });
+    if (Object.keys(exported.tables).length === 0) {
+      noteOtherResults(places, context.reporter);
+      throw new BitcensusError("No job has published anything yet. Run: bitcensus crawl, index --full or rich-list");
+    }
+    await replaceFile(join(folder, MANIFEST), (file) => writeStream(file, `${toJson({ ...about, ...exported })}\n`));
+    return { written_to: folder, tables: Object.keys(exported.tables), left_out: Object.keys(exported.left_out) };
+  } catch (error) {
+    for (const { name } of TABLES) removeIfPresent(join(folder, `${name}.${format}`));
+    throw error;
+  }
+}

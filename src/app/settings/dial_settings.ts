@@ -1,0 +1,57 @@
+import { UsageError } from "../../base/errors.ts";
+import { splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
+import { contains, parseRange } from "../../bitcoin/p2p/ip_ranges.ts";
+import type { DialPath } from "../../census/net/dialer.ts";
+import type { ProxyAddress } from "../../census/net/proxy_socket.ts";
+import type { DIAL_OPTIONS } from "../options/dial_options.ts";
+import type { Values } from "../options/options.ts";
+
+const CJDNS = parseRange("fc00::/8")!;
+
+type DialValues = Values<typeof DIAL_OPTIONS>;
+type PathLimits = Pick<DialPath, "concurrency" | "connectsMax" | "connectTimeoutMs" | "handshakeTimeoutMs">;
+
+/** How each network is reached. One that is not to be dialled is undefined, or for Tor an empty list. */
+export interface DialSettings {
+  readonly clearnet: { readonly proxy: ProxyAddress | undefined; readonly limits: PathLimits };
+  readonly tor: readonly { readonly proxy: ProxyAddress; readonly limits: PathLimits }[];
+  readonly i2p: { readonly proxy: ProxyAddress; readonly limits: PathLimits } | undefined;
+  readonly cjdns: { readonly limits: PathLimits } | undefined;
+}
+
+/** With its range filtered out, the census would say that CJDNS was dialled and has no nodes. */
+function checkCjdnsInRange({ only, exclude }: DialValues): void {
+  const covers = (text: string): boolean => parseRange(text)![1] <= CJDNS[1] && contains(parseRange(text)!, CJDNS[0]);
+  const touches = (text: string): boolean => covers(text) || contains(CJDNS, parseRange(text)![0]);
+  if (!exclude.some(covers) && (only.length === 0 || only.some(touches))) return;
+  throw new UsageError(
+    "--cjdns dials fc00::/8, which --only or --exclude rules out. To leave out IPv6 alone, --exclude 2000::/3",
+  );
+}
+
+export function dialSettingsOf(options: DialValues): DialSettings {
+  const { proxy, i2pSam, cjdns, concurrency, connectTimeoutMs, handshakeTimeoutMs = connectTimeoutMs } = options;
+  const address = (hostAndPort: string): ProxyAddress => splitHostPort(hostAndPort) as ProxyAddress;
+  const limits = (concurrency: number, timeoutMs: number): PathLimits => (
+    { concurrency, connectTimeoutMs: timeoutMs, handshakeTimeoutMs: timeoutMs }
+  );
+  if (cjdns) checkCjdnsInRange(options);
+  return {
+    clearnet: {
+      proxy: proxy === undefined ? undefined : address(proxy),
+      limits: { concurrency, connectTimeoutMs, handshakeTimeoutMs },
+    },
+    tor: options.tor.map((tor) => ({
+      proxy: address(tor),
+      // One circuit is left for a control dial.
+      limits: {
+        ...limits(options.torConcurrency, options.torTimeoutMs),
+        connectsMax: Math.max(1, options.torCircuits - 1),
+      },
+    })),
+    i2p: i2pSam === undefined
+      ? undefined
+      : { proxy: address(i2pSam), limits: limits(options.i2pConcurrency, options.i2pTimeoutMs) },
+    cjdns: cjdns ? { limits: limits(options.cjdnsConcurrency, options.cjdnsTimeoutMs) } : undefined,
+  };
+}

@@ -1,0 +1,100 @@
+/** Where a command keeps its state and finds its results. */
+import { homedir } from "node:os";
+import { isAbsolute, join, resolve } from "node:path";
+import { UsageError } from "../../base/errors.ts";
+import { statIfVisible } from "../../base/files.ts";
+import { type Network, networkById, NETWORKS, signetOf } from "../../bitcoin/networks.ts";
+import type { StoreTarget } from "../../store/target.ts";
+import { networkOfStore } from "../../tables/store.ts";
+import type { DATA_OPTIONS, NETWORK_OPTIONS } from "../options/common_options.ts";
+import type { Values } from "../options/options.ts";
+import type { READER_OPTIONS } from "../options/store_options.ts";
+import { lazy } from "./lazy.ts";
+import { type StoreChoice, storeChoiceOf, storeTargetIn } from "./store_choice.ts";
+
+export function dataFolderOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
+  const named = dataDir ?? Deno.env.get("STATE_DIRECTORY")?.split(":")[0];
+  const xdg = Deno.env.get("XDG_STATE_HOME") ?? "";
+  return resolve(named || join(isAbsolute(xdg) ? xdg : join(homedir(), ".local", "state"), "bitcensus"));
+}
+
+/** Undefined when the options name none. */
+export function namedNetworkOf({ network, signetChallenge }: Values<typeof NETWORK_OPTIONS>): Network | undefined {
+  if (signetChallenge === undefined) return network && NETWORKS[network];
+  if ((network ?? "signet") !== "signet") throw new UsageError("--signet-challenge goes with --network signet");
+  return signetOf(signetChallenge);
+}
+
+/** What the options say about storage, before the node or the store has been asked for its network. */
+export interface StorageSettings {
+  readonly dataFolder: string;
+  readonly dataFolderIsDefault: boolean;
+  readonly namedNetwork: Network | undefined;
+  readonly store: StoreChoice;
+}
+
+/**
+ * Each field is resolved on first use, so that a command does not fail over one that it has no use for: `enrich` may
+ * run as a user with no home folder, and a dry run opens no store.
+ */
+export function storageSettingsOf(options: Values<typeof READER_OPTIONS>): StorageSettings {
+  const dataFolder = lazy(() => dataFolderOf(options));
+  const namedNetwork = lazy(() => namedNetworkOf(options));
+  const store = lazy(() => storeChoiceOf(options));
+  return {
+    dataFolderIsDefault: options.dataDir === undefined,
+    get dataFolder(): string {
+      return dataFolder();
+    },
+    get namedNetwork(): Network | undefined {
+      return namedNetwork();
+    },
+    get store(): StoreChoice {
+      return store();
+    },
+  };
+}
+
+/** The folders and the store of one network. */
+export interface Places extends Pick<StorageSettings, "dataFolder" | "dataFolderIsDefault"> {
+  readonly network: Network;
+  /** The network's subfolder of the data folder. */
+  readonly networkFolder: string;
+  readonly target: StoreTarget;
+}
+
+export function networkFolderIn(dataFolder: string, network: Network): string {
+  return join(dataFolder, network.id);
+}
+
+export function placesFor(storage: StorageSettings, network: Network): Places {
+  const { dataFolder, dataFolderIsDefault, store } = storage;
+  const networkFolder = networkFolderIn(dataFolder, network);
+  return { dataFolder, dataFolderIsDefault, network, networkFolder, target: storeTargetIn(networkFolder, store) };
+}
+
+/** The network that the store holds, else the only one in the data folder, else mainnet. */
+async function networkOfResults(storage: StorageSettings): Promise<Network> {
+  const { dataFolder, target } = placesFor(storage, NETWORKS.mainnet);
+  const stored = await networkOfStore(target);
+  if (stored !== undefined) return networkById(stored) ?? NETWORKS.mainnet;
+  const entries = statIfVisible(dataFolder) ? [...Deno.readDirSync(dataFolder)] : [];
+  const present = entries.flatMap(({ name }) => networkById(name) ?? []);
+  // A crawl that was started on mainnet by mistake leaves a folder, but neither results nor a build.
+  const holds = (network: Network, name: string): boolean =>
+    statIfVisible(join(networkFolderIn(dataFolder, network), name)) !== undefined;
+  const others = present.filter((network) => network !== NETWORKS.mainnet && holds(network, "results.sqlite"));
+  if (others.length === 1 && storage.store.engine === "default" && !holds(NETWORKS.mainnet, "index.sqlite")) {
+    return others[0]!;
+  }
+  if (present.length === 0 || present.includes(NETWORKS.mainnet)) return NETWORKS.mainnet;
+  if (present.length === 1) return present[0]!;
+  throw new UsageError(
+    `${dataFolder} holds ${present.map(({ id }) => id).sort().join(" and ")}. Choose one with --network`,
+  );
+}
+
+/** For a command that has no node to tell it the network. */
+export async function findPlaces(storage: StorageSettings): Promise<Places> {
+  return placesFor(storage, storage.namedNetwork ?? await networkOfResults(storage));
+}

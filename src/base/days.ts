@@ -1,0 +1,19 @@
+/** A day's number counts the UTC dates since 1970. */
+const DAY_SECONDS = 86_400;
+
+export function dayOf(unixSeconds: number): number {
+  return Math.floor(unixSeconds / DAY_SECONDS);
+}
+
+export function timeText(unixSeconds: number): string {
+  return new Date(1000 * unixSeconds).toISOString();
+}
+
+/** As YYYY-MM-DD. */
+export function dateOfDay(day: number): string {
+  return timeText(day * DAY_SECONDS).slice(0, 10);
+}
+
+export function dayOfDate(date: string): number {
+  return dayOf(Date.parse(date) / 1000);
+}

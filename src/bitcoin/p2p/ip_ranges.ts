@@ -1,0 +1,71 @@
+import ipaddr from "ipaddr.js";
+import { type Host, parseIp } from "./endpoint.ts";
+
+type Address = ipaddr.IPv4 | ipaddr.IPv6;
+export type IpRange = readonly [Address, number];
+
+/** `10.0.0.0/8`, or one address. Undefined if it is neither. */
+export function parseRange(text: string): IpRange | undefined {
+  const [, address = "", bits] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
+  const ip = parseIp(address);
+  if (ip === undefined || (ip.network === "ipv4" && address.includes(":"))) return undefined;
+  const width = ip.network === "ipv4" ? 32 : 128;
+  return Number(bits ?? width) > width ? undefined : [ipaddr.parse(ip.host), Number(bits ?? width)];
+}
+
+export function addressOf({ host }: Host): Address {
+  return ipaddr.parse(host);
+}
+
+export function contains([base, bits]: IpRange, address: Address): boolean {
+  return base.kind() === address.kind() && address.match(base, bits);
+}
+
+function ranges(list: string): IpRange[] {
+  return list.trim().split(/\s+/).map((text) => ipaddr.parseCIDR(text));
+}
+
+/** The ranges that Core will not dial, plus multicast, site-local and all IPv6 that is not global unicast. */
+const RESERVED = ranges(`
+  0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/24 192.0.2.0/24
+  192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 224.0.0.0/3
+  ::/3 4000::/2 8000::/1 2001:10::/28 2001:20::/28 2001:db8::/32 3fff::/20
+`);
+const [NAT64, TRANSLATED, SIX_TO_FOUR, TEREDO] = ranges("64:ff9b::/96 ::ffff:0:0:0/96 2002::/16 2001::/32");
+
+/** The IPv4 address that a translator or tunnel would deliver to. */
+export function wrappedIpv4(address: Address): Address | undefined {
+  if (address.kind() === "ipv4") return undefined;
+  const bytes = address.toByteArray();
+  if (contains(NAT64!, address) || contains(TRANSLATED!, address)) return new ipaddr.IPv4(bytes.slice(12));
+  if (contains(SIX_TO_FOUR!, address)) return new ipaddr.IPv4(bytes.slice(2, 6));
+  return contains(TEREDO!, address) ? new ipaddr.IPv4(bytes.slice(12).map((byte) => byte ^ 0xff)) : undefined;
+}
+
+export function isReserved(address: Address): boolean {
+  const target = wrappedIpv4(address) ?? address;
+  return RESERVED.some((range) => contains(range, target));
+}
+
+export function isWhollyReserved([base, bits]: IpRange): boolean {
+  return RESERVED.some((range) => range[1] <= bits && contains(range, base));
+}
+
+function masked(address: Address, bits: number): string {
+  const kept = address.toByteArray().map((byte, index) => byte & 0xff00 >> Math.max(0, Math.min(8, bits - 8 * index)));
+  return `${ipaddr.fromByteArray(kept)}/${bits}`;
+}
+
+/** The leading bits of an IP address, as text to group by. */
+export function prefixOf(ip: Host, bits: { readonly ipv4: number; readonly ipv6: number }): string {
+  return masked(addressOf(ip), ip.network === "ipv4" ? bits.ipv4 : bits.ipv6);
+}
+
+const HURRICANE_ELECTRIC = ipaddr.parseCIDR("2001:470::/32");
+
+/** The group within which Core makes only one outbound connection. */
+export function networkGroupOf(ip: Host): string {
+  const own = addressOf(ip);
+  const address = wrappedIpv4(own) ?? own;
+  return masked(address, address.kind() === "ipv4" ? 16 : contains(HURRICANE_ELECTRIC, address) ? 36 : 32);
+}

@@ -1,0 +1,76 @@
+export interface Client {
+  readonly name: string;
+  /** As written in the user agent. Null if it has none. */
+  readonly version: string | null;
+  /** Name and release series, such as `Core 27` or `Core 0.21`. */
+  readonly series: string;
+  /** Like `series`, but it also tells Knots apart by version, such as `Knots 29`. */
+  readonly release: string;
+  /** Campaigns that the operator signals support for, such as `UASF`. */
+  readonly tags: readonly string[];
+}
+
+/** By BIP14 component name. A fork also names what it is built on, so the more particular names come first. */
+const CLIENTS: readonly (readonly [RegExp, string])[] = [
+  [/^knots$/i, "Knots"],
+  [/^utreexo/i, "Utreexo"],
+  [/^btcd$/i, "btcd"],
+  [/^bitcore/i, "Bitcore"],
+  [/^libbitcoin/i, "libbitcoin"],
+  [/^(bitcoin ?)?unlimited/i, "Unlimited"],
+  [/^bcoin$/i, "bcoin"],
+  [/^(bitcoin ?)?classic$/i, "Classic"],
+  [/^ckcoind$/i, "CKCoinD"],
+  [/^bitcoin ?abc$/i, "Bitcoin ABC"],
+  [/^uasf/i, "UASF"],
+  [/^satoshi$/i, "Core"],
+];
+const TAGS: readonly (readonly [RegExp, string])[] = [[/bip-?110/i, "BIP110"], [/uasf(?!-bip-?110)|bip-?148/i, "UASF"]];
+
+/** Maps each BIP14 component's name to its version, ignoring comments. */
+function components(userAgent: string): Map<string, string | undefined> {
+  const parts = userAgent.replace(/\([^)]*\)?/g, "").split("/");
+  return new Map(parts.map((part) => {
+    const [name = "", version] = part.split(":");
+    return [name.trim(), version?.trim() || undefined];
+  }));
+}
+
+function releaseOf(name: string, version: string | undefined): string {
+  const match = name === "Core" || name === "Knots" ? /^(\d{1,3})\.(\d{1,3})(?:\.(\d+))?/.exec(version ?? "") : null;
+  if (match === null) return name;
+  // Development builds have the minor version 99. Up to 0.21 that was the third number.
+  if (match[2] === "99" || (match[1] === "0" && match[3] === "99")) return `${name} (development)`;
+  return match[1] === "0" ? `${name} 0.${match[2]}` : `${name} ${match[1]}`;
+}
+
+export function classifyClient(userAgent: string): Client {
+  const parts = components(userAgent);
+  const tags = TAGS.filter(([pattern]) => pattern.test(userAgent)).map(([, tag]) => tag);
+  const base = parts.get("Satoshi");
+  const client = (name: string, version: string | undefined): Client => {
+    const release = releaseOf(name, version);
+    return { name, version: version ?? null, series: name === "Core" ? release : name, release, tags };
+  };
+  // Some Knots builds name themselves only in a comment, with their date.
+  if (base !== undefined && /\([^)]*knots:?\d/i.test(userAgent)) return client("Knots", base);
+  for (const [pattern, name] of CLIENTS) {
+    const found = parts.entries().find(([component]) => pattern.test(component));
+    if (found !== undefined) return client(name, name === "Knots" ? base ?? found[1] : found[1]);
+  }
+  return client("Unknown", undefined);
+}
+
+const CACHED_AGENTS_MAX = 5000;
+const classified = new Map<string, Client>();
+
+/** The same, for a whole roster: a few agents are those of nearly all nodes. */
+export function cachedClient(userAgent: string): Client {
+  if (classified.size >= CACHED_AGENTS_MAX) classified.clear();
+  return classified.getOrInsertComputed(userAgent, classifyClient);
+}
+
+/** Core 23 and its forks answer `getaddr` at once, so a pong with no addresses before it means that none will come. */
+export function answersGetaddrAtOnce(userAgent: string): boolean {
+  return parseInt(components(userAgent).get("Satoshi") ?? "", 10) >= 23;
+}

@@ -1,0 +1,97 @@
+/** What kind of script a coin has, as Bitcoin Core's solver decides it. */
+import { kindOf, programLengthOf, PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "./address_key.ts";
+import type { Network } from "./networks.ts";
+
+/** A type is a place in this list. Saved state has them by that number, so new ones go at the end. */
+export const SCRIPT_TYPES = [
+  "pubkeyhash",
+  "scripthash",
+  "witness_v0_keyhash",
+  "witness_v0_scripthash",
+  "witness_v1_taproot",
+  "anchor",
+  "witness_unknown",
+  "pubkey",
+  "multisig",
+  "nonstandard",
+] as const;
+const [P2PKH, P2SH, P2WPKH, P2WSH, P2TR, ANCHOR, WITNESS_UNKNOWN] = [0, 1, 2, 3, 4, 5, 6];
+export const [PUBKEY, MULTISIG, NONSTANDARD] = [7, 8, 9];
+/** The types below this have addresses. */
+export const ADDRESS_TYPES = PUBKEY;
+
+const [OP_PUSHDATA1, OP_PUSHDATA4, OP_1, OP_16] = [0x4c, 0x4e, 0x51, 0x60];
+const [OP_RETURN, OP_CHECKSIG, OP_CHECKMULTISIG] = [0x6a, 0xac, 0xae];
+export const SCRIPT_BYTES_MAX = 10_000;
+const MULTISIG_KEYS_MAX = 20;
+const ANCHOR_PROGRAM = 0x734e;
+
+/** Such an output never becomes a coin. */
+export function isUnspendable(view: DataView, at: number, length: number): boolean {
+  return length > SCRIPT_BYTES_MAX || length > 0 && view.getUint8(at) === OP_RETURN;
+}
+
+/** `start` is the program's first two bytes, little-endian. */
+function witnessType(version: number, length: number, start: number): number {
+  if (version === 0) return length === 20 ? P2WPKH : length === 32 ? P2WSH : NONSTANDARD;
+  if (version === 1 && length === 32) return P2TR;
+  return version === 1 && length === 2 && start === ANCHOR_PROGRAM ? ANCHOR : WITNESS_UNKNOWN;
+}
+
+function isPublicKey(view: DataView, at: number, length: number): boolean {
+  if (length !== 33 && length !== 65) return false;
+  const first = view.getUint8(at);
+  return length === 33 ? first === 2 || first === 3 : first === 4 || first === 6 || first === 7;
+}
+
+function isMultisig(view: DataView, at: number, end: number): boolean {
+  /** Moves past a number from 1 to 20 in its shortest form. Gives 0 for anything else. */
+  const count = (): number => {
+    const opcode = at < end ? view.getUint8(at++) : 0;
+    if (opcode >= OP_1 && opcode <= OP_16) return opcode - OP_1 + 1;
+    const pushed = opcode === 1 && at < end ? view.getUint8(at++) : 0;
+    return pushed > 16 && pushed <= MULTISIG_KEYS_MAX ? pushed : 0;
+  };
+  const required = count();
+  let keys = 0;
+  for (; at + 33 < end && view.getUint8(at) <= OP_PUSHDATA4; keys++) {
+    const opcode = view.getUint8(at), sizeBytes = opcode < OP_PUSHDATA1 ? 0 : 1 << opcode - OP_PUSHDATA1;
+    const length = sizeBytes === 0
+      ? opcode
+      : (view.getUint32(at + 1, true) << 32 - 8 * sizeBytes) >>> 32 - 8 * sizeBytes;
+    const start = at + 1 + sizeBytes;
+    if (start + length > end || !isPublicKey(view, start, length)) return false;
+    at = start + length;
+  }
+  return required > 0 && required <= keys && count() === keys && at === end;
+}
+
+/** For a script that is not unspendable. */
+export function scriptTypeOf(view: DataView, at: number, length: number): number {
+  if (length < 4) return NONSTANDARD;
+  const first = view.getUint8(at), second = view.getUint8(at + 1), last = view.getUint8(at + length - 1);
+  if (length <= 42 && second === length - 2 && (first === 0 || first >= OP_1 && first <= OP_16)) {
+    return witnessType(first && first - OP_1 + 1, second, view.getUint16(at + 2, true));
+  }
+  if (length === 23 && first === 0xa9 && second === 20 && last === 0x87) return P2SH;
+  if (length === 25 && first === 0x76 && view.getUint16(at + 1) === 0xa914 && view.getUint16(at + 23) === 0x88ac) {
+    return P2PKH;
+  }
+  if (last === OP_CHECKSIG && first === length - 2 && isPublicKey(view, at + 1, first)) return PUBKEY;
+  return last === OP_CHECKMULTISIG && isMultisig(view, at, at + length - 1) ? MULTISIG : NONSTANDARD;
+}
+
+export function scriptTypeOfKey(keys: Int32Array, at: number): number {
+  const kind = kindOf(keys[at]!);
+  if (kind === PUBKEY_HASH || kind === SCRIPT_HASH) return kind === PUBKEY_HASH ? P2PKH : P2SH;
+  return witnessType(kind - WITNESS, programLengthOf(keys[at]!), keys[at + 1]! & 0xffff);
+}
+
+/** From the look of a valid address, which is far cheaper than decoding it. */
+export function scriptTypeOfAddress(address: string, { bech32Prefix }: Network): number {
+  if (!address.startsWith(`${bech32Prefix}1`)) return address[0] === "3" || address[0] === "2" ? P2SH : P2PKH;
+  // A version, the program at five bits to a character, and six characters of checksum.
+  const data = address.slice(bech32Prefix.length + 1);
+  const version = data[0] === "q" ? 0 : data[0] === "p" ? 1 : 2;
+  return witnessType(version, 5 * (data.length - 7) >> 3, data.startsWith("pfees") ? ANCHOR_PROGRAM : 0);
+}

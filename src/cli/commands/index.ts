@@ -1,0 +1,25 @@
+import { indexWith } from "../../app/jobs/index.ts";
+import { INDEX_OPTIONS } from "../../app/options/index_options.ts";
+import { LockHeldError } from "../../base/errors.ts";
+import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
+
+export const indexCommand: Command<typeof INDEX_OPTIONS> = {
+  usage: "index",
+  help: "build, follow, inspect or audit the index of every address's lifetime totals",
+  options: INDEX_OPTIONS,
+  inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
+  async run(options, context) {
+    // Run from blocknotify or a timer, --incremental prints nothing unless the index changed.
+    const verbose = !options.incremental || Deno.stdout.isTerminal();
+    try {
+      const result = await indexWith(options, context);
+      const idle = result.mode === "incremental" && result.blocks_applied + result.blocks_undone === 0;
+      return idle && !verbose ? undefined : result;
+    } catch (error) {
+      if (options.follow && context.signal.aborted) return undefined;
+      if (!(options.incremental && error instanceof LockHeldError)) throw error;
+      if (verbose) context.reporter.note(error.message);
+      return undefined;
+    }
+  },
+};

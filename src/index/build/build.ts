@@ -1,0 +1,315 @@
+import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { diskOf } from "../../base/files.ts";
+import { grouped, seconds } from "../../base/text.ts";
+import { BlockAncestry } from "../../node/ancestry.ts";
+import { checkedTip } from "../../queries/addresses/totals.ts";
+import type { Table } from "../../store/declaration.ts";
+import { ADDRESS_CHANGES } from "../../tables/address_changes.ts";
+import { RECENT_BLOCKS, tipOf } from "../../tables/index_store.ts";
+import { waitForStore } from "../../store/outage.ts";
+import { TableError } from "../../store/shape.ts";
+import { BucketMap, type BucketStarts, formatOneStarts } from "../../tally/bucket_map.ts";
+import { Buckets } from "../../tally/buckets.ts";
+import { ADDRESSES_PER_TRANSACTION, bucketBytesFor, storeBytesFor } from "./estimate.ts";
+import type { BuildRecord, Checkpoint } from "../index_state.ts";
+import { type BuildSettings, type IndexJob, nowText } from "../job.ts";
+import { planBuckets, WorkerPool } from "./pool.ts";
+import { checkDisk, checkNodeHistory, countTransactions } from "./preflight.ts";
+import { Scan } from "./scan.ts";
+import { ChainMovedError } from "./worker.ts";
+import { formatOf, ProjectionSet } from "../projections/projection.ts";
+import { openFigureTables } from "../figures/tables.ts";
+import { BuildFigures } from "./build_figures.ts";
+import { loadBuckets } from "./load.ts";
+
+const REORGS_MAX = 10;
+const RESUME_CATCH_UP_MS_MAX = 3_600_000;
+const BEFORE_GENESIS = { height: -1, hash: "0".repeat(64), transactions: 0, lengths: [] };
+
+/** What this run did of the build. */
+export interface BuildReport {
+  resumed: boolean;
+  scanned_height: number | null;
+  blocks_scanned: number;
+  blocks_from_node: number;
+  transactions: number | null;
+  /** Null unless this run loaded the last of them. */
+  addresses: number | null;
+  spills: number;
+  pauses: number;
+  scan_s: number;
+  fold_s: number;
+  publish_s: number;
+}
+
+export type BuildPart = "all" | "scan" | "fold";
+
+function newBuildId(): string {
+  return crypto.getRandomValues(new Uint8Array(8)).toHex();
+}
+
+/** The bulk build: scan blocks into buckets, fold them into the store, publish. Each step resumes. */
+export class Build implements AsyncDisposable {
+  readonly report: BuildReport;
+  readonly #job: IndexJob;
+  #settings: BuildSettings;
+  /** False if this user may not write the figures' tables. */
+  #mayWriteFigures = false;
+  readonly #buckets: Buckets;
+  readonly #projections: ProjectionSet;
+  readonly #format: number;
+  #pool: WorkerPool | undefined;
+
+  constructor(job: IndexJob, settings: BuildSettings) {
+    this.#job = job;
+    this.#settings = settings;
+    this.#buckets = new Buckets(settings.bucketFolder);
+    this.#projections = new ProjectionSet(job.projections);
+    this.#format = formatOf(job.projections);
+    // Buckets that an older release wrote lack the newer columns.
+    if (job.state.build() !== undefined && (job.state.build()!.format ?? 1) !== this.#format) job.state.forgetBuild();
+    this.report = {
+      resumed: job.state.build() !== undefined,
+      scanned_height: null,
+      blocks_scanned: 0,
+      blocks_from_node: 0,
+      transactions: null,
+      addresses: null,
+      spills: 0,
+      pauses: 0,
+      scan_s: 0,
+      fold_s: 0,
+      publish_s: 0,
+    };
+  }
+
+  async run(part: BuildPart): Promise<void> {
+    const { state, store, reporter } = this.#job;
+    if (await this.#isPublished()) {
+      if (part === "fold" || await this.#wasKilledInCatchUp()) return await this.#finish();
+      reporter.note("The last build was published. Starting a new one");
+      state.forgetBuild();
+      this.report.resumed = false;
+    }
+    await this.#chooseFigures();
+    if (part === "fold" && (state.build()?.phase ?? "scan") === "scan") {
+      throw new BitcensusError("There is no finished scan to fold. Run index --full, with --scan-only if you wish");
+    }
+    await store.checkCanRebuild(this.#optionalTables);
+    try {
+      if (part !== "fold") await this.#scanAll();
+      if (part === "scan") return;
+      const publish = async (): Promise<boolean> =>
+        await this.#isPublished() || await this.#foldAll().finally(() => this.#closePool());
+      const published = await waitForStore(this.#job, this.#settings.storeWaitMs, publish);
+      if (!published) return await this.run(part);
+    } catch (cause) {
+      if ((cause as Error).name !== "DamagedBucketError") throw cause;
+      const remedy = "Check --work-dir; if the file is lost, start over with index --full --restart";
+      throw new BitcensusError(`${messageOf(cause)}. ${remedy}`, { cause });
+    }
+    await this.#finish();
+  }
+
+  /** A build has history if that is asked for, if it began with it, or if the index that it replaces has it. */
+  async #chooseFigures(): Promise<void> {
+    const { state, reporter } = this.#job, begun = state.build();
+    const asked = this.#settings.history || begun?.figures === "history";
+    const access = await openFigureTables(this.#job, { history: asked });
+    if (asked && !access.allowed) throw new BitcensusError(`Cannot keep history. ${access.why}`);
+    this.#mayWriteFigures = access.allowed;
+    this.#settings = { ...this.#settings, history: asked || access.allowed && access.hadHistory };
+    if (begun === undefined || begun.figures === "history" || !this.#settings.history) return;
+    reporter.note("The unfinished build has no history. Starting a new one");
+    state.forgetBuild();
+    this.report.resumed = false;
+  }
+
+  get #optionalTables(): Table[] {
+    return this.#settings.history ? [ADDRESS_CHANGES] : [];
+  }
+
+  async #isPublished(): Promise<boolean> {
+    const saved = this.#job.state.build();
+    return saved !== undefined && (await tipOf(this.#job.store))?.buildId === saved.buildId;
+  }
+
+  /** Whether the published index is still just as this build's own run left it. If not, a new build is what is wanted. */
+  async #wasKilledInCatchUp(): Promise<boolean> {
+    const { state, store, clock } = this.#job;
+    const tip = await checkedTip(store).catch((error) =>
+      error instanceof TableError ? undefined : Promise.reject(error)
+    );
+    if (tip === undefined || tip.audit !== null) return false;
+    if (this.#settings.history && state.build()!.figures !== "history") return false;
+    const recent = Math.abs(clock.wallMs() - Date.parse(tip.updatedAt)) < RESUME_CATCH_UP_MS_MAX;
+    const movedByUs = state.build()!.published === true && state.parentOf(tip.hash) !== undefined;
+    return recent && (movedByUs || tip.hash === state.lastCheckpoint()!.hash);
+  }
+
+  /** The record stays until the caller has applied the newest blocks. */
+  async #finish(): Promise<void> {
+    const { state } = this.#job;
+    state.saveBuild({ ...state.build()!, published: true });
+    await this.#closePool();
+    this.#buckets.remove();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#closePool();
+  }
+
+  async #scanAll(): Promise<void> {
+    const { state, node, reporter, clock } = this.#job;
+    const startedMs = clock.monotonicMs();
+    for (let reorgs = 0;; reorgs++) {
+      const saved = state.build();
+      // The scan cannot be rewound once loaded buckets have been deleted. The follower will undo any stale blocks.
+      if (saved?.phase === "fold" && (saved.firstBucketKept > 0 || await node.isActive(state.lastCheckpoint()!))) break;
+      try {
+        await this.#scanToTarget();
+        if (await node.isActive(state.lastCheckpoint()!)) break;
+        throw new ChainMovedError("The node keeps changing its chain. Run the same command once it has settled");
+      } catch (error) {
+        if ((error as Error).name !== "ChainMovedError" || reorgs === REORGS_MAX) throw error;
+        await this.#closePool();
+      }
+      reporter.note("The chain was reorganised under the scan. Going back to a checkpoint that is still on it");
+    }
+    this.report.scan_s += seconds(clock.monotonicMs() - startedMs);
+    this.#reportCheckpoint(state.lastCheckpoint()!);
+  }
+
+  async #scanToTarget(): Promise<void> {
+    const { state, node } = this.#job;
+    await checkNodeHistory(this.#job, (state.lastCheckpoint()?.height ?? -1) + 1);
+    const targetHeight = Math.max(0, await node.height() - this.#settings.tipMargin);
+    const expectedTransactions = await countTransactions(node, targetHeight);
+    const begun: Omit<BuildRecord, "buildId" | "phase" | "firstBucketKept"> = state.build() ?? {
+      bucketStarts: planBuckets(this.#job, this.#settings, {
+        addresses: expectedTransactions * ADDRESSES_PER_TRANSACTION,
+        record: this.#projections.layout,
+      }),
+      figures: this.#settings.history ? "history" : "tip",
+      format: this.#format,
+      startedAt: nowText(this.#job),
+    };
+    this.#checkDisks(expectedTransactions, state.lastCheckpoint()?.transactions ?? 0);
+    const record = state.saveBuild({ ...begun, buildId: newBuildId(), phase: "scan", firstBucketKept: 0 });
+    const figures = new BuildFigures(state, record);
+    const pool = await this.#openPool(record, this.#settings.workers);
+    const after = await this.#lastActiveCheckpoint(figures);
+    this.#buckets.restore(after.lengths);
+
+    const calendar = figures.calendar(after.height, targetHeight);
+    const scan = new Scan(this.#job, this.#settings, pool, { after, targetHeight, expectedTransactions, calendar });
+    await scan.run(async (block, scanned) => {
+      const since = state.lastCheckpoint()?.height ?? -1;
+      this.report.blocks_scanned += block.height - since;
+      figures.saveScanned(scanned, { since, height: block.height });
+      state.addCheckpoint({ ...block, transactions: scan.transactions, lengths: await this.#buckets.sync() });
+    });
+    this.report.blocks_from_node += scan.blocksFromNode;
+    this.report.spills = scan.spills;
+    this.report.pauses += scan.throttle.pauses;
+    state.saveBuild({ ...record, phase: "scanned" });
+  }
+
+  #checkDisks(expectedTransactions: number, scannedTransactions: number): void {
+    const { store, reporter } = this.#job;
+    const { bucketFolder, minFreeBytes, history } = this.#settings, { localFolder } = store;
+    const [buckets, written] = [expectedTransactions, scannedTransactions].map((count) =>
+      bucketBytesFor(count, history)
+    ) as [number, number];
+    const table = storeBytesFor(expectedTransactions, "sqlite", history);
+    // On the buckets' disk the table grows as they shrink; on another it needs all of its room.
+    const shared = localFolder !== undefined && diskOf(localFolder) === diskOf(bucketFolder);
+    checkDisk(
+      bucketFolder,
+      { neededBytes: Math.max(0, Math.max(buckets, shared ? table : 0) - written), minFreeBytes },
+      reporter,
+    );
+    if (localFolder !== undefined && !shared) checkDisk(localFolder, { neededBytes: table, minFreeBytes }, reporter);
+  }
+
+  async #lastActiveCheckpoint(figures: BuildFigures): Promise<Checkpoint> {
+    const { state, node } = this.#job;
+    for (let checkpoint; (checkpoint = state.lastCheckpoint()) !== undefined; state.dropCheckpoint(checkpoint)) {
+      if (await node.isActive(checkpoint) && figures.canResumeAt(checkpoint)) return checkpoint;
+    }
+    return BEFORE_GENESIS;
+  }
+
+  /** False if the store has lost rows whose bucket files are gone, and the build must begin again. */
+  async #foldAll(): Promise<boolean> {
+    const { state, store, node, reporter, clock, signal } = this.#job;
+    const record = state.saveBuild({ ...state.build()!, phase: "fold" });
+    const checkpoint = state.lastCheckpoint()!;
+    const startedMs = clock.monotonicMs();
+    await using load = await store.openLoad(record.buildId, this.#settings.foldThreads, this.#optionalTables);
+    const figures = new BuildFigures(state, record), totals = figures.foldTotals(load.marker.nextBucket);
+    if (load.marker.nextBucket < record.firstBucketKept || totals === undefined) {
+      reporter.note("The store no longer has the rows that this build loaded. Scanning again from the first block");
+      state.forgetBuild();
+      return false;
+    }
+    // A crash may have come between the store's commit and its record here.
+    state.saveBuild({ ...record, firstBucketKept: load.marker.nextBucket });
+    this.#buckets.restore(checkpoint.lengths.filter(([bucket]) => bucket >= load.marker.nextBucket));
+    const marker = await loadBuckets(this.#job, this.#settings, {
+      load,
+      files: this.#buckets.files(),
+      pool: await this.#openPool(record, this.#settings.foldThreads),
+      map: new BucketMap(this.#job.network, this.#bucketStartsOf(record)),
+      days: figures.calendar(checkpoint.height, checkpoint.height)?.days,
+      totals,
+      onCommit: ({ nextBucket }) => state.saveBuild({ ...record, firstBucketKept: nextBucket }),
+    });
+    const loadedMs = clock.monotonicMs();
+    reporter.note(`Publishing ${grouped(marker.rowCount)} addresses as of block ${checkpoint.height}`);
+    const position = await new BlockAncestry(node, []).positionOf(checkpoint, RECENT_BLOCKS);
+    const tip = {
+      ...position,
+      buildId: record.buildId,
+      format: this.#format,
+      heightsExact: true,
+      audit: null,
+      sentinel: marker.rowCount === 0 ? null : marker.sentinel,
+      updatedAt: nowText(this.#job),
+    };
+    const derived = this.#mayWriteFigures ? figures.rows(checkpoint.height, totals) : undefined;
+    const [notes] = await Promise.all([load.publish(tip, signal, derived), this.#closePool()]);
+    for (const note of [...notes, figures.whyNoAges(checkpoint.height)]) if (note !== undefined) reporter.note(note);
+    this.report.addresses = marker.rowCount;
+    this.report.fold_s = seconds(loadedMs - startedMs);
+    this.report.publish_s = seconds(clock.monotonicMs() - loadedMs);
+    this.#reportCheckpoint(checkpoint);
+    return true;
+  }
+
+  #reportCheckpoint({ height, transactions }: Checkpoint): void {
+    this.report.scanned_height = height;
+    this.report.transactions = transactions;
+  }
+
+  #bucketStartsOf({ bucketStarts, bucketShift }: BuildRecord): BucketStarts {
+    return bucketStarts ?? formatOneStarts(this.#job.network, bucketShift!);
+  }
+
+  /** The fold keeps the scan's threads, unless it has another number of them to share the memory. */
+  async #openPool(record: BuildRecord, threads: number): Promise<WorkerPool> {
+    if (this.#pool?.threads.length !== threads) await this.#closePool();
+    return this.#pool ??= new WorkerPool(this.#job, this.#settings, {
+      threads,
+      buckets: this.#buckets,
+      bucketStarts: this.#bucketStartsOf(record),
+      projections: this.#job.projections,
+    });
+  }
+
+  async #closePool(): Promise<void> {
+    const pool = this.#pool;
+    this.#pool = undefined;
+    await pool?.[Symbol.asyncDispose]();
+  }
+}

@@ -1,0 +1,78 @@
+import { WorkerThread } from "../../base/worker.ts";
+import { balancedStarts, bucketCountFor, type BucketStarts } from "../../tally/bucket_map.ts";
+import { memoryPerThread } from "../../tally/threads.ts";
+import type { Buckets } from "../../tally/buckets.ts";
+import type { RecordLayout } from "../../tally/record.ts";
+import { entriesWithin } from "../../tally/table.ts";
+import { BYTES_PER_ENTRY } from "../history/change_log.ts";
+import type { BuildSettings, ChainAccess } from "../job.ts";
+import { type Projection, ProjectionSet } from "../projections/projection.ts";
+import { type IndexWorker, WORKER_NAME, WORKER_URL } from "./worker.ts";
+
+function tableCapacityOf({ memoryBytes, history }: BuildSettings, threads: number, record: RecordLayout): number {
+  return entriesWithin(memoryPerThread(memoryBytes, threads), record, history ? BYTES_PER_ENTRY : 0);
+}
+
+export function planBuckets(
+  { network }: ChainAccess,
+  settings: BuildSettings,
+  { addresses, record }: { addresses: number; record: RecordLayout },
+): BucketStarts {
+  const [scan, fold] = [settings.workers, settings.foldThreads].map((threads) =>
+    tableCapacityOf(settings, threads, record)
+  );
+  return balancedStarts(network, bucketCountFor(addresses, { scan: scan!, fold: fold! }));
+}
+
+/** The build's threads, each with a table of its own and all with the same buckets. */
+export class WorkerPool implements AsyncDisposable {
+  readonly threads: readonly WorkerThread<IndexWorker>[];
+  readonly ready: Promise<unknown>;
+  readonly folder: string;
+
+  constructor(
+    { network, node, source, files, reporter }: ChainAccess,
+    settings: BuildSettings,
+    { threads, buckets, bucketStarts, projections }: {
+      threads: number;
+      buckets: Buckets;
+      bucketStarts: BucketStarts;
+      projections: readonly Projection[];
+    },
+  ) {
+    const record = new ProjectionSet(projections).layout;
+    const setup = {
+      address: node.address,
+      waitMs: node.waitMs,
+      // Of the node's own interfaces, only RPC gives what the files do: the heights of spent coins.
+      source: settings.history && files !== undefined ? "rpc" as const : source,
+      files,
+      layout: {
+        aggregates: record.aggregates,
+        network,
+        bucketStarts,
+        tableCapacity: tableCapacityOf(settings, threads, record),
+      },
+      projections,
+      folder: buckets.folder,
+      lengths: buckets.lengths,
+    };
+    this.folder = buckets.folder;
+    this.threads = Array.from(
+      { length: threads },
+      (_, index) => new WorkerThread(WORKER_URL, WORKER_NAME, (note) => index === 0 && reporter.note(note)),
+    );
+    this.ready = Promise.all(this.threads.map((thread) => thread.call("setUp", setup)));
+    this.ready.catch(() => {});
+  }
+
+  /** Makes every scan under way fail soon. */
+  async stop(): Promise<void> {
+    await Promise.allSettled(this.threads.map((thread) => thread.call("stop")));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.stop();
+    await Promise.all(this.threads.map((thread) => thread.close()));
+  }
+}

@@ -1,0 +1,82 @@
+/** Where a node on this box keeps its settings, its cookie and each network's files. */
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { isDenied, namesIn, statIfVisible } from "../../base/files.ts";
+import { type Network, networkByMagic, NETWORKS } from "../../bitcoin/networks.ts";
+import { BitcoinConf } from "./bitcoin_conf.ts";
+
+export interface FolderHints {
+  readonly bitcoinDir?: string;
+  readonly bitcoinConf?: string;
+}
+
+export interface NodeFiles {
+  readonly conf: BitcoinConf;
+  /** The node's data folder, after any `datadir=`. */
+  readonly top: string;
+  /** This network's subfolder of `top`. */
+  readonly data: string;
+  readonly cookiePath: string;
+}
+
+export function bitcoinDirOf(hints: FolderHints): string {
+  const standard = Deno.build.os === "darwin" ? "Library/Application Support/Bitcoin" : ".bitcoin";
+  return resolve(hints.bitcoinDir ?? join(homedir(), standard));
+}
+
+/** Reads `bitcoin.conf` and its includes for `network`, which defaults to the one that the file selects. */
+export function readBitcoinConf(hints: FolderHints, network?: Network): BitcoinConf {
+  const [conf, folder] = [new BitcoinConf(), bitcoinDirOf(hints)];
+  conf.read(hints.bitcoinConf ?? join(folder, "bitcoin.conf"), { required: hints.bitcoinConf !== undefined });
+  conf.readIncludes(folder, network ?? conf.network() ?? NETWORKS.mainnet);
+  return conf;
+}
+
+/** The network of a folder that Core names, such as `testnet4` or `signet_54d26fbd`. */
+export function networkOfSubfolder(name: string): Network | undefined {
+  const magic = /^signet_([\da-f]{8})$/.exec(name)?.[1];
+  return magic === undefined
+    ? Object.values(NETWORKS).find(({ subfolder }) => subfolder === name)
+    : networkByMagic(magic);
+}
+
+export function customSignetsIn(top: string): Network[] {
+  return namesIn(top).filter((name) => name.startsWith("signet_")).flatMap((name) => networkOfSubfolder(name) ?? []);
+}
+
+function exists(path: string): boolean {
+  return statIfVisible(path) !== undefined;
+}
+
+function filesIn(top: string, conf: BitcoinConf, network: Network): NodeFiles {
+  const cookieIn = (data: string): string => resolve(data, conf.get("rpccookiefile", network) || ".cookie");
+  // Newer versions of Core give each custom signet a folder. Older ones keep any signet in `signet`.
+  const magic = (network === NETWORKS.signet ? conf.signet() : network).magic;
+  const folders = [...network.name === "signet" ? [`signet_${magic}`] : [], network.subfolder]
+    .map((name) => join(top, name));
+  const data = folders.find((folder) => exists(join(folder, ".cookie"))) ?? folders.find(exists) ?? folders.at(-1)!;
+  return { conf, top, data, cookiePath: cookieIn(data) };
+}
+
+/** True if a node has run on this network in this folder, as far as this user can see. */
+export function holdsNode({ data, cookiePath }: NodeFiles): boolean {
+  return exists(cookiePath) || exists(join(data, "blocks"));
+}
+
+export function nodeFilesOf(
+  hints: FolderHints,
+  network: Network,
+  conf: BitcoinConf = readBitcoinConf(hints, network),
+): NodeFiles {
+  const here = filesIn(bitcoinDirOf(hints), conf, network);
+  const datadir = conf.get("datadir", network);
+  // If the configured datadir does not exist here, it is probably a path inside the node's container.
+  if (!datadir || !(exists(datadir) || isDenied(datadir))) return here;
+  const moved = filesIn(resolve(datadir), conf, network);
+  // A node started with -datadir ignores the datadir in bitcoin.conf, so look for signs of a node in this folder. In
+  // the default folder only a cookie counts, because old blocks are often left there after a move.
+  const stays = hints.bitcoinDir === undefined
+    ? exists(here.cookiePath) && !exists(moved.cookiePath)
+    : exists(join(here.data, ".cookie")) || exists(join(here.data, "blocks"));
+  return stays ? here : moved;
+}

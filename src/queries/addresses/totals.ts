@@ -1,0 +1,107 @@
+import { setImmediate } from "node:timers/promises";
+import type { IndexTip } from "../../store/block_engine.ts";
+import { unusedTotals } from "../../tables/address_changes.ts";
+import type { AddressRow } from "../../tables/address_index.ts";
+import { checkedRows, isEmptyWithoutSentinel, rowsLostError } from "../../tables/index_integrity.ts";
+import { type IndexReader, type IndexView, readSettled } from "../../tables/index_store.ts";
+import { totalsAt } from "./changes.ts";
+import { blocksAt, heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
+import type { Moment } from "../moments.ts";
+
+const ADDRESSES_PER_READ = 1000;
+
+/** The block that an answer holds for, and the newest one in the index. They differ only for a past moment. */
+export interface AsOf {
+  readonly at_height: number;
+  readonly at_hash: string;
+  /** This and the other times are null if the index does not keep its blocks' times. */
+  readonly at_time: string | null;
+  readonly indexed_height: number;
+  readonly indexed_hash: string;
+}
+
+/** An address's row, and the block that it holds for. */
+export interface AddressTotals extends AddressRow, AsOf {
+  /** False if no transaction up to that block touches it. */
+  readonly used: boolean;
+  readonly balance_sat: bigint;
+  readonly first_time: string | null;
+  readonly last_time: string | null;
+  readonly last_spend_time: string | null;
+  readonly heights_exact: boolean;
+}
+
+export function asOf({ tip }: IndexView, height: number, blocks: ReadonlyMap<number, TimedHash>): AsOf {
+  return {
+    at_height: height,
+    at_hash: height === tip.height ? tip.hash : blocks.get(height)!.hash,
+    at_time: blocks.get(height)?.time ?? null,
+    indexed_height: tip.height,
+    indexed_hash: tip.hash,
+  };
+}
+
+/** Runs `work` on some items at a time. SQLite reads on this thread, so a server answers others in between. */
+export async function inBatches<Item, Result>(
+  items: readonly Item[],
+  work: (batch: readonly Item[]) => Promise<readonly Result[]>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  for (let start = 0; start === 0 || start < items.length; start += ADDRESSES_PER_READ) {
+    if (start > 0) await setImmediate();
+    results.push(...await work(items.slice(start, start + ADDRESSES_PER_READ)));
+  }
+  return results;
+}
+
+/** In the order given, at the indexed block. Throws if the index has lost its rows. */
+export function currentRows(description: string, view: IndexView, addresses: readonly string[]): Promise<AddressRow[]> {
+  return inBatches(addresses, async (batch) => {
+    const found = await checkedRows(description, view, batch);
+    if (found.size === 0 && await isEmptyWithoutSentinel(view)) throw rowsLostError(description, view.tip.height);
+    return batch.map((address) => found.get(address) ?? unusedTotals(address));
+  });
+}
+
+/** `current` are rows at the indexed block. `height` is one that `heightOf` gave, if any. */
+export async function datedTotals(
+  view: IndexView,
+  current: readonly AddressRow[],
+  height: number | undefined,
+): Promise<{ asOf: AsOf; totals: AddressTotals[] }> {
+  const rows = height === undefined ? current : await inBatches(current, (batch) => totalsAt(view, batch, height));
+  const heights = rows.flatMap((row) => [row.first_height, row.last_height, row.last_spend_height])
+    .filter((each) => each !== null);
+  const blocks = await (height === undefined ? blocksAt(view, heights) : knownBlocksAt(view, [height, ...heights]));
+  const block = asOf(view, height ?? view.tip.height, blocks);
+  const timeOf = (each: number | null): string | null => blocks.get(each ?? -1)?.time ?? null;
+  const totals = rows.map((row) =>
+    Object.assign({}, row, {
+      balance_sat: row.received_sat - row.sent_sat,
+      used: row.tx_count > 0 || row.received_sat > 0n,
+      first_time: timeOf(row.first_height),
+      last_time: timeOf(row.last_height),
+      last_spend_time: timeOf(row.last_spend_height),
+      heights_exact: view.tip.heightsExact,
+    }, block)
+  );
+  return { asOf: block, totals };
+}
+
+/** In the order given, and all as of one block. Undefined if there is no index. */
+export function lookUpAddresses(
+  reader: IndexReader,
+  addresses: readonly string[],
+  at?: Moment,
+): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
+  return readSettled(reader, async (view) => {
+    const height = at && await heightOf(view, at);
+    const { totals } = await datedTotals(view, await currentRows(reader.description, view, addresses), height);
+    return { tip: view.tip, totals };
+  });
+}
+
+/** The index's tip. Throws if the index has lost its rows. Undefined if there is no index. */
+export function checkedTip(reader: IndexReader): Promise<IndexTip | undefined> {
+  return readSettled(reader, (view) => currentRows(reader.description, view, []).then(() => view.tip));
+}

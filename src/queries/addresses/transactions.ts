@@ -1,0 +1,100 @@
+/** One address's transactions. Its changes say which blocks to read from the node, and what they must add up to. */
+import { BitcensusError, messageOf } from "../../base/errors.ts";
+import type { Address } from "../../bitcoin/address.ts";
+import type { ScriptTransaction } from "../../bitcoin/script_transactions.ts";
+import type { BlockId } from "../../node/chain_node.ts";
+import { changesLostError } from "../../tables/address_changes.ts";
+import type { ChangeWithBalance } from "./changes.ts";
+import type { AddressContext } from "./context.ts";
+import { type Page, type PageQuery, parseCursor, readChanges } from "./history.ts";
+import { checkLimit } from "./limits.ts";
+import type { AsOf } from "./totals.ts";
+
+const BLOCKS_PER_CALL = 10;
+
+export interface TransactionItem {
+  readonly txid: string;
+  readonly height: number;
+  readonly time: string;
+  readonly received_sat: bigint;
+  readonly sent_sat: bigint;
+  /** After it. */
+  readonly balance_sat: bigint;
+}
+
+export interface AddressTransactions extends AsOf, Page<TransactionItem> {
+  readonly address: string;
+}
+
+/** The message may name the node's host and files. */
+export class NodeNeededError extends BitcensusError {}
+
+async function readBlocks(
+  { network, worker, signal, reporter, locateNode }: AddressContext,
+  all: readonly BlockId[],
+  script: Uint8Array,
+): Promise<ScriptTransaction[][]> {
+  const found: ScriptTransaction[][] = [];
+  while (found.length < all.length) {
+    signal.throwIfAborted();
+    const blocks = all.slice(found.length, found.length + BLOCKS_PER_CALL);
+    try {
+      found.push(...await worker.call("transactions", { address: locateNode(), network, blocks, script }));
+    } catch (cause) {
+      throw new NodeNeededError(`Listing transactions needs the node. ${messageOf(cause)}`, { cause });
+    }
+    reporter.progress({ phase: "transactions", done: found.length, total: all.length, unit: "blocks" });
+  }
+  return found;
+}
+
+export async function readTransactions(
+  context: AddressContext,
+  { text: address, script }: Address,
+  { at, limit = Infinity, cursor }: PageQuery,
+): Promise<AddressTransactions> {
+  const { reader, limits } = context, start = parseCursor(cursor);
+  const givenOf = ({ height }: ChangeWithBalance): number => height === start.height ? start.given : 0;
+  let next: string | null = null;
+  const forOnePage = (changes: ChangeWithBalance[]): ChangeWithBalance[] => {
+    let room = limit;
+    next = null;
+    const kept = changes.filter((change) => {
+      const left = Math.max(0, change.txCount - givenOf(change)), taken = Math.min(room, left);
+      if (taken < left) next ??= `${change.height}-${givenOf(change) + taken}`;
+      room -= taken;
+      return taken > 0;
+    });
+    checkLimit(
+      limits,
+      "blocks",
+      kept.length,
+      "Ask for fewer transactions with --limit, and for the next with --cursor",
+    );
+    return kept;
+  };
+  const wanted = { at, from: start.height, limit: limit + 2 };
+  const { asOf, changes, blocks } = await readChanges(reader, address, wanted, forOnePage);
+  const ids = changes.map(({ height }) => ({ height, hash: blocks.get(height)!.hash }));
+  const items = (await readBlocks(context, ids, script)).flatMap((transactions, index) => {
+    const change = changes[index]!, { height } = change, { time } = blocks.get(height)!;
+    let [balance, received] = [change.balance, 0n];
+    const inBlock = transactions.toReversed().map((each) => {
+      const item = {
+        txid: each.txid,
+        height,
+        time,
+        received_sat: each.received,
+        sent_sat: each.sent,
+        balance_sat: balance,
+      };
+      balance -= each.received - each.sent;
+      received += each.received;
+      return item;
+    });
+    const addsUp = received === change.received && change.balance - balance === change.received - change.sent;
+    if (!addsUp || inBlock.length !== change.txCount) throw changesLostError();
+    return inBlock.slice(givenOf(change));
+  });
+  return { address, ...asOf, items: items.slice(0, limit), next_cursor: next };
+}

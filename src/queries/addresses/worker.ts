@@ -1,0 +1,74 @@
+/** Derives addresses and reads blocks. That takes seconds, so it is done off the thread that answers requests. */
+import { systemClock } from "../../base/clock.ts";
+import { BitcensusError, UsageError } from "../../base/errors.ts";
+import { silentReporter } from "../../base/reporter.ts";
+import { serveWorker, WorkerThread } from "../../base/worker.ts";
+import { withTimeout } from "../../base/abort.ts";
+import type { Chain } from "../../bitcoin/descriptors.ts";
+import type { Network } from "../../bitcoin/networks.ts";
+import { type ScriptTransaction, transactionsOf } from "../../bitcoin/script_transactions.ts";
+import { restIsOn, withBlock } from "../../node/block_source.ts";
+import { type BlockId, ChainNode } from "../../node/chain_node.ts";
+import type { NodeAddress } from "../../node/config/locate.ts";
+
+export const WORKER_URL: string = import.meta.url;
+export const WORKER_NAME = "bitcensus-addresses";
+const NODE_TIMEOUT_MS = 60_000;
+
+/** The library is large, and only wallets need it. */
+const descriptors = () => import("../../bitcoin/descriptors.ts");
+
+class AddressService {
+  readonly #stop = new AbortController();
+
+  async chains({ text, network }: { text: string; network: Network }): Promise<Chain[]> {
+    return (await descriptors()).chainsOf(text, network);
+  }
+
+  async derive(
+    { chain, first, count, network }: { chain: Chain; first: number; count: number; network: Network },
+  ): Promise<string[]> {
+    return (await descriptors()).deriveAddresses(chain, first, count, network);
+  }
+
+  /** For each block. It uses REST, which needs no login, or else only `getblock`. */
+  transactions(
+    { address, network, blocks, script }: {
+      address: NodeAddress;
+      network: Network;
+      blocks: readonly BlockId[];
+      script: Uint8Array;
+    },
+  ): Promise<ScriptTransaction[][]> {
+    return withTimeout(NODE_TIMEOUT_MS, this.#stop.signal, async (signal) => {
+      using node = new ChainNode(address, { waitMs: 0, clock: systemClock, reporter: silentReporter, signal });
+      // If the first of the node's likely addresses is wrong, an RPC call goes on to the others.
+      const source = await restIsOn(node, network).catch(() => false) ? "rest" : "rpc";
+      return await Array.fromAsync(
+        blocks,
+        (id) => withBlock({ node, source }, id, (block) => transactionsOf(block, script)),
+      );
+    });
+  }
+
+  stop(): void {
+    this.#stop.abort(new BitcensusError("The question was stopped"));
+  }
+}
+
+serveWorker(WORKER_NAME, () => new AddressService());
+
+/** The thread starts at the first call. Calls take turns, so each should be short. */
+export class AddressWorker implements AsyncDisposable {
+  #thread: WorkerThread<AddressService> | undefined;
+
+  readonly call: WorkerThread<AddressService>["call"] = (method, ...argument) =>
+    (this.#thread ??= new WorkerThread(WORKER_URL, WORKER_NAME, () => {})).call(method, ...argument).catch((error) => {
+      throw error.name === "UsageError" ? new UsageError(error.message) : error;
+    });
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.#thread?.call("stop").catch(() => {});
+    await this.#thread?.close();
+  }
+}

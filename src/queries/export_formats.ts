@@ -1,0 +1,93 @@
+import { toJson } from "../base/json.ts";
+import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
+import { hasService, NETWORK } from "../bitcoin/p2p/services.ts";
+import type { HistoryRow } from "../tables/census.ts";
+import { type Row, type Table, type Value, visibleColumns } from "../store/declaration.ts";
+import type { Pages, Piece } from "./export_pieces.ts";
+
+export const EXPORT_FORMATS = ["csv", "json", "jsonl", "parquet"] as const;
+export type ExportFormat = typeof EXPORT_FORMATS[number];
+
+/** A table as text: `head`, each row with `between` it and the next, then `tail`. */
+interface Format {
+  readonly head: string;
+  row(row: Row): string;
+  readonly between: string;
+  readonly tail: string;
+}
+
+/** Escapes text that a spreadsheet would run as a formula, even in quotes or after a semicolon that it splits at. */
+function csvCell(value: Value): string {
+  if (typeof value !== "string") return String(value ?? "");
+  const escaped = value.replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
+  return escaped === "" || /[",;\t\r\n]/.test(escaped) ? `"${escaped.replaceAll('"', '""')}"` : escaped;
+}
+
+export function csvLine(cells: readonly Value[]): string {
+  return cells.map(csvCell).join(",");
+}
+
+function jsonRow(table: Table): Format["row"] {
+  const nested = visibleColumns(table).filter(([, { type }]) => type === "json").map(([column]) => column);
+  return (row) =>
+    toJson({ ...row, ...Object.fromEntries(nested.map((column) => [column, JSON.parse(row[column] as string)])) }, 0);
+}
+
+const TEXT_FORMATS = {
+  csv: (table: Table): Format => ({
+    head: `${visibleColumns(table).map(([name]) => name).join(",")}\n`,
+    row: (row) => csvLine(Object.values(row)),
+    between: "\n",
+    tail: "\n",
+  }),
+  json: (table: Table): Format => ({ head: "[\n", row: jsonRow(table), between: ",\n", tail: "\n]\n" }),
+  jsonl: (table: Table): Format => ({ head: "", row: jsonRow(table), between: "\n", tail: "\n" }),
+};
+
+function seedLine(node: HistoryRow): string {
+  const good = node.failure === null && hasService(node.services, NETWORK) && (node.uptime_30d ?? 0) >= 0.5;
+  const uptimes = [node.uptime_2h, node.uptime_8h, node.uptime_1d, node.uptime_7d, node.uptime_30d];
+  return [
+    formatEndpoint(node).padEnd(47),
+    String(Number(good)).padStart(4),
+    String(Math.floor(Date.parse(node.last_seen) / 1000)).padStart(11),
+    uptimes.map((share) => `${(100 * (share ?? 0)).toFixed(2)}%`.padStart(7)).join(" "),
+    String(node.height ?? 0).padStart(6),
+    BigInt.asUintN(64, node.services).toString(16).padStart(8, "0"),
+    `${String(node.protocol_version).padStart(5)} "${node.user_agent.replaceAll('"', "\\x22")}"`,
+  ].join("  ");
+}
+
+/** `nodes_history` in the dump format of sipa's bitcoin-seeder. */
+const SEEDS_FORMAT: Format = {
+  head: `${
+    "# address".padEnd(47)
+  }  good  lastSuccess    %(2h)   %(8h)   %(1d)   %(7d)  %(30d)  blocks      svcs  version\n`,
+  row: (row) => seedLine(row as unknown as HistoryRow),
+  between: "\n",
+  tail: "\n",
+};
+
+async function* textPieces(format: Format, pages: Pages): AsyncGenerator<Piece> {
+  let first = true;
+  for await (const page of pages) {
+    if (page.length === 0) continue;
+    yield {
+      data: (first ? format.head : format.between) + page.map(format.row).join(format.between),
+      rows: page.length,
+    };
+    first = false;
+  }
+  if (!first) yield { data: format.tail, rows: 0 };
+}
+
+/** A table's file, in pieces. It gives nothing at all if there are no rows. */
+export async function* exportedPieces(
+  table: Table,
+  format: ExportFormat | "seeds",
+  pages: Pages,
+): AsyncGenerator<Piece> {
+  // The library is loaded only when it is needed.
+  if (format === "parquet") yield* (await import("./parquet.ts")).parquetPieces(table, pages);
+  else yield* textPieces(format === "seeds" ? SEEDS_FORMAT : TEXT_FORMATS[format](table), pages);
+}

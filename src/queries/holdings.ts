@@ -1,0 +1,156 @@
+/** Who holds the coins, from the index's live ranks or the rich list's snapshot. Every figure is of one block. */
+import { CHAIN_DAYS, RANKS_SHOWN } from "../tables/chain_figures.ts";
+import type { AddressTotals } from "./addresses/totals.ts";
+import type { CoinTables } from "./coin_tables.ts";
+import { type Ranks, readFigures, readRanks, withCumulative } from "./figures.ts";
+import { nextCursorOf, sortChoices, sortedBy } from "./paging.ts";
+import { NotPublishedError, PartFailures } from "./parts.ts";
+import type { Published } from "./published.ts";
+
+const READ_ATTEMPTS = 3;
+export const HOLDING_SOURCES = ["live", "snapshot"] as const;
+export type HoldingSource = typeof HOLDING_SOURCES[number];
+export const SNAPSHOT_SORTS: readonly string[] = sortChoices(["rank", "utxo_count", "first_seen"]);
+
+export interface Holder {
+  readonly rank: number;
+  readonly address: string;
+  readonly balance_sat: bigint;
+  /** Only a snapshot has these two. */
+  readonly utxo_count?: number;
+  readonly first_seen?: string | null;
+  /** Only the live list has these, since the index's totals are of its own block. */
+  readonly lifetime?: AddressTotals;
+}
+
+export interface Holdings {
+  readonly source: HoldingSource;
+  readonly height: number;
+  readonly time: string | null;
+  /** Null for an index without history. */
+  readonly supply_sat: bigint | null;
+  readonly funded_addresses: bigint;
+  readonly bands: Ranks["bands"];
+  /** How many ranks there are. */
+  readonly total: number;
+  readonly holders: readonly Holder[];
+}
+
+interface Slice {
+  readonly offset: number;
+  readonly limit: number;
+}
+
+/** Undefined if the job has yet to run. */
+export function ifPublished<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error) => error instanceof NotPublishedError ? undefined : Promise.reject(error));
+}
+
+export async function readLiveHoldings(published: Published, { offset, limit }: Slice): Promise<Holdings> {
+  const { tables } = published.reader;
+  for (let attempt = 1;; attempt++) {
+    const { indexed_height: height, indexed_hash, total, ranks, bands } = await readRanks(tables, {
+      after: offset,
+      limit,
+    });
+    const supply = await ifPublished(readFigures(tables, [CHAIN_DAYS], async (view, block) => {
+      const [day] = await view.select(CHAIN_DAYS, { columns: ["supply_sat"], last: true, limit: 1 });
+      return { sat: day?.supply_sat, hash: block.indexed_hash };
+    }));
+    const { tip, rows } = await published.withLifetimes(ranks);
+    // The index only moves on, so if it is still at that block, all three reads were.
+    const held = tip?.hash === indexed_hash;
+    if (!held && attempt < READ_ATTEMPTS) continue;
+    return {
+      source: "live",
+      height,
+      time: held ? rows[0]?.lifetime?.at_time ?? null : null,
+      supply_sat: supply?.hash === indexed_hash ? supply.sat ?? null : null,
+      funded_addresses: bands[0]?.addresses_or_more ?? 0n,
+      bands,
+      total,
+      holders: held ? rows.map((row) => ({ ...row, lifetime: row.lifetime ?? undefined })) : ranks,
+    };
+  }
+}
+
+async function snapshotTables(published: Published): Promise<CoinTables> {
+  return await published.coins() ?? Promise.reject(new NotPublishedError("rich list", "rich-list"));
+}
+
+export async function readSnapshotHoldings(published: Published, { offset, limit }: Slice): Promise<Holdings> {
+  const { stats, list, distribution } = await snapshotTables(published);
+  return {
+    source: "snapshot",
+    height: stats.snapshot_height,
+    time: stats.snapshot_time,
+    supply_sat: stats.supply_sat,
+    funded_addresses: stats.funded_addresses,
+    bands: withCumulative(distribution),
+    total: list.length,
+    holders: list.slice(offset, offset + limit),
+  };
+}
+
+/** The one of the later block. Throws if there is neither. */
+export async function readNewestHoldings(published: Published, slice: Slice): Promise<Holdings> {
+  const live = await ifPublished(readLiveHoldings(published, slice));
+  if (live === undefined) return await readSnapshotHoldings(published, slice);
+  const snapshot = await ifPublished(readSnapshotHoldings(published, slice));
+  return snapshot !== undefined && snapshot.height > live.height ? snapshot : live;
+}
+
+interface PageRequest {
+  readonly limit: number;
+  readonly offset?: number;
+  readonly cursor?: string;
+}
+
+export async function readRanksPage(
+  published: Published,
+  request: PageRequest,
+): Promise<Ranks & { next_cursor: string | null }> {
+  const readAll = (): Promise<Ranks> => readRanks(published.reader.tables, { after: 0, limit: RANKS_SHOWN });
+  const { result, ...position } = await published.pagedRanks.at(request, readAll);
+  return {
+    ...result,
+    ranks: result.ranks.slice(position.offset, position.offset + request.limit),
+    next_cursor: nextCursorOf(position, request.limit, result.total),
+  };
+}
+
+/** The snapshot's ranks. Each `lifetime` is of the index's block, which it names. */
+export interface RichListPage extends Pick<CoinTables["stats"], "snapshot_height" | "snapshot_time"> {
+  readonly total: number;
+  readonly limit: number;
+  readonly offset: number;
+  readonly rows: readonly (CoinTables["list"][number] & { readonly lifetime: AddressTotals | null })[];
+  readonly distribution: CoinTables["distribution"];
+  readonly next_cursor: string | null;
+  readonly unreadable?: ReturnType<PartFailures["publicReasons"]>;
+}
+
+export async function readRichListPage(
+  published: Published,
+  request: PageRequest & { sort?: string },
+): Promise<RichListPage> {
+  const { result: { stats, list, distribution }, ...position } = await published.pagedCoins.at(
+    request,
+    () => snapshotTables(published),
+  );
+  const [{ limit, sort }, { offset }, failures] = [request, position, new PartFailures()];
+  const ranked = sortedBy(list, sort).slice(offset, offset + limit);
+  const rows = (await failures.read("index", () => published.withLifetimes(ranked)))?.rows ??
+    ranked.map((row) => ({ ...row, lifetime: null }));
+  return {
+    snapshot_height: stats.snapshot_height,
+    snapshot_time: stats.snapshot_time,
+    total: list.length,
+    limit,
+    offset,
+    rows,
+    distribution,
+    next_cursor: nextCursorOf(position, limit, list.length),
+    ...failures.errors.size > 0 && { unreadable: failures.publicReasons() },
+  };
+}

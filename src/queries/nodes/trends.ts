@@ -1,0 +1,162 @@
+/** The series `nodes_days`: reachable nodes over time, by one or two dimensions. */
+import { UsageError } from "../../base/errors.ts";
+import { grouped, quoted } from "../../base/text.ts";
+import type { Row } from "../../store/declaration.ts";
+import type { Condition } from "../../store/query.ts";
+import type { View } from "../../store/view.ts";
+import {
+  type Dimension,
+  DIMENSIONS,
+  type NodeDayRow,
+  NODES_DAY_GROUPS,
+  NODES_DAYS,
+  UNKNOWN,
+} from "../../tables/census_past.ts";
+import { countGroups, type NodeGroups } from "../../tables/node_groups.ts";
+import type { TableReader } from "../../tables/store.ts";
+import { NotPublishedError } from "../parts.ts";
+import { type Period, periodOf, type Step } from "../periods.ts";
+
+const ITEMS_MAX = 1_000_000;
+const DAYS_PER_READ = 20;
+const OTHERS = "(other)";
+
+export interface TrendRequest {
+  /** Dimensions, with commas between. */
+  readonly by?: string;
+  /** Such as `client=Knots`, with commas between. */
+  readonly where?: string;
+}
+
+type Counted = readonly [values: readonly string[], nodes: number];
+
+function dimensionNamed(name: string): Dimension {
+  const found = DIMENSIONS.find((each) => each === name.trim().toLowerCase());
+  if (found !== undefined) return found;
+  throw new UsageError(`There is no dimension ${quoted(name)}. There are: ${DIMENSIONS.join(", ")}`);
+}
+
+function parseRequest({ by = "network", where }: TrendRequest): { by: Dimension[]; filter: [Dimension, string][] } {
+  const dimensions = [...new Set(by.split(",").map(dimensionNamed))];
+  if (dimensions.length > 2) throw new UsageError("by takes one dimension or two. Fix a third with where");
+  const filter = (where?.split(",") ?? []).map((text): [Dimension, string] => {
+    const [name, value] = text.split("=");
+    if (!value) throw new UsageError(`where must be like client=Knots, not ${quoted(text)}`);
+    return [dimensionNamed(name!), value.trim()];
+  });
+  return { by: dimensions, filter };
+}
+
+/** By day. Days that have no groups, or in which one of the dimensions was not measured, are left out. */
+async function* countsOf(
+  view: View,
+  days: readonly string[],
+  { by, filter }: ReturnType<typeof parseRequest>,
+): AsyncGenerator<[day: string, counts: Counted[]]> {
+  if (by.length === 1 && filter.length === 0) {
+    const rows = await view.select(NODES_DAYS, { where: [["dimension", "=", by[0]!], ["day", "in", days]] });
+    for (const [day, own] of Map.groupBy(rows, (row) => row.day)) {
+      yield [
+        day,
+        own.flatMap(({ value, nodes }): Counted[] => nodes > 0 || by[0] === "network" ? [[[value], nodes]] : []),
+      ];
+    }
+    return;
+  }
+  const asked = [...by, ...filter.map(([name]) => name)];
+  for (let start = 0; start < days.length; start += DAYS_PER_READ) {
+    const where = [["day", "in", days.slice(start, start + DAYS_PER_READ)]] as const;
+    for (const { day, groups_json } of await view.select(NODES_DAY_GROUPS, { where })) {
+      const groups: NodeGroups = JSON.parse(groups_json);
+      const measured = asked.every((name) =>
+        groups.values[DIMENSIONS.indexOf(name)]!.some((value) => value !== UNKNOWN)
+      );
+      if (measured) yield [day, countGroups(groups, by, filter)];
+    }
+  }
+}
+
+interface StepDay {
+  readonly period: string;
+  readonly day: string;
+  readonly complete: boolean;
+}
+
+/** A step shows its last day that has a complete run, or else its last day. */
+async function dayOfEachStep(view: View, { first, last, step }: Period & { step: Step }): Promise<StepDay[]> {
+  const all = await view.select(NODES_DAYS, { columns: ["day", "complete"], where: [["dimension", "=", "network"]] });
+  if (all.length === 0) throw new NotPublishedError("daily count of nodes", "crawl");
+  const steps = Map.groupBy(
+    all.filter(({ day }) => day >= first && day <= last),
+    ({ day }) => periodOf(day, step).first,
+  );
+  return Array.from(steps, ([period, days]) => {
+    const { day, complete } = days.findLast((each) => each.complete) ?? days.at(-1)!;
+    return { period, day, complete };
+  });
+}
+
+export async function readTrend(
+  view: View,
+  request: TrendRequest,
+  { limit, ...range }: Period & { step: Step; limit: number },
+): Promise<{ items: Row[]; next_from: string | null }> {
+  const [parsed, steps] = [parseRequest(request), await dayOfEachStep(view, range)];
+  const heads = new Map(steps.slice(0, limit).map((head) => [head.day, head]));
+  const items: Row[] = [], [one, other] = parsed.by as [Dimension, Dimension?];
+  for await (const [day, counts] of countsOf(view, [...heads.keys()], parsed)) {
+    if (items.length + counts.length > ITEMS_MAX) {
+      throw new UsageError(`That series has over ${grouped(ITEMS_MAX)} items. Ask for a longer step or fewer days`);
+    }
+    const { period, complete } = heads.get(day)!;
+    for (const [values, nodes] of counts.sort((a, b) => b[1] - a[1] || (a[0].join() < b[0].join() ? -1 : 1))) {
+      const item: Record<string, string | number | boolean> = { period, day, complete };
+      item[one] = values[0]!;
+      if (other !== undefined) item[other] = values[1]!;
+      item.nodes = nodes;
+      items.push(item);
+    }
+  }
+  return { items, next_from: steps[limit]?.period ?? null };
+}
+
+export interface Leaders {
+  readonly values: readonly string[];
+  /** `nodes` is for each value, and null where the day does not tell. */
+  readonly days: readonly (StepDay & { readonly nodes: readonly (number | null)[] })[];
+}
+
+/** The trend of the `count` values that had the most nodes at the period's start, middle or end. */
+export function readLeaders(
+  reader: TableReader,
+  dimension: Dimension,
+  { count, ...range }: Period & { step: Step; count: number },
+): Promise<Leaders> {
+  return reader.read([NODES_DAYS], async (view) => {
+    const steps = await dayOfEachStep(view, range), days = steps.map(({ day }) => day);
+    if (days.length === 0) return { values: [], days: [] };
+    const rowsOn = (some: readonly string[], ...more: Condition[]): Promise<NodeDayRow[]> =>
+      view.select(NODES_DAYS, { where: [["dimension", "=", dimension], ["day", "in", some], ...more] });
+    const sample = (await rowsOn([days[0]!, days[days.length >> 1]!, days.at(-1)!]))
+      .filter(({ value, nodes }) => nodes > 0 && value !== UNKNOWN && value !== OTHERS).sort((a, b) =>
+        b.nodes - a.nodes
+      );
+    const values = [...new Set(sample.map(({ value }) => value))].slice(0, count);
+    // A day from an old summary lumps some values together: the rare ones, and all of Knots' versions.
+    const lumpsOf = (value: string): string[] => [OTHERS, value.split(" ")[0]!];
+    const byDay = Map.groupBy(
+      await rowsOn(days, ["value", "in", [UNKNOWN, ...values, ...values.flatMap(lumpsOf)]]),
+      ({ day }) => day,
+    );
+    return {
+      values,
+      days: steps.map((step) => {
+        const own = new Map(byDay.get(step.day)?.map(({ value, nodes }) => [value, nodes]));
+        const nodes = values.map((value) =>
+          own.get(value) ?? (own.size === 0 || lumpsOf(value).some((lump) => own.get(lump)) ? null : 0)
+        );
+        return { ...step, nodes };
+      }),
+    };
+  });
+}

@@ -1,0 +1,153 @@
+/** A DNS seed's zone, by Bitcoin Core's doc/dnsseed-policy.md: working nodes, fairly chosen. */
+import { randomInt } from "node:crypto";
+import { BitcensusError } from "../../base/errors.ts";
+import { duration, grouped } from "../../base/text.ts";
+import type { Network } from "../../bitcoin/networks.ts";
+import { formatEndpoint, type Host } from "../../bitcoin/p2p/endpoint.ts";
+import { addressOf, isReserved, networkGroupOf } from "../../bitcoin/p2p/ip_ranges.ts";
+import type { View } from "../../store/view.ts";
+import { type NodeRow, NODES_CENSUS, NODES_HISTORY, NODES_NETWORKS, NODES_SEEN } from "../../tables/census.ts";
+import type { TableReader } from "../../tables/store.ts";
+import { readLastRun, type Run } from "../census_tables.ts";
+import { NotPublishedError } from "../parts.ts";
+
+const DAY_MS = 86_400_000;
+const CLOCK_TOLERANCE_MS = 600_000;
+const TTL_SECONDS = 300;
+/** A good node answered in at least this share of the last day's runs. */
+const ANSWERED_SHARE_MIN = 0.8;
+/** A reply over plain UDP holds 512 bytes, with the question and the name server. */
+const RECORDS = { ipv4: { type: "A", count: 22 }, ipv6: { type: "AAAA", count: 13 } };
+/** The zone's own name gives nodes with these service bits: the whole chain, with witnesses. */
+const USUAL_SERVICES = 0x9;
+/** Each of these is a name, `x` and its hex. They combine bloom filters, witnesses, block filters, pruning and BIP324. */
+const SERVICE_SETS = [
+  0x1,
+  0x5,
+  0x9,
+  0xd,
+  0x49,
+  0x400,
+  0x404,
+  0x408,
+  0x40c,
+  0x448,
+  0x809,
+  0x849,
+  0xc08,
+  0xc09,
+  0xc48,
+  0xc49,
+];
+
+export interface ZoneSettings {
+  readonly network: Network;
+  /** Host names, with no final dot. */
+  readonly origin: string;
+  readonly nameServers: readonly string[];
+  readonly ageMsMax: number;
+  readonly nowMs: number;
+}
+
+function refuse(cause: string): never {
+  throw new BitcensusError(`No zone was written: ${cause}`);
+}
+
+async function checkSound(
+  view: View,
+  run: Run,
+  clearnet: readonly NodeRow[],
+  { ageMsMax, nowMs }: ZoneSettings,
+): Promise<void> {
+  const ageMs = nowMs - Date.parse(run.finished_at);
+  if (ageMs > ageMsMax) {
+    refuse(`the last census is ${duration(ageMs / 1000)} old. Run bitcensus crawl, or raise --max-age`);
+  }
+  if (ageMs < -CLOCK_TOLERANCE_MS) {
+    refuse(`the last census is dated ${run.finished_at}, in the future. Check the clock`);
+  }
+  const since = new Date(nowMs - 7 * DAY_MS).toISOString();
+  const rows = await view.select(NODES_NETWORKS, {
+    columns: ["run_id", "reachable"],
+    where: [["finished_at", ">=", since], ["network", "in", Object.keys(RECORDS)]],
+    unordered: true,
+  });
+  const most = Map.groupBy(rows, (row) => row.run_id).values()
+    .reduce((best, own) => Math.max(best, own.reduce((sum, row) => sum + (row.reachable ?? 0), 0)), 0);
+  if (2 * clearnet.length < most) {
+    refuse(`the last census reached ${grouped(clearnet.length)} IP nodes, under half of this week's ${grouped(most)}`);
+  }
+  if (clearnet.length > 0 && clearnet.every(({ chain }) => chain === null)) {
+    refuse("the last census does not know which chain any node follows. Crawl with your own node at hand");
+  }
+}
+
+/** The nodes that answered often enough. A run that did not test one counts against it, so a newcomer has to wait. */
+async function steadyNodes(view: View, run: Run): Promise<Set<string>> {
+  const since = new Date(Date.parse(run.finished_at) - DAY_MS).toISOString();
+  const runs =
+    (await view.select(NODES_CENSUS, { columns: ["finished_at"], where: [["finished_at", ">", since]] })).length;
+  const rows = await view.select(NODES_HISTORY, {
+    columns: ["host", "port", "checks"],
+    where: [() => "failure IS NULL"],
+  });
+  const answered = (checks: string): number => {
+    let [left, up] = [runs, 0];
+    for (const [, count, check] of checks.matchAll(/(\d+)(\D)/g)) {
+      if (check === "u") up += Math.min(left, Number(count));
+      if ((left -= Number(count)) <= 0) break;
+    }
+    return up;
+  };
+  return new Set(rows.filter(({ checks }) => answered(checks) >= ANSWERED_SHARE_MIN * runs).map(formatEndpoint));
+}
+
+function shuffled<Item>(items: readonly Item[]): Item[] {
+  return items.map((item) => ({ item, place: randomInt(2 ** 47) })).sort((a, b) => a.place - b.place).map(({ item }) =>
+    item
+  );
+}
+
+/** Operators take turns in a random order, however many nodes each has, and no network group is drawn twice. */
+function draw(byGroup: readonly (readonly [group: string, node: NodeRow])[], count: number): NodeRow[] {
+  const oneEach = [...new Map(shuffled(byGroup))];
+  const operators = shuffled([...Map.groupBy(oneEach, ([group, { asn }]) => asn ?? group).values()]);
+  const turns = operators.flatMap((own) => shuffled(own).map(([, node], turn) => ({ node, turn })));
+  return turns.sort((a, b) => a.turn - b.turn).slice(0, count).map(({ node }) => node);
+}
+
+/** Throws, rather than give a zone that would send new nodes to few or stale addresses. */
+export function readZone(reader: TableReader, settings: ZoneSettings): Promise<{ text: string; rows: number }> {
+  const { network, origin, nameServers, nowMs } = settings;
+  return reader.read([NODES_CENSUS, NODES_SEEN, NODES_HISTORY, NODES_NETWORKS], async (view) => {
+    const run = await readLastRun(view);
+    if (run === undefined) throw new NotPublishedError("census", "crawl");
+    const clearnet = await view.select(NODES_SEEN, { where: [["network", "in", Object.keys(RECORDS)]] });
+    await checkSound(view, run, clearnet, settings);
+    const steady = await steadyNodes(view, run);
+    const good = clearnet.filter((node) =>
+      node.chain === "same" && node.port === network.port && steady.has(formatEndpoint(node)) &&
+      (network.name === "regtest" || !isReserved(addressOf(node as Host)))
+    ).map((node) => [networkGroupOf(node as Host), node] as const);
+    const recordsOf = (name: string, services: number): string[] =>
+      Object.entries(RECORDS).flatMap(([family, { type, count }]) => {
+        const bits = BigInt(services),
+          able = good.filter(([, node]) => node.network === family && (node.services & bits) === bits);
+        return draw(able, count).map(({ host }) => `${name} IN ${type} ${host}`);
+      });
+    const usual = recordsOf("@", USUAL_SERVICES);
+    if (usual.length === 0) refuse(`no steady node on our chain serves the whole of it at port ${network.port}`);
+    const records = [...usual, ...SERVICE_SETS.flatMap((services) => recordsOf(`x${services.toString(16)}`, services))];
+    const lines = [
+      `; From the census of ${run.finished_at}, which has ${good.length} good nodes.`,
+      `$ORIGIN ${origin}.`,
+      `$TTL ${TTL_SECONDS}`,
+      `@ IN SOA ${nameServers[0]}. hostmaster.${origin.slice(origin.indexOf(".") + 1)}. ${
+        Math.floor(nowMs / 1000)
+      } 3600 600 604800 ${TTL_SECONDS}`,
+      ...nameServers.map((name) => `@ IN NS ${name}.`),
+      ...records,
+    ];
+    return { text: `${lines.join("\n")}\n`, rows: records.length };
+  });
+}

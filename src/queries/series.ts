@@ -1,0 +1,174 @@
+/** A figure over time, from the index's daily tables, the rich list's runs or the census's days. */
+import { UsageError } from "../base/errors.ts";
+import type { Row, Table, Value } from "../store/declaration.ts";
+import type { Condition } from "../store/query.ts";
+import type { View } from "../store/view.ts";
+import { NODES_DAY_GROUPS, NODES_DAYS } from "../tables/census_past.ts";
+import { AGE_FLOORS, CHAIN_DAYS } from "../tables/chain_figures.ts";
+import type { TableReader } from "../tables/store.ts";
+import { BAND_FLOORS } from "../tally/balances.ts";
+import { type IndexedBlock, readFigures } from "./figures.ts";
+import { readTrend, type TrendRequest } from "./nodes/trends.ts";
+import { emptiedTableError, NotPublishedError } from "./parts.ts";
+import { periodFrom, periodOf, type Step } from "./periods.ts";
+import { DISTINCT, FLOWS, type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
+
+export interface SeriesRequest extends TrendRequest {
+  readonly name: string;
+  /** A year, a month or a date. Both ends are included. */
+  readonly from?: string;
+  readonly to?: string;
+  readonly step: Step;
+  /** The most steps to give. */
+  readonly limit?: number;
+}
+
+/** docs/series.md explains the items' keys. A series of snapshots has no indexed block. */
+export interface Series extends SeriesName, Partial<IndexedBlock> {
+  readonly step: Step;
+  readonly items: readonly Row[];
+  /** Where to go on from, if `limit` cut it short. */
+  readonly next_from: string | null;
+}
+
+/** One step's rows of the totals, and what each of its items starts with. */
+interface Group {
+  readonly rows: readonly Row[];
+  readonly head: Row;
+}
+
+const sumOf = (rows: readonly Row[], column: string): bigint =>
+  rows.reduce((sum, row) => sum + BigInt(row[column]!), 0n);
+
+function totalsItem({ rows, head }: Group, columns: readonly string[], step: Step): Row {
+  const item: Record<string, Value> = Object.assign({}, head);
+  for (const column of columns) {
+    if (column === DISTINCT && step !== "day") {
+      item[column] = null;
+      item[`${column}_daily_mean`] = Math.round(100 * Number(sumOf(rows, column)) / rows.length) / 100;
+    } else item[column] = FLOWS.includes(column) ? sumOf(rows, column) : rows.at(-1)![column]!;
+  }
+  return item;
+}
+
+/** A table leaves out its empty sizes and ages. A series has them all, so that each has its "or more". */
+function partItems({ key }: Table, { rows, head }: Group, parts: readonly Row[]): Row[] {
+  const supply = Number(rows.at(-1)!.supply_sat);
+  const share = (balance: bigint): number | null => supply === 0 ? null : Number(balance) / supply;
+  if (key[1] === "script_type") {
+    return parts.map(({ script_type, coins, balance_sat, reused_sat }) =>
+      Object.assign({}, head, {
+        script_type,
+        coins,
+        balance_sat,
+        reused_sat,
+        supply_share: share(balance_sat as bigint),
+      }) as Row
+    );
+  }
+  const [byAge, count] = key[1] === "bucket" ? [false, "addresses"] : [true, "coins"], countOrMore = `${count}_or_more`;
+  let [countLeft, balanceLeft] = [sumOf(parts, count), sumOf(parts, "balance_sat")];
+  return (byAge ? AGE_FLOORS : BAND_FLOORS).map((floor, bucket) => {
+    const part = parts.find((row) => row[key[1]!] === (byAge ? floor : bucket));
+    const item: Record<string, Value> = Object.assign(
+      {},
+      head,
+      byAge ? { min_age_days: floor } : { bucket, floor_sat: BigInt(floor) },
+    ) as Row;
+    const [own, balance] = [part?.[count] as bigint ?? 0n, part?.balance_sat as bigint ?? 0n];
+    item[count] = own;
+    item.balance_sat = balance;
+    item.supply_share = share(balance);
+    item[countOrMore] = countLeft;
+    item.balance_or_more_sat = balanceLeft;
+    item.supply_share_or_more = share(balanceLeft);
+    countLeft -= own;
+    balanceLeft -= balance;
+    return item;
+  });
+}
+
+async function itemsOf(
+  view: View,
+  { totals, parts, columns }: SeriesSource,
+  groups: readonly Group[],
+  step: Step,
+): Promise<Row[]> {
+  if (parts === undefined) return groups.map((group) => totalsItem(group, columns, step));
+  const key = parts.key[0]!, ends = groups.map(({ rows }) => rows.at(-1)!);
+  const found = ends.length === 0
+    ? []
+    : await view.select(parts, { where: [[key, "in", ends.map((row) => row[key]!)]] });
+  const byEnd = Map.groupBy(found, (row) => row[key]);
+  const [count, total] = "addresses" in parts.columns ? ["addresses", "funded_addresses"] : ["coins", "coins"];
+  return groups.flatMap((group, index) => {
+    const own = byEnd.get(ends[index]![key]!) ?? [];
+    if (sumOf(own, count) === ends[index]![total]) return partItems(parts, group, own);
+    throw emptiedTableError(parts.name, totals === CHAIN_DAYS ? "index --full" : "rich-list");
+  });
+}
+
+/** The days must follow one another by height, up to the indexed block. */
+function checkWhole(days: readonly Row[], height: number): void {
+  const linked = days.every((row, index) => row.first_height === (days[index - 1]?.last_height as number ?? 0) + 1);
+  if (!linked || (days.at(-1)?.last_height ?? 0) !== height) throw emptiedTableError(CHAIN_DAYS.name, "index --full");
+}
+
+export async function readSeries(
+  reader: TableReader,
+  { name, from, to, step, limit = Infinity, by, where }: SeriesRequest,
+): Promise<Series> {
+  const source = seriesNamed(name), { definition, totals, parts, columns } = source;
+  const { first, last } = periodFrom(from, to);
+  if (totals === NODES_DAYS) {
+    const read = (view: View): ReturnType<typeof readTrend> =>
+      readTrend(view, { by, where }, { first, last, step, limit });
+    return { name, definition, step, ...await reader.read([NODES_DAYS, NODES_DAY_GROUPS], read) };
+  }
+  if ((by ?? where) !== undefined) throw new UsageError(`by and where go only with ${NODES_DAYS.name}`);
+  const work = async (view: View, block?: IndexedBlock): Promise<Series> => {
+    const always = block ? ["day", "first_height", "last_height"] : ["day", "height"];
+    const all = await view.select(totals, {
+      columns: [...always, ...parts ? ["supply_sat", "coins", "funded_addresses"] : columns],
+    });
+    if (block !== undefined) checkWhole(all, block.indexed_height);
+    else if (all.length === 0) throw new NotPublishedError("kept rich list", "rich-list");
+    const within = all.filter(({ day }) => day! >= first && day! <= last);
+    const steps = [...Map.groupBy(within, ({ day }) => periodOf(day as string, step).first)];
+    const groups = steps.slice(0, limit).map(([period, rows]): Group => {
+      const [end, lastRow] = [periodOf(period, step).last, rows.at(-1)!];
+      const complete = first <= period && end <= last && end < all.at(-1)!.day!;
+      return {
+        rows,
+        head: block
+          ? { period, height: lastRow.last_height!, complete }
+          : { period, day: lastRow.day!, height: lastRow.height! },
+      };
+    });
+    return {
+      name,
+      definition,
+      step,
+      ...block,
+      items: await itemsOf(view, source, groups, step),
+      next_from: steps[limit]?.[0] ?? null,
+    };
+  };
+  const tables = parts ? [totals, parts] : [totals];
+  return await (totals === CHAIN_DAYS ? readFigures(reader, tables, work) : reader.read(tables, work));
+}
+
+/** The first and the last day of a series that lie between `from` and `to`. None if it has no rows there. */
+export async function readEnds(
+  reader: TableReader,
+  { name, from, to }: Pick<SeriesRequest, "name" | "from" | "to">,
+): Promise<string[]> {
+  const { totals } = seriesNamed(name), period = periodFrom(from, to);
+  const where: Condition[] = [["day", ">=", period.first], ["day", "<=", period.last]];
+  const ends = await reader.read(
+    [totals],
+    (view) =>
+      Array.fromAsync([false, true], (last) => view.select(totals, { columns: ["day"], where, last, limit: 1 })),
+  );
+  return ends.flat().map(({ day }) => day as string);
+}

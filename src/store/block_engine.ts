@@ -1,0 +1,191 @@
+/** The operations on `by block` tables: load them by key ranges, and apply a block together with its undo data. */
+import { BitcensusError } from "../base/errors.ts";
+import type { Table, Value } from "./declaration.ts";
+import type { TableRows, View } from "./view.ts";
+import type { EncodedRows, RowEncoding } from "./row_batch.ts";
+
+/** For how many blocks the undo data is kept. */
+export const JOURNAL_BLOCKS = 288;
+
+/** The block that the tables are complete through. */
+export interface IndexPosition {
+  readonly height: number;
+  readonly hash: string;
+  /** It and the blocks before it, oldest first. */
+  readonly recent: readonly { readonly height: number; readonly hash: string }[];
+}
+
+export type AuditKind = "node" | "snapshot" | "site";
+
+/** An audit's verdict. */
+export interface Audit {
+  readonly against: AuditKind;
+  readonly passed: boolean;
+  readonly height: number;
+  readonly at: string;
+  /** Of a failed audit: what a later one must check again to clear it. Absent from older verdicts. */
+  readonly unresolved?: Unresolved;
+}
+
+export interface Unresolved {
+  /** Only a snapshot audit, which checks every balance, will do. */
+  readonly every_balance: boolean;
+  /** Addresses whose balance was wrong. */
+  readonly balances: readonly string[];
+  /** Addresses whose totals, count or heights were wrong. Only a site's figures can check those. */
+  readonly totals: readonly string[];
+  /** A row of a `derived` table was wrong, which only a rebuild mends. */
+  readonly figures?: true;
+}
+
+/** Some values of one row as of the last commit. If the table no longer has them, it was emptied or restored. */
+export type Sentinel = Readonly<Record<string, string | number>>;
+
+/** What is known of how the tables came to be. */
+export interface Provenance {
+  /** Null if another program built them, or has written to them since. */
+  readonly buildId: string | null;
+  /** False once a reorg was undone by subtraction. Amounts and counts are exact either way. */
+  readonly heightsExact: boolean;
+  readonly audit: Audit | null;
+  /** The store format of the build. Columns and tables of a later one stay empty until a rebuild. Undefined means 1. */
+  readonly format?: number;
+  /** Null if the table is empty. Undefined if none was recorded. */
+  readonly sentinel?: Sentinel | null;
+  /** Set if this user may not read the provenance, so that the other fields are only the cautious defaults. */
+  readonly hidden?: boolean;
+}
+
+export interface IndexTip extends IndexPosition, Provenance {
+  readonly updatedAt: string;
+}
+
+export interface TableChanges {
+  readonly table: string;
+  readonly rows: readonly object[];
+  /** Rows whose key starts with one of these are deleted first. */
+  readonly removed: readonly Value[];
+  /** If set, only those whose key goes on with this are. */
+  readonly removedAt?: number;
+  /** At least the stored rows that these replace or remove, if the caller knows them. It saves ClickHouse a read. */
+  readonly before?: readonly object[];
+}
+
+/** All that some `derived` tables are to hold. */
+export interface DerivedRows {
+  readonly tables: readonly Table[];
+  /** It may be called again, if the write is. */
+  pages(): Iterable<TableRows>;
+}
+
+/** One block applied or undone. */
+export interface BlockCommit {
+  /** It is refused unless the tables are still at this block. */
+  readonly from: string;
+  readonly to: IndexPosition;
+  readonly changes: readonly TableChanges[];
+  /** For an applied block: how to undo it. */
+  readonly journal?: string;
+  readonly heightsExact: boolean;
+  readonly sentinel?: Sentinel | null;
+  readonly time: string;
+}
+
+/** How far a build's load has got. */
+export interface LoadMarker {
+  readonly buildId: string;
+  /** The key ranges below this one are in the store. */
+  readonly nextBucket: number;
+  /** Of the first table. */
+  readonly rowCount: number;
+  /** Of all the other tables together. */
+  readonly otherRowCount?: number;
+  readonly sentinel?: Sentinel;
+}
+
+/** The keys from `from` up to but not including `to`. Undefined means no bound. */
+export interface KeyRange {
+  readonly from: string | undefined;
+  readonly to: string | undefined;
+  /** A number that no other range of the build has. */
+  readonly firstBucket: number;
+}
+
+/** Makes a loaded range durable, and records the marker. Ranges are committed one at a time, in key order. */
+export type CommitRange = (marker: LoadMarker) => Promise<void>;
+
+/** New tables that are being filled out of readers' sight. */
+export interface BlockLoad extends AsyncDisposable {
+  /** As it was when the load was opened. Any rows beyond it are dropped or replaced. */
+  readonly marker: LoadMarker;
+  readonly format: RowEncoding["format"];
+  /** How many ranges may be loading at once. If it is 1, they come in key order. */
+  readonly concurrency: number;
+  /** How many more ranges it can take, if there is a limit. */
+  readonly rangesMax?: number;
+  loadRange(range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<CommitRange>;
+  /** Puts the tables in place of the live ones. Resolves to anything that the operator should be told. */
+  publish(tip: IndexTip & { readonly buildId: string }, signal: AbortSignal, derived?: DerivedRows): Promise<string[]>;
+}
+
+export interface BlockReader {
+  readonly description: string;
+  /**
+   * Undefined, without calling `work`, if nothing has been published. An engine without snapshots throws
+   * `IndexMovedError` once the tables have moved on from `tip`.
+   */
+  read<T>(work: (view: View, tip: IndexTip) => Promise<T>): Promise<T | undefined>;
+}
+
+export interface BlockEngine extends BlockReader {
+  /** Set if the tables are kept on this box. */
+  readonly localFolder: string | undefined;
+  journal(blockHash: string): Promise<string | undefined>;
+  commit(commit: BlockCommit): Promise<void>;
+  /** Checks or creates some of the `derived` or `optional` tables. Call it before they are read or written. */
+  prepareMore(tables: readonly Table[]): Promise<void>;
+  /** It is refused unless the tables are still at this block. */
+  replaceDerived(blockHash: string, derived: DerivedRows): Promise<void>;
+  /** Replaces the verdict with `update` of it. Does nothing if another build has replaced the one audited. */
+  recordAudit(buildId: string | null, update: (audit: Audit | null) => Audit): Promise<void>;
+  /** Throws if a rebuild could not be published. `optional` are the tables of that kind which it is to load. */
+  checkCanRebuild(optional?: readonly Table[]): Promise<void>;
+  /** Resumes this build's load, or drops any other's and begins. At most `threads` ranges will be loading at once. */
+  openLoad(buildId: string, threads: number, optional?: readonly Table[]): Promise<BlockLoad>;
+}
+
+/** Who is about to write, for an engine that has no locks. */
+export interface BlockWriter {
+  readonly name: string;
+  readonly takeOver: boolean;
+}
+
+/** Another writer changed the tables first. Nothing was written. */
+export class IndexMovedError extends BitcensusError {
+  override name = "IndexMovedError";
+
+  constructor() {
+    super("Another writer changed the index meanwhile. Run one follower for each store");
+  }
+}
+
+/** The live tables can be followed, but a build could not replace them. */
+export class RebuildRefusedError extends BitcensusError {}
+
+export class BuildReplacedError extends BitcensusError {
+  override name = "BuildReplacedError";
+
+  constructor() {
+    super("A build from another data folder has taken this one's place in the store. Let that one finish");
+  }
+}
+
+export function tipAfter<Tip extends IndexTip>(tip: Tip, { to, heightsExact, sentinel, time }: BlockCommit): Tip {
+  return { ...tip, ...to, heightsExact: tip.heightsExact && heightsExact, sentinel, updatedAt: time };
+}
+
+export function tableNamed(tables: readonly Table[], name: string): Table {
+  const table = tables.find((each) => each.name === name);
+  if (table === undefined) throw new BitcensusError(`A newer bitcensus has written to ${name}. Upgrade this one`);
+  return table;
+}

@@ -1,0 +1,254 @@
+import {
+  type ClickHouseClient,
+  ClickHouseError,
+  ClickHouseLogLevel,
+  createClient,
+  parseError,
+} from "@clickhouse/client-web";
+import { Buffer } from "node:buffer";
+import { NEVER, withTimeout } from "../../base/abort.ts";
+import { BitcensusError, messageOf, StoreUnavailableError } from "../../base/errors.ts";
+import { sendOnceClient } from "../../base/http_client.ts";
+import { printable } from "../../base/text.ts";
+import { type Row, withBigIntsAsText } from "../declaration.ts";
+import type { FoundColumn } from "../shape.ts";
+import { clickHouseOrigin, type ClickHouseTarget, describeTarget, readRootCertificate } from "../target.ts";
+import { Watchdog } from "../watchdog.ts";
+import { storageOf } from "./shards.ts";
+
+const REQUEST_TIMEOUT_MS = 3_600_000;
+const PROBE_TIMEOUT_MS = 10_000;
+const ROWS_PER_INSERT = 100_000;
+
+export type Settings = Readonly<Record<string, string | number>>;
+
+const READING: Settings = {
+  output_format_json_quote_64bit_integers: 1,
+  date_time_output_format: "iso",
+  select_sequential_consistency: 1,
+  // A shard that is down must be an error, whatever the user's profile says.
+  skip_unavailable_shards: 0,
+  optimize_skip_unused_shards: 1,
+  // A block's addresses are listed in the query.
+  max_query_size: 64e6,
+};
+const WRITING: Settings = {
+  // The server replies only once the statement has finished, so that a failure gets an error status.
+  wait_end_of_query: 1,
+  async_insert: 0,
+  date_time_input_format: "best_effort",
+  input_format_skip_unknown_fields: 0,
+  // On replicated tables, these are what sequential reads rest on. Other tables ignore them.
+  insert_quorum: "auto",
+  insert_quorum_parallel: 0,
+  // A Distributed table would otherwise reply before its shards have the rows.
+  insert_distributed_sync: 1,
+  skip_unavailable_shards: 0,
+};
+
+export const ACCESS_DENIED = "497";
+const UNKNOWN_DATABASE = "81";
+/** Too many queries or parts, a lost socket, a read-only replica, a shard that is down, no quorum, an unknown outcome, a lost Keeper. */
+const TEMPORARY = /^(202|252|209|210|242|279|285|286|289|319|999)$/;
+const REMEDIES: Readonly<Record<string, string>> = {
+  516: "Check the user and password",
+  194: "Check the user and password",
+  164: "The user's profile must not be readonly = 1",
+  243: "Free disk space on the server, then run the same command",
+  [ACCESS_DENIED]: "Grant the right, or have the owner apply the files in schema/clickhouse",
+};
+
+/** A string as SQL. */
+export function literal(text: string): string {
+  return `'${text.replace(/[\\']/g, "\\$&")}'`;
+}
+
+/** The server's own code for a failure, such as `241`. */
+export function serverCodeOf(error: unknown): string | undefined {
+  const cause = (error as Error | null)?.cause;
+  return cause instanceof ClickHouseError ? cause.code : undefined;
+}
+
+/**
+ * The rows of a JSONEachRow reply. A failure after the status line arrives as the end of the body: from version 23.9 to
+ * 25.10 as a last row, `{"exception": "…"}`, and in other versions as plain text.
+ */
+async function* rowsIn<Result>(body: ReadableStream): AsyncGenerator<Result[]> {
+  let rest = "";
+  for await (const chunk of body.pipeThrough(new TextDecoderStream())) {
+    rest += chunk;
+    // A row may be megabytes long, and must not be searched again for each chunk.
+    if (!chunk.includes("\n")) continue;
+    const lines = rest.split("\n");
+    const failureAt = lines.findIndex((line) => !line.startsWith("{") || /^\{\s*"exception"\s*:/.test(line));
+    // With no failure that is -1, which keeps back just the unfinished last line.
+    rest = lines.splice(failureAt).join("\n");
+    if (lines.length > 0) yield lines.map((line) => JSON.parse(line));
+  }
+  if (rest.trim() === "") return;
+  throw parseError(/Code: \d+\..*/s.exec(rest)?.[0] ?? "its reply ends in the middle of a row");
+}
+
+/** One database of a ClickHouse server, over HTTP. 64-bit integers come back as text. */
+export class ClickHouse implements AsyncDisposable {
+  readonly description: string;
+  readonly #target: ClickHouseTarget;
+  readonly #http: { readonly reading: Deno.HttpClient; readonly writing: Deno.HttpClient };
+  readonly #reader: ClickHouseClient;
+  readonly #writer: ClickHouseClient;
+  /** Aborts the requests under way when the server has vanished. */
+  #vanished = new AbortController();
+  readonly #watchdog = new Watchdog(() => this.#answers(), () => {
+    this.#vanished.abort(new Error("the server has stopped answering"));
+    this.#vanished = new AbortController();
+  });
+
+  constructor(target: ClickHouseTarget) {
+    this.description = describeTarget(target);
+    this.#target = target;
+    const { sslRootCert } = target;
+    const trust = sslRootCert === undefined ? {} : { caCerts: [readRootCertificate(sslRootCert)] };
+    this.#http = { reading: Deno.createHttpClient(trust), writing: sendOnceClient(trust) };
+    this.#reader = this.#connect(target.database, this.#http.reading);
+    this.#writer = this.#connect(target.database, this.#http.writing);
+  }
+
+  pages<Result = Row>(sql: string, settings: Settings = {}, signal?: AbortSignal): AsyncIterable<Result[]> {
+    return this.#request(this.#reader, `${sql} \nFORMAT JSONEachRow`, { ...READING, ...settings }, signal);
+  }
+
+  async query<Result = Row>(sql: string): Promise<Result[]> {
+    return (await Array.fromAsync(this.pages<Result>(sql, { wait_end_of_query: 1 }))).flat();
+  }
+
+  async command(sql: string, settings: Settings = {}, client: ClickHouseClient = this.#writer): Promise<void> {
+    await Array.fromAsync(this.#request(client, sql, { ...WRITING, ...settings }));
+  }
+
+  async insert(table: string, rows: readonly object[], settings: Settings = {}): Promise<void> {
+    for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+      const lines = rows.slice(start, start + ROWS_PER_INSERT)
+        .map((row) => JSON.stringify(withBigIntsAsText(row)));
+      await this.command(`INSERT INTO ${table} FORMAT JSONEachRow\n${lines.join("\n")}`, settings);
+    }
+  }
+
+  /** Runs an `INSERT … FORMAT` on rows that are compressed with Zstandard. */
+  upload(sql: string, body: Uint8Array<ArrayBuffer>): Promise<void> {
+    // The client sends only text, so the statement is moved from its request's body into the URL.
+    const client = this.#connect(this.#target.database, this.#http.writing, (url, request) => {
+      const headers = new Headers((request as RequestInit).headers);
+      headers.set("content-encoding", "zstd");
+      return fetch(`${url}&query=${encodeURIComponent(sql)}`, { ...request, headers, body });
+    });
+    return this.command(sql, {}, client);
+  }
+
+  /** Drops each partition whose rows, taken together, meet `condition`. */
+  async dropPartitions(table: string, condition: string): Promise<void> {
+    const found = await this.query<{ id: string }>(
+      `SELECT _partition_id AS id FROM ${table} GROUP BY id HAVING ${condition}`,
+    );
+    for (const { id } of found) {
+      await this.command(`ALTER TABLE ${storageOf(await this.engines(), table)} DROP PARTITION ID ${literal(id)}`, {
+        max_partition_size_to_drop: 0,
+      });
+    }
+  }
+
+  /** The engine of each table and view that this user can see. Undefined if there is no such database. */
+  async engines(): Promise<Map<string, string> | undefined> {
+    try {
+      const rows = await this.query<{ name: string; engine: string }>(
+        "SELECT name, engine FROM system.tables WHERE database = currentDatabase()",
+      );
+      return new Map(rows.map(({ name, engine }) => [name, engine]));
+    } catch (error) {
+      if (serverCodeOf(error) === UNKNOWN_DATABASE) return undefined;
+      throw error;
+    }
+  }
+
+  /** Each type is cut to its first word. */
+  columns(table: string): Promise<FoundColumn[]> {
+    return this.query<FoundColumn>(
+      `SELECT name, extract(type, '^\\\\w+') AS type, false AS required FROM system.columns
+       WHERE database = currentDatabase() AND table = ${literal(table)} ORDER BY position`,
+    );
+  }
+
+  createDatabase(): Promise<void> {
+    const name = this.#target.database.replace(/[\\`]/g, "\\$&");
+    return this.command(`CREATE DATABASE IF NOT EXISTS \`${name}\``, {}, this.#connect("system", this.#http.writing));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return Promise.try(() => Object.values(this.#http).forEach((client) => client.close()));
+  }
+
+  async *#request<Result>(
+    client: ClickHouseClient,
+    query: string,
+    settings: Settings,
+    signal = NEVER,
+  ): AsyncGenerator<Result[]> {
+    // The client takes over the `onabort` of the signal that it is given, so it gets one of its own.
+    const abort_signal = AbortSignal.any([signal, this.#vanished.signal]);
+    let pages: AsyncGenerator<Result[]> | undefined;
+    try {
+      signal.throwIfAborted();
+      const { stream } = await this.#watchdog.watch(
+        client.exec({ query, clickhouse_settings: settings, abort_signal }),
+      );
+      pages = rowsIn<Result>(stream);
+      for (let next; !(next = await this.#watchdog.watch(pages.next())).done;) yield next.value;
+    } catch (error) {
+      signal.throwIfAborted();
+      throw this.#explained(abort_signal.reason ?? error);
+    } finally {
+      await pages?.return(undefined);
+    }
+  }
+
+  /** Any reply will do, even a refusal. */
+  #answers(): Promise<boolean> {
+    return withTimeout(PROBE_TIMEOUT_MS, NEVER, async (signal) => {
+      await (await fetch(`${clickHouseOrigin(this.#target)}/ping`, { signal, client: this.#http.writing })).bytes();
+      return true;
+    });
+  }
+
+  #connect(
+    database: string,
+    client: Deno.HttpClient,
+    send: typeof fetch = fetch,
+  ): ClickHouseClient {
+    // The client passes these to btoa, which takes bytes and not text.
+    const [username, password] = [this.#target.user, this.#target.password ?? ""]
+      .map((text) => Buffer.from(text).toString("latin1"));
+    return createClient({
+      url: clickHouseOrigin(this.#target),
+      database,
+      username,
+      password,
+      application: "bitcensus",
+      request_timeout: REQUEST_TIMEOUT_MS,
+      log: { level: ClickHouseLogLevel.OFF },
+      fetch: (url, request) => send(url, { ...request, client }),
+    });
+  }
+
+  #explained(cause: unknown): BitcensusError {
+    const answered = cause instanceof ClickHouseError;
+    const detail = answered ? `${cause.type}, code ${cause.code}` : messageOf((cause as Error).cause ?? "no reply");
+    const remedy = answered
+      ? REMEDIES[cause.code]
+      : "Check that this is the server's HTTP port, and whether it speaks TLS";
+    // A failed fetch quotes its whole URL.
+    const said = `${messageOf(cause).trim().slice(0, 600)} (${detail})`.replace(/\/\?\S+?(?=\)|\s|$)/g, "");
+    return new (answered && !TEMPORARY.test(cause.code) ? BitcensusError : StoreUnavailableError)(
+      `Cannot use ${this.description}: ${printable(said)}${remedy === undefined ? "" : `. ${remedy}`}`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,248 @@
+/**
+ * A declared table in ClickHouse's words. ClickHouse has no transactions, so most tables are views that pick the
+ * committed rows out of a backing table.
+ */
+import { type Column, type ColumnType, type Table, visibleColumns } from "../declaration.ts";
+import type { ExpectedColumn } from "../shape.ts";
+import { CLUSTER, shardNameOf } from "./shards.ts";
+
+const TYPES: Readonly<Record<ColumnType, string>> = {
+  text: "String",
+  int: "Int32",
+  uint32: "Int64",
+  bigint: "Int64",
+  float: "Float64",
+  boolean: "Bool",
+  time: "DateTime64(3, 'UTC')",
+  date: "Date",
+  json: "String",
+};
+const DURABLE = ["fsync_after_insert = 1", "fsync_part_directory = 1"];
+
+export const COMMITS = "address_index_commits";
+export const BATCHES = "address_index_batches";
+
+export interface BackingColumn {
+  readonly name: string;
+  readonly type: string;
+  readonly default?: Column["default"];
+  readonly added?: boolean;
+}
+
+/** A table that holds rows, and the view that shows them if there is one. */
+export interface Backing {
+  readonly name: string;
+  readonly about?: string;
+  readonly columns: readonly BackingColumn[];
+  readonly engine: string;
+  readonly partition?: { readonly by: string; readonly unusedId: string };
+  readonly orderBy: readonly string[];
+  readonly settings: readonly string[];
+  /** The column by which its rows may be spread over a cluster. */
+  readonly shardBy?: string;
+  /** `addedColumns` are those that an older view lacks. */
+  readonly view?: { readonly name: string; readonly select: string; readonly addedColumns: readonly string[] };
+}
+
+/** The id of a partition by text is a hash of that text. */
+const partitionByText = (by: string): Backing["partition"] => ({ by, unusedId: "0".repeat(32) });
+
+function backingColumns(entries: readonly [string, Column][], prefix = ""): BackingColumn[] {
+  return entries.map(([name, column]) => ({
+    name: prefix + name,
+    type: column.clickhouse ?? (column.nullable ? `Nullable(${TYPES[column.type]})` : TYPES[column.type]),
+    default: column.default,
+    added: Boolean(column.since),
+  }));
+}
+
+function viewOf(table: Table, select: string): Backing["view"] {
+  return {
+    name: table.name,
+    select,
+    addedColumns: visibleColumns(table).filter(([, { since }]) => since).map(([name]) => name),
+  };
+}
+
+/** Each row carries its run's key. A run is visible once the table that commits it has a row with that key. */
+function runBacking(table: Table): Backing {
+  const { committedBy, publication } = table;
+  const commits = committedBy && backingNameOf(committedBy);
+  const hidden = Object.keys(table.columns).filter((column) => table.columns[column]!.hidden);
+  const shown = publication === "replaced"
+    ? commits ? ` WHERE run = (SELECT max(run) FROM ${commits})` : " ORDER BY run DESC LIMIT 1"
+    : commits
+    ? ` WHERE run IN (SELECT run FROM ${commits})`
+    : "";
+  return {
+    name: backingNameOf(table),
+    about: committedBy ? undefined : "A run's row here is written last, and commits its rows in the other tables.",
+    columns: [{ name: "run", type: "String" }, ...backingColumns(Object.entries(table.columns))],
+    engine: "ReplacingMergeTree",
+    partition: publication === "replaced" ? partitionByText("run") : undefined,
+    orderBy: committedBy ? ["run", ...table.key] : ["run"],
+    settings: DURABLE,
+    view: viewOf(
+      table,
+      `SELECT * EXCEPT (${["run", ...hidden].join(", ")}) FROM ${backingNameOf(table)} FINAL${shown}`,
+    ),
+  };
+}
+
+function keyedBacking(table: Table): Backing {
+  const { version, key } = table;
+  return {
+    name: backingNameOf(table),
+    columns: [...backingColumns(visibleColumns(table)), ...version ? [] : [{ name: "sequence", type: "UInt64" }]],
+    engine: `ReplacingMergeTree(${version ?? "sequence"})`,
+    orderBy: table.order ?? key,
+    settings: DURABLE,
+    view: viewOf(table, `SELECT *${version ? "" : " EXCEPT sequence"} FROM ${backingNameOf(table)} FINAL`),
+  };
+}
+
+function blockBacking(table: Table): Backing {
+  const { key } = table;
+  const values = visibleColumns(table).filter(([column]) => !key.includes(column));
+  const image = (
+    prefix: string,
+  ): BackingColumn[] => [{ name: `${prefix}deleted`, type: "Bool" }, ...backingColumns(values, prefix)];
+  const committed = (column: string): string => `if(sequence <= shown.2, is_${column}, was_${column})`;
+  const select = [
+    `WITH (SELECT (argMax(build, sequence), max(sequence)) FROM ${COMMITS}) AS shown`,
+    `SELECT\n  ${[...key, ...values.map(([column]) => `${committed(column)} AS ${column}`)].join(",\n  ")}`,
+    `FROM ${backingNameOf(table)} FINAL`,
+    `WHERE build = shown.1 AND NOT ${committed("deleted")}`,
+  ].join("\n");
+  return {
+    name: backingNameOf(table),
+    about:
+      "A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.",
+    columns: [
+      { name: "build", type: "LowCardinality(String)" },
+      ...backingColumns(visibleColumns(table).filter(([column]) => key.includes(column))),
+      { name: "sequence", type: "UInt64" },
+      ...image("is_"),
+      ...image("was_"),
+    ],
+    engine: "ReplacingMergeTree(sequence)",
+    partition: partitionByText("build"),
+    orderBy: ["build", ...key],
+    shardBy: table.derived ? undefined : key[0],
+    settings: ["index_granularity = 1024", ...DURABLE],
+    view: viewOf(table, select),
+  };
+}
+
+const columnsOf = (types: Readonly<Record<string, string>>): BackingColumn[] =>
+  Object.entries(types).map(([name, type]) => ({ name, type }));
+
+/** ClickHouse's counterpart of the SQL engines' `block log` tables. */
+const BLOCK_LOG: readonly Backing[] = [{
+  name: COMMITS,
+  about: "Written last: the row with the highest sequence says which build is shown, and through which batch.",
+  columns: columnsOf({
+    id: "Int32",
+    sequence: "UInt64",
+    build: "String",
+    indexed_height: "Int32",
+    indexed_hash: "String",
+    recent_hashes: "String",
+    heights_exact: "Bool",
+    updated_at: TYPES.time,
+  }),
+  engine: "ReplacingMergeTree(sequence)",
+  orderBy: ["id"],
+  settings: DURABLE,
+  view: {
+    name: "address_index_meta",
+    select: `SELECT id, indexed_height, indexed_hash, recent_hashes, updated_at FROM ${COMMITS} FINAL`,
+    addedColumns: [],
+  },
+}, {
+  name: BATCHES,
+  about:
+    "Written first: each block applied or undone, whole. Of two batches with one sequence, the server keeps the first.",
+  columns: columnsOf({
+    sequence: "UInt64",
+    build: "String",
+    block_hash: "String",
+    height: "Int32",
+    before_images: "Nullable(String)",
+    step: "String",
+  }),
+  engine: "MergeTree",
+  partition: { by: "intDiv(sequence, 100)", unusedId: "0" },
+  orderBy: ["sequence"],
+  settings: ["non_replicated_deduplication_window = 1000", "index_granularity = 1", ...DURABLE],
+}];
+
+const SUFFIXES: Partial<Record<Table["publication"], string>> = {
+  "replaced": "_runs",
+  "appended": "_runs",
+  "by key": "_log",
+  "by block": "_rows",
+};
+
+export function backingNameOf({ name, publication }: Table): string {
+  return name + (SUFFIXES[publication] ?? "");
+}
+
+function backingOf(table: Table): Backing {
+  if (table.publication === "by block") return blockBacking(table);
+  if (table.publication === "by key") return keyedBacking(table);
+  if (table.publication !== "insert only") return runBacking(table);
+  const orderBy = table.version === undefined ? table.key : [...table.key, table.version];
+  return {
+    name: table.name,
+    columns: backingColumns(visibleColumns(table)),
+    engine: "MergeTree",
+    orderBy,
+    settings: [],
+  };
+}
+
+export function backingsOf(tables: readonly Table[]): Backing[] {
+  const log = tables.some(({ publication, derived }) => publication === "by block" && !derived) ? BLOCK_LOG : [];
+  return [...log, ...tables.filter(({ publication }) => publication !== "block log").map(backingOf)];
+}
+
+function columnSql({ name, type, default: value }: BackingColumn): string {
+  return `${name} ${type}${value === undefined ? "" : ` DEFAULT ${value === "now" ? "now()" : value}`}`;
+}
+
+export function createTableSql({ name, columns, engine, partition, orderBy, settings }: Backing): string {
+  return `CREATE TABLE IF NOT EXISTS ${name} (\n  ${columns.map(columnSql).join(",\n  ")}\n) ENGINE = ${engine}` +
+    `${partition ? ` PARTITION BY ${partition.by}` : ""} ORDER BY (${orderBy.join(", ")})` +
+    (settings.length === 0 ? "" : `\nSETTINGS ${settings.join(", ")}`);
+}
+
+/** The table on each of a cluster's servers, and the one that stands for them all. */
+export function createShardedSql(backing: Backing): string[] {
+  const shard = shardNameOf(backing.name);
+  return [
+    createTableSql({ ...backing, name: `${shard} ON CLUSTER ${CLUSTER}` }),
+    `CREATE TABLE IF NOT EXISTS ${backing.name} AS ${shard}\n` +
+    `ENGINE = Distributed(${CLUSTER}, currentDatabase(), ${shard}, cityHash64(${backing.shardBy}))`,
+  ];
+}
+
+/** A sharded table gains the column on its shards first. */
+export function addColumnStatements(backing: Backing, column: string, { sharded }: { sharded: boolean }): string[] {
+  const names = [...sharded ? [`${shardNameOf(backing.name)} ON CLUSTER ${CLUSTER}`] : [], backing.name];
+  const added = columnSql(backing.columns.find(({ name }) => name === column)!);
+  return names.map((name) => `ALTER TABLE ${name} ADD COLUMN IF NOT EXISTS ${added}`);
+}
+
+/** Replacing a view takes more rights than creating one. */
+export function createViewSql(
+  { name, select }: NonNullable<Backing["view"]>,
+  { replace }: { replace: boolean },
+): string {
+  return `CREATE ${replace ? "OR REPLACE VIEW" : "VIEW IF NOT EXISTS"} ${name} AS\n${select}`;
+}
+
+/** Only a type's first word is compared, so that an inherited table may differ in precision or time zone. */
+export function expectedColumns({ columns }: Backing): ExpectedColumn[] {
+  return columns.map(({ name, type, added = false }) => ({ name, type: type.split("(")[0]!, added }));
+}

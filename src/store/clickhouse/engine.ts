@@ -1,0 +1,183 @@
+import { BitcensusError } from "../../base/errors.ts";
+import type { BlockEngine, BlockReader, BlockWriter } from "../block_engine.ts";
+import { jsonWithBigInts, type Table } from "../declaration.ts";
+import { distinctSql, type Engine, foundTexts, RefusedQueryError, USER_QUERY_SECONDS_MAX } from "../engine.ts";
+import type { View, Writer } from "../view.ts";
+import { claimNetwork, META, readMeta, refuseOtherNetwork, requiredTables } from "../own_tables.ts";
+import { checkShape, otherShapeError } from "../shape.ts";
+import type { ClickHouseTarget } from "../target.ts";
+import { clickHouseBlocks, readCommitted } from "./blocks.ts";
+import { ClickHouse } from "./client.ts";
+import {
+  addColumnStatements,
+  type Backing,
+  backingsOf,
+  createTableSql,
+  createViewSql,
+  expectedColumns,
+} from "./ddl.ts";
+import { isSharded, shardNameOf } from "./shards.ts";
+import { ClickHouseWriter } from "./writer.ts";
+
+const READ_ATTEMPTS = 10;
+
+/** `readonly = 2` would still allow `url()`, `file()` and `remote()`. */
+const USER_QUERY_SETTINGS = {
+  max_threads: 2,
+  max_execution_time: USER_QUERY_SECONDS_MAX,
+  max_memory_usage: 2 ** 30,
+  log_comment: "ip_crawler worklist",
+  readonly: 1,
+};
+
+export class ClickHouseEngine implements Engine {
+  readonly name = "clickhouse";
+  readonly description: string;
+  readonly latest: View;
+  readonly #client: ClickHouse;
+  readonly #networkId: string | undefined;
+
+  constructor(target: ClickHouseTarget, networkId: string | undefined) {
+    this.#client = new ClickHouse(target);
+    this.#networkId = networkId;
+    this.description = this.#client.description;
+    this.latest = new ClickHouseWriter(this.#client);
+  }
+
+  async prepare(tables: readonly Table[]): Promise<void> {
+    const engines = await this.#checkNetwork();
+    const backings = this.#backingsOf(tables);
+    const [ofTables, ofViews]: [string[], string[]] = [[], []];
+    for (const backing of backings) {
+      const sharded = isSharded(engines, backing.name);
+      const pending = engines?.has(backing.name) ? await this.#checkWritable(backing, sharded) : undefined;
+      ofTables.push(
+        ...pending?.flatMap((column) => addColumnStatements(backing, column, { sharded })) ?? [createTableSql(backing)],
+      );
+      ofViews.push(...await this.#viewStatements(backing, engines));
+    }
+    if (engines === undefined) await this.#client.createDatabase();
+    for (const statement of [...ofTables, ...ofViews]) await this.#client.command(statement);
+  }
+
+  async inspect(tables: readonly Table[]): Promise<boolean> {
+    const [engines, backings] = [await this.#client.engines(), this.#backingsOf(tables)];
+    for (const backing of backings) {
+      await this.#viewStatements(backing, engines);
+      if (engines?.has(backing.name)) await this.#checkWritable(backing, isSharded(engines, backing.name));
+    }
+    return backings.every(({ name }) => engines?.has(name));
+  }
+
+  /** ClickHouse has no snapshots, so the work is repeated if a run was committed meanwhile. */
+  async read<T>(tables: readonly Table[], work: (view: View) => Promise<T>): Promise<T> {
+    const engines = await this.#checkNetwork();
+    const present = tables.filter(({ name }) => engines?.has(name));
+    for (const table of present) {
+      if (table.publication === "insert only") await this.#checkShape(backingsOf([table])[0]!);
+      else this.#refuseTableInPlaceOfView(table.name, engines);
+    }
+    const view = new ClickHouseWriter(this.#client, tables.filter((table) => !present.includes(table)));
+    if (tables.length === 1) return await work(view);
+    const committing = present.filter(({ committedBy, publication }) => !committedBy && publication !== "by block");
+    const commits = async (): Promise<string> =>
+      jsonWithBigInts(await Promise.all(committing.map((table) => view.select(table, { limit: 1, last: true }))));
+    for (let attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
+      const before = await commits();
+      const result = await work(view);
+      if (await commits() === before) return result;
+    }
+    throw new BitcensusError(`The tables in ${this.description} keep changing while they are read. Try again`);
+  }
+
+  async write<T>(_lock: string | undefined, work: (writer: Writer) => Promise<T>): Promise<T> {
+    const writer = new ClickHouseWriter(this.#client);
+    await claimNetwork(writer, this.description, this.#networkId);
+    return await work(writer);
+  }
+
+  async meta(name: string): Promise<string | undefined> {
+    return (await this.#client.engines())?.has(META.name) ? await readMeta(this.latest, name) : undefined;
+  }
+
+  async *distinctValues(sql: string, column: string, signal: AbortSignal): AsyncIterable<string[]> {
+    const query = distinctSql(sql, `toString(${column})`);
+    // A subquery's own `SETTINGS readonly = 0` is obeyed, so the server's parser is first asked whether there is one.
+    for await (
+      const nodes of this.#client.pages<{ explain: string }>(`EXPLAIN AST ${query}`, { readonly: 1 }, signal)
+    ) {
+      if (nodes.some(({ explain }) => explain.trim().split(" ")[0] === "Set")) {
+        throw new RefusedQueryError(
+          "It has a SETTINGS clause",
+        );
+      }
+    }
+    for await (const page of this.#client.pages<{ found: string | null }>(query, USER_QUERY_SETTINGS, signal)) {
+      yield foundTexts(page);
+    }
+  }
+
+  async openBlocks(tables: readonly Table[], writer: BlockWriter | undefined): Promise<BlockEngine> {
+    await this.prepare(requiredTables(tables));
+    const blocks = await clickHouseBlocks(this.#client, tables, { writer, networkId: this.#networkId });
+    return { ...blocks, prepareMore: (more) => this.prepare(more) };
+  }
+
+  readBlocks(tables: readonly Table[]): BlockReader {
+    let present = false;
+    return {
+      description: this.description,
+      read: async (work) => {
+        present ||= (await this.#checkNetwork())?.has(tables[0]!.name) ?? false;
+        return present ? await readCommitted(this.#client, work) : undefined;
+      },
+    };
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#client[Symbol.asyncDispose]();
+  }
+
+  /** A job that serves every network needs no `bitcensus_meta`, so its user needs no right to it. */
+  #backingsOf(tables: readonly Table[]): Backing[] {
+    return backingsOf(this.#networkId === undefined ? tables : [META, ...tables]);
+  }
+
+  /** Returns what `ClickHouse.engines` does. */
+  async #checkNetwork(): Promise<Map<string, string> | undefined> {
+    const engines = await this.#client.engines();
+    if (this.#networkId !== undefined && engines?.has(META.name)) {
+      refuseOtherNetwork(this.description, await readMeta(this.latest, "network"), this.#networkId);
+    }
+    return engines;
+  }
+
+  async #checkShape(backing: Backing): Promise<string[]> {
+    const found = await this.#client.columns(backing.name);
+    return checkShape(this.description, { table: backing.name, expected: expectedColumns(backing), found });
+  }
+
+  /** Returns the columns that a migration has yet to add. */
+  async #checkWritable(backing: Backing, sharded: boolean): Promise<string[]> {
+    const { name, partition } = backing;
+    const pending = await this.#checkShape(backing);
+    // These statements change nothing, and fail without the right.
+    await this.#client.command(`INSERT INTO ${name} SELECT * FROM ${name} LIMIT 0`);
+    const local = sharded ? shardNameOf(name) : name;
+    if (partition) await this.#client.command(`ALTER TABLE ${local} DROP PARTITION ID '${partition.unusedId}'`);
+    return pending;
+  }
+
+  #refuseTableInPlaceOfView(name: string, engines: ReadonlyMap<string, string> | undefined): void {
+    if ((engines?.get(name) ?? "View") !== "View") throw otherShapeError(this.description, name, ["it is not a view"]);
+  }
+
+  async #viewStatements({ view }: Backing, engines: ReadonlyMap<string, string> | undefined): Promise<string[]> {
+    if (view === undefined) return [];
+    this.#refuseTableInPlaceOfView(view.name, engines);
+    if (!engines?.has(view.name)) return [createViewSql(view, { replace: false })];
+    // A view keeps the columns that its table had when it was made.
+    const shown = view.addedColumns.length === 0 ? [] : (await this.#client.columns(view.name)).map(({ name }) => name);
+    return view.addedColumns.every((name) => shown.includes(name)) ? [] : [createViewSql(view, { replace: true })];
+  }
+}

@@ -1,0 +1,105 @@
+/** A build is a partition that no view shows yet. Rows that are sent twice have one key, and so count once. */
+import { Buffer } from "node:buffer";
+import { BitcensusError } from "../../base/errors.ts";
+import { grouped } from "../../base/text.ts";
+import { type BlockLoad, BuildReplacedError, type LoadMarker, tableNamed } from "../block_engine.ts";
+import { type Table, visibleColumns } from "../declaration.ts";
+import { readLoadMarker, writeLoadMarker, writeMeta } from "../own_tables.ts";
+import { sendInPieces } from "../row_batch.ts";
+import { writeDerived } from "./block_rows.ts";
+import { type ClickHouse, literal } from "./client.ts";
+import { FORMAT_KEY, readCommit, SHARDS_KEY, writeCommit } from "./commits.ts";
+import { backingNameOf, BATCHES } from "./ddl.ts";
+import { checkShardCount, countShards, isSharded, shardNameOf } from "./shards.ts";
+import { ClickHouseWriter } from "./writer.ts";
+
+/** Each build's sequences start at a multiple of this, above any that a follower of the one before could reach. */
+const SEQUENCES_PER_BUILD = 1e10;
+/** Compressed. Each insert makes a part, and the server has to merge them. */
+const PIECE_BYTES = 8e6;
+
+function insertSql(table: Table): string {
+  const columns = visibleColumns(table).map(([name]) => table.key.includes(name) ? name : `is_${name}`);
+  return `INSERT INTO ${backingNameOf(table)} (${columns.join(", ")}, build) FORMAT Native`;
+}
+
+async function dropOtherBuilds(client: ClickHouse, tables: readonly Table[], buildId: string): Promise<void> {
+  const kept = [buildId, (await readCommit(client))?.buildId ?? buildId].map(literal).join(", ");
+  for (const name of [...tables.map(backingNameOf), BATCHES]) {
+    await client.dropPartitions(name, `any(build) NOT IN (${kept})`);
+  }
+}
+
+async function checkRowCount(client: ClickHouse, tables: readonly Table[], marker: LoadMarker): Promise<void> {
+  const counts = tables.map((table) =>
+    `(SELECT count() FROM ${backingNameOf(table)} FINAL WHERE build = ${literal(marker.buildId)})`
+  );
+  const found = Number((await client.query(`SELECT ${counts.join(" + ")} AS rows`))[0]!.rows);
+  const loaded = marker.rowCount + (marker.otherRowCount ?? 0);
+  if (found === loaded) return;
+  throw new BitcensusError(
+    `${client.description} holds ${grouped(found)} of the ${grouped(loaded)} rows that this build loaded. ` +
+      "Start over with index --full --restart",
+  );
+}
+
+export async function openLoad(
+  client: ClickHouse,
+  tables: readonly Table[],
+  buildId: string,
+  threads: number,
+): Promise<BlockLoad> {
+  const meta = new ClickHouseWriter(client);
+  const saved = await readLoadMarker(meta);
+  let marker: LoadMarker & { readonly shards?: number } = saved?.buildId === buildId
+    ? saved
+    : { buildId, nextBucket: 0, rowCount: 0 };
+  const checkNotReplaced = async (): Promise<void> => {
+    if ((await readLoadMarker(meta))?.buildId !== buildId) throw new BuildReplacedError();
+  };
+  if (marker !== saved) await writeLoadMarker(meta, marker);
+  await dropOtherBuilds(client, tables, buildId);
+  const engines = await client.engines();
+  // Replicas stay consistent for readers only if inserts reach their quorum one at a time.
+  const backings = tables.map(backingNameOf);
+  const sharded = isSharded(engines, backings[0]!);
+  const replicated = [...backings, ...backings.map(shardNameOf)].some((name) =>
+    engines?.get(name)?.startsWith("Replicated")
+  );
+  return {
+    marker,
+    format: "clickhouse native",
+    concurrency: replicated ? 1 : threads,
+    async loadRange(_range, rows) {
+      await sendInPieces(
+        rows,
+        PIECE_BYTES,
+        (table, frames) => client.upload(insertSql(tableNamed(tables, table)), Buffer.concat(frames)),
+      );
+      return async (reached) => {
+        await checkNotReplaced();
+        if (marker.shards !== undefined) await checkShardCount(client, backings[0]!, marker.shards);
+        const shards = marker.shards ?? (sharded ? await countShards(client, backings[0]!) : undefined);
+        const next = { ...reached, shards };
+        await writeLoadMarker(meta, next);
+        marker = next;
+      };
+    },
+    async publish(tip, _signal, derived) {
+      await checkNotReplaced();
+      await checkRowCount(client, tables, marker);
+      if (derived !== undefined) await writeDerived(client, derived, { build: buildId, sequence: 0 });
+      const live = await readCommit(client);
+      // The live build's values stay too, in case the commit never comes.
+      const record = (key: string, before: number | undefined, after: number | undefined): Promise<void> =>
+        writeMeta(meta, key, JSON.stringify({ ...live && { [live.buildId]: before }, [buildId]: after }));
+      await record(FORMAT_KEY, live?.format, tip.format);
+      if (sharded) await record(SHARDS_KEY, live?.shards, marker.shards);
+      const generation = Math.floor((live?.sequence ?? 0) / SEQUENCES_PER_BUILD) + 1;
+      await writeCommit(client, { ...tip, sequence: generation * SEQUENCES_PER_BUILD });
+      await dropOtherBuilds(client, [...tables, ...derived?.tables ?? []], buildId);
+      return [];
+    },
+    async [Symbol.asyncDispose](): Promise<void> {},
+  };
+}

@@ -1,0 +1,32 @@
+import type { Clock } from "../base/clock.ts";
+import { BitcensusError, StoreUnavailableError } from "../base/errors.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { backoffMs, retry } from "../base/retry.ts";
+
+/** How long a job waits for the store when it can keep its result for the next run. */
+export const SHORT_STORE_WAIT_MS = 15_000;
+
+/** Runs `work` again while the store is unavailable, for up to `limitMs`. The work must be safe to repeat. */
+export function waitForStore<T>(
+  { clock, reporter, signal }: { clock: Clock; reporter: Reporter; signal?: AbortSignal },
+  limitMs: number,
+  work: () => Promise<T>,
+): Promise<T> {
+  return retry(work, {
+    clock,
+    signal,
+    delayMs({ error, attempt, elapsedMs }) {
+      if (!(error instanceof StoreUnavailableError) || elapsedMs >= limitMs) return undefined;
+      if (attempt === 1) reporter.note(`Waiting for the store. ${error.message}`);
+      return backoffMs(attempt, 250, 4000);
+    },
+  });
+}
+
+/** For tables that a job can do without: why the store refused them, and the remedy. Any other error is thrown. */
+export function refusalOf(error: unknown, schemaFile: string): string {
+  if (!(error instanceof BitcensusError) || error instanceof StoreUnavailableError) throw error;
+  return `${
+    error.message.replace(/\.$/, "")
+  }. Have the store's owner apply ${schemaFile} from schema/, and grant this user the new tables`;
+}

@@ -1,0 +1,55 @@
+import { type Table, visibleColumns } from "../declaration.ts";
+import { type MetaAccess, readTip } from "../sql/block_head.ts";
+import type { BlockDatabase } from "../sql/blocks.ts";
+import type { SqlSession } from "../sql/database.ts";
+import { prepareTables } from "../sql/prepare.ts";
+import type { PostgresDatabase } from "./database.ts";
+import { openLoad } from "./load.ts";
+import { checkSwappable } from "./swap.ts";
+
+/**
+ * The planner takes every list for 100 values, each sought in every partition. So it would scan a middling table whole, and
+ * compile each lookup in a large one.
+ */
+const BY_INDEX = `SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+  set_config('jit', 'off', true)`;
+
+/** Call it before a snapshot's first read. Otherwise a swap could leave the snapshot with a table that looks empty. */
+export async function holdOffSwap(session: SqlSession, tables: readonly Table[]): Promise<void> {
+  const names = tables.filter(({ publication }) => publication === "by block").map(({ name }) => session.table(name));
+  if (names.length > 0) await session.query(`LOCK TABLE ${names.join(", ")} IN ACCESS SHARE MODE`);
+}
+
+export function postgresBlocks(
+  database: PostgresDatabase,
+  tables: readonly Table[],
+  { networkId, meta }: { networkId: string | undefined; meta: MetaAccess },
+): BlockDatabase {
+  return {
+    description: database.description,
+    localFolder: undefined,
+    read: (work) =>
+      database.snapshot(async (session) => {
+        // Sent together, they take one round trip, and still run in this order.
+        const [, , tip] = await Promise.all([
+          holdOffSwap(session, tables),
+          session.query(BY_INDEX),
+          readTip(session, meta),
+        ]);
+        return tip && await work(session, tip);
+      }),
+    write: (work) => database.transaction(work),
+    prepareMore: (more) => prepareTables(database, more, networkId),
+    async checkCanRebuild(optional = []) {
+      for (const table of [...tables, ...optional]) {
+        await checkSwappable(
+          database,
+          table.name,
+          visibleColumns(table).map(([name]) => name),
+        );
+      }
+    },
+    openLoad: (buildId, threads, optional = []) =>
+      openLoad({ database, tables: [...tables, ...optional], networkId }, buildId, threads),
+  };
+}

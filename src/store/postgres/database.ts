@@ -1,0 +1,233 @@
+import { type Duplex, Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { abortable, NEVER, withTimeout } from "../../base/abort.ts";
+import { BitcensusError, codeOf } from "../../base/errors.ts";
+import { type Value, withBigIntsAsText } from "../declaration.ts";
+import { USER_QUERY_SECONDS_MAX } from "../engine.ts";
+import type { FoundColumn } from "../shape.ts";
+import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSession } from "../sql/database.ts";
+import { describeTarget, type PostgresTarget } from "../target.ts";
+import { Watchdog } from "../watchdog.ts";
+import { type Client, createClient, explainPostgresError, quoteIdentifier } from "./client.ts";
+
+/** An arbitrary advisory lock key: `CREATE … IF NOT EXISTS` is not safe against another process that runs it at the same time. */
+const DEFINITION_LOCK = 0x62697463;
+
+const ONE_STATEMENT = { prepare: false, simple: false };
+
+const PROBE_TIMEOUT_MS = 10_000;
+/** So that the server frees our locks if this box or the network vanishes in the middle of a transaction. */
+const SERVER_TIMEOUTS = `SELECT set_config('idle_in_transaction_session_timeout', '60s', true),
+  set_config('tcp_keepalives_idle', '30', true), set_config('tcp_keepalives_interval', '10', true)`;
+
+/** What all of a client's sessions share. */
+interface Link {
+  readonly target: PostgresTarget;
+  readonly watchdog: Watchdog;
+  /** A comment at the start of each statement, by which another connection can find it running. */
+  readonly tag: string;
+}
+
+/** Whether the server is running a statement with this tag. One that waits on its socket has lost touch with us. */
+async function isRunning(target: PostgresTarget, tag: string): Promise<boolean> {
+  const client = createClient(target, { connections: 1 });
+  const sql = `SELECT 1 FROM pg_stat_activity WHERE state = 'disabled'
+    OR state = 'active' AND wait_event_type IS DISTINCT FROM 'Client' AND (starts_with(query, $1) OR query ILIKE 'commit')`;
+  try {
+    const rows = await withTimeout(PROBE_TIMEOUT_MS, NEVER, async () => await client.unsafe(sql, [tag], ONE_STATEMENT));
+    return rows.length > 0;
+  } catch (error) {
+    // The server is there, but has no connection to spare or hides its activity.
+    return ["53300", "42501"].includes(codeOf(error) ?? "");
+  } finally {
+    await client.end({ timeout: 0 });
+  }
+}
+
+/** A client whose calls fail if the server vanishes, where they would otherwise wait for ever. */
+function connect(target: PostgresTarget, connections?: number): [Client, Link] {
+  const sockets = new Set<Duplex>();
+  const tag = `/* bitcensus ${crypto.randomUUID().slice(0, 8)} */ `;
+  const watchdog = new Watchdog(() => isRunning(target, tag), () => {
+    const error = Object.assign(new Error("the server has stopped answering"), { code: "ETIMEDOUT" });
+    for (const socket of sockets) socket.destroy(error);
+  });
+  const onSocket = (socket: Duplex): void => void sockets.add(socket.once("close", () => sockets.delete(socket)));
+  return [createClient(target, { connections, onSocket }), { target, watchdog, tag }];
+}
+
+export class PostgresSession implements SqlSession {
+  readonly engine = "postgres";
+  protected readonly client: Client;
+  protected readonly link: Link;
+  protected readonly target: PostgresTarget;
+
+  constructor(client: Client, link: Link) {
+    this.client = client;
+    this.link = link;
+    this.target = link.target;
+  }
+
+  /** Names carry their schema, because a pooler such as PgBouncer may drop a connection's `search_path`. */
+  table(name: string): string {
+    return this.target.schema === undefined ? name : `${quoteIdentifier(this.target.schema)}.${name}`;
+  }
+
+  /** Takes one statement: the simple protocol, which would run several, is never used. */
+  async query<Result>(sql: string, parameters: readonly Value[] = []): Promise<Result[]> {
+    const { watchdog, tag } = this.link;
+    try {
+      return [
+        ...await watchdog.watch(this.client.unsafe(tag + sql, parameters as string[], ONE_STATEMENT)),
+      ] as Result[];
+    } catch (error) {
+      throw explainPostgresError(this.target, error);
+    }
+  }
+
+  /** The rows go as one JSON parameter, which the server casts to the table's own types. */
+  async insert(table: string, rows: readonly object[], conflict: Conflict): Promise<void> {
+    if (rows.length === 0) return;
+    const columns = Object.keys(rows[0]!);
+    const list = columns.join(", ");
+    await this.query(
+      `INSERT INTO ${this.table(table)} (${list}) SELECT ${list} FROM json_populate_recordset(NULL::${
+        this.table(table)
+      }, $1::json)` +
+        conflictClause(columns, conflict),
+      [JSON.stringify(rows.map(withBigIntsAsText))],
+    );
+  }
+
+  async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
+    await this.query(`DECLARE pages NO SCROLL CURSOR FOR ${sql}`, parameters);
+    for (let page; (page = await this.query<Result>(`FETCH ${PAGE_ROWS} FROM pages`)).length > 0;) yield page;
+    await this.query("CLOSE pages");
+  }
+
+  async canRead(table: string): Promise<boolean> {
+    const [row] = await this.query<{ allowed: boolean | null }>(
+      "SELECT has_table_privilege(to_regclass($1), 'SELECT') AS allowed",
+      [this.table(table)],
+    );
+    return row!.allowed === true;
+  }
+
+  /** Feeds a `COPY … FROM STDIN`. */
+  async copy(sql: string, chunks: readonly Uint8Array[]): Promise<void> {
+    const { watchdog, tag } = this.link;
+    try {
+      const sink = await watchdog.watch(this.client.unsafe(tag + sql).writable());
+      await watchdog.watch(pipeline(Readable.from(chunks), sink));
+    } catch (error) {
+      throw explainPostgresError(this.target, error);
+    }
+  }
+}
+
+export class PostgresDatabase extends PostgresSession implements SqlDatabase {
+  readonly description: string;
+
+  constructor(target: PostgresTarget, connections?: number) {
+    super(...connect(target, connections));
+    this.description = describeTarget(target);
+  }
+
+  /** The same database, with a pool of connections of its own. */
+  withConnections(connections: number): PostgresDatabase {
+    return new PostgresDatabase(this.target, connections);
+  }
+
+  transaction<T>(work: (session: PostgresSession) => Promise<T>): Promise<T> {
+    return this.#begin("isolation level read committed", async (session) => {
+      await session.query(SERVER_TIMEOUTS);
+      return await work(session);
+    });
+  }
+
+  snapshot<T>(work: (session: PostgresSession) => Promise<T>): Promise<T> {
+    return this.#begin("isolation level repeatable read read only", work);
+  }
+
+  async *readOnlyPages<Result>(sql: string, signal: AbortSignal): AsyncIterable<Result[]> {
+    const [client, link] = connect(this.target, 1);
+    const session = new PostgresSession(client, link);
+    const { schema } = this.target;
+    try {
+      await session.query("BEGIN READ ONLY");
+      await session.query(`SET LOCAL statement_timeout = ${1000 * USER_QUERY_SECONDS_MAX}`);
+      if (schema !== undefined) await session.query(`SET LOCAL search_path = ${quoteIdentifier(schema)}`);
+      const pages = session.pages<Result>(sql)[Symbol.asyncIterator]();
+      for (let next; !(next = await abortable(pages.next(), signal)).done;) yield next.value;
+    } finally {
+      await client.end({ timeout: 0 });
+    }
+  }
+
+  columns(table: string): Promise<FoundColumn[]> {
+    return this.query<FoundColumn>(
+      `SELECT attname::text AS name,
+              replace(format_type(atttypid, NULL), ' with time zone', 'tz') AS type,
+              attnotnull AND NOT atthasdef AND attidentity = '' AS required
+       FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+      [this.table(table)],
+    );
+  }
+
+  async hasIndex(name: string): Promise<boolean> {
+    return (await this.query("SELECT 1 WHERE to_regclass($1) IS NOT NULL", [this.table(name)])).length > 0;
+  }
+
+  define(statements: readonly string[]): Promise<void> {
+    const { schema } = this.target;
+    return this.transaction(async (session) => {
+      await session.query(`SELECT pg_advisory_xact_lock(${DEFINITION_LOCK})`);
+      // Even with IF NOT EXISTS, CREATE SCHEMA needs a right that the owner of an existing schema may lack.
+      if (schema !== undefined) {
+        const found = await session.query("SELECT 1 FROM pg_namespace WHERE nspname = $1", [schema]);
+        if (found.length === 0) await session.query(`CREATE SCHEMA ${quoteIdentifier(schema)}`);
+      }
+      for (const statement of statements) await session.query(statement);
+    });
+  }
+
+  async checkWritable(tables: readonly string[]): Promise<void> {
+    for (const name of tables) await this.#checkWritable(this.table(name));
+  }
+
+  async #checkWritable(table: string): Promise<void> {
+    const missing = await this.query<{ privilege: string }>(
+      `SELECT privilege FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS privilege
+       WHERE NOT has_table_privilege($1::text, privilege)`,
+      [table],
+    );
+    if (missing.length > 0) {
+      throw new BitcensusError(
+        `Cannot publish to ${this.description}: the user lacks rights on ${table}. As its owner, run: GRANT ` +
+          `${missing.map((row) => row.privilege).join(", ")} ON ${table} TO ${quoteIdentifier(this.target.user)}`,
+      );
+    }
+    // A standby, or a user made read-only, has the rights and still cannot write.
+    await this.query(`DELETE FROM ${table} WHERE false`);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.client.end({ timeout: 1 });
+  }
+
+  async #begin<T>(mode: string, work: (session: PostgresSession) => Promise<T>): Promise<T> {
+    let ownFailure: unknown;
+    try {
+      const { watchdog } = this.link;
+      return await watchdog.watch(this.client.begin(
+        mode,
+        (client) =>
+          watchdog.pause(work(new PostgresSession(client as unknown as Client, this.link))).catch((error) => {
+            throw ownFailure = error;
+          }),
+      )) as T;
+    } catch (error) {
+      throw ownFailure ?? explainPostgresError(this.target, error);
+    }
+  }
+}

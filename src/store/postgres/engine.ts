@@ -1,0 +1,83 @@
+import { BitcensusError } from "../../base/errors.ts";
+import type { BlockEngine, BlockReader } from "../block_engine.ts";
+import type { Table } from "../declaration.ts";
+import { BLOCK_HEAD, BLOCK_UNDO, isBlockTable, META, requiredTables } from "../own_tables.ts";
+import type { MetaAccess } from "../sql/block_head.ts";
+import { type BlockDatabase, sqlBlockEngine, sqlBlockReader } from "../sql/blocks.ts";
+import type { SqlDatabase, SqlSession } from "../sql/database.ts";
+import { SqlEngine } from "../sql/engine.ts";
+import { checkReadable, findWritableTables } from "../sql/prepare.ts";
+import type { PostgresTarget } from "../target.ts";
+import { holdOffSwap, postgresBlocks } from "./blocks.ts";
+import { quoteIdentifier } from "./client.ts";
+import { PostgresDatabase } from "./database.ts";
+
+export class PostgresEngine extends SqlEngine {
+  readonly name = "postgres";
+  readonly description: string;
+  protected readonly database: PostgresDatabase;
+  readonly #target: PostgresTarget;
+
+  constructor(target: PostgresTarget, networkId: string | undefined) {
+    super(networkId);
+    this.#target = target;
+    this.database = this.resources.use(new PostgresDatabase(target));
+    this.description = this.database.description;
+  }
+
+  protected databaseOf(): Promise<SqlDatabase> {
+    return Promise.resolve(this.database);
+  }
+
+  protected beginRead(session: SqlSession, tables: readonly Table[]): Promise<void> {
+    return holdOffSwap(session, tables);
+  }
+
+  async inspect(tables: readonly Table[]): Promise<boolean> {
+    const blocks = tables.filter(isBlockTable);
+    const own = blocks.length === 0 ? [META] : [META, BLOCK_HEAD, BLOCK_UNDO];
+    const { absent } = await findWritableTables(this.database, [...tables, ...own]);
+    if (absent.length === 0) await this.#blocks(requiredTables(blocks)).checkCanRebuild();
+    else await this.#checkMayCreate(absent);
+    return absent.length === 0;
+  }
+
+  async openBlocks(tables: readonly Table[]): Promise<BlockEngine> {
+    await this.prepare([...requiredTables(tables), BLOCK_HEAD, BLOCK_UNDO]);
+    return sqlBlockEngine(this.#blocks(requiredTables(tables)), tables, this.networkId);
+  }
+
+  readBlocks(tables: readonly Table[]): BlockReader {
+    let checked: BlockDatabase | undefined;
+    const find = async (): Promise<BlockDatabase | undefined> => {
+      const absent = await checkReadable(this.database, [...tables, BLOCK_HEAD], this.networkId);
+      if (absent.includes(tables[0]!) || absent.includes(BLOCK_HEAD)) return undefined;
+      const present = tables.filter((table) => !absent.includes(table));
+      if (await this.database.canRead(META.name)) return checked = this.#blocks(present);
+      // This is not kept, since the table or the right to read it may come at any time.
+      return this.#blocks(present, (await this.database.columns(META.name)).length === 0 ? "absent" : "forbidden");
+    };
+    return sqlBlockReader({
+      description: this.description,
+      read: async (work) => (checked ?? await find())?.read(work),
+    });
+  }
+
+  #blocks(tables: readonly Table[], meta: MetaAccess = "readable"): BlockDatabase {
+    return postgresBlocks(this.database, tables, { networkId: this.networkId, meta });
+  }
+
+  async #checkMayCreate(tables: readonly Table[]): Promise<void> {
+    const [right] = await this.database.query<{ allowed: boolean; place: string }>(
+      `SELECT coalesce(has_schema_privilege(name, 'CREATE'), has_database_privilege(current_database(), 'CREATE')) AS allowed,
+              coalesce('SCHEMA ' || quote_ident(name), 'DATABASE ' || quote_ident(current_database())) AS place
+       FROM (SELECT max(nspname::text) AS name FROM pg_namespace WHERE nspname = coalesce($1, current_schema())) AS found`,
+      [this.#target.schema ?? null],
+    );
+    if (right!.allowed) return;
+    throw new BitcensusError(
+      `This user may not create ${tables.map(({ name }) => name).join(", ")}. Have the owner apply the files in ` +
+        `schema/postgres, or run: GRANT CREATE ON ${right!.place} TO ${quoteIdentifier(this.#target.user)}`,
+    );
+  }
+}

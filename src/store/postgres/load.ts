@@ -1,0 +1,271 @@
+/** A build fills a second table beside each live one, and one transaction swaps them all in. */
+import { abortable } from "../../base/abort.ts";
+import { systemClock } from "../../base/clock.ts";
+import { BitcensusError, codeOf } from "../../base/errors.ts";
+import { retry } from "../../base/retry.ts";
+import {
+  type BlockLoad,
+  BuildReplacedError,
+  type CommitRange,
+  type DerivedRows,
+  type IndexTip,
+  type KeyRange,
+  type LoadMarker,
+  tableNamed,
+} from "../block_engine.ts";
+import { type Table, visibleColumns } from "../declaration.ts";
+import { BLOCK_UNDO, claimNetwork, readLoadMarker, writeLoadMarker, writeMeta } from "../own_tables.ts";
+import { type EncodedRows, sendInPieces } from "../row_batch.ts";
+import { lockTip, writeDerived, writeTip } from "../sql/block_head.ts";
+import type { SqlSession } from "../sql/database.ts";
+import { createTableSql } from "../sql/ddl.ts";
+import { SqlWriter } from "../sql/writer.ts";
+import { COPY_END, COPY_START } from "./copy.ts";
+import type { PostgresDatabase, PostgresSession } from "./database.ts";
+import { attachPartition, createPartition, PARTITIONS_MAX, partitionsOf } from "./partitions.ts";
+import { copyIndexes, partitionObstacles, swapIn } from "./swap.ts";
+
+/** While the swap waits for a long reader, every later reader waits behind it. So it waits briefly, and often. */
+const LOCK_TIMEOUT = "1s";
+const SWAP_ATTEMPTS = 300;
+const SWAP_PAUSE_MS = 2000;
+/** A lock timeout, and a deadlock. */
+const LOCK_FAILURES = ["55P03", "40P01"];
+const LOAD_LOCK = "index.load.lock";
+const PIECE_BYTES = 4e6;
+
+/** `partitions` has the first bucket of each committed range. Without it, each table is loaded as a single one. */
+type PostgresMarker = LoadMarker & { readonly partitions?: readonly number[] };
+
+const nextNameOf = ({ name }: Table): string => `${name}_next`;
+const partitionNameOf = ({ name }: Table, buildId: string, firstBucket: number): string =>
+  `${name}_${buildId.slice(0, 8)}_${firstBucket}`;
+
+function addKeySql(session: SqlSession, { key }: Table, name: string): string {
+  return `ALTER TABLE ${session.table(name)} ADD CONSTRAINT ${name}_pkey PRIMARY KEY (${key.join(", ")})`;
+}
+
+interface LoadSetup {
+  readonly database: PostgresDatabase;
+  readonly tables: readonly Table[];
+  readonly networkId: string | undefined;
+}
+
+class PostgresLoad implements BlockLoad {
+  readonly format = "postgres copy";
+  readonly marker: PostgresMarker;
+  readonly concurrency: number;
+  readonly rangesMax: number | undefined;
+  readonly #database: PostgresDatabase;
+  /** The connections that the ranges are loaded on. */
+  readonly #loaders: PostgresDatabase;
+  readonly #tables: readonly Table[];
+  readonly #networkId: string | undefined;
+  #committed: PostgresMarker;
+  #begun = false;
+
+  constructor({ database, tables, networkId }: LoadSetup, marker: PostgresMarker, concurrency: number) {
+    this.#database = database;
+    this.#loaders = concurrency === 1 ? database : database.withConnections(concurrency);
+    this.#tables = tables;
+    this.#networkId = networkId;
+    this.marker = this.#committed = marker;
+    this.concurrency = concurrency;
+    this.rangesMax = marker.partitions && Math.max(1, PARTITIONS_MAX - marker.partitions.length);
+  }
+
+  async loadRange(range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<CommitRange> {
+    await this.#loaders.transaction(async (session) => {
+      // A limit meant for queries must not end a load.
+      await session.query("SET LOCAL statement_timeout = 0");
+      if (this.marker.partitions !== undefined) return await this.#loadPartitions(session, range, rows);
+      if (!this.#begun) await this.#deleteUncommitted(session, range);
+      await this.#copy(session, rows, nextNameOf, "FORMAT binary");
+      await this.#checkNotReplaced(session);
+    });
+    this.#begun = true;
+    return async (reached) => {
+      const { partitions } = this.#committed;
+      const marker = { ...reached, partitions: partitions && [...partitions, range.firstBucket] };
+      await this.#unlessReplaced((session) => writeLoadMarker(new SqlWriter(session), marker));
+      this.#committed = marker;
+    };
+  }
+
+  async publish(tip: IndexTip, signal: AbortSignal, derived?: DerivedRows): Promise<string[]> {
+    await abortable(this.#unlessReplaced((session) => this.#prepareForReaders(session)), signal);
+    const isLocked = (error: unknown): boolean => LOCK_FAILURES.includes(codeOf((error as Error).cause) ?? "");
+    try {
+      return await retry(() => this.#unlessReplaced((session) => this.#swap(session, tip, derived)), {
+        clock: systemClock,
+        signal,
+        delayMs: ({ error, attempt }) => isLocked(error) && attempt < SWAP_ATTEMPTS ? SWAP_PAUSE_MS : undefined,
+      });
+    } catch (error) {
+      if (!isLocked(error)) throw error;
+      const names = this.#tables.map(({ name }) => name).join(" or ");
+      throw new BitcensusError(`A long query keeps ${names} locked. End it, then run the same command`);
+    }
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (this.#loaders !== this.#database) await this.#loaders[Symbol.asyncDispose]();
+  }
+
+  async #loadPartitions(session: PostgresSession, range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<void> {
+    const nameOf = (table: Table): string => partitionNameOf(table, this.marker.buildId, range.firstBucket);
+    for (const table of this.#tables) await createPartition(session, table, nameOf(table), range);
+    // FREEZE spares the vacuum that would rewrite every page. It needs a table made in the same transaction.
+    await this.#copy(session, rows, nameOf, "FORMAT binary, FREEZE");
+    // Parallel workers would shuffle rows that are already in order.
+    await session.query("SET LOCAL max_parallel_maintenance_workers = 0");
+    for (const table of this.#tables) await session.query(addKeySql(session, table, nameOf(table)));
+    await this.#checkNotReplaced(session);
+    for (const table of this.#tables) await attachPartition(session, nextNameOf(table), nameOf(table), range);
+  }
+
+  /** An interrupted load may have left rows beyond its marker. */
+  async #deleteUncommitted(session: SqlSession, { from = "" }: KeyRange): Promise<void> {
+    for (const table of this.#tables) {
+      const next = session.table(nextNameOf(table));
+      // The table has no key yet, and a publication of all tables refuses a delete that it cannot describe.
+      await session.query(`ALTER TABLE ${next} REPLICA IDENTITY FULL`);
+      await session.query(`DELETE FROM ${next} WHERE ${table.key[0]} >= $1`, [from]);
+      await session.query(`ALTER TABLE ${next} REPLICA IDENTITY DEFAULT`);
+    }
+  }
+
+  #copy(
+    session: PostgresSession,
+    rows: AsyncIterable<EncodedRows>,
+    nameOf: (table: Table) => string,
+    options: string,
+  ): Promise<void> {
+    return sendInPieces(rows, PIECE_BYTES, (table, chunks) => {
+      const name = session.table(nameOf(tableNamed(this.#tables, table)));
+      return session.copy(`COPY ${name} FROM STDIN (${options})`, [COPY_START, ...chunks, COPY_END]);
+    });
+  }
+
+  async #prepareForReaders(session: SqlSession): Promise<void> {
+    for (const table of this.#tables) {
+      const next = session.table(nextNameOf(table));
+      if ((await session.query("SELECT 1 FROM pg_index WHERE indrelid = $1::regclass", [next])).length === 0) {
+        // A key is much faster to make once, from rows that are already in order, than to keep up during the load.
+        await session.query(addKeySql(session, table, nextNameOf(table)));
+      }
+      if (this.marker.partitions === undefined) await session.query(`ALTER TABLE ${next} RESET (autovacuum_enabled)`);
+      else await refusePartitionObstacles(session, table);
+      await copyIndexes(session, table.name, nextNameOf(table));
+      // Autovacuum never analyses a partitioned table. A small sample will do, since it analyses the partitions.
+      await session.query("SET LOCAL default_statistics_target = 10");
+      await session.query(`ANALYZE ${next}`);
+    }
+  }
+
+  async #swap(session: SqlSession, tip: IndexTip, derived: DerivedRows | undefined): Promise<string[]> {
+    const [writer, notes]: [SqlWriter, string[]] = [new SqlWriter(session), []];
+    await session.query(`SET LOCAL lock_timeout = '${LOCK_TIMEOUT}'`);
+    await lockTip(session);
+    await claimNetwork(writer, this.#database.description, this.#networkId);
+    // Before the swap, which locks readers out.
+    await writeDerived(session, derived);
+    for (const table of this.#tables) {
+      if (this.marker.partitions !== undefined) await refusePartitionObstacles(session, table);
+      const publications = await swapIn(session, {
+        table: table.name,
+        replacement: nextNameOf(table),
+        columns: visibleColumns(table).map(([name]) => name),
+      });
+      for (const name of publications) {
+        notes.push(
+          `Subscribers of the publication ${name} are not sent a rebuild's rows. Have each copy ${table.name} again`,
+        );
+      }
+    }
+    await writer.delete(BLOCK_UNDO, []);
+    await writeTip(session, tip);
+    await writeLoadMarker(writer, null);
+    return notes;
+  }
+
+  /** Also keeps any other build from taking this one's place until the transaction ends. */
+  async #checkNotReplaced(session: SqlSession): Promise<void> {
+    const writer = new SqlWriter(session);
+    await writeMeta(writer, LOAD_LOCK, "");
+    if ((await readLoadMarker(writer))?.buildId !== this.marker.buildId) throw new BuildReplacedError();
+  }
+
+  #unlessReplaced<T>(work: (session: PostgresSession) => Promise<T>): Promise<T> {
+    return this.#database.transaction(async (session) => {
+      // Bucket files are deleted after this commit, so it must be durable, and with it every commit before.
+      await session.query("SET LOCAL synchronous_commit = on");
+      await session.query("SET LOCAL statement_timeout = 0");
+      await this.#checkNotReplaced(session);
+      const found = await readLoadMarker(new SqlWriter(session));
+      if (found!.nextBucket !== this.#committed.nextBucket) throw new BuildReplacedError();
+      return await work(session);
+    });
+  }
+}
+
+async function refusePartitionObstacles(session: SqlSession, { name }: Table): Promise<void> {
+  const obstacles = await partitionObstacles(session, name);
+  if (obstacles.length === 0) return;
+  throw new BitcensusError(
+    `${name} gained ${obstacles.join(" and ")} during this build, which has loaded a partitioned table. ` +
+      "Remove that and run the same command, or start over with index --full --restart",
+  );
+}
+
+/** Returns the marker of the load to resume, or of a new one. */
+async function beginLoad(session: SqlSession, tables: readonly Table[], buildId: string): Promise<PostgresMarker> {
+  const writer = new SqlWriter(session);
+  await writeMeta(writer, LOAD_LOCK, "");
+  const saved: PostgresMarker | undefined = await readLoadMarker(writer);
+  if (saved?.buildId === buildId && await rewindTo(session, tables, saved)) return saved;
+  let partitioned = true;
+  for (const { name } of tables) partitioned &&= (await partitionObstacles(session, name)).length === 0;
+  for (const table of tables) {
+    const next = session.table(nextNameOf(table));
+    await session.query(`DROP TABLE IF EXISTS ${next}`);
+    const layout = partitioned ? `PARTITION BY RANGE (${table.key[0]})` : "WITH (autovacuum_enabled = false)";
+    await session.query(`${createTableSql("postgres", table, next, { withKey: false })} ${layout}`);
+    if (partitioned) await session.query(addKeySql(session, table, nextNameOf(table)));
+  }
+  const marker = { buildId, nextBucket: 0, rowCount: 0, partitions: partitioned ? [] : undefined };
+  await writeLoadMarker(writer, marker);
+  return marker;
+}
+
+/** Drops the partitions that were loaded but not committed. False if a table or a committed partition is gone. */
+async function rewindTo(session: SqlSession, tables: readonly Table[], marker: PostgresMarker): Promise<boolean> {
+  for (const table of tables) {
+    const found = await partitionsOf(session, nextNameOf(table));
+    const committed = (marker.partitions ?? []).map((bucket) => partitionNameOf(table, marker.buildId, bucket));
+    if (found === undefined || !committed.every((name) => found.includes(name))) return false;
+    for (const name of found) if (!committed.includes(name)) await session.query(`DROP TABLE ${session.table(name)}`);
+  }
+  return true;
+}
+
+/** Half of the connections that the server, the database and the role still allow: others may need the rest. */
+async function spareConnections(session: SqlSession): Promise<number> {
+  const open = (condition: string): string => `(SELECT count(*) FROM pg_stat_activity WHERE ${condition})`;
+  const [row] = await session.query<{ free: bigint }>(
+    `SELECT least(
+       current_setting('max_connections')::int - current_setting('superuser_reserved_connections')::int
+         - ${open("datname IS NOT NULL")},
+       nullif(datconnlimit, -1) - ${open("datname = current_database()")},
+       nullif(rolconnlimit, -1) - ${open("usename = session_user")}) AS free
+     FROM pg_database, pg_roles WHERE datname = current_database() AND rolname = session_user`,
+  );
+  return Math.floor(Number(row!.free) / 2);
+}
+
+export async function openLoad(setup: LoadSetup, buildId: string, threads: number): Promise<BlockLoad> {
+  const { database, tables } = setup;
+  const marker = await database.transaction((session) => beginLoad(session, tables, buildId));
+  const concurrency = marker.partitions === undefined ? 1 : Math.min(threads, await spareConnections(database));
+  return new PostgresLoad(setup, marker, Math.max(1, concurrency));
+}

@@ -1,0 +1,74 @@
+/** Reads and writes the block that the `by block` tables are complete through. */
+import { BitcensusError } from "../../base/errors.ts";
+import type { DerivedRows, IndexTip, Provenance } from "../block_engine.ts";
+import type { RowOf } from "../declaration.ts";
+import { BLOCK_HEAD, META, writeMeta } from "../own_tables.ts";
+import type { SqlSession } from "./database.ts";
+import { SqlWriter } from "./writer.ts";
+
+const PROVENANCE_KEY = "index.provenance";
+
+/** A reader may find no `bitcensus_meta`, in the predecessor's store, or have no right to read it. */
+export type MetaAccess = "readable" | "absent" | "forbidden";
+
+export async function readTip(session: SqlSession, meta: MetaAccess = "readable"): Promise<IndexTip | undefined> {
+  // Every lookup reads the tip, so it takes one round trip: one statement, with no parameter.
+  const marker = meta === "readable"
+    ? `(SELECT value FROM ${session.table(META.name)} WHERE name = '${PROVENANCE_KEY}')`
+    : "NULL";
+  const [row] = await session.query<RowOf<typeof BLOCK_HEAD> & { marker: string | null }>(
+    `SELECT *, ${marker} AS marker FROM ${session.table(BLOCK_HEAD.name)} WHERE id = 1`,
+  );
+  if (row === undefined) return undefined;
+  if (row.indexed_hash === null) {
+    throw new BitcensusError("The index does not say which block it is at. Delete its meta row and run index --full");
+  }
+  // The provenance names the block that bitcensus last wrote. Any other block means that another program has written.
+  const { hash, ...provenance } = JSON.parse(row.marker ?? "{}") as Provenance & { hash?: string };
+  // Another program's blocks do not mend the rows that failed an audit.
+  const inherited = {
+    buildId: null,
+    heightsExact: false,
+    audit: provenance.audit?.passed === false ? provenance.audit : null,
+  };
+  return {
+    height: Number(row.indexed_height),
+    hash: row.indexed_hash,
+    recent: JSON.parse(row.recent_hashes),
+    updatedAt: row.updated_at,
+    ...hash === row.indexed_hash ? provenance : inherited,
+    ...meta === "forbidden" && { hidden: true },
+  };
+}
+
+export function writeProvenance(session: SqlSession, tip: IndexTip): Promise<void> {
+  const { hash, buildId, heightsExact, audit, format, sentinel } = tip;
+  return writeMeta(
+    new SqlWriter(session),
+    PROVENANCE_KEY,
+    JSON.stringify({ hash, buildId, heightsExact, audit, format, sentinel }),
+  );
+}
+
+export async function writeTip(session: SqlSession, tip: IndexTip): Promise<void> {
+  const row: RowOf<typeof BLOCK_HEAD> = {
+    id: 1,
+    indexed_height: tip.height,
+    indexed_hash: tip.hash,
+    recent_hashes: JSON.stringify(tip.recent),
+    updated_at: tip.updatedAt,
+  };
+  await new SqlWriter(session).upsert(BLOCK_HEAD, [row]);
+  await writeProvenance(session, tip);
+}
+
+export async function writeDerived(session: SqlSession, derived: DerivedRows | undefined): Promise<void> {
+  const writer = new SqlWriter(session);
+  for (const table of derived?.tables ?? []) await writer.delete(table, []);
+  for (const [table, rows] of derived?.pages() ?? []) await writer.insert(table, rows);
+}
+
+/** Makes every other writer wait until the transaction ends. */
+export async function lockTip(session: SqlSession): Promise<void> {
+  await session.query(`UPDATE ${session.table(BLOCK_HEAD.name)} SET id = id`);
+}

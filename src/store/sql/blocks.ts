@@ -1,0 +1,86 @@
+import {
+  type BlockEngine,
+  type BlockReader,
+  IndexMovedError,
+  type IndexTip,
+  JOURNAL_BLOCKS,
+  tableNamed,
+  tipAfter,
+} from "../block_engine.ts";
+import { type Table, withWriteTime } from "../declaration.ts";
+import { BLOCK_UNDO, claimNetwork } from "../own_tables.ts";
+import type { Condition } from "../query.ts";
+import { lockTip, readTip, writeDerived, writeProvenance, writeTip } from "./block_head.ts";
+import type { SqlSession } from "./database.ts";
+import { SqlWriter } from "./writer.ts";
+
+/** Where one SQL engine keeps the `by block` tables, and how it replaces them. */
+export interface BlockDatabase
+  extends Pick<BlockEngine, "description" | "localFolder" | "checkCanRebuild" | "openLoad" | "prepareMore"> {
+  read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined>;
+  /** Only once the tables have been published. */
+  write<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
+}
+
+export function sqlBlockReader(database: Pick<BlockDatabase, "description" | "read">): BlockReader {
+  return {
+    description: database.description,
+    read: (work) => database.read((session, tip) => work(new SqlWriter(session), tip)),
+  };
+}
+
+export function sqlBlockEngine(
+  database: BlockDatabase,
+  tables: readonly Table[],
+  networkId: string | undefined,
+): BlockEngine {
+  const reader = sqlBlockReader(database);
+  return {
+    ...reader,
+    localFolder: database.localFolder,
+    checkCanRebuild: (optional) => database.checkCanRebuild(optional),
+    openLoad: (buildId, threads, optional) => database.openLoad(buildId, threads, optional),
+    prepareMore: (more) => database.prepareMore(more),
+
+    replaceDerived: (blockHash, derived) =>
+      database.write(async (session) => {
+        await lockTip(session);
+        if ((await readTip(session))?.hash !== blockHash) throw new IndexMovedError();
+        await writeDerived(session, derived);
+      }),
+
+    journal: (blockHash) =>
+      reader.read(async (view) =>
+        (await view.select(BLOCK_UNDO, { where: [["block_hash", "=", blockHash]] }))[0]?.before_images
+      ),
+
+    commit: (commit) =>
+      database.write(async (session) => {
+        const { from, to, changes, journal, time } = commit;
+        const writer = new SqlWriter(session);
+        await lockTip(session);
+        const tip = await readTip(session);
+        if (tip?.hash !== from) throw new IndexMovedError();
+        await claimNetwork(writer, database.description, networkId);
+        for (const { table: name, rows, removed, removedAt } of changes) {
+          const table = tableNamed(tables, name);
+          const only: Condition[] = removedAt === undefined ? [] : [[table.key[1]!, "=", removedAt]];
+          if (removed.length > 0) await writer.delete(table, [[table.key[0]!, "in", removed], ...only]);
+          await writer.upsert(table, withWriteTime(table, rows, time));
+        }
+        const firstStale = journal === undefined ? tip.height : to.height;
+        await writer.delete(BLOCK_UNDO, [() => `height >= ${firstStale} OR height <= ${to.height - JOURNAL_BLOCKS}`]);
+        if (journal !== undefined) {
+          await writer.upsert(BLOCK_UNDO, [{ block_hash: to.hash, height: to.height, before_images: journal }]);
+        }
+        await writeTip(session, tipAfter(tip, commit));
+      }),
+
+    recordAudit: (buildId, update) =>
+      database.write(async (session) => {
+        await lockTip(session);
+        const tip = await readTip(session);
+        if (tip?.buildId === buildId) await writeProvenance(session, { ...tip, audit: update(tip.audit) });
+      }),
+  };
+}

@@ -1,0 +1,81 @@
+import type { BlockEngine, BlockReader } from "../block_engine.ts";
+import type { Table } from "../declaration.ts";
+import { distinctSql, type Engine, foundTexts } from "../engine.ts";
+import type { View, Writer } from "../view.ts";
+import { claimNetwork, writeMeta } from "../own_tables.ts";
+import type { SqlDatabase, SqlEngineName, SqlSession } from "./database.ts";
+import { checkReadable, metaIfReadable, prepareTables } from "./prepare.ts";
+import { SqlWriter } from "./writer.ts";
+
+const EMPTY: View = {
+  select: () => Promise.resolve([]),
+  async *pages(): AsyncIterable<never> {},
+  canRead: () => Promise.resolve(false),
+  hiddenColumns: () => Promise.resolve(undefined),
+};
+
+/** What SQLite and PostgreSQL have in common. */
+export abstract class SqlEngine implements Engine {
+  abstract readonly name: SqlEngineName;
+  abstract readonly description: string;
+  protected readonly networkId: string | undefined;
+  protected readonly resources: AsyncDisposableStack = new AsyncDisposableStack();
+
+  constructor(networkId: string | undefined) {
+    this.networkId = networkId;
+  }
+
+  protected abstract get database(): SqlDatabase;
+  /** The database that holds the table, or the main one. Undefined for a SQLite file that is not there yet. */
+  protected abstract databaseOf(table?: Table): Promise<SqlDatabase | undefined>;
+  /** Runs before the first read of a snapshot. */
+  protected abstract beginRead(session: SqlSession, tables: readonly Table[]): Promise<void>;
+  abstract inspect(tables: readonly Table[]): Promise<boolean>;
+  abstract openBlocks(tables: readonly Table[]): Promise<BlockEngine>;
+  abstract readBlocks(tables: readonly Table[]): BlockReader;
+
+  get latest(): View {
+    return new SqlWriter(this.database);
+  }
+
+  prepare(tables: readonly Table[]): Promise<void> {
+    return prepareTables(this.database, tables, this.networkId);
+  }
+
+  async read<T>(tables: readonly Table[], work: (view: View) => Promise<T>): Promise<T> {
+    const database = await this.databaseOf(tables[0]);
+    if (database === undefined) return await work(EMPTY);
+    const absent = await checkReadable(database, tables, this.networkId);
+    return await database.snapshot(async (session) => {
+      await this.beginRead(session, tables.filter((table) => !absent.includes(table)));
+      return await work(new SqlWriter(session, absent));
+    });
+  }
+
+  write<T>(lock: string | undefined, work: (writer: Writer) => Promise<T>): Promise<T> {
+    return this.database.transaction(async (session) => {
+      const writer = new SqlWriter(session);
+      // Writing a row locks it until the transaction ends.
+      if (lock !== undefined) await writeMeta(writer, `${lock}.lock`, "");
+      await claimNetwork(writer, this.description, this.networkId);
+      return await work(writer);
+    });
+  }
+
+  async meta(name: string): Promise<string | undefined> {
+    const database = await this.databaseOf();
+    return database && await metaIfReadable(database, name);
+  }
+
+  async *distinctValues(sql: string, column: string, signal: AbortSignal): AsyncIterable<string[]> {
+    // In PostgreSQL an inet that is cast to text would gain a /32.
+    const asText = this.name === "postgres" ? `format('%s', ${column})` : `CAST(${column} AS text)`;
+    for await (const page of this.database.readOnlyPages<{ found: string | null }>(distinctSql(sql, asText), signal)) {
+      yield foundTexts(page);
+    }
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.resources.disposeAsync();
+  }
+}

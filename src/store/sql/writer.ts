@@ -1,0 +1,125 @@
+/** Reads and writes declared tables through one SQL session. */
+import {
+  type Column,
+  jsonWithBigInts,
+  type Row,
+  type RowOf,
+  type Table,
+  typedRows,
+  type Value,
+} from "../declaration.ts";
+import type { TableRows, Writer } from "../view.ts";
+import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
+import type { Conflict, SqlEngineName, SqlSession } from "./database.ts";
+import { SQL_TYPES } from "./ddl.ts";
+
+/** Adds each value to `parameters`. A list goes as one JSON parameter, so its length has no limit. */
+function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
+  const parameter = (value: Value): string => `$${parameters.push(value)}`;
+  const listSql = ({ type }: Column, values: readonly Value[]): string => {
+    const list = parameter(jsonWithBigInts(values));
+    if (engine === "sqlite") return `SELECT value FROM json_each(${list})`;
+    // As a join, each value is looked up in its own partition. `= ANY` would look for every value in every one.
+    // In order, neighbouring values find their index pages still in the cache.
+    return `SELECT DISTINCT json_array_elements_text(${list}::json)::${SQL_TYPES[type].postgres} AS value ORDER BY 1`;
+  };
+  return {
+    value: (_column, value) => parameter(value),
+    isIn: (name, column, values) => `${name} IN (${listSql(column, values)})`,
+    firstOfEach({ key: [first, second], columns }, from, values, condition) {
+      const wanted = `(${listSql(columns[first!]!, values)}) AS wanted`;
+      const rest = `FROM ${from} WHERE ${first} = wanted.value AND ${condition} ORDER BY ${second} LIMIT 1`;
+      if (engine === "postgres") return `SELECT found.* FROM ${wanted}, LATERAL (SELECT * ${rest}) AS found`;
+      return `SELECT found.* FROM ${wanted} CROSS JOIN ${from} AS found
+        ON found.${first} = wanted.value AND found.${second} = (SELECT ${second} ${rest})`;
+    },
+    jsonText: (name, field) => `${name} ->> '${field}'`,
+    bytewise: engine === "postgres" ? ' COLLATE "C"' : "",
+  };
+}
+
+/** Leaves out hidden columns. PostgreSQL is sent rows as JSON, in which a JSON column's text would become a string. */
+function storedRows(engine: SqlEngineName, table: Table, rows: readonly object[]): readonly object[] {
+  const special = Object.entries(table.columns).filter(([, { type, hidden }]) =>
+    hidden || (type === "json" && engine === "postgres")
+  );
+  if (special.length === 0) return rows;
+  return rows.map((row) => {
+    const stored: Record<string, unknown> = { ...row };
+    for (const [name, { hidden }] of special) {
+      if (hidden) delete stored[name];
+      else if (typeof stored[name] === "string") stored[name] = JSON.parse(stored[name]);
+    }
+    return stored;
+  });
+}
+
+export class SqlWriter implements Writer {
+  readonly #session: SqlSession;
+  readonly #absent: readonly Table[];
+
+  /** The `absent` tables read as empty. */
+  constructor(session: SqlSession, absent: readonly Table[] = []) {
+    this.#session = session;
+    this.#absent = absent;
+  }
+
+  async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
+    if (this.#absent.includes(table)) return [];
+    return typedRows(table, await this.#session.query(...this.#selectSql(table, query)), query.columns) as RowOf<
+      Declared
+    >[];
+  }
+
+  async *pages<Declared extends Table>(table: Declared, query: Query = {}): AsyncIterable<RowOf<Declared>[]> {
+    if (this.#absent.includes(table)) return;
+    for await (const page of this.#session.pages(...this.#selectSql(table, query))) {
+      yield typedRows(table, page, query.columns) as RowOf<Declared>[];
+    }
+  }
+
+  async canRead(table: Table): Promise<boolean> {
+    return !this.#absent.includes(table) && await this.#session.canRead(table.name);
+  }
+
+  hiddenColumns(): Promise<Row | undefined> {
+    return Promise.resolve(undefined);
+  }
+
+  insert(table: Table, rows: readonly object[]): Promise<void> {
+    return this.#insert(table, rows, "skip");
+  }
+
+  upsert(table: Table, rows: readonly object[]): Promise<void> {
+    return this.#insert(table, rows, "replace");
+  }
+
+  async delete(table: Table, where: readonly Condition[]): Promise<void> {
+    const [from, parameters]: [string, Value[]] = [this.#session.table(table.name), []];
+    const condition = whereSql(dialectOf(this.#session.engine, parameters), table, from, where);
+    await this.#session.query(`DELETE FROM ${from}${condition && ` WHERE ${condition}`}`, parameters);
+  }
+
+  async publishRun(_key: string | undefined, tables: readonly TableRows[]): Promise<void> {
+    for (const [table, rows] of tables) {
+      if (table.publication === "replaced") await this.delete(table, []);
+      await this.insert(table, rows);
+    }
+  }
+
+  async amendRun(_key: string, tables: readonly TableRows[]): Promise<void> {
+    for (const [table, rows] of tables) await this.upsert(table, rows);
+  }
+
+  #insert(table: Table, rows: readonly object[], action: Conflict["action"]): Promise<void> {
+    return this.#session.insert(table.name, storedRows(this.#session.engine, table, rows), { key: table.key, action });
+  }
+
+  #selectSql(table: Table, query: Query): [sql: string, parameters: Value[]] {
+    const parameters: Value[] = [];
+    return [
+      selectSql(dialectOf(this.#session.engine, parameters), table, this.#session.table(table.name), query),
+      parameters,
+    ];
+  }
+}

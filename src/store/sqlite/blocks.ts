@@ -1,0 +1,161 @@
+import { basename, dirname, join } from "node:path";
+import { removeIfPresent, statIfPresent, syncPath } from "../../base/files.ts";
+import { type BlockLoad, IndexMovedError, type IndexTip } from "../block_engine.ts";
+import type { Table } from "../declaration.ts";
+import { BLOCK_HEAD, BLOCK_UNDO, claimNetwork, META, requiredTables } from "../own_tables.ts";
+import { readTip } from "../sql/block_head.ts";
+import type { BlockDatabase } from "../sql/blocks.ts";
+import type { SqlSession } from "../sql/database.ts";
+import { checkReadable, prepareTables } from "../sql/prepare.ts";
+import { SqlWriter } from "../sql/writer.ts";
+import { SqliteDatabase } from "./database.ts";
+import { openFileLoad, PROGRESS_SUFFIX } from "./load.ts";
+import { checkReplaceable, copyAdditions } from "./swap.ts";
+
+/** Holds the pages that a full block changes, so that each is read once and written once. */
+const WRITER_CACHE_BYTES = 80e6;
+
+/**
+ * The file of the `by block` tables. `path` is a symbolic link to the current build's file, and a rebuild is published by replacing
+ * the link. SQLite names a WAL after the real file, so a reader that still has the old one open keeps its own WAL too.
+ */
+export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
+  readonly description: string;
+  readonly localFolder: string;
+  readonly #path: string;
+  readonly #tables: readonly Table[];
+  readonly #networkId: string | undefined;
+  readonly #readOnly: boolean;
+  #open: { readonly realPath: string; readonly database: Promise<SqliteDatabase> } | undefined;
+
+  constructor(
+    path: string,
+    tables: readonly Table[],
+    { networkId, readOnly }: { networkId: string | undefined; readOnly: boolean },
+  ) {
+    this.#tables = [...tables, BLOCK_HEAD, BLOCK_UNDO];
+    this.description = `sqlite:${path}`;
+    this.localFolder = dirname(path);
+    this.#path = path;
+    this.#networkId = networkId;
+    this.#readOnly = readOnly;
+  }
+
+  async read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined> {
+    return await (await this.current())?.snapshot(async (session) => {
+      const tip = await readTip(session);
+      return tip && await work(session, tip);
+    });
+  }
+
+  async write<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
+    const database = await this.current();
+    if (database === undefined) throw new IndexMovedError();
+    return await database.transaction((session) => {
+      if (this.#realPath() !== database.file.path) throw new IndexMovedError();
+      return work(session);
+    });
+  }
+
+  /** The file gets them whenever it is opened for writing. */
+  async prepareMore(): Promise<void> {}
+
+  async checkCanRebuild(): Promise<void> {
+    const live = await this.current();
+    if (live !== undefined) await checkReplaceable(live, [META, ...this.#tables]);
+  }
+
+  async openLoad(buildId: string, _threads: number, optional: readonly Table[] = []): Promise<BlockLoad> {
+    const path = `${this.#path}.${buildId}`;
+    this.#removeOtherBuilds(path);
+    return await openFileLoad({
+      path,
+      tables: [...requiredTables(this.#tables).filter(({ publication }) => publication === "by block"), ...optional],
+      open: () => this.#openNew(path),
+      putInPlace: (database) => this.#putInPlace(database),
+    }, buildId);
+  }
+
+  async #openNew(path: string): Promise<SqliteDatabase> {
+    await using resources = new AsyncDisposableStack();
+    const database = resources.use(new SqliteDatabase(path));
+    await prepareTables(database, this.#tables, this.#networkId);
+    await claimNetwork(new SqlWriter(database), this.description, this.#networkId);
+    resources.move();
+    return database;
+  }
+
+  async #putInPlace(database: SqliteDatabase): Promise<void> {
+    const { path } = database.file;
+    await this.checkCanRebuild();
+    const live = await this.current();
+    if (live !== undefined) await copyAdditions(live, database);
+    database.file.exec("PRAGMA journal_mode = WAL");
+    await database[Symbol.asyncDispose]();
+    const link = `${path}-link`;
+    removeIfPresent(link);
+    Deno.symlinkSync(basename(path), link);
+    const rename = (): Promise<void> => Deno.rename(link, this.#path);
+    // Under the old file's write lock, so that no follower commits to it afterwards.
+    await (live?.whileLocked(rename) ?? rename());
+    await syncPath(this.localFolder);
+    await this.#close();
+    // These are left if the link has replaced a plain file, such as a restored backup.
+    for (const suffix of ["-wal", "-shm"]) removeIfPresent(this.#path + suffix);
+    removeIfPresent(path + PROGRESS_SUFFIX);
+    this.#removeOtherBuilds(path);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#close();
+  }
+
+  #realPath(): string | undefined {
+    return statIfPresent(this.#path) && Deno.realPathSync(this.#path);
+  }
+
+  /** The published build, if there is one. */
+  current(): Promise<SqliteDatabase> | undefined {
+    const realPath = this.#realPath();
+    if (realPath !== this.#open?.realPath) {
+      const closed = this.#close();
+      if (realPath !== undefined) this.#open = { realPath, database: closed.then(() => this.#openChecked(realPath)) };
+    }
+    return this.#open?.database;
+  }
+
+  async #openChecked(realPath: string): Promise<SqliteDatabase> {
+    await using resources = new AsyncDisposableStack();
+    // If opening fails, the cached promise is dropped, so that the next request tries again.
+    resources.defer(() => this.#open = undefined);
+    const database = resources.use(
+      new SqliteDatabase(realPath, {
+        readOnly: this.#readOnly,
+        reopens: true,
+        cacheBytes: this.#readOnly ? undefined : WRITER_CACHE_BYTES,
+      }),
+    );
+    const check = async (): Promise<void> => void await checkReadable(database, this.#tables, this.#networkId);
+    await (this.#readOnly ? check() : prepareTables(database, this.#tables, this.#networkId));
+    if (this.#readOnly) database.afterReopening(check);
+    resources.move();
+    return database;
+  }
+
+  async #close(): Promise<void> {
+    const open = this.#open;
+    this.#open = undefined;
+    await open?.database.then((database) => database[Symbol.asyncDispose](), () => {});
+  }
+
+  /** Removes the files of every build but this one and the published one. */
+  #removeOtherBuilds(kept: string): void {
+    const prefix = basename(this.#path);
+    const keptNames = [kept, this.#realPath() ?? kept].map((path) => basename(path));
+    for (const { name } of Deno.readDirSync(this.localFolder)) {
+      const suffix = name.startsWith(prefix) &&
+        /^(\.[\da-f]{16})(-wal|-shm|-journal|-link|-load|-load-next)?$/.exec(name.slice(prefix.length));
+      if (suffix && !keptNames.includes(prefix + suffix[1])) removeIfPresent(join(this.localFolder, name));
+    }
+  }
+}

@@ -1,0 +1,189 @@
+import { dirname } from "node:path";
+import type { SQLInputValue } from "node:sqlite";
+import { setImmediate } from "node:timers/promises";
+import { StoreUnavailableError } from "../../base/errors.ts";
+import { statIfVisible } from "../../base/files.ts";
+import { SqliteFile } from "../../state/sqlite_file.ts";
+import type { Row, Value } from "../declaration.ts";
+import type { FoundColumn } from "../shape.ts";
+import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSession } from "../sql/database.ts";
+
+function bindable(value: Value): SQLInputValue {
+  return typeof value === "boolean" ? Number(value) : value;
+}
+
+/** To SQLite, `$1` is a parameter's name. */
+function named(parameters: readonly Value[]): Record<string, SQLInputValue>[] {
+  return parameters.length === 0
+    ? []
+    : [Object.fromEntries(parameters.map((value, index) => [`$${index + 1}`, bindable(value)]))];
+}
+
+export interface SqliteDatabaseOptions {
+  readonly readOnly?: boolean;
+  /** For a long-lived connection: if the file is replaced, as by restoring a backup, go on with the new one. */
+  readonly reopens?: boolean;
+  /** The most that SQLite may keep in its page cache, if not its own 2 MB. */
+  readonly cacheBytes?: number;
+}
+
+export class SqliteDatabase implements SqlDatabase {
+  readonly engine = "sqlite";
+  readonly description: string;
+  file: SqliteFile;
+  readonly #options: SqliteDatabaseOptions;
+  readonly #preparations: (() => Promise<void>)[] = [];
+  /** The file as this connection last left it. */
+  #seen: Deno.FileInfo | undefined;
+  #lastTransaction: Promise<unknown> = Promise.resolve();
+
+  constructor(path: string, options: SqliteDatabaseOptions = {}) {
+    this.description = `sqlite:${path}`;
+    this.#options = options;
+    this.file = this.#open(path);
+  }
+
+  table(name: string): string {
+    return name;
+  }
+
+  afterReopening(prepare: () => Promise<void>): void {
+    this.#preparations.push(prepare);
+  }
+
+  async query<Result>(sql: string, parameters: readonly Value[] = []): Promise<Result[]> {
+    await this.#reopenIfChanged();
+    return this.file.all<Result>(sql, ...named(parameters));
+  }
+
+  insert(table: string, rows: readonly object[], conflict: Conflict): Promise<void> {
+    return Promise.try(() => {
+      if (rows.length === 0) return;
+      const columns = Object.keys(rows[0]!);
+      const sql = `INSERT INTO ${table} (${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})` +
+        conflictClause(columns, conflict);
+      this.file.runEach(
+        sql,
+        (rows as readonly Row[]).values().map((row) => columns.map((name) => bindable(row[name]!))),
+      );
+    });
+  }
+
+  async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
+    let page: Result[] = [];
+    for (const row of this.file.iterate<Result>(sql, ...named(parameters))) {
+      if (page.push(row) < PAGE_ROWS) continue;
+      yield page;
+      page = [];
+      // Yields to the event loop, so that Ctrl-C is handled during a long loop.
+      await setImmediate();
+    }
+    yield page;
+  }
+
+  async transaction<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
+    await this.#reopenIfChanged();
+    return await this.#inTurn("BEGIN IMMEDIATE", work, () => this.#afterCommit());
+  }
+
+  /** Holds the write lock while `work` runs, and writes nothing. */
+  whileLocked<T>(work: () => Promise<T>): Promise<T> {
+    return this.#inTurn("BEGIN IMMEDIATE", work);
+  }
+
+  async snapshot<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
+    await this.#reopenIfChanged();
+    return await this.#inTurn("BEGIN", work);
+  }
+
+  async *readOnlyPages<Result>(sql: string, signal: AbortSignal): AsyncIterable<Result[]> {
+    await using reader = new SqliteDatabase(this.file.path, { readOnly: true });
+    for await (const page of reader.pages<Result>(sql)) {
+      signal.throwIfAborted();
+      yield page;
+    }
+  }
+
+  async columns(table: string): Promise<FoundColumn[]> {
+    const rows = await this.query<{ name: string; type: string; required: bigint }>(
+      `SELECT name, lower(type) AS type, "notnull" AND dflt_value IS NULL AS required FROM pragma_table_info($1)`,
+      [table],
+    );
+    return rows.map((row) => ({ ...row, required: Boolean(row.required) }));
+  }
+
+  async hasIndex(name: string): Promise<boolean> {
+    return (await this.query("SELECT 1 FROM sqlite_schema WHERE name = $1", [name])).length > 0;
+  }
+
+  async canRead(table: string): Promise<boolean> {
+    return (await this.columns(table)).length > 0;
+  }
+
+  define(statements: readonly string[]): Promise<void> {
+    return this.transaction(() => Promise.try(() => this.file.exec(statements.join(";\n"))));
+  }
+
+  async checkWritable([table]: readonly string[]): Promise<void> {
+    // It is the file that can be written or not, so one table tells for all.
+    if (table !== undefined) await this.transaction((session) => session.query(`DELETE FROM ${table} WHERE 0`));
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#lastTransaction.then(() => this.file[Symbol.dispose]());
+  }
+
+  #open(path: string): SqliteFile {
+    const { readOnly = false, cacheBytes } = this.#options;
+    if (!readOnly) Deno.mkdirSync(dirname(path), { recursive: true });
+    const file = new SqliteFile(path, { readOnly, bigInts: true });
+    if (cacheBytes !== undefined) file.exec(`PRAGMA cache_size = ${-Math.round(cacheBytes / 1024)}`);
+    this.#seen = statIfVisible(path);
+    return file;
+  }
+
+  /** A file that is copied over keeps its inode, so any change of time counts. Reopening for no reason is harmless. */
+  async #reopenIfChanged(): Promise<void> {
+    if (!this.#options.reopens || this.file.inTransaction) return;
+    const now = statIfVisible(this.file.path);
+    const fingerprint = (info: Deno.FileInfo | undefined): string =>
+      `${info?.ino} ${info?.size} ${info?.mtime?.getTime()}`;
+    if (this.#seen !== undefined && fingerprint(now) === fingerprint(this.#seen)) return;
+    try {
+      this.file[Symbol.dispose]();
+      this.file = this.#open(this.file.path);
+      for (const prepare of this.#preparations) await prepare();
+    } catch (error) {
+      this.#seen = undefined;
+      throw error;
+    }
+  }
+
+  #afterCommit(): void {
+    if (!this.#options.reopens) return;
+    // SQLite finds a WAL by its name, and would replay this one into whichever file takes our file's place.
+    this.file.checkpoint();
+    const now = statIfVisible(this.file.path);
+    if (now?.ino !== this.#seen?.ino) {
+      throw new StoreUnavailableError(`${this.description} was replaced while it was being written`);
+    }
+    this.#seen = now;
+  }
+
+  /** The one connection holds one transaction at a time. */
+  #inTurn<T>(begin: string, work: (session: SqlSession) => Promise<T>, afterCommit?: () => void): Promise<T> {
+    const result = this.#lastTransaction.then(async () => {
+      this.file.exec(begin);
+      try {
+        const value = await work(this);
+        this.file.exec("COMMIT");
+        afterCommit?.();
+        return value;
+      } finally {
+        this.file.rollBack();
+      }
+    });
+    this.#lastTransaction = result.catch(() => {});
+    return result;
+  }
+}

@@ -1,0 +1,126 @@
+/** How the rich list reads and publishes its tables. */
+import { BitcensusError } from "../base/errors.ts";
+import type { Engine } from "../store/engine.ts";
+import type { View, Writer } from "../store/view.ts";
+import { refusalOf } from "../store/outage.ts";
+import { readMeta, writeMeta } from "../store/own_tables.ts";
+import { JOB_HEARTBEATS } from "./common.ts";
+import {
+  CHAIN_STATS,
+  RICH_DISTRIBUTION,
+  RICH_LIST,
+  RICH_RUN_AGES,
+  RICH_RUN_BANDS,
+  RICH_RUN_SCRIPTS,
+  RICH_RUN_TABLES,
+  RICH_RUNS,
+  RICH_TABLES,
+} from "./rich.ts";
+
+const JOB = "rich-list";
+export const RICH_BLOCK_KEY = "rich-list.block";
+
+/** A rank as the summary gives it. No balance passes 21 million coins, so a number holds it exactly. */
+export interface RichRow {
+  readonly rank: number;
+  readonly address: string;
+  readonly balance_sat: number;
+  readonly utxo_count: number;
+  readonly first_seen: string | null;
+}
+
+export interface PublishedList {
+  readonly height: number;
+  /** Undefined if another program published it. */
+  readonly hash: string | undefined;
+}
+
+export interface RichResult {
+  /** What was published when the run began. */
+  readonly replacing: PublishedList | undefined;
+  readonly block: { readonly height: number; readonly hash: string };
+  readonly blockTime: string;
+  readonly rows: readonly RichRow[];
+  readonly distribution: readonly object[];
+  readonly stats: object;
+  /** What is kept beyond the next run. Undefined if the block's day could not be learnt. */
+  readonly run: {
+    readonly totals: { readonly day: string };
+    readonly scripts: readonly object[];
+    readonly ages: readonly object[];
+  } | undefined;
+  readonly time: string;
+}
+
+export interface RichStore {
+  readonly description: string;
+  published(): Promise<PublishedList | undefined>;
+  /** Replaces all three tables, or none. Resolves to anything that the operator should be told. */
+  publish(result: RichResult): Promise<string[]>;
+}
+
+/** `marker` is the entry in `bitcensus_meta`. The predecessor publishes without it, and leaves ours behind. */
+export async function publishedList(view: View, marker: string | undefined): Promise<PublishedList | undefined> {
+  const [stats] = await view.select(CHAIN_STATS);
+  if (stats === undefined) return undefined;
+  const [height, recorded] = [stats.snapshot_height, JSON.parse(marker ?? "{}")];
+  const committed = (await view.hiddenColumns(CHAIN_STATS))?.block_hash as string | undefined;
+  return { height, hash: committed ?? (recorded.height === height ? recorded.hash : undefined) };
+}
+
+async function appendRun(writer: Writer, { block: { height, hash }, distribution, run }: RichResult): Promise<void> {
+  if (run === undefined) return;
+  const [old] = await writer.select(RICH_RUNS, { where: [["height", "=", height]] });
+  if (old?.block_hash === hash) return;
+  // Rows of this height are of a stale block, or of a run that was stopped before its commit.
+  for (const table of RICH_RUN_TABLES.toReversed()) await writer.delete(table, [["height", "=", height]]);
+  const dated = (row: object): object => ({ height, day: run.totals.day, ...row });
+  await writer.publishRun(String(height).padStart(10, "0"), [
+    [RICH_RUN_BANDS, distribution.map(dated)],
+    [RICH_RUN_SCRIPTS, run.scripts.map((row) => dated({ ...row, reused_sat: null }))],
+    [RICH_RUN_AGES, run.ages.map(dated)],
+    [RICH_RUNS, [dated({ block_hash: hash, ...run.totals })]],
+  ]);
+}
+
+async function publish(
+  writer: Writer,
+  result: RichResult,
+): Promise<void> {
+  const { replacing, block, blockTime, rows, distribution, stats, time } = result;
+  const { height, hash } = block;
+  const [current] = await writer.select(CHAIN_STATS);
+  if (current !== undefined && current.snapshot_height > height && current.snapshot_height !== replacing?.height) {
+    throw new BitcensusError(`Another run has meanwhile published a newer list, of block ${current.snapshot_height}`);
+  }
+  const dated = (row: object): object => ({ ...row, snapshot_height: height, snapshot_time: blockTime });
+  // Runs are counted, since neither heights nor two boxes' clocks always rise.
+  await writer.publishRun(undefined, [
+    [RICH_LIST, rows.map(dated)],
+    [RICH_DISTRIBUTION, distribution.map(dated)],
+    [CHAIN_STATS, [dated({ id: 1, block_hash: hash, ...stats })]],
+  ]);
+  await appendRun(writer, result);
+  await writeMeta(writer, RICH_BLOCK_KEY, JSON.stringify({ height, hash }));
+  await writer.upsert(JOB_HEARTBEATS, [{
+    job: JOB,
+    last_success: time,
+    detail: `${rows.length} addresses at height ${height}`,
+  }]);
+}
+
+export async function openRichStore(engine: Engine): Promise<RichStore> {
+  await engine.prepare([JOB_HEARTBEATS, ...RICH_TABLES]);
+  return {
+    description: engine.description,
+    published: async () => publishedList(engine.latest, await readMeta(engine.latest, RICH_BLOCK_KEY)),
+    async publish(result) {
+      const refusal = await engine.prepare(RICH_RUN_TABLES).catch((error) => refusalOf(error, "rich.sql"));
+      await engine.write(
+        JOB,
+        (writer) => publish(writer, refusal === undefined ? result : { ...result, run: undefined }),
+      );
+      return refusal === undefined ? [] : [`This run's figures are not kept in the rich_run tables. ${refusal}`];
+    },
+  };
+}

@@ -1,0 +1,25 @@
+import type { CoinVisitor } from "../bitcoin/snapshot.ts";
+import { RECEIVED } from "./record.ts";
+import type { AddressTable } from "./table.ts";
+import { EventQueue } from "./event_queue.ts";
+
+/** Adds coins to a table, each as a transaction of its own that pays the address at the coin's height. */
+export class CoinAggregator implements CoinVisitor {
+  readonly #queue: EventQueue;
+
+  constructor(table: AddressTable, whenFull: () => void) {
+    this.#queue = new EventQueue(table, whenFull);
+  }
+
+  coin(amount: number, height: number, view: DataView, scriptAt: number, scriptLength: number): void {
+    const queue = this.#queue;
+    queue.height = height;
+    queue.beginTransaction();
+    if (queue.script(view, scriptAt, scriptLength)) queue.amount(RECEIVED, amount | 0, amount / 2 ** 32 | 0);
+  }
+
+  /** Call it after the last coin. */
+  end(): void {
+    this.#queue.flush();
+  }
+}

@@ -1,0 +1,159 @@
+import { Buffer } from "node:buffer";
+import { BitcensusError } from "../base/errors.ts";
+import { ADDRESS_SLOT_BYTES as SLOT } from "../bitcoin/address_encoder.ts";
+import type { AddressOrder } from "../bitcoin/address_order.ts";
+import { GROUP_SIZE, prefetch } from "./prefetch.ts";
+import { COUNT, SUM } from "./record.ts";
+import { type AddressTable, RECORD_START } from "./table.ts";
+import { TextSorter } from "./text_sort.ts";
+
+/** A batch's text stays in the CPU's cache while it is sorted and encoded for the store. */
+const BATCH_ROWS = 4096;
+const BINS_MAX = 2 ** 17;
+
+/** Records in address order, in a form that moves between threads without being copied. */
+export interface RecordBatch {
+  /** The addresses, back to back. */
+  readonly text: Uint8Array;
+  readonly textEnds: Uint32Array;
+  /** The records, back to back, each `width` words long. */
+  readonly words: Int32Array;
+  readonly width: number;
+}
+
+export interface SortedBatch extends RecordBatch {
+  /** Where each record's entry starts in the table. */
+  readonly entryStarts: Int32Array;
+}
+
+/** A view of the last batch's text. Making one for each address would double the cost of reading it. */
+let lastText: { readonly of: Uint8Array; readonly buffer: Buffer } | undefined;
+
+export function addressAt({ text, textEnds }: Pick<RecordBatch, "text" | "textEnds">, row: number): string {
+  if (lastText?.of !== text) lastText = { of: text, buffer: Buffer.from(text.buffer, text.byteOffset, text.length) };
+  return lastText.buffer.toString("latin1", row === 0 ? 0 : textEnds[row - 1], textEnds[row]);
+}
+
+/** `keep` is given where each record starts in `words`. If it keeps them all, nothing is copied. */
+export function filterRecords(batch: RecordBatch, keep: (at: number) => boolean): RecordBatch {
+  const { width, textEnds } = batch;
+  let first = 0;
+  while (first < textEnds.length && keep(first * width)) first++;
+  if (first === textEnds.length) return batch;
+  const kept = { text: batch.text.slice(), textEnds: textEnds.slice(), words: batch.words.slice(), width };
+  let count = first;
+  for (let row = first + 1; row < textEnds.length; row++) {
+    if (!keep(row * width)) continue;
+    const end = kept.textEnds[count - 1] ?? 0;
+    kept.text.copyWithin(end, textEnds[row - 1]!, textEnds[row]);
+    kept.words.copyWithin(count * width, row * width, (row + 1) * width);
+    kept.textEnds[count++] = end + textEnds[row]! - textEnds[row - 1]!;
+  }
+  return { ...kept, textEnds: kept.textEnds.subarray(0, count) };
+}
+
+function lastBinWithin(ends: Int32Array, bin: number, limit: number, size: number): number {
+  while (ends[bin]! < size && ends[bin + 1]! <= limit) bin++;
+  return bin;
+}
+
+/** Turns entries' numbers into where they start, and brings them into the cache. */
+function toEntryStarts({ entries, entryWords }: AddressTable, rows: Int32Array): void {
+  for (let index = 0; index < rows.length; index++) {
+    if (index % GROUP_SIZE === 0) prefetch(entries, entryWords, rows, index, rows.length);
+    rows[index]! *= entryWords;
+  }
+}
+
+/**
+ * Gives a table's records in address order. They are first put into bins by their positions, so that only a few bins at a
+ * time need their text, and that is nearly sorted already.
+ */
+export class RecordSorter {
+  readonly #order: AddressOrder;
+  readonly #slots = new TextSorter();
+  readonly #binEnds = new Int32Array(BINS_MAX + 1);
+  #positions = new Uint32Array(0);
+  /** The entries' numbers, bin by bin. */
+  #rows = new Int32Array(0);
+  #nextBin = 0;
+
+  constructor(order: AddressOrder) {
+    this.#order = order;
+  }
+
+  *batches(table: AddressTable): Generator<SortedBatch> {
+    if (table.size > 0) this.#fillBins(table);
+    this.#nextBin = 0;
+    for (let start = 0, count = 0; start < table.size; start += count) {
+      const starts = this.#sortBins(table, start), { order } = this.#slots;
+      count = starts.length;
+      for (let from = 0; from < count; from += BATCH_ROWS) {
+        yield this.#batch(table, starts, order.subarray(from, Math.min(count, from + BATCH_ROWS)));
+      }
+    }
+  }
+
+  /** Encodes and sorts the bins that make up the next batch, or one that is larger. Returns where their entries start. */
+  #sortBins(table: AddressTable, start: number): Int32Array {
+    const ends = this.#binEnds, firstBin = this.#nextBin;
+    const lastBin = lastBinWithin(ends, firstBin, Math.min(table.size, start + BATCH_ROWS), table.size);
+    const starts = this.#rows.subarray(start, ends[lastBin]);
+    this.#nextBin = lastBin + 1;
+    toEntryStarts(table, starts);
+    this.#order.encoder.writeAll(table.entries, starts, this.#slots.reset(starts.length));
+    this.#slots.sortGroups(ends.subarray(firstBin, lastBin + 1), start);
+    return starts;
+  }
+
+  /** A counting sort. */
+  #fillBins({ entries, size, entryWords }: AddressTable): void {
+    if (this.#rows.length < size) {
+      this.#positions = new Uint32Array(entries.length / entryWords);
+      this.#rows = new Int32Array(this.#positions.length);
+    }
+    const positions = this.#positions, rows = this.#rows, ends = this.#binEnds;
+    let lowest = Infinity, highest = 0, shift = 0;
+    for (let row = 0; row < size; row++) {
+      const position = positions[row] = this.#order.positionOf(entries, row * entryWords);
+      if (position < lowest) lowest = position;
+      if (position > highest) highest = position;
+    }
+    while (highest - lowest >>> shift >= Math.min(BINS_MAX, 2 * size)) shift++;
+    const bins = (highest - lowest >>> shift) + 1;
+    ends.fill(0, 0, bins + 1);
+    for (let row = 0; row < size; row++) ends[1 + (positions[row]! - lowest >>> shift)]!++;
+    for (let bin = 1; bin < bins; bin++) ends[bin]! += ends[bin - 1]!;
+    for (let row = 0; row < size; row++) rows[ends[positions[row]! - lowest >>> shift]!++] = row;
+  }
+
+  /** `order` lists slots, and `starts` has each slot's entry. */
+  #batch({ entries, layout }: AddressTable, starts: Int32Array, order: Int32Array): SortedBatch {
+    const { width, folds, offsets } = layout;
+    // The words whose top bit is set once a sum or a count has overflowed.
+    const signs = offsets.map((offset, index) => folds[index] === SUM ? offset + 1 : offset).filter((_, index) =>
+      folds[index] === SUM || folds[index] === COUNT
+    );
+    const text = new Uint8Array(order.length * SLOT);
+    const textEnds = new Uint32Array(order.length);
+    const words = new Int32Array(order.length * width);
+    const entryStarts = new Int32Array(order.length);
+    const source = this.#slots.view, target = new DataView(text.buffer);
+    for (let index = 0, length = 0; index < order.length; index++) {
+      const slot = order[index]! * SLOT, size = source.getUint8(slot + SLOT - 1);
+      for (let byte = 0; byte < size; byte += 4) {
+        target.setInt32(length + byte, source.getInt32(slot + byte, true), true);
+      }
+      textEnds[index] = length += size;
+      const from = (entryStarts[index] = starts[order[index]!]!) + RECORD_START;
+      for (let word = 0; word < width; word++) words[index * width + word] = entries[from + word]!;
+      let overflow = 0;
+      for (let sign = 0; sign < signs.length; sign++) overflow |= entries[from + signs[sign]!]!;
+      if (overflow < 0) {
+        const address = new TextDecoder().decode(text.subarray(length - size, length));
+        throw new BitcensusError(`The totals of ${address} are too large for the table's 64-bit columns`);
+      }
+    }
+    return { text, textEnds, words, width, entryStarts };
+  }
+}

@@ -1,0 +1,84 @@
+/** What a page gains with JavaScript: buttons that copy, a chart's values, and word of a slow server. */
+/// <reference lib="dom" />
+
+const SLOW_MS = { slow: 1500, hung: 25_000 };
+const status = document.querySelector("#status")!;
+
+function addCopyButtons(): void {
+  for (const holder of document.querySelectorAll(".copyable:not(:has(button))")) {
+    const [text, button] = [holder.textContent, document.createElement("button")];
+    button.ariaLabel = "Copy";
+    button.title = "Copy";
+    button.onclick = async () => {
+      // A page that is not served over TLS has no clipboard, and there the text is left selected.
+      getSelection()!.selectAllChildren(holder);
+      await navigator.clipboard?.writeText(text);
+      button.ariaLabel = navigator.clipboard ? "Copied" : "Selected";
+    };
+    button.onblur = () => button.ariaLabel = "Copy";
+    holder.append(button);
+  }
+}
+
+/** A pointer or the arrow keys choose a row of the chart's table, whose values are then shown in the legend. */
+function addReadout(plot: HTMLElement): void {
+  const card = plot.closest(".card")!, rows = [...card.querySelectorAll<HTMLTableRowElement>("tr[data-x]")].reverse();
+  const [legend, when] = [card.querySelector(".legend")!, document.createElement("li")];
+  const values = Array.from(legend.children, (item) => item.appendChild(document.createElement("b")));
+  let chosen = 0;
+  const choose = (place: number): void => {
+    chosen = Math.max(0, Math.min(rows.length - 1, place));
+    const [head, ...cells] = Array.from(rows[chosen]!.cells, (cell) => cell.textContent);
+    when.textContent = head!;
+    values.forEach((value, line) => value.textContent = cells[line]!);
+    plot.style.setProperty("--x", `${Number(rows[chosen]!.dataset.x) / 10}%`);
+    plot.ariaValueNow = String(chosen);
+    plot.ariaValueText = `${head}: ${
+      values.map((value) => `${value.previousElementSibling!.textContent} ${value.textContent}`).join(", ")
+    }`;
+  };
+  legend.prepend(when);
+  Object.assign(plot, { role: "slider", tabIndex: 0, ariaValueMin: "0", ariaValueMax: String(rows.length - 1) });
+  plot.onpointerdown = plot.onpointermove = ({ clientX }) => {
+    const { left, width } = plot.getBoundingClientRect();
+    const distances = rows.map((row) => Math.abs(Number(row.dataset.x) - 1000 * (clientX - left) / width));
+    choose(distances.indexOf(Math.min(...distances)));
+  };
+  plot.onkeydown = (event) => {
+    const place = { ArrowLeft: chosen - 1, ArrowRight: chosen + 1, Home: 0, End: Infinity }[event.key];
+    if (place === undefined) return;
+    event.preventDefault();
+    choose(place);
+  };
+  choose(Infinity);
+}
+
+function watchForSlowServer(): void {
+  let timers: ReturnType<typeof setTimeout>[] = [];
+  const stop = (): void => {
+    timers.forEach(clearTimeout);
+    status.textContent = "";
+  };
+  const start = (): void => {
+    stop();
+    timers = [
+      setTimeout(() => status.textContent = "Waiting for the server…", SLOW_MS.slow),
+      setTimeout(
+        () => status.textContent = "The server has not answered. It may be down; try again later.",
+        SLOW_MS.hung,
+      ),
+    ];
+  };
+  addEventListener("submit", start);
+  addEventListener("click", (event) => {
+    const isPlain = !event.ctrlKey && !event.metaKey && !event.shiftKey && !event.altKey;
+    if (isPlain && (event.target as Element).closest("a[href^='/']:not([download])")) start();
+  });
+  // Back may bring this page out of the browser's cache as it was left.
+  addEventListener("pagehide", stop);
+}
+
+addCopyButtons();
+addEventListener("rows-drawn", addCopyButtons);
+document.querySelectorAll<HTMLElement>(".plot").forEach(addReadout);
+if (document.querySelector("#search[action]")) watchForSlowServer();

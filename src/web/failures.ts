@@ -1,0 +1,46 @@
+/** What a client is told when its request fails. */
+import { BitcensusError, messageOf, UsageError } from "../base/errors.ts";
+import type { Reporter } from "../base/reporter.ts";
+import { withoutKeys } from "../bitcoin/pasted.ts";
+import { NodeNeededError } from "../queries/addresses/transactions.ts";
+import { NotRecordedError } from "../queries/nodes/past_roster.ts";
+import { CursorExpiredError } from "../queries/paging.ts";
+import { NotPublishedError } from "../queries/parts.ts";
+import { TableError } from "../store/shape.ts";
+
+export class BusyError extends BitcensusError {
+  constructor() {
+    super("The server is busy with other large requests. Try again");
+  }
+}
+
+export interface Failure {
+  readonly status: number;
+  readonly message: string;
+  /** Whether the same request may succeed in a moment. */
+  readonly isPassing?: boolean;
+}
+
+const IN_LOG = "The server's log has the cause";
+
+export const isTimeout = (error: unknown): boolean => error instanceof DOMException && error.name === "TimeoutError";
+
+export function failureOf(error: unknown, reporter: Pick<Reporter, "note">): Failure {
+  if (error instanceof UsageError) return { status: 400, message: withoutKeys(error.message) };
+  if (error instanceof NotRecordedError) return { status: 404, message: error.message };
+  if (error instanceof CursorExpiredError) return { status: 410, message: error.message };
+  if (error instanceof BusyError) return { status: 429, message: error.message, isPassing: true };
+  // Not a 404, which a client could take for an address that was never used.
+  if (error instanceof NotPublishedError) return { status: 503, message: error.message };
+  const timedOut = isTimeout(error);
+  const isBug = !timedOut && !(error instanceof BitcensusError);
+  // The cause may name the store's host and user, so it goes to the log and not to the client.
+  reporter.note(withoutKeys(isBug ? `A bug: ${(error as Error).stack ?? error}` : messageOf(error)));
+  if (isBug) return { status: 500, message: `This is a bug in bitcensus. ${IN_LOG}` };
+  if (error instanceof NodeNeededError) {
+    return { status: 503, message: `Listing transactions needs the node, and it cannot be read. ${IN_LOG}` };
+  }
+  if (error instanceof TableError) return { status: 503, message: `The store cannot be read: ${error.reason}` };
+  const message = timedOut ? `The store gave ${messageOf(error)}` : `The store cannot be read. ${IN_LOG}`;
+  return { status: 503, message, isPassing: true };
+}

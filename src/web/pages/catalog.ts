@@ -1,0 +1,22 @@
+import { ABOUT_PAGE } from "./about.tsx";
+import { ADDRESS_PAGE } from "./address.tsx";
+import { API_PAGE } from "./api.tsx";
+import { COINS_PAGE } from "./coins.tsx";
+import { NETWORK_PAGE } from "./network.tsx";
+import { NODE_PAGE } from "./node.tsx";
+import { OVERVIEW_PAGE } from "./overview.tsx";
+import type { Page } from "./page.ts";
+import { RICH_LIST_PAGE } from "./rich_list.tsx";
+import { ROSTER_PAGE } from "./roster.tsx";
+
+export const PAGES: readonly Page[] = [
+  OVERVIEW_PAGE,
+  NETWORK_PAGE,
+  ROSTER_PAGE,
+  NODE_PAGE,
+  COINS_PAGE,
+  RICH_LIST_PAGE,
+  ADDRESS_PAGE,
+  ABOUT_PAGE,
+  API_PAGE,
+];

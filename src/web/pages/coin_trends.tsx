@@ -1,0 +1,218 @@
+/** The charts of the coins over time: from the index's days, or else from the rich list's snapshots. */
+import type { Child } from "hono/jsx";
+import { ifPublished } from "../../queries/holdings.ts";
+import type { Step } from "../../queries/periods.ts";
+import { readEnds, readSeries } from "../../queries/series.ts";
+import { FLOWS, seriesNamed } from "../../queries/series_list.ts";
+import type { Row } from "../../store/declaration.ts";
+import { Card } from "../widgets/cards.tsx";
+import { Chart, type ChartProps, type Point } from "../widgets/chart.tsx";
+import { NotRun, part } from "../widgets/notices.tsx";
+import { chartStep, type Range, RangeForm, withGaps } from "../widgets/range.tsx";
+import { Share, Table } from "../widgets/tables.tsx";
+import { bitcoins, COIN, coinWords, count, DASH, percent } from "../widgets/text.tsx";
+import type { Markup, Visit } from "../widgets/visit.ts";
+import { ageWords, scriptWords } from "../widgets/words.ts";
+
+const SOURCES = {
+  index: { totals: "chain_days", parts: "chain_day", when: "at the end of each" },
+  coins: { totals: "rich_runs", parts: "rich_run", when: "at the last snapshot of each" },
+};
+const TOTALS: readonly (readonly [column: string, title: string])[] = [
+  ["supply_sat", "Supply"],
+  ["funded_addresses", "Funded addresses"],
+  ["transactions", "Transactions"],
+  ["fees_sat", "Fees"],
+  ["active_addresses", "Active addresses"],
+  ["new_addresses", "New addresses"],
+];
+const FLOORS = [0.01, 0.1, 1, 10, 100].map((coins) => BigInt(coins * COIN));
+const AGES = [30, 365, 730, 1825, 3650];
+const SCRIPT_LINES = 6;
+
+interface Steps {
+  /** Each step's items. */
+  readonly steps: readonly (readonly Row[])[];
+  readonly step: Step;
+  /** Such as "at the end of each month". */
+  readonly when: string;
+}
+
+type Amount = Point["values"][number];
+
+/** A stock holds at its block, whether or not the step is over. Only a flow can be partial. */
+function pointsOf({ steps, step }: Steps, valuesOf: (items: readonly Row[]) => Amount[], isFlow = false): Point[] {
+  const points = steps.map((items) => {
+    const { period, day, height, complete } = items[0]!;
+    return {
+      when: (day ?? period) as string,
+      period: day === undefined && step !== "day" ? step : undefined,
+      height: height as number,
+      partial: isFlow && !complete,
+      values: valuesOf(items),
+    };
+  });
+  return withGaps(points, step);
+}
+
+function totalCharts(read: Steps): Child {
+  return TOTALS.filter(([column]) => column in (read.steps[0]?.[0] ?? { supply_sat: 0 })).map(([column, title]) => {
+    const [isFlow, isMean] = [FLOWS.includes(column), column === "active_addresses"];
+    const points = pointsOf(
+      read,
+      ([item]) => [(item![column] ?? item![`${column}_daily_mean`] ?? null) as Amount],
+      isFlow || isMean,
+    );
+    const over = isFlow
+      ? `added up over each ${read.step}`
+      : isMean
+      ? `as the mean of each ${read.step}'s days`
+      : read.when;
+    const note = `Defined as ${seriesNamed(column).definition}; shown ${over}.`;
+    const unit: ChartProps["unit"] = column.endsWith("_sat") ? "bitcoins" : "count";
+    return <Chart id={column} title={title} lines={[{ name: title }]} points={points} unit={unit} note={note} />;
+  });
+}
+
+function bandChart(read: Steps): Child {
+  const points = pointsOf(
+    read,
+    (items) => FLOORS.map((floor) => items.find((item) => item.floor_sat === floor)!.addresses_or_more as Amount),
+  );
+  const lines = FLOORS.map((floor) => ({ name: `${coinWords(Number(floor))} BTC or more` }));
+  return (
+    <Chart
+      id="bands"
+      title="Addresses that hold at least"
+      wide
+      lines={lines}
+      points={points}
+      note={`Counted ${read.when}.`}
+    />
+  );
+}
+
+function LastStep(
+  { id, title, items, head, cellsOf, note }: {
+    id: string;
+    title: string;
+    items: readonly Row[];
+    head: string[];
+    cellsOf(item: Row): Child[];
+    note: string;
+  },
+): Markup {
+  const csv = (): Row[keyof Row][][] => [Object.keys(items[0]!), ...items.map((item) => Object.values(item))];
+  return (
+    <Card id={id} title={title} wide csv={csv} note={`At block ${count(items[0]!.height as number)}. ${note}`}>
+      <Table name={title} head={head} rows={items.map(cellsOf)} />
+    </Card>
+  );
+}
+
+const HELD_HEAD = ["#Coins", "#BTC", "#Share of supply"];
+const heldCells = ({ coins, balance_sat, supply_share }: Row): Child[] => [
+  count(coins as bigint),
+  bitcoins(balance_sat as bigint),
+  <Share part={supply_share as number} whole={supply_share === null ? null : 1} />,
+];
+
+function scriptCharts(read: Steps): Child {
+  const largestFirst = (items: readonly Row[]): Row[] =>
+    items.toSorted((a, b) => Number(b.balance_sat) - Number(a.balance_sat));
+  const last = largestFirst(read.steps.at(-1)!),
+    types = last.slice(0, SCRIPT_LINES).map(({ script_type }) => script_type as string);
+  const points = pointsOf(
+    read,
+    (items) => types.map((type) => items.find((item) => item.script_type === type)?.balance_sat as Amount ?? 0),
+  );
+  const cellsOf = (
+    item: Row,
+  ): Child[] => [
+    scriptWords(item.script_type as string),
+    ...heldCells(item),
+    item.reused_sat === null ? DASH : bitcoins(item.reused_sat as bigint),
+  ];
+  return [
+    <Chart
+      id="scripts"
+      title="Supply by script type"
+      wide
+      unit="bitcoins"
+      lines={types.map((type) => ({ name: scriptWords(type) }))}
+      points={points}
+      note={`Unspent coins of the largest types, ${read.when}.`}
+    />,
+    <LastStep
+      id="script-types"
+      title="Script types"
+      items={last}
+      head={["Type", ...HELD_HEAD, "#Reused (BTC)"]}
+      cellsOf={cellsOf}
+      note="Reused coins are at addresses that have spent before, and so have shown their key or script."
+    />,
+  ];
+}
+
+function ageCharts(read: Steps): Child {
+  const last = read.steps.at(-1)!;
+  const points = pointsOf(
+    read,
+    (items) => AGES.map((days) => items.find((item) => item.min_age_days === days)!.supply_share_or_more as Amount),
+  );
+  const cellsOf = (item: Row): Child[] => {
+    const [days, next] = [item, last[last.indexOf(item) + 1]].map((each) => each?.min_age_days as number);
+    const range = next === undefined
+      ? `${ageWords(days!)} or more`
+      : days === 0
+      ? `Under ${ageWords(next)}`
+      : `${ageWords(days!)} to under ${ageWords(next)}`;
+    return [range, ...heldCells(item), percent(item.supply_share_or_more as number | null)];
+  };
+  return [
+    <Chart
+      id="ages"
+      title="Supply that has not moved for"
+      wide
+      unit="share"
+      lines={AGES.map((days) => ({ name: `${ageWords(days)} or more` }))}
+      points={points}
+      note={`Shares of the supply, ${read.when}.`}
+    />,
+    <LastStep
+      id="coin-ages"
+      title="Ages"
+      items={last}
+      head={["Age", ...HELD_HEAD, "#Share this old or older"]}
+      cellsOf={cellsOf}
+      note="A coin's age is in whole days from its block's day."
+    />,
+  ];
+}
+
+/** Undefined if the source has nothing. */
+async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Range): Promise<Child> {
+  const [{ totals, parts, when }, { tables }] = [SOURCES[source], visit.published.reader];
+  const step = chartStep(range, await readEnds(tables, { ...range, name: totals }));
+  const read = async (name: string): Promise<Steps> => {
+    const { items } = await readSeries(tables, { name, from: range.from, to: range.to, step });
+    return { steps: [...Map.groupBy(items, ({ period }) => period).values()], step, when: `${when} ${step}` };
+  };
+  const sums = await ifPublished(read(totals));
+  if (sums === undefined) return undefined;
+  const charts = [<RangeForm step={step} />, totalCharts(sums)];
+  for (const [name, draw] of Object.entries({ bands: bandChart, scripts: scriptCharts, ages: ageCharts })) {
+    charts.push(
+      await part(visit, source, () => read(`${parts}_${name}`).then((each) => each.steps.length > 0 && draw(each))),
+    );
+  }
+  return charts;
+}
+
+export function coinTrends(visit: Visit, range: Range): Promise<Markup> {
+  return part(visit, "index", async () =>
+    await chartsFrom(visit, "index", range) ?? [
+      await part(visit, "coins", () => chartsFrom(visit, "coins", range)),
+      <NotRun what="history of each day" command="index --full --history" />,
+    ]);
+}

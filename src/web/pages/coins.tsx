@@ -1,0 +1,142 @@
+/** The supply, and how it is spread over addresses. */
+import { checkedTip } from "../../queries/addresses/totals.ts";
+import { type Holdings, ifPublished, readLiveHoldings, readSnapshotHoldings } from "../../queries/holdings.ts";
+import { BAND_FLOORS } from "../../tally/balances.ts";
+import { SERIES_RANGE } from "../routes/figures.ts";
+import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
+import { IndexDoubts, part, Staleness } from "../widgets/notices.tsx";
+import type { Range } from "../widgets/range.tsx";
+import { Share, Table } from "../widgets/tables.tsx";
+import { bitcoins, Block, coinWords, count, Link, percent } from "../widgets/text.tsx";
+import type { Markup, Visit } from "../widgets/visit.ts";
+import { coinTrends } from "./coin_trends.tsx";
+import { declarePage } from "./page.ts";
+
+/** Draws from the live list or the snapshot, whichever is `wanted` or else of the later block. One that fails does not hide the other. */
+export async function withHoldings(
+  visit: Visit,
+  { source: wanted, ...slice }: { source?: Holdings["source"]; offset: number; limit: number },
+  draw: (holdings: Holdings) => Markup | Promise<Markup>,
+): Promise<Markup> {
+  const { published } = visit, found: Holdings[] = [];
+  const live = wanted !== "snapshot" && await part(visit, "index", async () => {
+    const reading = readLiveHoldings(published, slice), holdings = await (wanted ? reading : ifPublished(reading));
+    if (holdings !== undefined) found.push(holdings);
+    return holdings && <IndexDoubts tip={await checkedTip(published.reader.index)} />;
+  });
+  const snapshot = wanted !== "live" && await part(visit, "coins", async () => {
+    const reading = readSnapshotHoldings(published, slice),
+      holdings = await (found.length > 0 ? ifPublished(reading) : reading);
+    if (holdings !== undefined) found.push(holdings);
+    return null;
+  });
+  const [best] = found.toSorted((a, b) => b.height - a.height);
+  // An index without history lacks the supply, which a snapshot of the same block has.
+  const supply_sat =
+    found.find((each) => each.height === best!.height && each.supply_sat !== null && each.time === best!.time)
+      ?.supply_sat ?? null;
+  return (
+    <>
+      {live}
+      {snapshot}
+      {best && (
+        <>
+          <Staleness of={best.source} time={best.time} />
+          {await draw({ ...best, supply_sat })}
+        </>
+      )}
+    </>
+  );
+}
+
+export function CoinHeadline({ holdings }: { holdings: Holdings }): Markup {
+  const { supply_sat, funded_addresses } = holdings;
+  return (
+    <>
+      <Figures>
+        {supply_sat !== null && <Figure label="BTC in unspent coins, lost ones included">{bitcoins(supply_sat)}
+        </Figure>}
+        <Figure label={<Link to="/rich-list">funded addresses</Link>}>{count(funded_addresses)}</Figure>
+      </Figures>
+      <p class="note">
+        As of{" "}
+        <Block {...holdings} />. Addresses are not owners: one owner may have thousands, and one address may hold for
+        millions.
+      </p>
+    </>
+  );
+}
+
+function rangeOf(bucket: number): string {
+  const [floor, next] = [BAND_FLOORS[bucket]!, BAND_FLOORS[bucket + 1]];
+  return next === undefined
+    ? `${coinWords(floor)} or more`
+    : floor === 0
+    ? `Under ${coinWords(next)}`
+    : `${coinWords(floor)} to under ${coinWords(next)}`;
+}
+
+function Bands({ holdings }: { holdings: Holdings }): Markup {
+  const { bands, supply_sat: supply, total, source } = holdings;
+  const rows = bands.toReversed().map(({ bucket, addresses, balance_sat, addresses_or_more, balance_or_more_sat }) => {
+    const rank = Number(addresses_or_more - addresses) + 1;
+    return [
+      rangeOf(bucket),
+      <Link to={rank <= total ? "/rich-list" : undefined} query={{ source, rank }}>{count(addresses)}</Link>,
+      bitcoins(balance_sat),
+      <Share part={balance_sat} whole={supply} />,
+      count(addresses_or_more),
+      percent(balance_or_more_sat, supply),
+    ];
+  });
+  const names = ["floor_sat", "addresses", "balance_sat", "addresses_or_more", "balance_or_more_sat"] as const;
+  const note = (
+    <>
+      Funded addresses by balance, at <Block {...holdings} />. The last two columns add in all the larger balances.{" "}
+      {supply === null
+        ? "The supply at this block is not known, so neither are the shares."
+        : "Coins with no address are in the supply, and in no row."}
+    </>
+  );
+  const head = [
+    "Balance (BTC)",
+    "#Addresses",
+    "#They hold (BTC)",
+    "#Share of supply",
+    "#Addresses with this or more",
+    "#Their share of supply",
+  ];
+  return (
+    <Card
+      id="distribution"
+      title="Addresses by balance"
+      wide
+      note={note}
+      csv={() => [["height", ...names], ...bands.map((band) => [holdings.height, ...names.map((name) => band[name])])]}
+    >
+      <Table name="Addresses by balance" head={head} rows={rows} />
+    </Card>
+  );
+}
+
+export async function coinsView(visit: Visit, range: Range): Promise<Markup> {
+  return (
+    <>
+      {await withHoldings(visit, { offset: 0, limit: 1 }, (holdings) => (
+        <>
+          <CoinHeadline holdings={holdings} />
+          <Cards>
+            <Bands holdings={holdings} />
+          </Cards>
+        </>
+      ))}
+      <Cards>{await coinTrends(visit, range)}</Cards>
+    </>
+  );
+}
+
+export const COINS_PAGE = declarePage({
+  path: "/coins",
+  query: SERIES_RANGE,
+  draw: async (visit, { query }) => ({ title: "The coins", body: await coinsView(visit, query) }),
+});

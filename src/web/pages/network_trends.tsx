@@ -1,0 +1,109 @@
+/** The charts of the census over time. */
+import type { Child } from "hono/jsx";
+import { grouped } from "../../base/text.ts";
+import { PEER_NETWORKS } from "../../bitcoin/p2p/endpoint.ts";
+import type { CensusTables, Run } from "../../queries/census_tables.ts";
+import { ifPublished } from "../../queries/holdings.ts";
+import { type Facet, nameOf } from "../../queries/nodes/names.ts";
+import { indexOf } from "../../queries/nodes/roster_index.ts";
+import { readLeaders } from "../../queries/nodes/trends.ts";
+import { periodFrom, periodOf, type Step } from "../../queries/periods.ts";
+import type { Dimension } from "../../tables/census_past.ts";
+import { Chart } from "../widgets/chart.tsx";
+import { GeoCredit } from "../widgets/notices.tsx";
+import { chartStep, type Range, RangeForm, withGaps } from "../widgets/range.tsx";
+import type { Markup, Query, Visit } from "../widgets/visit.ts";
+
+const LINES = 5;
+const TRENDS: readonly (readonly [Dimension, words: string])[] = [
+  ["client", "client"],
+  ["client_version", "version"],
+  ["country", "country"],
+  ["asn", "operator"],
+  ["chain", "chain"],
+];
+
+export const filterFor = (facet: Facet, value: string): Query => ({
+  [facet === "client_version" ? "version" : facet]: value,
+});
+
+const dayOf = ({ finished_at }: Run): string => finished_at.slice(0, 10);
+
+/** It is drawn from the runs themselves, which every store has. */
+export async function historyChart(
+  visit: Visit,
+  { run }: CensusTables,
+  range: Range,
+): Promise<{ chart: Markup; step: Step }> {
+  const { first, last } = periodFrom(range.from, range.to);
+  const days = (await visit.published.days()).filter((each) => dayOf(each) >= first && dayOf(each) <= last);
+  const step = chartStep(range, days.map(dayOf));
+  const runs = Array.from(
+    Map.groupBy(days, (each) => periodOf(dayOf(each), step).first).values(),
+    (own) => own.at(-1)!,
+  );
+  const lines = [
+    ...PEER_NETWORKS.map((network) => ({
+      name: nameOf("network", network),
+      filter: { network },
+      valueIn: ({ summary }: Run) => summary.by_network?.[network]?.reachable ?? null,
+    })),
+    {
+      name: "IPv4 and IPv6, from another crawler",
+      valueIn: ({ summary, reachable }: Run) => summary.by_network ? null : reachable,
+    },
+  ].filter(({ valueIn }) => runs.some((each) => valueIn(each) !== null));
+  const points = runs.map((each) => ({
+    when: dayOf(each),
+    values: lines.map(({ valueIn }) => valueIn(each)),
+    filter: each.has_spans ? { at: each.finished_at } : undefined,
+  }));
+  const others = runs.filter(({ summary }) => summary.settings_id !== run.summary.settings_id).length;
+  const note = `The last complete run of each ${step}. A network that was not dialled has no value.` +
+    (others > 0
+      ? ` ${grouped(others)} of these ${
+        grouped(runs.length)
+      } ran with other settings than the last, so a rise may not be growth.`
+      : "");
+  return {
+    step,
+    chart: (
+      <Chart
+        id="history"
+        title="Reachable nodes over time"
+        wide
+        lines={lines}
+        points={withGaps(points, step)}
+        note={note}
+      />
+    ),
+  };
+}
+
+export async function networkTrends(visit: Visit, census: CensusTables, range: Range): Promise<Child> {
+  const { chart, step } = await historyChart(visit, census, range), period = periodFrom(range.from, range.to);
+  const charts: Child[] = [];
+  for (const [dimension, words] of TRENDS) {
+    const trend = await ifPublished(
+      readLeaders(visit.published.reader.tables, dimension, { ...period, step, count: LINES }),
+    );
+    if (trend === undefined || trend.values.length === 0) continue;
+    const names = new Map(indexOf(census.roster).countBy(dimension).map(({ value, name }) => [value, name]));
+    const lines = trend.values.map((value) => ({
+      name: names.get(value) ?? nameOf(dimension, value),
+      filter: filterFor(dimension, value),
+    }));
+    const points = trend.days.map(({ day, complete, nodes }) => ({ when: day, partial: !complete, values: nodes }));
+    const note = (
+      <>
+        Reachable nodes in the last complete run of each{" "}
+        {step}, for the most common values. A network that is newly dialled adds its nodes.{" "}
+        {(dimension === "country" || dimension === "asn") && <GeoCredit run={census.run} />}
+      </>
+    );
+    charts.push(
+      <Chart id={`trend-${words}`} title={`By ${words}`} lines={lines} points={withGaps(points, step)} note={note} />,
+    );
+  }
+  return [<RangeForm step={step} />, chart, charts];
+}

@@ -1,0 +1,211 @@
+/** One node: what it claims, its uptime and its timeline. */
+import type { Child } from "hono/jsx";
+import { duration } from "../../base/text.ts";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { serviceBits } from "../../bitcoin/p2p/services.ts";
+import { type Facet, nameOf } from "../../queries/nodes/names.ts";
+import { type NodeHistory, parseNodeAddress, readNode } from "../../queries/nodes/node.ts";
+import { operatorOf } from "../../queries/nodes/roster_index.ts";
+import { PERIOD } from "../parameters.ts";
+import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
+import { GeoCredit, part, Staleness } from "../widgets/notices.tsx";
+import { Field, Form, Table } from "../widgets/tables.tsx";
+import { Copyable, count, DASH, Link, minuteOf, percent, Time } from "../widgets/text.tsx";
+import { type Markup, ROSTER_PATH } from "../widgets/visit.ts";
+import { failureWords } from "../widgets/words.ts";
+import { filterFor } from "./network_trends.tsx";
+import { censusOf } from "./network.tsx";
+import { declarePage } from "./page.ts";
+
+/** The downloads have the rest. */
+const ROWS_MAX = 30;
+const STATES = { "up": "Up", "down": "Down", "not tested": "Not tested" };
+const WINDOWS = { "1d": "a day", "7d": "a week", "30d": "30 days" } as const;
+const classOf = (state: string): string => state.replace(" ", "-");
+
+function named(facet: Facet, value: string | null | undefined, words?: string | null): Child {
+  return value
+    ? (
+      <bdi>
+        <Link to={ROSTER_PATH} query={filterFor(facet, value)}>{words ?? nameOf(facet, value)}</Link>
+      </bdi>
+    )
+    : null;
+}
+
+function NodeFacts(
+  { history: { node, failure, first_seen, last_seen, last_tested } }: { history: NodeHistory },
+): Markup {
+  const { asn = null, as_name = null, height = null, latency_ms = null, fork_height = null } = node;
+  return (
+    <Facts
+      pairs={[
+        ["User agent", <bdi>{node.user_agent}</bdi>],
+        ["Client", named("client", node.client)],
+        ["Protocol", node.protocol_version],
+        [
+          "Services",
+          serviceBits(node.services!).map((bit, place) => [place > 0 && ", ", named("service", String(bit))]),
+        ],
+        ["Height", height === null ? null : count(height)],
+        ["Chain", named("chain", node.chain)],
+        ["Last block in common", fork_height === null ? null : count(fork_height)],
+        ["Network", named("network", node.network)],
+        ["Country", named("country", node.country)],
+        ["Operator", named("asn", asn?.toString(), operatorOf({ asn, as_name }))],
+        ["Time to greet", latency_ms === null ? null : `${count(latency_ms)} ms`],
+        ["First seen", <Time value={first_seen} />],
+        ["Last seen", <Time value={last_seen} />],
+        ["Last tested", last_tested && <Time value={last_tested} />],
+        ["Last test", failure && failureWords(failure)],
+      ]}
+    />
+  );
+}
+
+const newest = <Row,>(rows: readonly Row[]): Row[] => rows.slice(-ROWS_MAX).reverse();
+const cutNote = ({ length }: readonly unknown[]): string =>
+  length > ROWS_MAX ? ` The table has the last ${ROWS_MAX} of ${count(length)}, and the CSV all.` : "";
+
+function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): Markup {
+  const [first, last] = [timeline[0]!.from, timeline.at(-1)!.to];
+  const xOf = (time: string): string =>
+    (1000 * (Date.parse(time) - Date.parse(first)) / (Date.parse(last) - Date.parse(first))).toFixed(1);
+  const pathOf = (wanted: string): string =>
+    timeline.map(({ from, to, state }) =>
+      state === wanted ? `M${xOf(from)} 10V${state === "up" ? 0 : 5}H${xOf(to)}V10Z` : ""
+    ).join("");
+  const rows = newest(timeline).map((
+    { from, to, state },
+  ) => [
+    STATES[state],
+    <Time value={from} />,
+    <Time value={to} />,
+    duration((Date.parse(to) - Date.parse(from)) / 1000),
+  ]);
+  const note = `A run's result stands until the next run. ${
+    uptime.period.share === null
+      ? "It was not tested in this period."
+      : `It was up for ${percent(uptime.period.share)} of the ${duration(uptime.period.tested_s)} that were tested.`
+  }${cutNote(timeline)}`;
+  return (
+    <Card
+      id="timeline"
+      title="Timeline"
+      wide
+      note={note}
+      csv={() => [["from", "to", "state"], ...timeline.map(({ from, to, state }) => [from, to, state])]}
+    >
+      <Form sets={["from", "to"]} label="Period of the timeline">
+        <Field name="from" label="From" hint="YYYY-MM-DD" />
+        <Field name="to" label="To" hint="YYYY-MM-DD" />
+        <button type="submit">Show</button>
+      </Form>
+      <svg
+        class="timeline not-tested"
+        viewBox="0 0 1000 10"
+        preserveAspectRatio="none"
+        role="img"
+        aria-label="When it was up and down. Its table follows"
+      >
+        {["up", "down"].map((state) => <path class={state} d={pathOf(state)} />)}
+      </svg>
+      <div class="dates">
+        <span>{minuteOf(first)}</span>
+        <span>{minuteOf(last)}</span>
+      </div>
+      <ul class="legend">
+        {Object.entries(STATES).map(([state, words]) => (
+          <li>
+            <i class={classOf(state)} />
+            {words}
+          </li>
+        ))}
+      </ul>
+      <details>
+        <summary>As a table</summary>
+        <Table name="Timeline" head={["State", "From", "To", "#For"]} rows={rows} />
+      </details>
+    </Card>
+  );
+}
+
+function Spans({ history: { spans } }: { history: NodeHistory }): Markup {
+  const rows = newest(spans).map((span) => [
+    <Time value={span.first_seen} />,
+    span.last_seen === null ? "The last run" : <Time value={span.last_seen} />,
+    <bdi>{span.user_agent}</bdi>,
+    span.chain === null ? DASH : nameOf("chain", span.chain),
+    <bdi>{[span.country && nameOf("country", span.country), operatorOf(span)].filter(Boolean).join(", ") || DASH}</bdi>,
+  ]);
+  const note = `Each row is a stretch of runs in which it answered and did not change.${cutNote(spans)}`;
+  return (
+    <Card
+      id="spans"
+      title="What it ran"
+      wide
+      note={note}
+      csv={() => [Object.keys(spans[0]!), ...spans.map((span) => Object.values(span))]}
+    >
+      <Table name="What it ran" head={["From", "To", "User agent", "Chain", "Place"]} rows={rows} />
+    </Card>
+  );
+}
+
+export const NODE_PAGE = declarePage({
+  path: "/node/{node}",
+  query: PERIOD,
+  async draw(visit, { subject, query }) {
+    const endpoint = parseNodeAddress(subject, visit.network), address = formatEndpoint(endpoint);
+    const body = await part(visit, "census", async () => {
+      const history = await readNode(visit.published.reader.tables, endpoint, query),
+        { status, as_of, uptime, node } = history;
+      const note = (
+        <>
+          What it said of itself when it last answered.{" "}
+          {(node.country ?? node.asn) && <GeoCredit run={(await censusOf(visit)).run} />}
+        </>
+      );
+      return (
+        <>
+          <Staleness of="census" time={as_of} />
+          <Figures>
+            <Figure
+              label={
+                <>
+                  in the run of <Time value={as_of} />
+                </>
+              }
+            >
+              {STATES[status]}
+            </Figure>
+            {Object.entries(WINDOWS).map(([name, words]) => {
+              const { share, tested_s } = uptime[name as keyof typeof WINDOWS];
+              return (
+                <Figure label={`uptime in ${words}; ${share === null ? "not tested" : `${duration(tested_s)} tested`}`}>
+                  {percent(share)}
+                </Figure>
+              );
+            })}
+          </Figures>
+          <Cards>
+            <Timeline history={history} />
+            <Card id="facts" title="Details" wide note={note}>
+              <NodeFacts history={history} />
+            </Card>
+            {history.spans.length > 0 && <Spans history={history} />}
+          </Cards>
+        </>
+      );
+    });
+    return {
+      title: `Node ${address}`,
+      heading: (
+        <>
+          Node <Copyable text={address} />
+        </>
+      ),
+      body,
+    };
+  },
+});

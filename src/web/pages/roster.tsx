@@ -1,0 +1,134 @@
+/** The list of nodes, with its search, filters and pages. */
+import type { Child } from "hono/jsx";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { type Facet, nameOf } from "../../queries/nodes/names.ts";
+import type { PastNodeRow } from "../../queries/nodes/past_roster.ts";
+import { findNodes } from "../../queries/nodes/roster.ts";
+import { operatorOf } from "../../queries/nodes/roster_index.ts";
+import { integer } from "../parameters.ts";
+import { ROSTER_FILTERS, rosterRequestOf } from "../routes/nodes.ts";
+import { Card } from "../widgets/cards.tsx";
+import { GeoCredit, part, Partial, Staleness } from "../widgets/notices.tsx";
+import { Field, Form, Pager, Select, Table } from "../widgets/tables.tsx";
+import { Change, Copyable, count, DASH, Link, Time } from "../widgets/text.tsx";
+import { type Markup, nodePath, ROSTER_PATH, useVisit } from "../widgets/visit.ts";
+import { declarePage } from "./page.ts";
+
+const PAGE_SIZE = 50;
+export const ROSTER_HEAD = ["Address", "User agent", "#Height", "Country", "Operator"];
+const FILTERS: Readonly<Record<string, readonly [Facet, words: string]>> = {
+  network: ["network", "Network"],
+  client: ["client", "Client"],
+  version: ["client_version", "Version"],
+  country: ["country", "Country"],
+  asn: ["asn", "Operator"],
+  service: ["service", "Service"],
+  chain: ["chain", "Chain"],
+  trait: ["trait", "Kind"],
+};
+const STATUSES = { "": "Reachable", "missing": "Missed the last run" };
+const ORDERS = {
+  "": "Address",
+  "user_agent": "User agent",
+  "-height": "Highest block",
+  "height": "Lowest block",
+  "country": "Country",
+  "asn": "Operator",
+  "latency_ms": "Fastest",
+  "-seen_at": "Last seen",
+};
+
+function cellsOf(node: PastNodeRow): Child[] {
+  const [address, { country, asn }] = [formatEndpoint(node), node];
+  return [
+    <Copyable text={address} to={nodePath(address)} />,
+    <bdi>{node.user_agent}</bdi>,
+    count(node.height),
+    country === null ? DASH : <Link to={ROSTER_PATH} query={{ country }}>{nameOf("country", country)}</Link>,
+    asn === null ? DASH : (
+      <bdi>
+        <Link to={ROSTER_PATH} query={{ asn }}>{operatorOf(node)}</Link>
+      </bdi>
+    ),
+    <Time value={node.seen_at} />,
+  ];
+}
+
+function Controls(): Markup {
+  const { query } = useVisit(), active = Object.entries(FILTERS).filter(([name]) => query[name] !== undefined);
+  return (
+    <>
+      <Form sets={["search", "status", "sort", "at", "page"]} label="Filter the nodes">
+        <Field name="search" label="Find" hint="Knots 29 Germany" size={28} />
+        <Select name="status" label="Nodes" choices={STATUSES} />
+        <Select name="sort" label="Order" choices={ORDERS} />
+        <Field name="at" label="As of" hint="YYYY-MM-DD" />
+        <button type="submit">Show</button>
+      </Form>
+      {active.length > 0 && (
+        <ul class="filters">
+          {active.map(([name, [facet, words]]) => (
+            <li>
+              {words}: <bdi>{nameOf(facet, String(query[name]))}</bdi>{" "}
+              <Change query={{ [name]: undefined, page: undefined }}>remove</Change>
+            </li>
+          ))}
+        </ul>
+      )}
+    </>
+  );
+}
+
+export const ROSTER_PAGE = declarePage({
+  path: ROSTER_PATH,
+  query: { ...ROSTER_FILTERS, page: integer("from 1", { min: 1, max: 1_000_000, fallback: 1 }) },
+  draw: async (visit, { query: { page, ...filters } }) => ({
+    title: "Nodes",
+    body: await part(visit, "census", async () => {
+      const request = { ...rosterRequestOf(filters), limit: PAGE_SIZE }, { published } = visit;
+      const { run, total, nodes } = await findNodes(published, { ...request, offset: (page - 1) * PAGE_SIZE });
+      const [isMissing, isPast] = [filters.status === "missing", filters.at !== undefined];
+      const missed = isMissing || isPast || filters.search === undefined
+        ? 0
+        : (await findNodes(published, { ...request, status: "missing" })).total;
+      const title = isMissing
+        ? "Nodes that missed the last run"
+        : isPast
+        ? "Nodes that were reachable then"
+        : "Reachable nodes";
+      const note = (
+        <>
+          {isMissing ? "They answered in the last 30 days, but not" : "They answered"} in the run that finished at{" "}
+          <Time value={run.finished_at} />. {isPast && "Heights are not kept for past runs. "}
+          {run.located > 0 && <GeoCredit run={run} />}
+        </>
+      );
+      return (
+        <>
+          {!isPast && <Staleness of="census" time={run.finished_at} />}
+          <Partial run={run} />
+          <Controls />
+          <Card id="roster" title={title} note={note}>
+            {nodes.length === 0
+              ? <p class="empty">{total === 0 ? "No node matches." : "The list ends before this page."}</p>
+              : (
+                <Table
+                  name={title}
+                  head={isMissing ? [...ROSTER_HEAD, "Last seen"] : ROSTER_HEAD}
+                  rows={nodes.map(cellsOf)}
+                />
+              )}
+            {total > 0 && <Pager page={page} size={PAGE_SIZE} total={total} />}
+            {missed > 0 && (
+              <p>
+                <Change query={{ status: "missing", page: undefined }}>
+                  {count(missed)} more that missed the last run
+                </Change>
+              </p>
+            )}
+          </Card>
+        </>
+      );
+    }),
+  }),
+});

@@ -1,0 +1,63 @@
+/**
+ * `/nodes`, in the shape that openbitcoin.com's page reads. That page assumes IPv4 or IPv6, so other nodes are left
+ * out.
+ */
+import * as z from "zod";
+import { countBy, median } from "../../base/counts.ts";
+import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
+import { type CensusTables, clearnetCount, isClearnet, type Run } from "../../queries/census_tables.ts";
+import { declareRoute, IGNORES_UNKNOWN, type Route, TIME, WHOLE } from "./route.ts";
+
+function nodesFeed({ run, roster: all }: CensusTables, days: readonly Run[]): object {
+  const roster = all.filter(({ network }) => isClearnet(network));
+  const located = roster.flatMap(({ country }) => country ?? []);
+  const countries = Object.entries(countBy(located, Infinity));
+  return {
+    measured: true,
+    crawledAt: run.finished_at,
+    reachable: clearnetCount(run, "reachable"),
+    ipv6: roster.filter(({ network }) => network === "ipv6").length,
+    located: located.length,
+    countryCount: countries.length,
+    tested: clearnetCount(run, "tested"),
+    candidates: clearnetCount(run, "candidates"),
+    crawlSeconds: run.summary.duration_s ?? (Date.parse(run.finished_at) - Date.parse(run.started_at)) / 1000,
+    medianLatencyMs: median(roster.map((row) => row.latency_ms)),
+    completeSweep: ["ipv4", "ipv6"].every((name) => run.summary.by_network?.[name]?.complete ?? run.complete),
+    darkCandidates: { onion: run.onion_candidates, i2p: run.i2p_candidates },
+    countries: countries.map(([code, nodes]) => ({ code, nodes })),
+    versions: Object.entries(countBy(roster.map((row) => cachedClient(row.user_agent).series)))
+      .map(([name, nodes]) => ({ name, nodes })),
+    history: days.map((day) => ({ d: day.finished_at.slice(0, 10), reachable: clearnetCount(day, "reachable") })),
+  };
+}
+
+const FIGURES = z.object({
+  crawledAt: TIME,
+  reachable: WHOLE,
+  ipv6: WHOLE,
+  located: WHOLE,
+  countryCount: WHOLE,
+  tested: WHOLE,
+  candidates: WHOLE,
+  crawlSeconds: z.number(),
+  medianLatencyMs: z.number().nullable(),
+  completeSweep: z.boolean(),
+  darkCandidates: z.object({ onion: WHOLE, i2p: WHOLE }),
+  countries: z.array(z.object({ code: z.string(), nodes: WHOLE })),
+  versions: z.array(z.object({ name: z.string(), nodes: WHOLE })),
+  history: z.array(z.object({ d: z.iso.date(), reachable: WHOLE })).describe("each UTC day's last complete run"),
+});
+
+export const NODES_FEED: Route = declareRoute({
+  id: "getNodesFeed",
+  path: "/nodes",
+  summary: "The census of IPv4 and IPv6, as openbitcoin.com's page reads it",
+  query: {},
+  ...IGNORES_UNKNOWN,
+  reply: FIGURES.partial().extend({ measured: z.boolean().describe("if false, there is nothing else") }),
+  async answer(_asked, { published }) {
+    const census = await published.census();
+    return census === undefined ? { measured: false } : nodesFeed(census, await published.days());
+  },
+});

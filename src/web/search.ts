@@ -1,0 +1,43 @@
+/** Where the text in the search box leads. */
+import { UsageError } from "../base/errors.ts";
+import { parseAddress } from "../bitcoin/address.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
+import { compact, isSecret, isWallet, looksLikeAddress, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { parseNodeAddress } from "../queries/nodes/node.ts";
+import type { Published } from "../queries/published.ts";
+import { addressPath, nodePath, type Query, ROSTER_PATH } from "./widgets/visit.ts";
+
+/** A page, or the sources of a wallet, which has no page of its own. */
+export type Destination = { readonly path: string; readonly query?: Query } | { readonly wallet: readonly string[] };
+
+function unlessRefused<T>(parse: () => T): T | undefined {
+  try {
+    return parse();
+  } catch (error) {
+    if (error instanceof UsageError) return undefined;
+    throw error;
+  }
+}
+
+export async function destinationOf(text: string, network: Network, published: Published): Promise<Destination> {
+  if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
+  if (isWallet(text)) return { wallet: [text] };
+  const words = text.trim().split(/[\s,;]+/).filter(Boolean);
+  if (words.length > 1 && words.every((word) => unlessRefused(() => parseAddress(word, network)))) {
+    return { wallet: words };
+  }
+  const node = unlessRefused(() => parseNodeAddress(text, network)) ??
+    unlessRefused(() => parseNodeAddress(`${text}.onion`, network));
+  if (node === undefined) {
+    if (looksLikeAddress(text)) return { path: addressPath(parseAddress(text, network).text) };
+    return { path: ROSTER_PATH, query: { search: words.join(" ") || undefined } };
+  }
+  // Without a port, it is whichever node has that host.
+  const lacksPort = node.port === network.port && !compact(text).endsWith(String(node.port));
+  const hosted = lacksPort ? (await published.census())?.roster.filter(({ host }) => host === node.host) ?? [] : [];
+  if (hosted.length > 1) {
+    return { path: ROSTER_PATH, query: { search: formatEndpoint({ ...node, port: 0 }).slice(0, -1) } };
+  }
+  return { path: nodePath(formatEndpoint(hosted[0] ?? node)) };
+}

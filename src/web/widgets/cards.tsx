@@ -1,0 +1,62 @@
+/** The boxes that pages are made of. */
+import type { Child } from "hono/jsx";
+import type { Value } from "../../store/declaration.ts";
+import { csvLine } from "../../queries/export_formats.ts";
+import { type Markup, useVisit } from "./visit.ts";
+
+export interface CardProps {
+  readonly id: string;
+  readonly title: string;
+  /** What its figures mean, and when they hold. */
+  readonly note?: Child;
+  readonly wide?: boolean;
+  /** Its figures for download. The first row has the names. */
+  readonly csv?: () => readonly (readonly Value[])[];
+  readonly children?: Child;
+}
+
+export function Card({ id, title, note, wide, csv, children }: CardProps): Markup {
+  const visit = useVisit(), Heading = visit.isFile ? "h3" : "h2";
+  const href = csv && visit.download(id, () => csv().map((row) => `${csvLine(row)}\n`).join(""));
+  return (
+    <section id={id} class={wide ? "card wide" : "card"}>
+      <header>
+        <Heading>{title}</Heading>
+        {href && <a href={href} download={`${id}.csv`} aria-label={`CSV of ${title}`}>CSV</a>}
+      </header>
+      {children}
+      {note && <p class="note">{note}</p>}
+    </section>
+  );
+}
+
+export function Cards({ children }: { children: Child }): Markup {
+  return <div class="cards">{children}</div>;
+}
+
+export function Figure({ label, children }: { label: Child; children: Child }): Markup {
+  return (
+    <div class="figure">
+      <strong>{children}</strong> <span>{label}</span>
+    </div>
+  );
+}
+
+export function Figures({ children }: { children: Child }): Markup {
+  return <div class="figures">{children}</div>;
+}
+
+/** A pair whose value is null is left out. */
+export function Facts({ pairs }: { pairs: readonly (readonly [name: string, value: Child])[] }): Markup {
+  const known = pairs.filter(([, value]) => (value ?? null) !== null);
+  return (
+    <dl>
+      {known.map(([name, value]) => (
+        <div>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

@@ -1,0 +1,98 @@
+/** What a page says when figures are absent, old or in doubt. */
+import type { Child } from "hono/jsx";
+import { grouped } from "../../base/text.ts";
+import type { Run } from "../../queries/census_tables.ts";
+import { NotPublishedError, type PartName } from "../../queries/parts.ts";
+import type { IndexTip } from "../../store/block_engine.ts";
+import { trustOf } from "../../tables/index_store.ts";
+import { GEO_CREDIT } from "../routes/nodes.ts";
+import { Time } from "./text.tsx";
+import { type Markup, useVisit, type Visit } from "./visit.ts";
+import { gapWords } from "./words.ts";
+
+const HOUR_MS = 3_600_000;
+/** Mainnet has not waited six hours for a block since 2009. The other two jobs usually run daily. */
+const HOURS_MAX = { census: 48, snapshot: 48, live: 6 };
+
+export function Warning({ children }: { children: Child }): Markup {
+  return <p class="warning">{children}</p>;
+}
+
+export function NotRun({ what, command }: { what: string; command: string }): Markup {
+  const { network, store } = useVisit();
+  return (
+    <p class="empty">
+      There is no {what} yet for {network.id} in {store.name}. Run: <code>bitcensus {command} {store.flags}</code>
+    </p>
+  );
+}
+
+const PART_WORDS: Readonly<Record<PartName, string>> = {
+  census: "census",
+  index: "index",
+  coins: "rich list",
+  heartbeats: "jobs' record",
+};
+
+/** A part of a page, or else why it is missing. */
+export async function part(visit: Visit, name: PartName, draw: () => Promise<Child>): Promise<Markup> {
+  const drawn = await visit.failures.read(name, async () => {
+    try {
+      return <>{await draw()}</>;
+    } catch (error) {
+      if (error instanceof NotPublishedError) return <NotRun what={error.what} command={error.command} />;
+      throw error;
+    }
+  });
+  return drawn ?? <Warning>The {PART_WORDS[name]} cannot be shown: {visit.failures.publicReason(name)}.</Warning>;
+}
+
+/** `time` is when the run finished, or the block was mined. */
+export function Staleness({ of, time }: { of: keyof typeof HOURS_MAX; time: string | null }): Markup | null {
+  // A simulated chain has made-up dates.
+  if (time === null || of !== "census" && useVisit().isSimulated) return null;
+  const ageMs = Date.now() - Date.parse(time), hours = Math.floor(ageMs / HOUR_MS);
+  if (ageMs <= HOURS_MAX[of] * HOUR_MS) return null;
+  const age = hours < 48 ? `${hours} hours` : `${grouped(Math.floor(hours / 24))} days`;
+  return (
+    <Warning>
+      These figures are stale: {of === "census" ? "the last crawl finished" : "their block was mined"} {age} ago, at
+      {" "}
+      <Time value={time} />.
+    </Warning>
+  );
+}
+
+export function Partial({ run: { complete, tested, candidates, summary } }: { run: Run }): Markup | null {
+  if (complete) return null;
+  const reasons = summary.incomplete_because?.map(gapWords).join(", and ");
+  return (
+    <Warning>
+      This was a partial sweep{reasons && `, because ${reasons}`}. Its counts are too low: {grouped(tested)} of{" "}
+      {grouped(candidates)} addresses were tested.
+    </Warning>
+  );
+}
+
+export function IndexDoubts({ tip }: { tip: IndexTip | undefined }): Markup {
+  const trust = tip && trustOf(tip);
+  return (
+    <>
+      {trust === "failed audit" && <Warning>The index failed its last audit, so its figures may be wrong.</Warning>}
+      {trust === "unverified" && <Warning>Another program built the index, and no audit has passed since.</Warning>}
+    </>
+  );
+}
+
+export function GeoCredit({ run: { summary } }: { run: Run }): Markup {
+  return (
+    <>
+      <a href="https://db-ip.com" rel="noreferrer">{GEO_CREDIT}</a>
+      {summary.uses_ipinfo && (
+        <>
+          , and data from <a href="https://ipinfo.io" rel="noreferrer">IPinfo</a>
+        </>
+      )}.
+    </>
+  );
+}

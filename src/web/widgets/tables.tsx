@@ -1,0 +1,158 @@
+import type { Child } from "hono/jsx";
+import { grouped } from "../../base/text.ts";
+import { Card, type CardProps } from "./cards.tsx";
+import { Change, count, Link, percent } from "./text.tsx";
+import { type Markup, type Query, ROSTER_PATH, useVisit } from "./visit.ts";
+
+const RANKS_OPEN = 10;
+
+/** A name that starts with # is that of a column of numbers. */
+export type Head = readonly string[];
+
+/** Where it has no room, each row becomes a list of its cells, so that no column is lost. */
+export function Table(
+  { name, head, rows, ids }: { name: string; head: Head; rows: readonly (readonly Child[])[]; ids?: readonly string[] },
+): Markup {
+  const columns = head.map((label) => ({
+    label: label.replace(/^#/, ""),
+    kind: label.startsWith("#") ? "number" : undefined,
+  }));
+  return (
+    <div class={head.length > 4 ? "table broad" : "table"}>
+      <table aria-label={name}>
+        <thead>
+          <tr>{columns.map(({ label, kind }) => <th scope="col" class={kind}>{label}</th>)}</tr>
+        </thead>
+        <tbody>
+          {rows.map((cells, row) => (
+            <tr id={ids?.[row]}>
+              {columns.map(({ label, kind }, place) => <td class={kind} data-label={label}>{cells[place]}</td>)}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+/** A percentage over a bar of that length. */
+export function Share({ part, whole }: { part: number | bigint; whole: number | bigint | null }): Markup {
+  return <span class="share" style={widthOf(part, whole)}>{percent(part, whole)}</span>;
+}
+
+const widthOf = (part: number | bigint, whole: number | bigint | null): string =>
+  `--share:${whole ? (100 * Number(part) / Number(whole)).toFixed(1) : 0}%`;
+
+export interface Ranked {
+  readonly name: string;
+  readonly nodes: number;
+  /** The roster's filter that gives its rows. */
+  readonly filter?: Query;
+}
+
+interface RankingProps extends Omit<CardProps, "csv"> {
+  readonly rows: readonly Ranked[];
+  readonly whole: number;
+}
+
+/** `children` stand beside the list. */
+export function Ranking({ rows, whole, children, ...card }: RankingProps): Markup {
+  const list = (some: readonly Ranked[], start: number): Markup => (
+    <ol class="ranking" start={start}>
+      {some.map(({ name, nodes, filter }) => (
+        <li style={widthOf(nodes, whole)}>
+          <bdi>
+            <Link to={filter && ROSTER_PATH} query={filter}>{name}</Link>
+          </bdi>
+          <b>{count(nodes)}</b>
+          <span>{percent(nodes, whole)}</span>
+        </li>
+      ))}
+    </ol>
+  );
+  const rest = rows.slice(RANKS_OPEN);
+  return (
+    <Card {...card} csv={() => [["name", "count"], ...rows.map(({ name, nodes }) => [name, nodes])]}>
+      <div class={children ? "beside" : undefined}>
+        {children}
+        <div>
+          {rows.length === 0 ? <p class="empty">None.</p> : list(rows.slice(0, RANKS_OPEN), 1)}
+          {rest.length > 0 && (
+            <details>
+              <summary>The other {grouped(rest.length)}</summary>
+              {list(rest, RANKS_OPEN + 1)}
+            </details>
+          )}
+        </div>
+      </div>
+    </Card>
+  );
+}
+
+/** A form that keeps this page's parameters, but for those in `sets`. */
+export function Form({ sets, label, children }: { sets: readonly string[]; label: string; children: Child }): Markup {
+  const { path, query, href } = useVisit();
+  const kept = Object.entries(query).filter(([name, value]) => value !== undefined && !sets.includes(name));
+  return (
+    <form class="controls" action={href(path)} aria-label={label}>
+      {kept.map(([name, value]) => <input type="hidden" name={name} value={value} />)}
+      {children}
+    </form>
+  );
+}
+
+export function Select(
+  { name, label, choices }: { name: string; label: string; choices: Readonly<Record<string, string>> },
+): Markup {
+  const chosen = useVisit().query[name] ?? "";
+  return (
+    <label>
+      {label}
+      <select name={name}>
+        {Object.entries(choices).map(([value, words]) => (
+          <option value={value} selected={value === chosen}>{words}</option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+export function Field(
+  { name, label, hint, size = 11 }: { name: string; label: string; hint?: string; size?: number },
+): Markup {
+  return (
+    <label>
+      {label}
+      <input name={name} value={useVisit().query[name]} placeholder={hint} size={size} spellcheck={false} />
+    </label>
+  );
+}
+
+/** `page` counts from 1. */
+export function Pager({ page, size, total }: { page: number; size: number; total: number }): Markup {
+  const pages = Math.max(1, Math.ceil(total / size)), first = (page - 1) * size + 1;
+  const to = (other: number, words: string): Child =>
+    other >= 1 && other <= pages && other !== page && <Change query={{ page: other, rank: undefined }}>{words}</Change>;
+  return (
+    <nav class="pager" aria-label="Pages of the list">
+      <output>
+        {first > total
+          ? `None of ${grouped(total)}`
+          : `${grouped(first)}–${grouped(Math.min(total, page * size))} of ${grouped(total)}`}
+      </output>
+      {to(1, "First")}
+      {to(page - 1, "Previous")}
+      {to(page + 1, "Next")}
+      {to(pages, "Last")}
+      {pages > 1 && (
+        <Form sets={["page", "rank"]} label="Jump to a page">
+          <label>
+            Page, of {grouped(pages)}
+            <input name="page" type="number" min={1} max={pages} value={page} required />
+          </label>
+          <button type="submit">Go</button>
+        </Form>
+      )}
+    </nav>
+  );
+}

@@ -1,0 +1,46 @@
+/** What a page knows of where it is shown. A server and the report file draw the same views from it. */
+import { createContext, useContext } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Network } from "../../bitcoin/networks.ts";
+import type { PartFailures } from "../../queries/parts.ts";
+import type { Published } from "../../queries/published.ts";
+
+export type Markup = JSX.Element;
+export type Query = Readonly<Record<string, string | number | undefined>>;
+
+/** The store in words, and the flags with which a command reaches it. */
+export interface StoreNaming {
+  readonly name: string;
+  readonly flags: string;
+}
+
+export interface Visit {
+  readonly published: Published;
+  readonly network: Network;
+  /** The site's. */
+  readonly title: string;
+  readonly store: StoreNaming;
+  readonly isSimulated: boolean;
+  readonly isFile: boolean;
+  readonly failures: PartFailures;
+  /** This page's address, without the prefix. */
+  readonly path: string;
+  readonly query: Query;
+  /** Undefined if the report file has no such view. */
+  href(path: string, query?: Query): string | undefined;
+  /** Where the CSV of a chart or a table can be had. */
+  download(id: string, csv: () => string): string;
+}
+
+export const VISIT = createContext<Visit | undefined>(undefined);
+export const useVisit = (): Visit => useContext(VISIT)!;
+
+export function queryText(query: Query = {}): string {
+  const given = Object.entries(query).flatMap(([name, value]) => value === undefined ? [] : [[name, String(value)]]);
+  return given.length === 0 ? "" : `?${new URLSearchParams(given)}`;
+}
+
+export const ROSTER_PATH = "/network/nodes";
+export const nodePath = (address: string): string => `/node/${encodeURI(address)}`;
+export const addressPath = (address: string): string => `/address/${address}`;
+export const dataUrlOf = (csv: string): string => `data:text/csv;charset=utf-8,${encodeURIComponent(csv)}`;

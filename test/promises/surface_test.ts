@@ -1,0 +1,29 @@
+/** All that a release offered to scripts and programs is still offered. */
+import assert from "node:assert/strict";
+import { CHECKOUT } from "../../tasks/support/process.ts";
+import { start } from "../support/cli.ts";
+import { fixtureText } from "../support/fixtures.ts";
+import { FORMATS, restoreArchive } from "./archive.ts";
+import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
+
+function assertNoneLost(released: string[], today: string[]) {
+  assert.ok(released.length > 0);
+  assert.deepEqual([...new Set(released).difference(new Set(today))], []);
+}
+
+for (const format of FORMATS) {
+  const released = JSON.parse(fixtureText(`${format}/surface.json.gz`));
+
+  Deno.test(`${format}: every command, flag and variable is still there`, async () => {
+    assertNoneLost(released.commandLine, await commandLineFacts(start));
+  });
+
+  Deno.test(`${format}: mod.ts still has every export`, async () => {
+    assertNoneLost(released.library, await libraryFacts(CHECKOUT));
+  });
+
+  Deno.test(`${format}: every exit code, summary key, route and metric is still there`, async () => {
+    await using store = await restoreArchive(format, "sqlite", "finished");
+    assertNoneLost(released.output, await outputFacts(start, store));
+  });
+}

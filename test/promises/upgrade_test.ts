@@ -1,0 +1,145 @@
+/** Today's code opens the state and the stores that a release wrote, and carries on from where that stopped. */
+import assert from "node:assert/strict";
+import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
+import { assertIndexAt, jobFlags, recordedNode, TIPS } from "../support/chain.ts";
+import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts";
+import { start } from "../support/cli.ts";
+import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
+import { ENGINES } from "../support/stores.ts";
+import { FORMATS, restoreArchive } from "./archive.ts";
+import {
+  atHour,
+  crawlArgs,
+  enrichArgs,
+  exportedLines,
+  HOSTS,
+  IPS,
+  LAST_HOUR,
+  MONTHLY_BUDGET,
+  peersAt,
+  summaryOf,
+} from "./scenario.ts";
+
+type Restored = Awaited<ReturnType<typeof restoreArchive>>;
+
+const parsed = (lines: string[]) => lines.map((line) => JSON.parse(line));
+const exportedRows = async (store: Restored, table: string) => parsed(await exportedLines(start, store, table));
+
+/** A later version may add columns. */
+function assertSameRows(today: object[], released: object[]) {
+  const columns = Object.keys(released[0]);
+  assert.deepEqual(today.map((row) => Object.fromEntries(columns.map((column) => [column, row[column]]))), released);
+}
+
+function runIndex(store: Restored, node: { url: string }, ...flags: string[]) {
+  return summaryOf(start(["index", ...flags, "--workers", "1", ...jobFlags(store, node)], atHour(LAST_HOUR + 1)));
+}
+
+async function exportsAreUnchanged(store: Restored) {
+  await Promise.all(
+    Object.entries<string[]>(store.recorded.exports).map(async ([table, released]) => {
+      const today = await exportedLines(start, store, table);
+      if (table === "seeds") assert.deepEqual(today, released);
+      else assertSameRows(parsed(today), parsed(released));
+    }),
+  );
+}
+
+async function indexFollows(store: Restored) {
+  await using node = recordedNode(TIPS[2]);
+  const status = await runIndex(store, node, "--status");
+  assert.deepEqual([status.indexed_hash, status.built_by, status.trust], [TIPS[2].hash, "bitcensus", "verified"]);
+  // The first of these undoes blocks that the release applied, so exact heights can only come from its undo records.
+  for (const [tip, undone] of [[TIPS[3], 30], [TIPS[4], 5]]) {
+    node.chain = tip.chain;
+    const summary = await runIndex(store, node, "--incremental");
+    assert.deepEqual([summary.blocks_undone, summary.heights_exact], [undone, true]);
+    await assertIndexAt(store, tip);
+    await assertFigures(store, recordedBlocks(tip), TIP_TABLES);
+  }
+}
+
+async function richListIsReplaced(store: Restored) {
+  await using node = coinNode(TIPS[4]);
+  await runRich(store, node);
+  await assertRichAt(store, TIPS[4]);
+}
+
+async function censusContinues(store: Restored) {
+  const crawl = async (hour: number, up: Parameters<typeof peersAt>[1], ...flags: string[]) => {
+    await using _peers = await peersAt(hour, up);
+    return await summaryOf(start(crawlArgs(store, ...flags), atHour(hour)));
+  };
+  // Two nodes that have gone since the checkpoint count, because it has their answers.
+  const resumed = await crawl(LAST_HOUR + 0.5, ["slow"]);
+  assert.deepEqual([resumed.reachable, resumed.complete, resumed.joined, resumed.left], [4, true, 2, 0]);
+  // Only the state file knows that a whole census is not yet due.
+  const next = await crawl(LAST_HOUR + 1, ["steady", "slow"], "--recheck");
+  assert.deepEqual([next.recheck, next.reachable, next.joined, next.left], [true, 3, 0, 1]);
+
+  const [runs, history] = await Promise.all(["nodes_census", "nodes_history"].map((t) => exportedRows(store, t)));
+  assertSameRows(runs.slice(0, -2), parsed(store.recorded.exports.nodes_census));
+  assert.deepEqual(history.map((row) => [row.host, row.tests_30d, row.uptime_1d]), [
+    [HOSTS.seed, 6, 1],
+    [HOSTS.steady, 6, 1],
+    [HOSTS.flapping, 6, 3 / 6],
+    [HOSTS.slow, 2, 1],
+  ]);
+  const firstSeen = (rows) => rows.map((row) => row.first_seen);
+  assert.deepEqual(firstSeen(history.slice(0, 3)), firstSeen(parsed(store.recorded.exports.nodes_history)));
+}
+
+/** The release paid for seven answers, and its store took four. */
+async function enrichmentContinues(store: Restored) {
+  await using service = new SimulatedIpinfo();
+  const enrich = async (hour: number) => {
+    const options = atHour(hour, { IPINFO_API_TOKEN: service.token });
+    const { recovered, skipped_budget } = await summaryOf(start(enrichArgs(store, service, IPS.length), options));
+    return { recovered, skipped_budget, asked: service.requests.splice(0).flatMap(({ ips }) => ips) };
+  };
+  assert.deepEqual(await enrich(LAST_HOUR + 1), {
+    recovered: 3,
+    skipped_budget: 2,
+    asked: IPS.slice(7, MONTHLY_BUDGET),
+  });
+  assert.deepEqual(await enrich(31 * 24), { recovered: 0, skipped_budget: 0, asked: IPS.slice(MONTHLY_BUDGET) });
+  const rows = await exportedRows(store, "ipinfo");
+  assertSameRows(rows.slice(0, 4), parsed(store.recorded.exports.ipinfo));
+  assert.deepEqual(rows.map(({ ip, success, city }) => [ip, success, city !== ""]), IPS.map((ip) => [ip, true, true]));
+}
+
+async function buildResumes(store: Restored, phase: "scan" | "fold") {
+  await using node = recordedNode(TIPS[0]);
+  const released = store.recorded.unfinished_build;
+  assertSameRows([(await runIndex(store, node, "--status")).unfinished_build], [released]);
+  const { build } = await runIndex(store, node, "--full");
+  // A build leaves the six newest blocks to the follower.
+  const blocksLeft = TIPS[0].height - 6 - released.scanned_height;
+  assert.ok(phase === "scan" ? blocksLeft > 0 && blocksLeft < 100 : blocksLeft === 0);
+  assert.deepEqual([build.resumed, build.blocks_scanned], [true, blocksLeft]);
+  await assertIndexAt(store, TIPS[0]);
+  await assertFigures(store, recordedBlocks(TIPS[0]), TIP_TABLES);
+}
+
+for (const format of FORMATS) {
+  for (const engine of ENGINES) {
+    Deno.test(`${format}: finished results open, and each job carries on (${engine})`, async (test) => {
+      await using store = await restoreArchive(format, engine, "finished");
+      await test.step("every exported row is what the release exported", () => exportsAreUnchanged(store));
+      await test.step("the index follows and reorganises", () => indexFollows(store));
+      await test.step("the rich list is replaced", () => richListIsReplaced(store));
+      await test.step("the checkpointed crawl resumes, and the histories continue", () => censusContinues(store));
+      await test.step("unsaved answers are saved, and the budget holds", () => enrichmentContinues(store));
+    });
+
+    Deno.test(`${format}: a build that was killed in its scan resumes at its checkpoint (${engine})`, async () => {
+      await using store = await restoreArchive(format, engine, "scanning");
+      await buildResumes(store, "scan");
+    });
+
+    Deno.test(`${format}: a build that was killed in its load resumes with no new scan (${engine})`, async () => {
+      await using store = await restoreArchive(format, engine, "folding");
+      await buildResumes(store, "fold");
+    });
+  }
+}
