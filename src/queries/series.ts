@@ -1,6 +1,7 @@
 /** A figure over time, from the index's daily tables, the rich list's runs or the census's days. */
 import { UsageError } from "../base/errors.ts";
 import type { Row, Table, Value } from "../store/declaration.ts";
+import { BLOCK_HEAD } from "../store/own_tables.ts";
 import type { Condition } from "../store/query.ts";
 import type { View } from "../store/view.ts";
 import { NODES_DAY_GROUPS, NODES_DAYS } from "../tables/census_past.ts";
@@ -156,6 +157,13 @@ export async function readSeries(
   };
   const tables = parts ? [totals, parts] : [totals];
   return await (totals === CHAIN_DAYS ? readFigures(reader, tables, work) : reader.read(tables, work));
+}
+
+/** For one of the index's series, the hash of the indexed block, which decides all of its figures. */
+export async function seriesVersion(reader: TableReader, name: string): Promise<string | undefined> {
+  if (seriesNamed(name).totals !== CHAIN_DAYS) return undefined;
+  const [head] = await reader.read([BLOCK_HEAD], (view) => view.select(BLOCK_HEAD, { columns: ["indexed_hash"] }));
+  return head?.indexed_hash ?? undefined;
 }
 
 /** The first and the last day of a series that lie between `from` and `to`. None if it has no rows there. */

@@ -1,5 +1,4 @@
 /** Draws pages for requests, and keeps them until a job publishes again. */
-import { gzipSync } from "node:zlib";
 import type { Context } from "hono";
 import { NEVER, withTimeout } from "../base/abort.ts";
 import { UsageError } from "../base/errors.ts";
@@ -7,13 +6,14 @@ import { quoted } from "../base/text.ts";
 import { isWallet } from "../bitcoin/pasted.ts";
 import { PartFailures } from "../queries/parts.ts";
 import { type Failure, failureOf } from "./failures.ts";
+import { type Compressed, compressed, KeptReplies, respondCompressed } from "./kept_replies.ts";
 import { PageTurns } from "./page_turns.ts";
 import { documentOf } from "./pages/layout.tsx";
 import type { Drawn, Page } from "./pages/page.ts";
 import { drawWallet } from "./pages/wallet.tsx";
 import { valuesOf } from "./parameters.ts";
 import { limitedBody } from "./request_body.ts";
-import { etagOf, headersOf, HTML, respond } from "./responses.ts";
+import { headersOf, HTML, respond } from "./responses.ts";
 import { destinationOf } from "./search.ts";
 import type { Services } from "./services.ts";
 import { Link } from "./widgets/text.tsx";
@@ -21,7 +21,7 @@ import { dataUrlOf, type Query, queryText, type StoreNaming, type Visit } from "
 
 const TIMEOUT_MS = 20_000;
 /** They also expire by age, since they say what is stale. */
-const KEPT = { pages: 64, ms: 30_000 };
+const KEPT = { count: 64, ageMs: 30_000 };
 const HEADINGS: Readonly<Record<number, string>> = {
   400: "That cannot be shown",
   404: "Not found",
@@ -40,10 +40,10 @@ export interface PageServerSettings {
 
 interface Finished {
   readonly html: string;
-  readonly gzipped: Uint8Array<ArrayBuffer>;
-  readonly etag: string;
   readonly downloads: ReadonlyMap<string, () => string>;
 }
+
+type KeptPage = Compressed & Pick<Finished, "downloads">;
 
 function isDirect({ req }: Context): boolean {
   const isProxied = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"].some((
@@ -56,7 +56,7 @@ export class PageServer {
   readonly turns: PageTurns = new PageTurns();
   readonly #services: Services;
   readonly #settings: PageServerSettings;
-  readonly #kept = new Map<string, { version: string; atMs: number; page: Promise<Finished> }>();
+  readonly #kept = new KeptReplies<KeptPage>(KEPT);
   /** As last read. An error page must not wait for the store. */
   #isSimulated = false;
 
@@ -74,21 +74,16 @@ export class PageServer {
     return this.#guarded(context, async () => {
       const asked = { query: valuesOf(page.query, given), subject, services: this.#services };
       const place = { path: context.req.path, query: Object.fromEntries(given) };
-      const { html, gzipped, etag, downloads } = await this.turns.run(() =>
-        this.#keptOrDrawn(
-          JSON.stringify([place, this.#storeFor(context)]),
-          () => this.#draw(context, place, (visit) => page.draw(visit, asked)),
-        )
+      const finish = async (): Promise<KeptPage> => {
+        const { html, downloads } = await this.#draw(context, place, (visit) => page.draw(visit, asked));
+        return { ...compressed(html), downloads };
+      };
+      const key = JSON.stringify([place, this.#storeFor(context)]);
+      const kept = await this.turns.run(async () =>
+        this.#kept.get(key, await this.#services.published.version(), finish)
       );
-      if (download === null) {
-        const zip = /\bgzip\b/.test(context.req.header("accept-encoding") ?? "");
-        return respond(zip ? gzipped : html, HTML, 200, {
-          etag,
-          vary: "accept-encoding",
-          ...zip && { "content-encoding": "gzip" },
-        });
-      }
-      const csv = downloads.get(download);
+      if (download === null) return respondCompressed(context.req.raw, kept, HTML);
+      const csv = kept.downloads.get(download);
       if (csv === undefined) throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
       return respond(csv(), "text/csv; charset=utf-8", 200, {
         "content-disposition": `attachment; filename="${download}.csv"`,
@@ -179,20 +174,6 @@ export class PageServer {
     };
     const visit = { ...this.#visitOf(context), ...place && { ...place, download } }, drawn = await draw(visit);
     visit.failures.throwIfAllFailed();
-    const html = documentOf(visit, drawn);
-    return { html, gzipped: new Uint8Array(gzipSync(html)), etag: etagOf(html), downloads };
-  }
-
-  async #keptOrDrawn(key: string, draw: () => Promise<Finished>): Promise<Finished> {
-    const [version, atMs] = [await this.#services.published.version(), performance.now()];
-    let entry = this.#kept.get(key);
-    this.#kept.delete(key);
-    if (entry?.version !== version || atMs - entry.atMs > KEPT.ms) {
-      entry = { version, atMs, page: draw() };
-      entry.page.catch(() => this.#kept.delete(key));
-    }
-    this.#kept.set(key, entry);
-    if (this.#kept.size > KEPT.pages) this.#kept.delete(this.#kept.keys().next().value!);
-    return await entry.page;
+    return { html: documentOf(visit, drawn), downloads };
   }
 }

@@ -11,6 +11,7 @@ import type { AddressContext } from "../queries/addresses/context.ts";
 import { SERVER_LIMITS } from "../queries/addresses/limits.ts";
 import { AddressLookups } from "../queries/addresses/lookups.ts";
 import { BusyError, failureOf } from "./failures.ts";
+import { compressed, KeptReplies, respondCompressed } from "./kept_replies.ts";
 import { PageServer, type PageServerSettings } from "./page_server.tsx";
 import { PAGES } from "./pages/catalog.ts";
 import { valuesOf } from "./parameters.ts";
@@ -23,6 +24,10 @@ const STORE_TIMEOUT_MS = 20_000;
 /** For the requests that derive addresses, read blocks or look up many addresses. */
 const HEAVY = { timeoutMs: 120_000, atOnce: 16 };
 const PREFLIGHT_SECONDS = 86_400;
+/** They also expire by age, so that a rebuild at the same block shows. */
+const KEPT = { count: 16, ageMs: 60_000 };
+/** On a long series zlib's default takes over three times as long, to save a third of the bytes. */
+const GZIP_LEVEL = 2;
 
 export interface SiteSettings
   extends Pick<Services, "published" | "network" | "askNode" | "reporter">, PageServerSettings {
@@ -65,7 +70,7 @@ async function answer(
   route: Route,
   { req, env: { url } }: Context<Site>,
   services: Services,
-  prefix: string,
+  { prefix, kept }: { prefix: string; kept: KeptReplies },
 ): Promise<Response> {
   const given = [...url.searchParams].filter(([name]) => Object.hasOwn(route.query, name) || !route.ignores?.(name));
   const asked = {
@@ -78,19 +83,28 @@ async function answer(
         req.header("x-forwarded-host") ?? url.host
       }${prefix}`,
   };
-  const reply = await withTimeout(
-    route.isHeavy ? HEAVY.timeoutMs : STORE_TIMEOUT_MS,
-    NEVER,
-    () => route.answer(asked, services),
-  );
-  if (typeof reply === "string") return respond(reply, route.reply as string);
-  return respond(route.hasBigInts ? toJson(reply, 0) : JSON.stringify(reply), "application/json");
+  const type = typeof route.reply === "string" ? route.reply : "application/json";
+  const text = async (): Promise<string> => {
+    const reply = await route.answer(asked, services);
+    return typeof reply === "string" ? reply : route.hasBigInts ? toJson(reply, 0) : JSON.stringify(reply);
+  };
+  return await withTimeout(route.isHeavy ? HEAVY.timeoutMs : STORE_TIMEOUT_MS, NEVER, async () => {
+    const version = await route.version?.(asked, services);
+    if (version === undefined) return respond(await text(), type);
+    const key = JSON.stringify([route.id, asked.subject, asked.query]);
+    return respondCompressed(
+      req.raw,
+      await kept.get(key, version, async () => compressed(await text(), GZIP_LEVEL)),
+      type,
+    );
+  });
 }
 
 export function createSite(settings: SiteSettings): (request: Request) => Response | Promise<Response> {
   const { pathPrefix, corsOrigins } = settings,
     services = servicesOf(settings),
-    pages = new PageServer(services, settings);
+    pages = new PageServer(services, settings),
+    kept = new KeptReplies(KEPT);
   const app = new Hono<Site>({ getPath: (_request, options) => routedPath(options!.env!.url.pathname, pathPrefix) });
   if (corsOrigins.length > 0) {
     const origin = corsOrigins.includes("*") ? "*" : [...corsOrigins];
@@ -107,7 +121,7 @@ export function createSite(settings: SiteSettings): (request: Request) => Respon
   for (const route of ROUTES) {
     app.on(route.body ? "POST" : "GET", patternOf(route.path), (context) => {
       pages.turns.noteApiRequest();
-      return answer(route, context, services, pathPrefix);
+      return answer(route, context, services, { prefix: pathPrefix, kept });
     });
   }
   const description = JSON.stringify(openApiDocument(pathPrefix));

@@ -68,8 +68,10 @@ function longChain(): SimulatedChain {
   return chain;
 }
 
-async function medianMs(url: string): Promise<number> {
-  const times = await Array.fromAsync({ length: 7 }, async () => {
+/** The server keeps each reply. To have it work out every one afresh, `isRepeat: false` gives each another limit. */
+async function medianMs(url: URL, { isRepeat }: { isRepeat: boolean }): Promise<number> {
+  const times = await Array.fromAsync({ length: 7 }, async (_, request) => {
+    url.searchParams.set("limit", String(DAYS + (isRepeat ? 0 : request)));
     const startedMs = performance.now(), response = await fetch(url);
     await response.bytes();
     if (!response.ok) throw new Error(`${url} gave ${response.status}`);
@@ -96,8 +98,14 @@ async function seriesTargets(bench: Workbench): Promise<Target[]> {
     ]);
     const { url } = JSON.parse(await firstLine(server));
     for (const series of SERIES) {
-      const ms = await medianMs(new URL(`/v1/series/${series}`, url).href);
-      targets.push([`${name}: ${series} in ${SERIES_MS} ms`, `${ms} ms`, ms <= SERIES_MS]);
+      for (const isRepeat of [false, true]) {
+        const ms = await medianMs(new URL(`/v1/series/${series}`, url), { isRepeat });
+        targets.push([
+          `${name}: ${series}${isRepeat ? ", repeated," : ""} in ${SERIES_MS} ms`,
+          `${ms} ms`,
+          ms <= SERIES_MS,
+        ]);
+      }
     }
   }
   return targets;

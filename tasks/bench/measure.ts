@@ -28,7 +28,8 @@ export class Workbench implements Disposable {
   /** The checkout's folder name. */
   name = "";
 
-  static async create(checkout: string = CHECKOUT): Promise<Workbench> {
+  /** `BENCH_CHECKOUT` has any benchmark time another checkout's program. */
+  static async create(checkout: string = Deno.env.get("BENCH_CHECKOUT") ?? CHECKOUT): Promise<Workbench> {
     if (findProgram("time") === undefined) await installDebianPackages("time");
     const bench = new Workbench();
     bench.name = basename(checkout);

@@ -64,9 +64,10 @@ export async function benchRichList(args: string[]): Promise<boolean> {
       runs,
       () => bench.measure<RichSummary>(["rich-list", "--data-dir", bench.folder, ...flags]),
     );
-    const { summary: { sum_s, spills, funded_addresses, gates }, seconds } = measured;
+    const { summary: { sum_s, spills, funded_addresses, gates }, seconds, cpuSeconds } = measured;
     console.log(
-      `${grouped(coinCount)} coins: ${seconds} s in all, ${sum_s} s to parse, hash and sum; ` +
+      `${grouped(coinCount)} coins: ${seconds} s in all, ${cpuSeconds.toFixed(1)} s of CPU, ` +
+        `${sum_s} s to parse, hash and sum; ` +
         `${grouped(funded_addresses)} addresses, ${spills} spills, gates: ${gates}; hash ${hash}`,
     );
     const [rate, wanted] = [coinCount / sum_s, 10 * PREDECESSOR_COINS_PER_SECOND];

@@ -85,6 +85,32 @@ testEachStore("flows add up over a step, stocks take its end, and active address
   ]);
 });
 
+testEachStore("a series that the server has kept gives way to the next block, and to a reorg", async (store) => {
+  const chains = [[], [3e8], [4e8, 5e8]].map((last) => {
+    const [chain, random] = [new DatedChain(), new SeededRandom(1)];
+    for (const [day, value] of [...Array.from({ length: 30 }, (_, day) => 10 ** (day % 9)), ...last].entries()) {
+      chain.add([{ inputs: [], outputs: [{ ...PAYEES.keyhash(random), value }] }], Date.UTC(2020, 0, day) / 1000);
+    }
+    return chain;
+  });
+  await using node = nodeOf(...chains);
+  await using server = await serving(["--network", "regtest", ...store.flags]);
+  for (const dated of chains) {
+    node.chain = dated.chain.hashes;
+    await runIndex(store, node, dated === chains[0] ? HISTORY : { incremental: true });
+    const expected = replay(dated.blocks);
+    for (const encoding of ["gzip", "identity"]) {
+      const { json } = await server.get("/v1/series/chain_day_bands", { headers: { "accept-encoding": encoding } });
+      assert.equal(json.indexedHash, node.chain.at(-1));
+      const filled = json.items.filter(({ addresses }) => addresses > 0);
+      assert.deepEqual(
+        columns(filled, "period", "bucket", "floorSat", "addresses", "balanceSat").sort(),
+        expected.chain_day_bands,
+      );
+    }
+  }
+});
+
 Deno.test("the command and the routes give the series, in pages, and refuse what they cannot answer", async () => {
   await using store = await emptyStore("sqlite");
   const chain = new DatedChain().grow(60, 1), expected = replay(chain.blocks);

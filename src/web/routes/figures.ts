@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { readRanksPage, readRichListPage, SNAPSHOT_SORTS } from "../../queries/holdings.ts";
 import { STEPS } from "../../queries/periods.ts";
-import { readSeries } from "../../queries/series.ts";
+import { readSeries, seriesVersion } from "../../queries/series.ts";
 import { SERIES_NAMES } from "../../queries/series_list.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { ADDRESS_BANDS, ADDRESS_RANKS } from "../../tables/chain_figures.ts";
@@ -92,6 +92,7 @@ export const FIGURE_ROUTES: readonly Route[] = [
       items: z.array(z.looseObject({ period: z.iso.date() })).describe("the other keys depend on the series"),
       nextCursor: NEXT_CURSOR,
     }),
+    version: ({ subject: name }, { published }) => seriesVersion(published.reader.tables, name),
     async answer({ subject: name, query }, { published }) {
       const { items, next_from, ...about } = await readSeries(published.reader.tables, {
         ...query,

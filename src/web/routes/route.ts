@@ -31,6 +31,8 @@ export interface Route<Declared extends Parameters = Parameters> {
   readonly hasBigInts?: true;
   /** It runs through `Services.heavy`, which has a longer deadline. */
   readonly isHeavy?: true;
+  /** The reply is kept for as long as this stays the same. It is not kept if this is undefined. */
+  version?(asked: Asked<Declared>, services: Services): Promise<string | undefined>;
   answer(asked: Asked<Declared>, services: Services): Promise<object | string>;
 }
 
