@@ -41,7 +41,9 @@ async function visitor(browser, base: string) {
   const going = async (action: () => Promise<unknown>) => {
     await page.evaluate(() => document.body.dataset.left = "");
     await action();
-    const arrived = () => document.readyState === "complete" && !("left" in document.body.dataset);
+    // Firefox may show a blank document between two pages.
+    const arrived = () =>
+      location.href !== "about:blank" && document.readyState === "complete" && !("left" in document.body.dataset);
     await until(() => page.evaluate(arrived).catch(() => false), "the next page");
   };
   const focus = (selector: string, place = 0) =>
