@@ -1,3 +1,4 @@
+import { VersionedCache } from "../base/versioned_cache.ts";
 import type { Geo } from "../geo/geo.ts";
 import { TableError } from "../store/shape.ts";
 import { NODES_CENSUS, NODES_HISTORY } from "../tables/census.ts";
@@ -30,7 +31,7 @@ export class Published {
     (stats.snapshot_height * 2 ** 32 + Date.parse(stats.snapshot_time) / 1000).toString(16)
   );
   readonly pagedRanks: RecentResults<Ranks> = new RecentResults(({ indexed_hash }) => indexed_hash.slice(-12));
-  readonly #cache = new Map<string, { version: string; atMs: number; tables: Promise<unknown> }>();
+  readonly #cache = new VersionedCache<unknown>({ ageMs: CACHE_AGE_MS_MAX });
   readonly #geo: (() => Promise<Geo>) | undefined;
 
   /** With `geo`, nodes that were crawled before there was any geo data are located as they are read. */
@@ -103,12 +104,6 @@ export class Published {
       error instanceof TableError ? [] : Promise.reject(error)
     );
     const version = heartbeats.filter((row) => jobs.includes(row.job)).map((row) => row.last_success).join();
-    let entry = this.#cache.get(key);
-    if (entry === undefined || entry.version !== version || performance.now() - entry.atMs > CACHE_AGE_MS_MAX) {
-      entry = { version, atMs: performance.now(), tables: read() };
-      this.#cache.set(key, entry);
-      entry.tables.catch(() => this.#cache.delete(key));
-    }
-    return await entry.tables as T;
+    return await this.#cache.get(key, version, read) as T;
   }
 }

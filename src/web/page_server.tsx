@@ -3,10 +3,11 @@ import type { Context } from "hono";
 import { NEVER, withTimeout } from "../base/abort.ts";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
+import { VersionedCache } from "../base/versioned_cache.ts";
 import { isWallet } from "../bitcoin/pasted.ts";
 import { PartFailures } from "../queries/parts.ts";
+import { type Compressed, compressed, respondCompressed } from "./compressed.ts";
 import { type Failure, failureOf } from "./failures.ts";
-import { type Compressed, compressed, KeptReplies, respondCompressed } from "./kept_replies.ts";
 import { PageTurns } from "./page_turns.ts";
 import { documentOf } from "./pages/layout.tsx";
 import type { Drawn, Page } from "./pages/page.ts";
@@ -56,7 +57,7 @@ export class PageServer {
   readonly turns: PageTurns = new PageTurns();
   readonly #services: Services;
   readonly #settings: PageServerSettings;
-  readonly #kept = new KeptReplies<KeptPage>(KEPT);
+  readonly #kept = new VersionedCache<KeptPage>(KEPT);
   /** As last read. An error page must not wait for the store. */
   #isSimulated = false;
 

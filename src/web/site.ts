@@ -7,11 +7,12 @@ import { Hono } from "hono/tiny";
 import { NEVER, withTimeout } from "../base/abort.ts";
 import { toJson } from "../base/json.ts";
 import { silentReporter } from "../base/reporter.ts";
+import { VersionedCache } from "../base/versioned_cache.ts";
 import type { AddressContext } from "../queries/addresses/context.ts";
 import { SERVER_LIMITS } from "../queries/addresses/limits.ts";
 import { AddressLookups } from "../queries/addresses/lookups.ts";
+import { type Compressed, compressed, respondCompressed } from "./compressed.ts";
 import { BusyError, failureOf } from "./failures.ts";
-import { compressed, KeptReplies, respondCompressed } from "./kept_replies.ts";
 import { PageServer, type PageServerSettings } from "./page_server.tsx";
 import { PAGES } from "./pages/catalog.ts";
 import { valuesOf } from "./parameters.ts";
@@ -70,7 +71,7 @@ async function answer(
   route: Route,
   { req, env: { url } }: Context<Site>,
   services: Services,
-  { prefix, kept }: { prefix: string; kept: KeptReplies },
+  { prefix, kept }: { prefix: string; kept: VersionedCache<Compressed> },
 ): Promise<Response> {
   const given = [...url.searchParams].filter(([name]) => Object.hasOwn(route.query, name) || !route.ignores?.(name));
   const asked = {
@@ -104,7 +105,7 @@ export function createSite(settings: SiteSettings): (request: Request) => Respon
   const { pathPrefix, corsOrigins } = settings,
     services = servicesOf(settings),
     pages = new PageServer(services, settings),
-    kept = new KeptReplies(KEPT);
+    kept = new VersionedCache<Compressed>(KEPT);
   const app = new Hono<Site>({ getPath: (_request, options) => routedPath(options!.env!.url.pathname, pathPrefix) });
   if (corsOrigins.length > 0) {
     const origin = corsOrigins.includes("*") ? "*" : [...corsOrigins];
