@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { join } from "node:path";
 import { HDKey } from "@bitcoinerlab/descriptors-scure";
 import { Address, OutScript } from "@scure/btc-signer";
+import { median } from "../../src/base/counts.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { randomScript, SimulatedChain } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
@@ -26,7 +27,6 @@ const [BUSY, ...OTHERS] = Array.from({ length: 1 + ORDINARY }, () => randomScrip
 ];
 const codec = Address({ bech32: NETWORKS.regtest.bech32Prefix, pubKeyHash: 0, scriptHash: 0, wif: 0 });
 const textOf = (script: Uint8Array): string => codec.encode(OutScript.decode(script));
-const median = (all: number[]): number => all.sort((a, b) => a - b)[all.length >> 1]!;
 
 /** Each of `length` blocks pays the busy address. Then come some that pay only it, and some that pay only one other. */
 function writeChain(folder: string, length: number): SimulatedChain {
@@ -74,7 +74,7 @@ async function requestTargets(url: string, length: number, rounds: number): Prom
       if (limit < 100 || round % 10 === 0) times[index]!.push(await ask());
     }
   }
-  const medians = times.map(median);
+  const medians = times.map((each) => median(each)!);
   console.log(kinds.map(([name], index) => `${name}: ${medians[index]!.toFixed(2)} ms`).join("\n"));
 
   const descriptor = HDKey.fromMasterSeed(random.bytes(32), TPUB).publicExtendedKey, beside: number[] = [];
@@ -83,8 +83,8 @@ async function requestTargets(url: string, length: number, rounds: number): Prom
   while (walletMs === undefined) beside.push(await Promise.race([plain(), wallet.then(() => NaN)]));
   const waits = beside.filter(Number.isFinite);
   console.log(
-    `2,000 derivations: ${Math.round(walletMs)} ms. A lookup meanwhile: ${median(waits).toFixed(2)} ms, ` +
-      `at most ${waits.at(-1)!.toFixed(1)} ms`,
+    `2,000 derivations: ${Math.round(walletMs)} ms. A lookup meanwhile: ${median(waits)!.toFixed(2)} ms, ` +
+      `at most ${Math.max(...waits).toFixed(1)} ms`,
   );
   return kinds.map(([name, limit], index) => ratioTarget(name, medians[index]! / medians[0]!, limit)).slice(1);
 }

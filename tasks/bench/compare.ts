@@ -1,6 +1,7 @@
 /** This checkout's index beside another's, taking turns on the same chain and the same kinds of store. */
 import { Command } from "commander";
 import { join } from "node:path";
+import { median } from "../../src/base/counts.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
 import { Builds, FOLLOWED_BLOCKS, secondsPerFollowedBlock } from "./builds.ts";
 import { reportTargets, type Target, Workbench } from "./measure.ts";
@@ -13,8 +14,6 @@ interface Timing {
   readonly load: number;
   readonly block: number;
 }
-
-const median = (values: readonly number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1]!;
 
 async function timeBuild(bench: Workbench, node: Bitcoind, name: StoreName): Promise<Timing> {
   await using store = await startStore(name, join(bench.folder, "data"));

@@ -1,5 +1,6 @@
 /** What `--history` costs a build and the follower, and how fast its series are answered. */
 import { Command } from "commander";
+import { median } from "../../src/base/counts.ts";
 import { firstLine } from "../support/process.ts";
 import { randomScript, SimulatedChain, SUBSIDY } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
@@ -77,7 +78,7 @@ async function medianMs(url: URL, { isRepeat }: { isRepeat: boolean }): Promise<
     if (!response.ok) throw new Error(`${url} gave ${response.status}`);
     return performance.now() - startedMs;
   });
-  return Math.round(times.sort((a, b) => a - b)[3]!);
+  return Math.round(median(times)!);
 }
 
 async function seriesTargets(bench: Workbench): Promise<Target[]> {
