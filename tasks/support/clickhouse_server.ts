@@ -8,14 +8,16 @@ const CHDB = "chdb@3.4.0";
 export class ClickHouseServer implements AsyncDisposable {
   readonly url: string = `http://127.0.0.1:${freePort()}/`;
   readonly #folder = Deno.makeTempDirSync({ prefix: "bitcensus-clickhouse-" });
-  #process!: Deno.ChildProcess;
-
-  #fsync = true;
+  readonly #fsync: boolean;
+  #process: Deno.ChildProcess | undefined;
 
   /** Tests cut no power, so they can do without `fsync`. */
-  static async create({ fsync = true } = {}): Promise<ClickHouseServer> {
-    const server = new ClickHouseServer();
-    server.#fsync = fsync;
+  constructor({ fsync = true } = {}) {
+    this.#fsync = fsync;
+  }
+
+  static async create(options?: { fsync: boolean }): Promise<ClickHouseServer> {
+    const server = new ClickHouseServer(options);
     await server.start();
     return server;
   }
@@ -43,8 +45,8 @@ export class ClickHouseServer implements AsyncDisposable {
 
   /** Stops it as a crash would: the server process kills itself with SIGKILL when its stdin closes. */
   async stop(): Promise<void> {
-    await this.#process.stdin.close();
-    await this.#process.status;
+    await this.#process?.stdin.close();
+    await this.#process?.status;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

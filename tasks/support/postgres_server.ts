@@ -59,31 +59,36 @@ async function makeCertificates(folder: string): Promise<void> {
 /** A real PostgreSQL on loopback, with passwords and TLS, that is deleted when disposed. */
 export class PostgresServer implements AsyncDisposable {
   readonly address: PostgresAddress;
-  readonly #programs: string;
   readonly #settings: readonly string[];
+  /** The folder of the server's programs. It is known from the first start. */
+  #programs: string | undefined;
 
-  private constructor(programs: string, settings: readonly string[]) {
-    this.#programs = programs;
+  /** `settings` are `name=value` pairs for the server. */
+  constructor(settings: readonly string[] = []) {
     this.#settings = settings;
     this.address = { port: freePort(), folder: Deno.makeTempDirSync({ prefix: "bitcensus-pg-" }) };
   }
 
-  /** `settings` are `name=value` pairs for the server. */
-  static async create(settings: readonly string[] = []): Promise<PostgresServer> {
-    const server = new PostgresServer(await postgresPrograms(), settings);
-    const { folder } = server.address;
-    await makeCertificates(folder);
-    Deno.writeTextFileSync(join(folder, "password"), PASSWORD);
-    if (Deno.uid() === 0) await run("chown", ["-R", String(NOBODY), folder]);
-    await server.#run(
-      "initdb",
-      "-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --no-locale -N".split(" "),
-    );
+  static async create(settings?: readonly string[]): Promise<PostgresServer> {
+    const server = new PostgresServer(settings);
     await server.start();
     return server;
   }
 
+  async #initialise(): Promise<void> {
+    this.#programs = await postgresPrograms();
+    const { folder } = this.address;
+    await makeCertificates(folder);
+    Deno.writeTextFileSync(join(folder, "password"), PASSWORD);
+    if (Deno.uid() === 0) await run("chown", ["-R", String(NOBODY), folder]);
+    await this.#run(
+      "initdb",
+      "-D data -U postgres -A scram-sha-256 --pwfile password -E UTF8 --no-locale -N".split(" "),
+    );
+  }
+
   async start(): Promise<void> {
+    if (this.#programs === undefined) await this.#initialise();
     const { port, folder } = this.address;
     const settings = [
       `port=${port}`,
@@ -112,14 +117,14 @@ export class PostgresServer implements AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.stop();
+    if (this.#programs !== undefined) await this.stop();
     removeIfPresent(this.address.folder);
   }
 
   #run(program: string, args: readonly string[]): Promise<string> {
     // PostgreSQL refuses to run as root.
     const user = Deno.uid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
-    return run(join(this.#programs, program), args, { cwd: this.address.folder, ...user });
+    return run(join(this.#programs!, program), args, { cwd: this.address.folder, ...user });
   }
 }
 

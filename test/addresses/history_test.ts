@@ -11,6 +11,7 @@ import { assertHistories, historyOf, ledgerOf, totalsOf } from "../support/ledge
 import { recordedBlocks } from "../support/replay.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const HISTORY = { full: true, history: true, tipMargin: 0 };
 const placeOf = ({ db, dataDir }) => ({ db, dataDir });
@@ -132,7 +133,7 @@ Deno.test("a time means the blocks before the first whose own time is later, how
   }
 });
 
-Deno.test("transactions are those that the recorded node lists, over REST and with only getblock allowed", async () => {
+fullTest("transactions are those that the recorded node lists, over REST and with only getblock allowed", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode(TIPS[1]);
   await runIndex(store, node, { ...HISTORY, tipMargin: 5 });
@@ -164,7 +165,7 @@ Deno.test("transactions are those that the recorded node lists, over REST and wi
   assert.equal((await server.get(`/v1/address/${BUSIEST}/history`)).status, 200);
 });
 
-Deno.test("the routes answer a question about the past, or refuse it", async () => {
+fullTest("the routes answer a question about the past, or refuse it", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode(TIPS[1]);
   await runIndex(store, node, { full: true });
@@ -258,7 +259,7 @@ Deno.test("the command takes several addresses, a spreadsheet's column or groups
   assert.deepEqual([labelled.code, /Line 2 of .* has several columns/.test(labelled.stderr)], [2, true]);
 });
 
-Deno.test("a lost row gives an error and never a stale balance, and the audit finds it", async () => {
+fullTest("a lost row gives an error and never a stale balance, and the audit finds it", async () => {
   await using store = await emptyStore("sqlite");
   const chain = busyChain(90), entries = ledgerOf(chain.blocks).get(BUSY.address);
   await using node = nodeOf(chain);

@@ -9,7 +9,7 @@ import { cli } from "../support/cli.ts";
 import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { fixtureText } from "../support/fixtures.ts";
 import { serving } from "../support/site.ts";
-import { emptyStore, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore } from "../support/stores.ts";
 
 /** By descriptor, what Core's `deriveaddresses` gave for its receive and change chains. */
 const { keys: [KEY], derived: DERIVED } = JSON.parse(fixtureText("node/deriveaddresses.json.gz"));
@@ -53,7 +53,7 @@ function walletChain() {
   return chain;
 }
 
-testEachStore(
+fullTestEachStore(
   "a wallet's balance counts both chains up to the gap limit, and a transfer inside it nets out",
   async (store) => {
     await using node = nodeOf(walletChain());

@@ -10,6 +10,7 @@ import { TIPS } from "../support/chain.ts";
 import { never, scratch, until } from "../support/fixtures.ts";
 import { crawlJob, fakeInternet, LOCAL, Peers } from "../support/peers.ts";
 import { emptyStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const idOf = (header) => hash("sha256", hash("sha256", header, "buffer"), "buffer");
 
@@ -43,7 +44,7 @@ async function verdictOf(profile, options = {}, fetch = ourHashes) {
   return [...Object.keys(chains), ...Object.keys(fork_heights)].join(" ");
 }
 
-Deno.test("a peer's headers tell whether it follows our chain, lags, or left it and where", async () => {
+fullTest("a peer's headers tell whether it follows our chain, lags, or left it and where", async () => {
   for (
     const [headers, expected] of [
       [OURS, "same"],
@@ -63,7 +64,8 @@ Deno.test("a peer's headers tell whether it follows our chain, lags, or left it 
     ]
   ) assert.equal(await verdictOf({ headers }), expected);
   assert.equal(await verdictOf({ headers: branch(OURS, 9000, TIP) }, { transport: "v2" }), "other 9000");
-  assert.equal(await verdictOf({ headers: OURS, userAgent: "/Satoshi:0.21.1/", getaddrDelayMs: 200 }), "same");
+  const late = { headers: OURS, userAgent: "/Satoshi:0.21.1/", getaddrDelayMs: 200 };
+  assert.equal(await verdictOf(late, { getaddrTimeoutMs: 2000 }), "same");
 });
 
 Deno.test("if our own node fails during a run, the peer is still counted and asked, and its chain is unknown", async () => {

@@ -16,10 +16,11 @@ import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
 import { at, crawlJob, heard, LOCAL, LOCAL_FLAGS, osError, Peers, pipe, seedFlags } from "../support/peers.ts";
 import { emptyStore, targetOf, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 
-Deno.test("a seeded month of churn gives the uptimes, joins and leaves that the simulation knows", async () => {
+fullTest("a seeded month of churn gives the uptimes, joins and leaves that the simulation knows", async () => {
   await using store = await emptyStore("sqlite");
   const [random, startMs, stop] = [new SeededRandom(7), Date.parse("2026-03-01T00:00:00Z"), new AbortController()];
   let nowMs = startMs;

@@ -6,6 +6,7 @@ import { writeAll } from "../../src/census/net/dialer.ts";
 import { Frontier } from "../../src/census/schedule/frontier.ts";
 import { addrMessage, greeting } from "../../src/sim/peer.ts";
 import { at, drain, heard, MAGIC, Peers, sample, send } from "../support/peers.ts";
+import { fullTest } from "../support/suite.ts";
 
 const saying = (bytes: Uint8Array) => (connection: Deno.Conn) =>
   writeAll(connection, bytes).then(() => drain(connection));
@@ -56,7 +57,7 @@ const invented = (first: number, count: number) =>
   Array.from({ length: count }, (_, n) => first + n)
     .map((n) => ({ network: "ipv4", host: `11.${n >> 16}.${n >> 8 & 255}.${n & 255}`, port: 8333, time: 2e9 }));
 
-Deno.test("a million invented addresses from one host's thousand ports leave room for honest ones", async () => {
+fullTest("a million invented addresses from one host's thousand ports leave room for honest ones", async () => {
   await using peers = new Peers();
   const honest = Array.from({ length: 20 }, () => peers.node());
   const liars = Array.from(

@@ -8,6 +8,7 @@ import { cli } from "../support/cli.ts";
 import { core, DOWN, knots, NODES, publishRounds, ROUNDS, UNTESTED } from "../support/past.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, targetOf, testEachStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const HOUR = 3_600_000;
 const placesOf = ({ db, dataDir }) => ({ db, dataDir, network: "regtest" });
@@ -167,32 +168,35 @@ Deno.test("runs from a clock far ahead leave no spans or days once they are with
   );
 });
 
-Deno.test("a role that may not create tables goes on publishing, and its days are filled in once the owner has", async () => {
-  await using store = await emptyStore("postgres");
-  const [rounds, role] = [Object.entries(ROUNDS), uniqueName()];
-  await publishRounds(store, Object.fromEntries(rounds.slice(0, 1)));
-  await store.sql(`
+fullTest(
+  "a role that may not create tables goes on publishing, and its days are filled in once the owner has",
+  async () => {
+    await using store = await emptyStore("postgres");
+    const [rounds, role] = [Object.entries(ROUNDS), uniqueName()];
+    await publishRounds(store, Object.fromEntries(rounds.slice(0, 1)));
+    await store.sql(`
     DROP TABLE nodes_spans, nodes_untested, nodes_days, nodes_day_groups;
     ALTER TABLE nodes_seen DROP chain, DROP fork_height; ALTER TABLE nodes_census DROP has_spans;
     CREATE ROLE ${role} LOGIN PASSWORD '${PASSWORD.replaceAll("'", "''")}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC;
     GRANT ALL ON ALL TABLES IN SCHEMA public TO ${role}`);
-  const db = Object.assign(new URL(store.db), { username: role }).href;
-  assert.match(await publishRounds(store, Object.fromEntries(rounds.slice(1, 6)), { db }), /census\.sql/);
-  assert.deepEqual((await store.sql("SELECT host FROM nodes_seen ORDER BY host")).map(({ host }) => host), [
-    "11.0.0.1",
-    "12.0.0.1",
-  ]);
-  assert.equal((await nodeHistory("12.0.0.1:8333", { ...placesOf(store), db })).status, "up");
+    const db = Object.assign(new URL(store.db), { username: role }).href;
+    assert.match(await publishRounds(store, Object.fromEntries(rounds.slice(1, 6)), { db }), /census\.sql/);
+    assert.deepEqual((await store.sql("SELECT host FROM nodes_seen ORDER BY host")).map(({ host }) => host), [
+      "11.0.0.1",
+      "12.0.0.1",
+    ]);
+    assert.equal((await nodeHistory("12.0.0.1:8333", { ...placesOf(store), db })).status, "up");
 
-  assert.equal(await publishRounds(store, Object.fromEntries(rounds.slice(6))), undefined);
-  assert.deepEqual(await trend(store, { by: "country" }), [
-    "03-01 DE 1",
-    "03-01 US 1",
-    "03-03 DE 1",
-    "03-03 US 1",
-    "03-03 unknown 1",
-  ]);
-  assert.deepEqual(await trend(store, { by: "client,country", to: "2026-03-02" }), []);
-  const { uptime } = await nodeHistory("11.0.0.1:8333", { ...placesOf(store), from: "2026-03", to: "2026-03" });
-  assert.deepEqual(uptime.period, { share: 1, tested_s: 7200 });
-});
+    assert.equal(await publishRounds(store, Object.fromEntries(rounds.slice(6))), undefined);
+    assert.deepEqual(await trend(store, { by: "country" }), [
+      "03-01 DE 1",
+      "03-01 US 1",
+      "03-03 DE 1",
+      "03-03 US 1",
+      "03-03 unknown 1",
+    ]);
+    assert.deepEqual(await trend(store, { by: "client,country", to: "2026-03-02" }), []);
+    const { uptime } = await nodeHistory("11.0.0.1:8333", { ...placesOf(store), from: "2026-03", to: "2026-03" });
+    assert.deepEqual(uptime.period, { share: 1, tested_s: 7200 });
+  },
+);

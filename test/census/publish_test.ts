@@ -11,6 +11,7 @@ import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
 import { at, drain, LOCAL, LOCAL_FLAGS, Peers, seedFlags, send } from "../support/peers.ts";
 import { emptyStore, postgresRelay, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const REFUSING = at("127.2.0.1");
 const run = (store, seeds, options = {}) =>
@@ -216,7 +217,7 @@ Deno.test("a checkpoint that is too old, or of other settings, is not resumed", 
   }
 });
 
-Deno.test("a finished census outlives a store outage and is published by the next run", async () => {
+fullTest("a finished census outlives a store outage and is published by the next run", async () => {
   await using store = await emptyStore("postgres");
   await using relay = postgresRelay(store.db);
   await using peers = new Peers();

@@ -4,6 +4,7 @@ import { formatEndpoint, i2pText, onionText } from "../../src/bitcoin/p2p/endpoi
 import { dialDirect } from "../../src/census/net/dialer.ts";
 import { greeting } from "../../src/sim/peer.ts";
 import { at, drain, fakeInternet, heard, now, osError, Peers, sample, send, silence } from "../support/peers.ts";
+import { fullTest } from "../support/suite.ts";
 
 const publicHosts = (count: number) => Array.from({ length: count }, (_, n) => at(`11.0.${n >> 8}.${n & 255}`));
 const EVERYWHERE = { only: ["0.0.0.0/0", "::/0", "127.1.0.0/16"] };
@@ -74,7 +75,7 @@ Deno.test("a peer that closes before its version gets one later retry, and no ot
   assert.deepEqual([summary.dialed, summary.reachable], [3, 1]);
 });
 
-Deno.test("connecting and the handshake have deadlines of their own", async () => {
+fullTest("connecting and the handshake have deadlines of their own", async () => {
   await using peers = new Peers();
   const seeds = [peers.node({ latencyMs: 600 }), peers.raw(drain), at("11.0.0.1")];
   const summary = await sample(

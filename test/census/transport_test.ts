@@ -4,8 +4,9 @@ import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { realNodeTest } from "../support/bitcoind.ts";
 import { at, drain, LOCAL, Peers, sample } from "../support/peers.ts";
 import { emptyStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
-Deno.test("auto finds a node that refuses v1, and v2 tests the claim of bit 11", async () => {
+fullTest("auto finds a node that refuses v1, and v2 tests the claim of bit 11", async () => {
   await using store = await emptyStore("sqlite");
   await using peers = new Peers();
   const [both, liar, old] = [

@@ -5,6 +5,7 @@ import { cli } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
 import { core, DOWN, publishRounds } from "../support/past.ts";
 import { emptyStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const ORIGIN = "seed.example.org";
 const hoursAgo = (hours) => new Date(Date.now() - hours * 3_600_000).toISOString().slice(0, -1);
@@ -14,7 +15,7 @@ const exportZone = (store, ...more) =>
 const geo = new Geo([{ path: "", lookup: ({ host }) => ({ asn: parseInt(host) }) }]);
 const hosts = (count, name) => Object.fromEntries(Array.from({ length: count }, (_, n) => [name(n), core(30)]));
 
-Deno.test("NSD serves the zone, and dig reads good nodes from it, one for each operator", async () => {
+fullTest("NSD serves the zone, and dig reads good nodes from it, one for each operator", async () => {
   await using store = await emptyStore("sqlite");
   const nodes = {
     ...hosts(200, (n) => `11.${n}.0.1`),

@@ -5,8 +5,9 @@ import { scratch } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
-Deno.test("the offline executable works alone in an empty folder, also when two start at once", async () => {
+fullTest("the offline executable works alone in an empty folder, also when two start at once", async () => {
   using built = scratch();
   using box = scratch();
   await compile({ output: built.at("bitcensus"), offline: true, loopbackOnly: true });

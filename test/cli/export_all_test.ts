@@ -13,9 +13,10 @@ import { fundedAt } from "../support/coins.ts";
 import { duckdb } from "../support/duckdb.ts";
 import { publishRounds, ROUNDS } from "../support/past.ts";
 import { HOSTILE_AGENT, publishCensus, publishCoins } from "../support/site.ts";
-import { emptyStore, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
-testEachStore("export all gives every table as Parquet, and a manifest", async (store) => {
+fullTestEachStore("export all gives every table as Parquet, and a manifest", async (store) => {
   const out = store.folder.at("out");
   const exported = () =>
     cli(["export", "all", "--format", "parquet", "--out", out, "--network", "regtest", ...store.flags]);
@@ -100,7 +101,7 @@ testEachStore("export all holds to one block and one run while the jobs publish"
   );
 });
 
-Deno.test("Parquet keeps each type, over several row groups", async () => {
+fullTest("Parquet keeps each type, over several row groups", async () => {
   await using store = await emptyStore("sqlite");
   const row = {
     text: "é'",

@@ -3,6 +3,7 @@ import { cli, start } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { enrichRig, ips, NOW } from "../support/enrich.ts";
 import { until } from "../support/fixtures.ts";
+import { fullTest } from "../support/suite.ts";
 
 const [HOUR, DAY] = [3_600_000, 86_400_000];
 const GNOSIS = { fork_digest: "0x56fdb5e0" };
@@ -28,7 +29,7 @@ const visitsAt = (atMs: number, list: string[]) => list.map((ip) => [atMs, { ip,
 const isWorkList = (sql: string) => /^SELECT.*FROM visits/s.test(sql);
 const pick = (object, keys: string) => keys.split(" ").map((key) => object[key]);
 
-Deno.test("--once covers both phases to the millisecond, and a second run makes no calls", async () => {
+fullTest("--once covers both phases to the millisecond, and a second run makes no calls", async () => {
   const edges = [
     NOW,
     NOW - 1,
@@ -65,7 +66,7 @@ Deno.test("--once covers both phases to the millisecond, and a second run makes 
   assert.deepEqual([(await rig.once()).candidates, rig.asked()], [0, []]);
 });
 
-Deno.test("each phase has its own cap, and the sweep drains the oldest days first, within its time", async () => {
+fullTest("each phase has its own cap, and the sweep drains the oldest days first, within its time", async () => {
   await using rig = await nebula([
     ...visitsAt(NOW - HOUR, ips(3)),
     ...visitsAt(NOW - 3 * DAY, ips(4, 10)),
@@ -80,7 +81,7 @@ Deno.test("each phase has its own cap, and the sweep drains the oldest days firs
   assert.deepEqual(pick(timed.phases.sweep, "saved_ok skipped_shutdown budget_exhausted"), [2, 2, true]);
 });
 
-Deno.test("a window given by hand has one phase, and a dry run only lists", async () => {
+fullTest("a window given by hand has one phase, and a dry run only lists", async () => {
   await using rig = await nebula([...visitsAt(NOW - HOUR, ips(1)), ...visitsAt(NOW - 20 * DAY, ips(1, 1))]);
   const dry = await rig.once({ dryRun: true, ipinfoToken: undefined });
   assert.deepEqual([...pick(dry, "mode dry_run candidates looked_up"), rig.asked()], ["dry_run", true, 2, 0, []]);
@@ -91,7 +92,7 @@ Deno.test("a window given by hand has one phase, and a dry run only lists", asyn
   assert.deepEqual([(await rig.once({ lookbackDays: 3 })).phases, rig.asked()], [null, ["11.0.0.0"]]);
 });
 
-Deno.test("a busy server gets one retry; a failed work list is fatal, but not in the sweep", async () => {
+fullTest("a busy server gets one retry; a failed work list is fatal, but not in the sweep", async () => {
   await using rig = await nebula(visitsAt(NOW - HOUR, ips(1)));
   await using relay = clickHouseRelay(rig.store.db);
   const failing = (script: (Response | undefined)[]) => {
@@ -111,7 +112,7 @@ Deno.test("a busy server gets one retry; a failed work list is fatal, but not in
   );
 });
 
-Deno.test("continuous mode repeats, and outlives a failed run", async () => {
+fullTest("continuous mode repeats, and outlives a failed run", async () => {
   await using rig = await nebula([...visitsAt(NOW - HOUR, ips(1)), ...visitsAt(NOW + 1.5 * HOUR, ips(1, 1))]);
   await using relay = clickHouseRelay(rig.store.db);
   const stop = new AbortController();
@@ -125,33 +126,36 @@ Deno.test("continuous mode repeats, and outlives a failed run", async () => {
   ]);
 });
 
-Deno.test("ip-crawler's CronJob runs unchanged: its .env, no home, no writable folder, SELECT and INSERT alone", async () => {
-  await using rig = await nebula([]);
-  await rig.store.sql("CREATE TABLE hopr ENGINE = Log AS SELECT arrayJoin(['11.0.0.0', '', NULL]) AS announced_ip");
-  await rig.once({ dryRun: true, table: "peers" });
-  await using relay = clickHouseRelay(rig.store.db);
-  relay.intercept = (sql) =>
-    /^(SELECT|EXPLAIN|INSERT INTO peers)/.test(sql) ? undefined : clickHouseError(497, "ACCESS_DENIED");
-  const { username, password } = new URL(rig.store.db);
-  rig.store.folder.write(
-    ".env",
-    `CLICKHOUSE_HOST=127.0.0.1\r\nCLICKHOUSE_PORT=${relay.port}\r\nCLICKHOUSE_SECURE=false\r\nCRAWLER_MODE=once\r\n` +
-      `CLICKHOUSE_USER=${username}\r\nCLICKHOUSE_PASSWORD=${password}\r\nCLICKHOUSE_DATABASE=${rig.store.name}\r\n` +
-      `IP_INFO_TABLE=peers\r\nIP_SOURCE=hopr\r\nHOPR_NODES_TABLE=hopr\r\nIPINFO_BASE_URL=${rig.service.url}\r\n`,
-  );
-  // A file at each folder's path makes it unwritable, even for root.
-  const blocked = rig.store.folder.write("blocked", "");
-  const env = { ...rig.env, XDG_STATE_HOME: blocked, TMPDIR: rig.store.folder.path };
-  const { code, stdout, stderr, json } = await cli(["enrich", "--log-dir", blocked], {
-    env,
-    cwd: rig.store.folder.path,
-  });
-  assert.deepEqual([code, json.source, json.window, await rig.saved("peers")], [0, "hopr", null, ips(1)], stderr);
-  assert.equal(stdout.trimEnd().split("\n").length, 1);
-  assert.match(stderr, /Name a writable --log-dir/);
-});
+fullTest(
+  "ip-crawler's CronJob runs unchanged: its .env, no home, no writable folder, SELECT and INSERT alone",
+  async () => {
+    await using rig = await nebula([]);
+    await rig.store.sql("CREATE TABLE hopr ENGINE = Log AS SELECT arrayJoin(['11.0.0.0', '', NULL]) AS announced_ip");
+    await rig.once({ dryRun: true, table: "peers" });
+    await using relay = clickHouseRelay(rig.store.db);
+    relay.intercept = (sql) =>
+      /^(SELECT|EXPLAIN|INSERT INTO peers)/.test(sql) ? undefined : clickHouseError(497, "ACCESS_DENIED");
+    const { username, password } = new URL(rig.store.db);
+    rig.store.folder.write(
+      ".env",
+      `CLICKHOUSE_HOST=127.0.0.1\r\nCLICKHOUSE_PORT=${relay.port}\r\nCLICKHOUSE_SECURE=false\r\nCRAWLER_MODE=once\r\n` +
+        `CLICKHOUSE_USER=${username}\r\nCLICKHOUSE_PASSWORD=${password}\r\nCLICKHOUSE_DATABASE=${rig.store.name}\r\n` +
+        `IP_INFO_TABLE=peers\r\nIP_SOURCE=hopr\r\nHOPR_NODES_TABLE=hopr\r\nIPINFO_BASE_URL=${rig.service.url}\r\n`,
+    );
+    // A file at each folder's path makes it unwritable, even for root.
+    const blocked = rig.store.folder.write("blocked", "");
+    const env = { ...rig.env, XDG_STATE_HOME: blocked, TMPDIR: rig.store.folder.path };
+    const { code, stdout, stderr, json } = await cli(["enrich", "--log-dir", blocked], {
+      env,
+      cwd: rig.store.folder.path,
+    });
+    assert.deepEqual([code, json.source, json.window, await rig.saved("peers")], [0, "hopr", null, ips(1)], stderr);
+    assert.equal(stdout.trimEnd().split("\n").length, 1);
+    assert.match(stderr, /Name a writable --log-dir/);
+  },
+);
 
-Deno.test("SIGTERM finishes the current address, prints the summary and exits 0", async () => {
+fullTest("SIGTERM finishes the current address, prints the summary and exits 0", async () => {
   await using rig = await nebula(visitsAt(Date.now() - HOUR, ips(5)));
   const gate = Promise.withResolvers();
   rig.service.intercept = () => rig.service.requests.length === 2 ? gate.promise : undefined;
@@ -164,7 +168,7 @@ Deno.test("SIGTERM finishes the current address, prints the summary and exits 0"
   assert.equal(json.interrupted, true);
 });
 
-Deno.test("a bad window or source exits 2, and a server that is not there exits 1", async () => {
+fullTest("a bad window or source exits 2, and a server that is not there exits 1", async () => {
   await using rig = await nebula([]);
   for (
     const [flags, reason, exit] of [

@@ -4,11 +4,12 @@ import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { enrichRig, ips, NOW } from "../support/enrich.ts";
 import { until } from "../support/fixtures.ts";
 import { tcpRelay } from "../support/relay.ts";
+import { fullTest } from "../support/suite.ts";
 
 const counts = (summary) => [summary.saved_ok, summary.saved_failed, summary.lookup_failed, summary.exit_code];
 const status = (code: number, headers = {}) => () => new Response("no", { status: code, headers });
 
-Deno.test("a rejected address is stored and never retried; any other failure is left for the next run", async () => {
+fullTest("a rejected address is stored and never retried; any other failure is left for the next run", async () => {
   await using rig = await enrichRig("clickhouse");
   const replies = [
     status(400),
@@ -56,7 +57,7 @@ Deno.test("a refused token is fatal, and shows in no output, file or URL", async
   }
 });
 
-Deno.test("every plan's reply gives the same columns", async () => {
+fullTest("every plan's reply gives the same columns", async () => {
   await using rig = await enrichRig("postgres");
   const place = { city: "Mountain View", region: "California", timezone: "America/Los_Angeles" };
   const legacy = { ...place, country: "US", loc: "37.4056,-122.0775", postal: "94043" };
@@ -132,7 +133,7 @@ Deno.test("the rate and the monthly budget hold across restarts, each batch entr
   assert.equal((await rig.run(options)).saved_ok, 10);
 });
 
-Deno.test("paid answers outlive a store outage, a lost reply and SIGKILL, and are saved once", async () => {
+fullTest("paid answers outlive a store outage, a lost reply and SIGKILL, and are saved once", async () => {
   await using rig = await enrichRig("clickhouse");
   await using relay = clickHouseRelay(rig.store.db);
   const onInsert = (act) => relay.intercept = (sql, pass) => sql.includes("ipinfo FORMAT") ? act(pass) : undefined;
@@ -152,7 +153,7 @@ Deno.test("paid answers outlive a store outage, a lost reply and SIGKILL, and ar
   assert.deepEqual([rig.asked(), await rig.saved()], [ips(2, 3), ips(5)]);
 });
 
-Deno.test("a connection that closes before the reply makes no request twice unseen", async () => {
+fullTest("a connection that closes before the reply makes no request twice unseen", async () => {
   await using rig = await enrichRig("clickhouse");
   const losingSecond = (url: string, words: string) => {
     const relay = tcpRelay(() => Number(new URL(url).port));
@@ -167,7 +168,7 @@ Deno.test("a connection that closes before the reply makes no request twice unse
   assert.deepEqual([rig.asked().length, await rig.saved()], [4, ips(3)]);
 });
 
-Deno.test("an address that another job saves meanwhile is not paid for", async () => {
+fullTest("an address that another job saves meanwhile is not paid for", async () => {
   await using rig = await enrichRig("clickhouse");
   rig.service.intercept = async () => void await rig.store.sql("INSERT INTO ipinfo (ip) VALUES ('11.0.0.1')");
   const summary = await rig.run({ ipsFile: rig.file(ips(2)), noBatch: true });

@@ -6,7 +6,8 @@ import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { jobFlags, runIndex, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { coinNode, fundedAt, runRich, scanAt, snapshotOf } from "../support/coins.ts";
-import { emptyStore, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const FULL = { full: true, tipMargin: 45 };
 const RICHEST = TIPS[0].balances[0].split(",");
@@ -16,24 +17,27 @@ const trustOf = async (store, node) => (await runIndex(store, node, { status: tr
 const mismatchesOf = (audit: Promise<unknown>) =>
   audit.then(() => [], (error) => error.summary?.mismatches ?? Promise.reject(error));
 
-testEachStore("a snapshot proves every balance, from before the index, after it, or another branch", async (store) => {
-  await using node = coinNode();
-  const verify = (tip, more = {}) => runIndex(store, node, { verify: true, snapshot: snapshotOf(tip), ...more });
-  await runIndex(store, node, FULL);
-  assert.equal(await trustOf(store, node), "built here");
-  assert.equal((await verify(TIPS[0])).checked, fundedAt(TIPS[0]).length);
-  assert.equal(await trustOf(store, node), "verified");
-  node.chain = TIPS[1].chain;
-  const ahead = await verify(TIPS[1]);
-  assert.deepEqual([ahead.checked, ahead.blocks_reconciled], [fundedAt(TIPS[0]).length, 40]);
-  await runIndex(store, node, { incremental: true });
-  assert.equal((await verify(TIPS[0])).checked, fundedAt(TIPS[1]).length);
-  node.chain = TIPS[2].chain;
-  assert.equal((await verify(TIPS[2])).blocks_reconciled, 3 + 4);
-  await assert.rejects(verify(TIPS[1]), /stale branch/);
-});
+fullTestEachStore(
+  "a snapshot proves every balance, from before the index, after it, or another branch",
+  async (store) => {
+    await using node = coinNode();
+    const verify = (tip, more = {}) => runIndex(store, node, { verify: true, snapshot: snapshotOf(tip), ...more });
+    await runIndex(store, node, FULL);
+    assert.equal(await trustOf(store, node), "built here");
+    assert.equal((await verify(TIPS[0])).checked, fundedAt(TIPS[0]).length);
+    assert.equal(await trustOf(store, node), "verified");
+    node.chain = TIPS[1].chain;
+    const ahead = await verify(TIPS[1]);
+    assert.deepEqual([ahead.checked, ahead.blocks_reconciled], [fundedAt(TIPS[0]).length, 40]);
+    await runIndex(store, node, { incremental: true });
+    assert.equal((await verify(TIPS[0])).checked, fundedAt(TIPS[1]).length);
+    node.chain = TIPS[2].chain;
+    assert.equal((await verify(TIPS[2])).blocks_reconciled, 3 + 4);
+    await assert.rejects(verify(TIPS[1]), /stale branch/);
+  },
+);
 
-testEachStore("a changed satoshi, a missing row and an extra row each fail the audit", async (store) => {
+fullTestEachStore("a changed satoshi, a missing row and an extra row each fail the audit", async (store) => {
   await using node = coinNode();
   const [address, balance] = [RICHEST[0], BigInt(RICHEST[1])];
   const row = { address, received_sat: balance + 1n, sent_sat: 0n, tx_count: 1, first_height: 1, last_height: 1 };
@@ -83,7 +87,7 @@ Deno.test("a damaged snapshot is blamed, and not the index", async () => {
   assert.equal(await trustOf(store, node), "built here");
 });
 
-Deno.test("the follower waits while a snapshot is compared", async () => {
+fullTest("the follower waits while a snapshot is compared", async () => {
   await using store = await emptyStore("postgres");
   await using node = coinNode();
   await runIndex(store, node, FULL);

@@ -10,7 +10,8 @@ import { SeededRandom } from "../../src/sim/random.ts";
 import { assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
-import { connect, emptyStore, ENGINES, testEachStore, uniqueName } from "../support/stores.ts";
+import { connect, emptyStore, fullTestEachStore, testEachStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const FULL = { full: true, tipMargin: 0 };
 const bucketFiles = (store) =>
@@ -20,7 +21,7 @@ const bucketFiles = (store) =>
   ).sort();
 
 for (const source of ["rest", "rpc"]) {
-  testEachStore(`a build over ${source} at each tip equals the node's own figures`, async (store) => {
+  fullTestEachStore(`a build over ${source} at each tip equals the node's own figures`, async (store) => {
     for (const tip of TIPS) {
       await using node = recordedNode(tip);
       const summary = await runIndex(store, node, { ...FULL, source });
@@ -35,7 +36,7 @@ for (const source of ["rest", "rpc"]) {
   });
 }
 
-testEachStore("spilling and splitting change no row, however skewed the addresses", async (store) => {
+fullTestEachStore("spilling and splitting change no row, however skewed the addresses", async (store) => {
   const random = new SeededRandom(1);
   const chain = new SimulatedChain();
   const everywhere = { value: 1, script: randomScript(random) };
@@ -80,7 +81,7 @@ testEachStore("a lifetime total past 2^53 is exact, built or followed, and one p
   for (const mode of [FULL, { incremental: true }]) await assert.rejects(runIndex(store, node, mode), /too large/);
 });
 
-Deno.test("with REST off and the predecessor's whitelist, auto builds and follows over RPC and says so", async () => {
+fullTest("with REST off and the predecessor's whitelist, auto builds and follows over RPC and says so", async () => {
   await using store = await emptyStore("sqlite");
   await using node = Object.assign(recordedNode(TIPS[1]), {
     rest: false,
@@ -123,7 +124,7 @@ Deno.test("a node or disk that cannot carry a build is refused before it starts"
   await assert.rejects(runIndex(store, node, FULL), /UTXO snapshot/);
 });
 
-Deno.test("a cut, wrong or incomplete reply is an error that names the height", async () => {
+fullTest("a cut, wrong or incomplete reply is an error that names the height", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   const block = BLOCKS.find(({ hash, height, spent }) =>
@@ -155,7 +156,7 @@ Deno.test("a cut, wrong or incomplete reply is an error that names the height", 
   assert.equal((await runIndex(store, node, { status: true })).indexed_height, null);
 });
 
-Deno.test("a build rides out 503s, warm-up and a new cookie, and pauses for a slow node", async () => {
+fullTest("a build rides out 503s, warm-up and a new cookie, and pauses for a slow node", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   const rpcCookie = store.folder.write(".cookie", node.credentials);
@@ -195,7 +196,7 @@ Deno.test("a scan resumes from the last checkpoint that is still on the chain", 
   assert.deepEqual([...Deno.readDirSync(workDir)], []);
 });
 
-Deno.test("a reorg in the middle of a scan is noticed", async () => {
+fullTest("a reorg in the middle of a scan is noticed", async () => {
   for (const trigger of ["getblockhash", "/rest/block/"]) {
     await using store = await emptyStore("sqlite");
     await using node = recordedNode(TIPS[2]);
@@ -209,7 +210,7 @@ Deno.test("a reorg in the middle of a scan is noticed", async () => {
   }
 });
 
-Deno.test("a short, missing or damaged bucket file is detected, and --restart starts over", async () => {
+fullTest("a short, missing or damaged bucket file is detected, and --restart starts over", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   const flip = (path) =>
@@ -233,7 +234,7 @@ Deno.test("a short, missing or damaged bucket file is detected, and --restart st
   await assertIndexAt(store, TIPS[0]);
 });
 
-Deno.test("a SQLite reader keeps the old index through a rebuild, and the next one sees the new", async () => {
+fullTest("a SQLite reader keeps the old index through a rebuild, and the next one sees the new", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   await runIndex(store, node, { full: true });
@@ -250,7 +251,7 @@ Deno.test("a SQLite reader keeps the old index through a rebuild, and the next o
   assert.equal([...Deno.readDirSync(store.folder.path)].filter(({ name }) => /\.[\da-f]{16}$/.test(name)).length, 1);
 });
 
-Deno.test("a PostgreSQL rebuild waits out a reader, and keeps grants and views", async () => {
+fullTest("a PostgreSQL rebuild waits out a reader, and keeps grants and views", async () => {
   await using store = await emptyStore("postgres");
   await using node = recordedNode();
   await runIndex(store, node, FULL);
@@ -292,7 +293,7 @@ Deno.test("--bench times recent blocks and leaves nothing behind", async () => {
     transactions(node.chain.slice(-50)),
     transactions(node.chain),
   ]);
-  assert.deepEqual(Object.keys(json.estimate.stores), ENGINES);
+  assert.deepEqual(Object.keys(json.estimate.stores), ["sqlite", "postgres", "clickhouse"]);
   for (const { build_s } of Object.values(json.estimate.stores)) assert.ok(build_s > json.estimate.scan_s);
   assert.deepEqual([...Deno.readDirSync(`${store.dataDir}/regtest`)], []);
 });

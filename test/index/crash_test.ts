@@ -3,7 +3,7 @@ import { SeededRandom } from "../../src/sim/random.ts";
 import { assertIndexAt, jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
 import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts";
-import { testEachStore } from "../support/stores.ts";
+import { fullTestEachStore } from "../support/stores.ts";
 
 const KILL_AT_COMMIT = new URL("../support/kill_at_commit.ts", import.meta.url).pathname;
 
@@ -22,7 +22,7 @@ async function surviving(args: string[], { seed, within, afterKill = () => {} })
   assert.fail("It makes no progress");
 }
 
-testEachStore("SIGKILL at seeded points in scan, fold, publish, apply and undo changes no row", async (store) => {
+fullTestEachStore("SIGKILL at seeded points in scan, fold, publish, apply and undo changes no row", async (store) => {
   await using node = recordedNode(TIPS[0]);
   await runIndex(store, node, { full: true });
   node.chain = TIPS[2].chain;
@@ -56,7 +56,7 @@ testEachStore("SIGKILL at seeded points in scan, fold, publish, apply and undo c
   await assertFigures(store, recordedBlocks(TIPS[3]), tables);
 });
 
-testEachStore("a fold that was killed resumes after the tip has been reorganised", async (store) => {
+fullTestEachStore("a fold that was killed resumes after the tip has been reorganised", async (store) => {
   await using node = recordedNode(TIPS[2]);
   const flags = ["--tip-margin", "32", ...jobFlags(store, node)];
   await cli(["index", "--scan-only", ...flags]);
@@ -66,7 +66,7 @@ testEachStore("a fold that was killed resumes after the tip has been reorganised
   await assertIndexAt(store, TIPS[4]);
 });
 
-testEachStore("SIGTERM checkpoints a scan and exits 143", async (store) => {
+fullTestEachStore("SIGTERM checkpoints a scan and exits 143", async (store) => {
   await using node = recordedNode(TIPS[1]);
   const args = ["index", "--full", ...jobFlags(store, node)];
   await using first = start(args);

@@ -16,6 +16,7 @@ import { publicPath, publicTest } from "../support/fixtures.ts";
 import { spentOutputsOf } from "../support/prevouts.ts";
 import { assertFigures, fromVerbose, replay } from "../support/replay.ts";
 import { emptyStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const HISTORY = { full: true, history: true, source: "rpc", tipMargin: 0 };
 
@@ -46,7 +47,7 @@ function serveStatistics(node, { blocks, chain }) {
   serveCoins(node, () => chain.coins);
 }
 
-Deno.test("an audit finds a wrong figure in each table, and only a rebuild clears that", async () => {
+fullTest("an audit finds a wrong figure in each table, and only a rebuild clears that", async () => {
   await using store = await emptyStore("sqlite");
   const [earlier, chain] = [new DatedChain().grow(40, 1), new DatedChain().grow(40, 1).grow(9, 2)];
   await using node = nodeOf(earlier, chain);
@@ -90,7 +91,7 @@ Deno.test("an audit finds a wrong figure in each table, and only a rebuild clear
   assert.equal(await trust(), "built here");
 });
 
-Deno.test("a role that may not create tables goes on without the new ones, and is told what to run", async () => {
+fullTest("a role that may not create tables goes on without the new ones, and is told what to run", async () => {
   await using store = await emptyStore("postgres");
   await using node = coinNode();
   await runIndex(store, node, { full: true });

@@ -17,6 +17,7 @@ import { cli } from "../support/cli.ts";
 import { never, publicPath, publicTest, scratch } from "../support/fixtures.ts";
 import { MAGIC } from "../support/peers.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const TIP = TIPS[3];
 const ZERO_KEY = new Uint8Array(8);
@@ -42,7 +43,7 @@ testEachStore("auto reads a real node's files, masked, out of order and with sta
   assert.deepEqual(await build(store, folder), []);
 });
 
-Deno.test("the files give the same rows however they are masked, littered or cut", async (test) => {
+fullTest("the files give the same rows however they are masked, littered or cut", async (test) => {
   await using store = await emptyStore("sqlite");
   using folder = await recordedFolder();
   const random = new SeededRandom(1);
@@ -97,7 +98,7 @@ Deno.test("a scan of the files resumes, and --bench reads the newest", async () 
   assert.equal((await runIndex(store, node, { bench: 20, bitcoinDir: folder.path })).source, "files");
 });
 
-Deno.test("a folder that cannot be used is refused with the reason, or passed over by auto", async () => {
+fullTest("a folder that cannot be used is refused with the reason, or passed over by auto", async () => {
   await using store = await emptyStore("sqlite");
   using folder = await recordedFolder();
   await using node = recordedNode(TIP);
@@ -131,7 +132,7 @@ function sameShape(parent: string, nonce: number) {
   };
 }
 
-Deno.test("100,000 blocks of one shape pair in linear time, and twins are left to the node", async () => {
+fullTest("100,000 blocks of one shape pair in linear time, and twins are left to the node", async () => {
   using folder = scratch();
   const [stored, active, twins] = [[], [], []];
   for (let height = 0; height < 100_000; height++) {

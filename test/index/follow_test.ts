@@ -8,7 +8,8 @@ import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { amountsOf, assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
-import { emptyStore, ENGINES, postgresRelay, testEachStore } from "../support/stores.ts";
+import { emptyStore, ENGINES, fullTestEachStore, postgresRelay, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const FULL = { full: true, tipMargin: 32 };
 const STEP = { incremental: true };
@@ -69,7 +70,7 @@ testEachStore("a node that is only behind is waited for, unless it has rejected 
   await assertIndexAt(store, TIPS[0]);
 });
 
-Deno.test("a reorg deeper than the journal is undone, and the journal stays 288 blocks deep", async () => {
+fullTest("a reorg deeper than the journal is undone, and the journal stays 288 blocks deep", async () => {
   await using store = await emptyStore("sqlite");
   await using fresh = await emptyStore("sqlite");
   const branch = (seed, length) =>
@@ -84,7 +85,7 @@ Deno.test("a reorg deeper than the journal is undone, and the journal stays 288 
   assert.deepEqual(amountsOf(await statsOf(store)), amountsOf(await statsOf(fresh)));
 });
 
-testEachStore("a reorg in the middle of a run, and two writers at once, corrupt nothing", async (store) => {
+fullTestEachStore("a reorg in the middle of a run, and two writers at once, corrupt nothing", async (store) => {
   await using node = recordedNode();
   await runIndex(store, node, FULL);
   node.chain = TIPS[2].chain;
@@ -107,7 +108,7 @@ testEachStore("a reorg in the middle of a run, and two writers at once, corrupt 
   await assertIndexAt(store, TIPS[3]);
 });
 
-Deno.test("--incremental obeys --max-blocks, and is silent when idle or locked out", async () => {
+fullTest("--incremental obeys --max-blocks, and is silent when idle or locked out", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   await runIndex(store, node, { full: true });
@@ -126,7 +127,7 @@ Deno.test("--incremental obeys --max-blocks, and is silent when idle or locked o
   assert.equal((await cli(["index", "--status", "--full"])).code, 2);
 });
 
-Deno.test("--follow applies blocks as they come, rides out a store outage, and exits 0 on SIGTERM", async () => {
+fullTest("--follow applies blocks as they come, rides out a store outage, and exits 0 on SIGTERM", async () => {
   await using store = await emptyStore("postgres");
   await using relay = postgresRelay(store.db);
   await using node = recordedNode();
@@ -146,7 +147,7 @@ Deno.test("--follow applies blocks as they come, rides out a store outage, and e
   await assertIndexAt(store, TIPS[3]);
 });
 
-Deno.test("an index that the predecessor built is taken over as it is, and called unverified", async () => {
+fullTest("an index that the predecessor built is taken over as it is, and called unverified", async () => {
   await using store = await emptyStore("postgres");
   await using node = recordedNode(TIPS[1]);
   const [tip] = TIPS;
@@ -169,7 +170,7 @@ Deno.test("an index that the predecessor built is taken over as it is, and calle
   assert.equal(await trust(), "unverified");
 });
 
-testEachStore("address tells a used, an unused, an invalid and another network's address apart", async (store) => {
+fullTestEachStore("address tells a used, an unused, an invalid and another network's address apart", async (store) => {
   await using node = recordedNode();
   const unused = "mzK2FFDEhxqHcmrJw1ysqFkVyhUULo45hZ";
   await assert.rejects(addressTotals(unused, { db: store.db, network: "regtest" }), /no index.*index --full/);

@@ -16,6 +16,7 @@ import { never } from "../support/fixtures.ts";
 import { assertHistories } from "../support/ledger.ts";
 import { assertFigures, linesOf, recordedBlocks, replay, TIP_TABLES } from "../support/replay.ts";
 import { emptyStore, targetOf, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const HISTORY = { full: true, history: true, source: "rpc", tipMargin: 0 };
 const notesTo = (notes: string[]) => ({ reporter: { note: (note) => notes.push(note), progress() {} } });
@@ -56,7 +57,7 @@ testEachStore(
   },
 );
 
-Deno.test("following a whole chain, and undoing it block by block, matches a replay at every height", async () => {
+fullTest("following a whole chain, and undoing it block by block, matches a replay at every height", async () => {
   for (const [seed, tipMargin] of [[7, 1000], [8, 0]]) {
     await using store = await emptyStore("sqlite");
     const chain = new DatedChain().grow(40, seed), { hashes } = chain.chain;
@@ -72,7 +73,7 @@ Deno.test("following a whole chain, and undoing it block by block, matches a rep
   }
 });
 
-Deno.test("a build that spills, splits, and is stopped at each phase gives the same days and changes", async () => {
+fullTest("a build that spills, splits, and is stopped at each phase gives the same days and changes", async () => {
   await using store = await emptyStore("sqlite");
   const chain = new DatedChain().grow(60, 9),
     random = new SeededRandom(1),
@@ -208,7 +209,7 @@ testEachStore("an index that lacks the ranks, bands and blocks gains them with n
   await assertFigures(store, chain.blocks);
 });
 
-Deno.test("the ranks stay exact when the richest 8,000 of 24,000 addresses empty, and when that is undone", async () => {
+fullTest("the ranks stay exact when the richest 8,000 of 24,000 addresses empty, and when that is undone", async () => {
   await using store = await emptyStore("sqlite");
   const [chain, random] = [new DatedChain(), new SeededRandom(1)];
   // Many are tied, so their order by address matters too.

@@ -14,7 +14,7 @@ import { openStore, openStoreReader } from "../../src/tables/store.ts";
 import { NONZERO, RECEIVED, SENT } from "../../src/tally/record.ts";
 import { assertIndexAt, BLOCKS, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { never } from "../support/fixtures.ts";
-import { targetOf, testEachStore } from "../support/stores.ts";
+import { fullTestEachStore, targetOf } from "../support/stores.ts";
 
 const WIDER_STATS = declareTable({
   ...ADDRESS_STATS,
@@ -92,7 +92,7 @@ async function exported(store) {
   return { outputs: outputs.sort(), spenders: (await csv(SPENDERS)).sort() };
 }
 
-testEachStore(
+fullTestEachStore(
   "a declared column and projection are migrated, built, followed, reorganised and exported",
   async (store) => {
     await using node = recordedNode();

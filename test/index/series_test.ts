@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ranks, series, SERIES_NAMES, UsageError } from "../../mod.ts";
+import { ranks, series, UsageError } from "../../mod.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { serveCoins } from "../../src/sim/utxo_set.ts";
 import { runIndex } from "../support/chain.ts";
@@ -9,6 +9,7 @@ import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { linesOf, replay } from "../support/replay.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const HISTORY = { full: true, history: true, source: "rpc", tipMargin: 0 };
 const where = (store) => ({ db: store.db, dataDir: store.dataDir, network: "regtest" });
@@ -111,7 +112,7 @@ testEachStore("a series that the server has kept gives way to the next block, an
   }
 });
 
-Deno.test("the command and the routes give the series, in pages, and refuse what they cannot answer", async () => {
+fullTest("the command and the routes give the series, in pages, and refuse what they cannot answer", async () => {
   await using store = await emptyStore("sqlite");
   const chain = new DatedChain().grow(60, 1), expected = replay(chain.blocks);
   await using node = nodeOf(chain);
@@ -126,7 +127,11 @@ Deno.test("the command and the routes give the series, in pages, and refuse what
   assert.equal((await run("index", "--follow", "--history")).code, 2);
   await runIndex(store, node, HISTORY);
 
-  assert.deepEqual(JSON.parse((await run("series")).stdout).items, SERIES_NAMES);
+  assert.equal(
+    JSON.parse((await run("series")).stdout).items.map(({ name }) => name).join(" "),
+    "blocks transactions bytes fees_sat new_addresses active_addresses supply_sat coins funded_addresses chain_days " +
+      "chain_day_bands chain_day_scripts chain_day_ages rich_runs rich_run_bands rich_run_scripts rich_run_ages nodes_days",
+  );
   const supplies = expected.chain_days.map((line) => line.split(",")).map((cells) =>
     [cells[0], cells[2], cells[3] === "1", cells[10]].join()
   );

@@ -9,7 +9,8 @@ import { coinNode } from "../support/coins.ts";
 import { scratch } from "../support/fixtures.ts";
 import { publishRounds, ROUNDS } from "../support/past.ts";
 import { publishCoins } from "../support/site.ts";
-import { emptyStore, testEachStore, uniqueName } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 async function doctor(flags: string[], options?) {
   const { code, json, stdout } = await cli(["doctor", ...flags], options);
@@ -18,7 +19,7 @@ async function doctor(flags: string[], options?) {
   return { code, said, stdout };
 }
 
-testEachStore("doctor passes a sound setup and creates nothing, then finds a table in the way", async (store) => {
+fullTestEachStore("doctor passes a sound setup and creates nothing, then finds a table in the way", async (store) => {
   await using node = coinNode();
   const fresh = await doctor(jobFlags(store, node));
   assert.equal(fresh.code, 0, fresh.stdout);
@@ -70,7 +71,7 @@ Deno.test("doctor checks proxies, geo age, descriptors and disk", async () => {
   assert.match(said("node"), /^warn: none is found/);
 });
 
-Deno.test("doctor names the grant that a PostgreSQL user lacks, and no password", async () => {
+fullTest("doctor names the grant that a PostgreSQL user lacks, and no password", async () => {
   await using store = await emptyStore("postgres");
   const user = uniqueName();
   await publishCoins(store);
@@ -88,7 +89,7 @@ Deno.test("doctor names the grant that a PostgreSQL user lacks, and no password"
   assert.ok(!stdout.includes(PASSWORD));
 });
 
-Deno.test("doctor warns of the tables that a job would go without", async () => {
+fullTest("doctor warns of the tables that a job would go without", async () => {
   await using store = await emptyStore("postgres");
   const user = uniqueName();
   await publishCoins(store);

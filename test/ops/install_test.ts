@@ -2,10 +2,11 @@ import assert from "node:assert/strict";
 import { CHECKOUT, findProgram, installDebianPackages, run } from "../../tasks/support/process.ts";
 import { cli } from "../support/cli.ts";
 import { scratch } from "../support/fixtures.ts";
+import { fullTest } from "../support/suite.ts";
 
 const NOT_ROOT = Deno.uid() === 0 ? { uid: 65534, gid: 65534 } : {};
 
-Deno.test("the units pass systemd-analyze, and an edited one is kept", async () => {
+fullTest("the units pass systemd-analyze, and an edited one is kept", async () => {
   if (findProgram("systemd-analyze") === undefined) await installDebianPackages("systemd");
   using folder = scratch();
   const args = ["systemd", folder.path, "--executable", "/bin/sh", "--user", "satoshi", "--bitcoin-dir", "/srv/btc"];
@@ -54,7 +55,7 @@ Deno.test("the units hide every wallet, wherever the node keeps it, and not its 
   assert.deepEqual(hiddenBy("serve"), [node.path, other.at("keys")]);
 });
 
-Deno.test("what install and package make works with the clone deleted, for a user who is not root", async () => {
+fullTest("what install and package make works with the clone deleted, for a user who is not root", async () => {
   using box = scratch();
   const clone = box.at("clone");
   Deno.mkdirSync(clone);

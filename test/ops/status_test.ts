@@ -8,9 +8,10 @@ import { coinNode, runRich } from "../support/coins.ts";
 import { scratch, until } from "../support/fixtures.ts";
 import { tcpRelay } from "../support/relay.ts";
 import { publishCensus, publishCoins } from "../support/site.ts";
-import { emptyStore, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
-testEachStore("status shows a lagging index, a running follower and a stale job", async (store) => {
+fullTestEachStore("status shows a lagging index, a running follower and a stale job", async (store) => {
   await using node = recordedNode(TIPS[1]);
   const status = (...flags: string[]) => cli(["status", "--check", ...store.flags, "--rpc-url", node.url, ...flags]);
   assert.match((await status()).stderr, /no job has run/);
@@ -50,7 +51,7 @@ Deno.test("lockHolder tells whether the lock is held", () => {
   assert.equal(lockHolder(folder.path, CRAWL_STATE), undefined);
 });
 
-Deno.test({
+fullTest({
   name: "run as root, the readers leave no file of root's (needs root)",
   ignore: Deno.uid() !== 0,
   async fn() {
@@ -66,37 +67,40 @@ Deno.test({
   },
 });
 
-testEachStore("status --check fails when the node is down, or has left the published blocks behind", async (store) => {
-  await using node = coinNode(TIPS[1]);
-  await using relay = tcpRelay(() => Number(new URL(node.url).port));
-  const url = relay.through(node.url);
-  await runIndex(store, node, { full: true });
-  await runRich(store, node);
-  const status = async (...flags: string[]) => (await cli(["status", "--check", ...store.flags, ...flags])).json;
-  assert.deepEqual((await status("--rpc-url", url)).problems, []);
-  node.chain = TIPS[2].chain;
-  assert.deepEqual((await status("--rpc-url", url)).problems, [
-    "the index's block 240 is not on the node's chain",
-    "the rich list's block 240 is not on the node's chain; run rich-list",
-  ]);
+fullTestEachStore(
+  "status --check fails when the node is down, or has left the published blocks behind",
+  async (store) => {
+    await using node = coinNode(TIPS[1]);
+    await using relay = tcpRelay(() => Number(new URL(node.url).port));
+    const url = relay.through(node.url);
+    await runIndex(store, node, { full: true });
+    await runRich(store, node);
+    const status = async (...flags: string[]) => (await cli(["status", "--check", ...store.flags, ...flags])).json;
+    assert.deepEqual((await status("--rpc-url", url)).problems, []);
+    node.chain = TIPS[2].chain;
+    assert.deepEqual((await status("--rpc-url", url)).problems, [
+      "the index's block 240 is not on the node's chain",
+      "the rich list's block 240 is not on the node's chain; run rich-list",
+    ]);
 
-  await using follower = start(["index", "--follow", ...jobFlags(store, { url })]);
-  await until(async () => (await status()).index.lag_blocks === 0);
-  relay.cut();
-  await until(() => follower.seen.stderr.includes("Will try again"));
-  for (
-    const [flags, problem] of [[["--rpc-url", url], /^the node does not answer/], [
-      [],
-      /^the follower cannot reach the node/,
-    ]]
-  ) {
-    const { index, problems } = await status(...flags);
-    assert.equal(index.lag_blocks, null);
-    assert.match(problems.join(), problem);
-  }
-});
+    await using follower = start(["index", "--follow", ...jobFlags(store, { url })]);
+    await until(async () => (await status()).index.lag_blocks === 0);
+    relay.cut();
+    await until(() => follower.seen.stderr.includes("Will try again"));
+    for (
+      const [flags, problem] of [[["--rpc-url", url], /^the node does not answer/], [
+        [],
+        /^the follower cannot reach the node/,
+      ]]
+    ) {
+      const { index, problems } = await status(...flags);
+      assert.equal(index.lag_blocks, null);
+      assert.match(problems.join(), problem);
+    }
+  },
+);
 
-Deno.test("status --check fails when published results are gone", async () => {
+fullTest("status --check fails when published results are gone", async () => {
   await using store = await emptyStore("sqlite");
   await publishCoins(store);
   await publishCensus(store);

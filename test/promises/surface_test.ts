@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { CHECKOUT } from "../../tasks/support/process.ts";
 import { start } from "../support/cli.ts";
 import { fixtureText } from "../support/fixtures.ts";
+import { fullTest } from "../support/suite.ts";
 import { FORMATS, restoreArchive } from "./archive.ts";
 import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
 
@@ -14,7 +15,7 @@ function assertNoneLost(released: string[], today: string[]) {
 for (const format of FORMATS) {
   const released = JSON.parse(fixtureText(`${format}/surface.json.gz`));
 
-  Deno.test(`${format}: every command, flag and variable is still there`, async () => {
+  fullTest(`${format}: every command, flag and variable is still there`, async () => {
     assertNoneLost(released.commandLine, await commandLineFacts(start));
   });
 
@@ -22,7 +23,7 @@ for (const format of FORMATS) {
     assertNoneLost(released.library, await libraryFacts(CHECKOUT));
   });
 
-  Deno.test(`${format}: every exit code, summary key, route and metric is still there`, async () => {
+  fullTest(`${format}: every exit code, summary key, route and metric is still there`, async () => {
     await using store = await restoreArchive(format, "sqlite", "finished");
     assertNoneLost(released.output, await outputFacts(start, store));
   });

@@ -6,6 +6,7 @@ import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts"
 import { start } from "../support/cli.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
 import { ENGINES } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 import { FORMATS, restoreArchive } from "./archive.ts";
 import {
   atHour,
@@ -123,7 +124,7 @@ async function buildResumes(store: Restored, phase: "scan" | "fold") {
 
 for (const format of FORMATS) {
   for (const engine of ENGINES) {
-    Deno.test(`${format}: finished results open, and each job carries on (${engine})`, async (test) => {
+    fullTest(`${format}: finished results open, and each job carries on (${engine})`, async (test) => {
       await using store = await restoreArchive(format, engine, "finished");
       await test.step("every exported row is what the release exported", () => exportsAreUnchanged(store));
       await test.step("the index follows and reorganises", () => indexFollows(store));

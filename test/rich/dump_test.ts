@@ -7,6 +7,7 @@ import { emptyStore, postgresRelay } from "../support/stores.ts";
 import { SimulatedRpcError } from "../../src/sim/node.ts";
 import { bundle } from "../../tasks/compile.ts";
 import { confined, findProgram, installDebianPackages, run } from "../../tasks/support/process.ts";
+import { fullTest } from "../support/suite.ts";
 
 const namesIn = (folder: string) => Array.from(Deno.readDirSync(folder), ({ name }) => name).sort();
 
@@ -72,32 +73,35 @@ Deno.test("a run killed while the node writes waits for that dump, and asks for 
   await assertRichAt(store, TIPS[0]);
 });
 
-Deno.test("a short store outage is waited for, and a dump outlives a longer one unless its block has gone stale", async () => {
-  await using box = await setUp("postgres");
-  const { store, node, snapshotDir } = box;
-  await using relay = postgresRelay(store.db);
-  const runInOutage = (onWait: () => void, signal?: AbortSignal) => {
-    node.intercept = (what) => what === "gettxoutsetinfo" ? relay.cut() : undefined;
-    const reporter = { note: (text) => text.startsWith("Waiting for the store") && onWait(), progress() {} };
-    return runRich(store, node, { snapshotDir, db: relay.db, reporter }, signal);
-  };
-  const failAtPublish = async () => {
-    const stop = new AbortController();
-    await assert.rejects(runInOutage(() => stop.abort(), stop.signal), { name: "AbortError" });
-    [node.intercept, relay.up] = [undefined, true];
-  };
-  await runInOutage(() => relay.up = true);
-  await assertRichAt(store, TIPS[0]);
-  await failAtPublish();
-  node.chain = TIPS[1].chain;
-  assert.equal((await runRich(store, node, { snapshotDir })).snapshot.origin, "earlier dump");
-  await assertRichAt(store, TIPS[0]);
-  await failAtPublish();
-  node.chain = TIPS[2].chain;
-  assert.equal((await runRich(store, node, { snapshotDir })).snapshot.origin, "new dump");
-  await assertRichAt(store, TIPS[2]);
-  assert.deepEqual(namesIn(snapshotDir), []);
-});
+fullTest(
+  "a short store outage is waited for, and a dump outlives a longer one unless its block has gone stale",
+  async () => {
+    await using box = await setUp("postgres");
+    const { store, node, snapshotDir } = box;
+    await using relay = postgresRelay(store.db);
+    const runInOutage = (onWait: () => void, signal?: AbortSignal) => {
+      node.intercept = (what) => what === "gettxoutsetinfo" ? relay.cut() : undefined;
+      const reporter = { note: (text) => text.startsWith("Waiting for the store") && onWait(), progress() {} };
+      return runRich(store, node, { snapshotDir, db: relay.db, reporter }, signal);
+    };
+    const failAtPublish = async () => {
+      const stop = new AbortController();
+      await assert.rejects(runInOutage(() => stop.abort(), stop.signal), { name: "AbortError" });
+      [node.intercept, relay.up] = [undefined, true];
+    };
+    await runInOutage(() => relay.up = true);
+    await assertRichAt(store, TIPS[0]);
+    await failAtPublish();
+    node.chain = TIPS[1].chain;
+    assert.equal((await runRich(store, node, { snapshotDir })).snapshot.origin, "earlier dump");
+    await assertRichAt(store, TIPS[0]);
+    await failAtPublish();
+    node.chain = TIPS[2].chain;
+    assert.equal((await runRich(store, node, { snapshotDir })).snapshot.origin, "new dump");
+    await assertRichAt(store, TIPS[2]);
+    assert.deepEqual(namesIn(snapshotDir), []);
+  },
+);
 
 Deno.test("a full work queue delays the dump and the gate, and each runs once", async () => {
   await using box = await setUp();
@@ -174,7 +178,7 @@ Deno.test("--bitcoin-cli makes the calls that the RPC user may not, with no shel
 const NODE_UID = 40001;
 const JOB_UID = 40002;
 
-Deno.test({
+fullTest({
   name: "as another Unix user than the node's, it asks for no dump that it could not read (needs root)",
   ignore: Deno.uid() !== 0,
   async fn() {

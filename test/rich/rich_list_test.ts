@@ -8,9 +8,10 @@ import { TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { assertRichAt, coinNode, fundedAt, richTablesOf, runRich, setInfoAt, snapshotOf } from "../support/coins.ts";
 import { scratch } from "../support/fixtures.ts";
-import { emptyStore, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
-testEachStore("at every tip the list equals the node's balances, and the hash the node's", async (store) => {
+fullTestEachStore("at every tip the list equals the node's balances, and the hash the node's", async (store) => {
   await using node = coinNode();
   for (const tip of TIPS) {
     node.chain = tip.chain;
@@ -28,7 +29,7 @@ testEachStore("at every tip the list equals the node's balances, and the hash th
   assert.deepEqual(await store.sql("SELECT job FROM job_heartbeats"), [{ job: "rich-list" }]);
 });
 
-testEachStore("a damaged snapshot is refused, and the tables stay as they were", async (store) => {
+fullTestEachStore("a damaged snapshot is refused, and the tables stay as they were", async (store) => {
   await using node = coinNode();
   await runRich(store, node);
   const before = await richTablesOf(store);
@@ -69,7 +70,7 @@ testEachStore("a snapshot that is stale, or older than the list, is refused", as
   await assertRichAt(store, TIPS[2]);
 });
 
-Deno.test("a given file passes whichever gates there are, and is not published with none", async () => {
+fullTest("a given file passes whichever gates there are, and is not published with none", async () => {
   await using store = await emptyStore("sqlite");
   await using plain = coinNode(TIPS[1], { coinstatsindex: false });
   await using indexed = coinNode(TIPS[1]);

@@ -9,6 +9,7 @@ import { SeededRandom } from "../../src/sim/random.ts";
 import { writeSnapshot } from "../../src/sim/snapshot_writer.ts";
 import { realNodeTest } from "../support/bitcoind.ts";
 import { scratch } from "../support/fixtures.ts";
+import { fullTest } from "../support/suite.ts";
 
 const random = new SeededRandom(4);
 const header = (coinCount: number) => ({ magic: NETWORKS.regtest.magic, baseHash: "11".repeat(32), coinCount });
@@ -79,7 +80,7 @@ realNodeTest("a real node agrees on the same rare coins", ["-acceptnonstdtxn"], 
   assertRare(summary);
 });
 
-Deno.test("a snapshot that outgrows memory gives the sums that a Map does", async () => {
+fullTest("a snapshot that outgrows memory gives the sums that a Map does", async () => {
   using folder = scratch();
   const scripts = Array.from({ length: 60_000 }, () => randomScript(random));
   const groups = Array.from(

@@ -6,6 +6,7 @@ import { ClickHouseServer } from "../../tasks/support/clickhouse_server.ts";
 import { PostgresServer } from "../../tasks/support/postgres_server.ts";
 import { TIPS } from "../support/chain.ts";
 import { ENGINES } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 import { FAULTS } from "./faults.ts";
 import { JOBS } from "./jobs.ts";
 import { statsAt } from "./oracle.ts";
@@ -36,7 +37,7 @@ Deno.test("the soak's oracle gives the recorded rows at every recorded tip", () 
   for (const tip of TIPS) assert.deepEqual(statsAt(tip.hash), tip.stats.toSorted());
 });
 
-Deno.test("after any fault the tables are whole, and the same command finishes the job", async (test) => {
+fullTest("after any fault the tables are whole, and the same command finishes the job", async (test) => {
   await using postgres = await PostgresServer.create(["fsync=off"]);
   await using clickhouse = await ClickHouseServer.create({ fsync: false });
   const servers = { postgres, clickhouse };

@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
+import { ClickHouse } from "../../src/store/clickhouse/client.ts";
 import { assertIndexAt, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
-import { emptyStore } from "../support/stores.ts";
+import { emptyStore, targetOf } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const lost = () => clickHouseError(319, "UNKNOWN_STATUS_OF_INSERT");
 
-Deno.test("a merge loses no committed row to an unfinished batch, which the next run completes", async () => {
+fullTest("a merge loses no committed row to an unfinished batch, which the next run completes", async () => {
   await using store = await emptyStore("clickhouse");
   await using relay = clickHouseRelay(store.db);
   await using node = recordedNode();
@@ -24,7 +26,7 @@ Deno.test("a merge loses no committed row to an unfinished batch, which the next
   await assertIndexAt(store, TIPS[1]);
 });
 
-Deno.test("inserts that arrive twice add nothing twice, and superseded runs are dropped", async () => {
+fullTest("inserts that arrive twice add nothing twice, and superseded runs are dropped", async () => {
   await using store = await emptyStore("clickhouse");
   await using relay = clickHouseRelay(store.db);
   await using node = coinNode();
@@ -44,7 +46,7 @@ Deno.test("inserts that arrive twice add nothing twice, and superseded runs are 
   assert.deepEqual(new Set(reads.map(({ settings }) => settings.get("select_sequential_consistency"))), new Set(["1"]));
 });
 
-Deno.test("a rich list that stops before its commit row leaves the old one showing", async () => {
+fullTest("a rich list that stops before its commit row leaves the old one showing", async () => {
   await using store = await emptyStore("clickhouse");
   await using relay = clickHouseRelay(store.db);
   await using node = coinNode();
@@ -55,4 +57,16 @@ Deno.test("a rich list that stops before its commit row leaves the old one showi
   await assertRichAt(store, TIPS[0]);
   await runRich(store, node);
   await assertRichAt(store, TIPS[1]);
+});
+
+fullTest("rows that are deleted and then written again are kept, though the server has seen their block", async () => {
+  await using store = await emptyStore("clickhouse");
+  await using client = new ClickHouse(targetOf(store.db));
+  await client.command("CREATE TABLE figures (height Int32) ENGINE = MergeTree ORDER BY height");
+  await client.insert("figures", [{ height: 7 }]);
+  await client.command("ALTER TABLE figures DELETE WHERE true", { mutations_sync: 2 });
+  await client.insert("figures", [{ height: 7 }]);
+  // Without a token of its own, the second of these is dropped.
+  for (const _ of [1, 2]) await client.command("INSERT INTO figures VALUES (8)");
+  assert.deepEqual(await store.sql("SELECT * FROM figures ORDER BY height"), [{ height: 7 }, { height: 8 }]);
 });

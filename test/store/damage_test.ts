@@ -10,12 +10,13 @@ import { cli, start } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { until } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
-import { emptyStore, postgresRelay, SQL_ENGINES, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, postgresRelay, SQL_ENGINES, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const LOST = /address_stats lacks rows that it held at block 200/;
 const USED_ADDRESS = TIPS[0].stats[0].split(",")[0];
 
-testEachStore(
+fullTestEachStore(
   "an index whose rows were dropped is refused by the follower and by readers, until a rebuild",
   async (store) => {
     await using node = recordedNode();
@@ -76,7 +77,7 @@ Deno.test("a build refuses spent outputs that no block paid", async () => {
   assert.equal((await index({ db: store.db, dataDir: store.dataDir, status: true })).indexed_height, null);
 });
 
-Deno.test("a build that is stopped in its catch-up does not stand in for the next one", async () => {
+fullTest("a build that is stopped in its catch-up does not stand in for the next one", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   const stop = new AbortController();
@@ -87,7 +88,7 @@ Deno.test("a build that is stopped in its catch-up does not stand in for the nex
   await assertIndexAt(store, TIPS[0]);
 });
 
-Deno.test("nor does one that was killed there, once a follower has carried on", async () => {
+fullTest("nor does one that was killed there, once a follower has carried on", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   await using build = start(["index", "--full", ...jobFlags(store, node)]);
@@ -139,7 +140,7 @@ Deno.test("crawl --every publishes to the file that has replaced its store, or t
   }
 });
 
-Deno.test("an error that ClickHouse sends after the first rows fails the read", async () => {
+fullTest("an error that ClickHouse sends after the first rows fails the read", async () => {
   await using store = await emptyStore("clickhouse");
   await using relay = clickHouseRelay(store.db);
   await using node = recordedNode();
@@ -166,7 +167,7 @@ Deno.test("an error that ClickHouse sends after the first rows fails the read", 
   }
 });
 
-Deno.test("a build waits for a store that goes away while it loads", async () => {
+fullTest("a build waits for a store that goes away while it loads", async () => {
   await using store = await emptyStore("postgres");
   await using relay = postgresRelay(store.db);
   await using node = recordedNode();
@@ -201,7 +202,7 @@ function freezingRelay(db: string) {
   return Object.assign(servers, { db: Object.assign(new URL(db), { port }).href, freeze: () => generation++ });
 }
 
-Deno.test("a follower outlasts a locked SQLite file and a PostgreSQL connection that has gone silent", async () => {
+fullTest("a follower outlasts a locked SQLite file and a PostgreSQL connection that has gone silent", async () => {
   const outlast = async (engine, obstruct) => {
     await using store = await emptyStore(engine);
     await using node = recordedNode();

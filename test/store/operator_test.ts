@@ -9,7 +9,8 @@ import { assertIndexAt, recordedNode, runIndex, TIPS } from "../support/chain.ts
 import { cli } from "../support/cli.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
 import { publishCensus, publishCoins, serving } from "../support/site.ts";
-import { emptyStore, testEachStore, uniqueName } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 /** Like PgBouncer with `ignore_startup_parameters`, it keeps a `search_path` from reaching the server. */
 function pooler(db: string) {
@@ -30,7 +31,7 @@ function pooler(db: string) {
   return Object.assign(servers, { db: Object.assign(new URL(db), { port }).href });
 }
 
-Deno.test("behind a pooler, --db-schema leaves the live tables alone", async () => {
+fullTest("behind a pooler, --db-schema leaves the live tables alone", async () => {
   await using store = await emptyStore("postgres");
   await using relay = pooler(store.db);
   await publishCoins(store);
@@ -61,7 +62,7 @@ Deno.test("behind a pooler, --db-schema leaves the live tables alone", async () 
   assert.deepEqual((await cli(["report", "--out", store.folder.at("report.html"), ...flags])).json.unreadable, {});
 });
 
-Deno.test("a rebuild in PostgreSQL leaves the table's definition and rights as they were", async () => {
+fullTest("a rebuild in PostgreSQL leaves the table's definition and rights as they were", async () => {
   await using store = await emptyStore("postgres");
   await using node = recordedNode();
   await runIndex(store, node, { full: true });
@@ -104,7 +105,7 @@ Deno.test("a rebuild in PostgreSQL leaves the table's definition and rights as t
   await assert.rejects(runIndex(store, node, { full: true }), /function balance\(address_stats\) depends on it/);
 });
 
-Deno.test("a rebuild in SQLite keeps added indexes, views and permissions, and refuses to lose a table", async () => {
+fullTest("a rebuild in SQLite keeps added indexes, views and permissions, and refuses to lose a table", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   await runIndex(store, node, { full: true });
@@ -121,7 +122,7 @@ Deno.test("a rebuild in SQLite keeps added indexes, views and permissions, and r
   await assert.rejects(runIndex(store, node, { full: true }), /its added table labels would be lost/);
 });
 
-Deno.test("a read-only role from before bitcensus_meta reads the results, and is told what it cannot see", async () => {
+fullTest("a read-only role from before bitcensus_meta reads the results, and is told what it cannot see", async () => {
   await using store = await emptyStore("postgres");
   await publishCoins(store);
   const role = uniqueName();
@@ -145,7 +146,7 @@ Deno.test("a read-only role from before bitcensus_meta reads the results, and is
   assert.match(json.problems.join(), /grant it SELECT on bitcensus_meta/);
 });
 
-testEachStore("a foreign table takes down its own part, and no other", async (store) => {
+fullTestEachStore("a foreign table takes down its own part, and no other", async (store) => {
   await publishCoins(store);
   await store.sql("CREATE TABLE nodes_seen (ip text NOT NULL)");
   await store.sql("CREATE TABLE nodes_census (crawled_at text NOT NULL)");

@@ -6,6 +6,7 @@ import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { assertIndexAt, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { emptyStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const FULL = { full: true, tipMargin: 0, workers: 3 };
 const partitionsOf = async (store) =>
@@ -14,28 +15,31 @@ const partitionsOf = async (store) =>
   ))
     .map(({ name }) => name);
 
-Deno.test("a build publishes analysed partitions, which a rebuild replaces and the table's readers may read", async () => {
-  await using store = await emptyStore("postgres");
-  await using node = recordedNode();
-  await runIndex(store, node, FULL);
-  const [first, reader, stranger] = [await partitionsOf(store), uniqueName(), uniqueName()];
-  assert.ok(first.length > 1);
-  await store.sql(`CREATE ROLE ${reader}; CREATE ROLE ${stranger}; GRANT SELECT ON address_stats TO ${reader};
+fullTest(
+  "a build publishes analysed partitions, which a rebuild replaces and the table's readers may read",
+  async () => {
+    await using store = await emptyStore("postgres");
+    await using node = recordedNode();
+    await runIndex(store, node, FULL);
+    const [first, reader, stranger] = [await partitionsOf(store), uniqueName(), uniqueName()];
+    assert.ok(first.length > 1);
+    await store.sql(`CREATE ROLE ${reader}; CREATE ROLE ${stranger}; GRANT SELECT ON address_stats TO ${reader};
     ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO ${stranger}; CREATE INDEX by_count ON address_stats (tx_count)`);
-  node.chain = TIPS[1].chain;
-  await runIndex(store, node, FULL);
-  await assertIndexAt(store, TIPS[1]);
-  const [part] = await partitionsOf(store);
-  assert.deepEqual(
-    await store.sql(`SELECT to_regclass('${first[0]}') AS old, to_regclass('by_count')::text AS added,
+    node.chain = TIPS[1].chain;
+    await runIndex(store, node, FULL);
+    await assertIndexAt(store, TIPS[1]);
+    const [part] = await partitionsOf(store);
+    assert.deepEqual(
+      await store.sql(`SELECT to_regclass('${first[0]}') AS old, to_regclass('by_count')::text AS added,
       has_table_privilege('${reader}', '${part}', 'SELECT') AS reads,
       has_table_privilege('${stranger}', '${part}', 'SELECT') AS leaks,
       EXISTS (SELECT FROM pg_stats WHERE tablename = 'address_stats') AS analysed`),
-    [{ old: null, added: "by_count", reads: 1, leaks: 0, analysed: 1 }],
-  );
-});
+      [{ old: null, added: "by_count", reads: 1, leaks: 0, analysed: 1 }],
+    );
+  },
+);
 
-Deno.test("a table with what a partitioned one cannot carry is rebuilt as a single table", async () => {
+fullTest("a table with what a partitioned one cannot carry is rebuilt as a single table", async () => {
   await using store = await emptyStore("postgres");
   await using node = recordedNode();
   const additions = {
@@ -54,7 +58,7 @@ Deno.test("a table with what a partitioned one cannot carry is rebuilt as a sing
   }
 });
 
-Deno.test("a role that may hold only two connections still builds", async () => {
+fullTest("a role that may hold only two connections still builds", async () => {
   await using store = await emptyStore("postgres");
   await using node = recordedNode();
   const role = uniqueName();
@@ -65,7 +69,7 @@ Deno.test("a role that may hold only two connections still builds", async () => 
   await assertIndexAt(store, TIPS[0]);
 });
 
-Deno.test("an index that was built with no address takes its first ones", async () => {
+fullTest("an index that was built with no address takes its first ones", async () => {
   await using store = await emptyStore("postgres");
   const chain = new SimulatedChain().grow(3, 5, new SeededRandom(1));
   await using node = new SimulatedNode(chain.blocks, chain.hashes);

@@ -5,11 +5,13 @@ import { cli } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { coinNode, fundedAt, snapshotOf } from "../support/coins.ts";
 import { clickHouseUrl, emptyStore } from "../support/stores.ts";
+import { fullTest, startServer } from "../support/suite.ts";
 
 /** The embedded engine's two shards are one table. This makes each show only the rows that it would hold. */
 const OWN_ROWS = "{'address_stats_rows_shard': 'shardNum() = 0 OR cityHash64(address) % 2 + 1 = shardNum()'}";
 
 async function shardedStore() {
+  await startServer("clickhouse");
   const relay = clickHouseRelay(clickHouseUrl("system"), { additional_table_filters: OWN_ROWS });
   const store = await emptyStore("clickhouse", { clickhouse: relay.db });
   const schema = Deno.readTextFileSync(`${CHECKOUT}/schema/clickhouse-sharded/index.sql`).replace(/--.*/g, "");
@@ -24,7 +26,7 @@ async function shardedStore() {
   };
 }
 
-Deno.test("a sharded index is built, followed through reorgs, read, audited and rebuilt", async () => {
+fullTest("a sharded index is built, followed through reorgs, read, audited and rebuilt", async () => {
   await using store = await shardedStore();
   await using node = coinNode();
   await runIndex(store, node, { full: true, tipMargin: 0 });
@@ -54,7 +56,7 @@ Deno.test("a sharded index is built, followed through reorgs, read, audited and 
   ]);
 });
 
-Deno.test("a shard that is down is waited for, and another count of shards is refused until a rebuild", async () => {
+fullTest("a shard that is down is waited for, and another count of shards is refused until a rebuild", async () => {
   await using store = await shardedStore();
   await using node = coinNode();
   let refusals = 0;

@@ -6,6 +6,7 @@ import { CHECKOUT } from "../../tasks/support/process.ts";
 import { cli } from "../support/cli.ts";
 import { LOCAL_FLAGS, Peers } from "../support/peers.ts";
 import { emptyStore, postgresAddress, targetOf, testEachStore, uniqueName } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const TIME = "2026-01-02T00:00:00.000Z";
 const COUNTS = { reachable: 1, candidates: 1, tested: 1, located: 0, onion_candidates: 0, i2p_candidates: 0 };
@@ -76,23 +77,26 @@ testEachStore("a table of another shape is refused untouched, and --db-schema ru
   assert.deepEqual(await store.sql("SELECT ip FROM nodes_seen"), [{ ip: "kept" }]);
 });
 
-Deno.test("a PostgreSQL user with no DDL rights is told what is missing, and works once schema/ is applied", async () => {
-  await using store = await emptyStore("postgres");
-  const user = uniqueName();
-  await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
-  const db = store.db.replace("//postgres:", `//${user}:`);
-  await assert.rejects(publish(db, runRow("a"), []), /permission denied.*schema\/postgres/);
-  for (const name of ["common", "census"]) {
-    await store.sql(Deno.readTextFileSync(`${CHECKOUT}/schema/postgres/${name}.sql`));
-  }
-  await store.sql(`GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}; REVOKE DELETE ON nodes_seen FROM ${user}`);
-  await assert.rejects(publish(db, runRow("a"), []), /GRANT DELETE ON nodes_seen TO/);
-  await store.sql(`GRANT DELETE ON nodes_seen TO ${user}`);
-  await publish(db, runRow("a"), [nodeRow("h")]);
-  assert.equal((await store.sql("SELECT * FROM nodes_seen")).length, 1);
-});
+fullTest(
+  "a PostgreSQL user with no DDL rights is told what is missing, and works once schema/ is applied",
+  async () => {
+    await using store = await emptyStore("postgres");
+    const user = uniqueName();
+    await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
+    const db = store.db.replace("//postgres:", `//${user}:`);
+    await assert.rejects(publish(db, runRow("a"), []), /permission denied.*schema\/postgres/);
+    for (const name of ["common", "census"]) {
+      await store.sql(Deno.readTextFileSync(`${CHECKOUT}/schema/postgres/${name}.sql`));
+    }
+    await store.sql(`GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}; REVOKE DELETE ON nodes_seen FROM ${user}`);
+    await assert.rejects(publish(db, runRow("a"), []), /GRANT DELETE ON nodes_seen TO/);
+    await store.sql(`GRANT DELETE ON nodes_seen TO ${user}`);
+    await publish(db, runRow("a"), [nodeRow("h")]);
+    assert.equal((await store.sql("SELECT * FROM nodes_seen")).length, 1);
+  },
+);
 
-Deno.test("TLS to PostgreSQL follows sslmode and a private CA", async () => {
+fullTest("TLS to PostgreSQL follows sslmode and a private CA", async () => {
   await using store = await emptyStore("postgres");
   const ca = `sslrootcert=${postgresAddress().folder}/ca.crt`;
   await publish(store.db, runRow("start"), []);
@@ -113,24 +117,27 @@ Deno.test("TLS to PostgreSQL follows sslmode and a private CA", async () => {
   await assert.rejects(encrypted("localhost", "sslmode=verify-full"), /sslrootcert/);
 });
 
-Deno.test("node-crawler's variables reach PostgreSQL, over a Unix socket too, and a password is never shown", async () => {
-  await using store = await emptyStore("postgres");
-  await using peers = new Peers();
-  const address = postgresAddress();
-  const args = ["crawl", ...LOCAL_FLAGS, "--data-dir", store.dataDir, "--seed", formatEndpoint(peers.node())];
-  const env = { DB_PORT: `${address.port}`, DB_NAME: store.name, DB_USER: "postgres", DB_PASSWORD: PASSWORD };
-  const results = [
-    await cli(args, { env }),
-    await cli(args, { env: { ...env, PGHOST: address.folder }, sockets: [socketPath(address)] }),
-    await cli([...args, "--db", store.db.replace(PASSWORD, `${PASSWORD}x`)]),
-    await cli([...args, `--dbb=${store.db}`]),
-    await cli([...args, "--db", store.db.replace(`:${address.port}`, ":1")]),
-  ];
-  assert.deepEqual(results.map(({ code }) => code), [0, 0, 1, 2, 1]);
-  assert.match(results[2].stderr, /password authentication failed.*Check the user and password/);
-  assert.match(results[4].stderr, /Check that the server is running/);
-  for (const { stdout, stderr } of results) {
-    assert.ok(!(stdout + stderr).includes(PASSWORD) && !/\n\s+at /.test(stderr));
-  }
-  assert.equal((await store.sql("SELECT * FROM nodes_census")).length, 2);
-});
+fullTest(
+  "node-crawler's variables reach PostgreSQL, over a Unix socket too, and a password is never shown",
+  async () => {
+    await using store = await emptyStore("postgres");
+    await using peers = new Peers();
+    const address = postgresAddress();
+    const args = ["crawl", ...LOCAL_FLAGS, "--data-dir", store.dataDir, "--seed", formatEndpoint(peers.node())];
+    const env = { DB_PORT: `${address.port}`, DB_NAME: store.name, DB_USER: "postgres", DB_PASSWORD: PASSWORD };
+    const results = [
+      await cli(args, { env }),
+      await cli(args, { env: { ...env, PGHOST: address.folder }, sockets: [socketPath(address)] }),
+      await cli([...args, "--db", store.db.replace(PASSWORD, `${PASSWORD}x`)]),
+      await cli([...args, `--dbb=${store.db}`]),
+      await cli([...args, "--db", store.db.replace(`:${address.port}`, ":1")]),
+    ];
+    assert.deepEqual(results.map(({ code }) => code), [0, 0, 1, 2, 1]);
+    assert.match(results[2].stderr, /password authentication failed.*Check the user and password/);
+    assert.match(results[4].stderr, /Check that the server is running/);
+    for (const { stdout, stderr } of results) {
+      assert.ok(!(stdout + stderr).includes(PASSWORD) && !/\n\s+at /.test(stderr));
+    }
+    assert.equal((await store.sql("SELECT * FROM nodes_census")).length, 2);
+  },
+);

@@ -10,6 +10,7 @@ import { jsonRows, leafCells } from "../../src/store/sqlite/cells.ts";
 import { PageFile } from "../../src/store/sqlite/page_file.ts";
 import { ADDRESS_STATS } from "../../src/tables/address_index.ts";
 import { scratch } from "../support/fixtures.ts";
+import { fullTest } from "../support/suite.ts";
 
 const TIME = "2026-01-02T03:04:05.678Z";
 /** Both sides of every size that SQLite stores an integer in. */
@@ -103,7 +104,7 @@ async function checkCounts(counts: number[], keyLength = undefined) {
   }
 }
 
-Deno.test("written pages are sound for every count of rows, up to a tree of three levels", async () => {
+fullTest("written pages are sound for every count of rows, up to a tree of three levels", async () => {
   // With keys this long a page holds some 25 rows, so the third level begins before row 750.
   await checkCounts(Array.from({ length: 750 }, (_, count) => count), () => 90);
 });
@@ -112,7 +113,7 @@ Deno.test("written pages are sound for keys of every length, in a tree of four l
   await checkCounts([1, 100, 2000, 50_000]);
 });
 
-Deno.test("written pages skip the one that SQLite keeps for locks at 1 GiB", async () => {
+fullTest("written pages skip the one that SQLite keeps for locks at 1 GiB", async () => {
   using folder = scratch();
   const [path, random] = [folder.at("large"), new SeededRandom(2)];
   const before = createFile(path, 2 ** 30 - 1.2e6), rows = randomRows(5000, random);

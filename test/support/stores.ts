@@ -9,10 +9,11 @@ import { targetOf } from "../../tasks/support/store_target.ts";
 import { scratch } from "./fixtures.ts";
 import { tcpRelay } from "./relay.ts";
 import { sentinelAfter } from "../../src/tables/index_integrity.ts";
+import { fullTest, QUICK, startServer } from "./suite.ts";
 
-export const SQL_ENGINES = ["sqlite", "postgres"] as const;
-export const ENGINES = [...SQL_ENGINES, "clickhouse"] as const;
-export type Engine = typeof ENGINES[number];
+export type Engine = "sqlite" | "postgres" | "clickhouse";
+export const SQL_ENGINES: Engine[] = QUICK ? ["sqlite"] : ["sqlite", "postgres"];
+export const ENGINES: Engine[] = QUICK ? SQL_ENGINES : [...SQL_ENGINES, "clickhouse"];
 
 export function clickHouseUrl(database: string, url = Deno.env.get("CLICKHOUSE_TEST_URL")) {
   if (!url) throw new Error("There is no test ClickHouse. Run the tests with: deno task test");
@@ -38,7 +39,9 @@ export const connect = (db: string) => new PostgresDatabase(targetOf(db) as Post
 export const uniqueName = () => `t${crypto.randomUUID().replaceAll("-", "")}`;
 
 /** An empty store, a data folder, and a way to read the tables as any other program would. */
-export async function emptyStore(engine: Engine, { postgres = postgresAddress(), clickhouse = undefined } = {}) {
+export async function emptyStore(engine: Engine, { postgres = undefined, clickhouse = undefined } = {}) {
+  if (engine !== "sqlite" && { postgres, clickhouse }[engine] === undefined) await startServer(engine);
+  if (engine === "postgres") postgres ??= postgresAddress();
   const folder = scratch();
   const name = uniqueName();
   const urls = {
@@ -106,14 +109,16 @@ export async function emptyStore(engine: Engine, { postgres = postgresAddress(),
 
 export type TestStore = Awaited<ReturnType<typeof emptyStore>>;
 
-export function testEachStore(name: string, fn: (store: TestStore) => Promise<void>) {
+const onEachStore = (test) => (name: string, fn: (store: TestStore) => Promise<void>) => {
   for (const engine of ENGINES) {
-    Deno.test(`${name} (${engine})`, async () => {
+    test(`${name} (${engine})`, async () => {
       await using store = await emptyStore(engine);
       await fn(store);
     });
   }
-}
+};
+export const testEachStore = onEachStore(Deno.test);
+export const fullTestEachStore = onEachStore(fullTest);
 
 /** Error 57P03. A bare close would have the driver try again for as long as it may. */
 async function sayShuttingDown(client: Deno.Conn) {

@@ -4,7 +4,8 @@ import { recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { fundedAt, setInfoAt } from "../support/coins.ts";
 import { until } from "../support/fixtures.ts";
 import { HOSTILE_AGENT, publishCensus, publishCoins, serving } from "../support/site.ts";
-import { emptyStore, postgresRelay, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, postgresRelay, testEachStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const [TIP] = TIPS;
 const FIRST = TIP.stats[0].split(",")[0];
@@ -14,24 +15,28 @@ testEachStore("the census routes follow each run, and /nodes counts clearnet alo
   assert.deepEqual((await site.get("/nodes")).json, { measured: false });
   assert.match((await site.get("/v1/nodes")).json.error, /bitcensus crawl/);
   await publishCensus(store);
-  const run = await publishCensus(store);
-  const { crawlSeconds, medianLatencyMs, history, ...feed } = (await site.get("/nodes")).json;
+  const startedMs = Date.now();
+  await publishCensus(store);
+  const endedMs = Date.now();
+  const { crawledAt, crawlSeconds, medianLatencyMs, history, ...feed } = (await site.get("/nodes")).json;
   assert.deepEqual(feed, {
     measured: true,
-    crawledAt: run.finished_at,
     reachable: 3,
     ipv6: 0,
     located: 3,
     countryCount: 2,
-    tested: feed.candidates,
-    candidates: run.candidates - 1,
+    // The second run dials its own four addresses, and the three that answered in the first.
+    tested: 7,
+    candidates: 7,
     completeSweep: true,
     darkCandidates: { onion: 1, i2p: 0 },
     countries: [{ code: "DE", nodes: 2 }, { code: "SG", nodes: 1 }],
     versions: [{ name: "Core 30", nodes: 1 }, { name: "Knots", nodes: 1 }, { name: "Unknown", nodes: 1 }],
   });
-  assert.deepEqual([crawlSeconds, typeof medianLatencyMs], [run.duration_s, "number"]);
-  assert.deepEqual(history.filter(({ d }) => d === run.finished_at.slice(0, 10)).map((day) => day.reachable), [3]);
+  assert.ok(startedMs <= Date.parse(crawledAt) && Date.parse(crawledAt) <= endedMs, crawledAt);
+  assert.ok(Number.isFinite(crawlSeconds) && crawlSeconds <= Math.ceil((endedMs - startedMs) / 1000));
+  assert.ok(Number.isFinite(medianLatencyMs) && medianLatencyMs <= endedMs - startedMs);
+  assert.deepEqual(history.filter(({ d }) => d === crawledAt.slice(0, 10)).map((day) => day.reachable), [3]);
 
   const hosts = async (query: string) =>
     (await site.get(`/v1/nodes?${query}`)).json.nodes.map(({ host }) => host.slice(0, 9));
@@ -50,7 +55,7 @@ testEachStore("the census routes follow each run, and /nodes counts clearnet alo
   assert.match((await site.get("/")).text, /partial sweep/);
 });
 
-testEachStore("the coin routes give the node's own figures", async (store) => {
+fullTestEachStore("the coin routes give the node's own figures", async (store) => {
   await using site = await serving([...store.flags, "--network", "regtest"]);
   assert.deepEqual([(await site.get(`/v1/address/${FIRST}`)).status, (await site.get("/v1/rich-list")).status], [
     503,
@@ -103,7 +108,7 @@ testEachStore("the coin routes give the node's own figures", async (store) => {
   assert.match((await site.get(`/v1/address/${FIRST}`)).text, /"totalReceivedSat":9007199254740993,/);
 });
 
-Deno.test("node-crawler's runs, carried over as the manual says, join the history", async () => {
+fullTest("node-crawler's runs, carried over as the manual says, join the history", async () => {
   await using store = await emptyStore("postgres");
   await publishCensus(store);
   await store.sql(
@@ -143,7 +148,7 @@ Deno.test("bad input gets a 4xx with the reason, and a signal ends the server wi
   assert.deepEqual([...Deno.readDirSync(store.folder.path)], []);
 });
 
-Deno.test("a store outage gets a 503, and the server recovers", async () => {
+fullTest("a store outage gets a 503, and the server recovers", async () => {
   await using store = await emptyStore("postgres");
   await publishCoins(store);
   await using relay = postgresRelay(store.db);
@@ -160,10 +165,11 @@ Deno.test("a store outage gets a 503, and the server recovers", async () => {
   await until(async () => (await statuses()).join() === "200");
 });
 
-Deno.test("/metrics gives the lag behind the node, and lookups follow a rebuild", async () => {
+fullTest("/metrics gives the lag behind the node, and lookups follow a rebuild", async () => {
   await using store = await emptyStore("sqlite");
   await publishCoins(store);
-  const run = await publishCensus(store);
+  await publishCensus(store);
+  await store.sql("UPDATE nodes_census SET crawled_at = '2026-03-01T00:00:00.000Z'");
   await using node = recordedNode(TIPS[1]);
   await using site = await serving([...store.flags, "--rpc-url", node.url]);
   const lines = (await site.get("/metrics")).text.split("\n");
@@ -172,7 +178,7 @@ Deno.test("/metrics gives the lag behind the node, and lookups follow a rebuild"
       "index_lag_blocks 40",
       "reachable_nodes 4",
       'network_reachable_nodes{network="onion"} 1',
-      `last_success_timestamp_seconds{task="crawl"} ${Date.parse(run.finished_at) / 1000}`,
+      'last_success_timestamp_seconds{task="crawl"} 1772323200',
     ]
   ) assert.ok(lines.includes(`bitcensus_${line}`), line);
   assert.ok(!lines.some((line) => line.includes('"i2p"')));

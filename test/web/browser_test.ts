@@ -8,6 +8,7 @@ import { until } from "../support/fixtures.ts";
 import { reverseProxy } from "../support/nginx.ts";
 import { HOSTILE_AGENT, publishEverything, serving } from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
+import { fullTest } from "../support/suite.ts";
 
 const FUNDED = fundedAt(TIPS[0]).map((line) => line.split(","));
 const [RICHEST] = FUNDED;
@@ -170,7 +171,7 @@ async function checkReport(browser, store) {
 }
 
 function testSite(name: string, engine, launch, flags: string[], work) {
-  Deno.test(`${name} (${engine})`, async () => {
+  fullTest(`${name} (${engine})`, async () => {
     await using store = await emptyStore(engine);
     await using node = coinNode(TIPS[0]);
     await publishEverything(store, node);

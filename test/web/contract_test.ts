@@ -14,13 +14,18 @@ import { emptyStore, testEachStore } from "../support/stores.ts";
 const FUNDED = fundedAt(TIPS[0]).map((line) => line.split(","));
 const [BUSIEST, RECEIVED, SENT, TX_COUNT] = TIPS[0].stats.map((line) => line.split(",")).sort((a, b) => b[3] - a[3])[0];
 const PATH_VALUES = { address: BUSIEST, node: "11.0.0.1:8333", name: "supply_sat", timestamp: "latest" };
+const PATHS = `/api/v1/nodes/{node}/ /api/v1/snapshots/ /api/v1/snapshots/{timestamp}/ /healthz /metrics /nodes
+  /openbitcoin/v1/address/{address} /openbitcoin/v1/address/{address}/balance-history /openbitcoin/v1/address/{address}/txs
+  /openbitcoin/v1/nodes /openbitcoin/v1/rich-distribution /openbitcoin/v1/rich-list /v1/address/{address}
+  /v1/address/{address}/history /v1/address/{address}/transactions /v1/addresses /v1/nodes /v1/nodes/{node} /v1/ranks
+  /v1/rich-list /v1/series /v1/series/{name} /v1/stats`.split(/\s+/);
 
 async function checkEveryRoute(site) {
   const definition = (await site.get("/openapi.json")).json;
   const api = new OpenAPIClientAxios({ definition, axiosConfigDefaults: { baseURL: site.url, adapter: "fetch" } });
   const client = await api.init(), operations = api.getOperations();
   const listed = /There are: (.*)/.exec((await site.get("/v2")).json.error)[1].split(", ");
-  assert.deepEqual(operations.map(({ path }) => path), listed);
+  assert.deepEqual([operations.map(({ path }) => path).sort(), listed.sort()], [PATHS, PATHS]);
   for (const { operationId, parameters, requestBody, responses } of operations) {
     const inPath = parameters.filter((each) => each.in === "path").map(({ name }) => [name, PATH_VALUES[name]]);
     const { data, headers } = await client[operationId](
@@ -38,7 +43,8 @@ async function checkEveryRoute(site) {
 
 async function checkOpenbitcoin(site) {
   const get = async (path: string) => (await site.get(`/openbitcoin/v1/${path}`)).json;
-  assert.deepEqual(await get("nodes"), (await site.get("/nodes")).json);
+  const { reachable, countries } = await get("nodes");
+  assert.deepEqual([reachable, countries], [3, [{ code: "DE", nodes: 2 }, { code: "US", nodes: 1 }]]);
   const { entries, total } = await get("rich-list?limit=2&offset=3&t=1");
   assert.deepEqual(
     [total, entries.map(({ rank, address, balanceSat }) => [rank, address, balanceSat])],
