@@ -1,6 +1,6 @@
 /**
- * The part of ClickHouse's HTTP interface that its client uses, served by chdb. It prints a line when ready, and exits
- * when its stdin closes.
+ * The part of ClickHouse's HTTP interface that its client uses, served by chdb. It is as strict as a replicated server.
+ * It prints a line when ready, and exits when its stdin closes.
  */
 import { rmSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -12,17 +12,44 @@ interface Session extends Disposable {
 const [packages, folder, port, fsync] = Deno.args as [string, string, string, string];
 const chdb: { Session: new (path: string, options: object) => Session } = createRequire(`${packages}/`)("chdb");
 /** The server's HTTP handler reads these itself. */
-const NOT_SETTINGS = ["database", "query", "query_id", "wait_end_of_query"];
+const NOT_SETTINGS = ["database", "default_format", "query", "query_id", "wait_end_of_query"];
+const TOKEN = "insert_deduplication_token";
+const IDLE_SESSIONS_MAX = 64;
+/** Distributed DDL, and any DDL in a Replicated database, answers with a row for each host. */
+const HOST_ROW = "SELECT 'localhost' AS host, 9000 AS port, 0 AS status, '' AS error, 0 AS num_hosts_remaining";
+const SUBQUERY_REFUSAL = "Code: 36. DB::Exception: ALTER UPDATE/ALTER DELETE statement with subquery may be " +
+  "nondeterministic, see allow_nondeterministic_mutations setting. (BAD_ARGUMENTS)";
 
 /** Clusters of one and two shards. Every shard is this engine, so there is no other server to send statements to. */
 const shards = (count: number): string =>
   "<shard><replica><host>localhost</host><port>9000</port></replica></shard>".repeat(count);
+// Replicated tables drop an inserted block that they have seen before. The window makes these tables do the same.
 Deno.writeTextFileSync(
   `${folder}/config.xml`,
   `<clickhouse><tcp_port>9000</tcp_port><macros><cluster>two</cluster></macros>
+   <merge_tree><non_replicated_deduplication_window>100</non_replicated_deduplication_window></merge_tree>
    <remote_servers><one>${shards(1)}</one><two>${shards(2)}</two></remote_servers></clickhouse>`,
 );
 const openSession = (): Session => new chdb.Session(folder, { connectionArgs: [`--config-file=${folder}/config.xml`] });
+
+/** Each keeps the statements that set it up, and serves only requests that want the same: readonly cannot be undone. */
+const idleSessions: { setup: string; session: Session }[] = [];
+
+async function withSession<T>(statements: string[], work: (session: Session) => Promise<T>): Promise<T> {
+  const setup = statements.join(";"), at = idleSessions.findLastIndex((idle) => idle.setup === setup);
+  const session = at < 0 ? openSession() : idleSessions.splice(at, 1)[0]!.session;
+  try {
+    for (const statement of at < 0 ? statements : []) await session.queryAsync(statement);
+    const result = await work(session);
+    if (idleSessions.push({ setup, session }) > IDLE_SESSIONS_MAX) idleSessions.shift()!.session[Symbol.dispose]();
+    return result;
+  } catch (error) {
+    session[Symbol.dispose]();
+    throw error;
+  }
+}
+
+const setSql = ([name, value]: [string, string]): string => `${name} = '${value.replace(/[\\']/g, "\\$&")}'`;
 
 /** The embedded engine takes only text, so an insert's binary rows reach it by way of a file. */
 async function statementOf(request: Request, inUrl: string | null, file: string): Promise<string> {
@@ -36,17 +63,23 @@ async function statementOf(request: Request, inUrl: string | null, file: string)
 }
 
 async function answer(request: Request): Promise<Response> {
-  const { searchParams } = new URL(request.url);
-  const settings = [...searchParams].filter(([name]) => !NOT_SETTINGS.includes(name))
-    .map(([name, value]) => `${name} = '${value.replace(/[\\']/g, "\\$&")}'`);
-  // A session for each request, because readonly cannot be undone.
-  using session = openSession();
+  const { searchParams } = new URL(request.url), token = searchParams.get(TOKEN);
+  const settings = [...searchParams].filter(([name]) => !NOT_SETTINGS.includes(name) && name !== TOKEN).map(setSql);
+  const setup = [
+    `USE \`${searchParams.get("database") ?? "default"}\``,
+    `SET ${[`${TOKEN} = '${token === null ? "" : "each its own"}'`, "max_threads = 1", ...settings].join(", ")}`,
+  ];
   const upload = `${folder}/upload-${crypto.randomUUID()}`;
   try {
     const sql = await statementOf(request, searchParams.get("query"), upload);
-    await session.queryAsync(`USE \`${searchParams.get("database") ?? "default"}\``);
-    if (settings.length > 0) await session.queryAsync(`SET ${settings.join(", ")}`);
-    return new Response((await session.queryAsync(sql, { format: "JSONEachRow" })).bytes());
+    if (/^ALTER TABLE \w+ (DELETE|UPDATE) .*\bSELECT\b/s.test(sql)) throw new Error(SUBQUERY_REFUSAL);
+    const format = /\sFORMAT (\w+)$/.exec(sql)?.[1] ?? searchParams.get("default_format") ?? "TabSeparated";
+    return await withSession(setup, async (session) => {
+      if (token !== null) await session.queryAsync(`SET ${setSql([TOKEN, token])}`);
+      const result = await session.queryAsync(sql, { format });
+      const isDdl = /^\s*(CREATE|ALTER|DROP|RENAME)\b/.test(sql);
+      return new Response((isDdl ? await session.queryAsync(HOST_ROW, { format }) : result).bytes());
+    });
   } catch (error) {
     return new Response((error as Error).message, { status: 500 });
   } finally {

@@ -35,6 +35,8 @@ const READING: Settings = {
 const WRITING: Settings = {
   // The server replies only once the statement has finished, so that a failure gets an error status.
   wait_end_of_query: 1,
+  // On a cluster, DDL answers with a row for each host.
+  default_format: "JSONEachRow",
   async_insert: 0,
   date_time_input_format: "best_effort",
   input_format_skip_unknown_fields: 0,
@@ -45,6 +47,9 @@ const WRITING: Settings = {
   insert_distributed_sync: 1,
   skip_unavailable_shards: 0,
 };
+
+/** A replicated table drops a block that it has seen, even if its rows were deleted since, unless the token is new. */
+const newToken = (): Settings => ({ insert_deduplication_token: crypto.randomUUID() });
 
 export const ACCESS_DENIED = "497";
 const UNKNOWN_DATABASE = "81";
@@ -129,7 +134,10 @@ export class ClickHouse implements AsyncDisposable {
     for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
       const lines = rows.slice(start, start + ROWS_PER_INSERT)
         .map((row) => JSON.stringify(withBigIntsAsText(row)));
-      await this.command(`INSERT INTO ${table} FORMAT JSONEachRow\n${lines.join("\n")}`, settings);
+      await this.command(`INSERT INTO ${table} FORMAT JSONEachRow\n${lines.join("\n")}`, {
+        ...newToken(),
+        ...settings,
+      });
     }
   }
 
@@ -141,7 +149,7 @@ export class ClickHouse implements AsyncDisposable {
       headers.set("content-encoding", "zstd");
       return fetch(`${url}&query=${encodeURIComponent(sql)}`, { ...request, headers, body });
     });
-    return this.command(sql, {}, client);
+    return this.command(sql, newToken(), client);
   }
 
   /** Drops each partition whose rows, taken together, meet `condition`. */

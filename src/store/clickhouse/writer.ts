@@ -7,6 +7,8 @@ import { backingNameOf } from "./ddl.ts";
 
 /** A version that is further ahead than this came from a clock that ran fast, and not from a rival writer. */
 const VERSION_SKEW_MS = 60_000;
+/** Their list must fit the server's default `max_query_size` of 256 KiB. */
+const ROWS_PER_MUTATION = 5000;
 
 function valueSql({ type }: Column, value: Value): string {
   if (typeof value !== "string") return String(value);
@@ -115,7 +117,15 @@ export class ClickHouseWriter implements Writer {
       // The rows that these replaced may not be merged away yet, and would show again. So they go first.
       const key = table.key.join(", "), affected = `(${key}) IN (SELECT ${key} FROM ${backing} WHERE ${condition})`;
       const newest = `SELECT ${key}, max(sequence) FROM ${backing} WHERE ${affected} GROUP BY ${key}`;
-      await remove(`${affected} AND (${key}, sequence) NOT IN (${newest})`);
+      // A replicated table refuses a subquery in a mutation, so the rows are listed.
+      const id = `hex(sipHash128(${key}, sequence))`;
+      const replaced = await this.#client.query<{ id: string }>(
+        `SELECT ${id} AS id FROM ${backing}
+         WHERE ${affected} AND (${key}, sequence) NOT IN (${newest}) AND NOT ifNull(${condition}, false)`,
+      );
+      for (let start = 0; start < replaced.length; start += ROWS_PER_MUTATION) {
+        await remove(`${id} IN [${replaced.slice(start, start + ROWS_PER_MUTATION).map((row) => literal(row.id))}]`);
+      }
     }
     await remove(condition);
   }
