@@ -1,5 +1,5 @@
 /** Output descriptors (BIP380) and extended public keys. The library's errors quote them, so none of those is passed on. */
-import { checksum, HDKey, networks, Output } from "@bitcoinerlab/descriptors-scure";
+import { checksum } from "@bitcoinerlab/descriptors-scure";
 import { UsageError } from "../base/errors.ts";
 import { base58check } from "./address.ts";
 import type { Network } from "./networks.ts";
@@ -7,7 +7,7 @@ import { compact, EXTENDED_PUBLIC_KEYS } from "./pasted.ts";
 
 /** One run of a wallet's addresses. */
 export interface Chain {
-  /** With one path for each key, and no checksum. */
+  /** With one path for each key, and no checksum or key origins. */
   readonly descriptor: string;
   /** Such as `wpkh` or `sh(wpkh)`. */
   readonly scriptType: string;
@@ -15,6 +15,8 @@ export interface Chain {
   readonly role: "receive" | "change" | null;
   /** If not, it has one address. */
   readonly ranged: boolean;
+  /** The descriptor did not name it, but its wallet is likely to use it. */
+  readonly added: boolean;
   /** How many keys are derived for each address. */
   readonly keys: number;
 }
@@ -26,7 +28,8 @@ const SCRIPTS_BY_LETTER: Readonly<Record<string, readonly string[]>> = {
   zv: ["wpkh(@)"],
 };
 const VERSIONS = { mainnet: [0x04, 0x88, 0xb2, 0x1e], test: [0x04, 0x35, 0x87, 0xcf] };
-const RANGED_KEY = /([xt]pub\w+)((?:\/\d+)*)\/\*(?=[,)])/g;
+const KEY_ORIGIN = /\[[\da-f]{8}(\/\d+['h]?)*\]/gi;
+const KEY_WITHOUT_PATH = /[xt]pub\w{90,}(?=[,)])/g;
 const MULTIPATH = /<([^<>]*)>/g;
 
 /** As an xpub or a tpub, which is all that a descriptor may hold. */
@@ -70,44 +73,41 @@ function singlePaths(descriptor: string): string[] {
   );
 }
 
-/** Throws for text that gives no addresses on this network. */
+function chainOf(descriptor: string, added: boolean): Chain {
+  return {
+    descriptor,
+    scriptType: /^sh\(w\w+/.exec(descriptor)?.[0].concat(")") ?? descriptor.split("(")[0]!,
+    role: (["receive", "change"] as const).find((_, step) => descriptor.includes(`/${step}/*`)) ?? null,
+    ranged: descriptor.includes("*"),
+    added,
+    keys: Math.max(1, descriptor.match(/pub\w{90}|[\da-f]{64,}/gi)?.length ?? 0),
+  };
+}
+
+/** The usual chains that a descriptor leaves out, and in which its wallet may have coins. */
+function impliedBy({ descriptor, role, ranged }: Chain): string[] {
+  // Some wallets' backups give the account's keys with no path, and mean both chains.
+  if (!ranged) {
+    return descriptor.search(KEY_WITHOUT_PATH) < 0
+      ? []
+      : singlePaths(descriptor.replace(KEY_WITHOUT_PATH, "$&/<0;1>/*"));
+  }
+  // A key that is used twice has its other chains at /2/* and /3/*, and so on.
+  return role === null ? [] : [descriptor.replace(/(?<=\/)\d+(?=\/\*)/g, (step) => String(Number(step) ^ 1))];
+}
+
+/** The chains that the text names, and then those that it implies. Throws for text that is of no use on this network. */
 export function chainsOf(given: string, network: Network): Chain[] {
   const text = withoutChecksum(compact(given)).replaceAll("/**", "/<0;1>/*");
   if (/^(combo|pk|multi|sortedmulti|raw)\(/.test(text)) {
     throw new UsageError("That descriptor can hold coins that have no address, and the index would miss those");
   }
   const descriptors = (text.includes("(") ? [text] : descriptorsOfKey(text))
-    .map((each) => each.replace(EXTENDED_PUBLIC_KEYS, (key) => standardKey(key, network)));
+    .map((each) => each.replace(KEY_ORIGIN, "").replace(EXTENDED_PUBLIC_KEYS, (key) => standardKey(key, network)));
   if (descriptors.some((each) => /pub\w+(\/[\d<;>*]+)*['hH]/.test(each.replace(EXTENDED_PUBLIC_KEYS, "pub_")))) {
     throw new UsageError("A public key cannot be followed by a hardened step. Give the key from below the last one");
   }
-  return descriptors.flatMap(singlePaths).map((descriptor) => ({
-    descriptor,
-    scriptType: /^sh\(w\w+/.exec(descriptor)?.[0].concat(")") ?? descriptor.split("(")[0]!,
-    role: (["receive", "change"] as const).find((_, step) => descriptor.includes(`/${step}/*`)) ?? null,
-    ranged: descriptor.includes("*"),
-    keys: Math.max(1, descriptor.match(/pub\w{90}|[\da-f]{64,}/gi)?.length ?? 0),
-  }));
-}
-
-/** `count` addresses, from the one at `first`. */
-export function deriveAddresses({ descriptor }: Chain, first: number, count: number, { name }: Network): string[] {
-  const network = name === "mainnet" ? networks.bitcoin : name === "regtest" ? networks.regtest : networks.testnet;
-  // The library would walk each key's whole path again for every address, which takes three times as long.
-  const parents = new Map<string, HDKey>();
-  const keyAt = (index: number) => (whole: string, key: string, path: string): string =>
-    parents.getOrInsertComputed(whole, () => HDKey.fromExtendedKey(key, network.bip32).derive(`m${path}`))
-      .deriveChild(index).publicKey!.toHex();
-  try {
-    return Array.from(
-      { length: count },
-      (_, index) =>
-        new Output({ descriptor: descriptor.replace(RANGED_KEY, keyAt(first + index)), network }).getAddress(),
-    );
-  } catch {
-    throw new UsageError(
-      "The descriptor is not valid, or is of a kind that is not supported. " +
-        "These are: pkh, wpkh, sh, wsh, tr and addr, with multisig or miniscript inside",
-    );
-  }
+  const named = descriptors.flatMap(singlePaths), chains = named.map((descriptor) => chainOf(descriptor, false));
+  const implied = new Set(chains.flatMap(impliedBy)).difference(new Set(named));
+  return [...chains, ...implied.values().map((descriptor) => chainOf(descriptor, true))];
 }

@@ -1,13 +1,15 @@
+import { networks, Output } from "@bitcoinerlab/descriptors-scure";
 import assert from "node:assert/strict";
-import { index, wallet } from "../../mod.ts";
+import { index, UsageError, wallet } from "../../mod.ts";
 import { base58check, parseAddress } from "../../src/bitcoin/address.ts";
-import { chainsOf, deriveAddresses } from "../../src/bitcoin/descriptors.ts";
+import { deriveAddresses } from "../../src/bitcoin/derivation.ts";
+import { chainsOf } from "../../src/bitcoin/descriptors.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { realNodeTest } from "../support/bitcoind.ts";
 import { runIndex } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
-import { fixtureText } from "../support/fixtures.ts";
+import { fixtureText, publicTest, publicText } from "../support/fixtures.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, fullTestEachStore } from "../support/stores.ts";
 
@@ -19,13 +21,52 @@ const withVersion = (hex: string) =>
   base58check.encode(Uint8Array.of(...Uint8Array.fromHex(hex), ...base58check.decode(KEY).slice(4)));
 const PRIVATE_KEY =
   "tprv8ZgxMBicQKsPd7Uf69XL1XwhmjHopUGep8GuEiJDZmbQz6o58LninorQAfcKZWARbtRtfnLcJ5MQ2AtHcQJCCRUcMRvmDUjyEmNUWwx8UbK";
+const derive = (text: string, first: number, count: number, network = NETWORKS.regtest) =>
+  deriveAddresses(chainsOf(text, network).map(({ descriptor }) => ({ descriptor, first, count })), network);
 
 Deno.test("each kind of descriptor gives the addresses that Core derived", () => {
   for (const [descriptor, expected] of Object.entries(DERIVED)) {
-    const found = chainsOf(descriptor, NETWORKS.regtest).map((chain) =>
-      [0, 1, 49].flatMap((at) => deriveAddresses(chain, at, 1, NETWORKS.regtest))
+    assert.deepEqual(derive(descriptor, 0, 50), expected, descriptor);
+    assert.deepEqual(derive(descriptor, 48, 2), expected.map((all) => all.slice(48)), descriptor);
+  }
+});
+
+publicTest("the BIPs' descriptors give the addresses that Core derived, or are refused", () => {
+  let ranged = 0;
+  for (const line of publicText("descriptors-with-core-addresses.jsonl").trim().split("\n")) {
+    const { descriptor, addresses } = JSON.parse(line);
+    if (addresses === undefined) continue;
+    try {
+      const named = chainsOf(descriptor, NETWORKS.regtest).filter(({ added }) => !added).length;
+      assert.deepEqual(derive(descriptor, 0, addresses.length / named).slice(0, named).flat(), addresses, descriptor);
+      ranged += descriptor.includes("*");
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+    }
+  }
+  assert.ok(ranged >= 90, `${ranged}`);
+});
+
+Deno.test("scripts with fixed, repeated and sorted keys give the addresses that the library does one at a time", () => {
+  const [a, b, c] = [0, 2, 4].map((step) => `${KEY}/${step}/*`), digest = "ab".repeat(32);
+  // The generator, which is also in the table of its own multiples.
+  const fixed = "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
+  const long = `04${fixed.slice(2)}483ada7726a3c4655da4fbfc0e1108a8fd17b448a68554199c47d08ffb10d4b8`;
+  for (
+    const descriptor of [
+      `sh(sortedmulti(2,${a},${fixed},${KEY}/7,${b}))`,
+      `sh(multi(1,${long},${a}))`,
+      `sh(wsh(sortedmulti(2,${c},${b},${a})))`,
+      `wsh(or_d(pk(${a}),and_v(v:pkh(${b}),and_v(v:sha256(${digest}),older(144)))))`,
+      `tr(${fixed.slice(2)},{pk(${a}),{sortedmulti_a(2,${c},${fixed.slice(2)},${a}),and_v(v:pkh(${b}),older(9))}})`,
+      `tr(${a},multi_a(1,${c},${b}))`,
+    ]
+  ) {
+    const expected = Array.from(
+      { length: 8 },
+      (_, at) => new Output({ descriptor, index: 300 + at, network: networks.regtest }).getAddress(),
     );
-    assert.deepEqual(found, expected.map((all) => [all[0], all[1], all[49]]), descriptor);
+    assert.deepEqual(derive(descriptor, 300, 8)[0], expected, descriptor);
   }
 });
 
@@ -33,7 +74,7 @@ Deno.test("a zpub gives BIP84's addresses", () => {
   const key =
     "zpub6rFR7y4Q2AijBEqTUquhVz398htDFrtymD9xYYfG1m4wAcvPhXNfE3EfH1r1ADqtfSdVCToUG868RvUUkgDKf31mGDtKsAYz2oz2AGutZYs";
   assert.deepEqual(
-    chainsOf(key, NETWORKS.mainnet).flatMap((chain) => deriveAddresses(chain, 0, 1, NETWORKS.mainnet)),
+    derive(key, 0, 1, NETWORKS.mainnet).flat(),
     ["bc1qcr8te4kr609gcawutmrza0j4xv80jy8z306fyu", "bc1q8c6fshw2dlwun7ekn9qwf37cu2rn755upcp6el"],
   );
 });
@@ -59,7 +100,7 @@ fullTestEachStore(
     await using node = nodeOf(walletChain());
     await runIndex(store, node, { full: true, history: true, tipMargin: 0 });
     const ask = (sources, options = {}) => wallet(sources, { db: store.db, dataDir: store.dataDir, ...options });
-    const found = await ask(SINGLE, { history: true });
+    const found = await ask(SINGLE, { history: true, gapLimit: 20 });
     assert.deepEqual([found.balance_sat, found.warnings], [1100n, []]);
     assert.deepEqual(found.items.map(({ chain, index, balance_sat }) => [chain, index, balance_sat]), [[0, 0, 0n], [
       0,
@@ -77,12 +118,39 @@ fullTestEachStore(
     assert.equal((await ask(SINGLE, { gapLimit: 19 })).balance_sat, 900n);
     assert.equal((await ask(MULTISIG)).balance_sat, 77n);
     const bare = await ask([KEY, SINGLE, DERIVED[SINGLE][1][0]]);
-    assert.deepEqual([bare.balance_sat, bare.script_types, bare.items.length], [1104n, ["wpkh", "tr"], 4]);
-    assert.equal((await ask(`[0a0b0c0d/84h/1h/0h]${withVersion("045f1cf6")}`)).balance_sat, 1100n);
-    assert.match((await ask(withVersion("044a5262"))).warnings.join(), /No derived address has been used/);
-    assert.match((await ask(`wpkh(${KEY}/0/*)`)).warnings.join(), /No change addresses were given/);
+    assert.deepEqual([bare.balance_sat, bare.script_types, bare.items.length], [1134n, ["wpkh", "tr"], 5]);
+    assert.equal((await ask(`[0a0b0c0d/84h/1h/0h]${withVersion("045f1cf6")}`)).balance_sat, 1130n);
+    assert.match((await ask(withVersion("044a5262"))).warnings.join(), /has no used address/);
   },
 );
+
+Deno.test("by default a wallet is searched past a gap of 20, and in both chains whichever were named", async () => {
+  await using store = await emptyStore("sqlite");
+  await using node = nodeOf(walletChain());
+  await runIndex(store, node, { full: true, tipMargin: 0 });
+  const ask = async (...sources) => {
+    const { balance_sat, chains, warnings } = await wallet(sources, { db: store.db, dataDir: store.dataDir });
+    const funded = chains.filter((chain) => chain.balance_sat > 0n);
+    return [balance_sat, funded.map(({ role, added }) => role + (added ? " added" : "")).join(), warnings.join()];
+  };
+  const [receive, change] = [0, 1].map((step) => `wpkh(${KEY}/${step}/*)`);
+  assert.deepEqual(await ask(SINGLE), [1130n, "receive,change", ""]);
+  assert.deepEqual(await ask(receive, change), [1130n, "receive,change", ""]);
+  for (
+    const [sources, balance, funded, warning] of [
+      [[receive], 1130n, "receive,change added", /^The descriptor or key does not name its change addresses/],
+      [[change], 1130n, "change,receive added", /does not name its receive addresses/],
+      [[`wpkh(${KEY})`], 1130n, "receive added,change added", /its receive and change addresses.*<0;1>/],
+      [[MULTISIG.replace(/\/<0;1>\/\*|#.*/g, "")], 77n, "change added", /its change addresses/],
+      [[MULTISIG, receive], 1207n, "change,receive,change added", /^Descriptor or key 2 does not name its change/],
+      [[MULTISIG, `pkh(${KEY}/9/*)`], 77n, "change", /^Descriptor or key 2 has no used address/],
+    ]
+  ) {
+    const found = await ask(...sources);
+    assert.deepEqual(found.slice(0, 2), [balance, funded]);
+    assert.match(found[2], warning);
+  }
+});
 
 Deno.test("a wallet that cannot be used is refused at once, and no key is repeated or logged", async () => {
   await using store = await emptyStore("sqlite");
@@ -104,8 +172,8 @@ Deno.test("a wallet that cannot be used is refused at once, and no key is repeat
       [{ descriptor: `combo(${KEY}/0/*)` }, /coins that have no address/],
       [{ descriptor: `wpkh(${KEY}/84h/0/*)` }, /hardened step/],
       [{ descriptor: `wpkh(${KEY}/0/*` }, /not valid/],
-      [{ descriptor: KEY, gapLimit: 1001 }, /from 1 to 1,000/],
-      [{ descriptors: [KEY, MULTISIG], gapLimit: 1000 }, /14,000 derivations, and the limit is 10,000/],
+      [{ descriptor: KEY, gapLimit: 100_001 }, /from 1 to 100,000/],
+      [{ descriptors: [KEY, MULTISIG], gapLimit: 5000 }, /70,000 derivations, and the limit is 50,000/],
     ]
   ) {
     const { status, text } = await post(body);
@@ -125,7 +193,7 @@ Deno.test("a wallet that cannot be used is refused at once, and no key is repeat
   assert.doesNotMatch([...said, server.seen.stderr].join(), /t(pub|prv)\w{8}/);
 
   // A lookup that is sent after a large wallet is answered before it.
-  const large = post({ descriptor: SINGLE, gapLimit: 300 }).then(({ json }) => json.balanceSat);
+  const large = post({ descriptor: SINGLE, gapLimit: 3000 }).then(({ json }) => json.balanceSat);
   const small = server.get(`/v1/address/${DERIVED[SINGLE][1][0]}`).then(({ json }) => json.confirmedSat);
   assert.deepEqual([await Promise.race([large, small]), await large], [900, 1130]);
 });

@@ -4,6 +4,7 @@
  */
 import { setImmediate } from "node:timers/promises";
 import type { Chain } from "../../bitcoin/descriptors.ts";
+import { EXTENDED_PUBLIC_KEYS } from "../../bitcoin/pasted.ts";
 import type { AddressRow } from "../../tables/address_index.ts";
 import type { IndexView } from "../../tables/index_store.ts";
 import { allChanges, rowsOfEach } from "./changes.ts";
@@ -33,6 +34,8 @@ export interface ChainSummary {
   readonly source: number;
   readonly script_type: string;
   readonly role: Chain["role"];
+  /** It was not named, and was searched as one of the wallet's two usual chains. */
+  readonly added: boolean;
   readonly checked_addresses: number;
   readonly used_addresses: number;
   readonly balance_sat: bigint;
@@ -54,7 +57,7 @@ export interface Wallet extends AsOf {
   readonly script_types: readonly string[];
   /** Null without a descriptor or a key. */
   readonly gap_limit: number | null;
-  /** Reasons why the balance may not be the whole wallet's. */
+  /** Reasons why the balance may not be the one that was meant. */
   readonly warnings: readonly string[];
   readonly chains: readonly ChainSummary[];
   /** The addresses that were given, and then the chains' used ones. */
@@ -94,15 +97,28 @@ async function balancesOverTime(
   return { items, next_cursor: heights[limit]?.toString() ?? null };
 }
 
+/** Chains of the same extended keys are one wallet, whether they came in one descriptor or in two. */
 function warningsOf(chains: readonly WalletChain[], used: ReadonlySet<string>): string[] {
-  const roles = new Set(chains.map(({ chain }) => chain.role));
-  return [
-    roles.has("receive") && !roles.has("change") &&
-    "No change addresses were given, so the wallet may hold more. Write /<0;1>/* for /0/*, or add the change descriptor",
-    roles.has("change") && !roles.has("receive") && "Only change addresses were given, so the wallet may hold more",
-    chains.length > 0 && !chains.some(({ addresses }) => addresses.some((address) => used.has(address))) &&
-    "No derived address has been used. Check that the key is the account's and not the root's, or raise the gap limit",
-  ].filter((warning) => warning !== false);
+  const wallets = Map.groupBy(chains, ({ chain }) => chain.descriptor.match(EXTENDED_PUBLIC_KEYS)?.join() ?? chain);
+  return [...wallets.values()].flatMap((own) => {
+    const name = wallets.size === 1 ? "The descriptor or key" : `Descriptor or key ${own[0]!.source + 1}`;
+    const inUse = own.filter(({ addresses }) => addresses.some((address) => used.has(address)));
+    if (inUse.length === 0) {
+      return `${name} has no used address. Check that its keys are the account's and not the root's, and their paths`;
+    }
+    const added = new Set(inUse.flatMap(({ chain }) => chain.added ? chain.role! : []));
+    if (added.size === 0) return [];
+    return `${name} does not name its ${[...added].join(" and ")} addresses, which have been used, and are counted. ` +
+      "To name both chains, end each key with /<0;1>/*";
+  });
+}
+
+/** Such as "2 wpkh receive, 1 wpkh change". */
+export function usedChainWords(chains: readonly ChainSummary[]): string {
+  return chains.filter(({ used_addresses }) => used_addresses > 0)
+    .map(({ used_addresses, script_type, role }) => [used_addresses, script_type, role ?? []].flat().join(" ")).join(
+      ", ",
+    );
 }
 
 function summaryOf(
@@ -114,7 +130,7 @@ function summaryOf(
   const items = new Map<string, WalletAddress>(
     given.map((address) => [address, Object.assign(byAddress.get(address)!, { chain: null, index: null })]),
   );
-  const summaries = chains.map(({ chain: { scriptType, role }, source, addresses }, chain) => {
+  const summaries = chains.map(({ chain: { scriptType, role, added }, source, addresses }, chain) => {
     const used = addresses.flatMap((address, index) =>
       byAddress.get(address)?.used ? { ...byAddress.get(address)!, chain, index } : []
     );
@@ -123,6 +139,7 @@ function summaryOf(
       source,
       script_type: scriptType,
       role,
+      added,
       checked_addresses: addresses.length,
       used_addresses: used.length,
       balance_sat: balanceOf(used),
@@ -154,6 +171,7 @@ export async function readWallet(
   const lookUp = async (view: IndexView, addresses: readonly string[]): Promise<AddressRow[]> => {
     const rows = await currentRows(reader.description, view, addresses);
     for (const row of rows) if (isUsed(row)) used.add(row.address);
+    checkLimit(limits, "used addresses", used.size, "Give fewer at once, or run: bitcensus address");
     for (const chain of chains) chain.noteUsed(used);
     return rows;
   };

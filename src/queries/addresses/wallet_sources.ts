@@ -8,8 +8,9 @@ import type { AddressContext } from "./context.ts";
 import { checkLimit } from "./limits.ts";
 
 const DESCRIPTOR_LENGTH_MAX = 8000;
-/** About a tenth of a second's work. */
-const KEYS_PER_CALL = 40;
+/** For each chain. It is about a tenth of a second's work, after which another question may have a turn. */
+const KEYS_PER_CALL = 1000;
+const CHAINS_PER_CALL = 8;
 
 /** An address, a descriptor or an extended public key. */
 export interface Source {
@@ -69,7 +70,10 @@ export async function sortSources(
       }
       if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
       for (const chain of await worker.call("chains", { text, network })) {
-        chains.getOrInsert(chain.descriptor, new WalletChain(chain, descriptors, gapLimit));
+        const known = chains.get(chain.descriptor)?.chain;
+        if (known === undefined || known.added && !chain.added) {
+          chains.set(chain.descriptor, new WalletChain(chain, descriptors, gapLimit));
+        }
       }
       descriptors++;
       checkDerivations(context, [...chains.values()]);
@@ -77,21 +81,23 @@ export async function sortSources(
       throw error instanceof UsageError && place !== undefined ? new UsageError(`${place}: ${error.message}`) : error;
     }
   }
-  return { addresses: [...addresses], chains: [...chains.values()] };
+  return { addresses: [...addresses], chains: [...chains.values()].sort((a, b) => a.source - b.source) };
 }
 
 /** Derives what each chain wants and lacks, and returns those addresses. */
 export async function deriveWanted(context: AddressContext, chains: readonly WalletChain[]): Promise<string[]> {
   const { worker, network, signal } = context, derived: string[] = [];
   checkDerivations(context, chains);
-  for (const { chain, addresses, wanted } of chains) {
-    while (addresses.length < wanted) {
-      signal.throwIfAborted();
-      const count = Math.min(wanted - addresses.length, Math.ceil(KEYS_PER_CALL / chain.keys));
-      const more = await worker.call("derive", { chain, first: addresses.length, count, network });
-      addresses.push(...more);
+  for (;;) {
+    const lacking = chains.filter(({ addresses, wanted }) => addresses.length < wanted).slice(0, CHAINS_PER_CALL);
+    if (lacking.length === 0) return derived;
+    signal.throwIfAborted();
+    const ranges = lacking.map(({ chain: { descriptor, keys }, addresses: { length: first }, wanted }) => (
+      { descriptor, first, count: Math.min(wanted - first, Math.ceil(KEYS_PER_CALL / keys)) }
+    ));
+    for (const [at, more] of (await worker.call("derive", { ranges, network })).entries()) {
+      lacking[at]!.addresses.push(...more);
       derived.push(...more);
     }
   }
-  return derived;
 }

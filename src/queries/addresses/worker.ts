@@ -4,6 +4,7 @@ import { BitcensusError, UsageError } from "../../base/errors.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { serveWorker, WorkerThread } from "../../base/worker.ts";
 import { withTimeout } from "../../base/abort.ts";
+import type { AddressRange } from "../../bitcoin/derivation.ts";
 import type { Chain } from "../../bitcoin/descriptors.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { type ScriptTransaction, transactionsOf } from "../../bitcoin/script_transactions.ts";
@@ -15,20 +16,16 @@ export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-addresses";
 const NODE_TIMEOUT_MS = 60_000;
 
-/** The library is large, and only wallets need it. */
-const descriptors = () => import("../../bitcoin/descriptors.ts");
-
 class AddressService {
   readonly #stop = new AbortController();
 
+  // The library behind these two is large, and only wallets need it.
   async chains({ text, network }: { text: string; network: Network }): Promise<Chain[]> {
-    return (await descriptors()).chainsOf(text, network);
+    return (await import("../../bitcoin/descriptors.ts")).chainsOf(text, network);
   }
 
-  async derive(
-    { chain, first, count, network }: { chain: Chain; first: number; count: number; network: Network },
-  ): Promise<string[]> {
-    return (await descriptors()).deriveAddresses(chain, first, count, network);
+  async derive({ ranges, network }: { ranges: readonly AddressRange[]; network: Network }): Promise<string[][]> {
+    return (await import("../../bitcoin/derivation.ts")).deriveAddresses(ranges, network);
   }
 
   /** For each block. It uses REST, which needs no login, or else only `getblock`. */

@@ -1,5 +1,5 @@
 /** A wallet, or several addresses. It is drawn from a POST, so that no URL or log holds them. */
-import { readWallet } from "../../queries/addresses/wallet.ts";
+import { readWallet, usedChainWords } from "../../queries/addresses/wallet.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import type { Services } from "../services.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
@@ -8,7 +8,6 @@ import { part, Staleness, Warning } from "../widgets/notices.tsx";
 import { Table } from "../widgets/tables.tsx";
 import { bitcoins, Block, Copyable, count } from "../widgets/text.tsx";
 import { addressPath, type Visit } from "../widgets/visit.ts";
-import { scriptWords } from "../widgets/words.ts";
 import type { Drawn } from "./page.ts";
 
 const POINTS_MAX = 1000;
@@ -37,8 +36,8 @@ export async function drawWallet(visit: Visit, { heavy }: Services, texts: reado
         </Figures>
         <p class="note">
           Confirmed transactions through <Block height={wallet.at_height} time={wallet.at_time} />.
-          {gap_limit !== null && ` Each chain of addresses was read until ${gap_limit} in a row were unused.`}
-          {script_types.length > 0 && ` Used: ${script_types.map(scriptWords).join(", ")}.`}{" "}
+          {gap_limit !== null && ` Each chain of addresses was read until ${count(gap_limit)} in a row were unused.`}
+          {script_types.length > 0 && ` Used: ${usedChainWords(wallet.chains)}.`}{" "}
           This page has no link of its own, so that no log or history keeps the wallet.
         </p>
         <Cards>

@@ -13,7 +13,7 @@ import { declareRoute, NEXT_CURSOR, type Route, WHOLE } from "./route.ts";
 
 /** Each may be in the body or in the URL. */
 const OPTIONS = {
-  gapLimit: integer("how many unused addresses end a chain: 20 by default", { min: 1, max: GAP_LIMIT.max }),
+  gapLimit: integer("how many unused addresses end a chain: 1,000 by default", { min: 1, max: GAP_LIMIT.max }),
   history: toggle("also give the balance over time"),
   ...MOMENT,
   limit: integer("the most items of `history` to give", { min: 1, max: 10_000, fallback: 1000 }),
@@ -46,11 +46,12 @@ export const WALLET_ROUTE: Route = declareRoute({
     usedAddresses: WHOLE,
     scriptTypes: z.array(z.string()),
     gapLimit: WHOLE.nullable(),
-    warnings: z.array(z.string()).describe("why the balance may not be the whole wallet's"),
+    warnings: z.array(z.string()).describe("why the balance may not be the one that was meant"),
     chains: z.array(z.object({
       source: WHOLE,
       scriptType: z.string(),
       role: z.string().nullable(),
+      added: z.boolean().describe("it was not named, and was searched as one of the two usual chains"),
       checkedAddresses: WHOLE,
       usedAddresses: WHOLE,
       balanceSat: WHOLE,
