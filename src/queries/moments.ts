@@ -10,7 +10,8 @@ export type Moment = { readonly height: number } | { readonly timeMs: number };
 
 /** A date means its end. A time with no offset is in UTC. */
 export function parseMoment(given: string): Moment {
-  const text = given.trim();
+  const text = given.trim(), [, height] = /^block[: ] ?(\d{1,9})$/i.exec(text) ?? [];
+  if (height !== undefined) return { height: Number(height) };
   if (/^\d{1,10}$/.test(text)) {
     return Number(text) < FIRST_TIME ? { height: Number(text) } : { timeMs: 1000 * Number(text) + 999 };
   }
@@ -26,4 +27,13 @@ export function parseMoment(given: string): Moment {
       { cause },
     );
   }
+}
+
+/** For a moment that a person typed, who may mean a year by a number, as `from` and `to` do. */
+export function refuseYearOrHeight(given: string | number | undefined): void {
+  const text = String(given).trim();
+  if (!/^20(09|[1-9]\d)$/.test(text)) return;
+  throw new UsageError(
+    `${text} could be a year or a block. Write ${text}-12-31 for the end of the year, or block:${text} for the block`,
+  );
 }

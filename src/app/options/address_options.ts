@@ -3,7 +3,10 @@ import { NODE_OPTIONS } from "./common_options.ts";
 import { choice, integer, list, type Option, text, toggle } from "./options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
-const AT = text("height|date", "as of this block, the end of this UTC date, or this time") as Option<
+const AT = text(
+  "height|date",
+  "as of this block (800000 or block:2024), the end of this UTC date, or this time",
+) as Option<
   string | number | undefined
 >;
 const PAGING = {

@@ -40,6 +40,12 @@ export const HTTP_URL: Check = must(
   (value) => /^https?:$/.test(URL.parse(value)?.protocol ?? ""),
 );
 
+/** Keeping only the last of two values would answer another question than the one that was asked. */
+function onlyValue<Value>(values: readonly Value[]): Value {
+  if (new Set(values).size > 1) throw new Error("given once");
+  return values[0]!;
+}
+
 function single<Value, Fallback>(
   placeholder: string,
   help: string,
@@ -52,7 +58,7 @@ function single<Value, Fallback>(
     variables,
     secret,
     fallback: fallback as Fallback,
-    parse: (texts) => parse(texts.at(-1)!),
+    parse: (texts) => onlyValue(texts.map(parse)),
   };
 }
 
@@ -137,6 +143,12 @@ export function keyword(help: string, details: Details = {}): Option<string | un
   return { ...option, parse: (texts) => option.parse(texts)?.toLowerCase() };
 }
 
+/** Text with commas between its parts. Repeats add parts. */
+export function parts(placeholder: string, help: string): Option<string | undefined> {
+  const option = text(placeholder, help);
+  return { ...option, repeatable: true, parse: (texts) => texts.map((each) => option.parse([each])).join(",") };
+}
+
 export function toggle(
   help: string,
   { variables = [], fallback = false }: Details & { fallback?: boolean } = {},
@@ -146,8 +158,8 @@ export function toggle(
     variables,
     fallback,
     parse(texts) {
-      must("true or false", (value) => /^(true|yes|on|1|false|no|off|0)$/i.test(value))(texts.at(-1)!);
-      return /^(true|yes|on|1)$/i.test(texts.at(-1)!);
+      texts.forEach(must("true or false", (value) => /^(true|yes|on|1|false|no|off|0)$/i.test(value)));
+      return onlyValue(texts.map((value) => /^(true|yes|on|1)$/i.test(value)));
     },
   };
 }

@@ -5,7 +5,7 @@ import { ROSTER_SORTS, STATUSES } from "../../queries/nodes/roster.ts";
 import { STEPS } from "../../queries/periods.ts";
 import { TRAITS } from "../../tables/node_traits.ts";
 import { GEO_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
-import { choice, DURATION, integer, list, must, text, withVariables } from "./options.ts";
+import { choice, DURATION, integer, list, must, parts, text, withVariables } from "./options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
 const DOMAIN = must(
@@ -69,8 +69,8 @@ export const SERIES_RANGE_OPTIONS = {
   from: text("date", "the first day, as YYYY, YYYY-MM or YYYY-MM-DD in UTC"),
   to: text("date", "the last day; a year or a month means its end"),
   step: choice(STEPS, "one row for each", { fallback: "day" }),
-  by: text("dimensions", "for nodes_days: one or two, such as client_version,country (default: network)"),
-  where: text("dimension=value", "for nodes_days: count only such nodes, such as client=Knots"),
+  by: parts("dimensions", "for nodes_days: one or two, such as client_version,country (default: network)"),
+  where: parts("dimension=value", "for nodes_days: count only such nodes, such as client=Knots"),
   ...READER_OPTIONS,
 };
 

@@ -3,7 +3,7 @@ import { BitcensusError, UsageError } from "../../base/errors.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { exportedPieces } from "../../queries/export_formats.ts";
 import type { Piece } from "../../queries/export_pieces.ts";
-import { parseMoment } from "../../queries/moments.ts";
+import { parseMoment, refuseYearOrHeight } from "../../queries/moments.ts";
 import { readSnapshot, snapshotOf } from "../../queries/nodes/bitnodes.ts";
 import { readPastRoster } from "../../queries/nodes/past_roster.ts";
 import { readZone } from "../../queries/nodes/zone.ts";
@@ -21,6 +21,7 @@ type CensusExport = (
 
 /** Undefined for any other export. */
 export function censusExportOf(name: string, options: Values<typeof EXPORT_OPTIONS>): CensusExport | undefined {
+  refuseYearOrHeight(options.at);
   const at = options.at === undefined ? undefined : parseMoment(options.at);
   if (options.format && (name === "zone" || name === "bitnodes")) throw new UsageError(`${name} has one format`);
   if (name === "bitnodes") {

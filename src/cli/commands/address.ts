@@ -6,8 +6,9 @@ import { UsageError } from "../../base/errors.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../../bitcoin/pasted.ts";
 import type { Page } from "../../queries/addresses/history.ts";
 import type { AsOf } from "../../queries/addresses/totals.ts";
-import type { Wallet } from "../../queries/addresses/wallet.ts";
+import { usedChainWords, type Wallet } from "../../queries/addresses/wallet.ts";
 import type { Source } from "../../queries/addresses/wallet_sources.ts";
+import { refuseYearOrHeight } from "../../queries/moments.ts";
 import { type Command, type CommandContext, OPENBITCOIN_ENV_FILES } from "../command.ts";
 import { defaultFormat, type OutputFormat, rowsText } from "../table_output.ts";
 
@@ -66,10 +67,9 @@ async function showWallet(
   for (const warning of wallet.warnings) context.reporter.note(warning);
   if (format === "json") return wallet;
   printPage(context, format, wallet.history ?? { items: walletRows(wallet, format), next_cursor: null }, wallet);
-  const types = wallet.script_types.length === 0 ? "" : `, of type ${wallet.script_types.join(" and ")}`;
-  const sum = `Balance: ${
-    wallet.balance_sat.toLocaleString("en")
-  } sat. Used addresses: ${wallet.used_addresses}${types}`;
+  const used = usedChainWords(wallet.chains);
+  const sum = `Balance: ${wallet.balance_sat.toLocaleString("en")} sat. Used addresses: ${wallet.used_addresses}` +
+    (used && ` (${used})`);
   if (format === "table") context.printLine(sum);
   else context.reporter.note(sum);
 }
@@ -85,6 +85,8 @@ export const addressCommand: Command<typeof ADDRESS_OPTIONS> = {
     if ((limit ?? cursor) !== undefined && !history && !transactions) {
       throw new UsageError("--limit and --cursor go with --history or --transactions");
     }
+    if (history && transactions) throw new UsageError("Give --history or --transactions, not both");
+    refuseYearOrHeight(options.at);
     const sources = [...sourcesOf(operands), ...file.flatMap(readAddressFile)];
     const address = sources.length === 1 && file.length === 0 ? sources[0]!.text : undefined;
     if (address === undefined || isWallet(address)) return await showWallet(options, context, sources);

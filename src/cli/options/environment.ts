@@ -60,7 +60,7 @@ function resolveOption(flag: string, option: Option, flags: Flags, layers: reado
   const [typed, file] = [flags.get(flag), flags.get(`${flag}-file`)];
   if (option.secret && file !== undefined) {
     if (typed !== undefined) throw new UsageError(`Give ${flag} or ${flag}-file, not both`);
-    return parseOption(option, [readSecret(file.at(-1)!)], `${flag}-file`);
+    return parseOption(option, file.map(readSecret), `${flag}-file`);
   }
   if (typed !== undefined) return parseOption(option, typed, flag);
   for (const layer of layers) {

@@ -37,3 +37,6 @@ export const STANDING_NAMES: readonly string[] = [
   ...countryCodes.map(([code]) => code!),
   ...Object.values(NAMES).flatMap((names) => Object.values(names)),
 ].map((name) => name.toLowerCase());
+
+/** An operator's number as the tables have it, such as `AS3320`, from that or from `3320`. */
+export const asnText = (given: string): string => given.replace(/^(as)?0*(?=\d)/i, "AS");

@@ -5,7 +5,7 @@ import { parseMoment } from "../moments.ts";
 import { CursorExpiredError, nextCursorOf, sortChoices, sortedBy } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { Published, Roster } from "../published.ts";
-import { type Facet, FACETS, STANDING_NAMES } from "./names.ts";
+import { asnText, type Facet, FACETS, STANDING_NAMES } from "./names.ts";
 import { NotRecordedError, type PastNodeRow, readPastRoster } from "./past_roster.ts";
 import { indexOf, tagOf } from "./roster_index.ts";
 import { matcherOf } from "./search.ts";
@@ -40,7 +40,7 @@ export interface RosterPage {
 
 export function filtered(roster: readonly PastNodeRow[], request: RosterRequest): readonly PastNodeRow[] {
   const { search = "", asn } = request, q = request.q?.toLowerCase();
-  const given = { ...request, asn: asn?.replace(/^(as)?0*(?=\d)/i, "AS") };
+  const given = { ...request, asn: asn && asnText(asn) };
   const tags = FACETS.flatMap((facet) => given[facet] === undefined ? [] : tagOf(facet, given[facet]));
   if (tags.length === 0 && search === "" && q === undefined) return roster;
   const { facts, nodes } = indexOf(roster), matches = matcherOf(facts, { search, tags, otherNames: STANDING_NAMES });

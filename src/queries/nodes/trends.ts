@@ -16,6 +16,7 @@ import { countGroups, type NodeGroups } from "../../tables/node_groups.ts";
 import type { TableReader } from "../../tables/store.ts";
 import { NotPublishedError } from "../parts.ts";
 import { type Period, periodOf, type Step } from "../periods.ts";
+import { asnText } from "./names.ts";
 
 const ITEMS_MAX = 1_000_000;
 const DAYS_PER_READ = 20;
@@ -40,10 +41,16 @@ function parseRequest({ by = "network", where }: TrendRequest): { by: Dimension[
   const dimensions = [...new Set(by.split(",").map(dimensionNamed))];
   if (dimensions.length > 2) throw new UsageError("by takes one dimension or two. Fix a third with where");
   const filter = (where?.split(",") ?? []).map((text): [Dimension, string] => {
-    const [name, value] = text.split("=");
-    if (!value) throw new UsageError(`where must be like client=Knots, not ${quoted(text)}`);
-    return [dimensionNamed(name!), value.trim()];
+    const [, name, value] = /^(.*?)=\s*(\S.*?)\s*$/.exec(text) ?? [];
+    if (value === undefined) throw new UsageError(`where must be like client=Knots, not ${quoted(text)}`);
+    const dimension = dimensionNamed(name!);
+    return [dimension, dimension === "asn" ? asnText(value) : value];
   });
+  // A node has several service bits, and one value of every other dimension.
+  for (const [name, own] of Map.groupBy(filter, ([name]) => name)) {
+    if (name === "service" || new Set(own.map(([, value]) => value.toLowerCase())).size === 1) continue;
+    throw new UsageError(`where gives two values of ${name}, and no node has both. To see each, use by ${name}`);
+  }
   return { by: dimensions, filter };
 }
 

@@ -6,6 +6,7 @@ import { readBalances } from "../../queries/addresses/balances.ts";
 import { type HistoryItem, type Page, type PageQuery, readHistory } from "../../queries/addresses/history.ts";
 import { type AddressTotals, checkedTip } from "../../queries/addresses/totals.ts";
 import { NodeNeededError, readTransactions, type TransactionItem } from "../../queries/addresses/transactions.ts";
+import { refuseYearOrHeight } from "../../queries/moments.ts";
 import { BusyError, failureOf, isTimeout } from "../failures.ts";
 import { choice, CURSOR } from "../parameters.ts";
 import { addressInPath, lookUp, MOMENT, momentOf } from "../routes/addresses.ts";
@@ -128,6 +129,7 @@ export const ADDRESS_PAGE = declarePage({
   path: "/address/{address}",
   query: { ...MOMENT, cursor: CURSOR, list: choice("what a row is", ["transactions", "blocks"]) },
   async draw(visit, { subject, query, services }) {
+    refuseYearOrHeight(query.at);
     const [address, wanted, { index }] = [
       addressInPath(subject, visit.network),
       momentOf(query),

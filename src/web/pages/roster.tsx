@@ -1,6 +1,7 @@
 /** The list of nodes, with its search, filters and pages. */
 import type { Child } from "hono/jsx";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { refuseYearOrHeight } from "../../queries/moments.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
 import type { PastNodeRow } from "../../queries/nodes/past_roster.ts";
 import { findNodes } from "../../queries/nodes/roster.ts";
@@ -85,6 +86,7 @@ export const ROSTER_PAGE = declarePage({
   draw: async (visit, { query: { page, ...filters } }) => ({
     title: "Nodes",
     body: await part(visit, "census", async () => {
+      refuseYearOrHeight(filters.at);
       const request = { ...rosterRequestOf(filters), limit: PAGE_SIZE }, { published } = visit;
       const { run, total, nodes } = await findNodes(published, { ...request, offset: (page - 1) * PAGE_SIZE });
       const [isMissing, isPast] = [filters.status === "missing", filters.at !== undefined];
