@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { messageOf } from "../src/base/errors.ts";
 import { removeIfPresent } from "../src/base/files.ts";
 import { commitOf } from "../src/app/version.ts";
+import * as siteWorker from "../src/app/questions/site_worker.ts";
 import * as indexWorker from "../src/index/build/worker.ts";
 import * as addressWorker from "../src/queries/addresses/worker.ts";
 import * as richWorker from "../src/rich/worker.ts";
@@ -30,6 +31,7 @@ const WORKERS = {
   [indexWorker.WORKER_NAME]: indexWorker.WORKER_URL,
   [richWorker.WORKER_NAME]: richWorker.WORKER_URL,
   [addressWorker.WORKER_NAME]: addressWorker.WORKER_URL,
+  [siteWorker.WORKER_NAME]: siteWorker.WORKER_URL,
 };
 const WORKER_FILES = Object.keys(WORKERS).map((name) => `${name}.js`);
 

@@ -73,6 +73,10 @@ export class WorkerThread<Service> {
     };
   }
 
+  get hasCrashed(): boolean {
+    return this.#crash !== undefined;
+  }
+
   call<Method extends keyof Service & string>(
     method: Method,
     ...[argument]: ArgumentsOf<Service[Method]>

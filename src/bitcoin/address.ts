@@ -6,6 +6,7 @@ import { type Network, NETWORKS } from "./networks.ts";
 import { isSecret, isWallet, pastedAddress, SECRET_REFUSAL } from "./pasted.ts";
 
 const TEXT_LENGTH_MAX = 90;
+const BASE58_LENGTH_MAX = 35;
 /** A URI may also hold a message and a Lightning invoice. */
 const PASTED_LENGTH_MAX = 4096;
 
@@ -61,7 +62,7 @@ function mistakeIn(text: string): string {
   }
   if (prefix !== undefined && /[a-z]/.test(text) && /[A-Z]/.test(text)) return "It mixes upper and lower case";
   const fits = prefix === undefined
-    ? text.length >= 26 && text.length <= 35
+    ? text.length >= 26 && text.length <= BASE58_LENGTH_MAX
     : [39, 59].includes(text.length - prefix.length);
   if (!fits) return `It has ${text.length} characters, so some are missing or extra`;
   return "Its checksum does not match. Check it for a typing mistake";
@@ -77,9 +78,11 @@ export function parseAddress(given: string, network: Network): Address {
     throw new UsageError("That is not a valid address: 64 hex digits are a transaction, a block or a key");
   }
   const others = Object.values(NETWORKS).filter((other) => decodeAddress(text, other) !== undefined);
+  // Longer text may be most of a key.
+  const name = text.length <= BASE58_LENGTH_MAX || /^(bc|tb|bcrt)1/i.test(text) ? quoted(text) : "That";
   throw new UsageError(
     others.length === 0
-      ? `${quoted(text)} is not a valid address. ${mistakeIn(text)}`
+      ? `${name} is not a valid address. ${mistakeIn(text)}`
       : `${quoted(text)} is an address of ${others.map(({ name }) => name).join(" or ")}, not of ${network.name}`,
   );
 }

@@ -4,8 +4,11 @@
 const PRIVATE_KEYS = /[xyztuvYZUV]prv[\dA-Za-z]{20,}|\b[59cKL](?=\w{0,60}[A-Z])[1-9A-HJ-NP-Za-km-z]{40,60}\b/g;
 export const EXTENDED_PUBLIC_KEYS = /[xyztuvYZUV]pub[\dA-Za-z]{90,}/g;
 
+/** A key that has lost its first characters is still one. No address, hash or word is this long and of mixed case. */
+const KEY_PARTS = /\b(?=[a-z\d]{0,20}[A-Z])(?=[A-Z\d]{0,20}[a-z])[\dA-Za-z]{40,}/g;
+
 export function withoutKeys(text: string): string {
-  return text.replace(PRIVATE_KEYS, "***").replace(EXTENDED_PUBLIC_KEYS, "***");
+  return text.replace(PRIVATE_KEYS, "***").replace(EXTENDED_PUBLIC_KEYS, "***").replace(KEY_PARTS, "***");
 }
 
 /** Without spaces, invisible characters and surrounding quotes, and with plain apostrophes. */

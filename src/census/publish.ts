@@ -5,7 +5,7 @@ import type { Reporter } from "../base/reporter.ts";
 import { retry } from "../base/retry.ts";
 import type { LocatedRoster } from "../queries/roster_places.ts";
 import { CensusMovedError, type CensusResult, type CensusStore } from "../tables/census_store.ts";
-import type { NodeRow, StoredRun } from "../tables/census.ts";
+import { type NodeRow, publicSummary, type StoredRun } from "../tables/census.ts";
 import { waitForStore } from "../store/outage.ts";
 import type { CrawlState, RunRecord } from "./crawl_state.ts";
 import { CLOCK_TOLERANCE_MS, describeClockSkew, refuseEmpty, refuseShrunken, refuseWrongClock } from "./guards.ts";
@@ -128,7 +128,7 @@ export function rowsOfRun(summary: CrawlSummary): Pick<CensusResult, "run" | "ne
   const { onion_candidates, i2p_candidates, joined: nodes_joined, left: nodes_left } = summary;
   const counts = { reachable, candidates, tested, located, onion_candidates, i2p_candidates, nodes_joined, nodes_left };
   return {
-    run: { run_id, started_at, finished_at, ...counts, complete, recheck, summary },
+    run: { run_id, started_at, finished_at, ...counts, complete, recheck, summary: publicSummary(summary) },
     networks: Object.entries(summary.by_network).map(([network, { joined, left, ...rest }]) => (
       { run_id, finished_at, network, ...rest, nodes_joined: joined, nodes_left: left }
     )),

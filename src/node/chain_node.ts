@@ -148,6 +148,13 @@ export class ChainNode implements Disposable {
     return this.optional("getblockchaininfo");
   }
 
+  /** True if the node began from a UTXO snapshot, and is still fetching the blocks before it. */
+  async lacksOldBlocks(): Promise<boolean> {
+    if ((await this.info())?.backgroundvalidation !== undefined) return true;
+    const states = await this.optional<{ chainstates: { validated: boolean }[] }>("getchainstates");
+    return states?.chainstates.some(({ validated }) => !validated) ?? false;
+  }
+
   async checkSynced(network: Network): Promise<void> {
     const { blocks = 0, headers = 0, initialblockdownload } = await this.info() ?? {};
     // Core also reports initial block download when its tip is merely a day old, so compare blocks with headers too. At

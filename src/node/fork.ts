@@ -1,5 +1,5 @@
 import type { BlockId, ChainNode, ChainTip } from "./chain_node.ts";
-import { type BlockAncestry, UnknownBlockError } from "./ancestry.ts";
+import { BlockAncestry, UnknownBlockError } from "./ancestry.ts";
 
 const WALK_BLOCKS_MAX = 288;
 
@@ -40,4 +40,20 @@ export async function staleBlocks(
     if ((await ancestry.ancestorAt(tip, nodeHeight + 1)).hash === stale.at(-1)!.hash) return stale;
   }
   return "behind";
+}
+
+/** By hash, whether each block has left the node's chain. It leaves out those that the node has yet to reach. */
+export async function findStale(node: ChainNode, blocks: readonly BlockId[]): Promise<Map<string, boolean>> {
+  const [height, verdicts] = [await node.height(), new Map<string, boolean>()];
+  const reached = blocks.filter((block) => block.height <= height);
+  const hashes = await node.hashesAt(reached.map((block) => block.height));
+  hashes?.forEach((hash, at) => verdicts.set(reached[at]!.hash, hash !== reached[at]!.hash));
+  for (const block of blocks.filter((each) => each.height > height)) {
+    const stale = await staleBlocks(node, new BlockAncestry(node, []), block).catch((error) =>
+      // The walk has reached a height at which the node has another block.
+      error instanceof UnknownBlockError ? [block] : Promise.reject(error)
+    );
+    if (stale !== "behind") verdicts.set(block.hash, stale.length > 0);
+  }
+  return verdicts;
 }

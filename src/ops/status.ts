@@ -11,6 +11,7 @@ import { peekDump, RICH_STATE } from "../rich/rich_state.ts";
 import { type LockHolder, lockHolder, type StateFormat } from "../state/job_state.ts";
 
 const HOUR_MS = 3_600_000;
+const CRAWL_AGE_MS_MAX = 48 * HOUR_MS;
 
 interface JobKind {
   readonly format: StateFormat;
@@ -22,7 +23,7 @@ interface JobKind {
 const JOBS: readonly JobKind[] = [{
   format: CRAWL_STATE,
   heartbeat: "crawl",
-  ageMsMax: 48 * HOUR_MS,
+  ageMsMax: CRAWL_AGE_MS_MAX,
   checkpoint(folder) {
     const run = peekCrawlProgress(folder);
     return run &&
@@ -76,6 +77,8 @@ export interface StatusSettings {
   /** The greatest age of a last success, by job. A job that is named here is stale if it has never run. */
   readonly agesMsMax: ReadonlyMap<string, number>;
   readonly lagBlocksMax: number;
+  /** When the last complete census finished. Undefined if none has. */
+  readonly completeCensusAt: string | undefined;
   readonly nowMs: number;
 }
 
@@ -106,6 +109,16 @@ function staleProblem(name: string, { age_s, last_success }: JobStatus): string 
   return last_success === null
     ? `${name} has never succeeded`
     : `${name}'s last success is dated ${last_success}, in the future; check the clock`;
+}
+
+/** A partial run moves the heartbeat too, though its counts are too low. */
+function partialCensusProblems({ census }: Stats, { completeCensusAt, agesMsMax, nowMs }: StatusSettings): string[] {
+  if (census === null || census.complete) return [];
+  const why = `; the last was partial (${census.summary.incomplete_because?.join(", ") ?? "no reason is recorded"})`;
+  if (completeCensusAt === undefined) return [`no census has been complete${why}`];
+  const ageMs = nowMs - Date.parse(completeCensusAt);
+  const isOld = ageMs > (agesMsMax.get(CRAWL_STATE.job) ?? CRAWL_AGE_MS_MAX);
+  return isOld ? [`the last complete census was ${duration(ageMs / 1000)} ago${why}`] : [];
 }
 
 function resultProblems({ stats, failures }: StatsReading): string[] {
@@ -147,7 +160,11 @@ export function statusOf(reading: StatsReading, settings: StatusSettings): Statu
   }
   const complaint = describeClockSkew({ clock_offset_s: stats.census?.summary.clock_offset_s ?? null });
   if (complaint !== undefined) problems.push(`at the last crawl, ${complaint}`);
-  problems.push(...resultProblems(reading), ...chainProblems(reading, settings.lagBlocksMax));
+  problems.push(
+    ...partialCensusProblems(stats, settings),
+    ...resultProblems(reading),
+    ...chainProblems(reading, settings.lagBlocksMax),
+  );
   return { jobs: Object.fromEntries(jobs), index: stats.index, problems };
 }
 

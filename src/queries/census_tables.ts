@@ -2,7 +2,7 @@
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { cachedClient } from "../bitcoin/p2p/user_agent.ts";
 import type { View } from "../store/view.ts";
-import type { Query } from "../store/query.ts";
+import { type Condition, type Query } from "../store/query.ts";
 import {
   type CensusRow,
   type NetworkRow,
@@ -10,6 +10,7 @@ import {
   NODES_CENSUS,
   NODES_HISTORY,
   NODES_SEEN,
+  publicSummary,
 } from "../tables/census.ts";
 import { emptiedTableError } from "./parts.ts";
 
@@ -45,6 +46,9 @@ export interface CensusTables {
 
 export const CENSUS_TABLES = [NODES_CENSUS, NODES_SEEN];
 
+/** A condition on `nodes_census`. */
+export const IS_COMPLETE: Condition = () => "complete";
+
 /** A condition on `nodes_census`. Days are in UTC. */
 function lastCompleteRunEachDay(table: string): string {
   return `finished_at IN (
@@ -53,7 +57,8 @@ function lastCompleteRunEachDay(table: string): string {
 
 export async function readRuns(view: View, query: Query): Promise<Run[]> {
   const rows = await view.select(NODES_CENSUS, query);
-  return rows.map((row) => ({ ...row, summary: JSON.parse(row.summary) }));
+  // Runs that earlier releases stored have the whole summary.
+  return rows.map((row) => ({ ...row, summary: publicSummary(JSON.parse(row.summary)) }));
 }
 
 /** The last run. Throws if its roster has been emptied since. */
@@ -71,9 +76,16 @@ export async function readCensus(view: View): Promise<CensusTables | undefined> 
   return run && { run, roster: await view.select(NODES_SEEN) };
 }
 
-/** The last complete run of each day, oldest first. */
-export function readDailyRuns(view: View): Promise<Run[]> {
-  return readRuns(view, { where: [lastCompleteRunEachDay] });
+/** The last complete run of each day, oldest first. Of each summary it has only what a chart needs. */
+export async function readDailyRuns(view: View): Promise<Run[]> {
+  const runs: Run[] = [];
+  for await (const page of view.pages(NODES_CENSUS, { where: [lastCompleteRunEachDay] })) {
+    for (const row of page) {
+      const { settings_id, by_network }: RunSummary = JSON.parse(row.summary);
+      runs.push({ ...row, summary: { settings_id, by_network } });
+    }
+  }
+  return runs;
 }
 
 const CLEARNET = ["ipv4", "ipv6"];

@@ -2,6 +2,9 @@
 import type { RowOf } from "../store/declaration.ts";
 import type { View } from "../store/view.ts";
 import { CHAIN_STATS, RICH_DISTRIBUTION, RICH_LIST } from "../tables/rich.ts";
+import { publishedList } from "../tables/rich_store.ts";
+import { RICH_BLOCK_KEY } from "../tables/stale_blocks.ts";
+import type { TableReader } from "../tables/store.ts";
 import { emptiedTableError } from "./parts.ts";
 
 export type ChainStats = RowOf<typeof CHAIN_STATS>;
@@ -10,6 +13,8 @@ export type BandRow = RowOf<typeof RICH_DISTRIBUTION>;
 
 export interface CoinTables {
   readonly stats: ChainStats;
+  /** Undefined if another program published the list. */
+  readonly blockHash: string | undefined;
   readonly list: readonly RankedRow[];
   readonly distribution: readonly BandRow[];
 }
@@ -25,7 +30,15 @@ export async function readChainStats(view: View): Promise<ChainStats | undefined
   return stats;
 }
 
-export async function readCoins(view: View): Promise<CoinTables | undefined> {
-  const stats = await readChainStats(view);
-  return stats && { stats, list: await view.select(RICH_LIST), distribution: await view.select(RICH_DISTRIBUTION) };
+export async function readCoins(reader: TableReader): Promise<CoinTables | undefined> {
+  const marker = await reader.meta(RICH_BLOCK_KEY);
+  return await reader.read(COIN_TABLES, async (view) => {
+    const stats = await readChainStats(view);
+    return stats && {
+      stats,
+      blockHash: (await publishedList(view, marker))?.hash,
+      list: await view.select(RICH_LIST),
+      distribution: await view.select(RICH_DISTRIBUTION),
+    };
+  });
 }

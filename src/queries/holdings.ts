@@ -27,6 +27,8 @@ export interface Holdings {
   readonly source: HoldingSource;
   readonly height: number;
   readonly time: string | null;
+  /** A reorg has taken its block off the chain. */
+  readonly stale: boolean;
   /** Null for an index without history. */
   readonly supply_sat: bigint | null;
   readonly funded_addresses: bigint;
@@ -65,6 +67,7 @@ export async function readLiveHoldings(published: Published, { offset, limit }: 
       source: "live",
       height,
       time: held ? rows[0]?.lifetime?.at_time ?? null : null,
+      stale: await published.isStale(indexed_hash),
       supply_sat: supply?.hash === indexed_hash ? supply.sat ?? null : null,
       funded_addresses: bands[0]?.addresses_or_more ?? 0n,
       bands,
@@ -79,11 +82,12 @@ async function snapshotTables(published: Published): Promise<CoinTables> {
 }
 
 export async function readSnapshotHoldings(published: Published, { offset, limit }: Slice): Promise<Holdings> {
-  const { stats, list, distribution } = await snapshotTables(published);
+  const { stats, blockHash, list, distribution } = await snapshotTables(published);
   return {
     source: "snapshot",
     height: stats.snapshot_height,
     time: stats.snapshot_time,
+    stale: await published.isStale(blockHash),
     supply_sat: stats.supply_sat,
     funded_addresses: stats.funded_addresses,
     bands: withCumulative(distribution),
@@ -92,12 +96,17 @@ export async function readSnapshotHoldings(published: Published, { offset, limit
   };
 }
 
-/** The one of the later block. Throws if there is neither. */
+/** The one of the latest block that is still on the chain. Of equals, the first. */
+export function newestOf(all: readonly Holdings[]): Holdings | undefined {
+  return all.toSorted((a, b) => Number(a.stale) - Number(b.stale) || b.height - a.height)[0];
+}
+
+/** Throws if there is neither. */
 export async function readNewestHoldings(published: Published, slice: Slice): Promise<Holdings> {
   const live = await ifPublished(readLiveHoldings(published, slice));
   if (live === undefined) return await readSnapshotHoldings(published, slice);
   const snapshot = await ifPublished(readSnapshotHoldings(published, slice));
-  return snapshot !== undefined && snapshot.height > live.height ? snapshot : live;
+  return newestOf([live, snapshot ?? live])!;
 }
 
 interface PageRequest {
@@ -121,6 +130,8 @@ export async function readRanksPage(
 
 /** The snapshot's ranks. Each `lifetime` is of the index's block, which it names. */
 export interface RichListPage extends Pick<CoinTables["stats"], "snapshot_height" | "snapshot_time"> {
+  /** A reorg has taken its block off the chain. */
+  readonly stale: boolean;
   readonly total: number;
   readonly limit: number;
   readonly offset: number;
@@ -134,7 +145,7 @@ export async function readRichListPage(
   published: Published,
   request: PageRequest & { sort?: string },
 ): Promise<RichListPage> {
-  const { result: { stats, list, distribution }, ...position } = await published.pagedCoins.at(
+  const { result: { stats, blockHash, list, distribution }, ...position } = await published.pagedCoins.at(
     request,
     () => snapshotTables(published),
   );
@@ -145,6 +156,7 @@ export async function readRichListPage(
   return {
     snapshot_height: stats.snapshot_height,
     snapshot_time: stats.snapshot_time,
+    stale: await published.isStale(blockHash),
     total: list.length,
     limit,
     offset,

@@ -1,6 +1,9 @@
 /** Paging that holds to one run or block, though a newer one is published meanwhile. */
 import { BitcensusError, UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
+import type { BlockId } from "../node/chain_node.ts";
+import type { View } from "../store/view.ts";
+import { CHAIN_BLOCKS } from "../tables/chain_figures.ts";
 
 const KEPT = 4;
 
@@ -11,6 +14,22 @@ export class CursorExpiredError extends BitcensusError {
   }
 }
 
+export function badCursorError(cursor: string): UsageError {
+  return new UsageError(`cursor must be one that an earlier page gave, not ${quoted(cursor)}`);
+}
+
+/** The end of a cursor over the index: the newest block that the earlier pages drew on. */
+export function anchorOf({ height, hash }: BlockId): string {
+  return `${height}-${hash.slice(-12)}`;
+}
+
+/** Throws if a reorg has replaced the anchor's block, since the next page would then be of another chain. */
+export async function checkAnchor(view: View, anchor: string | undefined): Promise<void> {
+  if (anchor === undefined) return;
+  const [block] = await view.select(CHAIN_BLOCKS, { where: [["height", "=", parseInt(anchor)]] });
+  if (block === undefined || anchorOf(block) !== anchor) throw new CursorExpiredError();
+}
+
 export interface Position {
   /** Names the run or the block. */
   readonly id: string;
@@ -19,7 +38,7 @@ export interface Position {
 
 export function positionOf(cursor: string): Position {
   const [, id, offset] = /^([\da-f]{1,16})-(\d{1,9})$/.exec(cursor) ?? [];
-  if (id === undefined) throw new UsageError(`cursor must be one that an earlier page gave, not ${quoted(cursor)}`);
+  if (id === undefined) throw badCursorError(cursor);
   return { id, offset: Number(offset) };
 }
 
@@ -31,9 +50,11 @@ export function nextCursorOf({ id, offset }: Position, limit: number, total: num
 export class RecentResults<Result> {
   readonly #results = new Map<string, Result>();
   readonly #idOf: (result: Result) => string;
+  readonly #count: number;
 
-  constructor(idOf: (result: Result) => string) {
+  constructor(idOf: (result: Result) => string, count = KEPT) {
     this.#idOf = idOf;
+    this.#count = count;
   }
 
   /** `read` gives the current result, or if it can, the one that has the cursor's id. */
@@ -47,7 +68,7 @@ export class RecentResults<Result> {
     if (wanted !== undefined && wanted.id !== id) throw new CursorExpiredError();
     this.#results.delete(id);
     this.#results.set(id, result);
-    if (this.#results.size > KEPT) this.#results.delete(this.#results.keys().next().value!);
+    if (this.#results.size > this.#count) this.#results.delete(this.#results.keys().next().value!);
     return { id, offset: wanted?.offset ?? offset ?? 0, result };
   }
 }

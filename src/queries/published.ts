@@ -4,6 +4,7 @@ import { TableError } from "../store/shape.ts";
 import { NODES_CENSUS, NODES_HISTORY } from "../tables/census.ts";
 import { type Heartbeat, JOB_HEARTBEATS } from "../tables/common.ts";
 import type { IndexTip } from "../store/block_engine.ts";
+import { readStaleHashes } from "../tables/stale_blocks.ts";
 import type { StoreReader } from "../tables/store.ts";
 import { type AddressTotals, checkedTip, lookUpAddresses } from "./addresses/totals.ts";
 import { CENSUS_TABLES, type CensusTables, readCensus, readDailyRuns, readMissing, type Run } from "./census_tables.ts";
@@ -11,7 +12,7 @@ import type { Ranks } from "./figures.ts";
 import type { PastRoster } from "./nodes/past_roster.ts";
 import { RecentResults } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
-import { COIN_TABLES, type CoinTables, readCoins } from "./coin_tables.ts";
+import { type CoinTables, readCoins } from "./coin_tables.ts";
 import { lacksPlace, locateRoster } from "./roster_places.ts";
 
 /** The cache also expires by age, because an edit by hand does not update a heartbeat. */
@@ -24,11 +25,12 @@ const idOfRun = ({ run }: Roster): string => String(Date.parse(run.finished_at))
 /** A cache of the published results. Each is undefined until its job has run. */
 export class Published {
   readonly reader: StoreReader;
-  readonly pagedRosters: RecentResults<Roster> = new RecentResults(idOfRun);
-  readonly pagedPastRosters: RecentResults<Roster> = new RecentResults(idOfRun);
-  readonly pagedMissing: RecentResults<Roster> = new RecentResults(idOfRun);
-  readonly pagedCoins: RecentResults<CoinTables> = new RecentResults(({ stats }) =>
-    (stats.snapshot_height * 2 ** 32 + Date.parse(stats.snapshot_time) / 1000).toString(16)
+  // Few rosters are kept, since each takes tens of megabytes.
+  readonly pagedRosters: RecentResults<Roster> = new RecentResults(idOfRun, 2);
+  readonly pagedPastRosters: RecentResults<Roster> = new RecentResults(idOfRun, 1);
+  readonly pagedMissing: RecentResults<Roster> = new RecentResults(idOfRun, 2);
+  readonly pagedCoins: RecentResults<CoinTables> = new RecentResults(({ stats, blockHash }) =>
+    blockHash?.slice(-12) ?? (stats.snapshot_height * 2 ** 32 + Date.parse(stats.snapshot_time) / 1000).toString(16)
   );
   readonly pagedRanks: RecentResults<Ranks> = new RecentResults(({ indexed_hash }) => indexed_hash.slice(-12));
   readonly #cache = new VersionedCache<unknown>({ ageMs: CACHE_AGE_MS_MAX });
@@ -52,6 +54,7 @@ export class Published {
     return JSON.stringify([
       heartbeats?.map((row) => row.last_success),
       tip?.hash,
+      tip?.buildId,
       tip?.audit,
       failures.publicReasons(),
     ]);
@@ -78,7 +81,12 @@ export class Published {
   }
 
   coins(): Promise<CoinTables | undefined> {
-    return this.#cached("coins", ["rich-list"], () => this.reader.tables.read(COIN_TABLES, readCoins));
+    return this.#cached("coins", ["rich-list"], () => readCoins(this.reader.tables));
+  }
+
+  /** Whether a job has found that a reorg took the block off the chain. */
+  async isStale(blockHash: string | undefined): Promise<boolean> {
+    return blockHash !== undefined && (await readStaleHashes(this.reader.tables)).has(blockHash);
   }
 
   /** The lifetime totals are as of the index's `tip`, which need not be the list's block. */

@@ -1,18 +1,25 @@
 /** A figure over time, from the index's daily tables, the rich list's runs or the census's days. */
 import { UsageError } from "../base/errors.ts";
 import type { Row, Table, Value } from "../store/declaration.ts";
-import { BLOCK_HEAD } from "../store/own_tables.ts";
 import type { Condition } from "../store/query.ts";
 import type { View } from "../store/view.ts";
 import { NODES_DAY_GROUPS, NODES_DAYS } from "../tables/census_past.ts";
-import { AGE_FLOORS, CHAIN_DAYS } from "../tables/chain_figures.ts";
+import { AGE_FLOORS, CHAIN_BLOCKS, CHAIN_DAYS } from "../tables/chain_figures.ts";
+import { type IndexReader, tipOf } from "../tables/index_store.ts";
+import { readStaleHashes } from "../tables/stale_blocks.ts";
 import type { TableReader } from "../tables/store.ts";
 import { BAND_FLOORS } from "../tally/balances.ts";
 import { type IndexedBlock, readFigures } from "./figures.ts";
 import { readTrend, type TrendRequest } from "./nodes/trends.ts";
+import { anchorOf, badCursorError, checkAnchor } from "./paging.ts";
 import { emptiedTableError, NotPublishedError } from "./parts.ts";
 import { periodFrom, periodOf, type Step } from "./periods.ts";
 import { DISTINCT, FLOWS, type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
+
+/** The first date of the page, and for a series of the index its anchor. */
+const CURSOR = /^(\d{4}-\d\d-\d\d)(?:-(\d{1,9}-[\da-f]{12}))?$/;
+/** There are no more script types than either of these. */
+const PARTS_PER_STEP = Math.max(AGE_FLOORS.length, BAND_FLOORS.length);
 
 export interface SeriesRequest extends TrendRequest {
   readonly name: string;
@@ -22,13 +29,17 @@ export interface SeriesRequest extends TrendRequest {
   readonly step: Step;
   /** The most steps to give. */
   readonly limit?: number;
+  /** Ends the page after the step that brings it to about this many items. */
+  readonly pageItems?: number;
+  /** An earlier page's `next_from`. */
+  readonly cursor?: string;
 }
 
 /** docs/series.md explains the items' keys. A series of snapshots has no indexed block. */
 export interface Series extends SeriesName, Partial<IndexedBlock> {
   readonly step: Step;
   readonly items: readonly Row[];
-  /** Where to go on from, if `limit` cut it short. */
+  /** Where to go on from, if the page is not the last. */
   readonly next_from: string | null;
 }
 
@@ -115,28 +126,38 @@ function checkWhole(days: readonly Row[], height: number): void {
   if (!linked || (days.at(-1)?.last_height ?? 0) !== height) throw emptiedTableError(CHAIN_DAYS.name, "index --full");
 }
 
+async function anchorAt(view: View, height: number): Promise<string> {
+  const [block] = await view.select(CHAIN_BLOCKS, { where: [["height", "=", height]] });
+  if (block === undefined) throw emptiedTableError(CHAIN_BLOCKS.name, "index --full");
+  return anchorOf(block);
+}
+
 export async function readSeries(
   reader: TableReader,
-  { name, from, to, step, limit = Infinity, by, where }: SeriesRequest,
+  { name, from, to, step, limit = Infinity, pageItems = Infinity, cursor, by, where }: SeriesRequest,
 ): Promise<Series> {
   const source = seriesNamed(name), { definition, totals, parts, columns } = source;
-  const { first, last } = periodFrom(from, to);
+  const [, resumeAt, anchor] = CURSOR.exec(cursor ?? "") ?? [];
+  if (cursor !== undefined && resumeAt === undefined) throw badCursorError(cursor);
+  const { first, last } = periodFrom(resumeAt ?? from, to);
   if (totals === NODES_DAYS) {
     const read = (view: View): ReturnType<typeof readTrend> =>
-      readTrend(view, { by, where }, { first, last, step, limit });
+      readTrend(view, { by, where }, { first, last, step, limit, pageItems });
     return { name, definition, step, ...await reader.read([NODES_DAYS, NODES_DAY_GROUPS], read) };
   }
   if ((by ?? where) !== undefined) throw new UsageError(`by and where go only with ${NODES_DAYS.name}`);
+  const stale = totals === CHAIN_DAYS ? undefined : await readStaleHashes(reader);
+  const count = Math.min(limit, Math.ceil(pageItems / (parts ? PARTS_PER_STEP : 1)));
   const work = async (view: View, block?: IndexedBlock): Promise<Series> => {
-    const always = block ? ["day", "first_height", "last_height"] : ["day", "height"];
-    const all = await view.select(totals, {
+    const always = block ? ["day", "first_height", "last_height"] : ["day", "height", "block_hash"];
+    const all = (await view.select(totals, {
       columns: [...always, ...parts ? ["supply_sat", "coins", "funded_addresses"] : columns],
-    });
+    })).filter(({ block_hash }) => !stale?.has(block_hash as string));
     if (block !== undefined) checkWhole(all, block.indexed_height);
     else if (all.length === 0) throw new NotPublishedError("kept rich list", "rich-list");
     const within = all.filter(({ day }) => day! >= first && day! <= last);
     const steps = [...Map.groupBy(within, ({ day }) => periodOf(day as string, step).first)];
-    const groups = steps.slice(0, limit).map(([period, rows]): Group => {
+    const groups = steps.slice(0, count).map(([period, rows]): Group => {
       const [end, lastRow] = [periodOf(period, step).last, rows.at(-1)!];
       const complete = first <= period && end <= last && end < all.at(-1)!.day!;
       return {
@@ -146,24 +167,30 @@ export async function readSeries(
           : { period, day: lastRow.day!, height: lastRow.height! },
       };
     });
+    let next = steps[count]?.[0] ?? null;
+    if (block !== undefined) {
+      await checkAnchor(view, anchor);
+      if (next !== null) next += `-${await anchorAt(view, groups.at(-1)!.head.height as number)}`;
+    }
     return {
       name,
       definition,
       step,
       ...block,
       items: await itemsOf(view, source, groups, step),
-      next_from: steps[limit]?.[0] ?? null,
+      next_from: next,
     };
   };
   const tables = parts ? [totals, parts] : [totals];
-  return await (totals === CHAIN_DAYS ? readFigures(reader, tables, work) : reader.read(tables, work));
+  if (totals !== CHAIN_DAYS) return await reader.read(tables, work);
+  const isPaged = count < Infinity || cursor !== undefined;
+  return await readFigures(reader, isPaged ? [...tables, CHAIN_BLOCKS] : tables, work);
 }
 
-/** For one of the index's series, the hash of the indexed block, which decides all of its figures. */
-export async function seriesVersion(reader: TableReader, name: string): Promise<string | undefined> {
-  if (seriesNamed(name).totals !== CHAIN_DAYS) return undefined;
-  const [head] = await reader.read([BLOCK_HEAD], (view) => view.select(BLOCK_HEAD, { columns: ["indexed_hash"] }));
-  return head?.indexed_hash ?? undefined;
+/** For one of the index's series, the build and the block, which decide all of its figures. */
+export async function seriesVersion(index: IndexReader, name: string): Promise<string | undefined> {
+  const tip = seriesNamed(name).totals === CHAIN_DAYS ? await tipOf(index) : undefined;
+  return tip && `${tip.buildId} ${tip.hash}`;
 }
 
 /** The first and the last day of a series that lie between `from` and `to`. None if it has no rows there. */

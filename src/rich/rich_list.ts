@@ -8,6 +8,7 @@ import { ADDRESS_TYPES } from "../bitcoin/script_type.ts";
 import { ageHeightsAt } from "../node/coin_ages.ts";
 import { rawBlocksBytes } from "../node/config/blocks_folder.ts";
 import type { ChainNode } from "../node/chain_node.ts";
+import { findStale } from "../node/fork.ts";
 import {
   baseBlockOf,
   checkSnapshotTotals,
@@ -28,6 +29,7 @@ import type { RichState } from "./rich_state.ts";
 import { dumpedSnapshot, openCheckedSnapshot, type Source } from "./source.ts";
 
 const LEADERS = 10;
+const NOT_KEPT = "This run's figures are not kept in the rich_run tables";
 
 export interface RichJob {
   readonly network: Network;
@@ -120,15 +122,17 @@ async function datedRows(holders: readonly Holder[], node: ChainNode | undefined
   }));
 }
 
-/** The size of the block files. Null for a pruned node, whose files hold only part of the chain. */
+/** The size of the block files. Null if they hold only part of the chain: the node prunes, or began from a snapshot. */
 async function measureBlocks(node: ChainNode | undefined, folder: string | undefined): Promise<number | null> {
-  return node === undefined || folder === undefined || (await node.info())?.pruned ? null : rawBlocksBytes(folder);
+  if (node === undefined || folder === undefined) return null;
+  return (await node.info())?.pruned || await node.lacksOldBlocks() ? null : rawBlocksBytes(folder);
 }
 
 export async function runRichList(job: RichJob, settings: RichSettings): Promise<RichSummary> {
   const { utxo, store, state, clock, network } = job;
   const startedMs = clock.monotonicMs();
   const published = store && await waitForStore(job, SHORT_STORE_WAIT_MS, () => store.published());
+  if (store?.runsRefusal !== undefined) job.reporter.note(`${NOT_KEPT}. ${store.runsRefusal}`);
   const checkContext = { ...job, published, dryRun: store === undefined };
   using source = settings.snapshot === undefined
     ? await dumpedSnapshot({ ...job, ...utxo! }, settings, checkContext)
@@ -174,11 +178,11 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
       },
       time: new Date(clock.wallMs()).toISOString(),
     };
-    const notes = await waitForStore(job, SHORT_STORE_WAIT_MS, () => store.publish(result));
-    if (day === undefined) {
-      notes.push("This run's figures are not kept in the rich_run tables: its block's day is unknown");
-    }
-    for (const note of notes) job.reporter.note(note);
+    await waitForStore(job, SHORT_STORE_WAIT_MS, async () => {
+      await store.recordStale((blocks) => findStale(utxo!.node, blocks));
+      await store.publish(result);
+    });
+    if (day === undefined) job.reporter.note(`${NOT_KEPT}: its block's day is unknown`);
   }
   release();
   return {

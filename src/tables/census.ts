@@ -125,3 +125,18 @@ export type NetworkRow = RowOf<typeof NODES_NETWORKS>;
 export type StoredRun = RowOf<typeof NODES_CENSUS>;
 /** A run as it is written, before its summary has become text. */
 export type CensusRow = Omit<StoredRun, "summary" | "has_spans"> & { readonly summary: object };
+
+/**
+ * A run's summary as the store keeps it. Anyone may see that, so it lacks the store's name and the bootstraps' errors,
+ * which name hosts, users and files.
+ */
+export function publicSummary(
+  summary: { published_to?: unknown; bootstrap?: Readonly<Record<string, object>> },
+): object {
+  const { published_to: _store, bootstrap, ...rest } = summary;
+  const counts = Object.entries(bootstrap ?? {}).map(([name, report]) => {
+    const { errors, ...figures }: { errors?: readonly string[] } = report;
+    return [name, { ...errors && { failed: errors.length > 0 }, ...figures }];
+  });
+  return { ...rest, ...bootstrap && { bootstrap: Object.fromEntries(counts) } };
+}

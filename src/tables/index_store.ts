@@ -18,6 +18,7 @@ import { ADDRESS_CHANGES } from "./address_changes.ts";
 import { ADDRESS_STATS, type AddressRow } from "./address_index.ts";
 import { FIGURE_TABLES } from "./chain_figures.ts";
 import { JOB_HEARTBEATS } from "./common.ts";
+import { recordStaleBlocks, type StaleTest } from "./stale_blocks.ts";
 
 /** How many blocks `address_index_meta` lists. */
 export const RECENT_BLOCKS = 20;
@@ -73,6 +74,7 @@ export interface IndexReader {
 
 export interface IndexStore extends IndexReader, Omit<BlockEngine, "read"> {
   recordSighting(sighting: NodeSighting): Promise<void>;
+  recordStale(test: StaleTest): Promise<void>;
   beat(time: string, detail: string): Promise<void>;
 }
 
@@ -138,6 +140,7 @@ export async function openIndexStore(
     ...indexReader(blocks),
     recordSighting: (sighting) =>
       engine.write(undefined, (each) => writeMeta(each, NODE_SIGHTING_KEY, JSON.stringify(sighting))),
+    recordStale: (test) => recordStaleBlocks(engine, test),
     beat: (time, detail) =>
       engine.write(
         undefined,

@@ -16,9 +16,9 @@ import {
   RICH_RUNS,
   RICH_TABLES,
 } from "./rich.ts";
+import { recordStaleBlocks, RICH_BLOCK_KEY, type StaleTest } from "./stale_blocks.ts";
 
 const JOB = "rich-list";
-export const RICH_BLOCK_KEY = "rich-list.block";
 
 /** A rank as the summary gives it. No balance passes 21 million coins, so a number holds it exactly. */
 export interface RichRow {
@@ -54,9 +54,12 @@ export interface RichResult {
 
 export interface RichStore {
   readonly description: string;
+  /** Why the `rich_run` tables cannot be written, if so. The list is published without them. */
+  readonly runsRefusal: string | undefined;
   published(): Promise<PublishedList | undefined>;
-  /** Replaces all three tables, or none. Resolves to anything that the operator should be told. */
-  publish(result: RichResult): Promise<string[]>;
+  recordStale(test: StaleTest): Promise<void>;
+  /** Replaces all three tables, or none. */
+  publish(result: RichResult): Promise<void>;
 }
 
 /** `marker` is the entry in `bitcensus_meta`. The predecessor publishes without it, and leaves ours behind. */
@@ -111,16 +114,13 @@ async function publish(
 
 export async function openRichStore(engine: Engine): Promise<RichStore> {
   await engine.prepare([JOB_HEARTBEATS, ...RICH_TABLES]);
+  const refusal = await engine.prepare(RICH_RUN_TABLES).catch((error) => refusalOf(error, "rich.sql"));
   return {
     description: engine.description,
+    runsRefusal: refusal ?? undefined,
+    recordStale: (test) => recordStaleBlocks(engine, test),
     published: async () => publishedList(engine.latest, await readMeta(engine.latest, RICH_BLOCK_KEY)),
-    async publish(result) {
-      const refusal = await engine.prepare(RICH_RUN_TABLES).catch((error) => refusalOf(error, "rich.sql"));
-      await engine.write(
-        JOB,
-        (writer) => publish(writer, refusal === undefined ? result : { ...result, run: undefined }),
-      );
-      return refusal === undefined ? [] : [`This run's figures are not kept in the rich_run tables. ${refusal}`];
-    },
+    publish: (result) =>
+      engine.write(JOB, (writer) => publish(writer, refusal === undefined ? result : { ...result, run: undefined })),
   };
 }

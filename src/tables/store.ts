@@ -18,7 +18,8 @@ import {
 } from "./index_store.ts";
 import { type IpStore, openIpStore } from "./ipinfo_store.ts";
 import { CHAIN_STATS } from "./rich.ts";
-import { openRichStore, publishedList, RICH_BLOCK_KEY, type RichStore } from "./rich_store.ts";
+import { openRichStore, publishedList, type RichStore } from "./rich_store.ts";
+import { RICH_BLOCK_KEY } from "./stale_blocks.ts";
 
 const SIMULATED_KEY = "simulated";
 
@@ -31,7 +32,7 @@ export interface Store extends AsyncDisposable {
   ipinfo(table: string): Promise<IpStore>;
 }
 
-export type TableReader = Pick<Engine, "read">;
+export type TableReader = Pick<Engine, "read" | "meta">;
 
 /** The same tables for a user who may only read. It creates nothing. */
 export interface StoreReader extends AsyncDisposable {

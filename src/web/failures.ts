@@ -1,5 +1,6 @@
 /** What a client is told when its request fails. */
 import { BitcensusError, messageOf, UsageError } from "../base/errors.ts";
+import { BusyError } from "../base/queue.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { withoutKeys } from "../bitcoin/pasted.ts";
 import { NodeNeededError } from "../queries/addresses/transactions.ts";
@@ -7,12 +8,7 @@ import { NotRecordedError } from "../queries/nodes/past_roster.ts";
 import { CursorExpiredError } from "../queries/paging.ts";
 import { NotPublishedError } from "../queries/parts.ts";
 import { TableError } from "../store/shape.ts";
-
-export class BusyError extends BitcensusError {
-  constructor() {
-    super("The server is busy with other large requests. Try again");
-  }
-}
+import { SlowUploadError } from "./transfers.ts";
 
 export interface Failure {
   readonly status: number;
@@ -26,6 +22,7 @@ const IN_LOG = "The server's log has the cause";
 export const isTimeout = (error: unknown): boolean => error instanceof DOMException && error.name === "TimeoutError";
 
 export function failureOf(error: unknown, reporter: Pick<Reporter, "note">): Failure {
+  if (error instanceof SlowUploadError) return { status: 408, message: error.message };
   if (error instanceof UsageError) return { status: 400, message: withoutKeys(error.message) };
   if (error instanceof NotRecordedError) return { status: 404, message: error.message };
   if (error instanceof CursorExpiredError) return { status: 410, message: error.message };

@@ -4,23 +4,21 @@ import { NEVER, withTimeout } from "../base/abort.ts";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
 import { VersionedCache } from "../base/versioned_cache.ts";
-import { isWallet } from "../bitcoin/pasted.ts";
+import { isSecret, isWallet, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
 import { PartFailures } from "../queries/parts.ts";
 import { type Compressed, compressed, respondCompressed } from "./compressed.ts";
 import { type Failure, failureOf } from "./failures.ts";
-import { PageTurns } from "./page_turns.ts";
 import { documentOf } from "./pages/layout.tsx";
 import type { Drawn, Page } from "./pages/page.ts";
+import { ROSTER_PAGE } from "./pages/roster.tsx";
 import { drawWallet } from "./pages/wallet.tsx";
 import { valuesOf } from "./parameters.ts";
-import { limitedBody } from "./request_body.ts";
 import { headersOf, HTML, respond } from "./responses.ts";
-import { destinationOf } from "./search.ts";
-import type { Services } from "./services.ts";
+import { destinationOf, matchesSomeNode } from "./search.ts";
+import { type Services, TIMEOUT_MS } from "./services.ts";
 import { Link } from "./widgets/text.tsx";
-import { dataUrlOf, type Query, queryText, type StoreNaming, type Visit } from "./widgets/visit.ts";
+import { dataUrlOf, type Query, queryText, ROSTER_PATH, type StoreNaming, type Visit } from "./widgets/visit.ts";
 
-const TIMEOUT_MS = 20_000;
 /** They also expire by age, since they say what is stale. */
 const KEPT = { count: 64, ageMs: 30_000 };
 const HEADINGS: Readonly<Record<number, string>> = {
@@ -35,8 +33,7 @@ export interface PageServerSettings {
   readonly title: string;
   /** Empty, or such as `/census`. */
   readonly pathPrefix: string;
-  /** `own` is for the operator, and may name hosts, users and folders. It is absent unless the server listens on loopback. */
-  readonly store: { readonly own?: StoreNaming; readonly public: StoreNaming };
+  readonly store: StoreNaming;
 }
 
 interface Finished {
@@ -44,20 +41,24 @@ interface Finished {
   readonly downloads: ReadonlyMap<string, () => string>;
 }
 
-type KeptPage = Compressed & Pick<Finished, "downloads">;
-
-function isDirect({ req }: Context): boolean {
-  const isProxied = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip", "via"].some((
-    name,
-  ) => req.header(name));
-  return !isProxied && /^(localhost|127\.[\d.]+|\[::1\])(:\d+)?$/.test(req.header("host") ?? "");
+/** Forms send their empty fields, and other sites add parameters to links. */
+function parametersFor(page: Page, all: URLSearchParams): (readonly [name: string, value: string])[] {
+  return [...all].map(([name, value]) => [name, value.trim()] as const)
+    .filter(([name, value]) => Object.hasOwn(page.query, name) && value !== "");
 }
 
+function onlyValue(all: URLSearchParams, name: string): string | undefined {
+  const [value, other] = all.getAll(name);
+  if (other !== undefined) throw new UsageError(`${name} is given twice`);
+  return value;
+}
+
+const unkept = ({ html }: Finished): Response => respond(html, HTML, 200, { "cache-control": "no-store" });
+
 export class PageServer {
-  readonly turns: PageTurns = new PageTurns();
   readonly #services: Services;
   readonly #settings: PageServerSettings;
-  readonly #kept = new VersionedCache<KeptPage>(KEPT);
+  readonly #kept = new VersionedCache<Compressed>(KEPT);
   /** As last read. An error page must not wait for the store. */
   #isSimulated = false;
 
@@ -66,52 +67,65 @@ export class PageServer {
     this.#settings = settings;
   }
 
-  show(page: Page, context: Context, subject: string): Promise<Response> {
-    const { searchParams } = new URL(context.req.url), download = searchParams.get("download");
-    // Forms send their empty fields, and other sites add parameters to links.
-    const given = [...searchParams].map(([name, value]) => [name, value.trim()] as const).filter(([name, value]) =>
-      Object.hasOwn(page.query, name) && value !== ""
-    );
-    return this.#guarded(context, async () => {
+  show(page: Page, { req }: Context, subject: string): Promise<Response> {
+    const { searchParams } = new URL(req.url), given = parametersFor(page, searchParams);
+    return this.#guarded(async () => {
       const asked = { query: valuesOf(page.query, given), subject, services: this.#services };
-      const place = { path: context.req.path, query: Object.fromEntries(given) };
-      const finish = async (): Promise<KeptPage> => {
-        const { html, downloads } = await this.#draw(context, place, (visit) => page.draw(visit, asked));
-        return { ...compressed(html), downloads };
+      const [place, download] = [
+        { path: req.path, query: Object.fromEntries(given) },
+        onlyValue(searchParams, "download"),
+      ];
+      // Only the bytes are kept. A download's function would hold on to all that the page was drawn from.
+      const finish = async (): Promise<Compressed> => {
+        const { html, downloads } = await this.#draw(place, (visit) => page.draw(visit, asked));
+        if (download === undefined) return compressed(html);
+        if (downloads.has(download)) return compressed(downloads.get(download)!());
+        throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
       };
-      const key = JSON.stringify([place, this.#storeFor(context)]);
-      const kept = await this.turns.run(async () =>
-        this.#kept.get(key, await this.#services.published.version(), finish)
+      const kept = await this.#kept.get(
+        JSON.stringify([place, download]),
+        await this.#services.published.version(),
+        finish,
       );
-      if (download === null) return respondCompressed(context.req.raw, kept, HTML);
-      const csv = kept.downloads.get(download);
-      if (csv === undefined) throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
-      return respond(csv(), "text/csv; charset=utf-8", 200, {
-        "content-disposition": `attachment; filename="${download}.csv"`,
-      });
+      if (download === undefined) return respondCompressed(req.raw, kept, HTML);
+      const response = respondCompressed(req.raw, kept, "text/csv; charset=utf-8");
+      response.headers.set("content-disposition", `attachment; filename="${download}.csv"`);
+      return response;
     });
   }
 
   search(context: Context): Promise<Response> {
     const { req } = context, { network, published } = this.#services;
-    return this.#guarded(context, async () => {
-      const text =
-        (req.method === "POST" ? new URLSearchParams(await limitedBody(req.raw)).get("q") : req.query("q")) ?? "";
+    return this.#guarded(async () => {
+      const all = req.method === "POST" ? new URLSearchParams(await req.text()) : new URL(req.url).searchParams;
+      const text = onlyValue(all, "q") ?? "";
       if (req.method !== "POST" && isWallet(text)) {
         throw new UsageError("A wallet's key or descriptor does not belong in a URL. Paste it in the search box");
       }
       const destination = await destinationOf(text, network, published);
-      if ("path" in destination) return context.redirect(this.#href(destination.path, destination.query), 303);
-      const { html } = await this.#draw(
-        context,
-        undefined,
-        (visit) => drawWallet(visit, this.#services, destination.wallet),
-      );
-      return respond(html, HTML, 200, { "cache-control": "no-store" });
-    });
+      if ("path" in destination) return context.redirect(this.#href(destination.path), 303);
+      if ("search" in destination) return await this.#findNodes(context, new URLSearchParams(destination));
+      return unkept(await this.#draw(undefined, (visit) => drawWallet(visit, this.#services, destination.wallet)));
+    }, TIMEOUT_MS.heavy);
   }
 
-  failure(context: Context, failure: Failure): Response {
+  /** Takes the form of the list of nodes. */
+  filterNodes(context: Context): Promise<Response> {
+    return this.#guarded(async () => await this.#findNodes(context, new URLSearchParams(await context.req.text())));
+  }
+
+  /** Words that match no node may be a secret that was pasted by mistake, so they enter no URL, link or field. */
+  async #findNodes(context: Context, all: URLSearchParams): Promise<Response> {
+    const given = parametersFor(ROSTER_PAGE, all), { search, ...others } = Object.fromEntries(given);
+    if (isSecret(search ?? "")) throw new UsageError(SECRET_REFUSAL);
+    const asked = { query: valuesOf(ROSTER_PAGE.query, given), subject: "", services: this.#services };
+    if (search === undefined || await matchesSomeNode(this.#services.published, { search, at: others.at })) {
+      return context.redirect(this.#href(ROSTER_PATH, Object.fromEntries(given)), 303);
+    }
+    return unkept(await this.#draw({ path: ROSTER_PATH, query: others }, (visit) => ROSTER_PAGE.draw(visit, asked)));
+  }
+
+  failure(failure: Failure): Response {
     const { status, message } = failure;
     const body = (
       <>
@@ -122,16 +136,16 @@ export class PageServer {
       </>
     );
     return respond(
-      documentOf(this.#visitOf(context), { title: HEADINGS[status] ?? "Error", body }),
+      documentOf(this.#blankVisit(), { title: HEADINGS[status] ?? "Error", body }),
       HTML,
       status,
       headersOf(failure),
     );
   }
 
-  #guarded(context: Context, work: () => Promise<Response>): Promise<Response> {
-    return withTimeout(TIMEOUT_MS, NEVER, work).catch((error) =>
-      this.failure(context, failureOf(error, this.#services.reporter))
+  #guarded(work: () => Promise<Response>, timeoutMs: number = TIMEOUT_MS.store): Promise<Response> {
+    return withTimeout(timeoutMs, NEVER, work).catch((error) =>
+      this.failure(failureOf(error, this.#services.reporter))
     );
   }
 
@@ -139,18 +153,13 @@ export class PageServer {
     return this.#settings.pathPrefix + path + queryText(query);
   }
 
-  #storeFor(context: Context): StoreNaming {
-    const { store, pathPrefix } = this.#settings;
-    return (pathPrefix === "" && isDirect(context) ? store.own : undefined) ?? store.public;
-  }
-
-  #visitOf(context: Context): Visit {
+  #blankVisit(): Visit {
     const { published, network } = this.#services;
     return {
       published,
       network,
       title: this.#settings.title,
-      store: this.#storeFor(context),
+      store: this.#settings.store,
       isSimulated: this.#isSimulated,
       isFile: false,
       failures: new PartFailures(),
@@ -163,7 +172,6 @@ export class PageServer {
 
   /** A page that has no `place` carries its downloads within it. */
   async #draw(
-    context: Context,
     place: Pick<Visit, "path" | "query"> | undefined,
     draw: (visit: Visit) => Drawn | Promise<Drawn>,
   ): Promise<Finished> {
@@ -173,7 +181,7 @@ export class PageServer {
       downloads.set(id, csv);
       return this.#href(place!.path, { ...place!.query, download: id });
     };
-    const visit = { ...this.#visitOf(context), ...place && { ...place, download } }, drawn = await draw(visit);
+    const visit = { ...this.#blankVisit(), ...place && { ...place, download } }, drawn = await draw(visit);
     visit.failures.throwIfAllFailed();
     return { html: documentOf(visit, drawn), downloads };
   }

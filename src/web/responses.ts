@@ -33,3 +33,7 @@ export function jsonError(failure: Failure, more: Record<string, string> = {}): 
   const body = { error: message, detail: status === 404 ? message : undefined };
   return respond(JSON.stringify(body), "application/json", status, { ...headersOf(failure), ...more });
 }
+
+export function onlyReads(): Response {
+  return jsonError({ status: 405, message: "This server only reads: use GET" }, { allow: "GET, HEAD" });
+}

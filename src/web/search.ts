@@ -4,12 +4,16 @@ import { parseAddress } from "../bitcoin/address.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { compact, isSecret, isWallet, looksLikeAddress, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { ifPublished } from "../queries/holdings.ts";
 import { parseNodeAddress } from "../queries/nodes/node.ts";
+import { findNodes, type RosterRequest, STATUSES } from "../queries/nodes/roster.ts";
 import type { Published } from "../queries/published.ts";
-import { addressPath, nodePath, type Query, ROSTER_PATH } from "./widgets/visit.ts";
+import { addressPath, nodePath } from "./widgets/visit.ts";
 
-/** A page, or the sources of a wallet, which has no page of its own. */
-export type Destination = { readonly path: string; readonly query?: Query } | { readonly wallet: readonly string[] };
+/** A page, words to find among the nodes, or the sources of a wallet, which has no page of its own. */
+export type Destination = { readonly path: string } | { readonly search: string } | {
+  readonly wallet: readonly string[];
+};
 
 function unlessRefused<T>(parse: () => T): T | undefined {
   try {
@@ -31,13 +35,22 @@ export async function destinationOf(text: string, network: Network, published: P
     unlessRefused(() => parseNodeAddress(`${text}.onion`, network));
   if (node === undefined) {
     if (looksLikeAddress(text)) return { path: addressPath(parseAddress(text, network).text) };
-    return { path: ROSTER_PATH, query: { search: words.join(" ") || undefined } };
+    return { search: words.join(" ") };
   }
   // Without a port, it is whichever node has that host.
   const lacksPort = node.port === network.port && !compact(text).endsWith(String(node.port));
   const hosted = lacksPort ? (await published.census())?.roster.filter(({ host }) => host === node.host) ?? [] : [];
-  if (hosted.length > 1) {
-    return { path: ROSTER_PATH, query: { search: formatEndpoint({ ...node, port: 0 }).slice(0, -1) } };
-  }
+  if (hosted.length > 1) return { search: formatEndpoint({ ...node, port: 0 }).slice(0, -1) };
   return { path: nodePath(formatEndpoint(hosted[0] ?? node)) };
+}
+
+/** Whether the words find a node that is up, or, unless they ask about the past, one that missed the last run. */
+export async function matchesSomeNode(
+  published: Published,
+  request: Pick<RosterRequest, "search" | "at">,
+): Promise<boolean> {
+  for (const status of request.at === undefined ? STATUSES : [undefined]) {
+    if ((await ifPublished(findNodes(published, { ...request, status, limit: 0 })))?.total) return true;
+  }
+  return false;
 }

@@ -64,7 +64,7 @@ async function requestTargets(url: string, length: number, rounds: number): Prom
     ["at a date, busy", 3, () => requestMs(url, `${busy}?at=${date()}`)],
     ["a history of ten", 3, () => requestMs(url, `${ordinary()}/history`)],
     ["the newest 100 changes, busy", 3, () => requestMs(url, `${busy}/history`)],
-    ["any 100 changes, busy", 3, () => requestMs(url, `${busy}/history?cursor=${height()}`)],
+    ["any 100 changes, busy", 3, () => requestMs(url, `${busy}/history?height=${height()}`)],
     ["1,000 addresses", 100, () => requestMs(url, "v1/addresses", { addresses })],
     ["1,000 addresses at a height", 100, () => requestMs(url, "v1/addresses", { addresses, at: height() })],
   ];

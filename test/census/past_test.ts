@@ -81,8 +81,10 @@ testEachStore("past rosters, timelines and trends, from every way of asking", as
 
   const snapshots = (await site.get("/api/v1/snapshots/?limit=3&page=2")).json;
   const seconds = (time) => Date.parse(`${time}Z`) / 1000;
-  assert.deepEqual([snapshots.count, snapshots.next], [8, `${site.url}api/v1/snapshots/?limit=3&page=3`]);
-  assert.deepEqual(snapshots.results[2], {
+  // The run at 04:00 did not test b, so it is no snapshot.
+  assert.equal((await site.get(`/api/v1/snapshots/${seconds("2026-03-01T04:00")}/`)).status, 404);
+  assert.deepEqual([snapshots.count, snapshots.next], [7, `${site.url}api/v1/snapshots/?limit=3&page=3`]);
+  assert.deepEqual(snapshots.results[1], {
     url: `${site.url}api/v1/snapshots/${seconds("2026-03-01T02:00")}/`,
     timestamp: seconds("2026-03-01T02:00"),
     total_nodes: 1,

@@ -7,7 +7,7 @@ import { message } from "../../src/bitcoin/p2p/frames.ts";
 import { CRAWL_STATE } from "../../src/census/crawl_state.ts";
 import { greeting, servePeer } from "../../src/sim/peer.ts";
 import { peekState } from "../../src/state/job_state.ts";
-import { cli, start } from "../support/cli.ts";
+import { cli, replacing, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
 import { at, drain, LOCAL, LOCAL_FLAGS, Peers, seedFlags, send } from "../support/peers.ts";
 import { emptyStore, postgresRelay, testEachStore } from "../support/stores.ts";
@@ -228,7 +228,7 @@ fullTest("a finished census outlives a store outage and is published by the next
     await send(connection, ...greeting({}), message("pong"));
     await drain(connection);
   });
-  const args = ["crawl", ...LOCAL_FLAGS, ...store.flags, "--db", relay.db, ...seedFlags(seed)];
+  const args = ["crawl", ...LOCAL_FLAGS, ...replacing(store.flags, "--db", relay.db), ...seedFlags(seed)];
   const failed = await cli(args);
   assert.equal(failed.code, 1);
   assert.match(failed.stderr, /The census is saved, and the next run publishes it/);

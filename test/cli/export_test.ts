@@ -34,10 +34,9 @@ testEachStore("export gives exact rows in each format, with no formula, and a se
   const lines = (await exported("nodes_seen", "--format", "jsonl")).stdout.trim().split("\n");
   assert.deepEqual(lines.map((line) => JSON.parse(line).user_agent), agents);
   assert.match(lines[1], /"services":-9223372036854775800,/);
-  assert.deepEqual(
-    (await exported("nodes_census", "--format", "json")).json[0].summary,
-    JSON.parse(JSON.stringify(summary)),
-  );
+  const { bootstrap, ...stored } = (await exported("nodes_census", "--format", "json")).json[0].summary;
+  assert.deepEqual(stored, JSON.parse(JSON.stringify({ ...summary, bootstrap: undefined, published_to: undefined })));
+  assert.deepEqual(bootstrap.seeds, { addresses: 3, accepted: 3, failed: false });
 
   const [head, first, second] = (await exported("seeds")).stdout.split("\n").map((line) => line.split(/ +/));
   const seenAt = String(Math.floor(Date.parse(rows[0].seen_at) / 1000));

@@ -6,7 +6,7 @@ import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { amountsOf, assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
-import { cli, start } from "../support/cli.ts";
+import { cli, replacing, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
 import { emptyStore, ENGINES, fullTestEachStore, postgresRelay, testEachStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
@@ -94,7 +94,7 @@ fullTestEachStore("a reorg in the middle of a run, and two writers at once, corr
   };
   const runs = await Promise.all(
     ["a", "b"].map((name) =>
-      cli(["index", "--incremental", ...jobFlags(store, node), "--data-dir", store.folder.at(name)])
+      cli(["index", "--incremental", ...replacing(jobFlags(store, node), "--data-dir", store.folder.at(name))])
     ),
   );
   for (const { code, stderr } of runs) {
@@ -132,7 +132,7 @@ fullTest("--follow applies blocks as they come, rides out a store outage, and ex
   await using relay = postgresRelay(store.db);
   await using node = recordedNode();
   await runIndex(store, node, FULL);
-  await using follower = start(["index", "--follow", ...jobFlags(store, node), "--db", relay.db]);
+  await using follower = start(["index", "--follow", ...replacing(jobFlags(store, node), "--db", relay.db)]);
   const reaching = (tip) =>
     until(async () => (await store.sql("SELECT * FROM address_index_meta"))[0].indexed_hash === tip.hash);
   node.chain = TIPS[1].chain;

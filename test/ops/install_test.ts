@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { CHECKOUT, findProgram, installDebianPackages, run } from "../../tasks/support/process.ts";
-import { cli } from "../support/cli.ts";
+import { cli, replacing } from "../support/cli.ts";
 import { scratch } from "../support/fixtures.ts";
 import { fullTest } from "../support/suite.ts";
 
@@ -23,7 +23,7 @@ fullTest("the units pass systemd-analyze, and an edited one is kept", async () =
   for (const unit of units.filter((path) => path.endsWith(".service"))) {
     const words = /ExecStart=\S+ (.*)/.exec(Deno.readTextFileSync(unit))[1].split(" ");
     // The flags parse, and the run ends at the one bad value, before any work.
-    assert.match((await cli([...words, ...env, "--data-dir", ""])).stderr, /--data-dir must be/, unit);
+    assert.match((await cli([...words, ...replacing(env, "--data-dir", "")])).stderr, /--data-dir must be/, unit);
   }
 
   const edited = folder.write("bitcensus-crawl.timer", "mine");

@@ -7,9 +7,12 @@ import { fullTest } from "../support/suite.ts";
 import { FORMATS, restoreArchive } from "./archive.ts";
 import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
 
+/** These named hosts, users and files. CHANGELOG.md has the upgrade step. */
+const WITHDRAWN = /^GET \/v1\/stats gives \$\.census\.summary\.(published_to|bootstrap\.\w+\.errors)/;
+
 function assertNoneLost(released: string[], today: string[]) {
   assert.ok(released.length > 0);
-  assert.deepEqual([...new Set(released).difference(new Set(today))], []);
+  assert.deepEqual([...new Set(released).difference(new Set(today))].filter((fact) => !WITHDRAWN.test(fact)), []);
 }
 
 for (const format of FORMATS) {

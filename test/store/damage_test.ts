@@ -6,7 +6,7 @@ import { writeAll } from "../../src/census/net/dialer.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { run } from "../../tasks/support/process.ts";
 import { assertIndexAt, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
-import { cli, start } from "../support/cli.ts";
+import { cli, replacing, start } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { until } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
@@ -208,7 +208,11 @@ fullTest("a follower outlasts a locked SQLite file and a PostgreSQL connection t
     await using node = recordedNode();
     await using relay = engine === "postgres" ? freezingRelay(store.db) : undefined;
     await runIndex(store, node, { full: true });
-    await using follower = start(["index", "--follow", ...jobFlags(store, node), "--db", relay?.db ?? store.db]);
+    await using follower = start([
+      "index",
+      "--follow",
+      ...replacing(jobFlags(store, node), "--db", relay?.db ?? store.db),
+    ]);
     await until(() => follower.seen.stderr.includes("at block 200"));
     const release = obstruct(store, relay);
     node.chain = TIPS[1].chain;

@@ -57,3 +57,6 @@ export function start(args: string[], { env = {}, sockets = [], under = [], cwd,
 }
 
 export const cli = (args: string[], options?: CliOptions) => start(args, options).done;
+
+/** The arguments, with another value for one of their flags. */
+export const replacing = (args: string[], flag: string, value: string) => args.with(args.indexOf(flag) + 1, value);

@@ -169,7 +169,7 @@ fullTest("/metrics gives the lag behind the node, and lookups follow a rebuild",
   await using store = await emptyStore("sqlite");
   await publishCoins(store);
   await publishCensus(store);
-  await store.sql("UPDATE nodes_census SET crawled_at = '2026-03-01T00:00:00.000Z'");
+  await store.sql("UPDATE job_heartbeats SET last_success = '2026-03-01T00:00:00.000Z' WHERE job = 'crawl'");
   await using node = recordedNode(TIPS[1]);
   await using site = await serving([...store.flags, "--rpc-url", node.url]);
   const lines = (await site.get("/metrics")).text.split("\n");

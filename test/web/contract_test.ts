@@ -4,6 +4,7 @@ import { OpenAPIClientAxios } from "openapi-client-axios";
 import * as z from "zod";
 import { richListSnapshot, roster, stats } from "../../mod.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { openApiDocument } from "../../src/web/routes/catalog.ts";
 import { createSite } from "../../src/web/site.ts";
 import { recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { coinNode, fundedAt } from "../support/coins.ts";
@@ -153,18 +154,22 @@ Deno.test("replies are compressed, revalidated, and shared with the named sites 
   assert.equal((await site.get("openapi.json")).json.servers[0].url, "/census");
 });
 
-Deno.test("an empty page names its network and store, and to a stranger no folder", async () => {
+Deno.test("an empty page names its network, its kind of store and the command to run", async () => {
   await using store = await emptyStore("sqlite");
   await using site = await serving([...store.flags, "--network", "regtest"]);
-  const own = (await site.get("/")).text,
-    strangers = (await site.get("/", { headers: { "x-forwarded-for": "10.0.0.1" } })).text;
-  assert.ok(
-    own.includes(
-      `for regtest in ${store.db}. Run: <code>bitcensus crawl --network regtest --data-dir ${store.dataDir} --db`,
-    ),
+  assert.match(
+    (await site.get("/")).text,
+    /for regtest in the SQLite store. Run: <code>bitcensus crawl --network regtest --data-dir FOLDER --db STORE/,
   );
-  assert.match(strangers, /for regtest in the SQLite store/);
-  assert.ok(!strangers.includes(store.folder.path));
+});
+
+Deno.test("every integer in the API's description is 64 bits wide", () => {
+  const formats = [];
+  JSON.stringify(
+    openApiDocument(""),
+    (_key, value) => (value?.type === "integer" && formats.push(value.format), value),
+  );
+  assert.deepEqual([formats.length > 100, [...new Set(formats)]], [true, ["int64"]]);
 });
 
 Deno.test("a bug is a 500, and its cause goes to the log alone", async () => {
@@ -173,11 +178,7 @@ Deno.test("a bug is a 500, and its cause goes to the log alone", async () => {
     published: { reader: {}, census: broken, version: broken, pagedRosters: { at: broken } },
     network: NETWORKS.regtest,
     reporter: { note: (text) => notes.push(text) },
-    store: { public: {} },
-    title: "",
-    pathPrefix: "",
-    corsOrigins: [],
-  });
+  }, { store: {}, title: "", pathPrefix: "" });
   for (const [path, type] of [["/v1/nodes", /json/], ["/network", /html/]]) {
     const response = await site(new Request(`http://127.0.0.1${path}`)), text = await response.text();
     assert.deepEqual([response.status, /bug in bitcensus/.test(text), text.includes("TypeError")], [500, true, false]);

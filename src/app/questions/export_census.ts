@@ -26,7 +26,8 @@ export function censusExportOf(name: string, options: Values<typeof EXPORT_OPTIO
   if (options.format && (name === "zone" || name === "bitnodes")) throw new UsageError(`${name} has one format`);
   if (name === "bitnodes") {
     return async (reader) => {
-      const found = await (at === undefined ? readSnapshot(reader, undefined) : readPastRoster(reader, at));
+      const found =
+        await (at === undefined ? readSnapshot(reader, undefined) : readPastRoster(reader, at, { complete: true }));
       return [{ data: `${JSON.stringify(snapshotOf(found))}\n`, rows: found.roster.length }];
     };
   }

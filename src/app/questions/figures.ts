@@ -84,11 +84,11 @@ export async function nodesWith(options: Values<typeof ROSTER_OPTIONS>, context:
 
 export function snapshotWith(options: Values<typeof READER_OPTIONS>, context: JobContext): Promise<RichListSnapshot> {
   return ask(options, context, async (reader) => {
-    const { snapshot_height, snapshot_time, rows, distribution, unreadable } = await readRichListPage(
+    const { snapshot_height, snapshot_time, stale, rows, distribution, unreadable } = await readRichListPage(
       new Published(reader),
       { limit: Infinity },
     );
-    return { snapshot_height, snapshot_time, rows, distribution, unreadable };
+    return { snapshot_height, snapshot_time, stale, rows, distribution, unreadable };
   });
 }
 

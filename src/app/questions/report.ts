@@ -33,7 +33,7 @@ export async function reportWith(options: Values<typeof REPORT_OPTIONS>, context
   await using reader = openStoreReader(target, network.id);
   noteOtherResults(places, context.reporter);
   const published = new Published(reader, cachedGeo(geoFiles, context));
-  const { html, failures } = await drawReport({ published, network, title, store: storeNamingOf(places).public });
+  const { html, failures } = await drawReport({ published, network, title, store: storeNamingOf(places) });
   for (const error of failures.errors.values()) {
     context.reporter.note(`Part of the report is missing. ${error.message}`);
   }

@@ -1,7 +1,10 @@
 import { type Status, statusOf } from "../../ops/status.ts";
+import { IS_COMPLETE } from "../../queries/census_tables.ts";
+import { lastRunIn } from "../../queries/nodes/past_roster.ts";
 import { Published } from "../../queries/published.ts";
 import { readStats, type StatsReading } from "../../queries/stats.ts";
 import { describeTarget } from "../../store/target.ts";
+import { NODES_CENSUS } from "../../tables/census.ts";
 import { openStoreReader } from "../../tables/store.ts";
 import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";
@@ -33,6 +36,13 @@ export async function statusWith(options: Values<typeof STATUS_OPTIONS>, context
   const elsewhere = noteOtherResults(places, context.reporter);
   const reading = await readStats(new Published(reader), (blocks) => askNode(node, network, context, blocks));
   const folders = { data: dataFolder, network: networkFolder };
-  const status = statusOf(reading, { ...thresholds, folders, nowMs: Date.now() });
+  const complete = reading.stats.census &&
+    await reader.tables.read([NODES_CENSUS], (view) => lastRunIn(view, 0, Infinity, IS_COMPLETE));
+  const status = statusOf(reading, {
+    ...thresholds,
+    folders,
+    completeCensusAt: complete?.finished_at,
+    nowMs: Date.now(),
+  });
   return { summary: { network: network.id, store: describeTarget(target), ...status, elsewhere }, reading };
 }

@@ -11,17 +11,14 @@ const SAMPLED_BLOCKS = 32;
 /** Throws unless the node can serve every block from `firstHeight` on. */
 export async function checkNodeHistory(access: ChainAccess, firstHeight: number): Promise<void> {
   const { node, network } = access;
-  const [info, states] = await Promise.all([
-    node.info(),
-    node.optional<{ chainstates: { validated: boolean }[] }>("getchainstates"),
-  ]);
+  const info = await node.info();
   if (info?.pruned && (info.pruneheight ?? 0) > firstHeight) {
     throw new BitcensusError(
       `The node is pruned: it has no blocks below ${info.pruneheight}. The index needs one that keeps them all (prune=0)`,
     );
   }
   await node.checkSynced(network);
-  if (info?.backgroundvalidation !== undefined || states?.chainstates.some(({ validated }) => !validated)) {
+  if (await node.lacksOldBlocks()) {
     throw new BitcensusError(
       "The node started from a UTXO snapshot and is still fetching the history below it. Run this once it has finished",
     );

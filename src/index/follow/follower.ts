@@ -2,7 +2,7 @@ import { BitcensusError, messageOf, StoreUnavailableError } from "../../base/err
 import { withBlock } from "../../node/block_source.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { NodeUnavailableError } from "../../node/errors.ts";
-import { staleBlocks } from "../../node/fork.ts";
+import { findStale, staleBlocks } from "../../node/fork.ts";
 import { BlockAncestry } from "../../node/ancestry.ts";
 import { checkedRows, isEmptyWithoutSentinel, rowsLostError, sentinelAfter } from "../../tables/index_integrity.ts";
 import { IndexMovedError, type IndexPosition, type IndexTip, tipAfter } from "../../store/block_engine.ts";
@@ -103,7 +103,9 @@ export class Follower implements Disposable {
   /** A follower that is waiting moves no heartbeat, because the index may be going stale. */
   async beat(): Promise<void> {
     if (this.standing in WAITING_FOR) return;
-    await this.#job.store.beat(nowText(this.#job), `height ${this.tip!.height} of ${this.nodeHeight}`);
+    const { store, node } = this.#job;
+    await store.recordStale((blocks) => findStale(node, blocks));
+    await store.beat(nowText(this.#job), `height ${this.tip!.height} of ${this.nodeHeight}`);
   }
 
   /** Runs until the signal, through outages of the node and the store. */

@@ -42,11 +42,12 @@ export function blockFilePath(folder: string, prefix: "blk" | "rev", number: num
   return join(folder, `${prefix}${String(number).padStart(5, "0")}.dat`);
 }
 
-/** The total size of the blk files. Null if they cannot be listed, or if pruning has removed the first. */
+/** The total size of the blk files. Null if they cannot be listed, or do not hold every block. */
 export function rawBlocksBytes(folder: string): number | null {
   try {
     const numbers = blockFileNumbers(folder);
-    if (numbers[0] !== 0) return null;
+    // Pruning removes the first file. Core keeps the other folder until it has fetched all blocks before its snapshot.
+    if (numbers[0] !== 0 || statIfVisible(join(folder, "..", "chainstate_snapshot"))) return null;
     return numbers.reduce((sum, number) => sum + Deno.statSync(blockFilePath(folder, "blk", number)).size, 0);
   } catch {
     return null;

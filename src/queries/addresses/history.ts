@@ -1,10 +1,9 @@
 /** One address's changes, block by block. */
-import { UsageError } from "../../base/errors.ts";
-import { quoted } from "../../base/text.ts";
 import { type IndexReader, type IndexView, readSettled } from "../../tables/index_store.ts";
+import { anchorOf, badCursorError, checkAnchor } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
 import { type ChangeWithBalance, newestChanges } from "./changes.ts";
-import { heightOf, knownBlocksAt } from "./blocks.ts";
+import { heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
 import type { Moment } from "../moments.ts";
 import { type AsOf, asOf, currentRows } from "./totals.ts";
 
@@ -36,12 +35,31 @@ export interface AddressHistory extends AsOf, Page<HistoryItem> {
   readonly address: string;
 }
 
-/** A cursor is the height at which the next page starts, and how many of that block's transactions have been given. */
-export function parseCursor(cursor: string | undefined): { height: number; given: number } {
+export interface Cursor {
+  /** Where the page starts. */
+  readonly height: number;
+  /** How many of that block's transactions have been given. */
+  readonly given: number;
+  /** Undefined on the first page. */
+  readonly anchor?: string;
+}
+
+export function parseCursor(cursor: string | undefined): Cursor {
   if (cursor === undefined) return { height: Infinity, given: 0 };
-  const [, height, given = 0] = /^(\d{1,9})(?:-(\d{1,9}))?$/.exec(cursor) ?? [];
-  if (height === undefined) throw new UsageError(`cursor must be one that an earlier page gave, not ${quoted(cursor)}`);
-  return { height: Number(height), given: Number(given) };
+  const [, height, given, anchor] = /^(\d{1,9})-(\d{1,9})-(\d{1,9}-[\da-f]{12})$/.exec(cursor) ?? [];
+  if (height === undefined) throw badCursorError(cursor);
+  return { height: Number(height), given: Number(given), anchor };
+}
+
+/** The cursor for `next`, after a page that began at `start` and whose first item is of block `newest`. */
+export function cursorText(
+  start: Cursor,
+  next: { height: number; given?: number },
+  newest: number,
+  blocks: ReadonlyMap<number, TimedHash>,
+): string {
+  const anchor = start.anchor ?? anchorOf({ height: newest, hash: blocks.get(newest)!.hash });
+  return `${next.height}-${next.given ?? 0}-${anchor}`;
 }
 
 export async function readIndex<T>(
@@ -54,24 +72,25 @@ export async function readIndex<T>(
   return result;
 }
 
-/** The last `limit` changes up to the height `from`, and their blocks. `choose` may keep fewer. */
+/** The last `limit` changes from `start` back, and their blocks. `choose` may keep fewer. */
 export function readChanges(
   reader: IndexReader,
   address: string,
-  { at, from, limit }: { at: Moment | undefined; from: number; limit: number },
+  { at, start, limit }: { at: Moment | undefined; start: Cursor; limit: number },
   choose = (changes: ChangeWithBalance[]): ChangeWithBalance[] => changes,
 ): Promise<{ asOf: AsOf; changes: ChangeWithBalance[]; blocks: Awaited<ReturnType<typeof knownBlocksAt>> }> {
   return readIndex(reader, async (view) => {
     const height = await heightOf(view, at), [totals] = await currentRows(reader.description, view, [address]);
-    const changes = choose(await newestChanges(view, totals!, { height: Math.min(height, from), limit }));
+    await checkAnchor(view.tables, start.anchor);
+    const changes = choose(await newestChanges(view, totals!, { height: Math.min(height, start.height), limit }));
     const blocks = await knownBlocksAt(view, [height, ...changes.map((change) => change.height)]);
     return { asOf: asOf(view, height, blocks), changes, blocks };
   }, "index --full --history");
 }
 
 export async function readHistory(reader: IndexReader, address: string, query: PageQuery): Promise<AddressHistory> {
-  const { at, limit = Infinity } = query, from = parseCursor(query.cursor).height;
-  const { asOf, changes, blocks } = await readChanges(reader, address, { at, from, limit: limit + 1 });
+  const { at, limit = Infinity } = query, start = parseCursor(query.cursor);
+  const { asOf, changes, blocks } = await readChanges(reader, address, { at, start, limit: limit + 1 });
   const items = changes.slice(0, limit).map(({ height, received, sent, balance, txCount }) => ({
     height,
     time: blocks.get(height)!.time,
@@ -80,5 +99,6 @@ export async function readHistory(reader: IndexReader, address: string, query: P
     balance_sat: balance,
     tx_count: txCount,
   }));
-  return { address, ...asOf, items, next_cursor: changes[limit]?.height.toString() ?? null };
+  const next = changes[limit];
+  return { address, ...asOf, items, next_cursor: next ? cursorText(start, next, changes[0]!.height, blocks) : null };
 }

@@ -1,12 +1,14 @@
 /** One address's transactions. Its changes say which blocks to read from the node, and what they must add up to. */
 import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { BusyError } from "../../base/queue.ts";
 import type { Address } from "../../bitcoin/address.ts";
 import type { ScriptTransaction } from "../../bitcoin/script_transactions.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { changesLostError } from "../../tables/address_changes.ts";
+import type { TimedHash } from "./blocks.ts";
 import type { ChangeWithBalance } from "./changes.ts";
 import type { AddressContext } from "./context.ts";
-import { type Page, type PageQuery, parseCursor, readChanges } from "./history.ts";
+import { type Cursor, cursorText, type Page, type PageQuery, parseCursor, readChanges } from "./history.ts";
 import { checkLimit } from "./limits.ts";
 import type { AsOf } from "./totals.ts";
 
@@ -39,8 +41,9 @@ async function readBlocks(
     signal.throwIfAborted();
     const blocks = all.slice(found.length, found.length + BLOCKS_PER_CALL);
     try {
-      found.push(...await worker.call("transactions", { address: locateNode(), network, blocks, script }));
+      found.push(...await worker.transactions({ address: locateNode(), network, blocks, script }, signal));
     } catch (cause) {
+      if (cause instanceof BusyError || signal.aborted) throw cause;
       throw new NodeNeededError(`Listing transactions needs the node. ${messageOf(cause)}`, { cause });
     }
     reporter.progress({ phase: "transactions", done: found.length, total: all.length, unit: "blocks" });
@@ -48,35 +51,15 @@ async function readBlocks(
   return found;
 }
 
-export async function readTransactions(
+/** Each change's transactions, newest first. `blocks` has the changes' blocks. */
+export async function transactionsOfEach(
   context: AddressContext,
-  { text: address, script }: Address,
-  { at, limit = Infinity, cursor }: PageQuery,
-): Promise<AddressTransactions> {
-  const { reader, limits } = context, start = parseCursor(cursor);
-  const givenOf = ({ height }: ChangeWithBalance): number => height === start.height ? start.given : 0;
-  let next: string | null = null;
-  const forOnePage = (changes: ChangeWithBalance[]): ChangeWithBalance[] => {
-    let room = limit;
-    next = null;
-    const kept = changes.filter((change) => {
-      const left = Math.max(0, change.txCount - givenOf(change)), taken = Math.min(room, left);
-      if (taken < left) next ??= `${change.height}-${givenOf(change) + taken}`;
-      room -= taken;
-      return taken > 0;
-    });
-    checkLimit(
-      limits,
-      "blocks",
-      kept.length,
-      "Ask for fewer transactions with --limit, and for the next with --cursor",
-    );
-    return kept;
-  };
-  const wanted = { at, from: start.height, limit: limit + 2 };
-  const { asOf, changes, blocks } = await readChanges(reader, address, wanted, forOnePage);
+  { script }: Address,
+  changes: readonly ChangeWithBalance[],
+  blocks: ReadonlyMap<number, TimedHash>,
+): Promise<TransactionItem[][]> {
   const ids = changes.map(({ height }) => ({ height, hash: blocks.get(height)!.hash }));
-  const items = (await readBlocks(context, ids, script)).flatMap((transactions, index) => {
+  return (await readBlocks(context, ids, script)).map((transactions, index) => {
     const change = changes[index]!, { height } = change, { time } = blocks.get(height)!;
     let [balance, received] = [change.balance, 0n];
     const inBlock = transactions.toReversed().map((each) => {
@@ -94,7 +77,43 @@ export async function readTransactions(
     });
     const addsUp = received === change.received && change.balance - balance === change.received - change.sent;
     if (!addsUp || inBlock.length !== change.txCount) throw changesLostError();
-    return inBlock.slice(givenOf(change));
+    return inBlock;
   });
-  return { address, ...asOf, items: items.slice(0, limit), next_cursor: next };
+}
+
+export async function readTransactions(
+  context: AddressContext,
+  address: Address,
+  { at, limit = Infinity, cursor }: PageQuery,
+): Promise<AddressTransactions> {
+  const { reader, limits } = context, start = parseCursor(cursor);
+  const givenOf = ({ height }: ChangeWithBalance): number => height === start.height ? start.given : 0;
+  let next: Cursor | undefined;
+  const forOnePage = (changes: ChangeWithBalance[]): ChangeWithBalance[] => {
+    let room = limit;
+    next = undefined;
+    const kept = changes.filter((change) => {
+      const left = Math.max(0, change.txCount - givenOf(change)), taken = Math.min(room, left);
+      if (taken < left) next ??= { height: change.height, given: givenOf(change) + taken };
+      room -= taken;
+      return taken > 0;
+    });
+    checkLimit(
+      limits,
+      "blocks",
+      kept.length,
+      "Ask for fewer transactions with --limit, and for the next with --cursor",
+    );
+    return kept;
+  };
+  const { asOf, changes, blocks } = await readChanges(
+    reader,
+    address.text,
+    { at, start, limit: limit + 2 },
+    forOnePage,
+  );
+  const items = (await transactionsOfEach(context, address, changes, blocks))
+    .flatMap((inBlock, index) => inBlock.slice(givenOf(changes[index]!))).slice(0, limit);
+  const next_cursor = next ? cursorText(start, next, changes[0]!.height, blocks) : null;
+  return { address: address.text, ...asOf, items, next_cursor };
 }

@@ -7,9 +7,10 @@ import type { Chain } from "../../bitcoin/descriptors.ts";
 import { EXTENDED_PUBLIC_KEYS } from "../../bitcoin/pasted.ts";
 import type { AddressRow } from "../../tables/address_index.ts";
 import type { IndexView } from "../../tables/index_store.ts";
+import { checkAnchor } from "../paging.ts";
 import { allChanges, rowsOfEach } from "./changes.ts";
 import type { AddressContext } from "./context.ts";
-import { type Page, type PageQuery, parseCursor, readIndex } from "./history.ts";
+import { cursorText, type Page, type PageQuery, parseCursor, readIndex } from "./history.ts";
 import { checkLimit, GAP_LIMIT } from "./limits.ts";
 import { heightOf, knownBlocksAt } from "./blocks.ts";
 import { type AddressTotals, type AsOf, currentRows, datedTotals, inBatches } from "./totals.ts";
@@ -73,7 +74,8 @@ async function balancesOverTime(
   rows: readonly AddressRow[],
   { height: lastHeight, limit = Infinity, cursor }: { height: number } & PageQuery,
 ): Promise<Page<BalanceItem>> {
-  const [nets, from] = [new Map<number, bigint>(), Math.min(lastHeight, parseCursor(cursor).height)];
+  const start = parseCursor(cursor), [nets, from] = [new Map<number, bigint>(), Math.min(lastHeight, start.height)];
+  await checkAnchor(view.tables, start.anchor);
   let [count, balance] = [0, 0n];
   await inBatches(rows, async (batch) => {
     const stored = await rowsOfEach(view, batch);
@@ -94,7 +96,8 @@ async function balancesOverTime(
     balance -= item.net_sat;
     return item;
   });
-  return { items, next_cursor: heights[limit]?.toString() ?? null };
+  const height = heights[limit];
+  return { items, next_cursor: height === undefined ? null : cursorText(start, { height }, shown[0]!, blocks) };
 }
 
 /** Chains of the same extended keys are one wallet, whether they came in one descriptor or in two. */

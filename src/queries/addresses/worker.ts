@@ -1,9 +1,10 @@
 /** Derives addresses and reads blocks. That takes seconds, so it is done off the thread that answers requests. */
 import { systemClock } from "../../base/clock.ts";
 import { BitcensusError, UsageError } from "../../base/errors.ts";
+import { Queue } from "../../base/queue.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { serveWorker, WorkerThread } from "../../base/worker.ts";
-import { withTimeout } from "../../base/abort.ts";
+import { abortable, withTimeout } from "../../base/abort.ts";
 import type { AddressRange } from "../../bitcoin/derivation.ts";
 import type { Chain } from "../../bitcoin/descriptors.ts";
 import type { Network } from "../../bitcoin/networks.ts";
@@ -15,6 +16,13 @@ import type { NodeAddress } from "../../node/config/locate.ts";
 export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-addresses";
 const NODE_TIMEOUT_MS = 60_000;
+
+interface BlocksRequest {
+  readonly address: NodeAddress;
+  readonly network: Network;
+  readonly blocks: readonly BlockId[];
+  readonly script: Uint8Array;
+}
 
 class AddressService {
   readonly #stop = new AbortController();
@@ -29,14 +37,7 @@ class AddressService {
   }
 
   /** For each block. It uses REST, which needs no login, or else only `getblock`. */
-  transactions(
-    { address, network, blocks, script }: {
-      address: NodeAddress;
-      network: Network;
-      blocks: readonly BlockId[];
-      script: Uint8Array;
-    },
-  ): Promise<ScriptTransaction[][]> {
+  transactions({ address, network, blocks, script }: BlocksRequest): Promise<ScriptTransaction[][]> {
     return withTimeout(NODE_TIMEOUT_MS, this.#stop.signal, async (signal) => {
       using node = new ChainNode(address, { waitMs: 0, clock: systemClock, reporter: silentReporter, signal });
       // If the first of the node's likely addresses is wrong, an RPC call goes on to the others.
@@ -57,12 +58,27 @@ serveWorker(WORKER_NAME, () => new AddressService());
 
 /** The thread starts at the first call. Calls take turns, so each should be short. */
 export class AddressWorker implements AsyncDisposable {
+  /** Whether the node gave the last blocks that were asked of it. */
+  nodeAnswers = false;
+  /** The node serves few connections, so this takes one. A node that hangs holds up only those who wait here. */
+  readonly #nodeTurns = new Queue({ atOnce: 1, waiting: 16 });
   #thread: WorkerThread<AddressService> | undefined;
 
   readonly call: WorkerThread<AddressService>["call"] = (method, ...argument) =>
     (this.#thread ??= new WorkerThread(WORKER_URL, WORKER_NAME, () => {})).call(method, ...argument).catch((error) => {
       throw error.name === "UsageError" ? new UsageError(error.message) : error;
     });
+
+  async transactions(request: BlocksRequest, signal: AbortSignal): Promise<ScriptTransaction[][]> {
+    try {
+      const found = await abortable(this.#nodeTurns.run(() => this.call("transactions", request), signal), signal);
+      this.nodeAnswers = true;
+      return found;
+    } catch (error) {
+      this.nodeAnswers = false;
+      throw error;
+    }
+  }
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.#thread?.call("stop").catch(() => {});

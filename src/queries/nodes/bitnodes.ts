@@ -5,7 +5,7 @@ import type { Condition } from "../../store/query.ts";
 import { NODES_CENSUS, NODES_SEEN } from "../../tables/census.ts";
 import { IS_OPEN, NODES_SPANS } from "../../tables/census_past.ts";
 import type { TableReader } from "../../tables/store.ts";
-import { readLastRun, readRuns, type Run } from "../census_tables.ts";
+import { IS_COMPLETE, readLastRun, readRuns, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
 import { NODE_TABLES, readNodeStatus } from "./node.ts";
 import { lastRunIn, NotRecordedError, type PastNodeRow, type PastRoster, rosterOfRun } from "./past_roster.ts";
@@ -59,13 +59,18 @@ export function snapshotOf({ run, roster, spans }: PastRoster, field?: SnapshotF
   return { ...headOf(run), nodes: Object.fromEntries(nodes) };
 }
 
-/** The last run's, or that of the run which finished in this second. */
+/**
+ * The last complete run's, or that of the one which finished in this second. Bitnodes' shape cannot say that a count is
+ * partial, so no other run is a snapshot.
+ */
 export function readSnapshot(reader: TableReader, timestamp: number | undefined): Promise<PastRoster> {
   return reader.read([NODES_CENSUS, NODES_SEEN, NODES_SPANS], async (view) => {
     const latest = await readLastRun(view);
     if (latest === undefined) throw new NotPublishedError("census", "crawl");
-    const run = timestamp === undefined ? latest : await lastRunIn(view, 1000 * timestamp, 1000 * timestamp + 999);
-    if (run === undefined) throw new NotRecordedError("No run finished in that second");
+    const [fromMs, toMs] = timestamp === undefined ? [0, Infinity] : [1000 * timestamp, 1000 * timestamp + 999];
+    const run = await lastRunIn(view, fromMs, toMs, IS_COMPLETE);
+    if (run === undefined && timestamp === undefined) throw new NotPublishedError("complete census", "crawl");
+    if (run === undefined) throw new NotRecordedError("No complete run finished in that second");
     if (run.run_id !== latest.run_id) return await rosterOfRun(view, run);
     const spans = run.has_spans ? await view.select(NODES_SPANS, { where: [IS_OPEN], unordered: true }) : [];
     return { run, roster: await view.select(NODES_SEEN), spans };
@@ -79,9 +84,12 @@ export function listSnapshots(
 ): Promise<{ count: number; heads: ReturnType<typeof headOf>[] }> {
   return reader.read([NODES_CENSUS, NODES_SEEN], async (view) => {
     const latest = await readLastRun(view);
-    if (!latest?.has_spans) return { count: latest ? 1 : 0, heads: latest && page === 1 ? [headOf(latest)] : [] };
+    if (!latest?.has_spans) {
+      const heads = latest?.complete ? [headOf(latest)] : [];
+      return { count: heads.length, heads: page === 1 ? heads : [] };
+    }
     const since = new Date(Math.max(0, Date.parse(latest.finished_at) - LISTED_MS)).toISOString();
-    const where: Condition[] = [["finished_at", ">=", since], () => "has_spans"];
+    const where: Condition[] = [["finished_at", ">=", since], () => "has_spans", IS_COMPLETE];
     const rows = await view.select(NODES_CENSUS, { columns: ["finished_at"], where });
     // A timestamp names the last run of its second.
     const times = [...new Map(rows.map(({ finished_at }) => [finished_at.slice(0, 19), finished_at])).values()]
@@ -95,7 +103,7 @@ export function listSnapshots(
 }
 
 export async function readNodeInBitnodesShape(reader: TableReader, endpoint: Endpoint): Promise<object> {
-  const { status: { status, failure, last_tested, node }, spans } = await reader.read(
+  const { status: { status, failure, last_tested, node }, lastSpan } = await reader.read(
     NODE_TABLES,
     (view) => readNodeStatus(view, endpoint),
   );
@@ -104,7 +112,7 @@ export async function readNodeInBitnodesShape(reader: TableReader, endpoint: End
     address: endpoint.host,
     // The crawl forgets a node, and so its last test, once it has long been missing.
     status: STATUSES[failure === null && last_tested !== null ? status : "down"],
-    data: nodeArray(node, spans.at(-1)?.first_seen),
+    data: nodeArray(node, lastSpan?.first_seen),
     bitcoin_address: "",
     url: "",
     verified: false,

@@ -1,12 +1,13 @@
 /** The roster of an earlier run, from the spans. */
 import { BitcensusError, UsageError } from "../../base/errors.ts";
 import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
+import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { type NodeRow, NODES_CENSUS } from "../../tables/census.ts";
 import { NODES_SPANS, type SpanRow, spansAt } from "../../tables/census_past.ts";
 import { CHAIN_BLOCKS } from "../../tables/chain_figures.ts";
 import type { TableReader } from "../../tables/store.ts";
-import { readRuns, type Run } from "../census_tables.ts";
+import { IS_COMPLETE, readRuns, type Run } from "../census_tables.ts";
 import type { Moment } from "../moments.ts";
 import { emptiedTableError, NotPublishedError } from "../parts.ts";
 
@@ -49,11 +50,16 @@ export function nodeOfSpan(span: SpanRow, seen_at: string): PastNodeRow {
   };
 }
 
-/** The last run that finished from `fromMs` to `toMs`. */
-export async function lastRunIn(view: View, fromMs: number, toMs: number): Promise<Run | undefined> {
+/** The last run that finished from `fromMs` to `toMs`, and meets any `more` conditions. */
+export async function lastRunIn(
+  view: View,
+  fromMs: number,
+  toMs: number,
+  ...more: Condition[]
+): Promise<Run | undefined> {
   const [from, to] = [fromMs, toMs].map((ms) => new Date(Math.min(LAST_TIME_MS, Math.max(0, ms))).toISOString());
   return (await readRuns(view, {
-    where: [["finished_at", ">=", from!], ["finished_at", "<=", to!]],
+    where: [["finished_at", ">=", from!], ["finished_at", "<=", to!], ...more],
     last: true,
     limit: 1,
   }))[0];
@@ -80,12 +86,18 @@ async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
 }
 
 /** That of the last run in the day before the moment. An older one would only repeat what may have changed. */
-export async function readPastRoster(reader: TableReader, moment: Moment): Promise<PastRoster> {
+export async function readPastRoster(
+  reader: TableReader,
+  moment: Moment,
+  { complete = false } = {},
+): Promise<PastRoster> {
   const timeMs = await timeMsOf(reader, moment);
   return await reader.read([NODES_CENSUS, NODES_SPANS], async (view) => {
-    const run = await lastRunIn(view, timeMs - DAY_MS + 1, timeMs);
+    const run = await lastRunIn(view, timeMs - DAY_MS + 1, timeMs, ...complete ? [IS_COMPLETE] : []);
     if (run !== undefined) return await rosterOfRun(view, run);
     if (await lastRunIn(view, 0, Infinity) === undefined) throw new NotPublishedError("census", "crawl");
-    throw new NotRecordedError(`No run finished in the 24 hours up to ${new Date(timeMs).toISOString()}`);
+    throw new NotRecordedError(
+      `No ${complete ? "complete " : ""}run finished in the 24 hours up to ${new Date(timeMs).toISOString()}`,
+    );
   });
 }

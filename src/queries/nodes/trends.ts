@@ -19,7 +19,9 @@ import { type Period, periodOf, type Step } from "../periods.ts";
 import { asnText } from "./names.ts";
 
 const ITEMS_MAX = 1_000_000;
-const DAYS_PER_READ = 20;
+const ROWS_PER_READ = 10_000;
+/** A day's groups are some hundreds of kilobytes, however few of them are asked for. */
+const GROUP_DAYS = { perRead: 10, perPage: 366 };
 const OTHERS = "(other)";
 
 export interface TrendRequest {
@@ -54,25 +56,31 @@ function parseRequest({ by = "network", where }: TrendRequest): { by: Dimension[
   return { by: dimensions, filter };
 }
 
-/** By day. Days that have no groups, or in which one of the dimensions was not measured, are left out. */
+const needsGroups = ({ by, filter }: ReturnType<typeof parseRequest>): boolean => by.length > 1 || filter.length > 0;
+
+/** By day, a few at a time. Days that have no groups, or in which one of the dimensions was not measured, are left out. */
 async function* countsOf(
   view: View,
   days: readonly string[],
   { by, filter }: ReturnType<typeof parseRequest>,
 ): AsyncGenerator<[day: string, counts: Counted[]]> {
-  if (by.length === 1 && filter.length === 0) {
-    const rows = await view.select(NODES_DAYS, { where: [["dimension", "=", by[0]!], ["day", "in", days]] });
-    for (const [day, own] of Map.groupBy(rows, (row) => row.day)) {
-      yield [
-        day,
-        own.flatMap(({ value, nodes }): Counted[] => nodes > 0 || by[0] === "network" ? [[[value], nodes]] : []),
-      ];
+  if (!needsGroups({ by, filter })) {
+    for (let start = 0, count = 1; start < days.length;) {
+      const where = [["dimension", "=", by[0]!], ["day", "in", days.slice(start, start += count)]] as const;
+      const rows = await view.select(NODES_DAYS, { where });
+      count = Math.ceil(count * Math.min(2, ROWS_PER_READ / rows.length));
+      for (const [day, own] of Map.groupBy(rows, (row) => row.day)) {
+        yield [
+          day,
+          own.flatMap(({ value, nodes }): Counted[] => nodes > 0 || by[0] === "network" ? [[[value], nodes]] : []),
+        ];
+      }
     }
     return;
   }
   const asked = [...by, ...filter.map(([name]) => name)];
-  for (let start = 0; start < days.length; start += DAYS_PER_READ) {
-    const where = [["day", "in", days.slice(start, start + DAYS_PER_READ)]] as const;
+  for (let start = 0; start < days.length; start += GROUP_DAYS.perRead) {
+    const where = [["day", "in", days.slice(start, start + GROUP_DAYS.perRead)]] as const;
     for (const { day, groups_json } of await view.select(NODES_DAY_GROUPS, { where })) {
       const groups: NodeGroups = JSON.parse(groups_json);
       const measured = asked.every((name) =>
@@ -86,7 +94,10 @@ async function* countsOf(
 interface StepDay {
   readonly period: string;
   readonly day: string;
+  /** The day's run tested every address. */
   readonly complete: boolean;
+  /** The step is longer than a day, and is cut by the period or is not over. */
+  readonly cut: boolean;
 }
 
 /** A step shows its last day that has a complete run, or else its last day. */
@@ -99,32 +110,35 @@ async function dayOfEachStep(view: View, { first, last, step }: Period & { step:
   );
   return Array.from(steps, ([period, days]) => {
     const { day, complete } = days.findLast((each) => each.complete) ?? days.at(-1)!;
-    return { period, day, complete };
+    const end = periodOf(period, step).last;
+    return { period, day, complete, cut: step !== "day" && (period < first || end > last || end >= all.at(-1)!.day) };
   });
 }
 
 export async function readTrend(
   view: View,
   request: TrendRequest,
-  { limit, ...range }: Period & { step: Step; limit: number },
+  { limit, pageItems, ...range }: Period & { step: Step; limit: number; pageItems: number },
 ): Promise<{ items: Row[]; next_from: string | null }> {
   const [parsed, steps] = [parseRequest(request), await dayOfEachStep(view, range)];
-  const heads = new Map(steps.slice(0, limit).map((head) => [head.day, head]));
+  const count = needsGroups(parsed) && pageItems < Infinity ? Math.min(limit, GROUP_DAYS.perPage) : limit;
+  const heads = new Map(steps.slice(0, count).map((head) => [head.day, head]));
   const items: Row[] = [], [one, other] = parsed.by as [Dimension, Dimension?];
   for await (const [day, counts] of countsOf(view, [...heads.keys()], parsed)) {
+    const { period, complete, cut } = heads.get(day)!;
+    if (items.length >= pageItems) return { items, next_from: period };
     if (items.length + counts.length > ITEMS_MAX) {
       throw new UsageError(`That series has over ${grouped(ITEMS_MAX)} items. Ask for a longer step or fewer days`);
     }
-    const { period, complete } = heads.get(day)!;
     for (const [values, nodes] of counts.sort((a, b) => b[1] - a[1] || (a[0].join() < b[0].join() ? -1 : 1))) {
-      const item: Record<string, string | number | boolean> = { period, day, complete };
+      const item: Record<string, string | number | boolean> = { period, day, complete: complete && !cut };
       item[one] = values[0]!;
       if (other !== undefined) item[other] = values[1]!;
       item.nodes = nodes;
       items.push(item);
     }
   }
-  return { items, next_from: steps[limit]?.period ?? null };
+  return { items, next_from: steps[count]?.period ?? null };
 }
 
 export interface Leaders {

@@ -58,9 +58,7 @@ export async function checkReadable(
     if (absent.includes(table) || await database.canRead(table.name)) continue;
     throw new TableError(
       database.description,
-      `this user may not read ${table.name}. As its owner, run: GRANT SELECT ON ${
-        database.table(table.name)
-      } TO the user`,
+      `this user may not read ${table.name}. As its owner, run: GRANT SELECT ON ${table.name} TO the user`,
     );
   }
   return absent;

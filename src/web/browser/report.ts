@@ -98,11 +98,19 @@ function followHash(): void {
   target?.scrollIntoView();
 }
 
+/** Words that match no node may be a secret that was pasted by mistake, so they stay out of the URL. */
+function findNodes(search: string): void {
+  const matches = roster && matcherOf(roster.facts, { search, tags: [], otherNames: roster.otherNames });
+  if (roster?.rows.some(([address, , facts]) => matches!({ address, facts }))) {
+    location.hash = `#nodes?${new URLSearchParams({ search })}`;
+  } else status.textContent = "No node matches.";
+}
+
 function find(text: string): void {
   status.textContent = "";
   if (isSecret(text)) status.textContent = "That looks like a private key or a recovery phrase, and was not used.";
   else if (isWallet(text)) status.textContent = "This file cannot look up a wallet. Run: bitcensus address";
-  else if (!looksLikeAddress(text)) location.hash = `#nodes?${new URLSearchParams({ search: text.trim() })}`;
+  else if (!looksLikeAddress(text)) findNodes(text.trim());
   else {
     const spellings = [pastedAddress(text), pastedAddress(text).toLowerCase()];
     const held = [...document.querySelectorAll("#richest .copyable")].find(({ textContent }) =>

@@ -1,13 +1,14 @@
 /** One address: its totals, its balance over time and its transactions. */
 import type { Child } from "hono/jsx";
 import { NEVER, withTimeout } from "../../base/abort.ts";
+import { BusyError } from "../../base/queue.ts";
 import type { Address } from "../../bitcoin/address.ts";
 import { readBalances } from "../../queries/addresses/balances.ts";
 import { type HistoryItem, type Page, type PageQuery, readHistory } from "../../queries/addresses/history.ts";
 import { type AddressTotals, checkedTip } from "../../queries/addresses/totals.ts";
 import { NodeNeededError, readTransactions, type TransactionItem } from "../../queries/addresses/transactions.ts";
 import { refuseYearOrHeight } from "../../queries/moments.ts";
-import { BusyError, failureOf, isTimeout } from "../failures.ts";
+import { failureOf, isTimeout } from "../failures.ts";
 import { choice, CURSOR } from "../parameters.ts";
 import { addressInPath, lookUp, MOMENT, momentOf } from "../routes/addresses.ts";
 import type { Services } from "../services.ts";

@@ -49,6 +49,7 @@ function pointsOf({ steps, step }: Steps, valuesOf: (items: readonly Row[]) => A
       period: day === undefined && step !== "day" ? step : undefined,
       height: height as number,
       partial: isFlow && !complete,
+      unfinished: complete === false,
       values: valuesOf(items),
     };
   });

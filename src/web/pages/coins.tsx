@@ -1,10 +1,16 @@
 /** The supply, and how it is spread over addresses. */
 import { checkedTip } from "../../queries/addresses/totals.ts";
-import { type Holdings, ifPublished, readLiveHoldings, readSnapshotHoldings } from "../../queries/holdings.ts";
+import {
+  type Holdings,
+  ifPublished,
+  newestOf,
+  readLiveHoldings,
+  readSnapshotHoldings,
+} from "../../queries/holdings.ts";
 import { BAND_FLOORS } from "../../tally/balances.ts";
 import { SERIES_RANGE } from "../routes/figures.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
-import { IndexDoubts, part, Staleness } from "../widgets/notices.tsx";
+import { IndexDoubts, part, Staleness, Warning } from "../widgets/notices.tsx";
 import type { Range } from "../widgets/range.tsx";
 import { Share, Table } from "../widgets/tables.tsx";
 import { bitcoins, Block, coinWords, count, Link, percent } from "../widgets/text.tsx";
@@ -30,10 +36,12 @@ export async function withHoldings(
     if (holdings !== undefined) found.push(holdings);
     return null;
   });
-  const [best] = found.toSorted((a, b) => b.height - a.height);
+  const best = newestOf(found);
   // An index without history lacks the supply, which a snapshot of the same block has.
   const supply_sat =
-    found.find((each) => each.height === best!.height && each.supply_sat !== null && each.time === best!.time)
+    found.find(({ height, time, stale, supply_sat }) =>
+      height === best!.height && time === best!.time && stale === best!.stale && supply_sat !== null
+    )
       ?.supply_sat ?? null;
   return (
     <>
@@ -41,6 +49,7 @@ export async function withHoldings(
       {snapshot}
       {best && (
         <>
+          {best.stale && <Warning>A reorg has taken the block of these figures off the chain.</Warning>}
           <Staleness of={best.source} time={best.time} />
           {await draw({ ...best, supply_sat })}
         </>

@@ -7,6 +7,7 @@ import { type Facet, nameOf } from "../../queries/nodes/names.ts";
 import { type NodeHistory, parseNodeAddress, readNode } from "../../queries/nodes/node.ts";
 import { operatorOf } from "../../queries/nodes/roster_index.ts";
 import { PERIOD } from "../parameters.ts";
+import { TIMELINE_LIMITS } from "../routes/nodes.ts";
 import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
 import { GeoCredit, part, Staleness } from "../widgets/notices.tsx";
 import { Field, Form, Table } from "../widgets/tables.tsx";
@@ -158,7 +159,7 @@ export const NODE_PAGE = declarePage({
   async draw(visit, { subject, query }) {
     const endpoint = parseNodeAddress(subject, visit.network), address = formatEndpoint(endpoint);
     const body = await part(visit, "census", async () => {
-      const history = await readNode(visit.published.reader.tables, endpoint, query),
+      const history = await readNode(visit.published.reader.tables, endpoint, { ...query, limits: TIMELINE_LIMITS }),
         { status, as_of, uptime, node } = history;
       const note = (
         <>

@@ -59,8 +59,8 @@ function Controls(): Markup {
   const { query } = useVisit(), active = Object.entries(FILTERS).filter(([name]) => query[name] !== undefined);
   return (
     <>
-      <Form sets={["search", "status", "sort", "at", "page"]} label="Filter the nodes">
-        <Field name="search" label="Find" hint="Knots 29 Germany" size={28} />
+      <Form sets={["search", "status", "sort", "at", "page"]} label="Filter the nodes" method="post">
+        <Field name="search" label="Find" hint="Knots 29 Germany" words />
         <Select name="status" label="Nodes" choices={STATUSES} />
         <Select name="sort" label="Order" choices={ORDERS} />
         <Field name="at" label="As of" hint="YYYY-MM-DD" />

@@ -50,6 +50,7 @@ export const ADDRESS_ROUTES: readonly Route[] = [
     path: "/v1/address/{address}/history",
     summary: "An address's change in each block, newest first",
     query: { ...MOMENT, limit: PAGING.limit, cursor: CURSOR },
+    cost: "small",
     reply: z.object({ address: z.string(), ...AS_OF, ...pageShape({ ...AMOUNTS, txCount: WHOLE }) }),
     async answer({ subject, query }, { published, network }) {
       const { text } = addressInPath(subject, network);
@@ -68,6 +69,7 @@ export const ADDRESS_ROUTES: readonly Route[] = [
       cursor: CURSOR,
     },
     reply: z.object({ address: z.string(), ...AS_OF, ...pageShape({ txid: z.string(), ...AMOUNTS }) }),
+    cost: "small",
     isHeavy: true,
     async answer({ subject, query }, { heavy, network }) {
       const address = addressInPath(subject, network);
@@ -80,6 +82,7 @@ export const ADDRESS_ROUTES: readonly Route[] = [
     path: "/v1/address/{address}",
     summary: "An address's confirmed totals, now or at a past moment",
     query: MOMENT,
+    cost: "lookup",
     ignores: (name) => !LOOKS_LIKE_A_MOMENT.test(name),
     reply: z.object({ ...TOTALS, ...AS_OF }),
     async answer({ subject, query }, services) {

@@ -23,7 +23,7 @@ export const BITNODES_ROUTES: readonly Route[] = [
   declareRoute({
     id: "listBitnodesSnapshots",
     path: SNAPSHOTS,
-    summary: "The runs of the last 60 days, newest first, in Bitnodes' shape",
+    summary: "The complete runs of the last 60 days, newest first, in Bitnodes' shape",
     query: {
       page: integer("which page", { min: 1, fallback: 1 }),
       limit: integer("runs on a page: 10, and at most 100", { min: 1 }),
@@ -52,7 +52,7 @@ export const BITNODES_ROUTES: readonly Route[] = [
   declareRoute({
     id: "getBitnodesSnapshot",
     path: `${SNAPSHOTS}{timestamp}/`,
-    summary: "The nodes of one run, or of the `latest`, in Bitnodes' shape",
+    summary: "The nodes of one complete run, or of the `latest`, in Bitnodes' shape",
     query: { field: choice("give only this", SNAPSHOT_FIELDS) },
     ...IGNORES_UNKNOWN,
     reply: z.object({

@@ -22,7 +22,7 @@ export const ROUTE_GROUPS: Readonly<Record<string, readonly Route[]>> = {
 export const ROUTES: readonly Route[] = Object.values(ROUTE_GROUPS).flat();
 
 export const API_RULES = "Amounts are exact whole satoshis, and may pass 2^53. What is not known is null. " +
-  "An error has the key `error`: 400 for bad input, 404 for what was not recorded, 410 for a cursor whose results are gone, " +
+  "An error has the key `error`: 400 for bad input, 404 for what was not recorded, 408 for a stalled upload, 410 for a cursor whose results are gone, " +
   "429 when the server is busy, 500 for a bug, and 503 when the store cannot be read or the job has not run.";
 
 const ERROR = z.object({ error: z.string() });
@@ -32,6 +32,8 @@ export function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   const { $schema: _, ...rest } = z.toJSONSchema(schema, {
     override({ jsonSchema }): void {
       if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
+      // Without a format, a generated client would hold it in 32 bits.
+      if (jsonSchema.type === "integer") jsonSchema.format = "int64";
       if (jsonSchema.format !== undefined) delete jsonSchema.pattern;
     },
   });

@@ -12,6 +12,7 @@ import { inCamelCase } from "./camel_case.ts";
 import { declareRoute, NEXT_CURSOR, type Route, shapeOf, TIME, UNREADABLE, WHOLE } from "./route.ts";
 
 const STEPS_PER_PAGE_MAX = 10_000;
+const ITEMS_PER_PAGE = 20_000;
 export const SERIES_RANGE = { ...PERIOD, step: choice("the length of each item's period", STEPS) };
 const NAMED = { name: z.string(), definition: z.string() };
 
@@ -24,6 +25,7 @@ export const FIGURE_ROUTES: readonly Route[] = [
     reply: z.object({
       snapshot_height: WHOLE,
       snapshot_time: TIME,
+      stale: z.boolean().describe("a job has found that a reorg took its block off the chain"),
       total: WHOLE,
       limit: WHOLE,
       offset: WHOLE,
@@ -81,7 +83,11 @@ export const FIGURE_ROUTES: readonly Route[] = [
       ...SERIES_RANGE,
       by: text("for `nodes_days`: one or two dimensions, such as `client_version,country`"),
       where: text("for `nodes_days`: which nodes to count, such as `client=Knots`"),
-      limit: integer("the most steps to give", { min: 1, max: STEPS_PER_PAGE_MAX, fallback: STEPS_PER_PAGE_MAX }),
+      limit: integer("the most steps to give; a page of many items has fewer", {
+        min: 1,
+        max: STEPS_PER_PAGE_MAX,
+        fallback: STEPS_PER_PAGE_MAX,
+      }),
       cursor: CURSOR,
     },
     reply: z.object({
@@ -92,12 +98,12 @@ export const FIGURE_ROUTES: readonly Route[] = [
       items: z.array(z.looseObject({ period: z.iso.date() })).describe("the other keys depend on the series"),
       nextCursor: NEXT_CURSOR,
     }),
-    version: ({ subject: name }, { published }) => seriesVersion(published.reader.tables, name),
+    version: ({ subject: name }, { published }) => seriesVersion(published.reader.index, name),
     async answer({ subject: name, query }, { published }) {
       const { items, next_from, ...about } = await readSeries(published.reader.tables, {
         ...query,
         name,
-        from: query.cursor ?? query.from,
+        pageItems: ITEMS_PER_PAGE,
         step: query.step ?? "day",
       });
       return { ...inCamelCase([about])[0], items: inCamelCase(items), nextCursor: next_from };

@@ -1,6 +1,8 @@
 /** The routes that tell how the jobs and the store are doing. */
 import * as z from "zod";
 import { checkedTip } from "../../queries/addresses/totals.ts";
+import { CENSUS_TABLES, readLastRun } from "../../queries/census_tables.ts";
+import { COIN_TABLES, readChainStats } from "../../queries/coin_tables.ts";
 import { metricsOf } from "../../queries/metrics.ts";
 import { PartFailures } from "../../queries/parts.ts";
 import { readStats } from "../../queries/stats.ts";
@@ -9,7 +11,7 @@ import { JOB_HEARTBEATS } from "../../tables/common.ts";
 import { CHAIN_STATS } from "../../tables/rich.ts";
 import { declareRoute, IGNORES_UNKNOWN, type Route, shapeOf, TIME, UNREADABLE, WHOLE } from "./route.ts";
 
-const NO_PARAMETERS = { query: {}, ...IGNORES_UNKNOWN };
+const COMMON = { query: {}, ...IGNORES_UNKNOWN, cost: "lookup" } as const;
 const ON_NODE_CHAIN = z.boolean().nullable().describe("null if the node could not be asked");
 
 const unreadable = (failures: PartFailures): object =>
@@ -20,7 +22,7 @@ export const MONITORING_ROUTES: readonly Route[] = [
     id: "getStats",
     path: "/v1/stats",
     summary: "Each job's main figures and heartbeat",
-    ...NO_PARAMETERS,
+    ...COMMON,
     reply: z.object({
       network: z.string(),
       census: z.object({ ...shapeOf(NODES_CENSUS), has_spans: z.boolean().nullable() }).nullable(),
@@ -48,13 +50,17 @@ export const MONITORING_ROUTES: readonly Route[] = [
     id: "getHealth",
     path: "/healthz",
     summary: "Whether the pages can be served",
-    ...NO_PARAMETERS,
+    ...COMMON,
     reply: z.object({ ok: z.boolean(), unreadable: UNREADABLE }),
     async answer(_asked, { published }) {
       const failures = new PartFailures();
-      await failures.read("census", () => published.census());
-      await failures.read("coins", () => published.coins());
-      await failures.read("index", () => checkedTip(published.reader.index));
+      const { reader } = published;
+      // Every page needs this, so its failure is the whole site's.
+      await reader.isSimulated();
+      await failures.read("heartbeats", () => published.heartbeats());
+      await failures.read("census", () => reader.tables.read(CENSUS_TABLES, readLastRun));
+      await failures.read("coins", () => reader.tables.read(COIN_TABLES, readChainStats));
+      await failures.read("index", () => checkedTip(reader.index));
       failures.throwIfAllFailed();
       return { ok: failures.errors.size === 0, ...unreadable(failures) };
     },
@@ -63,7 +69,7 @@ export const MONITORING_ROUTES: readonly Route[] = [
     id: "getMetrics",
     path: "/metrics",
     summary: "Gauges for Prometheus",
-    ...NO_PARAMETERS,
+    ...COMMON,
     reply: "text/plain; version=0.0.4",
     answer: async (_asked, { published, askNode }) => metricsOf(await readStats(published, askNode)),
   }),

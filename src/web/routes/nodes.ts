@@ -33,6 +33,8 @@ export function rosterRequestOf(
   return { ...rest, client_version: version, service: service?.toString() };
 }
 
+/** A year of runs, five minutes apart, for a node that comes and goes every hour. */
+export const TIMELINE_LIMITS = { runs: 120_000, stretches: 10_000 };
 const STATE = z.enum(["up", "down", "not tested"]);
 const UPTIME = z.object({ share: z.number().nullable().describe("of the tested time"), testedS: WHOLE });
 
@@ -88,7 +90,7 @@ export const NODE_ROUTES: readonly Route[] = [
       const { node, uptime, spans, ...rest } = await readNode(
         published.reader.tables,
         parseNodeAddress(subject, network),
-        query,
+        { ...query, limits: TIMELINE_LIMITS },
       );
       return {
         ...inCamelCase([rest])[0],

@@ -1,11 +1,17 @@
 /** What openbitcoin.com's site reads from its one base URL, in its shapes. Times of blocks are Unix seconds. */
 import * as z from "zod";
+import { withTimeout } from "../../base/abort.ts";
 import { UsageError } from "../../base/errors.ts";
+import { BusyError } from "../../base/queue.ts";
 import type { Address } from "../../bitcoin/address.ts";
 import { readBalances } from "../../queries/addresses/balances.ts";
+import type { AddressContext } from "../../queries/addresses/context.ts";
 import { readHistory } from "../../queries/addresses/history.ts";
-import { NodeNeededError, readTransactions, type TransactionItem } from "../../queries/addresses/transactions.ts";
-import { ifPublished, readNewestHoldings } from "../../queries/holdings.ts";
+import { directionOf, PAGE_SIZE, readNumberedPage } from "../../queries/addresses/numbered_pages.ts";
+import { NodeNeededError, readTransactions } from "../../queries/addresses/transactions.ts";
+import { type Holdings, ifPublished, readNewestHoldings } from "../../queries/holdings.ts";
+import type { Published } from "../../queries/published.ts";
+import { isTimeout } from "../failures.ts";
 import { choice, integer, PAGING } from "../parameters.ts";
 import type { Services } from "../services.ts";
 import { addressInPath, lookUp } from "./addresses.ts";
@@ -13,55 +19,57 @@ import { NODES_FEED } from "./nodes_feed.ts";
 import { declareRoute, IGNORES_UNKNOWN, type Route, TIME, WHOLE } from "./route.ts";
 
 const BASE = "/openbitcoin/v1";
-const TRANSACTIONS_PER_PAGE = 15;
-/** The site asks for pages by number, so a later one means reading all the changes before it. */
-const PAGES_MAX = 1000;
-/** Its filter by direction needs the transactions themselves, so only this many of the newest are looked at. */
-const FILTERED_MAX = 100;
+const NODE_PROBE_MS = 2000;
 /** The site adds parameters to get past caches. */
-const COMMON = { ...IGNORES_UNKNOWN, hasBigInts: true } as const;
+const COMMON = { ...IGNORES_UNKNOWN, hasBigInts: true, cost: "small" } as const;
 const SNAPSHOT = { source: z.string(), snapshotHeight: WHOLE, snapshotTime: TIME.nullable() };
 const BLOCK = z.object({ height: WHOLE, time: WHOLE.nullable() }).nullable();
 
 const secondsOf = (time: string): number => Date.parse(time) / 1000;
 const blockOf = (height: number | null, time: string | null): object | null =>
   height === null ? null : { height, time: time === null ? null : secondsOf(time) };
-const directionOf = ({ received_sat, sent_sat }: TransactionItem): string =>
-  received_sat > sent_sat ? "in" : received_sat < sent_sat ? "out" : "self";
 
 function typeLabelOf({ script: [first] }: Address): string {
   if (first === 0x76 || first === 0xa9) return first === 0x76 ? "base58 · P2PKH" : "base58 · P2SH";
   return first === 0 ? "bech32 · SegWit v0" : `bech32m · SegWit v${first! - 0x50}`;
 }
 
-/** Where the transactions go on after the newest `count`. Null if there are no more. */
-async function cursorAfter({ published }: Services, { text }: Address, count: number): Promise<string | null> {
-  for (const { height, tx_count } of (await readHistory(published.reader.index, text, { limit: count + 1 })).items) {
-    if (count < tx_count) return `${height}-${count}`;
-    count -= tx_count;
-  }
-  return null;
+/** Undefined without the history or the node. An error would take the site's whole address page down. */
+function ifListable<T>(
+  { heavy, reporter }: Services,
+  read: (context: AddressContext) => Promise<T>,
+): Promise<T | undefined> {
+  return ifPublished(heavy(read)).catch((error) => {
+    if (!(error instanceof NodeNeededError || error instanceof BusyError || isTimeout(error))) throw error;
+    return void reporter.note(error.message);
+  });
 }
 
-async function transactionsPage(
-  services: Services,
-  address: Address,
-  { page, dir, count }: { page: number; dir: string | undefined; count: number },
-): Promise<{ items: readonly TransactionItem[]; pages: number; latestOnly: boolean }> {
-  const [skipped, read] = [
-    (page - 1) * TRANSACTIONS_PER_PAGE,
-    async (limit: number, cursor?: string): Promise<readonly TransactionItem[]> =>
-      (await services.heavy((context) => readTransactions(context, address, { limit, cursor }))).items,
-  ];
-  if (dir === undefined) {
-    const cursor = await cursorAfter(services, address, skipped);
-    const pages = Math.min(PAGES_MAX, Math.ceil(count / TRANSACTIONS_PER_PAGE));
-    return { items: cursor === null ? [] : await read(TRANSACTIONS_PER_PAGE, cursor), pages, latestOnly: false };
-  }
-  const found = (await read(FILTERED_MAX)).filter((item) => directionOf(item) === dir);
-  if (count > FILTERED_MAX) return { items: found, pages: 1, latestOnly: true };
-  const pages = Math.ceil(found.length / TRANSACTIONS_PER_PAGE);
-  return { items: found.slice(skipped, skipped + TRANSACTIONS_PER_PAGE), pages, latestOnly: false };
+/** The node is tried only if it did not answer last time. */
+async function canListTransactions(services: Services, address: Address): Promise<boolean> {
+  const first = await ifListable(
+    services,
+    (context) =>
+      context.worker.nodeAnswers ? readHistory(context.reader, address.text, { limit: 1 }) : withTimeout<object>(
+        NODE_PROBE_MS,
+        context.signal,
+        (signal) => readTransactions({ ...context, signal }, address, { limit: 1 }),
+      ),
+  );
+  return first !== undefined;
+}
+
+/** For each holder, the day of the oldest coin that it holds, where that is known. The site calls it "first seen". */
+async function oldestCoinDays(published: Published, { holders, height }: Holdings): Promise<(string | null)[]> {
+  const coins = await published.coins(), snapshotHeight = coins?.stats.snapshot_height ?? Infinity;
+  const isUsable = snapshotHeight <= height && !await published.isStale(coins?.blockHash);
+  const inSnapshot = new Map(isUsable ? coins!.list.map(({ address, first_seen }) => [address, first_seen]) : []);
+  return holders.map(({ address, first_seen, lifetime }) => {
+    if (lifetime === undefined) return first_seen ?? null;
+    if (lifetime.first_height === lifetime.last_height) return lifetime.first_time?.slice(0, 10) ?? null;
+    // Only spending can take away the coin that was oldest in the snapshot.
+    return (lifetime.last_spend_height ?? 0) <= snapshotHeight ? inSnapshot.get(address) ?? null : null;
+  });
 }
 
 export const OPENBITCOIN_ROUTES: readonly Route[] = [
@@ -81,19 +89,20 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
         balanceSat: WHOLE,
         txCount: WHOLE.nullable(),
         utxoCount: WHOLE.nullable(),
-        firstSeen: z.iso.date().nullable(),
+        firstSeen: z.iso.date().nullable().describe("the day of the oldest coin that it holds"),
         lastSpendHeight: WHOLE.nullable(),
       })),
     }),
     async answer({ query: { limit, offset = 0 } }, { published }) {
-      const { source, height, time, total, holders } = await readNewestHoldings(published, { offset, limit });
-      const entries = holders.map(({ rank, address, balance_sat, utxo_count, first_seen, lifetime }) => ({
+      const holdings = await readNewestHoldings(published, { offset, limit });
+      const [{ source, height, time, total, holders }, days] = [holdings, await oldestCoinDays(published, holdings)];
+      const entries = holders.map(({ rank, address, balance_sat, utxo_count, lifetime }, at) => ({
         rank,
         address,
         balanceSat: balance_sat,
         txCount: lifetime?.tx_count ?? null,
         utxoCount: utxo_count ?? null,
-        firstSeen: first_seen ?? lifetime?.first_time?.slice(0, 10) ?? null,
+        firstSeen: days[at],
         lastSpendHeight: lifetime?.last_spend_height ?? null,
       }));
       return { source, snapshotHeight: height, snapshotTime: time, total, entries };
@@ -122,7 +131,7 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     path: `${BASE}/address/{address}/txs`,
     summary: "A page of an address's transactions, as openbitcoin.com's site reads it",
     query: {
-      page: integer("which page of 15", { min: 1, max: PAGES_MAX, fallback: 1 }),
+      page: integer("which page of 15", { min: 1, fallback: 1 }),
       dir: choice("only those that raise or lower the balance", ["in", "out"]),
     },
     ...COMMON,
@@ -131,8 +140,8 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
       page: WHOLE,
       pages: WHOLE.nullable(),
       txCount: WHOLE,
-      latestOnly: z.boolean().describe("true if only the newest were filtered"),
-      available: z.boolean().describe("false without the history or the node"),
+      latestOnly: z.boolean().describe("true on a first page if the number of pages is not known"),
+      available: z.boolean().describe("false without the history or the node, or for a page too far back"),
       txs: z.array(
         z.object({ txid: z.string(), height: WHOLE, time: WHOLE, deltaSat: WHOLE, dir: z.string(), feeSat: z.null() }),
       ),
@@ -140,22 +149,27 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     isHeavy: true,
     async answer({ subject, query: { page, dir } }, services) {
       const address = addressInPath(subject, services.network), { tx_count } = await lookUp(services, address);
-      // An error here would take the site's whole address page down.
-      const found = await ifPublished(transactionsPage(services, address, { page, dir, count: tx_count })).catch(
-        (error) => {
-          if (!(error instanceof NodeNeededError)) throw error;
-          return void services.reporter.note(error.message);
-        },
+      const found = await ifListable(
+        services,
+        (context) => readNumberedPage(context, address, { page, direction: dir }),
       );
-      const txs = (found?.items ?? []).map((item) => ({
-        txid: item.txid,
-        ...blockOf(item.height, item.time),
-        deltaSat: item.received_sat - item.sent_sat,
-        dir: directionOf(item),
+      const txs = (found?.items ?? []).map(({ txid, height, time, received_sat, sent_sat }) => ({
+        txid,
+        ...blockOf(height, time),
+        deltaSat: received_sat - sent_sat,
+        dir: directionOf(received_sat, sent_sat),
         feeSat: null,
       }));
-      const { pages = null, latestOnly = false } = found ?? {};
-      return { address: address.text, page, pages, txCount: tx_count, latestOnly, available: found !== undefined, txs };
+      const total = found && (dir === undefined ? tx_count : found.total);
+      return {
+        address: address.text,
+        page,
+        pages: total === undefined ? null : Math.ceil(total / PAGE_SIZE),
+        txCount: tx_count,
+        latestOnly: page === 1 && txs.length > 0 && total === undefined,
+        available: found?.items !== undefined,
+        txs,
+      };
     },
   }),
   declareRoute({
@@ -190,7 +204,8 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     reply: z.object({
       typeLabel: z.string(),
       confirmedSat: WHOLE,
-      unconfirmedSat: z.literal(0).describe("the mempool is not read; the site shows any other value as pending"),
+      unconfirmedSat: z.null().describe("the mempool is not read"),
+      historyUnavailable: z.boolean().describe("true if its transactions cannot be listed"),
       txCount: WHOLE,
       mempoolCount: z.null(),
       utxoCount: z.null(),
@@ -211,7 +226,8 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
         valid: true,
         typeLabel: typeLabelOf(address),
         confirmedSat: totals.balance_sat,
-        unconfirmedSat: 0,
+        unconfirmedSat: null,
+        historyUnavailable: totals.used && !await canListTransactions(services, address),
         txCount: totals.tx_count,
         mempoolCount: null,
         utxoCount: null,

@@ -14,6 +14,9 @@ export interface Asked<Declared extends Parameters> {
   base(): string;
 }
 
+/** A `lookup` reads a few rows, and `small` ones a page's worth. A `large` one may read a whole roster or series. */
+export type Cost = "lookup" | "small" | "large" | "wallet";
+
 export interface Route<Declared extends Parameters = Parameters> {
   /** Names the method in a generated client. */
   readonly id: string;
@@ -29,6 +32,8 @@ export interface Route<Declared extends Parameters = Parameters> {
   readonly reply: z.ZodType | string;
   /** Its reply needs the slower encoder. */
   readonly hasBigInts?: true;
+  /** It decides where the request waits and runs. The default is `large`. */
+  readonly cost?: Cost;
   /** It runs through `Services.heavy`, which has a longer deadline. */
   readonly isHeavy?: true;
   /** The reply is kept for as long as this stays the same. It is not kept if this is undefined. */

@@ -5,7 +5,6 @@ import { quoted } from "../../base/text.ts";
 import { GAP_LIMIT, SERVER_LIMITS } from "../../queries/addresses/limits.ts";
 import { readWallet } from "../../queries/addresses/wallet.ts";
 import { CURSOR, integer, toggle, valuesOf } from "../parameters.ts";
-import { limitedBody } from "../request_body.ts";
 import { AS_OF, asOfReply, pageReply, pageShape, TOTALS, totalsReply } from "./address_shapes.ts";
 import { MOMENT, momentOf } from "./addresses.ts";
 import { inCamelCase } from "./camel_case.ts";
@@ -26,12 +25,27 @@ const SOURCES = {
   descriptors: TEXTS,
 };
 
+/** `JSON.parse` would silently keep the last value of a key that is repeated. */
+function refuseRepeatedKeys(json: string): void {
+  const names = new Set<string>();
+  for (const [, text, colon] of json.matchAll(/("(?:[^"\\]|\\.)*")\s*(:)?/g)) {
+    if (colon === undefined) continue;
+    const name: string = JSON.parse(text!);
+    if (names.has(name)) throw new UsageError(`${quoted(name)} is given twice`);
+    names.add(name);
+  }
+}
+
 async function bodyOf(request: Request): Promise<Record<string, unknown>> {
-  const text = await limitedBody(request);
+  const text = await request.text();
   // The parser's own error would quote the body.
   const body = await Promise.try(() => JSON.parse(text)).catch(() => null);
-  if (typeof body === "object" && body !== null) return Array.isArray(body) ? { addresses: body } : body;
-  throw new UsageError('The body must be JSON, such as {"addresses": ["…"]} or {"descriptor": "…"}');
+  if (typeof body !== "object" || body === null) {
+    throw new UsageError('The body must be JSON, such as {"addresses": ["…"]} or {"descriptor": "…"}');
+  }
+  if (Array.isArray(body)) return { addresses: body };
+  refuseRepeatedKeys(text);
+  return body;
 }
 
 export const WALLET_ROUTE: Route = declareRoute({
@@ -60,6 +74,7 @@ export const WALLET_ROUTE: Route = declareRoute({
     nextCursor: NEXT_CURSOR,
     history: z.object(pageShape({ netSat: WHOLE })).optional(),
   }),
+  cost: "wallet",
   isHeavy: true,
   answer: ({ request }, { heavy }) =>
     heavy(async (context) => {

@@ -30,6 +30,8 @@ export interface Point {
   readonly afterGap?: boolean;
   /** It covers less than the others, so it is not joined to them. */
   readonly partial?: boolean;
+  /** Its period is cut short or is not over, though its values are whole. */
+  readonly unfinished?: boolean;
   /** The roster's filter that gives its rows. */
   readonly filter?: Query;
 }
@@ -101,7 +103,9 @@ export function Chart({ lines, points, unit = "count", stepped, note, children, 
       "complete",
       ...lines.map(({ name }) => name + suffix),
     ],
-    ...points.map(({ when, height, partial, values }) => [when, ...hasHeights ? [height!] : [], !partial, ...values]),
+    ...points.map((
+      { when, height, partial, unfinished, values },
+    ) => [when, ...hasHeights ? [height!] : [], !(partial || unfinished), ...values]),
   ];
   const whole: Child = <>{note}{hasPartial && " A hollow point is partial, and so is not joined to the others."}</>;
   return (

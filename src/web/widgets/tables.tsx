@@ -89,12 +89,14 @@ export function Ranking({ rows, whole, children, ...card }: RankingProps): Marku
   );
 }
 
-/** A form that keeps this page's parameters, but for those in `sets`. */
-export function Form({ sets, label, children }: { sets: readonly string[]; label: string; children: Child }): Markup {
+/** A form that keeps this page's parameters, but for those in `sets`. One that takes free text must be a POST. */
+export function Form(
+  { sets, label, method, children }: { sets: readonly string[]; label: string; method?: "post"; children: Child },
+): Markup {
   const { path, query, href } = useVisit();
   const kept = Object.entries(query).filter(([name, value]) => value !== undefined && !sets.includes(name));
   return (
-    <form class="controls" action={href(path)} aria-label={label}>
+    <form class="controls" method={method} action={href(path)} aria-label={label}>
       {kept.map(([name, value]) => <input type="hidden" name={name} value={value} />)}
       {children}
     </form>
@@ -117,13 +119,27 @@ export function Select(
   );
 }
 
+/** The browser sends nothing else, so that a secret which is pasted here by mistake enters no URL. */
+const DATE_OR_BLOCK = {
+  pattern: " *([0-9]|[Bb]lock)[0-9 :TZUC.+\\-]{0,40}",
+  title: "A date, such as 2025-12-31",
+  size: 11,
+};
+
+/** Without `words` it takes only a date, a time or a block. */
 export function Field(
-  { name, label, hint, size = 11 }: { name: string; label: string; hint?: string; size?: number },
+  { name, label, hint, words }: { name: string; label: string; hint?: string; words?: true },
 ): Markup {
   return (
     <label>
       {label}
-      <input name={name} value={useVisit().query[name]} placeholder={hint} size={size} spellcheck={false} />
+      <input
+        name={name}
+        value={useVisit().query[name]}
+        placeholder={hint}
+        spellcheck={false}
+        {...words ? { size: 28 } : DATE_OR_BLOCK}
+      />
     </label>
   );
 }

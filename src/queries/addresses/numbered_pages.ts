@@ -1,0 +1,74 @@
+/** An address's transactions by page number, all or those of one direction, as openbitcoin.com's site asks for them. */
+import type { Address } from "../../bitcoin/address.ts";
+import type { ChangeWithBalance } from "./changes.ts";
+import type { AddressContext } from "./context.ts";
+import { parseCursor, readChanges } from "./history.ts";
+import { type TransactionItem, transactionsOfEach } from "./transactions.ts";
+
+export const PAGE_SIZE = 15;
+/** A page is found by reading all the changes before it, and no more than this many are read. */
+const CHANGES_MAX = 15_000;
+
+export type Direction = "in" | "out";
+
+export function directionOf(received: bigint, sent: bigint): Direction | "self" {
+  return received > sent || sent === 0n ? "in" : received < sent ? "out" : "self";
+}
+
+/** How many of a block's transactions go that way. Undefined if only the block itself can tell. */
+function countIn({ received, sent, txCount }: ChangeWithBalance, direction: Direction | undefined): number | undefined {
+  if (direction === undefined) return txCount;
+  if (txCount > 1 && sent > 0n) return undefined;
+  return directionOf(received, sent) === direction ? txCount : 0;
+}
+
+export interface NumberedPage {
+  /** Undefined if the page lies further back than one request may read. */
+  readonly items: readonly TransactionItem[] | undefined;
+  /** Of all pages. Undefined if the count did not reach the oldest. */
+  readonly total: number | undefined;
+}
+
+/** `page` counts from 1, newest first. */
+export async function readNumberedPage(
+  context: AddressContext,
+  address: Address,
+  { page, direction }: { page: number; direction: Direction | undefined },
+): Promise<NumberedPage> {
+  const [first, end] = [(page - 1) * PAGE_SIZE, page * PAGE_SIZE];
+  const limit = direction === undefined ? Math.min(end, CHANGES_MAX) : CHANGES_MAX;
+  const { changes, blocks } = await readChanges(context.reader, address.text, {
+    at: undefined,
+    start: parseCursor(undefined),
+    limit: limit + 1,
+  });
+  const found = new Map<ChangeWithBalance, TransactionItem[]>();
+  const fetch = async (wanted: readonly ChangeWithBalance[]): Promise<void> => {
+    for (const [at, all] of (await transactionsOfEach(context, address, wanted, blocks)).entries()) {
+      found.set(
+        wanted[at]!,
+        all.filter((item) => direction === undefined || directionOf(item.received_sat, item.sent_sat) === direction),
+      );
+    }
+  };
+  const unclear = changes.filter((change) => countIn(change, direction) === undefined);
+  await fetch(unclear.slice(0, context.limits.blocks - PAGE_SIZE));
+
+  const onPage: [change: ChangeWithBalance, before: number][] = [];
+  let [counted, isWhole] = [0, changes.length <= limit];
+  for (const change of changes) {
+    const count = countIn(change, direction) ?? found.get(change)?.length;
+    if (count === undefined) {
+      isWhole = false;
+      break;
+    }
+    if (count > 0 && counted < end && counted + count > first) onPage.push([change, counted]);
+    counted += count;
+  }
+  if (!isWhole && counted < end) return { items: undefined, total: undefined };
+  await fetch(onPage.map(([change]) => change).filter((change) => !found.has(change)));
+  const items = onPage.flatMap(([change, before]) =>
+    found.get(change)!.slice(Math.max(0, first - before), end - before)
+  );
+  return { items, total: isWhole ? counted : undefined };
+}
