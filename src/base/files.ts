@@ -1,6 +1,8 @@
 import { lstatSync, statfsSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
-import { BitcensusError, messageOf } from "./errors.ts";
+import { BitcensusError, codeOf } from "./errors.ts";
+import { fileError, reasonOf } from "./system_errors.ts";
 
 /** Like `stat`, but undefined for a path that is absent or that this user may not see. */
 export function statIfVisible(path: string): Deno.FileInfo | undefined {
@@ -59,10 +61,29 @@ export function removeIfPresent(path: string): void {
   }
 }
 
+/** For what is left over once the work is done, and so is no reason to fail. Returns a note if it cannot be removed. */
+export function removeLeftover(path: string): string[] {
+  try {
+    removeIfPresent(path);
+    return [];
+  } catch (cause) {
+    return [`${path} is no longer needed, and could not be removed: ${reasonOf(cause)}. Remove it by hand`];
+  }
+}
+
 /** Makes a file's bytes, or a folder's entries, survive a power cut. */
 export async function syncPath(path: string): Promise<void> {
   using file = await Deno.open(path);
-  await file.sync();
+  await file.sync().catch(async (cause) => {
+    // Many shared folders cannot sync a folder, and write its entries through to their server anyway.
+    if (/^(EINVAL|ENOTSUP|EOPNOTSUPP)$/.test(codeOf(cause) ?? "") && (await file.stat()).isDirectory) return;
+    throw fileError("write", path, cause);
+  });
+}
+
+/** Disks that have one fixed mode for all files refuse a change, so none is asked for unless it is needed. */
+export function setMode(path: string, mode: number): void {
+  if (((Deno.statSync(path).mode! ^ mode) & 0o777) !== 0) Deno.chmodSync(path, mode & 0o777);
 }
 
 /** Resolves symbolic links, even if the final target does not exist yet. */
@@ -78,7 +99,8 @@ function linkTarget(path: string): string {
 
 function copyAccess({ mode, uid, gid }: Deno.FileInfo, path: string): void {
   // Only root may change the owner, and only a group's member may set that group. Copy as much as is allowed.
-  for (const owner of [uid, null]) {
+  const now = Deno.statSync(path);
+  for (const owner of now.uid === uid && now.gid === gid ? [] : [uid, null]) {
     try {
       Deno.chownSync(path, owner, gid);
       break;
@@ -86,7 +108,7 @@ function copyAccess({ mode, uid, gid }: Deno.FileInfo, path: string): void {
       if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
     }
   }
-  Deno.chmodSync(path, mode! & 0o777);
+  setMode(path, mode!);
 }
 
 async function writeAndRename(target: string, write: (file: Deno.FsFile) => unknown): Promise<void> {
@@ -113,13 +135,11 @@ export async function replaceFile(path: string, write: (file: Deno.FsFile) => un
       await write(file);
     } else await writeAndRename(linkTarget(path), write);
   } catch (cause) {
-    throw cause instanceof BitcensusError
-      ? cause
-      : new BitcensusError(`Cannot write ${path}: ${messageOf(cause)}`, { cause });
+    throw cause instanceof BitcensusError ? cause : fileError("write", path, cause);
   }
 }
 
-function nearestExisting(path: string): string {
+export function nearestExisting(path: string): string {
   return statIfVisible(path) === undefined ? nearestExisting(dirname(resolve(path))) : path;
 }
 
@@ -142,8 +162,17 @@ export function diskOf(path: string): number {
 }
 
 /** Fills `target`, unless the file ends first. Returns how many bytes were read. */
-export function readFully(file: Deno.FsFile, target: Uint8Array): number {
+export function readFully(file: Deno.FsFile, path: string, target: Uint8Array): number {
   let done = 0;
-  for (let count; done < target.length && (count = file.readSync(target.subarray(done))) !== null;) done += count;
+  try {
+    for (let count; done < target.length && (count = file.readSync(target.subarray(done))) !== null;) done += count;
+  } catch (cause) {
+    throw fileError("read", path, cause);
+  }
   return done;
+}
+
+/** Undefined for a user id that has neither HOME nor an entry in passwd, as in a container. */
+export function homeFolder(): string | undefined {
+  return homedir() || undefined;
 }

@@ -1,4 +1,5 @@
-import { BitcensusError, messageOf } from "./errors.ts";
+import { BitcensusError } from "./errors.ts";
+import { fileError } from "./system_errors.ts";
 
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
@@ -63,7 +64,7 @@ function readDecoded(path: string, what: string, limitBytes: number, decode: (by
     if (Deno.statSync(path).size > limitBytes) throw new Error(`it is larger than ${grouped(limitBytes)} bytes`);
     return decode(Deno.readFileSync(path));
   } catch (cause) {
-    throw new BitcensusError(`Cannot read the ${what} ${path}: ${messageOf(cause)}`, { cause });
+    throw fileError(`read the ${what}`, path, cause);
   }
 }
 

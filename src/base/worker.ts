@@ -1,5 +1,6 @@
 import { getPriority, setPriority } from "node:os";
 import { BitcensusError, messageOf } from "./errors.ts";
+import { withSystemRemedy } from "./system_errors.ts";
 
 const NICENESS = 10;
 
@@ -40,7 +41,7 @@ export function serveWorker(name: string, create: (note: (message: string) => vo
       const result = await service[method]!(argument);
       scope.postMessage({ id, result }, transferOf(result));
     } catch (error) {
-      scope.postMessage({ id, error: { name: (error as Error).name, message: messageOf(error) } });
+      scope.postMessage({ id, error: { name: (error as Error).name, message: messageOf(withSystemRemedy(error)) } });
     }
   };
 }

@@ -35,6 +35,9 @@ export interface BuildRecord {
   /** The files of the buckets below this one may be gone. */
   readonly firstBucketKept: number;
   readonly startedAt: string;
+  /** Where its files are, and the store that has its first rows. A build that an earlier release began has neither. */
+  readonly bucketFolder?: string;
+  readonly store?: string;
   /** Set once it is in the store, while its run applies the newest blocks. */
   readonly published?: true;
 }

@@ -1,4 +1,6 @@
+import { StoreUnavailableError } from "../base/errors.ts";
 import { seconds } from "../base/text.ts";
+import { NodeUnavailableError } from "../node/errors.ts";
 import { waitForStore } from "../store/outage.ts";
 import { Build, type BuildPart, type BuildReport } from "./build/build.ts";
 import { Follower, type FollowState } from "./follow/follower.ts";
@@ -59,17 +61,24 @@ export function runFull(job: IndexJob, settings: BuildSettings, part: BuildPart)
           await follower.beat();
         });
       } catch (error) {
-        job.reporter.note("The build is published. index --incremental applies the newest blocks; --full builds anew");
+        // After any other failure, a new build may be just what mends it.
+        const isPassing = job.signal.aborted || error instanceof StoreUnavailableError ||
+          error instanceof NodeUnavailableError;
+        if (!isPassing) job.state.forgetBuild();
+        job.reporter.note(
+          `The build is published, and lacks the newest blocks. index --incremental applies them${
+            isPassing ? ", and so does the same command" : "; --full builds anew"
+          }`,
+        );
         throw error;
-      } finally {
-        job.state.forgetBuild();
       }
+      job.state.forgetBuild();
     }
     return build.report;
   });
 }
 
-/** A follower takes over the catch-up of a build that was killed in it. */
+/** A follower takes over the catch-up of a build that was stopped in it. */
 function forgetPublishedBuild({ state }: IndexJob): void {
   if (state.build()?.published) state.forgetBuild();
 }

@@ -107,10 +107,16 @@ export async function restIsOn(node: ChainNode, network: Network): Promise<boole
 /** Chooses between REST and RPC, and reports the result unless the user asked for exactly that one. */
 export async function chooseSource(
   node: ChainNode,
-  { wanted, network }: { wanted: SourceChoice; network: Network },
+  { wanted, network, needsAges }: { wanted: SourceChoice; network: Network; needsAges?: boolean },
   reporter: Reporter,
 ): Promise<SourceName> {
   if (wanted === "rpc") return wanted;
+  if (needsAges && wanted !== "rest") {
+    reporter.note(
+      "Reading blocks over RPC, since REST lacks the ages of coins. It costs the node some 30 times as much",
+    );
+    return "rpc";
+  }
   if (await restIsOn(node, network)) {
     if (wanted !== "rest") reporter.note("Reading blocks over REST");
     return "rest";

@@ -9,6 +9,7 @@ import { type ProxyAddress, ProxySocket } from "../census/net/proxy_socket.ts";
 import { greetSam } from "../census/net/sam.ts";
 import { greetSocks } from "../census/net/socks.ts";
 import { findGeoFiles, type GeoFiles, openGeoFile } from "../geo/geo.ts";
+import { checkLocksWork } from "../state/disk_probe.ts";
 import { attempt, fail, type Finding, ok, warn } from "./finding.ts";
 
 const GEO_DAYS_MAX = 45;
@@ -19,10 +20,15 @@ const SPARE_DESCRIPTORS = 100;
 /** `need` is an estimate of what a job will put there. */
 export function checkFolder(
   folder: string,
-  { minFreeBytes, need }: { minFreeBytes: number; need?: { what: string; bytes: number } },
+  { minFreeBytes, need, holdsState }: {
+    minFreeBytes: number;
+    holdsState?: true;
+    need?: { what: string; bytes: number };
+  },
 ): Promise<Finding[]> {
   return attempt("disk", () => {
     checkMayWrite(folder);
+    if (holdsState) checkLocksWork(folder);
     const free = freeBytes(folder);
     const detail = `${folder} has ${gigabytes(free)} free${
       need ? `; ${need.what} needs about ${gigabytes(need.bytes)}` : ""

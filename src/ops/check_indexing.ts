@@ -49,7 +49,9 @@ export async function checkIndexing(
         `and ${gigabytes(disk_bytes)} in the store. With --history: about ${duration(build_s_with_history)}, ` +
         `${gigabytes(disk_bytes_with_history)} in the store and ${
           gigabytes(estimate.work_disk_bytes_with_history)
-        } of work files`,
+        } of work files${
+          sourceOf(access) === "rest" ? ". Without the block files that reads over RPC, which takes longer" : ""
+        }`,
     ),
     ...await checkFolder(settings.bucketFolder, {
       ...settings,

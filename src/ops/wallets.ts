@@ -25,7 +25,7 @@ function isWalletFile(path: string): boolean {
   const head = new Uint8Array(16);
   try {
     using file = Deno.openSync(path);
-    readFully(file, head);
+    readFully(file, path, head);
   } catch {
     return false;
   }

@@ -3,6 +3,7 @@ import { BitcensusError, messageOf } from "../base/errors.ts";
 import { freeBytes, removeIfPresent, statIfVisible } from "../base/files.ts";
 import { gigabytes, shellWord } from "../base/text.ts";
 import { traverseAclCommands } from "../node/access_remedy.ts";
+import { checkFileFits } from "../state/disk_probe.ts";
 
 export const ACCESS_REMEDY = "Run as the node's user, or give the folder a default ACL that lets this user read";
 
@@ -57,6 +58,7 @@ export function checkSnapshotFolder(
     throw unwritable(folder, cause);
   }
   checkSnapshotAccess(folder, nodeUid);
+  checkFileFits(folder, neededBytes, "--snapshot-dir");
   const free = freeBytes(folder);
   if (free - neededBytes < minFreeBytes) {
     throw new BitcensusError(

@@ -77,18 +77,19 @@ Deno.test("a build refuses spent outputs that no block paid", async () => {
   assert.equal((await index({ db: store.db, dataDir: store.dataDir, status: true })).indexed_height, null);
 });
 
-fullTest("a build that is stopped in its catch-up does not stand in for the next one", async () => {
+Deno.test("a build that is stopped in its catch-up is resumed by the same command, once", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   const stop = new AbortController();
   node.intercept = (what) => void (what.includes(TIPS[0].chain[198]) && stop.abort(new Error("stopped")));
   await assert.rejects(runIndex(store, node, { full: true }, stop.signal), /stopped/);
   node.intercept = undefined;
-  assert.equal((await runIndex(store, node, { full: true })).build.blocks_scanned, 195);
+  assert.equal((await runIndex(store, node, { full: true })).build.blocks_scanned, 0);
   await assertIndexAt(store, TIPS[0]);
+  assert.equal((await runIndex(store, node, { full: true })).build.blocks_scanned, 195);
 });
 
-fullTest("nor does one that was killed there, once a follower has carried on", async () => {
+fullTest("one that was killed there is not, once a follower has carried on", async () => {
   await using store = await emptyStore("sqlite");
   await using node = recordedNode();
   await using build = start(["index", "--full", ...jobFlags(store, node)]);

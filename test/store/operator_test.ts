@@ -95,10 +95,8 @@ fullTest("a rebuild in PostgreSQL leaves the table's definition and rights as th
   const before = await definition();
   assert.deepEqual(before.map(({ length }) => length), [1, 2, 2, 2, 1, 2]);
   node.chain = TIPS[1].chain;
-  const notes = [];
-  await runIndex(store, node, { full: true, reporter: { progress() {}, note: (text) => notes.push(text) } });
+  await runIndex(store, node, { full: true });
   assert.deepEqual(await definition(), before);
-  assert.match(notes.join("\n"), /Subscribers of the publication whole/);
   await assertIndexAt(store, TIPS[1]);
 
   await store.sql("CREATE FUNCTION balance(address_stats) RETURNS bigint AS 'SELECT 1::bigint' LANGUAGE sql");

@@ -10,7 +10,7 @@ import { foldInOrder } from "./fold.ts";
 import { type BuildSettings, type ChainAccess, sourceOf } from "../job.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { countTransactions } from "./preflight.ts";
-import { Scan } from "./scan.ts";
+import { Scan, withScanThreads } from "./scan.ts";
 
 export interface BenchSummary {
   readonly mode: "bench";
@@ -50,10 +50,10 @@ async function foldMsPerAddress({ clock, signal }: ChainAccess, pool: WorkerPool
 /** Times the scan and the fold of the latest blocks, and throws the rows away. */
 export async function benchScan(
   access: ChainAccess,
-  settings: BuildSettings,
+  given: BuildSettings,
   blockCount: number,
 ): Promise<BenchSummary> {
-  const { node, clock, network } = access;
+  const [{ node, clock, network }, settings] = [access, withScanThreads(given, access)];
   const targetHeight = await node.height();
   const blocks = Math.min(blockCount, targetHeight + 1);
   if (blocks < 1) throw new BitcensusError("The node has no blocks to time");

@@ -1,5 +1,5 @@
 import { BitcensusError, messageOf } from "../../base/errors.ts";
-import { diskOf } from "../../base/files.ts";
+import { diskOf, namesIn, removeLeftover } from "../../base/files.ts";
 import { grouped, seconds } from "../../base/text.ts";
 import { BlockAncestry } from "../../node/ancestry.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
@@ -15,7 +15,7 @@ import type { BuildRecord, Checkpoint } from "../index_state.ts";
 import { type BuildSettings, type IndexJob, nowText } from "../job.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { checkDisk, checkNodeHistory, countTransactions } from "./preflight.ts";
-import { Scan } from "./scan.ts";
+import { Scan, withScanThreads } from "./scan.ts";
 import { ChainMovedError } from "./worker.ts";
 import { formatOf, ProjectionSet } from "../projections/projection.ts";
 import { openFigureTables } from "../figures/tables.ts";
@@ -23,7 +23,7 @@ import { BuildFigures } from "./build_figures.ts";
 import { loadBuckets } from "./load.ts";
 
 const REORGS_MAX = 10;
-const RESUME_CATCH_UP_MS_MAX = 3_600_000;
+const START_OVER = "start over with index --full --restart";
 const BEFORE_GENESIS = { height: -1, hash: "0".repeat(64), transactions: 0, lengths: [] };
 
 /** What this run did of the build. */
@@ -62,7 +62,7 @@ export class Build implements AsyncDisposable {
 
   constructor(job: IndexJob, settings: BuildSettings) {
     this.#job = job;
-    this.#settings = settings;
+    this.#settings = withScanThreads(settings, job);
     this.#buckets = new Buckets(settings.bucketFolder);
     this.#projections = new ProjectionSet(job.projections);
     this.#format = formatOf(job.projections);
@@ -85,13 +85,15 @@ export class Build implements AsyncDisposable {
 
   async run(part: BuildPart): Promise<void> {
     const { state, store, reporter } = this.#job;
-    if (await this.#isPublished()) {
-      if (part === "fold" || await this.#wasKilledInCatchUp()) return await this.#finish();
+    const isPublished = await this.#isPublished();
+    if (isPublished && (part === "fold" || await this.#wasStoppedInCatchUp())) return await this.#finish();
+    if (isPublished || state.build()?.published) {
       reporter.note("The last build was published. Starting a new one");
       state.forgetBuild();
       this.report.resumed = false;
     }
     await this.#chooseFigures();
+    this.#checkBucketFolder();
     if (part === "fold" && (state.build()?.phase ?? "scan") === "scan") {
       throw new BitcensusError("There is no finished scan to fold. Run index --full, with --scan-only if you wish");
     }
@@ -105,7 +107,7 @@ export class Build implements AsyncDisposable {
       if (!published) return await this.run(part);
     } catch (cause) {
       if ((cause as Error).name !== "DamagedBucketError") throw cause;
-      const remedy = "Check --work-dir; if the file is lost, start over with index --full --restart";
+      const remedy = `Check --work-dir; if the file is lost, ${START_OVER}`;
       throw new BitcensusError(`${messageOf(cause)}. ${remedy}`, { cause });
     }
     await this.#finish();
@@ -113,16 +115,27 @@ export class Build implements AsyncDisposable {
 
   /** A build has history if that is asked for, if it began with it, or if the index that it replaces has it. */
   async #chooseFigures(): Promise<void> {
-    const { state, reporter } = this.#job, begun = state.build();
+    const { state } = this.#job, begun = state.build();
     const asked = this.#settings.history || begun?.figures === "history";
     const access = await openFigureTables(this.#job, { history: asked });
     if (asked && !access.allowed) throw new BitcensusError(`Cannot keep history. ${access.why}`);
     this.#mayWriteFigures = access.allowed;
     this.#settings = { ...this.#settings, history: asked || access.allowed && access.hadHistory };
     if (begun === undefined || begun.figures === "history" || !this.#settings.history) return;
-    reporter.note("The unfinished build has no history. Starting a new one");
-    state.forgetBuild();
-    this.report.resumed = false;
+    throw new BitcensusError(
+      asked
+        ? `The unfinished build has no history. Finish it without --history, or ${START_OVER} --history`
+        : `The unfinished build has no history, and would replace an index that has. To keep the history, ${START_OVER}`,
+    );
+  }
+
+  /** The files may have been moved, so another folder is refused only while they are still where they were written. */
+  #checkBucketFolder(): void {
+    const begun = this.#job.state.build()?.bucketFolder, { bucketFolder } = this.#settings;
+    if (begun === undefined || namesIn(begun).length === 0 || namesIn(bucketFolder).length > 0) return;
+    throw new BitcensusError(
+      `The unfinished build has its files in ${begun}. Give the --work-dir that it began with, or ${START_OVER}`,
+    );
   }
 
   get #optionalTables(): Table[] {
@@ -135,24 +148,23 @@ export class Build implements AsyncDisposable {
   }
 
   /** Whether the published index is still just as this build's own run left it. If not, a new build is what is wanted. */
-  async #wasKilledInCatchUp(): Promise<boolean> {
-    const { state, store, clock } = this.#job;
+  async #wasStoppedInCatchUp(): Promise<boolean> {
+    const { state, store } = this.#job;
     const tip = await checkedTip(store).catch((error) =>
       error instanceof TableError ? undefined : Promise.reject(error)
     );
     if (tip === undefined || tip.audit !== null) return false;
     if (this.#settings.history && state.build()!.figures !== "history") return false;
-    const recent = Math.abs(clock.wallMs() - Date.parse(tip.updatedAt)) < RESUME_CATCH_UP_MS_MAX;
     const movedByUs = state.build()!.published === true && state.parentOf(tip.hash) !== undefined;
-    return recent && (movedByUs || tip.hash === state.lastCheckpoint()!.hash);
+    return movedByUs || tip.hash === state.lastCheckpoint()!.hash;
   }
 
   /** The record stays until the caller has applied the newest blocks. */
   async #finish(): Promise<void> {
-    const { state } = this.#job;
+    const { state, reporter } = this.#job;
     state.saveBuild({ ...state.build()!, published: true });
     await this.#closePool();
-    this.#buckets.remove();
+    for (const note of removeLeftover(this.#buckets.folder)) reporter.note(note);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -195,7 +207,13 @@ export class Build implements AsyncDisposable {
       startedAt: nowText(this.#job),
     };
     this.#checkDisks(expectedTransactions, state.lastCheckpoint()?.transactions ?? 0);
-    const record = state.saveBuild({ ...begun, buildId: newBuildId(), phase: "scan", firstBucketKept: 0 });
+    const record = state.saveBuild({
+      ...begun,
+      buildId: newBuildId(),
+      phase: "scan",
+      firstBucketKept: 0,
+      bucketFolder: this.#buckets.folder,
+    });
     const figures = new BuildFigures(state, record);
     const pool = await this.#openPool(record, this.#settings.workers);
     const after = await this.#lastActiveCheckpoint(figures);
@@ -249,6 +267,11 @@ export class Build implements AsyncDisposable {
     await using load = await store.openLoad(record.buildId, this.#settings.foldThreads, this.#optionalTables);
     const figures = new BuildFigures(state, record), totals = figures.foldTotals(load.marker.nextBucket);
     if (load.marker.nextBucket < record.firstBucketKept || totals === undefined) {
+      if ((record.store ?? store.description) !== store.description) {
+        throw new BitcensusError(
+          `The unfinished build is partly loaded into ${record.store}. Give that store to finish it, or ${START_OVER}`,
+        );
+      }
       reporter.note("The store no longer has the rows that this build loaded. Scanning again from the first block");
       state.forgetBuild();
       return false;
@@ -263,7 +286,8 @@ export class Build implements AsyncDisposable {
       map: new BucketMap(this.#job.network, this.#bucketStartsOf(record)),
       days: figures.calendar(checkpoint.height, checkpoint.height)?.days,
       totals,
-      onCommit: ({ nextBucket }) => state.saveBuild({ ...record, firstBucketKept: nextBucket }),
+      onCommit: ({ nextBucket }) =>
+        state.saveBuild({ ...record, firstBucketKept: nextBucket, store: store.description }),
     });
     const loadedMs = clock.monotonicMs();
     reporter.note(`Publishing ${grouped(marker.rowCount)} addresses as of block ${checkpoint.height}`);

@@ -1,6 +1,5 @@
 import { freeBytes } from "../../base/files.ts";
 import { grouped } from "../../base/text.ts";
-import type { WorkerThread } from "../../base/worker.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { BlockCatalog, type BlockPlace } from "../../node/files/catalog.ts";
 import { NodeThrottle } from "../../node/throttle.ts";
@@ -10,13 +9,20 @@ import type { TimedBlock } from "../index_state.ts";
 import type { BuildSettings, ChainAccess } from "../job.ts";
 import type { WorkerPool } from "./pool.ts";
 import { lowDiskError } from "./preflight.ts";
-import { type BlockRun, ChainMovedError, type IndexWorker } from "./worker.ts";
+import { type BlockRun, ChainMovedError } from "./worker.ts";
 
 const HASHES_PER_REQUEST = 2000;
 const RUN = { blocksMax: 64, bytes: 4e6 };
+/** Each has a connection to the node, as has the main thread. With the other jobs' four, that is half of what Core serves. */
+const FETCHING_THREADS_MAX = 3;
 const CHECKPOINT_MS = 120_000;
 /** How long an interrupted scan waits for the blocks under way, so that it can checkpoint. */
 const GRACE_MS = 5000;
+
+/** Without the block files, every thread fetches. */
+export function withScanThreads(settings: BuildSettings, { files }: ChainAccess): BuildSettings {
+  return files ? settings : { ...settings, workers: Math.min(settings.workers, FETCHING_THREADS_MAX) };
+}
 
 export interface ScanRange {
   /** The last block already summed. Its hash is undefined where it is not known. */
@@ -75,7 +81,7 @@ export class Scan {
     await this.#pool.ready;
     const { threads } = this.#pool;
     // Each thread is listed twice, so that it sums one run of blocks while it fetches another.
-    const scanners = [...threads, ...threads];
+    const scanners = [...threads.keys(), ...threads.keys()];
     let grace: ReturnType<typeof setTimeout> | undefined;
     const onAbort = (): void => void (grace = setTimeout(() => this.#pool.stop(), GRACE_MS));
     signal.addEventListener("abort", onAbort);
@@ -84,7 +90,7 @@ export class Scan {
         const startHeight = this.#last.height;
         const untilHeight = Math.min(targetHeight, startHeight + checkpointBlocks);
         const untilMs = clock.monotonicMs() + CHECKPOINT_MS;
-        await Promise.all(scanners.map((thread) => this.#scanOn(thread, untilHeight, untilMs)));
+        await Promise.all(scanners.map((number) => this.#scanOn(number, untilHeight, untilMs)));
         if (this.#failure !== undefined) throw signal.aborted ? signal.reason : this.#failure;
         const spilled = await Promise.all(threads.map((thread) => thread.call("spill")));
         this.spills = spilled.reduce((sum, { spills }) => sum + spills, 0);
@@ -105,7 +111,7 @@ export class Scan {
     return freeBytes(bucketFolder) < minFreeBytes + Math.min(memoryBytes / 2, 2 * this.bytes);
   }
 
-  async #scanOn(thread: WorkerThread<IndexWorker>, untilHeight: number, untilMs: number): Promise<void> {
+  async #scanOn(number: number, untilHeight: number, untilMs: number): Promise<void> {
     const { signal, clock, reporter } = this.#access;
     try {
       while (this.#failure === undefined && !signal.aborted && clock.monotonicMs() < untilMs && !this.#diskIsLow()) {
@@ -113,6 +119,7 @@ export class Scan {
           signal.aborted ? undefined : Promise.reject(error)
         );
         if (run === undefined) return;
+        const thread = this.#pool.threads[run.places.includes(undefined) ? number % FETCHING_THREADS_MAX : number]!;
         const { times, transactions, bytes, blocksFromNode } = await thread.call("scan", run);
         this.#blocks.push(
           ...run.hashes.map((hash, index) => ({ height: run.firstHeight + index, hash, time: times[index]! })),

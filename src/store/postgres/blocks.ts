@@ -1,11 +1,11 @@
-import { type Table, visibleColumns } from "../declaration.ts";
+import type { Table } from "../declaration.ts";
 import { type MetaAccess, readTip } from "../sql/block_head.ts";
 import type { BlockDatabase } from "../sql/blocks.ts";
 import type { SqlSession } from "../sql/database.ts";
 import { prepareTables } from "../sql/prepare.ts";
 import type { PostgresDatabase } from "./database.ts";
 import { openLoad } from "./load.ts";
-import { checkSwappable } from "./swap.ts";
+import { rehearseReplacing } from "./replacement.ts";
 
 /**
  * The planner takes every list for 100 values, each sought in every partition. So it would scan a middling table whole, and
@@ -40,15 +40,7 @@ export function postgresBlocks(
       }),
     write: (work) => database.transaction(work),
     prepareMore: (more) => prepareTables(database, more, networkId),
-    async checkCanRebuild(optional = []) {
-      for (const table of [...tables, ...optional]) {
-        await checkSwappable(
-          database,
-          table.name,
-          visibleColumns(table).map(([name]) => name),
-        );
-      }
-    },
+    checkCanRebuild: (optional = []) => rehearseReplacing(database, [...tables, ...optional]),
     openLoad: (buildId, threads, optional = []) =>
       openLoad({ database, tables: [...tables, ...optional], networkId }, buildId, threads),
   };

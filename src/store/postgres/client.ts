@@ -85,8 +85,8 @@ export function createClient(
 }
 
 const UNREACHABLE = /^(ECONN|ENOENT|ENOTFOUND|EAI_|EHOST|ENET|EPIPE|ETIMEDOUT|CONNECT|57P|08|53300)/;
-/** A deadlock, a lock or statement timeout, an idle transaction, no memory, or a primary that has become a standby. */
-const TEMPORARY = /^(40001|40P01|55P03|57014|25P03|53200|25006)$/;
+/** A deadlock, a lock, statement or transaction timeout, an idle transaction, no memory, or a primary that has become a standby. */
+const TEMPORARY = /^(40001|40P01|55P03|57014|25P03|25P04|53200|25006)$/;
 const REMEDIES: readonly (readonly [RegExp, string])[] = [
   [/^28/, "Check the user and password, and pg_hba.conf"],
   [/^3D000$/, "Create the database, or name another"],

@@ -20,6 +20,10 @@ const PROBE_TIMEOUT_MS = 10_000;
 const SERVER_TIMEOUTS = `SELECT set_config('idle_in_transaction_session_timeout', '60s', true),
   set_config('tcp_keepalives_idle', '30', true), set_config('tcp_keepalives_interval', '10', true)`;
 
+/** The setting came with PostgreSQL 17. */
+const NO_TRANSACTION_TIMEOUT =
+  "SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) IS NOT NULL";
+
 /** What all of a client's sessions share. */
 interface Link {
   readonly target: PostgresTarget;
@@ -100,6 +104,7 @@ export class PostgresSession implements SqlSession {
   }
 
   async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
+    await this.query(NO_TRANSACTION_TIMEOUT);
     await this.query(`DECLARE pages NO SCROLL CURSOR FOR ${sql}`, parameters);
     for (let page; (page = await this.query<Result>(`FETCH ${PAGE_ROWS} FROM pages`)).length > 0;) yield page;
     await this.query("CLOSE pages");
@@ -111,6 +116,12 @@ export class PostgresSession implements SqlSession {
       [this.table(table)],
     );
     return row!.allowed === true;
+  }
+
+  /** Limits that are meant for queries must not end a load. This lifts them until the transaction ends. */
+  async liftTimeouts(): Promise<void> {
+    await this.query(NO_TRANSACTION_TIMEOUT);
+    await this.query("SET LOCAL statement_timeout = 0");
   }
 
   /** Feeds a `COPY … FROM STDIN`. */

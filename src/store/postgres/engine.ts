@@ -11,6 +11,8 @@ import type { PostgresTarget } from "../target.ts";
 import { holdOffSwap, postgresBlocks } from "./blocks.ts";
 import { quoteIdentifier } from "./client.ts";
 import { PostgresDatabase } from "./database.ts";
+import { closePartitions } from "./partitions.ts";
+import { BRIEF_LOCK_WAIT, isLocked } from "./replacement.ts";
 
 export class PostgresEngine extends SqlEngine {
   readonly name = "postgres";
@@ -37,13 +39,14 @@ export class PostgresEngine extends SqlEngine {
     const blocks = tables.filter(isBlockTable);
     const own = blocks.length === 0 ? [META] : [META, BLOCK_HEAD, BLOCK_UNDO];
     const { absent } = await findWritableTables(this.database, [...tables, ...own]);
-    if (absent.length === 0) await this.#blocks(requiredTables(blocks)).checkCanRebuild();
-    else await this.#checkMayCreate(absent);
+    if (absent.length > 0) await this.#checkMayCreate(absent);
+    await this.#blocks(blocks.filter((table) => !table.derived && !absent.includes(table))).checkCanRebuild();
     return absent.length === 0;
   }
 
   async openBlocks(tables: readonly Table[]): Promise<BlockEngine> {
     await this.prepare([...requiredTables(tables), BLOCK_HEAD, BLOCK_UNDO]);
+    await this.#closeOldPartitions(tables);
     return sqlBlockEngine(this.#blocks(requiredTables(tables)), tables, this.networkId);
   }
 
@@ -61,6 +64,17 @@ export class PostgresEngine extends SqlEngine {
       description: this.description,
       read: async (work) => (checked ?? await find())?.read(work),
     });
+  }
+
+  /** Builds of format 2 gave their partitions the table's readers. If a long query is in the way, the next job tries again. */
+  async #closeOldPartitions(tables: readonly Table[]): Promise<void> {
+    for (const { name } of tables.filter(({ derived }) => !derived)) {
+      if (!await this.database.canRead(name)) continue;
+      await this.database.transaction(async (session) => {
+        await session.query(BRIEF_LOCK_WAIT);
+        await closePartitions(session, name);
+      }).catch((error) => isLocked(error) ? undefined : Promise.reject(error));
+    }
   }
 
   #blocks(tables: readonly Table[], meta: MetaAccess = "readable"): BlockDatabase {

@@ -1,7 +1,7 @@
 /** A build fills a second table beside each live one, and one transaction swaps them all in. */
 import { abortable } from "../../base/abort.ts";
 import { systemClock } from "../../base/clock.ts";
-import { BitcensusError, codeOf } from "../../base/errors.ts";
+import { BitcensusError } from "../../base/errors.ts";
 import { retry } from "../../base/retry.ts";
 import {
   type BlockLoad,
@@ -13,24 +13,28 @@ import {
   type LoadMarker,
   tableNamed,
 } from "../block_engine.ts";
-import { type Table, visibleColumns } from "../declaration.ts";
+import type { Table } from "../declaration.ts";
 import { BLOCK_UNDO, claimNetwork, readLoadMarker, writeLoadMarker, writeMeta } from "../own_tables.ts";
 import { type EncodedRows, sendInPieces } from "../row_batch.ts";
 import { lockTip, writeDerived, writeTip } from "../sql/block_head.ts";
 import type { SqlSession } from "../sql/database.ts";
-import { createTableSql } from "../sql/ddl.ts";
 import { SqlWriter } from "../sql/writer.ts";
 import { COPY_END, COPY_START } from "./copy.ts";
 import type { PostgresDatabase, PostgresSession } from "./database.ts";
-import { attachPartition, createPartition, PARTITIONS_MAX, partitionsOf } from "./partitions.ts";
-import { copyIndexes, partitionObstacles, swapIn } from "./swap.ts";
+import { addRangeCheck, attachPartition, PARTITIONS_MAX, partitionsOf } from "./partitions.ts";
+import {
+  BRIEF_LOCK_WAIT,
+  canPartition,
+  completeReplacement,
+  createReplacement,
+  isLocked,
+  refusePartitionObstacles,
+} from "./replacement.ts";
+import { addKey, copyParameters, createLike } from "./storage.ts";
+import { swapIn } from "./swap.ts";
 
-/** While the swap waits for a long reader, every later reader waits behind it. So it waits briefly, and often. */
-const LOCK_TIMEOUT = "1s";
 const SWAP_ATTEMPTS = 300;
 const SWAP_PAUSE_MS = 2000;
-/** A lock timeout, and a deadlock. */
-const LOCK_FAILURES = ["55P03", "40P01"];
 const LOAD_LOCK = "index.load.lock";
 const PIECE_BYTES = 4e6;
 
@@ -40,10 +44,6 @@ type PostgresMarker = LoadMarker & { readonly partitions?: readonly number[] };
 const nextNameOf = ({ name }: Table): string => `${name}_next`;
 const partitionNameOf = ({ name }: Table, buildId: string, firstBucket: number): string =>
   `${name}_${buildId.slice(0, 8)}_${firstBucket}`;
-
-function addKeySql(session: SqlSession, { key }: Table, name: string): string {
-  return `ALTER TABLE ${session.table(name)} ADD CONSTRAINT ${name}_pkey PRIMARY KEY (${key.join(", ")})`;
-}
 
 interface LoadSetup {
   readonly database: PostgresDatabase;
@@ -76,8 +76,7 @@ class PostgresLoad implements BlockLoad {
 
   async loadRange(range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<CommitRange> {
     await this.#loaders.transaction(async (session) => {
-      // A limit meant for queries must not end a load.
-      await session.query("SET LOCAL statement_timeout = 0");
+      await session.liftTimeouts();
       if (this.marker.partitions !== undefined) return await this.#loadPartitions(session, range, rows);
       if (!this.#begun) await this.#deleteUncommitted(session, range);
       await this.#copy(session, rows, nextNameOf, "FORMAT binary");
@@ -94,13 +93,13 @@ class PostgresLoad implements BlockLoad {
 
   async publish(tip: IndexTip, signal: AbortSignal, derived?: DerivedRows): Promise<string[]> {
     await abortable(this.#unlessReplaced((session) => this.#prepareForReaders(session)), signal);
-    const isLocked = (error: unknown): boolean => LOCK_FAILURES.includes(codeOf((error as Error).cause) ?? "");
     try {
-      return await retry(() => this.#unlessReplaced((session) => this.#swap(session, tip, derived)), {
+      await retry(() => this.#unlessReplaced((session) => this.#swap(session, tip, derived)), {
         clock: systemClock,
         signal,
         delayMs: ({ error, attempt }) => isLocked(error) && attempt < SWAP_ATTEMPTS ? SWAP_PAUSE_MS : undefined,
       });
+      return [];
     } catch (error) {
       if (!isLocked(error)) throw error;
       const names = this.#tables.map(({ name }) => name).join(" or ");
@@ -114,12 +113,16 @@ class PostgresLoad implements BlockLoad {
 
   async #loadPartitions(session: PostgresSession, range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<void> {
     const nameOf = (table: Table): string => partitionNameOf(table, this.marker.buildId, range.firstBucket);
-    for (const table of this.#tables) await createPartition(session, table, nameOf(table), range);
+    for (const table of this.#tables) {
+      await createLike(session, table, nameOf(table));
+      await copyParameters(session, table, nameOf(table));
+      await addRangeCheck(session, table, nameOf(table), range);
+    }
     // FREEZE spares the vacuum that would rewrite every page. It needs a table made in the same transaction.
     await this.#copy(session, rows, nameOf, "FORMAT binary, FREEZE");
     // Parallel workers would shuffle rows that are already in order.
     await session.query("SET LOCAL max_parallel_maintenance_workers = 0");
-    for (const table of this.#tables) await session.query(addKeySql(session, table, nameOf(table)));
+    for (const table of this.#tables) await addKey(session, table, nameOf(table));
     await this.#checkNotReplaced(session);
     for (const table of this.#tables) await attachPartition(session, nextNameOf(table), nameOf(table), range);
   }
@@ -150,43 +153,27 @@ class PostgresLoad implements BlockLoad {
   async #prepareForReaders(session: SqlSession): Promise<void> {
     for (const table of this.#tables) {
       const next = session.table(nextNameOf(table));
-      if ((await session.query("SELECT 1 FROM pg_index WHERE indrelid = $1::regclass", [next])).length === 0) {
-        // A key is much faster to make once, from rows that are already in order, than to keep up during the load.
-        await session.query(addKeySql(session, table, nextNameOf(table)));
-      }
-      if (this.marker.partitions === undefined) await session.query(`ALTER TABLE ${next} RESET (autovacuum_enabled)`);
-      else await refusePartitionObstacles(session, table);
-      await copyIndexes(session, table.name, nextNameOf(table));
+      await completeReplacement(session, table, nextNameOf(table), this.marker.partitions !== undefined);
       // Autovacuum never analyses a partitioned table. A small sample will do, since it analyses the partitions.
       await session.query("SET LOCAL default_statistics_target = 10");
       await session.query(`ANALYZE ${next}`);
     }
   }
 
-  async #swap(session: SqlSession, tip: IndexTip, derived: DerivedRows | undefined): Promise<string[]> {
-    const [writer, notes]: [SqlWriter, string[]] = [new SqlWriter(session), []];
-    await session.query(`SET LOCAL lock_timeout = '${LOCK_TIMEOUT}'`);
+  async #swap(session: SqlSession, tip: IndexTip, derived: DerivedRows | undefined): Promise<void> {
+    const writer = new SqlWriter(session);
+    await session.query(BRIEF_LOCK_WAIT);
     await lockTip(session);
     await claimNetwork(writer, this.#database.description, this.#networkId);
     // Before the swap, which locks readers out.
     await writeDerived(session, derived);
     for (const table of this.#tables) {
       if (this.marker.partitions !== undefined) await refusePartitionObstacles(session, table);
-      const publications = await swapIn(session, {
-        table: table.name,
-        replacement: nextNameOf(table),
-        columns: visibleColumns(table).map(([name]) => name),
-      });
-      for (const name of publications) {
-        notes.push(
-          `Subscribers of the publication ${name} are not sent a rebuild's rows. Have each copy ${table.name} again`,
-        );
-      }
+      await swapIn(session, table, nextNameOf(table));
     }
     await writer.delete(BLOCK_UNDO, []);
     await writeTip(session, tip);
     await writeLoadMarker(writer, null);
-    return notes;
   }
 
   /** Also keeps any other build from taking this one's place until the transaction ends. */
@@ -200,7 +187,7 @@ class PostgresLoad implements BlockLoad {
     return this.#database.transaction(async (session) => {
       // Bucket files are deleted after this commit, so it must be durable, and with it every commit before.
       await session.query("SET LOCAL synchronous_commit = on");
-      await session.query("SET LOCAL statement_timeout = 0");
+      await session.liftTimeouts();
       await this.#checkNotReplaced(session);
       const found = await readLoadMarker(new SqlWriter(session));
       if (found!.nextBucket !== this.#committed.nextBucket) throw new BuildReplacedError();
@@ -209,29 +196,16 @@ class PostgresLoad implements BlockLoad {
   }
 }
 
-async function refusePartitionObstacles(session: SqlSession, { name }: Table): Promise<void> {
-  const obstacles = await partitionObstacles(session, name);
-  if (obstacles.length === 0) return;
-  throw new BitcensusError(
-    `${name} gained ${obstacles.join(" and ")} during this build, which has loaded a partitioned table. ` +
-      "Remove that and run the same command, or start over with index --full --restart",
-  );
-}
-
 /** Returns the marker of the load to resume, or of a new one. */
 async function beginLoad(session: SqlSession, tables: readonly Table[], buildId: string): Promise<PostgresMarker> {
   const writer = new SqlWriter(session);
   await writeMeta(writer, LOAD_LOCK, "");
   const saved: PostgresMarker | undefined = await readLoadMarker(writer);
   if (saved?.buildId === buildId && await rewindTo(session, tables, saved)) return saved;
-  let partitioned = true;
-  for (const { name } of tables) partitioned &&= (await partitionObstacles(session, name)).length === 0;
+  const partitioned = await canPartition(session, tables);
   for (const table of tables) {
-    const next = session.table(nextNameOf(table));
-    await session.query(`DROP TABLE IF EXISTS ${next}`);
-    const layout = partitioned ? `PARTITION BY RANGE (${table.key[0]})` : "WITH (autovacuum_enabled = false)";
-    await session.query(`${createTableSql("postgres", table, next, { withKey: false })} ${layout}`);
-    if (partitioned) await session.query(addKeySql(session, table, nextNameOf(table)));
+    await session.query(`DROP TABLE IF EXISTS ${session.table(nextNameOf(table))}`);
+    await createReplacement(session, table, nextNameOf(table), partitioned);
   }
   const marker = { buildId, nextBucket: 0, rowCount: 0, partitions: partitioned ? [] : undefined };
   await writeLoadMarker(writer, marker);

@@ -1,25 +1,10 @@
 /** Replaces a live table with a newly loaded one, and carries over what the operator has attached to it. */
-import { RebuildRefusedError } from "../block_engine.ts";
+import type { Table } from "../declaration.ts";
 import type { SqlSession } from "../sql/database.ts";
-import { RANGE_CHECK } from "./partitions.ts";
-
-// In each query `live` is the table's row of pg_class. Statements name it as the replacement will be named.
-const LIVE = "WITH live AS (SELECT oid::regclass AS id, * FROM pg_class WHERE oid = $1::regclass)";
-const ROLE = (oid: string): string => `CASE ${oid} WHEN 0 THEN 'PUBLIC' ELSE ${oid}::regrole::text END`;
-const COLUMNS = "pg_attribute JOIN live ON attrelid = live.id AND attnum > 0 AND NOT attisdropped";
-
-const DEPENDENT_RELATIONS = `
-  SELECT * FROM pg_class WHERE oid IN (
-    SELECT ev_class FROM live, pg_rewrite JOIN pg_depend ON classid = 'pg_rewrite'::regclass AND objid = pg_rewrite.oid
-    WHERE refobjid = live.id AND ev_class <> refobjid)`;
-
-const PUBLICATIONS = "pg_publication_rel JOIN pg_publication ON prpubid = pg_publication.oid JOIN live ON prrelid = id";
-
-/** Indexes that back no constraint. Each is built on the replacement under a temporary name. */
-const ADDED_INDEXES = `
-  SELECT pg_index.*, added.relname AS index_name, 'bitcensus_next_' || indexrelid AS temporary_name
-  FROM live, pg_index JOIN pg_class AS added ON added.oid = indexrelid
-  WHERE indrelid = live.id AND indisvalid AND indexrelid NOT IN (SELECT conindid FROM pg_constraint WHERE conrelid = live.id)`;
+import { ADDED_INDEXES, COLUMNS, DEPENDENT_RELATIONS, LIVE, PUBLICATIONS, ROLE, texts } from "./live_table.ts";
+import { checkSwappable } from "./obstacles.ts";
+import { closePartitions } from "./partitions.ts";
+import { useTablespace } from "./storage.ts";
 
 /** Each gives statements to run, in this order, once the replacement has the live table's name. */
 const CARRIED: readonly string[] = [
@@ -66,108 +51,36 @@ const CARRIED_AFTER_DROP: readonly string[] = [
      SELECT to_jsonb(listed) AS published FROM pg_publication_tables AS listed
      WHERE listed.pubname = pg_publication.pubname AND tablename = relname AND quote_ident(schemaname) = relnamespace::regnamespace::text
    ) AS details ON true`,
-  "SELECT format('ALTER TABLE %s SET (%s)', id, array_to_string(reloptions, ', ')) FROM live WHERE reloptions IS NOT NULL",
   `SELECT format('COMMENT ON %s %s%s IS %L', CASE objsubid WHEN 0 THEN 'TABLE' ELSE 'COLUMN' END, id,
                  (SELECT format('.%I', attname) FROM pg_attribute WHERE attrelid = id AND attnum = objsubid), description)
    FROM pg_description JOIN live ON objoid = id AND classoid = 'pg_class'::regclass`,
 ];
 
-const OBSTACLES: readonly string[] = [
-  `SELECT format('this user does not own %s', oid::regclass) FROM (
-     SELECT oid, relowner FROM live UNION ALL SELECT oid, relowner FROM (${DEPENDENT_RELATIONS}) AS views) AS owned
-   WHERE NOT pg_has_role(relowner, 'USAGE')`,
-  `SELECT format('this user does not own the publication %I, which lists it', pubname) FROM ${PUBLICATIONS}
-   WHERE NOT pg_has_role(pubowner, 'USAGE')`,
-  `SELECT format('this user may not create tables in the schema %s', relnamespace::regnamespace) FROM live
-   WHERE NOT has_schema_privilege(relnamespace, 'CREATE')`,
-  `SELECT format('%s %s depends on it', CASE relkind WHEN 'm' THEN 'the materialized view' ELSE 'a rule of' END, oid::regclass)
-   FROM (${DEPENDENT_RELATIONS}) AS views WHERE relkind <> 'v'`,
-  "SELECT format('a foreign key of %s points to it', conrelid::regclass) FROM pg_constraint JOIN live ON confrelid = id",
-  `SELECT DISTINCT format('%s depends on it', pg_describe_object(classid, objid, objsubid)) FROM pg_depend, live
-   WHERE deptype = 'n' AND (refobjid = reltype AND refclassid = 'pg_type'::regclass OR refobjid = id AND (
-     classid = 'pg_proc'::regclass OR classid = 'pg_policy'::regclass AND objid IN (SELECT oid FROM pg_policy WHERE polrelid <> id)))`,
-  `SELECT DISTINCT 'it is partitioned, or inherits or is inherited' FROM pg_inherits, live WHERE id = inhrelid
-   OR id = inhparent AND inhrelid NOT IN (SELECT conrelid FROM pg_constraint WHERE conname = '${RANGE_CHECK}')`,
-];
-
-/** What a partitioned table cannot have, or would treat differently. A table that has any is rebuilt as a single one. */
-const PARTITION_OBSTACLES: readonly string[] = [
-  `SELECT DISTINCT 'a publication' FROM live, pg_publication_tables
-   WHERE (SELECT pg_class.oid FROM pg_class JOIN pg_namespace ON relnamespace = pg_namespace.oid
-          WHERE nspname = schemaname AND relname = tablename) IN (SELECT id UNION SELECT relid FROM pg_partition_tree(id))`,
-  `SELECT DISTINCT 'a unique index' FROM (${ADDED_INDEXES}) AS indexes WHERE indisunique`,
-  `SELECT DISTINCT 'a constraint' FROM pg_constraint JOIN live ON conrelid = id
-   WHERE contype IN ('u', 'x', 'f') OR contype = 'c' AND connoinherit`,
-  "SELECT DISTINCT 'a trigger' FROM pg_trigger JOIN live ON tgrelid = id WHERE NOT tgisinternal",
-  "SELECT 'a replica identity' FROM live WHERE relreplident <> 'd'",
-  "SELECT 'a storage parameter' FROM live WHERE reloptions IS NOT NULL",
-  "SELECT 'row security' FROM live WHERE relrowsecurity",
-];
-
-const PARTITIONS = "live, (SELECT inhrelid::regclass AS part FROM pg_inherits JOIN live ON inhparent = id) AS parts";
-
-/** Partitions get their parent's owner, and its readers: pg_dump reads each one by name. */
-const PASSED_TO_PARTITIONS: readonly string[] = [
-  `SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', part, ${ROLE("grantee")})
-   FROM ${PARTITIONS} JOIN pg_class AS own ON own.oid = part, aclexplode(own.relacl) WHERE grantee <> own.relowner`,
-  `SELECT format('ALTER TABLE %s OWNER TO %s', part, relowner::regrole) FROM ${PARTITIONS}`,
-  `SELECT format('GRANT SELECT ON %s TO %s', part, ${ROLE("grantee")}) FROM ${PARTITIONS}, aclexplode(relacl)
-   WHERE privilege_type = 'SELECT'`,
-];
-
-async function texts(session: SqlSession, table: string, queries: readonly string[]): Promise<string[]> {
-  const found: string[] = [];
-  for (const query of queries) {
-    const rows = await session.query(`${LIVE} ${query}`, [session.table(table)]);
-    found.push(...rows.map((row) => Object.values(row)[0] as string));
-  }
-  return found;
-}
-
-/** Throws if replacing the table would fail, or lose something. `columns` are those that the replacement has. */
-export async function checkSwappable(session: SqlSession, table: string, columns: readonly string[]): Promise<void> {
-  const present = await texts(session, table, [`SELECT attname::text FROM ${COLUMNS}`]);
-  const obstacles = [
-    ...await texts(session, table, OBSTACLES),
-    ...present.filter((name) => !columns.includes(name)).map((name) => `its added column ${name} would be lost`),
-  ];
-  if (obstacles.length === 0) return;
-  throw new RebuildRefusedError(
-    `A full build could not replace ${table}: ${
-      obstacles.join("; ")
-    }. Change that, or build beside it with --db-schema`,
-  );
-}
-
-export function partitionObstacles(session: SqlSession, table: string): Promise<string[]> {
-  return texts(session, table, PARTITION_OBSTACLES);
-}
-
 /** Builds the live table's added indexes on its replacement. This is slow, so call it before `swapIn` locks readers out. */
 export async function copyIndexes(session: SqlSession, table: string, replacement: string): Promise<void> {
-  const indexes = await session.query<{ temporary_name: string; indisunique: boolean; definition: string }>(
-    `${LIVE} SELECT temporary_name, indisunique, substr(whole, strpos(whole, ' USING ')) AS definition
-     FROM (${ADDED_INDEXES}) AS indexes, pg_get_indexdef(indexrelid) AS whole`,
+  const indexes = await session.query<
+    { temporary_name: string; indisunique: boolean; definition: string; tablespace: number }
+  >(
+    `${LIVE} ${ADDED_INDEXES}`,
     [session.table(table)],
   );
-  for (const { temporary_name, indisunique, definition } of indexes) {
+  for (const { temporary_name, indisunique, definition, tablespace } of indexes) {
+    await useTablespace(session, tablespace);
     const kind = indisunique ? "UNIQUE INDEX" : "INDEX";
     await session.query(`CREATE ${kind} IF NOT EXISTS ${temporary_name} ON ${session.table(replacement)}${definition}`);
   }
 }
 
-/**
- * Puts `replacement` in the place of `table`. Call it in a transaction. Returns the publications that list the table:
- * their subscribers are not sent the new rows.
- */
+/** Puts `replacement` in the place of `table`. Call it in a transaction. */
 export async function swapIn(
   session: SqlSession,
-  { table, replacement, columns }: { table: string; replacement: string; columns: readonly string[] },
-): Promise<string[]> {
+  declared: Table,
+  replacement: string,
+): Promise<void> {
+  const table = declared.name;
   await session.query(`LOCK TABLE ${session.table(table)} IN ACCESS EXCLUSIVE MODE`);
-  await checkSwappable(session, table, columns);
+  await checkSwappable(session, declared);
   await copyIndexes(session, table, replacement);
-  const publications = await texts(session, table, [`SELECT pubname::text FROM ${PUBLICATIONS}`]);
   const statements = [
     // ALTER DEFAULT PRIVILEGES may have opened the new table to roles that the live one is closed to.
     ...await texts(session, replacement, [
@@ -182,6 +95,5 @@ export async function swapIn(
     ...await texts(session, table, CARRIED_AFTER_DROP),
   ];
   for (const statement of statements) await session.query(statement);
-  for (const statement of await texts(session, table, PASSED_TO_PARTITIONS)) await session.query(statement);
-  return publications;
+  await closePartitions(session, table);
 }

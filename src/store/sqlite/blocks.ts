@@ -1,5 +1,6 @@
 import { basename, dirname, join } from "node:path";
-import { removeIfPresent, statIfPresent, syncPath } from "../../base/files.ts";
+import { namesIn, removeIfPresent, removeLeftover, statIfPresent, statIfVisible, syncPath } from "../../base/files.ts";
+import { checkLinksWork } from "../../state/disk_probe.ts";
 import { type BlockLoad, IndexMovedError, type IndexTip } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import { BLOCK_HEAD, BLOCK_UNDO, claimNetwork, META, requiredTables } from "../own_tables.ts";
@@ -14,6 +15,7 @@ import { checkReplaceable, copyAdditions } from "./swap.ts";
 
 /** Holds the pages that a full block changes, so that each is read once and written once. */
 const WRITER_CACHE_BYTES = 80e6;
+const WATCH_MS = 2000;
 
 /**
  * The file of the `by block` tables. `path` is a symbolic link to the current build's file, and a rebuild is published by replacing
@@ -26,6 +28,7 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   readonly #tables: readonly Table[];
   readonly #networkId: string | undefined;
   readonly #readOnly: boolean;
+  #watch: number | undefined;
   #open: { readonly realPath: string; readonly database: Promise<SqliteDatabase> } | undefined;
 
   constructor(
@@ -61,13 +64,14 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   async prepareMore(): Promise<void> {}
 
   async checkCanRebuild(): Promise<void> {
+    checkLinksWork(this.localFolder);
     const live = await this.current();
     if (live !== undefined) await checkReplaceable(live, [META, ...this.#tables]);
   }
 
   async openLoad(buildId: string, _threads: number, optional: readonly Table[] = []): Promise<BlockLoad> {
     const path = `${this.#path}.${buildId}`;
-    this.#removeOtherBuilds(path);
+    this.#otherBuilds(path).forEach(removeLeftover);
     return await openFileLoad({
       path,
       tables: [...requiredTables(this.#tables).filter(({ publication }) => publication === "by block"), ...optional],
@@ -85,7 +89,7 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     return database;
   }
 
-  async #putInPlace(database: SqliteDatabase): Promise<void> {
+  async #putInPlace(database: SqliteDatabase): Promise<string[]> {
     const { path } = database.file;
     await this.checkCanRebuild();
     const live = await this.current();
@@ -101,9 +105,8 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     await syncPath(this.localFolder);
     await this.#close();
     // These are left if the link has replaced a plain file, such as a restored backup.
-    for (const suffix of ["-wal", "-shm"]) removeIfPresent(this.#path + suffix);
-    removeIfPresent(path + PROGRESS_SUFFIX);
-    this.#removeOtherBuilds(path);
+    const journals = [`${this.#path}-wal`, `${this.#path}-shm`];
+    return [...journals, path + PROGRESS_SUFFIX, ...this.#otherBuilds(path)].flatMap(removeLeftover);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -119,9 +122,17 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     const realPath = this.#realPath();
     if (realPath !== this.#open?.realPath) {
       const closed = this.#close();
-      if (realPath !== undefined) this.#open = { realPath, database: closed.then(() => this.#openChecked(realPath)) };
+      if (realPath !== undefined) {
+        this.#open = { realPath, database: closed.then(() => this.#openChecked(realPath)) };
+        Deno.unrefTimer(this.#watch = Number(setInterval(() => this.#closeIfReplaced(), WATCH_MS)));
+      }
     }
     return this.#open?.database;
+  }
+
+  /** A deleted file keeps its room on the disk while it is open, and an idle reader may not read again for days. */
+  #closeIfReplaced(): void {
+    if (this.#open !== undefined && statIfVisible(this.#open.realPath) === undefined) this.#close().catch(() => {});
   }
 
   async #openChecked(realPath: string): Promise<SqliteDatabase> {
@@ -145,17 +156,18 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   async #close(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
+    clearInterval(this.#watch);
     await open?.database.then((database) => database[Symbol.asyncDispose](), () => {});
   }
 
-  /** Removes the files of every build but this one and the published one. */
-  #removeOtherBuilds(kept: string): void {
+  /** The files of every build but this one and the published one. */
+  #otherBuilds(kept: string): string[] {
     const prefix = basename(this.#path);
     const keptNames = [kept, this.#realPath() ?? kept].map((path) => basename(path));
-    for (const { name } of Deno.readDirSync(this.localFolder)) {
+    return namesIn(this.localFolder).filter((name) => {
       const suffix = name.startsWith(prefix) &&
         /^(\.[\da-f]{16})(-wal|-shm|-journal|-link|-load|-load-next)?$/.exec(name.slice(prefix.length));
-      if (suffix && !keptNames.includes(prefix + suffix[1])) removeIfPresent(join(this.localFolder, name));
-    }
+      return suffix && !keptNames.includes(prefix + suffix[1]);
+    }).map((name) => join(this.localFolder, name));
   }
 }

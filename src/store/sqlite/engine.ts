@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { checkMayWrite, statIfPresent } from "../../base/files.ts";
+import { checkLinksWork } from "../../state/disk_probe.ts";
 import type { BlockEngine, BlockReader } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import { BLOCK_HEAD, BLOCK_UNDO, isBlockTable, META } from "../own_tables.ts";
@@ -46,6 +47,7 @@ export class SqliteEngine extends SqlEngine {
       ? [this.#path, tables]
       : [this.#blockPath, [...blocks, BLOCK_HEAD, BLOCK_UNDO]];
     [dirname(path), path].forEach(checkMayWrite);
+    if (blocks.length > 0) checkLinksWork(dirname(path));
     if (statIfPresent(path) === undefined) return false;
     await using database = new SqliteDatabase(path, { readOnly: true });
     return (await findTables(database, [META, ...wanted])).absent.length === 0;

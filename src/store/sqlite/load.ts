@@ -20,8 +20,8 @@ export interface NewFile {
   readonly tables: readonly Table[];
   /** Creates the file and its tables if they are absent. */
   open(): Promise<SqliteDatabase>;
-  /** Closes the database, and makes it the live one. */
-  putInPlace(database: SqliteDatabase): Promise<void>;
+  /** Closes the database, and makes it the live one. Resolves to anything that the operator should be told. */
+  putInPlace(database: SqliteDatabase): Promise<string[]>;
 }
 
 /** Kept in a file of its own, because SQLite must not write to the new file while pages are being appended. */
@@ -60,8 +60,7 @@ function insertLoad(file: NewFile, database: SqliteDatabase, marker: LoadMarker)
         await writeDerived(session, derived);
         await writeTip(session, tip);
       });
-      await file.putInPlace(database);
-      return [];
+      return await file.putInPlace(database);
     },
     [Symbol.asyncDispose]: () => database[Symbol.asyncDispose](),
   };

@@ -1,5 +1,5 @@
 /** Appends pages to a SQLite file that no connection has open. The writing is done off the main thread. */
-import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { fileError } from "../../base/system_errors.ts";
 import { viewOf } from "../../bitcoin/bytes.ts";
 import { PAGE_BYTES, type PageSink } from "./btree.ts";
 
@@ -72,8 +72,7 @@ export class PageFile implements PageSink, AsyncDisposable {
       file.seekSync(offset, Deno.SeekMode.Start);
       for (let done = 0; done < bytes.length;) done += await file.write(bytes.subarray(done));
     } catch (cause) {
-      const remedy = "Make room, then run the same command";
-      throw new BitcensusError(`Cannot write ${this.#path}: ${messageOf(cause)}. ${remedy}`, { cause });
+      throw fileError("write", this.#path, cause);
     }
   }
 }

@@ -1,4 +1,5 @@
 /** Carries what the operator has added to a SQLite file over to the file that replaces it. */
+import { setMode } from "../../base/files.ts";
 import { RebuildRefusedError } from "../block_engine.ts";
 import { printable } from "../../base/text.ts";
 import type { Table } from "../declaration.ts";
@@ -30,5 +31,5 @@ export async function copyAdditions(live: SqliteDatabase, replacement: SqliteDat
   const copied = new Set((await replacement.query<{ name: string }>(listing)).map(({ name }) => name));
   const additions = await live.query<{ name: string; sql: string }>(listing);
   await replacement.define(additions.filter(({ name }) => !copied.has(name)).map(({ sql }) => sql));
-  Deno.chmodSync(replacement.file.path, Deno.statSync(live.file.path).mode! & 0o777);
+  setMode(replacement.file.path, Deno.statSync(live.file.path).mode!);
 }
