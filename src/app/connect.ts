@@ -16,6 +16,21 @@ export interface NodeConnection extends Disposable {
   folders(): NodeFolders | undefined;
 }
 
+/** The node's network. Throws if that is not the one that was named. */
+export async function confirmNetwork(
+  node: ChainNode,
+  named: Network | undefined,
+  { wait = false } = {},
+): Promise<Network> {
+  const found = await node.network({ wait });
+  // All signets begin with the same block, so without getblockchaininfo a custom one looks like the default.
+  const unsure = found === NETWORKS.signet && named?.name === "signet" && await node.info() === undefined;
+  if (named !== undefined && named.id !== found.id && !unsure) {
+    throw new BitcensusError(`The node is on ${found.id}, not ${named.id}. Check --network`);
+  }
+  return named ?? found;
+}
+
 /** Finds the node and asks which network it is on. `wait` waits for one that is not up yet. */
 export async function connectNode(
   settings: NodeSettings,
@@ -26,14 +41,8 @@ export async function connectNode(
   const address = locateNode(settings, named);
   using resources = new DisposableStack();
   const node = resources.use(new ChainNode(address, { waitMs, clock: systemClock, reporter, signal }));
-  const found = await node.network({ wait });
-  // All signets begin with the same block, so without getblockchaininfo a custom one looks like the default.
-  const unsure = found === NETWORKS.signet && named?.name === "signet" && await node.info() === undefined;
-  if (named !== undefined && named.id !== found.id && !unsure) {
-    throw new BitcensusError(`The node is on ${found.id}, not ${named.id}. Check --network`);
-  }
+  const network = await confirmNetwork(node, named, { wait });
   resources.move();
-  const network = named ?? found;
   return {
     node,
     network,
@@ -47,10 +56,14 @@ export async function chainAccess(
   wanted: SourceChoice,
   { node, network, folders }: NodeConnection,
   context: JobContext,
-  { quiet = false, scans = true } = {},
+  { quiet = false, scans = true, needsAges = false } = {},
 ): Promise<ChainAccess> {
   const choice = { wanted, network };
   const files = scans ? chooseFiles(folders()?.blocks, choice, context.reporter) : undefined;
-  const source = await chooseSource(node, choice, quiet || files ? silentReporter : context.reporter);
+  const source = await chooseSource(
+    node,
+    { ...choice, needsAges: needsAges && !files },
+    quiet || files ? silentReporter : context.reporter,
+  );
   return { ...context, network, node, source, files, clock: systemClock };
 }

@@ -1,5 +1,6 @@
 import { NEVER } from "../base/abort.ts";
 import { type Reporter, silentReporter } from "../base/reporter.ts";
+import { withSystemRemedy } from "../base/system_errors.ts";
 import type { ProbeSummary } from "../census/probe.ts";
 import type { CrawlSummary } from "../census/summary/summary.ts";
 import type { EnrichSummary } from "../enrich/enrich.ts";
@@ -52,7 +53,8 @@ async function runJob<Declared extends Options, Summary>(
   signal: AbortSignal = NEVER,
 ): Promise<Summary> {
   signal.throwIfAborted();
-  return await job(completeOptions(declared, given as Partial<Values<Declared>>), { signal, reporter });
+  return await job(completeOptions(declared, given as Partial<Values<Declared>>), { signal, reporter })
+    .catch((error) => Promise.reject(withSystemRemedy(error)));
 }
 
 export type CrawlOptions = JobOptions<typeof CRAWL_OPTIONS>;

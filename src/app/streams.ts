@@ -1,3 +1,5 @@
+import { fileError } from "../base/system_errors.ts";
+
 export type SyncWriter = Pick<Deno.FsFile, "writeSync">;
 
 /** False if the reader has closed the pipe, as `head` does. That is no reason to fail a job. */
@@ -7,7 +9,8 @@ export function writeStream(stream: SyncWriter, data: string | Uint8Array): bool
     for (let offset = 0; offset < bytes.length;) offset += stream.writeSync(bytes.subarray(offset));
     return true;
   } catch (error) {
-    if (!(error instanceof Deno.errors.BrokenPipe)) throw error;
-    return false;
+    if (error instanceof Deno.errors.BrokenPipe) return false;
+    // Whoever opened any other stream knows its path.
+    throw stream === Deno.stdout ? fileError("write", "the output", error) : error;
   }
 }

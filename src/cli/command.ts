@@ -16,6 +16,8 @@ export interface Command<Declared extends Options = Options> {
   readonly options: Declared;
   /** Env files that the program which this command replaces read without being told to. */
   readonly inheritedEnvFiles?: readonly string[];
+  /** With these options it says nothing unless it has a summary to print, or fails. */
+  isQuiet?(options: Values<Declared>): boolean;
   /** Resolves to the summary to print, if there is one. `operand` is the first of `all`, or empty. */
   run(
     options: Values<Declared>,

@@ -4,6 +4,7 @@ import { writeStream } from "../app/streams.ts";
 import { versionLine } from "../app/version.ts";
 import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
+import { withSystemRemedy } from "../base/system_errors.ts";
 import { printable } from "../base/text.ts";
 import { COMMANDS } from "./commands.ts";
 import { Environment } from "./options/environment.ts";
@@ -55,18 +56,28 @@ export async function main(args: readonly string[]): Promise<number> {
     return EXIT.done;
   }
   const signal = abortOnSignals();
+  let environment: Environment | undefined;
   try {
     const writeLines = (text: string): void => writeErr(text.split("\n").map(printable).join("\n"));
     const { command, flags, operands } = parseArguments(COMMANDS, args, { writeOut, writeErr: writeLines });
-    const environment = new Environment(command.usage.split(" ")[0]!, flags, reporter);
+    environment = new Environment(command.usage.split(" ")[0]!, flags, reporter);
     const options = environment.resolve(command.options, command.inheritedEnvFiles);
     redactor.addOptions(command.options, options);
-    print(await command.run(options, { signal, reporter, printLine, environment }, operands[0] ?? "", operands));
+    if (!environment.isReader && !command.isQuiet?.(options)) environment.noteFiles();
+    const summary = await command.run(
+      options,
+      { signal, reporter, printLine, environment },
+      operands[0] ?? "",
+      operands,
+    );
+    if (!environment.isReader && summary !== undefined) environment.noteFiles();
+    print(summary);
     return EXIT.done;
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.done : EXIT.usage;
-    const error = signal.aborted ? signal.reason : rootError(thrown);
+    const error = signal.aborted ? signal.reason : withSystemRemedy(rootError(thrown));
     if (error instanceof FailedRunError) print(error.summary);
+    environment?.noteFiles();
     reporter.note(`bitcensus: ${messageOf(error)}`);
     return error instanceof Interruption ? error.exitCode : error instanceof UsageError ? EXIT.usage : EXIT.failed;
   }

@@ -18,13 +18,17 @@ function coordinate(record: unknown, ...paths: string[]): number | undefined {
 
 /** Reads a record by its field names, since vendors' database type names vary. Handles nested and flat layouts. */
 function placeOf(record: unknown): Place {
-  const asn = asNumber(fieldAt(record, "autonomous_system_number") ?? fieldAt(record, "asn"));
+  const asn = asNumber(
+    fieldAt(record, "autonomous_system_number") ?? fieldAt(record, "traits.autonomous_system_number") ??
+      fieldAt(record, "asn"),
+  );
   // Without an AS number beside it, `name` may be that of a company or a place.
   const name = asn === undefined ? undefined : text(record, "name");
   return {
-    country: countryCode(text(record, "country.iso_code", "country_code", "country")),
+    // Anycast and some hosting ranges have only the country in which they are registered.
+    country: countryCode(text(record, "country.iso_code", "country_code", "country", "registered_country.iso_code")),
     asn,
-    asName: text(record, "autonomous_system_organization", "as_name") ?? name,
+    asName: text(record, "autonomous_system_organization", "traits.autonomous_system_organization", "as_name") ?? name,
     region: text(record, "subdivisions.0.names.en", "state1", "region"),
     city: text(record, "city.names.en", "city"),
     postal: text(record, "postal.code", "postcode", "postal_code"),

@@ -4,7 +4,8 @@ import { createReadStream } from "node:fs";
 import { Writable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { BitcensusError, messageOf } from "../base/errors.ts";
+import { messageOf } from "../base/errors.ts";
+import { fileError } from "../base/system_errors.ts";
 import { printable, quoted } from "../base/text.ts";
 import { type Host, ipBytes } from "../bitcoin/p2p/endpoint.ts";
 import { asNumber, countryCode, degrees, type GeoDatabase, type Place } from "./place.ts";
@@ -135,7 +136,7 @@ export async function readRangeCsv(path: string, signal: AbortSignal): Promise<G
     database.seal();
   } catch (cause) {
     signal.throwIfAborted();
-    throw new BitcensusError(`Cannot read the geo database ${path}: ${messageOf(cause)}`, { cause });
+    throw fileError("read the geo database", path, cause);
   }
   return database;
 }

@@ -7,6 +7,7 @@ import { withTimeout } from "../base/abort.ts";
 import { BitcensusError, FailedRunError, messageOf } from "../base/errors.ts";
 import { removeIfPresent } from "../base/files.ts";
 import type { Reporter } from "../base/reporter.ts";
+import { withSystemRemedy } from "../base/system_errors.ts";
 import { openGeoFile } from "./geo.ts";
 
 const DB_IP_CREDIT = "IP Geolocation by DB-IP (https://db-ip.com), CC BY 4.0";
@@ -103,7 +104,7 @@ export async function updateGeo(job: GeoUpdateJob, signal: AbortSignal): Promise
       installed.push({ kind: wanted.kind, month: await installNewest(wanted, job, signal), path: wanted.path });
     } catch (error) {
       signal.throwIfAborted();
-      failed.push({ kind: wanted.kind, error: messageOf(error) });
+      failed.push({ kind: wanted.kind, error: messageOf(withSystemRemedy(error)) });
     }
   }
   const summary = { installed, failed, credit: DB_IP_CREDIT };

@@ -78,12 +78,13 @@ export class ChainNode implements Disposable {
   /** Calls that wait through the same outage share one note. */
   #outageNoted = false;
 
-  constructor(address: NodeAddress, { waitMs, clock, reporter, signal }: ChainNodeOptions) {
+  /** Given a client, it shares that one's connection. */
+  constructor(address: NodeAddress | RpcClient, { waitMs, clock, reporter, signal }: ChainNodeOptions) {
     this.waitMs = waitMs;
     this.signal = signal;
     this.#clock = clock;
     this.#reporter = reporter;
-    this.#rpc = new RpcClient(address);
+    this.#rpc = address instanceof RpcClient ? address : new RpcClient(address);
   }
 
   /** The address that answered. Until one has, the first that will be tried. */

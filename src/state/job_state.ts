@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import commonSql from "../../schema/state/common.sql" with { type: "text" };
-import { BitcensusError, LockHeldError, messageOf } from "../base/errors.ts";
+import { BitcensusError, LockHeldError } from "../base/errors.ts";
 import { statIfPresent, statIfVisible } from "../base/files.ts";
+import { reasonOf } from "../base/system_errors.ts";
 import { SqliteFile } from "./sqlite_file.ts";
 
 /** How long a starting job waits for `lockHolder` in another process to release its brief shared lock. */
@@ -81,10 +82,11 @@ function takeLock(folder: string, format: StateFormat): Deno.FsFile {
   try {
     Deno.mkdirSync(folder, { recursive: true });
     lock = Deno.openSync(join(folder, `${format.job}.lock`), { create: true, write: true });
+    if (lockExclusively(lock)) return lock;
   } catch (cause) {
-    throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name a writable --data-dir`, { cause });
+    const remedy = "Name a writable --data-dir on a local disk";
+    throw new BitcensusError(`Cannot write in ${folder}: ${reasonOf(cause)}. ${remedy}`, { cause });
   }
-  if (lockExclusively(lock)) return lock;
   lock.close();
   const holder = recordedHolder(folder, format);
   const who = holder === undefined

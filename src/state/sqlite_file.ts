@@ -1,5 +1,6 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { BitcensusError, messageOf, StoreUnavailableError } from "../base/errors.ts";
+import { explained } from "../base/system_errors.ts";
 
 const BUSY_TIMEOUT_MS = 30_000;
 /** Matches SQLite's "locked" errors by text, because the runtime gives some of them no code. */
@@ -109,7 +110,7 @@ export class SqliteFile implements Disposable {
     } catch (cause) {
       const locked = LOCKED.test(messageOf(cause));
       throw new (locked ? StoreUnavailableError : BitcensusError)(
-        `Cannot use the SQLite file ${this.path}: ${messageOf(cause)}`,
+        `Cannot use the SQLite file ${this.path}: ${explained(cause)}`,
         { cause },
       );
     }

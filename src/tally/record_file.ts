@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
-import { BitcensusError, messageOf } from "../base/errors.ts";
+import { BitcensusError } from "../base/errors.ts";
 import { readFully } from "../base/files.ts";
+import { fileError } from "../base/system_errors.ts";
 import { viewOf } from "../bitcoin/bytes.ts";
 import type { RecordLayout } from "./record.ts";
 import { RecordPacker } from "./record_packing.ts";
@@ -39,9 +40,7 @@ export function writeAt(path: string, offset: number, bytes: Uint8Array): void {
     file.seekSync(offset, Deno.SeekMode.Start);
     for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
   } catch (cause) {
-    throw new BitcensusError(`Cannot write ${path}: ${messageOf(cause)}. Make room, then run the same command`, {
-      cause,
-    });
+    throw fileError("write", path, cause);
   }
 }
 
@@ -99,7 +98,7 @@ export class FrameReader {
       if (filled - at < Math.min(FRAME_BYTES_MAX, fileBytes - offset)) {
         bytes.copyWithin(0, at, filled);
         const room = bytes.subarray(filled - at, Math.min(2 * FRAME_BYTES_MAX, fileBytes - offset));
-        if (readFully(file, room) < room.length) throw new DamagedBucketError(path, "is cut short");
+        if (readFully(file, path, room) < room.length) throw new DamagedBucketError(path, "is cut short");
         [at, filled] = [0, filled - at + room.length];
       }
       const stated = view.getInt32(at, true), packed = stated < 0, length = packed ? -stated : 4 * stated;

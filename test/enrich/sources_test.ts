@@ -107,8 +107,11 @@ Deno.test("offline answers are saved while the file is still being read", async 
   const options = { provider: "offline", geoCsv: [rig.store.folder.write("c.csv", "11.0.0.0,11.0.255.255,DE")] };
   assert.equal((await rig.run({ ...options, ipsFile: rig.file([...ips(30_000), "last.line"]) })).reason, "source");
   assert.equal((await rig.saved("ipinfo_offline")).length, 20_000);
-  const summary = await rig.run({ ...options, ipsFile: rig.file([...ips(30_000), ...ips(30_000), ONION, ONION]) });
-  assert.deepEqual([summary.candidates, summary.saved_ok, summary.left_out], [10_000, 10_000, 1]);
+  const summary = await rig.run({
+    ...options,
+    ipsFile: rig.file([...ips(30_000), ...ips(30_000), ONION, ONION, "expyuzz4wqqyqhjn.onion:8333", "stats.i2p"]),
+  });
+  assert.deepEqual([summary.candidates, summary.saved_ok, summary.left_out], [10_000, 10_000, 3]);
 });
 
 Deno.test("a long list never takes a new address for a repeat", () => {

@@ -12,13 +12,17 @@ const COUNTRIES = "0.0.0.0,0.255.255.255,ZZ\n1.0.0.0,1.0.0.255,AU\n1.0.4.0,1.0.7
 const open = (files) => openGeo({ geoDir: "/nonexistent", geoCsv: [], geoMmdb: [], ...files }, silentReporter, never);
 
 /** An IPv4 tree of one node, in which every address has the same flat record. */
-function tinyMmdb(record: Record<string, string>) {
-  const text = (value: string) => [0x40 | value.length, ...new TextEncoder().encode(value)];
+function tinyMmdb(record) {
+  const text = (
+    value: string,
+  ) => [...value.length < 29 ? [0x40 | value.length] : [0x5d, value.length - 29], ...new TextEncoder().encode(value)];
   const map = (entries) => [0xe0 | entries.length, ...entries.flatMap(([key, bytes]) => [...text(key), ...bytes])];
+  const encoded = (value) =>
+    typeof value === "string" ? text(value) : map(Object.entries(value).map(([key, each]) => [key, encoded(each)]));
   const metadata = { node_count: 1, record_size: 24, ip_version: 4, binary_format_major_version: 2, build_epoch: 1 };
   return Uint8Array.from([
     ...[0, 0, 17, 0, 0, 17, ...new Uint8Array(16)],
-    ...map(Object.entries(record).map(([key, value]) => [key, text(value)])),
+    ...encoded(record),
     ...[0xab, 0xcd, 0xef, ...new TextEncoder().encode("MaxMind.com")],
     ...map(Object.entries(metadata).map(([key, value]) => [key, [0xa1, value]])),
   ]);
@@ -99,6 +103,23 @@ Deno.test("a damaged database is an error that names the place, and an absent on
   }
   await assert.rejects(open({ geoMmdb: [folder.write("m", tinyMmdb({}).subarray(0, 30))] }), /cut short/);
   assert.deepEqual((await open({ geoCsv: [folder.at("absent")] })).lookup(parseIp("1.0.0.1")), {});
+});
+
+Deno.test("an MMDB's ASN may be under traits, and its country only the registered one", async () => {
+  using folder = scratch();
+  const traits = { autonomous_system_number: "13335", autonomous_system_organization: "Cloudflare" };
+  const registered_country = { iso_code: "AU" };
+  for (
+    const [record, expected] of [[{ traits, registered_country }, ["AU", 13335, "Cloudflare"]], [{
+      country: { iso_code: "SG" },
+      registered_country,
+    }, ["SG", undefined, undefined]]]
+  ) {
+    const { country, asn, asName } = (await open({ geoMmdb: [folder.write("m", tinyMmdb(record))] })).lookup(
+      parseIp("1.1.1.1"),
+    );
+    assert.deepEqual([country, asn, asName], expected);
+  }
 });
 
 Deno.test("geo lookup reads a flat MMDB, and an IPv4 one says nothing of IPv6", async () => {

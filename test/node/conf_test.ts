@@ -62,7 +62,7 @@ Deno.test("--bitcoin-conf leads to the data folder and the blocks, and must be r
   const hints = { bitcoinConf: folder.at("node.conf") };
   const { data, blocks } = nodeFoldersOf(hints, locateNode(hints), NETWORKS.regtest);
   assert.deepEqual([data, blocks], [folder.at("d/regtest"), folder.at("b/regtest/blocks")]);
-  assert.throws(() => locateNode({ bitcoinConf: folder.at("none") }), /Check --bitcoin-conf/);
+  assert.throws(() => locateNode({ bitcoinConf: folder.at("none") }), /--bitcoin-conf: .*Check the path/);
 });
 
 Deno.test("a custom signet is found in signet_MAGIC, and in the older folder", () => {

@@ -1,7 +1,8 @@
 import { type Clock, systemClock } from "../../base/clock.ts";
-import { BitcensusError, FailedRunError, messageOf, UsageError } from "../../base/errors.ts";
+import { FailedRunError, UsageError } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
 import type { Reporter } from "../../base/reporter.ts";
+import { fileError } from "../../base/system_errors.ts";
 import { grouped } from "../../base/text.ts";
 import { NETWORKS } from "../../bitcoin/networks.ts";
 import { runCrawl, sampleCrawl } from "../../census/crawl.ts";
@@ -60,7 +61,7 @@ function writeOut(path: string | undefined, text: string, options: Deno.WriteFil
   try {
     if (path !== undefined) Deno.writeTextFileSync(path, text, options);
   } catch (cause) {
-    throw new BitcensusError(`Cannot write --out: ${messageOf(cause)}`, { cause });
+    throw fileError("write the --out file", path!, cause);
   }
 }
 

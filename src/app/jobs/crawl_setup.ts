@@ -14,6 +14,7 @@ import { RpcClient } from "../../node/rpc/client.ts";
 import type { JobContext } from "../context.ts";
 import type { CrawlSetup, SeedSources } from "../settings/crawl_settings.ts";
 import type { DialSettings } from "../settings/dial_settings.ts";
+import { lazy } from "../settings/lazy.ts";
 import { openOwnChain } from "./own_chain.ts";
 
 export async function resolveName(name: string): Promise<string[]> {
@@ -35,12 +36,15 @@ export function openDialPaths({ clearnet, tor, i2p, cjdns }: DialSettings, resou
   return paths;
 }
 
-function bootstrapsOf(sources: SeedSources, context: SeedContext, resources: DisposableStack): Bootstrap[] {
-  const { seeds, files, node, dns } = sources;
+function bootstrapsOf(
+  { seeds, files, dns }: SeedSources,
+  context: SeedContext,
+  connect?: () => RpcClient,
+): Bootstrap[] {
   return [
     ...seeds.length > 0 ? [fromSeeds(seeds, context)] : [],
     ...files.map((path) => fromSeedsFile(path, context)),
-    ...node ? fromOwnNode(() => resources.use(new RpcClient(locateNode(node, context.network))), context) : [],
+    ...connect ? fromOwnNode(connect, context) : [],
     ...dns ? [fromDns(context)] : [],
   ];
 }
@@ -64,7 +68,8 @@ export async function openCrawlJob(
   };
   const geo = await openGeo(geoFiles, reporter, signal);
   const node = sources.node && nodeIsKnown(sources.node, settings.network) ? sources.node : undefined;
-  const ownChain = node && await openOwnChain(node, settings, { signal, reporter }, resources);
-  const bootstraps = bootstrapsOf({ ...sources, node }, seedContext, resources);
+  const connect = node && lazy(() => resources.use(new RpcClient(locateNode(node, settings.network))));
+  const ownChain = connect && await openOwnChain(connect, settings, { signal, reporter }, resources);
+  const bootstraps = bootstrapsOf(sources, seedContext, connect);
   return { settings, clock, paths, bootstraps, geo, ownChain, reporter };
 }

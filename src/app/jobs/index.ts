@@ -1,13 +1,16 @@
 import { systemClock } from "../../base/clock.ts";
+import { BitcensusError } from "../../base/errors.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import type { AuditSummary } from "../../index/audit/findings.ts";
 import { benchScan, type BenchSummary } from "../../index/build/bench.ts";
+import { historyIn } from "../../index/figures/tables.ts";
 import { IndexState } from "../../index/index_state.ts";
 import { type IndexSummary, runFollow, runFull, runIncremental } from "../../index/runs.ts";
 import { type IndexStatus, indexStatus } from "../../index/status.ts";
 import { chooseFiles } from "../../node/block_source.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { ChainNode } from "../../node/chain_node.ts";
+import type { IndexReader } from "../../tables/index_store.ts";
 import { openStore, openStoreReader } from "../../tables/store.ts";
 import { askNode } from "../ask_node.ts";
 import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
@@ -38,6 +41,21 @@ async function bench(settings: IndexSettings, connection: NodeConnection, contex
   return await benchScan(access, withBucketFolder(settings.limits, networkFolder, "index"), settings.benchBlocks!);
 }
 
+/** Whether the build keeps history, whose ages take a source with the heights of spent coins. */
+async function scanNeedsAges(
+  { source, limits, restart }: IndexSettings,
+  state: IndexState,
+  index: IndexReader,
+): Promise<boolean> {
+  const history = await historyIn(index);
+  if (source === "rest" && history === "kept") {
+    throw new BitcensusError(
+      "The index has the ages of coins, and a build over REST would lose them. Leave out --source, or give files or rpc",
+    );
+  }
+  return limits.history || history !== "none" || !restart && state.build()?.figures === "history";
+}
+
 /** Runs one of the modes that write: `full`, `incremental` or `follow`. */
 async function updateIndex(
   settings: IndexSettings,
@@ -50,17 +68,20 @@ async function updateIndex(
   using state = new IndexState(networkFolder, `index ${flagOf(mode)}`);
   await using store = openStore(target, network.id);
   const writer = { name: `${Deno.hostname()}:${networkFolder}`, takeOver: settings.takeOver };
+  const [index, scans] = [await store.index(writer), mode === "full" && phases !== "fold"];
+  const needsAges = scans && await scanNeedsAges(settings, state, index);
   const access = await chainAccess(settings.source, connection, context, {
     // An incremental run prints no progress. Its summary names the source.
     quiet: mode === "incremental",
-    scans: mode === "full" && phases !== "fold",
+    scans,
+    needsAges,
   });
   const openFiles = (): BlockFiles | undefined =>
     chooseFiles(connection.folders()?.blocks, {
       wanted: settings.source === "files" ? "auto" : settings.source,
       network,
     }, silentReporter);
-  const job = { ...access, openFiles, state, projections: PROJECTIONS, store: await store.index(writer) };
+  const job = { ...access, openFiles, state, projections: PROJECTIONS, store: index };
   recordStore(places, "index");
   if (mode === "follow") {
     // This client does not retry: the follower reports an outage of the node, and waits for it to end, by itself.
@@ -70,6 +91,7 @@ async function updateIndex(
       reporter: context.reporter,
       signal: context.signal,
     });
+    connection[Symbol.dispose]();
     return await runFollow({ ...job, node });
   }
   if (mode === "incremental") return await runIncremental(job, settings.incrementalBlocksMax);

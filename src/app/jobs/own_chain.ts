@@ -1,16 +1,18 @@
 /** Asks the operator's node for the chain that a crawl compares each peer's with. */
 import { withTimeout } from "../../base/abort.ts";
+import { systemClock } from "../../base/clock.ts";
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { OwnChain } from "../../census/net/chain_check.ts";
 import type { CrawlSettings } from "../../census/settings.ts";
-import type { NodeHints } from "../../node/config/locate.ts";
-import { connectNode } from "../connect.ts";
+import { ChainNode } from "../../node/chain_node.ts";
+import type { RpcClient } from "../../node/rpc/client.ts";
+import { confirmNetwork } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 
-/** Undefined, with a note, if the node cannot tell. Its connection is added to `resources`. */
+/** Undefined, with a note, if the node cannot tell. */
 export async function openOwnChain(
-  hints: NodeHints,
+  connect: () => RpcClient,
   { network, protocolVersion, bootstrapTimeoutMs }: CrawlSettings,
   { signal, reporter }: JobContext,
   resources: DisposableStack,
@@ -25,7 +27,8 @@ export async function openOwnChain(
     });
   try {
     return await inTime(async () => {
-      const { node } = resources.use(await connectNode({ ...hints, namedNetwork: network }, context, { waitMs: 0 }));
+      const node = new ChainNode(connect(), { ...context, waitMs: 0, clock: systemClock });
+      await confirmNetwork(node, network);
       await node.checkSynced(network);
       const height = await node.height();
       if (height === 0) throw new BitcensusError("It has no blocks");

@@ -27,7 +27,9 @@ async function resolveEndpoint(text: string, dial: DialSettings, network: Networ
     throw new UsageError("With --proxy no name is resolved. Give the node's address");
   }
   const answers = await resolveName(host).catch((cause) => {
-    throw new BitcensusError(`Cannot resolve ${host}: ${messageOf(cause)}`, { cause });
+    throw new BitcensusError(`Cannot resolve ${host}: ${messageOf(cause)}. Check the name, or give an address`, {
+      cause,
+    });
   });
   const ips = answers.flatMap((answer) => parseIp(answer) ?? []);
   return { ...ips.find((ip) => ip.network === "ipv4") ?? ips[0]!, port };

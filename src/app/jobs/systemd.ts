@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
-import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { BitcensusError } from "../../base/errors.ts";
 import { isDenied, replaceFile, statIfVisible } from "../../base/files.ts";
+import { fileError } from "../../base/system_errors.ts";
 import { unitFiles } from "../../ops/units.ts";
 import { findWallets } from "../../ops/wallets.ts";
 import type { JobContext } from "../context.ts";
@@ -27,7 +28,7 @@ export async function systemdWith(
     throw new BitcensusError(`Nothing is written: ${folder} has another ${edited.join(", ")}. --force replaces them`);
   }
   await Deno.mkdir(folder, { recursive: true }).catch((cause) => {
-    throw new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}`, { cause });
+    throw fileError("write in", folder, cause);
   });
   for (const [name, content] of files) await replaceFile(join(folder, name), (file) => writeStream(file, content));
   return { written_to: folder, files: [...files.keys()] };

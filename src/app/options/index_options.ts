@@ -21,10 +21,13 @@ export const INDEX_MODES = {
 
 export const BUILD_OPTIONS = withVariables("BITCENSUS_INDEX", {
   source: choice(SOURCE_CHOICES, "how to read blocks", { fallback: "auto" }),
-  workers: integer("threads that scan, as far as --memory allows (default: the cores, up to 8)", {
-    min: 1,
-    max: WORKERS_MAX,
-  }),
+  workers: integer(
+    "threads that scan, as far as --memory allows (default: the cores, up to 8; 3 at most without the block files)",
+    {
+      min: 1,
+      max: WORKERS_MAX,
+    },
+  ),
   foldThreads: integer("threads that fold buckets (default: --workers, up to 8)", { min: 1, max: WORKERS_MAX }),
   tipMargin: integer("apply this many of the newest blocks one at a time, so that a reorg can undo them", {
     fallback: 6,

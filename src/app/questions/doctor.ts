@@ -10,6 +10,7 @@ import { checkAccess, checkChain } from "../../ops/check_node.ts";
 import { attempt, type Finding, warn } from "../../ops/finding.ts";
 import { snapshotBytesOf } from "../../rich/dump.ts";
 import { checkSnapshotAccess } from "../../rich/snapshot_folder.ts";
+import { checkFileFits } from "../../state/disk_probe.ts";
 import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import { dumpSettingsOf } from "../jobs/rich_list.ts";
@@ -59,6 +60,7 @@ async function checkChainJobs(
     const dump = dumpSettingsOf({ snapshotDir }, networkFolder, connection);
     checkSnapshotAccess(dump.snapshotFolder, dump.nodeUid);
     const need = { what: "a snapshot", bytes: snapshotBytesOf(network) };
+    checkFileFits(dump.snapshotFolder, need.bytes, "--snapshot-dir");
     return await checkFolder(dump.snapshotFolder, { minFreeBytes: limits.minFreeBytes, need });
   };
   if (findings.every(({ verdict }) => verdict !== "fail")) findings.push(...await attempt("index", indexing));
@@ -140,7 +142,7 @@ export async function doctorWith(options: Values<typeof DOCTOR_OPTIONS>, context
     : placesFor(storage, network);
   findings.push(
     ...await checkStores(places, context.jobOptions, redactor),
-    ...await checkFolder(places.networkFolder, { minFreeBytes: chainJobs.limits.minFreeBytes }),
+    ...await checkFolder(places.networkFolder, { minFreeBytes: chainJobs.limits.minFreeBytes, holdsState: true }),
     ...await checkDialling(crawlJob, context.signal),
     ...await checkGeo(geoFiles, Date.now(), context.signal),
   );

@@ -1,9 +1,10 @@
 /** Writes every published table into one folder, and then a manifest that says what they hold for. */
 import { createHash } from "node:crypto";
 import { join } from "node:path";
-import { BitcensusError, messageOf, UsageError } from "../../base/errors.ts";
+import { BitcensusError, UsageError } from "../../base/errors.ts";
 import { namesIn, removeIfPresent, replaceFile } from "../../base/files.ts";
 import { toJson } from "../../base/json.ts";
+import { fileError } from "../../base/system_errors.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
 import { readLastRun } from "../../queries/census_tables.ts";
 import { readChainStats } from "../../queries/coin_tables.ts";
@@ -102,7 +103,7 @@ function makeEmptyFolder(folder: string): void {
   try {
     Deno.mkdirSync(folder, { recursive: true });
   } catch (cause) {
-    throw new BitcensusError(`Cannot make the folder ${folder}: ${messageOf(cause)}`, { cause });
+    throw fileError("make the folder", folder, cause);
   }
   // Files of two exports in one folder would pass for one.
   if (namesIn(folder).length > 0) throw new UsageError(`${folder} is not empty. Name a new folder with --out`);

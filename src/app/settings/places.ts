@@ -1,8 +1,7 @@
 /** Where a command keeps its state and finds its results. */
-import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
-import { statIfVisible } from "../../base/files.ts";
+import { homeFolder, statIfVisible } from "../../base/files.ts";
 import { type Network, networkById, NETWORKS, signetOf } from "../../bitcoin/networks.ts";
 import type { StoreTarget } from "../../store/target.ts";
 import { networkOfStore } from "../../tables/store.ts";
@@ -15,7 +14,10 @@ import { type StoreChoice, storeChoiceOf, storeTargetIn } from "./store_choice.t
 export function dataFolderOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
   const named = dataDir ?? Deno.env.get("STATE_DIRECTORY")?.split(":")[0];
   const xdg = Deno.env.get("XDG_STATE_HOME") ?? "";
-  return resolve(named || join(isAbsolute(xdg) ? xdg : join(homedir(), ".local", "state"), "bitcensus"));
+  if (named || isAbsolute(xdg)) return resolve(named || join(xdg, "bitcensus"));
+  const home = homeFolder();
+  if (home === undefined) throw new UsageError("This user has no home folder. Name a --data-dir, or set HOME");
+  return resolve(home, ".local", "state", "bitcensus");
 }
 
 /** Undefined when the options name none. */

@@ -53,9 +53,19 @@ function optionsInUrl(text: string): Partial<StoreValues> {
   return Object.fromEntries(given.map(([key]) => [key, checked[key as keyof StoreValues]]));
 }
 
+function ownUserName(): string {
+  try {
+    return userInfo().username;
+  } catch (cause) {
+    throw new UsageError("This user id has no name to give PostgreSQL. Put a user in --db, or give --db-user", {
+      cause,
+    });
+  }
+}
+
 function postgresTarget(options: StoreValues): PostgresTarget {
   const { db, dbHost, dbPort, dbName, dbUser, dbPassword, dbSchema, dbSslMode, dbSslRootCert } = options;
-  const user = dbUser ?? (db === undefined ? INHERITED_NAME : userInfo().username);
+  const user = dbUser ?? (db === undefined ? INHERITED_NAME : ownUserName());
   return {
     engine: "postgres",
     host: dbHost ?? "127.0.0.1",

@@ -1,6 +1,7 @@
 import { withTimeout } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Reporter } from "../../base/reporter.ts";
+import { explained } from "../../base/system_errors.ts";
 import { printable } from "../../base/text.ts";
 import { type Host, parseHost, parseIp, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import type { Network } from "../../bitcoin/networks.ts";
@@ -189,7 +190,7 @@ export class BootstrapRunner {
     try {
       return await withTimeout<T>(timeoutMs, this.#signal, async (limited) => await work(limited));
     } catch (error) {
-      const problem = printable(label === undefined ? messageOf(error) : `${label}: ${messageOf(error)}`);
+      const problem = printable(label === undefined ? messageOf(error) : `${label}: ${explained(error)}`);
       const { errors } = this.reports[name]!;
       if (errors.length < ERRORS_KEPT) errors.push(problem);
       if (!this.#signal.aborted) reporter.note(`Bootstrap from ${name}: ${problem}`);

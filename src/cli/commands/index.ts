@@ -1,16 +1,19 @@
 import { indexWith } from "../../app/jobs/index.ts";
-import { INDEX_OPTIONS } from "../../app/options/index_options.ts";
+import { INDEX_OPTIONS, type IndexValues } from "../../app/options/index_options.ts";
 import { LockHeldError } from "../../base/errors.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
+
+/** Run from blocknotify or a timer, --incremental prints nothing unless the index changed. */
+const isQuiet = ({ incremental }: IndexValues): boolean => incremental && !Deno.stdout.isTerminal();
 
 export const indexCommand: Command<typeof INDEX_OPTIONS> = {
   usage: "index",
   help: "build, follow, inspect or audit the index of every address's lifetime totals",
   options: INDEX_OPTIONS,
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
+  isQuiet,
   async run(options, context) {
-    // Run from blocknotify or a timer, --incremental prints nothing unless the index changed.
-    const verbose = !options.incremental || Deno.stdout.isTerminal();
+    const verbose = !isQuiet(options);
     try {
       const result = await indexWith(options, context);
       const idle = result.mode === "incremental" && result.blocks_applied + result.blocks_undone === 0;

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { DATA_OPTIONS, NODE_OPTIONS } from "../../app/options/common_options.ts";
 import { flagOf, type Option, type Options, parseOption, type Values } from "../../app/options/options.ts";
 import { STORE_OPTIONS } from "../../app/options/store_options.ts";
@@ -28,10 +28,14 @@ function readSecret(path: string): string {
 }
 
 /** The env files that exist and that this user may read. */
-function readIfPresent(paths: readonly string[], reporter: Reporter): Layer[] {
+function readIfPresent(
+  paths: readonly string[],
+  reporter: Reporter,
+  read: (path: string) => Layer = readEnvFile,
+): Layer[] {
   return paths.filter((path) => statIfVisible(path)?.isFile).flatMap((path) => {
     try {
-      return [readEnvFile(path)];
+      return [read(path)];
     } catch (error) {
       if (!((error as Error).cause instanceof Deno.errors.PermissionDenied)) throw error;
       reporter.note(`Going without ${path}, which this user may not read`);
@@ -118,19 +122,34 @@ export class Environment {
   readonly #given: readonly Layer[];
   readonly #service: readonly Layer[];
   readonly #reporter: Reporter;
+  readonly #filesToName = new Set<string>();
+  readonly #read = (path: string): Layer => {
+    const layer = readEnvFile(path);
+    this.#filesToName.add(resolve(path));
+    return layer;
+  };
+  /** It only reads the results. */
+  readonly isReader: boolean;
 
   constructor(commandName: string, flags: Flags, reporter: Reporter) {
     this.#flags = flags;
     this.#reporter = reporter;
     const envFiles = flags.get("--env-file") ?? [];
-    this.#given = [new Map(Object.entries(Deno.env.toObject())), ...envFiles.toReversed().map(readEnvFile)];
-    const readsServices = READ_ONLY_COMMANDS.includes(commandName) && hasNoResultsOfItsOwn(flags, this.#given);
+    this.#given = [new Map(Object.entries(Deno.env.toObject())), ...envFiles.toReversed().map(this.#read)];
+    this.isReader = READ_ONLY_COMMANDS.includes(commandName);
+    const readsServices = this.isReader && hasNoResultsOfItsOwn(flags, this.#given);
     this.#service = readsServices ? serviceLayers(reporter) : [];
+  }
+
+  /** Names the env files that were read, once: some are read unasked, and may choose the store or the node. */
+  noteFiles(): void {
+    if (this.#filesToName.size > 0) this.#reporter.note(`Read settings from ${[...this.#filesToName].join(", ")}`);
+    this.#filesToName.clear();
   }
 
   /** The options' values. `inheritedFiles` are env files with lower precedence than any that the user named. */
   resolve<Declared extends Options>(declared: Declared, inheritedFiles: readonly string[] = []): Values<Declared> {
-    const inherited = readIfPresent(inheritedFiles, this.#reporter);
+    const inherited = readIfPresent(inheritedFiles, this.#reporter, this.#read);
     const fallback = "rpcCookieFallback" in declared && loginIsInherited(this.#flags, this.#given, inherited);
     const defaults = new Map(fallback ? [["BITCENSUS_RPC_COOKIE_FALLBACK", "true"]] : []);
     return resolveOptions(declared, this.#flags, [...this.#given, ...inherited, ...this.#service, defaults]);

@@ -2,8 +2,9 @@ import { parse } from "csv-parse";
 import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { abortable } from "../../base/abort.ts";
-import { BitcensusError, codeOf, messageOf, UsageError } from "../../base/errors.ts";
+import { codeOf, messageOf, UsageError } from "../../base/errors.ts";
 import { readLines } from "../../base/lines.ts";
+import { fileError } from "../../base/system_errors.ts";
 import { quoted } from "../../base/text.ts";
 import { parseHost, parseIp, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 
@@ -35,7 +36,9 @@ function hostsIn(text: string, line: number): string[] {
   const words = wordsIn(text);
   const addresses = words.filter((word) => LIKE_ADDRESS.test(word));
   return (addresses.length === 0 ? words : addresses).map((word) => {
-    const host = parseHost(splitHostPort(word)?.host ?? "");
+    const name = splitHostPort(word)?.host ?? "", host = parseHost(name);
+    // Old lists have Tor v2 and I2P names that are no longer addresses. Like today's, they are left out later.
+    if (host === undefined && /^[\w.-]+\.(onion|i2p)$/i.test(name)) return name.toLowerCase();
     if (host === undefined) throw new BadLineError(line, `${quoted(word)} is not an IP address`);
     return host.host;
   });
@@ -142,7 +145,7 @@ export async function* readIpsFile(path: string, signal: AbortSignal): AsyncGene
     if (cause instanceof BadLineError || codeOf(cause)?.startsWith("CSV_")) {
       throw new UsageError(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
     }
-    throw new BitcensusError(`Cannot read the --ips-file ${path}: ${messageOf(cause)}`, { cause });
+    throw fileError("read the --ips-file", path, cause);
   } finally {
     if (copy !== undefined) Deno.removeSync(copy);
   }

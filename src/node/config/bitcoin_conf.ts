@@ -32,7 +32,7 @@ export class BitcoinConf {
       text = readLenientText(path, "node's settings", CONF_BYTES_MAX);
     } catch (error) {
       const { cause } = error as Error;
-      if (required) throw new UsageError(`${messageOf(error)}. Check --bitcoin-conf`, { cause });
+      if (required) throw new UsageError(`--bitcoin-conf: ${messageOf(error)}`, { cause });
       if (!(cause instanceof Deno.errors.NotFound)) this.unreadable.push(path);
       return false;
     }

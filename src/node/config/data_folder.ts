@@ -1,7 +1,6 @@
 /** Where a node on this box keeps its settings, its cookie and each network's files. */
-import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { isDenied, namesIn, statIfVisible } from "../../base/files.ts";
+import { homeFolder, isDenied, namesIn, statIfVisible } from "../../base/files.ts";
 import { type Network, networkByMagic, NETWORKS } from "../../bitcoin/networks.ts";
 import { BitcoinConf } from "./bitcoin_conf.ts";
 
@@ -21,7 +20,7 @@ export interface NodeFiles {
 
 export function bitcoinDirOf(hints: FolderHints): string {
   const standard = Deno.build.os === "darwin" ? "Library/Application Support/Bitcoin" : ".bitcoin";
-  return resolve(hints.bitcoinDir ?? join(homedir(), standard));
+  return resolve(hints.bitcoinDir ?? join(homeFolder() ?? "/nonexistent", standard));
 }
 
 /** Reads `bitcoin.conf` and its includes for `network`, which defaults to the one that the file selects. */

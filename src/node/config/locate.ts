@@ -27,6 +27,8 @@ export type NodeAddress = Login & {
   readonly url: string;
   /** Set for a password login to a local node: its cookie, and whether to try that if the login is refused. */
   readonly localCookie?: { readonly path: string; readonly fallback: boolean };
+  /** Set once the node has accepted the login, so that a later refusal of its cookie is taken for a restart. */
+  readonly hasWorked?: true;
   /** Other addresses to try on the first call, if this one is down or refuses the login. */
   readonly alternatives?: readonly NodeAddress[];
 };

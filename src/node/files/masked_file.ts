@@ -1,5 +1,6 @@
-import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { BitcensusError } from "../../base/errors.ts";
 import { readFully } from "../../base/files.ts";
+import { fileError } from "../../base/system_errors.ts";
 import type { ReadableFile, RecordKind } from "../../bitcoin/block_file.ts";
 import { blockFilePath } from "../config/blocks_folder.ts";
 
@@ -51,7 +52,7 @@ export class MaskedFile implements ReadableFile, Disposable {
     let count: number;
     try {
       this.#file?.seekSync(offset - lead, Deno.SeekMode.Start);
-      count = this.#file === undefined ? 0 : readFully(this.#file, bytes);
+      count = this.#file === undefined ? 0 : readFully(this.#file, this.#path, bytes);
     } catch (cause) {
       throw this.#unreadable(cause);
     }
@@ -64,7 +65,7 @@ export class MaskedFile implements ReadableFile, Disposable {
   }
 
   #unreadable(cause: unknown): BitcensusError {
-    return new BitcensusError(`Cannot read ${this.#path}: ${messageOf(cause)}`, { cause });
+    return fileError("read", this.#path, cause);
   }
 }
 

@@ -1,7 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { withTimeout } from "../../base/abort.ts";
-import { messageOf } from "../../base/errors.ts";
+import { codeOf, messageOf } from "../../base/errors.ts";
 import { printable } from "../../base/text.ts";
 import { concat } from "../../bitcoin/bytes.ts";
 import { NodeUnavailableError } from "../errors.ts";
@@ -53,7 +53,8 @@ export class NodeHttp implements Disposable {
 
   constructor(url: string) {
     this.url = new URL(url);
-    this.#agent = new (this.#library.Agent)({ keepAlive: true, timeout: IDLE_TIMEOUT_MS });
+    // Core serves 16 connections to all of its clients together, so requests take turns on one.
+    this.#agent = new (this.#library.Agent)({ keepAlive: true, maxSockets: 1, timeout: IDLE_TIMEOUT_MS });
   }
 
   get #library(): typeof http | typeof https {
@@ -67,8 +68,12 @@ export class NodeHttp implements Disposable {
     } catch (cause) {
       request.signal.throwIfAborted();
       if (cause instanceof NodeUnavailableError) throw cause;
+      // From version 32, Core hangs up on an address that it does not allow.
+      const remedy = /^(ECONNRESET|EPIPE)$/.test(codeOf(cause) ?? "")
+        ? "It hung up. If it is not restarting, check that its rpcallowip allows this box"
+        : "Check that bitcoind runs there with server=1";
       throw new NodeUnavailableError(
-        `Cannot reach the node at ${this.url}: ${messageOf(cause)}. Check that bitcoind runs there with server=1`,
+        `Cannot reach the node at ${this.url}: ${messageOf(cause)}. ${remedy}`,
         cause instanceof DOMException ? "stalled" : "down",
         { cause },
       );

@@ -1,6 +1,7 @@
 import { basename, dirname } from "node:path";
-import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { BitcensusError } from "../../base/errors.ts";
 import { isReadable, statIfVisible } from "../../base/files.ts";
+import { reasonOf } from "../../base/system_errors.ts";
 import { shellWord } from "../../base/text.ts";
 import { traverseAclCommands } from "../access_remedy.ts";
 import { networkOfSubfolder } from "../config/data_folder.ts";
@@ -10,6 +11,7 @@ import type { Login, NodeAddress } from "../config/locate.ts";
 
 const UNAUTHORIZED = 401;
 const FORBIDDEN = 403;
+const NEW_COOKIE_MS = 5000;
 
 export interface RpcRequest {
   readonly method: string;
@@ -30,7 +32,7 @@ function cookieRemedy(path: string): string {
   return `${guessed}Run as the node's user, or restart it with rpccookieperms=group and join its group${passage}`;
 }
 
-function readCookie(path: string): string {
+function readCookie(path: string, hasWorked = false): string {
   try {
     return Deno.readTextFileSync(path).trim();
   } catch (cause) {
@@ -41,8 +43,16 @@ function readCookie(path: string): string {
         "down",
       );
     }
-    const remedy = cause instanceof Deno.errors.PermissionDenied ? cookieRemedy(path) : "Check --rpc-cookie";
-    throw new BitcensusError(`Cannot read the RPC cookie: ${messageOf(cause)}. ${remedy}`, { cause });
+    const isClosed = cause instanceof Deno.errors.PermissionDenied;
+    const message = `Cannot read the RPC cookie ${path}: ${reasonOf(cause)}. ${
+      isClosed ? cookieRemedy(path) : "Check --rpc-cookie"
+    }`;
+    // A node's unit often opens the new cookie to other users only a moment after the node has written it.
+    const isNew = Math.abs(Date.now() - (statIfVisible(path)?.mtime?.getTime() ?? 0)) < NEW_COOKIE_MS;
+    if (isClosed && hasWorked) throw new NodeUnavailableError(message, "down", { cause });
+    throw isClosed && isNew
+      ? new NodeUnavailableError(message, "busy", { cause })
+      : new BitcensusError(message, { cause });
   }
 }
 
@@ -68,7 +78,7 @@ export function untriedCookieFlag(address: NodeAddress): string | undefined {
 
 /** Sends requests to one address with its login. */
 export class RpcSession implements Disposable {
-  readonly address: NodeAddress;
+  address: NodeAddress;
   readonly http: NodeHttp;
   usedFallback = false;
   /** The node logs each refusal, and delays the reply to a wrong password, so the login that last worked goes first. */
@@ -91,6 +101,7 @@ export class RpcSession implements Disposable {
       if (reply.status !== UNAUTHORIZED && reply.status !== FORBIDDEN) {
         this.#fallbackFirst = login !== address;
         this.usedFallback ||= this.#fallbackFirst;
+        if (!address.hasWorked) this.address = { ...address, hasWorked: true };
         return reply;
       }
       forbidden ||= reply.status === FORBIDDEN;
@@ -108,10 +119,11 @@ export class RpcSession implements Disposable {
       return this.http.request({ body, authorization, timeoutMs, signal });
     };
     if ("user" in login) return await send(`${login.user}:${login.password}`);
-    const used = this.#cookie ??= readCookie(login.cookiePath);
+    const read = (): string => readCookie(login.cookiePath, this.address.hasWorked);
+    const used = this.#cookie ??= read();
     const reply = await send(used);
     // A restarted node has a new cookie.
-    const renewed = reply.status === UNAUTHORIZED && (this.#cookie = readCookie(login.cookiePath)) !== used;
+    const renewed = reply.status === UNAUTHORIZED && (this.#cookie = read()) !== used;
     return renewed ? await send(this.#cookie) : reply;
   }
 
@@ -125,6 +137,10 @@ export class RpcSession implements Disposable {
       );
     }
     const login = "cookiePath" in address ? `the cookie ${shellWord(address.cookiePath)}` : "the user and password";
-    return new LoginRefusedError(`The node at ${this.http.url} refused the credentials. Check ${login}${instead}`);
+    const message = `The node at ${this.http.url} refused the credentials. Check ${login}${instead}`;
+    // A copy of the cookie is out of date for a moment after the node restarts.
+    return "cookiePath" in address && address.hasWorked
+      ? new NodeUnavailableError(message, "down")
+      : new LoginRefusedError(message);
   }
 }

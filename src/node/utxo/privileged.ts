@@ -55,7 +55,10 @@ function throughCli([program = "", ...words]: readonly string[], signal: AbortSi
     const args = [...words, "-rpcclienttimeout=0", method, ...texts];
     const run = Promise.try(() => new Deno.Command(program, { args, stdin: "null", signal }).output());
     const output = await abortable(run, signal).catch((cause) => {
-      throw new BitcensusError(`Cannot run --bitcoin-cli: ${messageOf(cause)}`, { cause });
+      throw new BitcensusError(
+        `Cannot run --bitcoin-cli: ${messageOf(cause)}. Give the full path of a program that this user may run`,
+        { cause },
+      );
     });
     const [stdout, stderr] = [output.stdout, output.stderr].map((bytes) => new TextDecoder().decode(bytes).trim());
     if (!output.success) throw cliFailure(method, stderr!, hasWorked);

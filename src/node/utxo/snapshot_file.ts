@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { BitcensusError, DecodeError, messageOf } from "../../base/errors.ts";
 import { readFully } from "../../base/files.ts";
 import type { Reporter } from "../../base/reporter.ts";
+import { fileError } from "../../base/system_errors.ts";
 import { type Network, networkByMagic } from "../../bitcoin/networks.ts";
 import {
   type DecodedPiece,
@@ -30,10 +31,10 @@ export class SnapshotFile implements Disposable {
     const bytes = new Uint8Array(SNAPSHOT_HEADER_BYTES);
     try {
       this.#file = resources.use(Deno.openSync(path));
-      this.header = decodeSnapshotHeader(bytes.subarray(0, readFully(this.#file, bytes)));
+      this.header = decodeSnapshotHeader(bytes.subarray(0, readFully(this.#file, path, bytes)));
     } catch (cause) {
-      const Failure = cause instanceof DecodeError ? DecodeError : BitcensusError;
-      throw new Failure(`Cannot read ${path}. ${messageOf(cause)}`, { cause });
+      if (cause instanceof DecodeError) throw new DecodeError(`Cannot read ${path}. ${cause.message}`, { cause });
+      throw fileError("read", path, cause);
     }
     this.network = networkByMagic(this.header.magic);
     resources.move();
@@ -73,7 +74,7 @@ export class SnapshotFile implements Disposable {
   *#pieces(): Generator<SnapshotPiece> {
     const buffer = new Uint8Array(TRANSACTION_BYTES_MAX + PIECE_BYTES);
     for (let filled = 0, position = SNAPSHOT_HEADER_BYTES, coinsLeft = this.header.coinCount;;) {
-      const count = readFully(this.#file, buffer.subarray(filled, filled + PIECE_BYTES));
+      const count = readFully(this.#file, this.path, buffer.subarray(filled, filled + PIECE_BYTES));
       filled += count;
       // If the buffer is full, the file is damaged, and decoding what is there will say how.
       if (count < PIECE_BYTES) return yield { bytes: buffer.slice(0, filled), position, coinsLeft, last: true };
