@@ -5,6 +5,7 @@ import { benchCrawl, benchFlood, benchRecheck } from "./bench/crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
 import { benchHistory } from "./bench/history.ts";
 import { benchIndex } from "./bench/index.ts";
+import { benchLoad } from "./bench/load.ts";
 import { benchMainnet } from "./bench/mainnet.ts";
 import { benchMix } from "./bench/mix.ts";
 import { benchRichList } from "./bench/rich_list.ts";
@@ -27,6 +28,7 @@ const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>>
   "rich-list": benchRichList,
   skew: benchSkew,
   serve: benchServe,
+  load: benchLoad,
 };
 
 const [name = "", ...args] = Deno.args;

@@ -37,12 +37,17 @@ const WORKER_FILES = Object.keys(WORKERS).map((name) => `${name}.js`);
 
 /** One file with the libraries and the SQL in it, and beside it one for each kind of thread. */
 export async function bundle(path: string): Promise<void> {
-  const write = (output: string, module: string): Promise<string> =>
-    run(Deno.execPath(), ["bundle", "--quiet", "--output", output, module], { cwd: CHECKOUT });
+  const stamp = { BITCENSUS_COMMIT: commitOf(CHECKOUT), BITCENSUS_WORKER_BUNDLES: true };
+  // Every file gets the stamp, since a thread may start another.
+  const write = async (output: string, module: string): Promise<void> => {
+    await run(Deno.execPath(), ["bundle", "--quiet", "--output", output, module], { cwd: CHECKOUT });
+    Deno.writeTextFileSync(
+      output,
+      `Object.assign(globalThis, ${JSON.stringify(stamp)});\n${Deno.readTextFileSync(output)}`,
+    );
+  };
   await write(path, "mod.ts");
   for (const [name, url] of Object.entries(WORKERS)) await write(join(dirname(path), `${name}.js`), fileURLToPath(url));
-  const stamp = { BITCENSUS_COMMIT: commitOf(CHECKOUT), BITCENSUS_WORKER_BUNDLES: true };
-  Deno.writeTextFileSync(path, `Object.assign(globalThis, ${JSON.stringify(stamp)});\n${Deno.readTextFileSync(path)}`);
 }
 
 async function packWithLocalRuntime(folder: string, output: string, runtimeFlags: readonly string[]): Promise<void> {

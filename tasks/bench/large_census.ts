@@ -97,22 +97,25 @@ export class LargeCensus implements AsyncDisposable {
     return censusOf({ atMs, networks: ["ipv4", "ipv6", "onion"], results, geo: this.#geo });
   }
 
-  /** Resolves to where the rounds from `rounds` on can be published. */
-  async writePast(): Promise<PublishTarget> {
+  /** Resolves to where the rounds from `rounds` on can be published. Before the last `spanDays`, only the first node has spans. */
+  async writePast({ spanDays = Infinity } = {}): Promise<PublishTarget> {
     const store = await openCensusStore(this.#engine);
     const write = (work: (writer: Writer) => Promise<void>): Promise<void> => this.#engine.write("crawl", work);
-    const spans = this.#spans();
+    const spans = this.#spans(Math.max(0, this.rounds - spanDays * ROUNDS.day));
     for (let some: SpanRow[]; (some = [...stoppingAt(spans, SPANS_PER_WRITE)]).length > 0;) {
       await write((writer) => writer.upsert(NODES_SPANS, some));
     }
     // The nodes repeat themselves every two weeks.
-    const daily = new Map<number, Census>();
+    const [daily, counts] = [new Map<number, Census>(), new Map<number, number>()];
     for (let first = 0; first < this.rounds; first += ROUNDS.day) {
       const last = first + ROUNDS.day - 1;
       const { summary, roster } = daily.getOrInsertComputed(last % (2 * ROUNDS.week), () => this.censusAt(last));
       const runs = Array.from({ length: ROUNDS.day }, (_, index) => {
         const finished_at = this.timeOf(first + index), run_id = crypto.randomUUID();
-        const reachable = this.nodes.reduce((sum, node) => sum + Number(agentAt(node, first + index) !== undefined), 0);
+        const reachable = counts.getOrInsertComputed(
+          (first + index) % (2 * ROUNDS.week),
+          (round) => this.nodes.reduce((sum, node) => sum + Number(agentAt(node, round) !== undefined), 0),
+        );
         return rowsOfRun({ ...summary, run_id, started_at: finished_at, finished_at, reachable });
       });
       await write(async (writer) => {
@@ -139,7 +142,7 @@ export class LargeCensus implements AsyncDisposable {
   }
 
   /** In the order in which a crawl would write them. */
-  *#spans(): Generator<SpanRow> {
+  *#spans(allFrom: number): Generator<SpanRow> {
     const turns = this.nodes.map((node) => {
       const rowOf = (userAgent: string | undefined): NodeRow | undefined =>
         userAgent === undefined
@@ -147,7 +150,8 @@ export class LargeCensus implements AsyncDisposable {
           : nodeRow(node, answered(0, { userAgent, services: node.services, chain: "same" }), this.#geo);
       return { node, rows: new Map(node.agents.map((userAgent) => [userAgent, rowOf(userAgent)])) };
     });
-    const due = new Map([[0, turns]]);
+    const due = new Map([[0, turns.slice(0, 1)]]);
+    due.getOrInsert(allFrom, []).push(...turns.slice(1));
     for (let first = 0; first < this.rounds; due.delete(first++)) {
       for (const turn of due.get(first) ?? []) {
         const { node, rows } = turn, next = first + node.period - (first + node.phase) % node.period;

@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { compile } from "../../tasks/compile.ts";
-import { CHECKOUT, run } from "../../tasks/support/process.ts";
-import { scratch } from "../support/fixtures.ts";
+import { CHECKOUT, firstLine, run } from "../../tasks/support/process.ts";
+import { fixtureText, scratch } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
-import { serving } from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
@@ -44,6 +43,13 @@ fullTest("the offline executable works alone in an empty folder, also when two s
 
   const onTerminal = await run("script", ["-qec", "./bitcensus demo", "/dev/null"], options);
   assert.match(onTerminal, /^[^{]* 200 nodes answered/);
-  await using site = await serving(/bitcensus serve (.*)/.exec(onTerminal)[1].split(" "));
-  assert.match((await site.get("/coins")).text, /<b>Simulated[^]*Supply by script type/);
+  const args = ["serve", "--port", "0", .../bitcensus serve (.*)/.exec(onTerminal)[1].split(" ")];
+  await using server = new Deno.Command(box.at("bitcensus"), { ...options, args, stdout: "piped" }).spawn();
+  const { url } = JSON.parse(await firstLine(server));
+  await server.stdout.cancel();
+  assert.match(await (await fetch(`${url}coins`)).text(), /<b>Simulated[^]*Supply by script type/);
+  // The thread that draws the pages starts another for wallets.
+  const body = JSON.stringify({ descriptor: JSON.parse(fixtureText("node/deriveaddresses.json.gz")).keys[0] });
+  const { chains } = await (await fetch(`${url}v1/addresses`, { method: "POST", body })).json();
+  assert.deepEqual(chains.map(({ checkedAddresses }) => checkedAddresses), Array(8).fill(1000));
 });
