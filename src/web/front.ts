@@ -17,7 +17,7 @@ type QueuedCost = Exclude<Cost, "lookup">;
 const QUEUES: Readonly<Record<QueuedCost, { atOnce: number; waiting: number }>> = {
   // Up to 17 of these may be waiting for the node.
   small: { atOnce: 24, waiting: 256 },
-  large: { atOnce: 2, waiting: 256 },
+  large: { atOnce: 1, waiting: 256 },
   wallet: { atOnce: 2, waiting: 32 },
 };
 const WAIT_MS_MAX = 60_000;
@@ -41,7 +41,7 @@ export interface PlainResponse {
 
 function costOfPage(path: string, body = ""): QueuedCost {
   if (path === "/search" && body.length > SHORT_SEARCH_LENGTH_MAX) return "wallet";
-  return path.startsWith("/address/") ? "small" : "large";
+  return /^\/(address\/|about$|api$|openapi\.json$)/.test(path) ? "small" : "large";
 }
 
 export function createFront(

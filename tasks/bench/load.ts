@@ -8,9 +8,9 @@ import { serveCoins } from "../../src/sim/utxo_set.ts";
 import { PAGES } from "../../src/web/pages/catalog.ts";
 import { ROUTES } from "../../src/web/routes/catalog.ts";
 import { publishRound } from "../support/census_rounds.ts";
-import { firstLine } from "../support/process.ts";
+import { CHECKOUT, firstLine, run } from "../support/process.ts";
 import { accountKey, type DecadeChain, decadeChain } from "./decade_chain.ts";
-import { fullRate, pacedLookups, type PlannedRequest, writeRequestScript } from "./http_load.ts";
+import { fullRate, type pacedLookups, type PlannedRequest, writeRequestScript } from "./http_load.ts";
 import { LargeCensus } from "./large_census.ts";
 import { reportTargets, type Target, timed, Workbench } from "./measure.ts";
 
@@ -37,7 +37,7 @@ function costliestRequests(
   ];
   const wallet = (body: object) => (): PlannedRequest => ({ path: "/v1/addresses", body: JSON.stringify(body) });
   const single = `wpkh(${accountKey(1)}/<0;1>/*)`;
-  const multisig = `wsh(sortedmulti(1,${Array.from({ length: 20 }, (_, at) => `${accountKey(at + 2)}/<0;1>/*`)}))`;
+  const multisig = `wsh(sortedmulti(1,${Array.from({ length: 16 }, (_, at) => `${accountKey(at + 2)}/<0;1>/*`)}))`;
   const words = Array.from({ length: 100 }, (_, at) => "aeion"[at % 5]).join("+");
   return {
     "/v1/address/{address}": [(turn) => `/v1/address/${busy}?at=2020-01-${10 + turn % 20}`],
@@ -45,7 +45,7 @@ function costliestRequests(
     "/v1/address/{address}/transactions": [() => `/v1/address/${busy}/transactions?limit=100`],
     "/v1/addresses": [
       wallet({ descriptor: single, history: true, limit: 10_000 }),
-      wallet({ descriptor: multisig, gapLimit: 1250 }),
+      wallet({ descriptor: multisig, gapLimit: 1562 }),
       wallet({ addresses: used.slice(0, 1000), at: 2000 }),
     ],
     "/v1/nodes": [
@@ -98,6 +98,13 @@ async function writeResults(bench: Workbench, census: LargeCensus, flags: readon
   await publishRound(await census.writePast({ spanDays: SPAN_DAYS }), census.censusAt(census.rounds));
 }
 
+/** Deno parses a bundle the first time that it runs it, which takes memory that a compiled executable does not. */
+async function warmUp(bench: Workbench, flags: readonly string[]): Promise<void> {
+  await using server = bench.start(["serve", "--port", "0", ...flags]);
+  const body = JSON.stringify({ descriptor: accountKey(2), gapLimit: 1 });
+  await (await fetch(`${JSON.parse(await firstLine(server)).url}v1/addresses`, { method: "POST", body })).text();
+}
+
 const peakMbOf = (pid: number): number =>
   // Deno asks for every permission before it reads /proc.
   Math.round(
@@ -108,6 +115,13 @@ const peakMbOf = (pid: number): number =>
         )![1],
       ),
   );
+
+/** In a process of its own, since this one is busy being the node. */
+async function timeLookups(url: URL, addresses: readonly string[], seconds: number): ReturnType<typeof pacedLookups> {
+  const script = `const { pacedLookups } = await import(${JSON.stringify(import.meta.resolve("./http_load.ts"))});
+    console.log(JSON.stringify(await pacedLookups(new URL("${url}"), Deno.args, ${seconds}, ${LOOKUPS_PER_SECOND})));`;
+  return JSON.parse(await run(Deno.execPath(), ["eval", script, ...addresses], { cwd: CHECKOUT }));
+}
 
 export async function benchLoad(args: string[]): Promise<boolean> {
   const { days, seconds, keep, only = "" } = new Command("deno task bench load")
@@ -125,6 +139,7 @@ export async function benchLoad(args: string[]): Promise<boolean> {
   await using census = new LargeCensus(`sqlite:${path}`, join(folder, "regtest"), { nodes: NODES, days });
   if (!isKept) await writeResults(bench, census, flags);
 
+  await warmUp(bench, flags);
   await using server = bench.start(["serve", "--port", "0", ...flags]);
   const url = new URL(JSON.parse(await firstLine(server)).url);
   const lastRunMs = Date.parse((await (await fetch(new URL("/v1/stats", url))).json()).census.finished_at);
@@ -149,8 +164,8 @@ export async function benchLoad(args: string[]): Promise<boolean> {
     };
     const alone = await timed(sendOne), script = writeRequestScript(join(bench.folder, "requests.lua"), all);
     const [{ p99Ms, wrong }, rate] = await Promise.all([
-      pacedLookups(url, decade.used, seconds, LOOKUPS_PER_SECOND),
-      fullRate(url, CLIENTS, seconds, script),
+      timeLookups(url, decade.used.slice(0, 1000), seconds),
+      fullRate(url, CLIENTS, seconds + 1, script),
     ]);
     // It waits behind the requests that the clients have left.
     await sendOne();

@@ -1,5 +1,6 @@
 /** The thread that draws the pages and answers every request but a lookup. */
 import { BitcensusError } from "../../base/errors.ts";
+import { garbageCollector } from "../../base/garbage.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { serveWorker, WorkerThread } from "../../base/worker.ts";
 import type { Handler } from "../../web/api.ts";
@@ -10,12 +11,16 @@ import type { ServiceSettings } from "./serve_services.ts";
 export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-site";
 
+/** More than the young generation holds, so that small requests cause no collection. */
+const GARBAGE_BYTES_MAX = 24e6;
+
 type SiteSettings = ServiceSettings & PageServerSettings;
 
 class SiteService {
   readonly #note: (message: string) => void;
   readonly #resources = new AsyncDisposableStack();
   readonly #stop = new AbortController();
+  readonly #collectGarbage = garbageCollector(GARBAGE_BYTES_MAX);
   #site!: Handler;
 
   constructor(note: (message: string) => void) {
@@ -32,6 +37,7 @@ class SiteService {
   async answer({ url, ...request }: PlainRequest): Promise<PlainResponse> {
     const response = await this.#site(new Request(url, request));
     const body = response.body && new Uint8Array(await response.arrayBuffer());
+    this.#collectGarbage();
     return { status: response.status, headers: [...response.headers], body, transfer: body ? [body.buffer] : [] };
   }
 

@@ -72,6 +72,7 @@ export const BITNODES_ROUTES: readonly Route[] = [
     path: "/api/v1/nodes/{node}/",
     summary: "One node's status, in Bitnodes' shape. Give it as HOST-PORT",
     query: {},
+    cost: "small",
     ...IGNORES_UNKNOWN,
     reply: z.object({
       hostname: z.string().nullable(),

@@ -72,6 +72,7 @@ export const FIGURE_ROUTES: readonly Route[] = [
     path: "/v1/series",
     summary: "The names of the series, and their definitions",
     query: {},
+    cost: "small",
     reply: z.object({ items: z.array(z.object(NAMED)), nextCursor: NEXT_CURSOR }),
     answer: () => Promise.resolve({ items: SERIES_NAMES, nextCursor: null }),
   }),

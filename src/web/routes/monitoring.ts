@@ -1,4 +1,5 @@
 /** The routes that tell how the jobs and the store are doing. */
+import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { checkedTip } from "../../queries/addresses/totals.ts";
 import { CENSUS_TABLES, readLastRun } from "../../queries/census_tables.ts";
@@ -11,11 +12,23 @@ import { JOB_HEARTBEATS } from "../../tables/common.ts";
 import { CHAIN_STATS } from "../../tables/rich.ts";
 import { declareRoute, IGNORES_UNKNOWN, type Route, shapeOf, TIME, UNREADABLE, WHOLE } from "./route.ts";
 
+const SHARING_MS = 5;
 const COMMON = { query: {}, ...IGNORES_UNKNOWN, cost: "lookup" } as const;
 const ON_NODE_CHAIN = z.boolean().nullable().describe("null if the node could not be asked");
 
 const unreadable = (failures: PartFailures): object =>
   failures.errors.size === 0 ? {} : { unreadable: failures.publicReasons() };
+
+/** Requests that arrive together share one answer, so that a flood of them takes little from the lookups on their thread. */
+function sharingAnswers(route: Route): Route {
+  let next: ReturnType<Route["answer"]> | undefined;
+  const answer: Route["answer"] = (asked, services) =>
+    next ??= sleep(SHARING_MS).then(() => {
+      next = undefined;
+      return route.answer(asked, services);
+    });
+  return { ...route, answer };
+}
 
 export const MONITORING_ROUTES: readonly Route[] = [
   declareRoute({
@@ -73,4 +86,4 @@ export const MONITORING_ROUTES: readonly Route[] = [
     reply: "text/plain; version=0.0.4",
     answer: async (_asked, { published, askNode }) => metricsOf(await readStats(published, askNode)),
   }),
-];
+].map(sharingAnswers);
