@@ -104,7 +104,9 @@ export class JobState implements Disposable {
   constructor(folder: string, format: StateFormat, activity: string) {
     this.folder = folder;
     using resources = new DisposableStack();
-    resources.use(takeLock(folder, format));
+    const lock = resources.use(takeLock(folder, format));
+    // Closing is not enough, because a child process that is just starting has a copy of the descriptor.
+    resources.defer(() => lock.unlockSync());
     this.file = resources.use(new SqliteFile(join(folder, `${format.job}.sqlite`)));
     migrate(this.file, format);
     const since = new Date().toISOString();

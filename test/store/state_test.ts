@@ -35,3 +35,15 @@ Deno.test("a state file that is no database is named, and left as it is", () => 
   assert.throws(() => open(folder, ONE), /job.sqlite: file is not a database/);
   assert.equal(Deno.statSync(path).size, 5000);
 });
+
+Deno.test("a lock is free at once, even while another thread is starting a program", async () => {
+  using folder = scratch();
+  const source = `postMessage(0); setInterval(() => new Deno.Command("true").outputSync())`;
+  const starter = new Worker(`data:text/javascript,${source}`, { type: "module" });
+  try {
+    await new Promise((resolve) => starter.onmessage = resolve);
+    for (let run = 0; run < 200; run++) assert.doesNotThrow(() => open(folder, ONE)[Symbol.dispose]());
+  } finally {
+    starter.terminate();
+  }
+});
