@@ -2,7 +2,7 @@
 import type { DerivedRows, TableChanges } from "../block_engine.ts";
 import { type Row, type Table, type Value, withWriteTime } from "../declaration.ts";
 import type { Condition } from "../query.ts";
-import { type ClickHouse, literal } from "./client.ts";
+import { type ClickHouse, literal, newToken } from "./client.ts";
 import { backingNameOf } from "./ddl.ts";
 import { ClickHouseWriter } from "./writer.ts";
 
@@ -55,6 +55,7 @@ export async function writeChanges(
 export async function writeDerived(client: ClickHouse, { tables, pages }: DerivedRows, batch: Batch): Promise<void> {
   for (const table of tables) await client.dropPartitions(backingNameOf(table), `any(build) = ${literal(batch.build)}`);
   for (const [table, rows] of pages()) {
-    await client.insert(backingNameOf(table), rows.map((row) => backingRow(table, batch, row as Row, undefined)));
+    const backingRows = rows.map((row) => backingRow(table, batch, row as Row, undefined));
+    await client.insert(backingNameOf(table), backingRows, newToken);
   }
 }

@@ -107,7 +107,8 @@ async function commitBlock(
       changes: commit.changes.map((changes) => ({ ...changes, before: undefined })),
     }),
   };
-  await client.insert(BATCHES, [batch], { insert_deduplicate: 1, insert_deduplication_token: `batch ${sequence}` });
+  const once = { insert_deduplicate: 1, insert_deduplication_token: `batch ${sequence}` };
+  await client.insert(BATCHES, [batch], () => once);
   // An interrupted or a rival writer may have recorded another batch first. Then that is the one to finish.
   const [first] = await client.query<{ step: string }>(
     `SELECT step FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,

@@ -48,8 +48,11 @@ const WRITING: Settings = {
   skip_unavailable_shards: 0,
 };
 
-/** A replicated table drops a block that it has seen, even if its rows were deleted since, unless the token is new. */
-const newToken = (): Settings => ({ insert_deduplication_token: crypto.randomUUID() });
+/**
+ * For rows that may have been deleted: a replicated table drops a block that it has seen, unless the token is new. An
+ * index's other rows need none, because each holds its build and sequence.
+ */
+export const newToken = (): Settings => ({ insert_deduplication_token: crypto.randomUUID() });
 
 export const ACCESS_DENIED = "497";
 const UNKNOWN_DATABASE = "81";
@@ -130,14 +133,12 @@ export class ClickHouse implements AsyncDisposable {
     await Array.fromAsync(this.#request(client, sql, { ...WRITING, ...settings }));
   }
 
-  async insert(table: string, rows: readonly object[], settings: Settings = {}): Promise<void> {
+  /** Many rows take several statements, and `settings` is called for each. */
+  async insert(table: string, rows: readonly object[], settings?: () => Settings): Promise<void> {
     for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
       const lines = rows.slice(start, start + ROWS_PER_INSERT)
         .map((row) => JSON.stringify(withBigIntsAsText(row)));
-      await this.command(`INSERT INTO ${table} FORMAT JSONEachRow\n${lines.join("\n")}`, {
-        ...newToken(),
-        ...settings,
-      });
+      await this.command(`INSERT INTO ${table} FORMAT JSONEachRow\n${lines.join("\n")}`, settings?.());
     }
   }
 
@@ -149,7 +150,7 @@ export class ClickHouse implements AsyncDisposable {
       headers.set("content-encoding", "zstd");
       return fetch(`${url}&query=${encodeURIComponent(sql)}`, { ...request, headers, body });
     });
-    return this.command(sql, newToken(), client);
+    return this.command(sql, {}, client);
   }
 
   /** Drops each partition whose rows, taken together, meet `condition`. */

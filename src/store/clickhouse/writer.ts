@@ -2,7 +2,7 @@
 import { type Column, type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
 import type { TableRows, Writer } from "../view.ts";
 import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
-import { type ClickHouse, literal } from "./client.ts";
+import { type ClickHouse, literal, newToken } from "./client.ts";
 import { backingNameOf } from "./ddl.ts";
 
 /** A version that is further ahead than this came from a clock that ran fast, and not from a rival writer. */
@@ -86,7 +86,7 @@ export class ClickHouseWriter implements Writer {
 
   /** ClickHouse has no unique keys, so it cannot skip a row whose key is taken. */
   insert(table: Table, rows: readonly object[]): Promise<void> {
-    return table.publication === "by key" ? this.upsert(table, rows) : this.#client.insert(table.name, rows);
+    return table.publication === "by key" ? this.upsert(table, rows) : this.#client.insert(table.name, rows, newToken);
   }
 
   async upsert(table: Table, rows: readonly object[]): Promise<void> {
@@ -95,14 +95,15 @@ export class ClickHouseWriter implements Writer {
     if (version === undefined) {
       // The sequence is counted, not timed, because the writers' clocks may differ.
       const [found] = await this.#client.query(`SELECT max(sequence) AS last FROM ${backing}`);
-      return await this.#client.insert(backing, rows.map((row) => ({ ...row, sequence: Number(found!.last) + 1 })));
+      const sequence = Number(found!.last) + 1;
+      return await this.#client.insert(backing, rows.map((row) => ({ ...row, sequence })), newToken);
     }
     for (const row of rows as readonly Row[]) {
       // The highest version wins, so one from the future would otherwise hide every later row.
       const limit = new Date(Date.parse(row[version] as string) + VERSION_SKEW_MS).toISOString();
       await this.delete(table, [...table.key.map((name): Condition => [name, "=", row[name]!]), [version, ">", limit]]);
     }
-    await this.#client.insert(backing, rows);
+    await this.#client.insert(backing, rows, newToken);
   }
 
   /** A mutation is slow, so none is started unless there are such rows. */
@@ -147,7 +148,7 @@ export class ClickHouseWriter implements Writer {
 
   async amendRun(key: string, tables: readonly TableRows[]): Promise<void> {
     for (const [table, rows] of tables) {
-      await this.#client.insert(backingNameOf(table), rows.map((row) => ({ run: key, ...row })));
+      await this.#client.insert(backingNameOf(table), rows.map((row) => ({ run: key, ...row })), newToken);
     }
   }
 
