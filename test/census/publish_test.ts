@@ -93,7 +93,9 @@ testEachStore("crawl publishes the roster, the run and a heartbeat, and prints b
     1,
     1,
   ]);
-  assert.deepEqual(JSON.parse(census.summary), json);
+  const { bootstrap, ...stored } = JSON.parse(census.summary);
+  assert.deepEqual(stored, JSON.parse(JSON.stringify({ ...json, bootstrap: undefined, published_to: undefined })));
+  assert.deepEqual([bootstrap.seeds.accepted, bootstrap.seeds.failed], [json.bootstrap.seeds.accepted, false]);
   assert.deepEqual(await store.sql("SELECT job, last_success FROM job_heartbeats"), [{
     job: "crawl",
     last_success: json.finished_at,

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cli, start } from "../support/cli.ts";
+import { cli, replacing, start } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { enrichRig, ips, NOW } from "../support/enrich.ts";
 import { until } from "../support/fixtures.ts";
@@ -171,14 +171,15 @@ fullTest("SIGTERM finishes the current address, prints the summary and exits 0",
 fullTest("a bad window or source exits 2, and a server that is not there exits 1", async () => {
   await using rig = await nebula([]);
   for (
-    const [flags, reason, exit] of [
+    const [flags, reason, exit, db = rig.store.db] of [
       [["--since", "2026-02-30"], "window", 2],
       [["--since", "2026-09-02", "--until", "2026-09-01"], "window", 2],
       [["--source", "nobody"], "source", 2],
-      [["--once", "--db", "clickhouse://u:hunter2hunter2@127.0.0.1:1/x"], "connect", 1],
+      [["--once"], "connect", 1, "clickhouse://u:hunter2hunter2@127.0.0.1:1/x"],
     ]
   ) {
-    const { code, json, stdout, stderr } = await cli(["enrich", ...rig.flags, ...flags], { env: rig.env });
+    const words = ["enrich", ...replacing(rig.flags, "--db", db), ...flags];
+    const { code, json, stdout, stderr } = await cli(words, { env: rig.env });
     assert.deepEqual([code, Object.keys(json), json.reason], [exit, ["event", "reason", "error", "exit_code"], reason]);
     assert.deepEqual(JSON.parse(rig.log("last_run_stats.json")), json);
     assert.doesNotMatch(stdout + stderr, /hunter2/);

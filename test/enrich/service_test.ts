@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { cli, start } from "../support/cli.ts";
+import { cli, replacing, start } from "../support/cli.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { enrichRig, ips, NOW } from "../support/enrich.ts";
 import { until } from "../support/fixtures.ts";
@@ -144,7 +144,8 @@ fullTest("paid answers outlive a store outage, a lost reply and SIGKILL, and are
   assert.deepEqual([(await rig.run({ db: relay.db, ipsFile: rig.file(ips(3)) })).recovered, rig.asked()], [3, []]);
 
   let killed;
-  await using job = start(["enrich", "--ips-file", rig.file(ips(5)), ...rig.flags, "--db", relay.db], { env: rig.env });
+  const flags = replacing(rig.flags, "--db", relay.db);
+  await using job = start(["enrich", "--ips-file", rig.file(ips(5)), ...flags], { env: rig.env });
   onInsert(() => (killed = job.kill("SIGKILL")).then(() => new Response(null, { status: 500 })));
   await until(() => killed);
   await killed;

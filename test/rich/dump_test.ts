@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { jobFlags, TIPS } from "../support/chain.ts";
-import { cli, start } from "../support/cli.ts";
+import { cli, replacing, start } from "../support/cli.ts";
 import { assertRichAt, coinNode, runRich, snapshotOf } from "../support/coins.ts";
 import { until } from "../support/fixtures.ts";
 import { emptyStore, postgresRelay } from "../support/stores.ts";
@@ -211,7 +211,7 @@ fullTest({
       return TIPS[0].dumptxoutset;
     };
     const asJob = { uid: JOB_UID, gid: JOB_UID, cwd: "/", clearEnv: true, env: { HOME: "/nonexistent" } };
-    const flags = [...box.flags, "--snapshot-dir", snapshotDir, "--bitcoin-dir", store.folder.at("bitcoin")];
+    const flags = [...replacing(box.flags, "--snapshot-dir", snapshotDir), "--bitcoin-dir", store.folder.at("bitcoin")];
     const runAsJob = () => run(deno, ["run", ...confined(), program, ...flags], asJob);
     const refusal = await runAsJob().then(() => "it ran", (error) => error.message);
     assert.match(refusal, /could not read the snapshot: the node runs as user 40001/);

@@ -22,8 +22,8 @@ async function deleteState({ store }) {
 }
 
 /** The second copy may be waiting for a lock that the first holds in the store, so the first does not wait for long. */
-async function twoCopies({ launch, resume }, flags: string[]) {
-  const second = launch(flags);
+async function twoCopies({ launch, resume }, dataDir?: string) {
+  const second = launch({ dataDir });
   await awhile(second, 2500);
   await resume();
 }
@@ -119,9 +119,9 @@ export const FAULTS = {
     },
     movesGoal: true,
   },
-  "second copy": { strike: (scene) => twoCopies(scene, []), ends: [0] },
+  "second copy": { strike: (scene) => twoCopies(scene), ends: [0] },
   "second copy with its own data folder": {
-    strike: (scene) => twoCopies(scene, ["--data-dir", scene.store.folder.at("other")]),
+    strike: (scene) => twoCopies(scene, scene.store.folder.at("other")),
     overlapping: true,
   },
   "state deleted under it": { strike: (scene) => deleteState(scene).then(scene.resume) },

@@ -14,12 +14,12 @@ async function stage({ job: name, engine, servers }, resources: AsyncDisposableS
   const addresses = { postgres: servers.postgres.address, clickhouse: servers.clickhouse.url };
   const store = resources.use(await emptyStore(engine, addresses));
   const storeRelay = engine === "sqlite" ? undefined : resources.use(tcpRelay(() => Number(new URL(store.db).port)));
-  const flags = ["--db", storeRelay?.through(store.db) ?? store.db, "--data-dir", store.dataDir];
+  const db = storeRelay?.through(store.db) ?? store.db;
   const job = await JOBS[name]({ store, resources, overlapping });
   await run("cp", ["-r", store.dataDir, store.folder.at("backup")]);
   const processes = [];
-  const launch = (more = [], options = {}) => {
-    processes.push(resources.use(start([...job.args, ...flags, ...more], options)));
+  const launch = ({ dataDir = store.dataDir, ...options } = {}) => {
+    processes.push(resources.use(start([...job.args, "--db", db, "--data-dir", dataDir], options)));
     return processes.at(-1);
   };
   return { store, storeRelay, server: servers[engine], job, launch, processes };
@@ -37,7 +37,7 @@ async function ended(process) {
 export async function stepsOf(pairing) {
   await using resources = new AsyncDisposableStack();
   const { job, launch } = await stage(pairing, resources);
-  const { code, stderr } = await ended(launch([], { preload: PAUSE_AT_STEP }));
+  const { code, stderr } = await ended(launch({ preload: PAUSE_AT_STEP }));
   assert.equal(code, 0, stderr);
   await job.assertDone();
   const kinds = Map.groupBy(stderr.matchAll(/^soak: (\w+)$/gm), ([, kind]) => kind);
@@ -59,7 +59,7 @@ export async function survive(pairing, { strike, ends = [0, 1], overlapping, mov
   const scene = await stage(pairing, resources, overlapping);
   const { job, store, launch, processes } = scene;
   const env = { PAUSE_ON: step.kind, PAUSE_AT: `${step.number}`, RESUME: store.folder.at("resume") };
-  const process = launch([], { preload: PAUSE_AT_STEP, env });
+  const process = launch({ preload: PAUSE_AT_STEP, env });
   let over = false;
   process.done.then(() => over = true);
   await until(() => over || process.seen.stderr.includes("soak: paused"), "the pause");
