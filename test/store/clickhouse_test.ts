@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { ClickHouse } from "../../src/store/clickhouse/client.ts";
+import { ClickHouseWriter } from "../../src/store/clickhouse/writer.ts";
 import { assertIndexAt, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { clickHouseError, clickHouseRelay } from "../support/clickhouse.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
@@ -63,9 +64,10 @@ fullTest("rows that are deleted and then written again are kept, though the serv
   await using store = await emptyStore("clickhouse");
   await using client = new ClickHouse(targetOf(store.db));
   await client.command("CREATE TABLE figures (height Int32) ENGINE = MergeTree ORDER BY height");
-  await client.insert("figures", [{ height: 7 }]);
+  const write = () => new ClickHouseWriter(client).insert({ name: "figures" }, [{ height: 7 }]);
+  await write();
   await client.command("ALTER TABLE figures DELETE WHERE true", { mutations_sync: 2 });
-  await client.insert("figures", [{ height: 7 }]);
+  await write();
   // Without a token of its own, the second of these is dropped.
   for (const _ of [1, 2]) await client.command("INSERT INTO figures VALUES (8)");
   assert.deepEqual(await store.sql("SELECT * FROM figures ORDER BY height"), [{ height: 7 }, { height: 8 }]);
