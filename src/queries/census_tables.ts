@@ -2,7 +2,7 @@
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { cachedClient } from "../bitcoin/p2p/user_agent.ts";
 import type { View } from "../store/view.ts";
-import { type Condition, type Query } from "../store/query.ts";
+import type { Condition, Query } from "../store/query.ts";
 import {
   type CensusRow,
   type NetworkRow,

@@ -18,16 +18,24 @@ export function badCursorError(cursor: string): UsageError {
   return new UsageError(`cursor must be one that an earlier page gave, not ${quoted(cursor)}`);
 }
 
+/** How a cursor names a block. A hash's first digits are zeros, so these are its last. */
+export const shortHash = (hash: string): string => hash.slice(-12);
+
 /** The end of a cursor over the index: the newest block that the earlier pages drew on. */
 export function anchorOf({ height, hash }: BlockId): string {
-  return `${height}-${hash.slice(-12)}`;
+  return `${height}-${shortHash(hash)}`;
+}
+export const ANCHOR_PATTERN = String.raw`\d{1,9}-[\da-f]{12}`;
+
+/** Undefined if the index has no block at that height. */
+export async function anchorAt(view: View, height: number): Promise<string | undefined> {
+  const [block] = await view.select(CHAIN_BLOCKS, { where: [["height", "=", height]] });
+  return block && anchorOf(block);
 }
 
 /** Throws if a reorg has replaced the anchor's block, since the next page would then be of another chain. */
 export async function checkAnchor(view: View, anchor: string | undefined): Promise<void> {
-  if (anchor === undefined) return;
-  const [block] = await view.select(CHAIN_BLOCKS, { where: [["height", "=", parseInt(anchor)]] });
-  if (block === undefined || anchorOf(block) !== anchor) throw new CursorExpiredError();
+  if (anchor !== undefined && await anchorAt(view, parseInt(anchor)) !== anchor) throw new CursorExpiredError();
 }
 
 export interface Position {

@@ -10,7 +10,7 @@ import { type AddressTotals, checkedTip, lookUpAddresses } from "./addresses/tot
 import { CENSUS_TABLES, type CensusTables, readCensus, readDailyRuns, readMissing, type Run } from "./census_tables.ts";
 import type { Ranks } from "./figures.ts";
 import type { PastRoster } from "./nodes/past_roster.ts";
-import { RecentResults } from "./paging.ts";
+import { RecentResults, shortHash } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
 import { type CoinTables, readCoins } from "./coin_tables.ts";
 import { lacksPlace, locateRoster } from "./roster_places.ts";
@@ -30,9 +30,11 @@ export class Published {
   readonly pagedPastRosters: RecentResults<Roster> = new RecentResults(idOfRun, 1);
   readonly pagedMissing: RecentResults<Roster> = new RecentResults(idOfRun, 2);
   readonly pagedCoins: RecentResults<CoinTables> = new RecentResults(({ stats, blockHash }) =>
-    blockHash?.slice(-12) ?? (stats.snapshot_height * 2 ** 32 + Date.parse(stats.snapshot_time) / 1000).toString(16)
+    blockHash === undefined
+      ? (stats.snapshot_height * 2 ** 32 + Date.parse(stats.snapshot_time) / 1000).toString(16)
+      : shortHash(blockHash)
   );
-  readonly pagedRanks: RecentResults<Ranks> = new RecentResults(({ indexed_hash }) => indexed_hash.slice(-12));
+  readonly pagedRanks: RecentResults<Ranks> = new RecentResults(({ indexed_hash }) => shortHash(indexed_hash));
   readonly #cache = new VersionedCache<unknown>({ ageMs: CACHE_AGE_MS_MAX });
   readonly #geo: (() => Promise<Geo>) | undefined;
 

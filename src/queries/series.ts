@@ -11,13 +11,13 @@ import type { TableReader } from "../tables/store.ts";
 import { BAND_FLOORS } from "../tally/balances.ts";
 import { type IndexedBlock, readFigures } from "./figures.ts";
 import { readTrend, type TrendRequest } from "./nodes/trends.ts";
-import { anchorOf, badCursorError, checkAnchor } from "./paging.ts";
+import { ANCHOR_PATTERN, anchorAt, badCursorError, checkAnchor } from "./paging.ts";
 import { emptiedTableError, NotPublishedError } from "./parts.ts";
 import { periodFrom, periodOf, type Step } from "./periods.ts";
 import { DISTINCT, FLOWS, type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
 
 /** The first date of the page, and for a series of the index its anchor. */
-const CURSOR = /^(\d{4}-\d\d-\d\d)(?:-(\d{1,9}-[\da-f]{12}))?$/;
+const CURSOR = new RegExp(String.raw`^(\d{4}-\d\d-\d\d)(?:-(${ANCHOR_PATTERN}))?$`);
 /** There are no more script types than either of these. */
 const PARTS_PER_STEP = Math.max(AGE_FLOORS.length, BAND_FLOORS.length);
 
@@ -126,12 +126,6 @@ function checkWhole(days: readonly Row[], height: number): void {
   if (!linked || (days.at(-1)?.last_height ?? 0) !== height) throw emptiedTableError(CHAIN_DAYS.name, "index --full");
 }
 
-async function anchorAt(view: View, height: number): Promise<string> {
-  const [block] = await view.select(CHAIN_BLOCKS, { where: [["height", "=", height]] });
-  if (block === undefined) throw emptiedTableError(CHAIN_BLOCKS.name, "index --full");
-  return anchorOf(block);
-}
-
 export async function readSeries(
   reader: TableReader,
   { name, from, to, step, limit = Infinity, pageItems = Infinity, cursor, by, where }: SeriesRequest,
@@ -170,7 +164,11 @@ export async function readSeries(
     let next = steps[count]?.[0] ?? null;
     if (block !== undefined) {
       await checkAnchor(view, anchor);
-      if (next !== null) next += `-${await anchorAt(view, groups.at(-1)!.head.height as number)}`;
+      if (next !== null) {
+        const shown = await anchorAt(view, groups.at(-1)!.head.height as number);
+        if (shown === undefined) throw emptiedTableError(CHAIN_BLOCKS.name, "index --full");
+        next += `-${shown}`;
+      }
     }
     return {
       name,

@@ -1,6 +1,6 @@
 /** One address's changes, block by block. */
 import { type IndexReader, type IndexView, readSettled } from "../../tables/index_store.ts";
-import { anchorOf, badCursorError, checkAnchor } from "../paging.ts";
+import { ANCHOR_PATTERN, anchorOf, badCursorError, checkAnchor } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
 import { type ChangeWithBalance, newestChanges } from "./changes.ts";
 import { heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
@@ -44,9 +44,11 @@ export interface Cursor {
   readonly anchor?: string;
 }
 
+const CURSOR = new RegExp(String.raw`^(\d{1,9})-(\d{1,9})-(${ANCHOR_PATTERN})$`);
+
 export function parseCursor(cursor: string | undefined): Cursor {
   if (cursor === undefined) return { height: Infinity, given: 0 };
-  const [, height, given, anchor] = /^(\d{1,9})-(\d{1,9})-(\d{1,9}-[\da-f]{12})$/.exec(cursor) ?? [];
+  const [, height, given, anchor] = CURSOR.exec(cursor) ?? [];
   if (height === undefined) throw badCursorError(cursor);
   return { height: Number(height), given: Number(given), anchor };
 }

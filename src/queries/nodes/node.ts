@@ -5,7 +5,7 @@ import type { Network } from "../../bitcoin/networks.ts";
 import { type Endpoint, formatEndpoint, parseHost, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import { compact } from "../../bitcoin/pasted.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
-import { type Condition, type Query } from "../../store/query.ts";
+import type { Condition, Query } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_past.ts";
