@@ -105,16 +105,11 @@ async function warmUp(bench: Workbench, flags: readonly string[]): Promise<void>
   await (await fetch(`${JSON.parse(await firstLine(server)).url}v1/addresses`, { method: "POST", body })).text();
 }
 
-const peakMbOf = (pid: number): number =>
+async function peakMbOf(pid: number): Promise<number> {
   // Deno asks for every permission before it reads /proc.
-  Math.round(
-    1024e-6 *
-      Number(
-        /VmHWM:\s*(\d+)/.exec(
-          new TextDecoder().decode(new Deno.Command("cat", { args: [`/proc/${pid}/status`] }).outputSync().stdout),
-        )![1],
-      ),
-  );
+  const [, kibibytes] = /VmHWM:\s*(\d+)/.exec(await run("cat", [`/proc/${pid}/status`]))!;
+  return Math.round(1024e-6 * Number(kibibytes));
+}
 
 /** In a process of its own, since this one is busy being the node. */
 async function timeLookups(url: URL, addresses: readonly string[], seconds: number): ReturnType<typeof pacedLookups> {
@@ -171,12 +166,12 @@ export async function benchLoad(args: string[]): Promise<boolean> {
     await sendOne();
     const measured = `${p99Ms.toFixed(1)} ms; alone ${alone} s and ${
       Math.round(bytes / 1000)
-    } kB; ${rate} a second; peak ${peakMbOf(server.pid)} MB`;
+    } kB; ${rate} a second; peak ${await peakMbOf(server.pid)} MB`;
     met =
       reportTargets([[`p99 under ${LIMITS.p99Ms} ms beside ${name}`, measured, p99Ms < LIMITS.p99Ms && wrong === 0]]) &&
       met;
   }
-  const peakMb = peakMbOf(server.pid),
+  const peakMb = await peakMbOf(server.pid),
     memory: Target = [`memory under ${LIMITS.peakMb} MB`, `${peakMb} MB`, peakMb < LIMITS.peakMb];
   return reportTargets([memory]) && met;
 }
