@@ -2,6 +2,7 @@
 import { benchAddress } from "./bench/address.ts";
 import { benchCompare } from "./bench/compare.ts";
 import { benchCrawl, benchFlood, benchRecheck } from "./bench/crawl.ts";
+import { benchDefaultCrawl } from "./bench/default_crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
 import { benchHistory } from "./bench/history.ts";
 import { benchIndex } from "./bench/index.ts";
@@ -16,6 +17,7 @@ import { benchYear } from "./bench/year.ts";
 const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = {
   address: benchAddress,
   crawl: benchCrawl,
+  "default-crawl": benchDefaultCrawl,
   recheck: benchRecheck,
   flood: benchFlood,
   year: benchYear,

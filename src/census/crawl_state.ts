@@ -8,6 +8,7 @@ import type { Candidate } from "./schedule/dial_queue.ts";
 import type { FrontierChanges } from "./schedule/frontier.ts";
 import type { Turnover } from "./history/history.ts";
 import { type CensusBasis, CrawlMemory } from "./history/memory.ts";
+import type { ShortDeadlineReport } from "./schedule/short_deadline.ts";
 
 export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo] };
 
@@ -26,6 +27,8 @@ export interface RunRecord {
   readonly latePeersTurnedAway: number;
   /** Still waited for when the run ended. Absent from the records of format 1. */
   readonly latePeersAbandoned?: number;
+  /** Absent if every dial had the full deadline. */
+  readonly shortDeadline?: ShortDeadlineReport;
   /** `--max-candidates` was reached on a dialled network. */
   readonly capped: boolean;
   /** `--max-candidates` was reached on a network whose addresses are only counted. */

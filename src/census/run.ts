@@ -2,11 +2,12 @@ import type { Clock } from "../base/clock.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { grouped } from "../base/text.ts";
 import type { Gossip } from "../bitcoin/p2p/addr.ts";
+import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import type { Geo } from "../geo/geo.ts";
 import type { HistoryRow } from "../tables/census.ts";
 import { type Bootstrap, BootstrapRunner } from "./schedule/bootstrap.ts";
 import type { RunRecord } from "./crawl_state.ts";
-import type { Candidate } from "./schedule/dial_queue.ts";
+import { type Candidate, NODE_SOURCES } from "./schedule/dial_queue.ts";
 import type { OwnChain } from "./net/chain_check.ts";
 import type { DialPath } from "./net/dialer.ts";
 import { Frontier, type FrontierChanges } from "./schedule/frontier.ts";
@@ -57,6 +58,7 @@ export async function crawlToEnd(
     staleSinceMs: run.basis?.finishedAtMs ?? 0,
   });
   const recentNodes = recentNodeCounts(history, run.startedAtMs);
+  const answeredBefore = new Set(history.map(formatEndpoint));
   const scheduler = new DialScheduler({
     settings,
     clock,
@@ -65,6 +67,7 @@ export async function crawlToEnd(
     collector,
     ownChain,
     asksForAddresses,
+    isKnownNode: (candidate) => NODE_SOURCES.has(candidate.source) || answeredBefore.has(formatEndpoint(candidate)),
     recentNodes,
   });
   const stopBootstraps = new AbortController();
@@ -79,6 +82,7 @@ export async function crawlToEnd(
     latePeers: run.latePeers + scheduler.late.admitted,
     latePeersTurnedAway: run.latePeersTurnedAway + scheduler.late.turnedAway,
     latePeersAbandoned: scheduler.late.abandoned,
+    shortDeadline: scheduler.shortDeadline?.reportAfter(run.shortDeadline),
     capped: run.capped || frontier.capped.some((network) => run.dialledNetworks.includes(network)),
     countCapped: run.countCapped || frontier.capped.some((network) => !run.dialledNetworks.includes(network)),
     cappedNetworks: [...new Set([...run.cappedNetworks ?? [], ...frontier.capped])],

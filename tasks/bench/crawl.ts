@@ -18,6 +18,11 @@ interface Simulation {
   readonly seeds: string;
 }
 
+export interface Firewall {
+  readonly sets?: string;
+  readonly rules?: string;
+}
+
 async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[] = []): Promise<Simulation> {
   const whole = {
     seed: 1,
@@ -36,34 +41,36 @@ async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[]
   return { process, seeds: await firstLine(process) };
 }
 
-/** In a network namespace of its own, where a firewall rule makes the silent range silent. */
-async function startFirewalledNetwork(plan: Partial<NetworkPlan>): Promise<Simulation> {
+/**
+ * In a network namespace of its own, where a firewall rule makes the silent range silent. `sets` and `rules` are more
+ * for nftables.
+ */
+export async function startFirewalledNetwork(
+  plan: Partial<NetworkPlan>,
+  { sets = "", rules = "" }: Firewall = {},
+): Promise<Simulation> {
   if (!findProgram("nft", SBIN) || !findProgram("ip", SBIN)) await installDebianPackages("nftables", "iproute2");
-  const rules = `table ip bench { chain in { type filter hook input priority 0; ip daddr ${SILENT_RANGE} drop; }; }`;
-  const script = `PATH=$PATH:${SBIN.join(":")}; ip link set lo up && nft '${rules}' && exec "$@"`;
+  const chain = `chain in { type filter hook input priority 0; ip daddr ${SILENT_RANGE} drop; ${rules} };`;
+  const script = `PATH=$PATH:${
+    SBIN.join(":")
+  }; ip link set lo up && nft 'table ip bench { ${sets} ${chain} }' && exec "$@"`;
   return await startNetwork(plan, ["unshare", "-rn", "sh", "-c", script, "sh"]);
 }
 
-function crawlFlags({ folder }: Workbench, seeds: string, sockets: number): string[] {
-  return [
-    "crawl",
-    "--network",
-    "regtest",
-    "--data-dir",
-    folder,
-    "--seed",
-    seeds,
-    "--only",
-    "127.0.0.0/8",
-    "--no-dns",
-    "--no-node",
-    "--connect-timeout-ms",
-    `${CONNECT_SECONDS * 1000}`,
-    "--concurrency",
-    `${sockets}`,
-    "--rate",
-    `${DIALS_PER_SECOND}`,
-  ];
+/** The command that runs another in the simulation's namespace. */
+export function enter({ process }: Simulation): string[] {
+  return ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"];
+}
+
+/** A crawl of the simulation alone, with the default pace. */
+export function defaultCrawl({ folder }: Workbench, seeds: string): string[] {
+  const confinement = ["--only", "127.0.0.0/8", "--no-dns", "--no-node"];
+  return ["crawl", "--network", "regtest", "--data-dir", folder, "--seed", seeds, ...confinement];
+}
+
+function crawlFlags(bench: Workbench, seeds: string, sockets: number): string[] {
+  const deadline = `--connect-timeout-ms=${CONNECT_SECONDS * 1000}`;
+  return [...defaultCrawl(bench, seeds), deadline, `--concurrency=${sockets}`, `--rate=${DIALS_PER_SECOND}`];
 }
 
 /** Runs an untimed census, then times a recheck. The nodes are split over processes to stay within the file limit. */
@@ -77,10 +84,13 @@ export async function benchRecheck(): Promise<boolean> {
     running.defer(() => simulation.process.stdin.close());
     seeds.push(simulation.seeds);
   }
-  const flags = crawlFlags(bench, seeds.join(","), sockets);
+  const flagsFor = (count: number): string[] => crawlFlags(bench, seeds.join(","), count);
   // Use low concurrency: generating 25 million gossip entries at full speed would starve the simulated nodes.
-  await bench.measure([...flags, "--harvest-peers", "0", "--concurrency", "500"]);
-  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([...flags, "--recheck"]);
+  await bench.measure([...flagsFor(500), "--harvest-peers", "0"]);
+  const { summary, seconds, cpuSeconds, peakMb } = await bench.measure<CrawlSummary>([
+    ...flagsFor(sockets),
+    "--recheck",
+  ]);
   return reportTargets([
     [
       "every node rechecked",
@@ -97,11 +107,12 @@ export async function benchRecheck(): Promise<boolean> {
 
 async function crawlFirewalled(plan: Partial<NetworkPlan>, flags: string[] = []): Promise<Measured<CrawlSummary>> {
   using bench = await Workbench.create();
-  const { process, seeds } = await startFirewalledNetwork(plan);
+  const simulation = await startFirewalledNetwork(plan);
   return await bench.measure<CrawlSummary>(
-    [...crawlFlags(bench, seeds, SOCKETS), ...flags],
-    ["nsenter", "--target", `${process.pid}`, "--user", "--net", "--preserve-credentials"],
-  ).finally(() => process.stdin.close());
+    [...crawlFlags(bench, simulation.seeds, SOCKETS), ...flags],
+    enter(simulation),
+  )
+    .finally(() => simulation.process.stdin.close());
 }
 
 /** A thousand of the nodes each invent a thousand addresses, four times what the queue holds. */

@@ -53,6 +53,7 @@ const TABLES = [
   "ipinfo",
   "ipinfo_offline",
   "job_heartbeats",
+  ...format === "format-1" ? [] : ["nodes_spans", "nodes_days"],
 ];
 
 /** Statements that make a store refuse new answers, and take them again. */

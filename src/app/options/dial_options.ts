@@ -7,6 +7,7 @@ import { VERSION } from "../version.ts";
 import { choice, integer, list, must, text, toggle, withVariables } from "./options.ts";
 
 export const DEADLINE = { min: 1, max: 600_000 };
+export const CONNECT_TIMEOUT_MS = 8000;
 const SOCKETS = { min: 1, max: 100_000 };
 const RANGE = must("an address range such as 192.0.2.0/24", parseRange);
 const HOST_PORT = must(
@@ -56,7 +57,10 @@ export const DIAL_OPTIONS = {
       max: 1_000_000,
       variables: ["CRAWL_CONCURRENCY"],
     }),
-    connectTimeoutMs: integer("deadline to connect", { fallback: 8000, ...DEADLINE, variables: ["CRAWL_TIMEOUT_MS"] }),
+    connectTimeoutMs: integer(
+      `deadline to connect (default: ${CONNECT_TIMEOUT_MS}, and less for an address that has never answered)`,
+      { ...DEADLINE, variables: ["CRAWL_TIMEOUT_MS"] },
+    ),
     handshakeTimeoutMs: integer("deadline for the handshake, once connected (default: --connect-timeout-ms)", DEADLINE),
     retryDelayMs: integer("pause before another dial to a peer that hung up, or after an outage", {
       ...DEADLINE,

@@ -4,7 +4,7 @@ import type { GeoFiles } from "../../geo/geo.ts";
 import type { NodeHints } from "../../node/config/locate.ts";
 import type { CrawlValues } from "../options/crawl_options.ts";
 import { millisecondsIn } from "../options/options.ts";
-import { type DialSettings, dialSettingsOf } from "./dial_settings.ts";
+import { clearnetDeadlinesOf, type DialSettings, dialSettingsOf } from "./dial_settings.ts";
 import { geoFilesOf } from "./geo_files.ts";
 import { nodeSettingsOf } from "./node_settings.ts";
 import type { Places } from "./places.ts";
@@ -37,13 +37,12 @@ export function crawlSettingsOf(options: CrawlValues, network: Network): CrawlSe
     budgetMs: options.budgetMs,
     resumeWithinMs: options.resumeWithinMs,
     bootstrapTimeoutMs: options.bootstrapTimeoutMs,
-    connectTimeoutMs: options.connectTimeoutMs,
+    ...clearnetDeadlinesOf(options),
     getaddrTimeoutMs: options.getaddrTimeoutMs,
     retryDelayMs: options.retryDelayMs,
     userAgent: options.userAgent,
     protocolVersion: options.protocolVersion,
     services: BigInt(options.services),
-    handshakeTimeoutMs: options.handshakeTimeoutMs ?? options.connectTimeoutMs,
     latePoolSize: options.harvestConcurrency,
     latePeersMax: options.harvestPeers * options.harvestRounds,
     recheckWithinMs: options.recheck || options.every !== undefined ? millisecondsIn(options.censusEvery) : 0,

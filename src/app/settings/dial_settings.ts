@@ -3,13 +3,13 @@ import { splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import { contains, parseRange } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { DialPath } from "../../census/net/dialer.ts";
 import type { ProxyAddress } from "../../census/net/proxy_socket.ts";
-import type { DIAL_OPTIONS } from "../options/dial_options.ts";
+import { CONNECT_TIMEOUT_MS, type DIAL_OPTIONS } from "../options/dial_options.ts";
 import type { Values } from "../options/options.ts";
 
 const CJDNS = parseRange("fc00::/8")!;
 
 type DialValues = Values<typeof DIAL_OPTIONS>;
-type PathLimits = Pick<DialPath, "concurrency" | "connectsMax" | "connectTimeoutMs" | "handshakeTimeoutMs">;
+type PathLimits = Omit<DialPath, "group" | "dialer" | "proxied">;
 
 /** How each network is reached. One that is not to be dialled is undefined, or for Tor an empty list. */
 export interface DialSettings {
@@ -29,8 +29,15 @@ function checkCjdnsInRange({ only, exclude }: DialValues): void {
   );
 }
 
+export function clearnetDeadlinesOf(
+  { connectTimeoutMs = CONNECT_TIMEOUT_MS, handshakeTimeoutMs = connectTimeoutMs }: DialValues,
+): Pick<DialPath, "connectTimeoutMs" | "handshakeTimeoutMs"> {
+  return { connectTimeoutMs, handshakeTimeoutMs };
+}
+
 export function dialSettingsOf(options: DialValues): DialSettings {
-  const { proxy, i2pSam, cjdns, concurrency, connectTimeoutMs, handshakeTimeoutMs = connectTimeoutMs } = options;
+  const { proxy, i2pSam, cjdns, concurrency } = options;
+  const shortensDeadline = options.connectTimeoutMs === undefined && proxy === undefined;
   const address = (hostAndPort: string): ProxyAddress => splitHostPort(hostAndPort) as ProxyAddress;
   const limits = (concurrency: number, timeoutMs: number): PathLimits => (
     { concurrency, connectTimeoutMs: timeoutMs, handshakeTimeoutMs: timeoutMs }
@@ -39,7 +46,7 @@ export function dialSettingsOf(options: DialValues): DialSettings {
   return {
     clearnet: {
       proxy: proxy === undefined ? undefined : address(proxy),
-      limits: { concurrency, connectTimeoutMs, handshakeTimeoutMs },
+      limits: { concurrency, shortensDeadline, ...clearnetDeadlinesOf(options) },
     },
     tor: options.tor.map((tor) => ({
       proxy: address(tor),

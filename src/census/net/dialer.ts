@@ -37,6 +37,8 @@ export interface DialPath {
   /** How many of those may be waiting for their connection, if the proxy works on only so many at once. */
   readonly connectsMax?: number;
   readonly connectTimeoutMs: number;
+  /** Whether an address that has never answered may get a shorter deadline than that. */
+  readonly shortensDeadline?: boolean;
   readonly handshakeTimeoutMs: number;
 }
 

@@ -15,7 +15,8 @@ export async function askNamedSeed(
   signal: AbortSignal,
 ): Promise<Gossip[]> {
   const gossip: Gossip[] = [];
-  const visit = new Visit({ network: "ipv4", ...seed }, { path, transport: "v1", purpose: "harvest" }, {
+  const plan = { path, transport: "v1", connectTimeoutMs: path.connectTimeoutMs, purpose: "harvest" } as const;
+  const visit = new Visit({ network: "ipv4", ...seed }, plan, {
     settings,
     clock,
     nowMs: 0,

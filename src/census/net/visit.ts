@@ -18,6 +18,7 @@ const CONNECT_TIMEOUT = failed("ConnectTimeout");
 export interface VisitPlan {
   readonly path: DialPath;
   readonly transport: TransportName;
+  readonly connectTimeoutMs: number;
   /** A `harvest` asks for addresses, and a `test` does not. A `control` redials a known node to check connectivity. */
   readonly purpose: "harvest" | "test" | "control";
 }
@@ -65,7 +66,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
     this.#host = host;
     this.plan = plan;
     this.startedMs = host.nowMs;
-    this.deadlineMs = host.nowMs + plan.path.connectTimeoutMs;
+    this.deadlineMs = host.nowMs + plan.connectTimeoutMs;
   }
 
   get connected(): boolean {

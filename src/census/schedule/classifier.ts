@@ -10,6 +10,7 @@ import { type DialFailure, type Outcome, untested } from "../net/outcome.ts";
 import { PROXY_UNAVAILABLE } from "../net/proxy_socket.ts";
 import type { SchedulerSettings } from "../settings.ts";
 import type { Visit } from "../net/visit.ts";
+import type { ShortDeadline } from "./short_deadline.ts";
 
 /** If no node of a network answers, this many failures suggest a local outage. */
 const SUSPECT_FAILURES = 20;
@@ -37,6 +38,11 @@ interface Evidence {
   publicUnrouted: number;
 }
 
+interface SchedulerState {
+  readonly nowMs: number;
+  readonly shortDeadline: ShortDeadline | undefined;
+}
+
 function foundNoRoute({ reason }: DialFailure): boolean {
   return reason === "NetworkUnreachable" || reason === "HostUnreachable";
 }
@@ -54,16 +60,16 @@ export class OutcomeClassifier {
   settled = 0;
   readonly #settings: SchedulerSettings;
   readonly #frontier: Frontier;
-  readonly #time: { readonly nowMs: number };
+  readonly #scheduler: SchedulerState;
   /** Only candidates that have failed at least once and have no final outcome yet. */
   readonly #attempts = new Map<Candidate, Attempts>();
   readonly #untried: Attempts;
   readonly #evidence = new Map<PeerNetwork, Evidence>();
 
-  constructor(settings: SchedulerSettings, frontier: Frontier, time: { readonly nowMs: number }) {
+  constructor(settings: SchedulerSettings, frontier: Frontier, scheduler: SchedulerState) {
     this.#settings = settings;
     this.#frontier = frontier;
-    this.#time = time;
+    this.#scheduler = scheduler;
     this.#untried = new Attempts(settings.transport);
   }
 
@@ -79,12 +85,12 @@ export class OutcomeClassifier {
     if (reason === "NetworkUnreachable") evidence.publicUnrouted += isLocal(candidate) ? 0 : 1;
     if (outcome.kind === "reachable") return this.settle(candidate, outcome);
     if (reason === "ProxyUnavailable") {
-      watch.checkFailed(this.#time.nowMs);
+      watch.checkFailed(this.#scheduler.nowMs);
       return this.#redial(pool, candidate, outcome);
     }
     if (this.#mayRetry(pool, visit, outcome)) this.#retry(pool, candidate);
     else if (outcome.kind === "failed") {
-      watch.hold({ candidate, failure: outcome, startedMs, endedMs: this.#time.nowMs });
+      watch.hold({ candidate, failure: outcome, startedMs, endedMs: this.#scheduler.nowMs });
     } else this.settle(candidate, outcome);
   }
 
@@ -93,7 +99,7 @@ export class OutcomeClassifier {
     const evidence = this.#evidenceOn(target);
     evidence.handshakes++;
     evidence.falseFailures += this.#attempts.get(target)?.generalFailures ?? 0;
-    const released = pool.watch(target.network).succeeded(startedMs, this.#time.nowMs, plan.purpose === "control");
+    const released = pool.watch(target.network).succeeded(startedMs, this.#scheduler.nowMs, plan.purpose === "control");
     for (const [held, overlap] of released) this.#classifyHeld(pool, held, overlap);
   }
 
@@ -127,7 +133,10 @@ export class OutcomeClassifier {
   }
 
   settle(candidate: Candidate, outcome: Outcome): void {
-    this.settled++;
+    // A silent address that is dialled again keeps its first outcome until then.
+    if (candidate.outcome === undefined) this.settled++;
+    const silent = outcome.kind === "failed" && outcome.reason === "ConnectTimeout";
+    this.#scheduler.shortDeadline?.settled(candidate, { silent });
     this.#attempts.delete(candidate);
     this.#frontier.settle(candidate, applyTransportMode(this.#settings.transport, outcome));
   }
@@ -168,7 +177,7 @@ export class OutcomeClassifier {
   }
 
   #retry({ backlog }: DialPool, candidate: Candidate): void {
-    backlog.retryAt(this.#time.nowMs + this.#settings.retryDelayMs, candidate);
+    backlog.retryAt(this.#scheduler.nowMs + this.#settings.retryDelayMs, candidate);
   }
 
   #attemptsOn(candidate: Candidate): Attempts {

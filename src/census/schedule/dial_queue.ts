@@ -10,6 +10,8 @@ export const HISTORY = "history";
 /** Rows of a DNS seeder's dump that are not marked good. Nearly all are dead, so they are dialled last. */
 export const STALE_SEED = "stale seed";
 export const BOOTSTRAP_SOURCES: ReadonlySet<string> = new Set([LAST_RUN, SEED, DNS, OWN_NODE, HISTORY, STALE_SEED]);
+/** The sources whose addresses are taken to be live nodes. */
+export const NODE_SOURCES: ReadonlySet<string> = new Set([LAST_RUN, SEED, DNS, HISTORY]);
 /** One peer may supply a tenth of the queue's capacity, but never less than this, which is ten full replies. */
 const PEER_SHARE_MIN = 10_000;
 /**

@@ -1,6 +1,7 @@
 import type { Candidate } from "./dial_queue.ts";
 import type { DialPath } from "../net/dialer.ts";
 import type { DialFailure } from "../net/outcome.ts";
+import { RETRANSMISSIONS_MS } from "./short_deadline.ts";
 
 /** The network is given up after this many consecutive failed connectivity checks. */
 const FAILED_CHECKS_MAX = 6;
@@ -48,13 +49,14 @@ export class OutageWatch {
   #outageEndedMs = 0;
 
   /** `pauseMs` is how long dialling pauses after each failed connectivity check. */
-  constructor({ proxied, connectTimeoutMs }: DialPath, pauseMs: number) {
+  constructor({ proxied, connectTimeoutMs, shortensDeadline }: DialPath, pauseMs: number) {
     this.#proxied = proxied;
     // Space proxied controls further apart: even a healthy circuit can take most of the timeout to build.
     this.#controlIntervalMs = proxied
       ? connectTimeoutMs / 3
       : Math.min(connectTimeoutMs / 8, DIRECT_CONTROL_INTERVAL_MS_MAX);
-    this.#silenceMsMax = (proxied ? 1.5 : 0.5) * connectTimeoutMs;
+    // A shorter outage can swallow every SYN of a dial that has the short deadline.
+    this.#silenceMsMax = shortensDeadline ? 0.75 * RETRANSMISSIONS_MS : (proxied ? 1.5 : 0.5) * connectTimeoutMs;
     // One direct control may fail because its node went offline, so require two. With a proxy, one suggests overload.
     this.#controlsPerCheck = proxied ? 1 : 2;
     this.#pauseMs = pauseMs;

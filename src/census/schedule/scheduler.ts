@@ -13,6 +13,7 @@ import type { Outcome } from "../net/outcome.ts";
 import type { SchedulerSettings } from "../settings.ts";
 import { outageFailure, OutcomeClassifier } from "./classifier.ts";
 import { Visit, type VisitHost, type VisitPlan } from "../net/visit.ts";
+import { ShortDeadline } from "./short_deadline.ts";
 
 /**
  * Each tick waits for several quiet pauses in a row, because one pause can end before the runtime polls the sockets.
@@ -43,6 +44,8 @@ export interface SchedulerParts {
   readonly ownChain: OwnChain | undefined;
   /** Whether to ask a node for its addresses. */
   readonly asksForAddresses: (candidate: Candidate) => boolean;
+  /** Whether an address is a seed, or has answered an earlier run. */
+  readonly isKnownNode: (candidate: Candidate) => boolean;
   /** By network, the nodes that answered earlier runs within a day. */
   readonly recentNodes: ReadonlyMap<string, number>;
 }
@@ -66,6 +69,8 @@ export class DialScheduler implements VisitHost<Candidate> {
   readonly clock: Clock;
   readonly classifier: OutcomeClassifier;
   readonly ownChain: OwnChain | undefined;
+  /** Undefined unless a path shortens its deadline, which only the direct one for IPv4 and IPv6 does. */
+  readonly shortDeadline: ShortDeadline | undefined;
   nowMs = 0;
   reachable = 0;
   completions = 0;
@@ -96,6 +101,8 @@ export class DialScheduler implements VisitHost<Candidate> {
     this.settings = settings;
     this.clock = parts.clock;
     this.ownChain = parts.ownChain;
+    const shortened = paths.find(({ shortensDeadline }) => shortensDeadline);
+    this.shortDeadline = shortened && new ShortDeadline(shortened.connectTimeoutMs, parts.isKnownNode);
     this.classifier = new OutcomeClassifier(settings, frontier, this);
     for (const [group, own] of Map.groupBy(paths, (path) => path.group)) {
       const backlog = new Backlog(frontier.queue(group));
@@ -143,7 +150,8 @@ export class DialScheduler implements VisitHost<Candidate> {
 
   connected(visit: Visit<Candidate>): void {
     this.#connected.add(visit);
-    const { path } = visit.plan;
+    const { path, purpose } = visit.plan;
+    if (purpose !== "control") this.#shortDeadlineOn(path)?.connected(visit.target, this.nowMs - visit.startedMs);
     this.#pools.get(path)!.connecting.delete(visit);
     if (!path.proxied) this.#pools.get(path)!.watch(visit.target.network).replied(this.nowMs, "accepted");
   }
@@ -195,13 +203,12 @@ export class DialScheduler implements VisitHost<Candidate> {
   #expireOverdue(): void {
     for (const visit of this.#connected) if (visit.deadlineMs <= this.nowMs) visit.expire();
     for (const { dialling } of this.#pools.values()) {
-      // Dials in one pool have the same timeout, so they expire in the order that they began.
-      for (const visit of dialling) {
-        if (visit.connected) continue;
-        if (visit.deadlineMs > this.nowMs) break;
-        visit.expire();
-      }
+      for (const visit of dialling) if (visit.deadlineMs <= this.nowMs && !visit.connected) visit.expire();
     }
+  }
+
+  #shortDeadlineOn({ shortensDeadline }: DialPath): ShortDeadline | undefined {
+    return shortensDeadline ? this.shortDeadline : undefined;
   }
 
   #hasWork(backlog: Backlog): boolean {
@@ -241,6 +248,10 @@ export class DialScheduler implements VisitHost<Candidate> {
       this.#checkedAtMs = this.nowMs;
       this.#expireOverdue();
       for (const pool of this.#pools.values()) pool.raiseLimit();
+    }
+    for (const { path, backlog } of this.#pools.values()) {
+      const idle = !this.#sampled && !this.#hasWork(backlog);
+      for (const candidate of this.#shortDeadlineOn(path)?.takeRetries({ idle }) ?? []) backlog.defer(candidate);
     }
     // Carry over only the fraction of a token, so that an idle period is not followed by a burst.
     this.#dialTokens = Math.min(this.#dialTokens, 1) % 1 + this.settings.rate * elapsedMs / 1000;
@@ -283,7 +294,9 @@ export class DialScheduler implements VisitHost<Candidate> {
   #dial(pool: DialPool, candidate: Candidate): void {
     const watch = pool.watch(candidate.network);
     const purpose = this.#parts.asksForAddresses(candidate) ? "harvest" : "test";
-    const plan = { path: pool.path, transport: this.classifier.transportFor(candidate), purpose } as const;
+    const { path } = pool;
+    const connectTimeoutMs = this.#shortDeadlineOn(path)?.dialStarted(candidate) ?? path.connectTimeoutMs;
+    const plan = { path, transport: this.classifier.transportFor(candidate), connectTimeoutMs, purpose } as const;
     const visit = this.#visit(pool, candidate, plan, (outcome) => {
       watch.pending.delete(visit);
       if (outcome.kind === "reachable" && outcome.disclosed > 1) this.#repliesWithoutNews++;
@@ -318,7 +331,9 @@ export class DialScheduler implements VisitHost<Candidate> {
     const watch = pool.watch(node.network);
     watch.controlStarted(this.nowMs);
     pool.controls++;
-    const visit = this.#visit(pool, node, { path: pool.path, transport, purpose: "control" }, (outcome) => {
+    const { path } = pool;
+    const plan = { path, transport, connectTimeoutMs: path.connectTimeoutMs, purpose: "control" } as const;
+    const visit = this.#visit(pool, node, plan, (outcome) => {
       pool.controls--;
       if (this.#closing !== undefined) return;
       if (outcome.kind === "reachable") return watch.controlEnded(this.nowMs, false);

@@ -8,6 +8,7 @@ import type { NodeRow } from "../../tables/census.ts";
 import type { BootstrapReport } from "../schedule/bootstrap.ts";
 import type { RunRecord } from "../crawl_state.ts";
 import { BOOTSTRAP_SOURCES, type Candidate } from "../schedule/dial_queue.ts";
+import type { ShortDeadlineReport } from "../schedule/short_deadline.ts";
 import { type Diversity, diversityOf } from "./diversity.ts";
 import type { DialFailure, Reachable } from "../net/outcome.ts";
 
@@ -59,6 +60,8 @@ export interface CrawlSummary {
   readonly clock_offset_s: number | null;
   readonly failures: Counts;
   readonly stalled_handshakes: number;
+  /** Null if `--connect-timeout-ms` or `--proxy` gave every dial the full deadline. */
+  readonly short_deadline: ShortDeadlineReport | null;
   readonly not_tested: Counts;
   readonly reachable_by_network: Counts;
   readonly clients: Counts;
@@ -248,6 +251,7 @@ export function summarize(
     // For compatibility with the btz crawler, a stalled handshake is reported as a ConnectTimeout.
     failures: countBy(failures.map(({ reason }) => reason === "HandshakeTimeout" ? "ConnectTimeout" : reason)),
     stalled_handshakes: failures.filter(({ reason }) => reason === "HandshakeTimeout").length,
+    short_deadline: run.shortDeadline ?? null,
     not_tested: countBy(notTested.map(({ reason }) => reason)),
     ...breakdowns(roster),
     discovery: {
