@@ -6,7 +6,6 @@ import type { SqlEngineName } from "../src/store/sql/database.ts";
 import { addColumnSql, createIndexesSql, createTableSql, SQL_TYPES } from "../src/store/sql/ddl.ts";
 import { ADDRESS_CHANGES } from "../src/tables/address_changes.ts";
 import { JOB_TABLES, PUBLISHED_TABLES } from "../src/tables/catalog.ts";
-import { PAST_TABLES } from "../src/tables/census_past.ts";
 import { FIGURE_TABLES } from "../src/tables/chain_figures.ts";
 import { RICH_RUN_TABLES } from "../src/tables/rich.ts";
 import { JOB_HEARTBEATS } from "../src/tables/common.ts";
@@ -14,7 +13,7 @@ import { IPINFO, IPINFO_OFFLINE } from "../src/tables/ipinfo.ts";
 
 const FILES: Readonly<Record<string, readonly Table[]>> = {
   common: [JOB_HEARTBEATS, META],
-  census: [...JOB_TABLES.crawl, ...PAST_TABLES],
+  census: JOB_TABLES.crawl,
   index: [...JOB_TABLES.index, BLOCK_HEAD, BLOCK_UNDO, ADDRESS_CHANGES, ...FIGURE_TABLES],
   rich: [...JOB_TABLES["rich-list"], ...RICH_RUN_TABLES],
   ipinfo: [IPINFO, IPINFO_OFFLINE],
@@ -48,7 +47,7 @@ function clickHouseStatements(tables: readonly Table[], onCluster = false): stri
       ];
     }),
     ...backings.flatMap(({ view }) =>
-      view ? clickhouse.createViewSql(view, { replace: view.addedColumns.length > 0 }) : []
+      view ? clickhouse.createViewSql(view, { replace: view.addedColumns.length > 0 || view.reads !== undefined }) : []
     ),
   ];
 }

@@ -49,7 +49,13 @@ ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS nodes_left integer;
 
 ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS has_spans boolean NOT NULL DEFAULT false;
 
-CREATE INDEX IF NOT EXISTS nodes_census_by_time ON nodes_census (finished_at, run_id, started_at, complete, has_spans);
+ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS stands_until timestamptz;
+
+ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS scope_id text;
+
+ALTER TABLE nodes_census ADD COLUMN IF NOT EXISTS left_out integer;
+
+CREATE INDEX IF NOT EXISTS nodes_census_by_finish ON nodes_census (finished_at, run_id, complete, has_spans, stands_until, scope_id, left_out);
 
 -- A row for each network in each run.
 CREATE TABLE IF NOT EXISTS nodes_networks (
@@ -89,7 +95,20 @@ CREATE TABLE IF NOT EXISTS nodes_history (
   PRIMARY KEY (host, port)
 );
 
--- Each stretch of runs in which a node answered, with the same agent, protocol, services, chain and place.
+ALTER TABLE nodes_history ADD COLUMN IF NOT EXISTS chain text;
+
+-- Which addresses a run could dial. A list has spaces between its items.
+CREATE TABLE IF NOT EXISTS nodes_scopes (
+  scope_id text NOT NULL,
+  networks text NOT NULL,
+  only_ranges text NOT NULL,
+  excluded_ranges text NOT NULL,
+  v2_only boolean NOT NULL,
+  addr_max_age_days integer,
+  PRIMARY KEY (scope_id)
+);
+
+-- Each stretch of runs in which a node answered every test, with the same agent, protocol, services, chain and place.
 CREATE TABLE IF NOT EXISTS nodes_spans (
   host text NOT NULL,
   port integer NOT NULL,
@@ -108,9 +127,11 @@ CREATE TABLE IF NOT EXISTS nodes_spans (
   PRIMARY KEY (host, port, first_seen)
 );
 
+ALTER TABLE nodes_spans ADD COLUMN IF NOT EXISTS inferred boolean NOT NULL DEFAULT false;
+
 CREATE INDEX IF NOT EXISTS nodes_spans_by_length ON nodes_spans (length_class, first_seen);
 
--- Each stretch of runs that did not test a known node. It is written at the node's next test, or when it is forgotten.
+-- Each stretch of runs that should have tested a known node, and could not.
 CREATE TABLE IF NOT EXISTS nodes_untested (
   host text NOT NULL,
   port integer NOT NULL,
@@ -119,7 +140,9 @@ CREATE TABLE IF NOT EXISTS nodes_untested (
   PRIMARY KEY (host, port, first_run)
 );
 
--- The reachable nodes in each UTC day's last complete run, or else its last run. A day with no run has no row.
+CREATE INDEX IF NOT EXISTS nodes_untested_by_end ON nodes_untested (last_run);
+
+-- The reachable nodes in the run that shows each UTC day. A day with no run has no row.
 CREATE TABLE IF NOT EXISTS nodes_days (
   day date NOT NULL,
   dimension text NOT NULL,
@@ -129,9 +152,27 @@ CREATE TABLE IF NOT EXISTS nodes_days (
   PRIMARY KEY (dimension, day, value)
 );
 
+ALTER TABLE nodes_days ADD COLUMN IF NOT EXISTS as_name text;
+
 -- The same runs' nodes by all dimensions at once, for a series by more than one.
 CREATE TABLE IF NOT EXISTS nodes_day_groups (
   day date NOT NULL,
   groups_json text NOT NULL,
+  PRIMARY KEY (day)
+);
+
+-- For each UTC day, the run that shows it, how concentrated its nodes were, and the churn in all its runs.
+CREATE TABLE IF NOT EXISTS nodes_day_totals (
+  day date NOT NULL,
+  run_id text NOT NULL,
+  complete boolean NOT NULL,
+  nodes integer NOT NULL,
+  nodes_with_asn integer,
+  asns_for_half integer,
+  nodes_with_country integer,
+  countries_for_half integer,
+  runs integer NOT NULL,
+  nodes_joined integer,
+  nodes_left integer,
   PRIMARY KEY (day)
 );

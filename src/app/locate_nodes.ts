@@ -1,41 +1,41 @@
 import { BitcensusError } from "../base/errors.ts";
-import { silentReporter } from "../base/reporter.ts";
+import { type Reporter, silentReporter } from "../base/reporter.ts";
 import { grouped } from "../base/text.ts";
-import { placeFigures } from "../census/summary/places.ts";
+import { CensusStore } from "../census/record/store.ts";
 import { type GeoFiles, openGeo } from "../geo/geo.ts";
-import { lacksPlace, locateRoster } from "../queries/roster_places.ts";
-import { NODES_CENSUS, NODES_SEEN } from "../tables/census.ts";
-import { openStore, openStoreReader } from "../tables/store.ts";
+import { LACKS_PLACE, locatorOf } from "../queries/roster_places.ts";
+import { openEngine } from "../store/open.ts";
+import { NODES_SEEN } from "../tables/census.ts";
+import { openStoreReader } from "../tables/store.ts";
 import type { JobContext } from "./context.ts";
 import { findPlaces, type StorageSettings } from "./settings/places.ts";
 
-/**
- * Adds countries and operators that have become known to the published roster. A failure is only noted, because the
- * caller's own work has already succeeded.
- */
-export async function locatePublishedNodes(
-  storage: StorageSettings,
-  geoFiles: GeoFiles,
-  { signal, reporter }: JobContext,
-): Promise<void> {
+/** `place` resolves to how many nodes gained a place. A failure is only noted, because the caller's own work does not need it. */
+export async function noteGainedPlaces(reporter: Reporter, place: () => Promise<number>): Promise<void> {
   try {
-    const { network, target } = await findPlaces(storage);
-    await using reader = openStoreReader(target, network.id);
-    const { run, rows } = await reader.tables.read([NODES_CENSUS, NODES_SEEN], async (view) => ({
-      run: (await view.select(NODES_CENSUS, { last: true, limit: 1 }))[0],
-      rows: await view.select(NODES_SEEN),
-    }));
-    if (run === undefined || !rows.some(lacksPlace)) return;
-    const geo = await openGeo(geoFiles, silentReporter, signal);
-    const { roster, changed, usesIpinfo } = await locateRoster(rows, geo, reader.tables);
-    if (changed.length === 0) return;
-    const figures = placeFigures(roster);
-    const summary = { ...JSON.parse(run.summary), ...figures, ...usesIpinfo && { uses_ipinfo: true } };
-    await using store = openStore(target, network.id);
-    await (await store.census()).updatePlaces({ ...run, located: figures.located, summary }, changed);
-    reporter.note(`Added the country or operator of ${grouped(changed.length)} nodes to the roster`);
+    const count = await place();
+    if (count > 0) reporter.note(`Added the country or operator of ${grouped(count)} nodes to the roster and its past`);
   } catch (error) {
     if (!(error instanceof BitcensusError)) throw error;
     reporter.note(`The published roster was not updated. ${error.message}`);
   }
+}
+
+/** Adds countries and operators that have become known to the published census. */
+export function locatePublishedNodes(
+  storage: StorageSettings,
+  geoFiles: GeoFiles,
+  { signal, reporter }: JobContext,
+): Promise<void> {
+  return noteGainedPlaces(reporter, async () => {
+    const { network, target } = await findPlaces(storage);
+    await using reader = openStoreReader(target, network.id);
+    const lacking = await reader.tables.read([NODES_SEEN], (view) => view.select(NODES_SEEN, { where: LACKS_PLACE }));
+    if (lacking.length === 0) return 0;
+    const locate = locatorOf(await openGeo(geoFiles, silentReporter, signal), reader.tables);
+    // Opening the census to write takes rights that this user may lack.
+    if ((await locate(lacking)).changed.length === 0) return 0;
+    await using engine = openEngine(target, network.id);
+    return await (await CensusStore.open(engine, reporter)).placeNodes(locate);
+  });
 }

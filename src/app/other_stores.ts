@@ -54,7 +54,7 @@ export function recordStore({ networkFolder, target }: Pick<Places, "networkFold
 }
 
 /** Undefined if the record is absent or damaged. */
-function recordedStore(networkFolder: string, job: JobName): StoreReference | undefined {
+export function recordedStore(networkFolder: string, job: JobName): StoreReference | undefined {
   try {
     const { description, db, dbSchema } = JSON.parse(Deno.readTextFileSync(recordPath(networkFolder, job)));
     return typeof description === "string" && typeof db === "string" ? { description, db, dbSchema } : undefined;

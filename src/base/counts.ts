@@ -21,3 +21,10 @@ export function median(values: readonly number[]): number | null {
   const sorted = Float64Array.from(values).sort();
   return sorted.length === 0 ? null : (sorted[(sorted.length - 1) >> 1]! + sorted[sorted.length >> 1]!) / 2;
 }
+
+/** How few of the counts together make over half of their sum. Null if there are none. */
+export function fewestForHalf(counts: readonly number[]): number | null {
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  let held = 0;
+  return counts.toSorted((a, b) => b - a).findIndex((count) => 2 * (held += count) > total) + 1 || null;
+}

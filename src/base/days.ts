@@ -1,5 +1,7 @@
 /** A day's number counts the UTC dates since 1970. */
 const DAY_SECONDS = 86_400;
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
 
 export function dayOf(unixSeconds: number): number {
   return Math.floor(unixSeconds / DAY_SECONDS);
@@ -7,6 +9,10 @@ export function dayOf(unixSeconds: number): number {
 
 export function timeText(unixSeconds: number): string {
   return new Date(1000 * unixSeconds).toISOString();
+}
+
+export function isoTime(unixMs: number): string {
+  return new Date(Math.max(0, unixMs)).toISOString();
 }
 
 /** As YYYY-MM-DD. */

@@ -1,14 +1,15 @@
 import { hash } from "node:crypto";
 import { FailedRunError } from "../base/errors.ts";
-import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/p2p/endpoint.ts";
+import { type Endpoint, endpointOf, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/p2p/endpoint.ts";
+import { waitForStore } from "../store/outage.ts";
 import type { Bootstrap } from "./schedule/bootstrap.ts";
 import type { RunRecord } from "./crawl_state.ts";
 import { HISTORY, LAST_RUN } from "./schedule/dial_queue.ts";
 import { groupOf } from "./net/dialer.ts";
 import { CLOCK_TOLERANCE_MS, refuseEmpty } from "./guards.ts";
-import { endpointOf, isDue, seenLately } from "./history/history.ts";
+import { isDue } from "./history/backoff.ts";
 import type { CensusBasis } from "./history/memory.ts";
-import { adoptHistory, publish, type PublishTarget } from "./publish.ts";
+import { publish, type PublishTarget } from "./publish.ts";
 import { recheckScope } from "./history/recheck.ts";
 import { type CrawlJob, type CrawlScope, crawlToEnd } from "./run.ts";
 import { type Census, type CrawlSummary, summarize } from "./summary/summary.ts";
@@ -120,17 +121,22 @@ async function handleLeftoverCheckpoint(
 export async function runCrawl(job: CrawlJob, target: PublishTarget, signal: AbortSignal): Promise<CrawlSummary> {
   const { state } = target;
   const { settings, clock, geo } = job;
-  await adoptHistory(target, clock.wallMs());
   const late = await handleLeftoverCheckpoint(job, target, signal);
   if (late !== undefined) return late;
 
   const last = state.memory.lastCensus();
   const ageMs = clock.wallMs() - (last?.finishedAtMs ?? 0);
   const fresh = last?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs < settings.recheckWithinMs;
-  const run = state.run() ?? newRun(job, fresh ? last : undefined);
-  const lastRoster = state.lastRoster();
-  const history = state.memory.nodes();
-  const due = history.filter((row) => seenLately(row, clock.wallMs()) && isDue(row, clock.wallMs())).map(endpointOf);
+  const { only, exclude, transport, addrMaxAgeDays } = settings;
+  const limits = { only, exclude, transport, addrMaxAgeDays };
+  const run = { ...state.run() ?? newRun(job, fresh ? last : undefined), limits };
+  const history = await waitForStore({ ...job, signal }, target.storeWaitMs ?? 0, () => target.store.knownNodes());
+  const up = history.filter(({ failure }) => failure === null).map(endpointOf);
+  // A new store knows no node, but the data folder may.
+  const lastRoster = history.length === 0
+    ? state.lastRoster()
+    : up.filter(({ network }) => run.dialledNetworks.includes(network));
+  const due = history.filter((node) => isDue(node, clock.wallMs())).map(endpointOf);
   const bootstraps = [
     bootstrapFromList("last_run", LAST_RUN, lastRoster, job),
     ...job.bootstraps.filter(({ name }) => run.basis === undefined || name.startsWith("seeds")),

@@ -1,22 +1,26 @@
 import formatOne from "../../schema/state/crawl_1.sql" with { type: "text" };
 import formatTwo from "../../schema/state/crawl_2.sql" with { type: "text" };
+import formatThree from "../../schema/state/crawl_3.sql" with { type: "text" };
 import type { Endpoint } from "../bitcoin/p2p/endpoint.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { SqliteFile } from "../state/sqlite_file.ts";
+import { RecordCache } from "./record/record_cache.ts";
 import type { BootstrapReport } from "./schedule/bootstrap.ts";
 import type { Candidate } from "./schedule/dial_queue.ts";
 import type { FrontierChanges } from "./schedule/frontier.ts";
-import type { Turnover } from "./history/history.ts";
 import { type CensusBasis, CrawlMemory } from "./history/memory.ts";
 import type { ShortDeadlineReport } from "./schedule/short_deadline.ts";
+import type { CrawlSettings } from "./settings.ts";
 
-export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo] };
+export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo, formatThree] };
 
 /** All that a summary needs besides the candidates. */
 export interface RunRecord {
   readonly runId: string;
   readonly settingsId: string;
   readonly dialledNetworks: readonly Endpoint["network"][];
+  /** The rest of its scope. Absent from the records of formats 1 and 2. */
+  readonly limits?: Pick<CrawlSettings, "only" | "exclude" | "transport" | "addrMaxAgeDays">;
   readonly startedAtMs: number;
   readonly finishedAtMs?: number;
   /** How many times the run was started or resumed. State files store it under this name. */
@@ -41,8 +45,6 @@ export interface RunRecord {
   readonly seedsFileFailed?: boolean;
   /** Set for a recheck. */
   readonly basis?: CensusBasis & Pick<RunRecord, "unroutableNetworks">;
-  /** By network. Set once the run has been added to the nodes' histories. */
-  readonly turnover?: Readonly<Record<string, Turnover>>;
   readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
   /** Set if the crawl ended with addresses left to dial. */
   readonly cutShortBy?: "budget" | "sample";
@@ -84,6 +86,7 @@ export function peekMemory<T>(folder: string, read: (memory: CrawlMemory) => T):
 /** The crawl's checkpoint. A candidate has one row and one outcome, so no resume can count it twice. */
 export class CrawlState extends JobState {
   readonly memory: CrawlMemory = new CrawlMemory(this.file);
+  readonly recordCache: RecordCache = new RecordCache(this.file);
 
   constructor(folder: string) {
     super(folder, CRAWL_STATE, "crawl");

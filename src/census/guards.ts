@@ -1,8 +1,9 @@
 /** The checks that keep a bad run from replacing a good one. */
+import { DAY_MS } from "../base/days.ts";
 import { FailedRunError } from "../base/errors.ts";
 import { duration, grouped } from "../base/text.ts";
-import type { CensusStore } from "../tables/census_store.ts";
 import type { StoredRun } from "../tables/census.ts";
+import type { CensusStore } from "./record/store.ts";
 import type { CrawlSummary } from "./summary/summary.ts";
 
 /** Clock differences up to this size are ignored. */
@@ -11,7 +12,8 @@ export const CLOCK_TOLERANCE_MS = 600_000;
  * Peers can lie about the time, so they block a run only if our clock is so far ahead that it would expire the saved
  * addresses.
  */
-const CLOCK_AHEAD_MS_MAX = 7 * 86_400_000;
+const CLOCK_AHEAD_MS_MAX = 7 * DAY_MS;
+const RECENT_RUNS = { count: 10_000, spanMs: 30 * DAY_MS };
 
 export function refuseEmpty(summary: CrawlSummary): void {
   if (summary.reachable > 0) return;
@@ -47,19 +49,24 @@ export function describeClockSkew(
   return `this box's clock is ${duration(Math.abs(offset))} ${offset < 0 ? "ahead of" : "behind"} the nodes' clocks`;
 }
 
+/** Those of the last 30 days, where a gap between runs counts as a day at most, since one may be dated years ahead. */
+async function recentFinishTimesMs(store: CensusStore): Promise<number[]> {
+  const times = await store.finishTimesMs(RECENT_RUNS.count);
+  let spannedMs = 0;
+  return times.filter((timeMs, index) => {
+    spannedMs += Math.min(DAY_MS, (times[index - 1] ?? timeMs) - timeMs);
+    return spannedMs < RECENT_RUNS.spanMs;
+  });
+}
+
 /**
  * Throws if the local clock is wrong. If the latest run is dated after `nowMs` and this does not throw, that run's
- * clock was the wrong one. `finishTimesMs` are the finish times of the earlier runs.
+ * clock was the wrong one.
  */
-export function refuseWrongClock(
+export async function refuseWrongClock(
   summary: CrawlSummary,
-  { latest, finishTimesMs, nowMs, force }: {
-    latest: StoredRun | undefined;
-    finishTimesMs: readonly number[];
-    nowMs: number;
-    force: boolean;
-  },
-): void {
+  { store, latest, nowMs, force }: { store: CensusStore; latest: StoredRun | undefined; nowMs: number; force: boolean },
+): Promise<void> {
   if (latest === undefined) return;
   const refuse = (cause: string): never => {
     throw new FailedRunError(`The crawl published nothing: ${cause}`, summary);
@@ -76,6 +83,7 @@ export function refuseWrongClock(
   const theirsConfirmed = typeof theirs.clock_offset_s === "number" &&
     describeClockSkew(theirs as CrawlSummary) === undefined;
   const oursConfirmed = summary.clock_offset_s !== null && skew === undefined;
+  const finishTimesMs = await recentFinishTimesMs(store);
   const mostAreEarlier = 2 * finishTimesMs.filter((atMs) => atMs <= nowMs).length >= finishTimesMs.length;
   if (force || (oursConfirmed && !theirsConfirmed) || mostAreEarlier) return;
   refuse(

@@ -9,7 +9,7 @@ import { nodeRow } from "./summary/summary.ts";
 
 type Status = "reachable" | "failed" | "not tested";
 
-/** What earlier crawls in this data folder recorded about an address. */
+/** What earlier crawls recorded about an address. */
 export interface CensusView {
   readonly status: Status | "never heard of";
   readonly reason: string | null;
@@ -29,17 +29,21 @@ export interface ProbeSummary {
 
 export const NEVER_HEARD_OF: CensusView = { status: "never heard of", reason: null, as_of: null, history: null };
 
+/** For a node that has answered a crawl in the last 30 days. */
+export function censusViewOfNode(node: HistoryRow): CensusView {
+  const history = Object.fromEntries(Object.entries(node).filter(([key]) => /_seen$|^uptime|^tests/.test(key)));
+  return {
+    status: node.failure === null ? "reachable" : "failed",
+    reason: node.failure,
+    as_of: node.last_tested,
+    history,
+  };
+}
+
+/** For any other address, which only the crawl's state knows. */
 export function censusViewOf(memory: CrawlMemory, endpoint: Endpoint): CensusView {
-  const [node, address] = [memory.node(endpoint), memory.address(endpoint)];
-  if (node !== undefined) {
-    const history = Object.fromEntries(Object.entries(node).filter(([key]) => /_seen$|^uptime|^tests/.test(key)));
-    return {
-      status: node.failure === null ? "reachable" : "failed",
-      reason: node.failure,
-      as_of: node.last_tested,
-      history,
-    };
-  }
+  if (memory.wasReached(endpoint)) return { status: "reachable", reason: null, as_of: null, history: null };
+  const address = memory.address(endpoint);
   if (address === undefined) return NEVER_HEARD_OF;
   const as_of = new Date(address.run_ms).toISOString();
   return {

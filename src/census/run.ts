@@ -4,7 +4,7 @@ import { grouped } from "../base/text.ts";
 import type { Gossip } from "../bitcoin/p2p/addr.ts";
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import type { Geo } from "../geo/geo.ts";
-import type { HistoryRow } from "../tables/census.ts";
+import type { KnownNode } from "./record/recent.ts";
 import { type Bootstrap, BootstrapRunner } from "./schedule/bootstrap.ts";
 import type { RunRecord } from "./crawl_state.ts";
 import { type Candidate, NODE_SOURCES } from "./schedule/dial_queue.ts";
@@ -39,7 +39,7 @@ export interface RunInProgress extends CrawlScope {
   readonly run: RunRecord;
   readonly candidates: Iterable<Candidate>;
   /** The nodes that earlier runs reached. A sample has none. */
-  readonly history?: readonly HistoryRow[];
+  readonly history?: readonly KnownNode[];
   readonly checkpoint: (run: RunRecord, changes: FrontierChanges) => void;
 }
 

@@ -11,7 +11,7 @@ export function defaultFormat(): OutputFormat {
 
 function tableCell([name, value]: [string, Value]): string {
   if (value === null) return "-";
-  if (name.startsWith("supply_share")) return `${(100 * Number(value)).toFixed(2)}%`;
+  if (/^(supply_)?share/.test(name)) return `${(100 * Number(value)).toFixed(2)}%`;
   return typeof value === "bigint" ? value.toLocaleString("en") : String(value);
 }
 

@@ -1,16 +1,15 @@
 /** Reads what `crawl` publishes. */
-import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { cachedClient } from "../bitcoin/p2p/user_agent.ts";
 import type { View } from "../store/view.ts";
-import type { Condition, Query } from "../store/query.ts";
+import type { Query } from "../store/query.ts";
 import {
-  type CensusRow,
   type NetworkRow,
   type NodeRow,
   NODES_CENSUS,
   NODES_HISTORY,
   NODES_SEEN,
   publicSummary,
+  type StoredRun,
 } from "../tables/census.ts";
 import { emptiedTableError } from "./parts.ts";
 
@@ -37,7 +36,10 @@ export interface RunSummary {
   };
 }
 
-export type Run = Omit<CensusRow, "summary"> & { readonly summary: RunSummary; readonly has_spans: boolean | null };
+export type Run = Omit<StoredRun, "summary" | "has_spans"> & {
+  readonly summary: RunSummary;
+  readonly has_spans: boolean | null;
+};
 
 export interface CensusTables {
   readonly run: Run;
@@ -46,19 +48,13 @@ export interface CensusTables {
 
 export const CENSUS_TABLES = [NODES_CENSUS, NODES_SEEN];
 
-/** A condition on `nodes_census`. */
-export const IS_COMPLETE: Condition = () => "complete";
-
-/** A condition on `nodes_census`. Days are in UTC. */
-function lastCompleteRunEachDay(table: string): string {
-  return `finished_at IN (
-    SELECT max(finished_at) FROM ${table} WHERE complete GROUP BY substr(CAST(finished_at AS text), 1, 10))`;
+export function asRun(row: StoredRun): Run {
+  // Runs that earlier releases stored have the whole summary.
+  return { ...row, summary: publicSummary(JSON.parse(row.summary)) };
 }
 
 export async function readRuns(view: View, query: Query): Promise<Run[]> {
-  const rows = await view.select(NODES_CENSUS, query);
-  // Runs that earlier releases stored have the whole summary.
-  return rows.map((row) => ({ ...row, summary: publicSummary(JSON.parse(row.summary)) }));
+  return (await view.select(NODES_CENSUS, query)).map(asRun);
 }
 
 /** The last run. Throws if its roster has been emptied since. */
@@ -76,18 +72,6 @@ export async function readCensus(view: View): Promise<CensusTables | undefined> 
   return run && { run, roster: await view.select(NODES_SEEN) };
 }
 
-/** The last complete run of each day, oldest first. Of each summary it has only what a chart needs. */
-export async function readDailyRuns(view: View): Promise<Run[]> {
-  const runs: Run[] = [];
-  for await (const page of view.pages(NODES_CENSUS, { where: [lastCompleteRunEachDay] })) {
-    for (const row of page) {
-      const { settings_id, by_network }: RunSummary = JSON.parse(row.summary);
-      runs.push({ ...row, summary: { settings_id, by_network } });
-    }
-  }
-  return runs;
-}
-
 const CLEARNET = ["ipv4", "ipv6"];
 export const isClearnet = (network: string): boolean => CLEARNET.includes(network);
 
@@ -97,13 +81,15 @@ export function clearnetCount(run: Run, figure: "reachable" | "tested" | "candid
   return networks === undefined ? run[figure] : CLEARNET.reduce((sum, name) => sum + (networks[name]![figure] ?? 0), 0);
 }
 
-/** The nodes that answered in the last 30 days but not in the last run, each as it was when it last answered. */
+/** The nodes that answered in the last 30 days and failed their last test, each as it was when it last answered. */
 export async function readMissing(view: View): Promise<CensusTables | undefined> {
   const run = await readLastRun(view);
   if (run === undefined) return undefined;
-  const up = new Set((await view.select(NODES_SEEN, { columns: ["host", "port"] })).map(formatEndpoint));
-  const columns = ["host", "port", "network", "user_agent", "protocol_version", "services", "height", "last_seen"];
-  const rows = (await view.select(NODES_HISTORY, { columns })).filter((row) => !up.has(formatEndpoint(row)));
+  const claims = ["host", "port", "network", "user_agent", "protocol_version", "services", "height", "chain"];
+  const rows = await view.select(NODES_HISTORY, {
+    columns: [...claims, "last_seen"],
+    where: [() => "failure IS NOT NULL"],
+  });
   const unknown = Object.fromEntries(Object.keys(NODES_SEEN.columns).map((name) => [name, null])) as object as NodeRow;
   const roster = rows.map(({ last_seen: seen_at, ...claims }) => {
     const { name: client, version: client_version } = cachedClient(claims.user_agent);

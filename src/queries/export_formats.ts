@@ -45,7 +45,9 @@ const TEXT_FORMATS = {
 };
 
 function seedLine(node: HistoryRow): string {
-  const good = node.failure === null && hasService(node.services, NETWORK) && (node.uptime_30d ?? 0) >= 0.5;
+  const isOnOurChain = (node.chain ?? "same") === "same";
+  const good = node.failure === null && isOnOurChain && hasService(node.services, NETWORK) &&
+    (node.uptime_30d ?? 0) >= 0.5;
   const uptimes = [node.uptime_2h, node.uptime_8h, node.uptime_1d, node.uptime_7d, node.uptime_30d];
   return [
     formatEndpoint(node).padEnd(47),

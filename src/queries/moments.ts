@@ -5,8 +5,8 @@ import { quoted } from "../base/text.ts";
 /** As in a lock time, a number from here on is Unix seconds and not a height. */
 const FIRST_TIME = 500_000_000;
 
-/** `timeMs` is the last millisecond that counts. */
-export type Moment = { readonly height: number } | { readonly timeMs: number };
+/** `timeMs` is the last millisecond that counts. `date` is set if a date was given with no time. */
+export type Moment = { readonly height: number } | { readonly timeMs: number; readonly date?: string };
 
 /** A date means its end. A time with no offset is in UTC. */
 export function parseMoment(given: string): Moment {
@@ -20,7 +20,7 @@ export function parseMoment(given: string): Moment {
     /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?UTC|(Z|[+ -]\d\d:?\d\d))?)?$/i.exec(text) ?? [];
   try {
     const instant = Temporal.Instant.from(`${date}T${time}${offset.replace(" ", "+")}`);
-    return { timeMs: instant.epochMilliseconds + (time.includes(".") ? 0 : 999) };
+    return { timeMs: instant.epochMilliseconds + (time.includes(".") ? 0 : 999), ...text === date && { date } };
   } catch (cause) {
     throw new UsageError(
       `${quoted(given)} is not a height, a date such as 2025-12-31, or a time such as 2025-12-31T18:00:00Z`,

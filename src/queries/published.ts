@@ -1,24 +1,44 @@
 import { VersionedCache } from "../base/versioned_cache.ts";
 import type { Geo } from "../geo/geo.ts";
 import { TableError } from "../store/shape.ts";
-import { NODES_CENSUS, NODES_HISTORY } from "../tables/census.ts";
+import { type NodeRow, NODES_HISTORY } from "../tables/census.ts";
 import { type Heartbeat, JOB_HEARTBEATS } from "../tables/common.ts";
 import type { IndexTip } from "../store/block_engine.ts";
 import { readStaleHashes } from "../tables/stale_blocks.ts";
 import type { StoreReader } from "../tables/store.ts";
 import { type AddressTotals, checkedTip, lookUpAddresses } from "./addresses/totals.ts";
-import { CENSUS_TABLES, type CensusTables, readCensus, readDailyRuns, readMissing, type Run } from "./census_tables.ts";
+import { CENSUS_TABLES, type CensusTables, readCensus, readMissing, type Run } from "./census_tables.ts";
 import type { Ranks } from "./figures.ts";
-import type { PastRoster } from "./nodes/past_roster.ts";
 import { RecentResults, shortHash } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
 import { type CoinTables, readCoins } from "./coin_tables.ts";
-import { lacksPlace, locateRoster } from "./roster_places.ts";
+import { type DayFigures, dayFiguresOf } from "./record/day_figures.ts";
+import { DAY_RUN_TABLES, dayOfRun, type DayRun, readDayRun, readDayRuns } from "./record/day_runs.ts";
+import { lacksPlace, type LocatedRoster, locatorOf, type PlacedNode } from "./roster_places.ts";
 
 /** The cache also expires by age, because an edit by hand does not update a heartbeat. */
 const CACHE_AGE_MS_MAX = 60_000;
 
-export type Roster = Pick<PastRoster, "run" | "roster">;
+/** What changes from run to run is not kept for a past one. `seen_at` is then when the run finished. */
+export type PastNodeRow = Omit<NodeRow, "latency_ms"> & { readonly latency_ms: number | null };
+
+export interface Roster {
+  readonly run: Run;
+  readonly roster: readonly PastNodeRow[];
+  /** For a date's roster: false if the day's count is partial. */
+  readonly complete?: boolean;
+}
+
+export interface GeoSource {
+  /** It changes with the databases' files. */
+  version(): string;
+  open(): Promise<Geo>;
+}
+
+export interface PlacedCensus extends CensusTables {
+  /** If the last run shows its day and its nodes have gained places, the day's figures with those. */
+  readonly placedDay?: DayFigures;
+}
 
 const idOfRun = ({ run }: Roster): string => String(Date.parse(run.finished_at));
 
@@ -36,10 +56,13 @@ export class Published {
   );
   readonly pagedRanks: RecentResults<Ranks> = new RecentResults(({ indexed_hash }) => shortHash(indexed_hash));
   readonly #cache = new VersionedCache<unknown>({ ageMs: CACHE_AGE_MS_MAX });
-  readonly #geo: (() => Promise<Geo>) | undefined;
+  readonly #geo: GeoSource | undefined;
 
-  /** With `geo`, nodes that were crawled before there was any geo data are located as they are read. */
-  constructor(reader: StoreReader, geo?: () => Promise<Geo>) {
+  /**
+   * With `geo`, the nodes of the last run get the places that have been learnt since, in every view of that run. The next
+   * job to write stores them, for the earlier runs too.
+   */
+  constructor(reader: StoreReader, geo?: GeoSource) {
     this.reader = reader;
     this.#geo = geo;
   }
@@ -55,6 +78,7 @@ export class Published {
     const tip = await failures.read("index", () => checkedTip(this.reader.index));
     return JSON.stringify([
       heartbeats?.map((row) => row.last_success),
+      this.#geo?.version(),
       tip?.hash,
       tip?.buildId,
       tip?.audit,
@@ -62,23 +86,27 @@ export class Published {
     ]);
   }
 
-  census(): Promise<CensusTables | undefined> {
-    return this.#cached(
-      "census",
-      ["crawl", "enrich"],
-      async () => await this.#withPlaces(await this.reader.tables.read(CENSUS_TABLES, readCensus)),
-    );
+  census(): Promise<PlacedCensus | undefined> {
+    return this.#cached("census", ["crawl", "enrich"], async () => {
+      const stored = await this.reader.tables.read(CENSUS_TABLES, readCensus);
+      const census = stored && await this.withPlaces(stored);
+      if (census === undefined || census === stored) return census;
+      const shown = await this.reader.tables.read(DAY_RUN_TABLES, (view) => readDayRun(view, dayOfRun(census.run)));
+      return shown?.run.run_id === census.run.run_id
+        ? { ...census, placedDay: dayFiguresOf(shown, census.roster) }
+        : census;
+    });
   }
 
-  days(): Promise<Run[]> {
-    return this.#cached("days", ["crawl"], () => this.reader.tables.read([NODES_CENSUS], readDailyRuns));
+  days(): Promise<DayRun[]> {
+    return this.#cached("days", ["crawl"], () => this.reader.tables.read(DAY_RUN_TABLES, readDayRuns));
   }
 
   missing(): Promise<CensusTables> {
     return this.#cached("missing", ["crawl", "enrich"], async () => {
       const found = await this.reader.tables.read([...CENSUS_TABLES, NODES_HISTORY], readMissing);
       if (found === undefined) throw new NotPublishedError("census", "crawl");
-      return { run: found.run, roster: (await this.#withPlaces(found))!.roster };
+      return { run: found.run, roster: await this.locate(found.roster) };
     });
   }
 
@@ -99,12 +127,26 @@ export class Published {
     return { tip: found?.tip, rows: ranked.map((row, index) => ({ ...row, lifetime: found?.totals[index] ?? null })) };
   }
 
-  async #withPlaces(census: CensusTables | undefined): Promise<CensusTables | undefined> {
-    if (this.#geo === undefined || !census?.roster.some(lacksPlace)) return census;
-    const { roster, usesIpinfo } = await locateRoster(census.roster, await this.#geo(), this.reader.tables);
+  /** The same rows, with any places that they lack and that are known now. */
+  async locate<Node extends PlacedNode>(nodes: readonly Node[]): Promise<readonly Node[]> {
+    return (await this.#located(nodes))?.roster ?? nodes;
+  }
+
+  /** The same for the roster of the last run. It is returned as it is if no node gains a place. */
+  async withPlaces<Found extends { run: Run; roster: readonly PlacedNode[] }>(found: Found): Promise<Found> {
+    const gained = await this.#located(found.roster);
+    if (gained === undefined) return found;
+    const { roster, usesIpinfo } = gained;
     const located = roster.filter(({ country }) => country !== null).length;
-    const summary = { ...census.run.summary, ...usesIpinfo && { uses_ipinfo: true } };
-    return { ...census, roster, run: { ...census.run, located, summary } };
+    const summary = { ...found.run.summary, ...usesIpinfo && { uses_ipinfo: true } };
+    return { ...found, roster, run: { ...found.run, located, summary } };
+  }
+
+  /** Undefined if no node gains a place. */
+  async #located<Node extends PlacedNode>(nodes: readonly Node[]): Promise<LocatedRoster<Node> | undefined> {
+    if (this.#geo === undefined || !nodes.some(lacksPlace)) return undefined;
+    const located = await locatorOf(await this.#geo.open(), this.reader.tables)(nodes);
+    return located.changed.length === 0 ? undefined : located;
   }
 
   /** Reuses the last result of `read` until one of `jobs` succeeds again, or the result is too old. */
@@ -113,7 +155,8 @@ export class Published {
     const heartbeats = await this.heartbeats().catch((error) =>
       error instanceof TableError ? [] : Promise.reject(error)
     );
-    const version = heartbeats.filter((row) => jobs.includes(row.job)).map((row) => row.last_success).join();
+    const version = heartbeats.filter((row) => jobs.includes(row.job)).map((row) => row.last_success).join() +
+      (jobs.includes("enrich") ? this.#geo?.version() : "");
     return await this.#cache.get(key, version, read) as T;
   }
 }

@@ -1,5 +1,6 @@
 /** Fills in the countries and operators that were not known when a roster was crawled. */
 import { parseIp } from "../bitcoin/p2p/endpoint.ts";
+import type { Condition } from "../store/query.ts";
 import type { NodeRow } from "../tables/census.ts";
 import { IPINFO, IPINFO_OFFLINE } from "../tables/ipinfo.ts";
 import type { TableReader } from "../tables/store.ts";
@@ -10,17 +11,28 @@ import { asNumber, countryCode, type GeoDatabase, type Place } from "../geo/plac
 const ENRICHED_TABLES = [IPINFO, IPINFO_OFFLINE];
 const IPS_PER_QUERY = 5000;
 
-export interface LocatedRoster {
-  readonly roster: readonly NodeRow[];
+export type PlacedNode = Pick<NodeRow, "network" | "host" | "country" | "asn" | "as_name">;
+
+export interface LocatedRoster<Node> {
+  readonly roster: readonly Node[];
   /** The rows that gained a country or an operator. */
-  readonly changed: readonly NodeRow[];
+  readonly changed: readonly Node[];
   /** Whether any of that came from IPinfo, which must then be credited. */
   readonly usesIpinfo: boolean;
 }
 
-export function lacksPlace({ network, country, asn }: NodeRow): boolean {
+/** Fills in what the rows of a roster, or of the spans, lack of their places. */
+export type Locate = <Node extends PlacedNode>(roster: readonly Node[]) => Promise<LocatedRoster<Node>>;
+
+export function lacksPlace({ network, country, asn }: PlacedNode): boolean {
   return (network === "ipv4" || network === "ipv6") && (country === null || asn === null);
 }
+
+/** The same, as conditions on a table. */
+export const LACKS_PLACE: readonly Condition[] = [
+  ["network", "in", ["ipv4", "ipv6"]],
+  () => "country IS NULL OR asn IS NULL",
+];
 
 /** What `enrich` has stored for these addresses. */
 async function readEnrichedPlaces(
@@ -47,15 +59,18 @@ async function readEnrichedPlaces(
   return { path: table.name, lookup: ({ host }) => places.get(host) };
 }
 
-/** Fills in only what a row lacks, first from `geo` and then from the tables that `enrich` writes. */
-export async function locateRoster(roster: readonly NodeRow[], geo: Geo, tables: TableReader): Promise<LocatedRoster> {
+async function locateRoster<Node extends PlacedNode>(
+  roster: readonly Node[],
+  geo: Geo,
+  tables: TableReader,
+): Promise<LocatedRoster<Node>> {
   const ips = [...new Set(roster.filter(lacksPlace).flatMap(({ host }) => parseIp(host)?.host ?? []))];
   const stored: GeoDatabase[] = [];
   for (const table of ips.length === 0 ? [] : ENRICHED_TABLES) {
     stored.push(await readEnrichedPlaces(tables, table, ips));
   }
   const sources = new Geo([...geo.databases, ...stored]);
-  const changed: NodeRow[] = [];
+  const changed: Node[] = [];
   const located = roster.map((row) => {
     const ip = lacksPlace(row) ? parseIp(row.host) : undefined;
     const { country = null, asn = null, asName = null } = ip === undefined ? {} : sources.lookup(ip);
@@ -69,4 +84,9 @@ export async function locateRoster(roster: readonly NodeRow[], geo: Geo, tables:
     changed,
     usesIpinfo: changed.some(({ host }) => stored[0]!.lookup(parseIp(host)!) !== undefined),
   };
+}
+
+/** It takes a place from `geo`, or else from the tables that `enrich` writes. */
+export function locatorOf(geo: Geo, tables: TableReader): Locate {
+  return (roster) => locateRoster(roster, geo, tables);
 }

@@ -3,17 +3,22 @@ import { UsageError } from "../base/errors.ts";
 import type { Row, Table, Value } from "../store/declaration.ts";
 import type { Condition } from "../store/query.ts";
 import type { View } from "../store/view.ts";
-import { NODES_DAY_GROUPS, NODES_DAYS } from "../tables/census_past.ts";
+import { NODES_CENSUS } from "../tables/census.ts";
+import { NODES_DAY_GROUPS, NODES_DAY_TOTALS, NODES_DAYS } from "../tables/census_past.ts";
 import { AGE_FLOORS, CHAIN_BLOCKS, CHAIN_DAYS } from "../tables/chain_figures.ts";
 import { type IndexReader, tipOf } from "../tables/index_store.ts";
 import { readStaleHashes } from "../tables/stale_blocks.ts";
 import type { TableReader } from "../tables/store.ts";
 import { BAND_FLOORS } from "../tally/balances.ts";
 import { type IndexedBlock, readFigures } from "./figures.ts";
-import { readTrend, type TrendRequest } from "./nodes/trends.ts";
+import { CONCENTRATION, readDayTotals } from "./nodes/day_totals.ts";
+import type { TrendRange } from "./nodes/steps.ts";
+import { asksForPlaces, parseTrendRequest, readTrend, type TrendRequest } from "./nodes/trends.ts";
+import { noteUnknownValues } from "./nodes/unknown_values.ts";
 import { ANCHOR_PATTERN, anchorAt, badCursorError, checkAnchor } from "./paging.ts";
 import { emptiedTableError, NotPublishedError } from "./parts.ts";
 import { periodFrom, periodOf, type Step } from "./periods.ts";
+import type { Published } from "./published.ts";
 import { DISTINCT, FLOWS, type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
 
 /** The first date of the page, and for a series of the index its anchor. */
@@ -39,6 +44,8 @@ export interface SeriesRequest extends TrendRequest {
 export interface Series extends SeriesName, Partial<IndexedBlock> {
   readonly step: Step;
   readonly items: readonly Row[];
+  /** Set if there are no items, and `where` has a value that no node has had. */
+  readonly note?: string;
   /** Where to go on from, if the page is not the last. */
   readonly next_from: string | null;
 }
@@ -126,20 +133,44 @@ function checkWhole(days: readonly Row[], height: number): void {
   if (!linked || (days.at(-1)?.last_height ?? 0) !== height) throw emptiedTableError(CHAIN_DAYS.name, "index --full");
 }
 
+/** A series of the census. Naming its table of runs has ClickHouse read again if a run is committed meanwhile. */
+async function readNodeSeries(
+  published: Published,
+  { name, totals }: SeriesSource,
+  request: TrendRequest,
+  range: TrendRange & { pageItems: number },
+): Promise<Pick<Series, "items" | "note" | "next_from">> {
+  const { tables } = published.reader;
+  if (totals === NODES_DAY_TOTALS) {
+    const census = name === CONCENTRATION ? await published.census() : undefined;
+    return await tables.read([totals], (view) => readDayTotals(view, name, range, census?.placedDay));
+  }
+  const parsed = parseTrendRequest(request);
+  const census = asksForPlaces(parsed) ? await published.census() : undefined;
+  const page = await tables.read(
+    [NODES_CENSUS, NODES_DAYS, NODES_DAY_GROUPS],
+    (view) => readTrend(view, parsed, range, census?.placedDay),
+  );
+  const note = page.items.length === 0 ? await noteUnknownValues(tables, parsed.filter, census?.roster) : undefined;
+  return { ...page, ...note !== undefined && { note } };
+}
+
 export async function readSeries(
-  reader: TableReader,
+  published: Published,
   { name, from, to, step, limit = Infinity, pageItems = Infinity, cursor, by, where }: SeriesRequest,
 ): Promise<Series> {
   const source = seriesNamed(name), { definition, totals, parts, columns } = source;
   const [, resumeAt, anchor] = CURSOR.exec(cursor ?? "") ?? [];
   if (cursor !== undefined && resumeAt === undefined) throw badCursorError(cursor);
   const { first, last } = periodFrom(resumeAt ?? from, to);
-  if (totals === NODES_DAYS) {
-    const read = (view: View): ReturnType<typeof readTrend> =>
-      readTrend(view, { by, where }, { first, last, step, limit, pageItems });
-    return { name, definition, step, ...await reader.read([NODES_DAYS, NODES_DAY_GROUPS], read) };
+  if ((by ?? where) !== undefined && totals !== NODES_DAYS) {
+    throw new UsageError(`by and where go only with ${NODES_DAYS.name}`);
   }
-  if ((by ?? where) !== undefined) throw new UsageError(`by and where go only with ${NODES_DAYS.name}`);
+  if (totals === NODES_DAYS || totals === NODES_DAY_TOTALS) {
+    const range = { first, last, step, limit, pageItems };
+    return { name, definition, step, ...await readNodeSeries(published, source, { by, where }, range) };
+  }
+  const reader = published.reader.tables;
   const stale = totals === CHAIN_DAYS ? undefined : await readStaleHashes(reader);
   const count = Math.min(limit, Math.ceil(pageItems / (parts ? PARTS_PER_STEP : 1)));
   const work = async (view: View, block?: IndexedBlock): Promise<Series> => {

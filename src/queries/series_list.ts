@@ -2,9 +2,10 @@
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
 import type { Table } from "../store/declaration.ts";
-import { DIMENSIONS, NODES_DAYS } from "../tables/census_past.ts";
+import { DIMENSIONS, NODES_DAY_TOTALS, NODES_DAYS } from "../tables/census_past.ts";
 import { CHAIN_DAY_AGES, CHAIN_DAY_BANDS, CHAIN_DAY_SCRIPTS, CHAIN_DAYS } from "../tables/chain_figures.ts";
 import { RICH_RUN_AGES, RICH_RUN_BANDS, RICH_RUN_SCRIPTS, RICH_RUNS } from "../tables/rich.ts";
+import { CHURN, CONCENTRATION } from "./nodes/day_totals.ts";
 
 export interface SeriesName {
   readonly name: string;
@@ -61,6 +62,18 @@ const SERIES: readonly SeriesSource[] = [
     name: NODES_DAYS.name,
     definition: `reachable nodes by one or two of: ${DIMENSIONS.join(", ")}`,
     totals: NODES_DAYS,
+    columns: [],
+  },
+  {
+    name: CHURN,
+    definition: "nodes that joined and left, summed over the runs",
+    totals: NODES_DAY_TOTALS,
+    columns: [],
+  },
+  {
+    name: CONCENTRATION,
+    definition: "how few ASNs, and how few countries, hold over half of the nodes",
+    totals: NODES_DAY_TOTALS,
     columns: [],
   },
 ];

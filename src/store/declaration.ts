@@ -48,7 +48,10 @@ export interface Table {
   readonly indexes?: Readonly<Record<string, readonly string[]>>;
   /** The store format that added it. */
   readonly since?: number;
-  /** For a `replaced` or `appended` table: the one whose new row makes a run visible, unless it is that table itself. */
+  /**
+   * The table whose new row makes a run's rows in this one visible, unless it is that table itself. For a `by key` table,
+   * that one's `order` must start with the run's time.
+   */
   readonly committedBy?: Table;
   /** A time that rises with each write of a key. ClickHouse tells the newest row by it. */
   readonly version?: string;
@@ -95,10 +98,15 @@ export function withoutAddedColumns(table: Table): Table {
   return { ...table, columns: Object.fromEntries(Object.entries(table.columns).filter(([, { since }]) => !since)) };
 }
 
-/** The table as an older store has it, for a user who may not migrate that. */
-export function asOfFormat(table: Table, format: number): Table {
-  const columns = Object.fromEntries(Object.entries(table.columns).filter(([, { since = 0 }]) => since <= format));
-  return { ...table, columns, indexes: undefined };
+/** The table, or a subquery that stands in for it while it lacks the `pending` columns. Those read as null. */
+export function withPendingColumns(
+  table: Table,
+  from: string,
+  pending: readonly string[],
+  typeOf: (column: Column) => string,
+): string {
+  const nulls = pending.map((name) => `CAST(NULL AS ${typeOf(table.columns[name]!)}) AS ${name}`);
+  return pending.length === 0 ? from : `(SELECT *, ${nulls.join(", ")} FROM ${from}) AS ${table.name}_now`;
 }
 
 const ISO_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
@@ -112,7 +120,7 @@ const CONVERSIONS: Partial<Record<ColumnType, (value: NonNullable<Value>) => Val
   time: (value) => ISO_TIME.test(value as string) ? value : new Date(value as string).toISOString(),
 };
 
-/** Converts an engine's rows to the declared types. A column that has yet to be migrated is null. */
+/** Converts an engine's rows to the declared types. */
 export function typedRows(table: Table, rows: readonly Row[], names?: readonly string[]): Row[] {
   const wanted = (names ?? visibleColumns(table).map(([name]) => name))
     .map((name) => ({ name, convert: CONVERSIONS[table.columns[name]!.type] }));

@@ -18,6 +18,8 @@ export interface Query {
   readonly firstOfEach?: readonly Value[];
   /** By default all that are not hidden. */
   readonly columns?: readonly string[];
+  /** Each combination of `columns` once. It needs `unordered`. */
+  readonly distinct?: boolean;
   readonly limit?: number;
   /** The last rows, last first. */
   readonly last?: boolean;
@@ -55,9 +57,8 @@ export function whereSql(dialect: Dialect, table: Table, from: string, condition
   return conditions.map((condition) => conditionSql(dialect, table, from, condition)).join(" AND ");
 }
 
-/** Unless the query names columns it selects `*`, so that it also reads a table that has yet to be migrated. */
 export function selectSql(dialect: Dialect, table: Table, from: string, query: Query): string {
-  const { where = [], columns = ["*"], limit, last, unordered, bytewise, firstOfEach } = query;
+  const { where = [], columns = ["*"], limit, last, unordered, bytewise, firstOfEach, distinct } = query;
   if (firstOfEach !== undefined) {
     return dialect.firstOfEach(table, from, firstOfEach, whereSql(dialect, table, from, where));
   }
@@ -65,7 +66,7 @@ export function selectSql(dialect: Dialect, table: Table, from: string, query: Q
     name + (bytewise ? dialect.bytewise : "") + (last ? " DESC" : "")
   );
   return [
-    `SELECT ${columns.join(", ")} FROM ${from}`,
+    `SELECT ${distinct ? "DISTINCT " : ""}${columns.join(", ")} FROM ${from}`,
     where.length > 0 && `WHERE ${whereSql(dialect, table, from, where)}`,
     !unordered && `ORDER BY ${order.join(", ")}`,
     limit !== undefined && `LIMIT ${limit}`,

@@ -1,5 +1,6 @@
 /** Compares the tables that a store has with their declarations. */
 import { BitcensusError } from "../base/errors.ts";
+import type { Table } from "./declaration.ts";
 
 /** A column as the engine reports it. */
 export interface FoundColumn {
@@ -15,6 +16,12 @@ export interface ExpectedColumn {
   readonly type: string;
   /** A migration adds it to a table that lacks it. */
   readonly added: boolean;
+}
+
+/** What a store has yet to be given by a job. An absent table reads as empty, and a pending column as null. */
+export interface Lacking {
+  readonly absent: readonly Table[];
+  readonly pending: ReadonlyMap<Table, readonly string[]>;
 }
 
 /** One table is unusable, and the rest of the store may be fine. */

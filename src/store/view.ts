@@ -15,17 +15,46 @@ export interface View {
 
 export type TableRows = readonly [table: Table, rows: readonly object[]];
 
+/** A row of a `by key` table that is added, replaced or removed. `before` is the row as it is stored. */
+export interface RowChange<Changed = object> {
+  readonly before?: Changed;
+  readonly after?: Changed;
+}
+
+export type TableChanges = readonly [table: Table, changes: readonly RowChange[]];
+
+/** The changes that turn the `stored` rows into the `wanted` ones. */
+export function changesBetween(table: Table, stored: readonly Row[], wanted: readonly Row[]): TableChanges {
+  const columns = Object.keys(table.columns);
+  const keyOf = (row: Row): string => table.key.map((name) => row[name]).join("\n");
+  const unwanted = new Map(stored.map((row) => [keyOf(row), row]));
+  const changes: RowChange[] = [];
+  for (const after of wanted) {
+    const before = unwanted.get(keyOf(after));
+    unwanted.delete(keyOf(after));
+    if (columns.some((name) => before?.[name] !== after[name])) changes.push({ before, after });
+  }
+  return [table, [...changes, ...unwanted.values().map((before) => ({ before }))]];
+}
+
 /** One transaction in the SQL engines. In ClickHouse each call commits alone, so their order matters. */
 export interface Writer extends View {
   insert(table: Table, rows: readonly object[]): Promise<void>;
   /** For a `by key` table. */
   upsert(table: Table, rows: readonly object[]): Promise<void>;
+  /** For a `by key` table that has `committedBy`. The changes show at once. */
+  change(changes: TableChanges): Promise<void>;
   delete(table: Table, where: readonly Condition[]): Promise<void>;
   /**
-   * Replaces or appends to each table, as it is declared, and readers see all of that or none. The table that commits
-   * the others comes last. Keys sort in the order of the runs; without one, runs are counted. It is safe to repeat.
+   * Replaces or appends to each table, as it is declared, and makes the `changes`. Readers see all of that or none. The
+   * table that commits the others comes last. Keys sort in the order of the runs; without one, runs are counted. It is
+   * safe to repeat. `changes` names every `by key` table that the runs commit, even one with no change.
    */
-  publishRun(key: string | undefined, tables: readonly TableRows[]): Promise<void>;
-  /** Replaces some rows of the run that has this key. */
-  amendRun(key: string, tables: readonly TableRows[]): Promise<void>;
+  publishRun(key: string | undefined, tables: readonly TableRows[], changes?: readonly TableChanges[]): Promise<void>;
+  /** Replaces some rows of runs that are published. `keyOf` gives the key of a row's run. */
+  amendRuns<Amended extends object>(
+    table: Table,
+    rows: readonly Amended[],
+    keyOf: (row: Amended) => string,
+  ): Promise<void>;
 }

@@ -3,14 +3,14 @@ import type { Table } from "../store/declaration.ts";
 import { BLOCK_HEAD } from "../store/own_tables.ts";
 import { INDEX_TABLES } from "./address_index.ts";
 import { CENSUS_TABLES } from "./census.ts";
-import { NODES_DAYS, NODES_SPANS, NODES_UNTESTED, PAST_TABLES } from "./census_past.ts";
+import { NODES_DAY_GROUPS, PAST_TABLES } from "./census_past.ts";
 import { DAY_TABLES, FIGURES_STATE, TIP_TABLES } from "./chain_figures.ts";
 import { JOB_HEARTBEATS } from "./common.ts";
 import { IPINFO, IPINFO_OFFLINE } from "./ipinfo.ts";
 import { RICH_RUN_TABLES, RICH_TABLES } from "./rich.ts";
 
 export const JOB_TABLES = {
-  "crawl": CENSUS_TABLES,
+  "crawl": [...CENSUS_TABLES, ...PAST_TABLES],
   "index": INDEX_TABLES,
   "rich-list": RICH_TABLES,
   "enrich": [IPINFO],
@@ -20,7 +20,7 @@ export type JobName = keyof typeof JOB_TABLES;
 
 /** A job goes on without these, where its user may not create or write them. */
 export const OPTIONAL_JOB_TABLES: Readonly<Record<JobName, readonly Table[]>> = {
-  "crawl": PAST_TABLES,
+  "crawl": [],
   "index": [...TIP_TABLES, FIGURES_STATE],
   "rich-list": RICH_RUN_TABLES,
   "enrich": [],
@@ -33,7 +33,7 @@ export interface PublishedTable {
 }
 
 const BY_COMMAND: readonly (readonly [string, readonly Table[]])[] = [
-  ["crawl", [...CENSUS_TABLES, NODES_SPANS, NODES_UNTESTED, NODES_DAYS]],
+  ["crawl", JOB_TABLES.crawl.filter((table) => table !== NODES_DAY_GROUPS)],
   ["index --full", [...INDEX_TABLES, BLOCK_HEAD, ...TIP_TABLES]],
   ["index --full --history", DAY_TABLES],
   ["rich-list", [...RICH_TABLES, ...RICH_RUN_TABLES]],

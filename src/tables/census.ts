@@ -6,7 +6,7 @@ export const NODES_CENSUS = declareTable({
   publication: "appended",
   key: ["run_id"],
   order: ["finished_at", "run_id"],
-  indexes: { by_time: ["finished_at", "run_id", "started_at", "complete", "has_spans"] },
+  indexes: { by_finish: ["finished_at", "run_id", "complete", "has_spans", "stands_until", "scope_id", "left_out"] },
   columns: {
     run_id: { type: "text" },
     started_at: { type: "time" },
@@ -23,6 +23,19 @@ export const NODES_CENSUS = declareTable({
     nodes_joined: { type: "int", nullable: true, since: 1, about: "null with no earlier run to compare" },
     nodes_left: { type: "int", nullable: true, since: 1 },
     has_spans: { type: "boolean", default: false, since: 2, about: "whether `nodes_spans` holds its roster" },
+    stands_until: {
+      type: "time",
+      nullable: true,
+      since: 3,
+      about: "until when its result for a node holds, unless the node is tested again; null if the spans lack the run",
+    },
+    scope_id: { type: "text", nullable: true, since: 3, about: "its row in `nodes_scopes`; null if not recorded" },
+    left_out: {
+      type: "int",
+      nullable: true,
+      since: 3,
+      about: "nodes outside its scope that are up by another run's result, which still stands",
+    },
   },
 });
 
@@ -85,13 +98,17 @@ export const NODES_HISTORY = declareTable({
     last_seen: { type: "time" },
     last_tested: { type: "time" },
     failure: { type: "text", nullable: true, about: "null if it answered its last test" },
-    uptime_2h: { ...UPTIME, about: "from 0 to 1; null if no run in that time tested it" },
+    uptime_2h: {
+      ...UPTIME,
+      about: "the share of the tested time that it was up, from 0 to 1; null if none was tested",
+    },
     uptime_8h: UPTIME,
     uptime_1d: UPTIME,
     uptime_7d: UPTIME,
     uptime_30d: UPTIME,
-    tests_30d: { type: "int" },
-    checks: { type: "text", about: "the job's own record of each test" },
+    tests_30d: { type: "int", about: "the runs that count it as up or down" },
+    checks: { type: "text", about: "empty, once a crawl has moved it into `nodes_spans`" },
+    chain: { ...NODES_SEEN.columns.chain, since: 3 },
   },
 });
 
@@ -123,8 +140,6 @@ export type NodeRow = RowOf<typeof NODES_SEEN>;
 export type HistoryRow = RowOf<typeof NODES_HISTORY>;
 export type NetworkRow = RowOf<typeof NODES_NETWORKS>;
 export type StoredRun = RowOf<typeof NODES_CENSUS>;
-/** A run as it is written, before its summary has become text. */
-export type CensusRow = Omit<StoredRun, "summary" | "has_spans"> & { readonly summary: object };
 
 /**
  * A run's summary as the store keeps it. Anyone may see that, so it lacks the store's name and the bootstraps' errors,

@@ -1,7 +1,6 @@
 /** The census's tables that keep the past. Their times are those at which runs finished. */
 import { declareTable, type RowOf, type Table } from "../store/declaration.ts";
-import type { Condition } from "../store/query.ts";
-import { NODES_SEEN } from "./census.ts";
+import { NODES_CENSUS, NODES_SEEN } from "./census.ts";
 
 const { host, port, network, user_agent, protocol_version, services, country, asn, as_name, chain, fork_height } =
   NODES_SEEN.columns;
@@ -19,10 +18,28 @@ const HELD = {
 } as const;
 export const HELD_COLUMNS = Object.keys(HELD) as (keyof typeof HELD)[];
 
+const RUN_CHANGES = { publication: "by key", committedBy: NODES_CENSUS } as const;
+
+export const NODES_SCOPES = declareTable({
+  name: "nodes_scopes",
+  about: "Which addresses a run could dial. A list has spaces between its items.",
+  publication: "by key",
+  key: ["scope_id"],
+  columns: {
+    scope_id: { type: "text" },
+    networks: { type: "text", about: "those that were dialled" },
+    only_ranges: { type: "text", about: "`--only`" },
+    excluded_ranges: { type: "text", about: "`--exclude`" },
+    v2_only: { type: "boolean", about: "`--transport v2`" },
+    addr_max_age_days: { type: "int", nullable: true },
+  },
+});
+
 export const NODES_SPANS = declareTable({
   name: "nodes_spans",
-  about: "Each stretch of runs in which a node answered, with the same agent, protocol, services, chain and place.",
-  publication: "by key",
+  about:
+    "Each stretch of runs in which a node answered every test, with the same agent, protocol, services, chain and place.",
+  ...RUN_CHANGES,
   key: ["host", "port", "first_seen"],
   order: ["first_seen", "host", "port"],
   // SQLite keeps its rowid, so that rows lie in the order of time and a past roster reads few pages.
@@ -31,75 +48,99 @@ export const NODES_SPANS = declareTable({
     host,
     port,
     first_seen: { type: "time", about: "the `finished_at` of its first run" },
-    last_seen: { type: "time", nullable: true, about: "that of its last run; null while it lasts" },
+    last_seen: { type: "time", nullable: true, about: "that of the last run that it answered; null while it lasts" },
     ...HELD,
     length_class: { type: "int", nullable: true, about: "it lasted at most 2^n hours; null while it lasts" },
+    inferred: {
+      type: "boolean",
+      default: false,
+      since: 3,
+      about: "made by an upgrade from `nodes_history`. What the node says of itself is then of a later answer",
+    },
   },
 });
 
 export const NODES_UNTESTED = declareTable({
   name: "nodes_untested",
-  about:
-    "Each stretch of runs that did not test a known node. It is written at the node's next test, or when it is forgotten.",
-  publication: "by key",
+  about: "Each stretch of runs that should have tested a known node, and could not.",
+  ...RUN_CHANGES,
   key: ["host", "port", "first_run"],
+  indexes: { by_end: ["last_run"] },
   columns: { host, port, first_run: { type: "time" }, last_run: { type: "time" } },
 });
 
-export const DIMENSIONS = ["network", "client", "client_version", "country", "asn", "service", "chain"] as const;
+export const DIMENSIONS = [
+  "network",
+  "client",
+  "client_version",
+  "country",
+  "asn",
+  "service",
+  "chain",
+  "tag",
+  "release",
+  "storage",
+] as const;
 export type Dimension = typeof DIMENSIONS[number];
 /** The value of a node whose country, operator or chain is not known. */
 export const UNKNOWN = "unknown";
 
 export const NODES_DAYS = declareTable({
   name: "nodes_days",
-  about: "The reachable nodes in each UTC day's last complete run, or else its last run. A day with no run has no row.",
-  publication: "by key",
+  about: "The reachable nodes in the run that shows each UTC day. A day with no run has no row.",
+  ...RUN_CHANGES,
   key: ["dimension", "day", "value"],
   columns: {
     day: { type: "date" },
     dimension: { type: "text", about: DIMENSIONS.map((name) => `\`${name}\``).join(", ") },
     value: { type: "text", about: "such as `Knots 29`, `AS16276`, a service bit's number, or `unknown`" },
     nodes: { type: "int" },
-    complete: { type: "boolean", about: "whether that run was" },
+    complete: { type: "boolean", about: "false if the day's count is partial" },
+    as_name: { ...as_name, since: 3, about: "for `asn`" },
   },
 });
 
 export const NODES_DAY_GROUPS = declareTable({
   name: "nodes_day_groups",
   about: "The same runs' nodes by all dimensions at once, for a series by more than one.",
-  publication: "by key",
+  ...RUN_CHANGES,
   key: ["day"],
   columns: { day: { type: "date" }, groups_json: { type: "text" } },
 });
 
-export const PAST_TABLES: readonly Table[] = [NODES_SPANS, NODES_UNTESTED, NODES_DAYS, NODES_DAY_GROUPS];
+const COUNT = { type: "int", nullable: true } as const;
 
+export const NODES_DAY_TOTALS = declareTable({
+  name: "nodes_day_totals",
+  about: "For each UTC day, the run that shows it, how concentrated its nodes were, and the churn in all its runs.",
+  ...RUN_CHANGES,
+  key: ["day"],
+  columns: {
+    day: { type: "date" },
+    run_id: { type: "text" },
+    complete: NODES_DAYS.columns.complete,
+    nodes: { type: "int" },
+    nodes_with_asn: COUNT,
+    asns_for_half: { ...COUNT, about: "how few ASNs hold over half of those" },
+    nodes_with_country: COUNT,
+    countries_for_half: COUNT,
+    runs: { type: "int", about: "the day's runs that had an earlier one to compare with" },
+    nodes_joined: { ...COUNT, about: "summed over those" },
+    nodes_left: COUNT,
+  },
+});
+
+export const PAST_TABLES: readonly Table[] = [
+  NODES_SCOPES,
+  NODES_SPANS,
+  NODES_UNTESTED,
+  NODES_DAYS,
+  NODES_DAY_GROUPS,
+  NODES_DAY_TOTALS,
+];
+
+export type ScopeRow = RowOf<typeof NODES_SCOPES>;
 export type SpanRow = RowOf<typeof NODES_SPANS>;
 export type UntestedRow = RowOf<typeof NODES_UNTESTED>;
+export type DayTotalsRow = RowOf<typeof NODES_DAY_TOTALS>;
 export type NodeDayRow = RowOf<typeof NODES_DAYS>;
-
-const HOUR_MS = 3_600_000;
-/** Enough for 120 years. */
-const LENGTH_CLASSES = Array.from({ length: 21 }, (_, index) => index);
-export const IS_OPEN: Condition = () => "length_class IS NULL";
-
-export function closedAt(span: SpanRow, last_seen: string): SpanRow {
-  const hours = (Date.parse(last_seen) - Date.parse(span.first_seen)) / HOUR_MS;
-  return { ...span, last_seen, length_class: LENGTH_CLASSES.find((each) => hours <= 2 ** each)! };
-}
-
-/** The spans that include the run at `time`. Within each class of length they began near it, so the index finds them. */
-export function spansAt(time: string): Condition {
-  const closed = LENGTH_CLASSES.map((each): Condition[] => [
-    ["length_class", "=", each],
-    ["first_seen", ">=", new Date(Math.max(0, Date.parse(time) - HOUR_MS * 2 ** each)).toISOString()],
-    ["first_seen", "<=", time],
-    ["last_seen", ">=", time],
-  ]);
-  return { anyOf: [[IS_OPEN, ["first_seen", "<=", time]], ...closed] };
-}
-
-export function spansEndedBefore(time: string): Condition[] {
-  return [["length_class", "in", LENGTH_CLASSES], ["first_seen", "<", time], ["last_seen", "<", time]];
-}

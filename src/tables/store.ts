@@ -6,7 +6,6 @@ import { openEngine } from "../store/open.ts";
 import { writeMeta } from "../store/own_tables.ts";
 import type { StoreTarget } from "../store/target.ts";
 import { INDEX_TABLES } from "./address_index.ts";
-import { type CensusStore, openCensusStore } from "./census_store.ts";
 import { JOB_HEARTBEATS } from "./common.ts";
 import {
   type IndexReader,
@@ -25,7 +24,6 @@ const SIMULATED_KEY = "simulated";
 
 /** One network's published tables. Opening a job's part checks that job's tables, and creates the absent ones. */
 export interface Store extends AsyncDisposable {
-  census(): Promise<CensusStore>;
   /** With no `writer`, it is opened only to audit. */
   index(writer?: BlockWriter, tables?: readonly Table[]): Promise<IndexStore>;
   rich(): Promise<RichStore>;
@@ -50,7 +48,6 @@ export interface StoreReader extends AsyncDisposable {
 export function openStore(target: StoreTarget, networkId?: string): Store {
   const engine = openEngine(target, networkId);
   return {
-    census: () => openCensusStore(engine),
     index: (writer, tables = INDEX_TABLES) => openIndexStore(engine, tables, writer),
     rich: () => openRichStore(engine),
     ipinfo: (table) => openIpStore(engine, table),

@@ -121,8 +121,8 @@ export async function drawReport(
   const body = (
     <>
       <p class="note">
-        This file leaves out the pages of single nodes and addresses, past rosters, nodes that missed the last run,
-        ranks past {count(RANKS.max)}, and other periods for the charts. <code>bitcensus serve</code> has them all.
+        This file leaves out the pages of single nodes and addresses, past rosters, nodes that are down, ranks past{" "}
+        {count(RANKS.max)}, and other periods for the charts. <code>bitcensus serve</code> has them all.
       </p>
       <h2 id="network">The network</h2>
       {await networkView(visit, {})}

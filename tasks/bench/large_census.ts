@@ -4,26 +4,28 @@
  */
 import { type Endpoint, onionText } from "../../src/bitcoin/p2p/endpoint.ts";
 import { CrawlState } from "../../src/census/crawl_state.ts";
-import { historyOfRoster } from "../../src/census/history/history.ts";
-import { compactChecks, windowRunsOf } from "../../src/census/history/uptime.ts";
 import { failed } from "../../src/census/net/outcome.ts";
-import { type PublishTarget, rowsOfRun } from "../../src/census/publish.ts";
+import { type PublishTarget } from "../../src/census/publish.ts";
+import { spanOf } from "../../src/census/record/advance.ts";
+import { dayChangesOf } from "../../src/census/record/days.ts";
+import { recordScope, rowsOfRun } from "../../src/census/record/new_run.ts";
+import { runKeyOf } from "../../src/census/record/runs.ts";
+import { CensusStore } from "../../src/census/record/store.ts";
 import { type Census, nodeRow } from "../../src/census/summary/summary.ts";
 import { Geo } from "../../src/geo/geo.ts";
+import { readScopes } from "../../src/queries/record/scope.ts";
+import { closedAt } from "../../src/queries/record/spans.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import type { Engine } from "../../src/store/engine.ts";
 import { openEngine } from "../../src/store/open.ts";
 import type { Writer } from "../../src/store/view.ts";
 import { type NodeRow, NODES_CENSUS, NODES_NETWORKS } from "../../src/tables/census.ts";
-import { recordDay } from "../../src/tables/census_days.ts";
-import { closedAt, NODES_SPANS, type SpanRow } from "../../src/tables/census_past.ts";
-import { spanOf } from "../../src/tables/census_spans.ts";
-import { openCensusStore } from "../../src/tables/census_store.ts";
+import { NODES_SPANS, type SpanRow } from "../../src/tables/census_past.ts";
 import { answered, censusOf } from "../support/census_rounds.ts";
 import { targetOf } from "../support/store_target.ts";
 
 const ROUND_MS = 300_000;
-const ROUNDS = { hour: 12, day: 288, week: 2016, month: 8640 };
+const ROUNDS = { hour: 12, day: 288, week: 2016 };
 const SPANS_PER_WRITE = 100_000;
 const COUNTRIES = "US DE FR CA FI NL GB CH SG AU RU JP KR ES BR SE HK IT CZ CN IE PL IN ZA NO AR MX TH NZ TR".split(
   " ",
@@ -99,7 +101,7 @@ export class LargeCensus implements AsyncDisposable {
 
   /** Resolves to where the rounds from `rounds` on can be published. Before the last `spanDays`, only the first node has spans. */
   async writePast({ spanDays = Infinity } = {}): Promise<PublishTarget> {
-    const store = await openCensusStore(this.#engine);
+    const store = await CensusStore.open(this.#engine);
     const write = (work: (writer: Writer) => Promise<void>): Promise<void> => this.#engine.write("crawl", work);
     const spans = this.#spans(Math.max(0, this.rounds - spanDays * ROUNDS.day));
     for (let some: SpanRow[]; (some = [...stoppingAt(spans, SPANS_PER_WRITE)]).length > 0;) {
@@ -109,30 +111,26 @@ export class LargeCensus implements AsyncDisposable {
     const [daily, counts] = [new Map<number, Census>(), new Map<number, number>()];
     for (let first = 0; first < this.rounds; first += ROUNDS.day) {
       const last = first + ROUNDS.day - 1;
-      const { summary, roster } = daily.getOrInsertComputed(last % (2 * ROUNDS.week), () => this.censusAt(last));
-      const runs = Array.from({ length: ROUNDS.day }, (_, index) => {
-        const finished_at = this.timeOf(first + index), run_id = crypto.randomUUID();
-        const reachable = counts.getOrInsertComputed(
-          (first + index) % (2 * ROUNDS.week),
-          (round) => this.nodes.reduce((sum, node) => sum + Number(agentAt(node, round) !== undefined), 0),
-        );
-        return rowsOfRun({ ...summary, run_id, started_at: finished_at, finished_at, reachable });
-      });
+      const census = daily.getOrInsertComputed(last % (2 * ROUNDS.week), () => this.censusAt(last));
       await write(async (writer) => {
-        // ClickHouse keeps each run's key in a column, which here is set row by row.
-        const keyed = <Row extends { finished_at: string; run_id: string }>(row: Row): Row =>
-          this.#engine.description.startsWith("clickhouse") ? { ...row, run: `${row.finished_at} ${row.run_id}` } : row;
-        await writer.publishRun(this.timeOf(last), [
-          [NODES_NETWORKS, runs.flatMap(({ networks }) => networks.map(keyed))],
-          [
-            NODES_CENSUS,
-            runs.map(({ run }) => keyed({ ...run, summary: JSON.stringify(run.summary), has_spans: true })),
-          ],
-        ]);
-        await recordDay(writer, runs.at(-1)!.run, roster);
+        const scope_id = await recordScope(writer, census);
+        const runs = Array.from({ length: ROUNDS.day }, (_, index) => {
+          const [finished_at, stands_until] = [this.timeOf(first + index), this.timeOf(first + index + ROUNDS.hour)];
+          const reachable = counts.getOrInsertComputed(
+            (first + index) % (2 * ROUNDS.week),
+            (round) => this.nodes.reduce((sum, node) => sum + Number(agentAt(node, round) !== undefined), 0),
+          );
+          const own = { run_id: crypto.randomUUID(), started_at: finished_at, finished_at, reachable };
+          return rowsOfRun({ ...census.summary, ...own }, { has_spans: true, stands_until, scope_id, left_out: 0 });
+        });
+        const { run } = runs.at(-1)!;
+        const earlier = runs.slice(0, -1);
+        await writer.amendRuns(NODES_NETWORKS, runs.flatMap(({ networks }) => networks), runKeyOf);
+        await writer.amendRuns(NODES_CENSUS, earlier.map(({ run }) => run), runKeyOf);
+        const changes = await dayChangesOf(writer, run, { roster: census.roster, scopes: await readScopes(writer) });
+        await writer.publishRun(runKeyOf(run), [[NODES_CENSUS, [run]]], changes);
       });
     }
-    this.#rememberMonth();
     return { state: this.#state, store, force: false, candidatesMax: 250_000 };
   }
 
@@ -160,20 +158,6 @@ export class LargeCensus implements AsyncDisposable {
         due.getOrInsert(next, []).push(turn);
       }
     }
-  }
-
-  /** Gives the crawl's state each node's checks of the last 30 days. */
-  #rememberMonth(): void {
-    const last = this.rounds - 1, length = Math.min(this.rounds, ROUNDS.month);
-    const finishTimesMs = Array.from({ length }, (_, index) => Date.parse(this.timeOf(this.rounds - length + index)));
-    const atMs = finishTimesMs.at(-1)!, runs = windowRunsOf(finishTimesMs, atMs);
-    const nodes = this.nodes.map((node) => {
-      const [row] = historyOfRoster([nodeRow(node, answered(atMs), this.#geo)], runs);
-      const letters = (): string =>
-        Array.from({ length }, (_, back) => agentAt(node, last - back) ? "u" : "d").join("");
-      return { ...row!, checks: node.agents[1] ? `${length}u` : compactChecks(letters()) };
-    });
-    this.#state.file.transaction(() => this.#state.memory.saveHistory({ finishTimesMs, nodes }));
   }
 }
 

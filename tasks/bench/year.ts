@@ -24,9 +24,15 @@ async function timeStore(bench: Workbench, name: StoreName, days: number): Promi
     while (times.length < REPEATS) times.push(await work(times.length));
     return [`${name}: ${what} within ${limit} s`, `${median(times)} s (${times.join(", ")})`, median(times)! <= limit];
   };
+  const first = census.censusAt(census.rounds);
+  console.log(
+    `${name}: a data folder's first round, which reads 60 days of spans, takes ${await timed(() =>
+      publishRound(target, first)
+    )} s`,
+  );
   const targets = [
     await within("a round's publishing", SECONDS_MAX.round, (turn) => {
-      const round = census.censusAt(census.rounds + turn);
+      const round = census.censusAt(census.rounds + 1 + turn);
       return timed(() => publishRound(target, round));
     }),
   ];

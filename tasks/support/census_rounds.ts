@@ -14,6 +14,7 @@ export interface Round {
   readonly networks: readonly PeerNetwork[];
   readonly results: readonly (readonly [Endpoint, Outcome])[];
   readonly geo: Geo;
+  readonly limits?: RunRecord["limits"];
 }
 
 export function answered(seenAtMs: number, claims: Partial<Reachable> = {}): Reachable {
@@ -30,11 +31,12 @@ export function answered(seenAtMs: number, claims: Partial<Reachable> = {}): Rea
   };
 }
 
-export function censusOf({ atMs, networks, results, geo }: Round): Census {
+export function censusOf({ atMs, networks, results, geo, limits }: Round): Census {
   const run: RunRecord = {
     runId: crypto.randomUUID(),
     settingsId: networks.join(),
     dialledNetworks: networks,
+    limits,
     bootstrap: {},
     startedAtMs: atMs - 10_000,
     finishedAtMs: atMs,

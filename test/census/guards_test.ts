@@ -33,9 +33,14 @@ function network(store) {
       const clock = { ...systemClock, wallMs: () => Date.now() + offMs };
       return crawlWith(completeOptions(CRAWL_OPTIONS, given), { signal: never, reporter: silentReporter, clock });
     },
-    async flakyUptime() {
-      const [row] = await store.sql(`SELECT uptime_30d, tests_30d FROM nodes_history WHERE host = '${flaky.host}'`);
-      return [row.uptime_30d, row.tests_30d];
+    /** The share of its tests that the flaky node answered, and their count. These runs are too close together to go by time. */
+    async flakyAnswers() {
+      const [{ tests_30d }] = await store.sql(`SELECT tests_30d FROM nodes_history WHERE host = '${flaky.host}'`);
+      const spans = await store.sql(`SELECT first_seen, last_seen FROM nodes_spans WHERE host = '${flaky.host}'`);
+      const answered = (await store.sql("SELECT finished_at AS time FROM nodes_census")).filter(({ time }) =>
+        spans.some(({ first_seen, last_seen }) => first_seen <= time && time <= (last_seen ?? time))
+      );
+      return [answered.length / tests_30d, tests_30d];
     },
   });
 }
@@ -50,7 +55,7 @@ Deno.test("a run is refused when the nodes say that this box's clock is far ahea
     /behind the nodes' clocks, and before the last run/,
   );
   await assert.rejects(nodes.crawl({ offMs: -40 * DAY_MS, peersOffMs: -40 * DAY_MS }), /the last run is dated/);
-  assert.deepEqual(await nodes.flakyUptime(), [0.5, 2]);
+  assert.deepEqual(await nodes.flakyAnswers(), [0.5, 2]);
 });
 
 testEachStore("a run that was dated in the future is withdrawn by the next, and costs no history", async (store) => {
@@ -62,7 +67,7 @@ testEachStore("a run that was dated in the future is withdrawn by the next, and 
     /crawl's last success is dated .* in the future/,
   );
   const right = await nodes.crawl();
-  assert.deepEqual(await nodes.flakyUptime(), [0.75, 4]);
+  assert.deepEqual(await nodes.flakyAnswers(), [0.75, 4]);
   assert.equal((await store.sql("SELECT host FROM nodes_seen")).length, 4);
   const runs = await store.sql("SELECT run_id FROM nodes_census ORDER BY finished_at DESC");
   assert.deepEqual([runs.length, runs[0].run_id], [4, right.run_id]);
@@ -82,7 +87,7 @@ Deno.test("a box whose clock is a little behind another's still replaces the ros
   await using nodes = network(store);
   await nodes.crawl({ offMs: 120_000, dataDir: store.folder.at("other") });
   await nodes.crawl({ up: false });
-  assert.deepEqual(await nodes.flakyUptime(), [0.5, 2]);
+  assert.deepEqual(await nodes.flakyAnswers(), [0.5, 2]);
 });
 
 testEachStore("an older data folder, or a second one, carries on from the store's history", async (store) => {
@@ -92,11 +97,11 @@ testEachStore("an older data folder, or a second one, carries on from the store'
   await run("cp", ["-r", store.dataDir, backup]);
   for (const up of [false, false, true]) await nodes.crawl({ up });
   await nodes.crawl({ dataDir: backup });
-  assert.deepEqual(await nodes.flakyUptime(), [0.6, 5]);
+  assert.deepEqual(await nodes.flakyAnswers(), [0.6, 5]);
   await nodes.crawl({ up: false, dataDir: second });
   await nodes.crawl({ up: false });
   await nodes.crawl({ up: false, dataDir: second });
-  assert.deepEqual(await nodes.flakyUptime(), [3 / 8, 8]);
+  assert.deepEqual(await nodes.flakyAnswers(), [3 / 8, 8]);
   // ClickHouse has no locks, and two SQLite writers cannot share a thread.
   if (store.engine !== "postgres") return;
   await Promise.all([nodes.crawl(), nodes.crawl({ dataDir: second })]);
@@ -105,7 +110,7 @@ testEachStore("an older data folder, or a second one, carries on from the store'
   const [last, first] = await store.sql(
     "SELECT finished_at FROM nodes_census ORDER BY xmin::text::bigint DESC LIMIT 2",
   );
-  assert.deepEqual(await nodes.flakyUptime(), last.finished_at > first.finished_at ? [0.5, 10] : [4 / 9, 9]);
+  assert.deepEqual(await nodes.flakyAnswers(), last.finished_at > first.finished_at ? [0.5, 10] : [4 / 9, 9]);
 });
 
 Deno.test("an incomplete run that reaches under half of the last one is refused, whatever its settings", async () => {
@@ -130,6 +135,12 @@ testEachStore("geo data and enrichment that come after a crawl reach the page an
   await using site = await serving(store.flags);
   assert.equal((await site.get("/v1/nodes?country=SE")).json.total, 2);
   assert.match((await site.get("/")).text, /Known for 2 of 4 nodes/);
+  const { finished_at, nodes: [{ host, port }] } = (await site.get("/v1/nodes")).json;
+  assert.equal((await site.get(`/v1/nodes?country=SE&at=${finished_at}`)).json.total, 2);
+  assert.match((await site.get(`/node/${host}:${port}`)).text, /Sweden/);
+  assert.equal((await site.get("/api/v1/snapshots/latest/")).json.nodes[`${host}:${port}`][7], "SE");
+  const { items } = (await cli(["series", "nodes_days", "--where", "country=SE", ...store.flags])).json;
+  assert.deepEqual(items.map(({ nodes, share }) => [nodes, share]), [[2, 0.5]]);
 
   await using service = new SimulatedIpinfo();
   for (const last of [1, 2, 3, 4]) {
@@ -144,6 +155,7 @@ testEachStore("geo data and enrichment that come after a crawl reach the page an
       asn: Number(row.asn),
     }));
   assert.deepEqual(await roster(), expected);
+  assert.deepEqual(await store.sql("SELECT nodes FROM nodes_days WHERE value = 'NO'"), [{ nodes: 2 }]);
   assert.deepEqual(await store.sql("SELECT located FROM nodes_census"), [{ located: 4 }]);
   assert.match((await site.get("/")).text, /Known for 4 of 4 nodes.*ipinfo\.io/s);
   assert.deepEqual((await nodes.crawl()).countries, { NO: 2, SE: 2 });

@@ -5,12 +5,13 @@ import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { runCrawl } from "../../src/census/crawl.ts";
 import { CRAWL_STATE, CrawlState } from "../../src/census/crawl_state.ts";
+import { CensusStore } from "../../src/census/record/store.ts";
 import { diversityOf } from "../../src/census/summary/diversity.ts";
 import { crawlRounds } from "../../src/census/rounds.ts";
 import { servePeer } from "../../src/sim/peer.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { JobState } from "../../src/state/job_state.ts";
-import { openStore } from "../../src/tables/store.ts";
+import { openEngine } from "../../src/store/open.ts";
 import { CHECKOUT } from "../../tasks/support/process.ts";
 import { cli, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
@@ -53,8 +54,8 @@ fullTest("a seeded month of churn gives the uptimes, joins and leaves that the s
   };
   const job = { ...crawlJob({ seed: [formatEndpoint(steady)], every: "50m" }, dialer), clock };
   using state = new CrawlState(store.dataDir);
-  await using tables = openStore(targetOf(store.db), "regtest");
-  const publishing = { state, store: await tables.census(), force: true, candidatesMax: 100 };
+  await using engine = openEngine(targetOf(store.db), "regtest");
+  const publishing = { state, store: await CensusStore.open(engine), force: true, candidatesMax: 100 };
   const ROUNDS = 950;
   const round = async () => {
     if (moves.push([0, 0]) > 1) { for (const node of nodes) node.up = node.up !== random.fraction() < node.flips; }
@@ -71,17 +72,20 @@ fullTest("a seeded month of churn gives the uptimes, joins and leaves that the s
   );
   for (const row of rows) {
     const { tests } = nodes.find(({ host }) => host === row.host);
-    // The window of 30 days ends on a round, so it is left to the check below.
-    for (const [name, hours] of Object.entries({ "2h": 2, "8h": 8, "1d": 24, "7d": 168 })) {
-      const within = tests.filter(({ round }) => (ROUNDS - round) * 50 < hours * 60);
-      assert.equal(
-        row[`uptime_${name}`],
-        within.length === 0 ? null : within.filter(({ up }) => up).length / within.length,
+    // A test's result holds until the next test or, where the rounds could not test the node, for a round and a half.
+    const standsMinutes = row.host === shy.host ? 75 : Infinity;
+    for (const [name, hours] of Object.entries({ "1d": 24, "7d": 168, "30d": 720 })) {
+      const minutes = tests.map(({ round }, index) => {
+        const end = Math.min(50 * round + standsMinutes, 50 * (tests[index + 1]?.round ?? ROUNDS));
+        return Math.max(0, end - Math.max(50 * round, 50 * ROUNDS - 60 * hours));
+      });
+      const total = (wanted) => minutes.reduce((sum, each, index) => wanted(tests[index]) ? sum + each : sum, 0);
+      const share = total(({ up }) => up) / total(() => true);
+      assert.ok(
+        Math.abs(row[`uptime_${name}`] - share) < 0.002,
+        `${row.host} ${name}: ${row[`uptime_${name}`]}, not ${share}`,
       );
     }
-    const month = tests.slice(-row.tests_30d);
-    assert.equal(row.uptime_30d, month.filter(({ up }) => up).length / month.length);
-    assert.ok(ROUNDS - month[0].round <= 864 && ROUNDS - (tests.at(-row.tests_30d - 1)?.round ?? -1) >= 864);
     const seen = tests.filter(({ up }) => up).map(({ atMs }) => new Date(atMs).toISOString());
     assert.deepEqual([row.first_seen, row.last_seen], [seen[0], seen.at(-1)]);
   }
@@ -91,7 +95,8 @@ fullTest("a seeded month of churn gives the uptimes, joins and leaves that the s
   const lastWeek = late.tests.filter(({ atMs }) => atMs > nowMs - 7 * DAY).length;
   assert.ok(lastWeek >= 2 && lastWeek <= 4, `${lastWeek} tests`);
   assert.ok(early.tests.at(-1).atMs < startMs + 31 * DAY + HOUR);
-  assert.ok(state.memory.finishTimes().length <= 865);
+  // It was up for the first ten of these 33 days, of which seven are in the last thirty.
+  assert.equal(rows.find(({ host }) => host === late.host).uptime_30d.toFixed(2), "0.23");
 });
 
 Deno.test("--every rechecks known nodes, finds new ones, leaves dead addresses alone, and exits 0 on a signal", async () => {
@@ -117,7 +122,7 @@ testEachStore(
     const schema = Deno.readTextFileSync(`${CHECKOUT}/schema/${store.engine}/census.sql`).replace(/--.*/g, "");
     for (
       const statement of schema.split(";").filter((each) =>
-        /CREATE/.test(each) && !/nodes_(history|networks|spans|untested|day)|CREATE INDEX/.test(each)
+        /CREATE/.test(each) && !/nodes_(history|networks|scopes|spans|untested|day)|CREATE INDEX/.test(each)
       )
     ) {
       await store.sql(statement);

@@ -3,7 +3,8 @@ import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { runCrawl } from "../../src/census/crawl.ts";
 import { CrawlState } from "../../src/census/crawl_state.ts";
 import { dialDirect, type Dialer } from "../../src/census/net/dialer.ts";
-import { openStore } from "../../src/tables/store.ts";
+import { CensusStore } from "../../src/census/record/store.ts";
+import { openEngine } from "../../src/store/open.ts";
 import { never } from "../support/fixtures.ts";
 import { at, crawlJob, osError, Peers, sample, silence } from "../support/peers.ts";
 import { emptyStore, targetOf } from "../support/stores.ts";
@@ -107,8 +108,8 @@ Deno.test("IPv6 that worked within a day is in an outage, and its nodes do not l
   await using peers = new Peers();
   await using store = await emptyStore("sqlite");
   using state = new CrawlState(store.dataDir);
-  await using tables = openStore(targetOf(store.db), "regtest");
-  const publishing = { state, store: await tables.census(), force: false, candidatesMax: 100 };
+  await using engine = openEngine(targetOf(store.db), "regtest");
+  const publishing = { state, store: await CensusStore.open(engine), force: false, candidatesMax: 100 };
   const options = { ...QUICK, seed: [...ipv4s(6), ...ipv6s(3)].map(formatEndpoint) };
   const run = (fault?: Dialer) =>
     runCrawl(crawlJob(options, internet(peers, ({ network }) => network === "ipv6" && fault)), publishing, never);

@@ -13,6 +13,8 @@ export const FORMATS = Array.from(Deno.readDirSync(fixturePath("")), ({ name }) 
 
 export type Stage = "finished" | "scanning" | "folding";
 
+export const hasStage = (format: string, stage: Stage) => existsSync(fixturePath(`${format}/sqlite-${stage}.tar.gz`));
+
 const MANIFEST = "manifest.json";
 
 interface Manifest {

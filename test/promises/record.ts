@@ -2,7 +2,7 @@
  * Has a release write the files that later versions must open, and lists what it offers:
  *
  *     deno run --allow-read --allow-write --allow-env --allow-sys --allow-run --allow-net=127.0.0.0/8 \
- *       test/promises/record.ts CHECKOUT_OF_THE_RELEASE format-2
+ *       test/promises/record.ts CHECKOUT_OF_THE_RELEASE format-2 [STAGE…]
  *
  * The tests pick up each test/fixtures/format-* folder. Add one for a new release, and leave the older ones alone.
  */
@@ -35,7 +35,7 @@ import {
 } from "./scenario.ts";
 import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
 
-assert.ok(Deno.args.length === 2 && /^format-\d+$/.test(Deno.args[1]), "Usage: record.ts CHECKOUT format-N");
+assert.ok(Deno.args.length >= 2 && /^format-\d+$/.test(Deno.args[1]), "Usage: record.ts CHECKOUT format-N [STAGE…]");
 const [checkout, format] = [resolve(Deno.args[0]), Deno.args[1]];
 const { start }: { start: Start } = await import(pathToFileURL(join(checkout, "test/support/cli.ts")).href);
 
@@ -150,13 +150,13 @@ async function folding(store: TestStore) {
 
 await using postgres = await PostgresServer.create(["fsync=off"]);
 await using clickhouse = await ClickHouseServer.create();
-Deno.env.set("BITCENSUS_TEST_POSTGRES", JSON.stringify(postgres.address));
-Deno.env.set("CLICKHOUSE_TEST_URL", clickhouse.url);
+const servers = { postgres: postgres.address, clickhouse: clickhouse.url };
 Deno.mkdirSync(fixturePath(format), { recursive: true });
 
 await Promise.all(ENGINES.map(async (engine) => {
   for (const [stage, write] of Object.entries({ finished, scanning, folding })) {
-    await using store = await emptyStore(engine);
+    if (Deno.args.length > 2 && !Deno.args.includes(stage)) continue;
+    await using store = await emptyStore(engine, servers);
     await saveArchive(store, fixturePath(`${format}/${engine}-${stage}.tar.gz`), await write(store));
   }
 }));

@@ -7,7 +7,7 @@ import { start } from "../support/cli.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
 import { ENGINES } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
-import { FORMATS, restoreArchive } from "./archive.ts";
+import { FORMATS, hasStage, restoreArchive } from "./archive.ts";
 import {
   atHour,
   crawlArgs,
@@ -17,6 +17,7 @@ import {
   IPS,
   LAST_HOUR,
   MONTHLY_BUDGET,
+  PEER_PORT,
   peersAt,
   summaryOf,
 } from "./scenario.ts";
@@ -80,12 +81,26 @@ async function censusContinues(store: Restored) {
 
   const [runs, history] = await Promise.all(["nodes_census", "nodes_history"].map((t) => exportedRows(store, t)));
   assertSameRows(runs.slice(0, -2), parsed(store.recorded.exports.nodes_census));
-  assert.deepEqual(history.map((row) => [row.host, row.tests_30d, row.uptime_1d]), [
-    [HOSTS.seed, 6, 1],
-    [HOSTS.steady, 6, 1],
-    [HOSTS.flapping, 6, 3 / 6],
-    [HOSTS.slow, 2, 1],
+  // The flapping node was up in the hours that began at 0 and 2, and in the half hour before the last run.
+  const percent = (share: number) => Math.round(100 * share);
+  assert.deepEqual(history.map((row) => [row.host, row.tests_30d, percent(row.uptime_1d)]), [
+    [HOSTS.seed, 6, 100],
+    [HOSTS.steady, 6, 100],
+    [HOSTS.flapping, 6, 50],
+    [HOSTS.slow, 2, 100],
   ]);
+  const ask = (...args: string[]) => summaryOf(start([...args, ...store.flags], atHour(LAST_HOUR + 1.5)));
+  const { timeline } = await ask("node", `${HOSTS.flapping}:${PEER_PORT}`);
+  assert.deepEqual(
+    timeline.filter(({ state }) => state !== "not tested").map(({ from, state }) => `${from.slice(11, 16)} ${state}`),
+    ["06:00 up", "07:00 down", "08:00 up", "09:00 down", "10:30 up", "11:00 down"],
+  );
+  const { items } = await ask("series", "nodes_days", "--by", "release");
+  assert.deepEqual(items.map(({ release, nodes, total }) => [release, nodes, total]), [["Knots 29.2", 2, 3], [
+    "Core 30.0",
+    1,
+    3,
+  ]]);
   const firstSeen = (rows) => rows.map((row) => row.first_seen);
   assert.deepEqual(firstSeen(history.slice(0, 3)), firstSeen(parsed(store.recorded.exports.nodes_history)));
 }
@@ -132,6 +147,8 @@ for (const format of FORMATS) {
       await test.step("the checkpointed crawl resumes, and the histories continue", () => censusContinues(store));
       await test.step("unsaved answers are saved, and the budget holds", () => enrichmentContinues(store));
     });
+
+    if (!hasStage(format, "scanning")) continue;
 
     Deno.test(`${format}: a build that was killed in its scan resumes at its checkpoint (${engine})`, async () => {
       await using store = await restoreArchive(format, engine, "scanning");

@@ -1,64 +1,49 @@
 import assert from "node:assert/strict";
 import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
-import { openStore } from "../../src/tables/store.ts";
+import { CensusStore } from "../../src/census/record/store.ts";
+import { Geo } from "../../src/geo/geo.ts";
+import { openEngine } from "../../src/store/open.ts";
+import { answered, censusOf } from "../../tasks/support/census_rounds.ts";
 import { PASSWORD, socketPath } from "../../tasks/support/postgres_server.ts";
 import { CHECKOUT } from "../../tasks/support/process.ts";
 import { cli } from "../support/cli.ts";
-import { LOCAL_FLAGS, Peers } from "../support/peers.ts";
+import { at, LOCAL_FLAGS, Peers } from "../support/peers.ts";
 import { emptyStore, postgresAddress, targetOf, testEachStore, uniqueName } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
 const TIME = "2026-01-02T00:00:00.000Z";
-const COUNTS = { reachable: 1, candidates: 1, tested: 1, located: 0, onion_candidates: 0, i2p_candidates: 0 };
-const runRow = (run_id: string, finished_at = TIME) => ({
-  run_id,
-  started_at: TIME,
-  finished_at,
-  ...COUNTS,
-  complete: true,
-  summary: {},
-  recheck: false,
-  nodes_joined: null,
-  nodes_left: null,
-});
-const nodeRow = (host: string) => ({
-  host,
-  port: 1,
-  network: "ipv4",
-  user_agent: "",
-  client: "Core",
-  client_version: null,
-  protocol_version: 1,
-  transport: "v1",
-  services: 1n,
-  height: null,
-  latency_ms: 1,
-  country: null,
-  asn: null,
-  as_name: null,
-  chain: null,
-  fork_height: null,
-  seen_at: TIME,
-});
+let runsMade = 0;
 
-async function publish(db: string, run, roster, network = "regtest") {
-  await using store = openStore(targetOf(db), network);
-  await (await store.census()).publish({ run, networks: [], roster, history: [] });
+/** Unless it is dated, each run is a second later than the one before. */
+function runOf(runId: string, hosts: string[], atMs = Date.parse(TIME) + 1000 * runsMade++) {
+  const results = hosts.map((host) => [at(host), answered(atMs)]);
+  const census = censusOf({ atMs, networks: ["ipv4"], results, geo: new Geo([]) });
+  return { ...census, summary: { ...census.summary, run_id: runId } };
+}
+
+async function publish(db: string, census, network = "regtest") {
+  await using engine = openEngine(targetOf(db), network);
+  await (await CensusStore.open(engine)).publish(census, { cache: { read() {}, save() {} }, absentMax: 10 });
 }
 
 testEachStore("a publish that fails changes nothing, and an older run leaves the newer roster", async (store) => {
-  await publish(store.db, runRow("a"), [nodeRow("first")]);
+  await publish(store.db, runOf("a", ["11.0.0.1"]));
+  const failing = runOf("b", ["11.0.0.2", "11.0.0.3"]);
   await assert.rejects(
-    publish(store.db, runRow("b"), [nodeRow("fine"), { ...nodeRow("bad"), no_such_column: 1, port: null }]),
+    publish(store.db, { ...failing, roster: failing.roster.map((row) => ({ ...row, no_such_column: 1 })) }),
   );
-  await publish(store.db, runRow("c", "2026-01-01T00:00:00.000Z"), [nodeRow("older")]);
-  assert.deepEqual(await store.sql("SELECT host FROM nodes_seen"), [{ host: "first" }]);
+  await publish(store.db, runOf("c", ["11.0.0.4"], Date.parse("2026-01-01")));
+  for (const table of ["nodes_seen", "nodes_spans"]) {
+    assert.deepEqual(await store.sql(`SELECT host FROM ${table}`), [{ host: "11.0.0.1" }]);
+  }
+  const days = await store.sql("SELECT nodes FROM nodes_days WHERE value = 'ipv4'");
+  assert.deepEqual(days, [{ nodes: 1 }, { nodes: 1 }]);
   assert.deepEqual(await store.sql("SELECT run_id FROM nodes_census ORDER BY 1"), [{ run_id: "a" }, { run_id: "c" }]);
 });
 
 testEachStore("another network's results are refused", async (store) => {
-  await publish(store.db, runRow("a"), []);
-  await assert.rejects(publish(store.db, runRow("b"), [], "mainnet"), /for mainnet: it holds the results of regtest/);
+  await publish(store.db, runOf("a", []));
+  await assert.rejects(publish(store.db, runOf("b", []), "mainnet"), /for mainnet: it holds the results of regtest/);
 });
 
 testEachStore("a table of another shape is refused untouched, and --db-schema runs beside it", async (store) => {
@@ -84,14 +69,14 @@ fullTest(
     const user = uniqueName();
     await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
     const db = store.db.replace("//postgres:", `//${user}:`);
-    await assert.rejects(publish(db, runRow("a"), []), /permission denied.*schema\/postgres/);
+    await assert.rejects(publish(db, runOf("a", [])), /permission denied.*schema\/postgres/);
     for (const name of ["common", "census"]) {
       await store.sql(Deno.readTextFileSync(`${CHECKOUT}/schema/postgres/${name}.sql`));
     }
     await store.sql(`GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}; REVOKE DELETE ON nodes_seen FROM ${user}`);
-    await assert.rejects(publish(db, runRow("a"), []), /GRANT DELETE ON nodes_seen TO/);
+    await assert.rejects(publish(db, runOf("a", [])), /GRANT DELETE ON nodes_seen TO/);
     await store.sql(`GRANT DELETE ON nodes_seen TO ${user}`);
-    await publish(db, runRow("a"), [nodeRow("h")]);
+    await publish(db, runOf("a", ["11.0.0.1"]));
     assert.equal((await store.sql("SELECT * FROM nodes_seen")).length, 1);
   },
 );
@@ -99,14 +84,14 @@ fullTest(
 fullTest("TLS to PostgreSQL follows sslmode and a private CA", async () => {
   await using store = await emptyStore("postgres");
   const ca = `sslrootcert=${postgresAddress().folder}/ca.crt`;
-  await publish(store.db, runRow("start"), []);
+  await publish(store.db, runOf("start", []));
   await store.sql(
     `CREATE FUNCTION tls() RETURNS boolean AS 'SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()' LANGUAGE sql;
     ALTER TABLE nodes_census ADD tls boolean DEFAULT tls()`,
   );
   const encrypted = async (host: string, query: string) => {
     const id = uniqueName();
-    await publish(store.db.replace("127.0.0.1", host).replace("sslmode=disable", query), runRow(id), []);
+    await publish(store.db.replace("127.0.0.1", host).replace("sslmode=disable", query), runOf(id, []));
     return (await store.sql("SELECT tls FROM nodes_census WHERE run_id = $1", [id]))[0].tls;
   };
   assert.equal(await encrypted("127.0.0.1", "sslmode=disable"), 0);

@@ -2,8 +2,9 @@
 import { onionText } from "../../src/bitcoin/p2p/endpoint.ts";
 import { CrawlState } from "../../src/census/crawl_state.ts";
 import { failed, untested } from "../../src/census/net/outcome.ts";
+import { CensusStore } from "../../src/census/record/store.ts";
 import { Geo } from "../../src/geo/geo.ts";
-import { openStore } from "../../src/tables/store.ts";
+import { openEngine } from "../../src/store/open.ts";
 import { answered, censusOf, publishRound } from "../../tasks/support/census_rounds.ts";
 import { at } from "./peers.ts";
 import { targetOf, type TestStore } from "./stores.ts";
@@ -40,8 +41,8 @@ export const ROUNDS = {
 /** `rounds` is like `ROUNDS`. A key is a name in `NODES`, or a host at `port`. */
 export async function publishRounds(store: TestStore, rounds, { port = 8333, geo = GEO, ...more } = {}) {
   using state = new CrawlState(store.dataDir);
-  await using tables = openStore(targetOf(more.db ?? store.db), "regtest");
-  const target = { state, store: await tables.census(), force: true, candidatesMax: 1000, ...more };
+  await using engine = openEngine(targetOf(more.db ?? store.db), "regtest");
+  const target = { state, store: await CensusStore.open(engine), force: true, candidatesMax: 1000, ...more };
   for (const [time, nodes] of Object.entries(rounds)) {
     const atMs = Date.parse(`${time}Z`);
     const results = Object.entries(nodes).map((
@@ -50,5 +51,4 @@ export async function publishRounds(store: TestStore, rounds, { port = 8333, geo
     const networks = ["ipv4", "ipv6", ...nodes.o ? ["onion"] : []];
     await publishRound(target, censusOf({ atMs, networks, results, geo }));
   }
-  return target.store.refusal;
 }

@@ -8,14 +8,17 @@ import { NETWORKS } from "../../bitcoin/networks.ts";
 import { runCrawl, sampleCrawl } from "../../census/crawl.ts";
 import { CrawlState, peekLastRoster } from "../../census/crawl_state.ts";
 import type { PublishTarget } from "../../census/publish.ts";
+import { CensusStore } from "../../census/record/store.ts";
 import { crawlRounds } from "../../census/rounds.ts";
 import type { CrawlJob } from "../../census/run.ts";
 import type { CrawlSummary } from "../../census/summary/summary.ts";
 import { Geo } from "../../geo/geo.ts";
-import { locateRoster } from "../../queries/roster_places.ts";
+import { locatorOf } from "../../queries/roster_places.ts";
+import { openEngine } from "../../store/open.ts";
 import { SHORT_STORE_WAIT_MS } from "../../store/outage.ts";
-import { openStore, openStoreReader } from "../../tables/store.ts";
+import { openStoreReader } from "../../tables/store.ts";
 import type { JobContext } from "../context.ts";
+import { noteGainedPlaces } from "../locate_nodes.ts";
 import type { CrawlValues } from "../options/crawl_options.ts";
 import { millisecondsIn } from "../options/options.ts";
 import { recordStore } from "../other_stores.ts";
@@ -48,6 +51,11 @@ function explainGaps(summary: CrawlSummary, reporter: Reporter): void {
   const { chains: { other }, discovery: { late_peers_abandoned } } = summary;
   if (other !== undefined) {
     reporter.note(`Of the reachable nodes, ${grouped(other)} say that they follow another chain`);
+  }
+  if (summary.left_out) {
+    reporter.note(
+      `This run's scope leaves out ${grouped(summary.left_out)} nodes that are up, so it is not a whole count`,
+    );
   }
   if (late_peers_abandoned > 0) {
     reporter.note(`The run ended before ${grouped(late_peers_abandoned)} old nodes had sent their addresses`);
@@ -103,21 +111,23 @@ export async function crawlWith(options: CrawlValues, context: CrawlContext): Pr
   if (sampling) return await round((job) => sampleCrawl(job, peekLastRoster(networkFolder), signal));
 
   using state = new CrawlState(networkFolder);
-  await using store = openStore(target, network.id);
+  await using engine = openEngine(target, network.id);
   await using reader = openStoreReader(target, network.id);
   const publishing: PublishTarget = {
     state,
-    store: await store.census(),
+    store: await CensusStore.open(engine, reporter),
     force,
     keepDays: options.keepDays,
     candidatesMax: setup.settings.candidatesMax,
     storeWaitMs: SHORT_STORE_WAIT_MS,
-    locate: (roster) => locateRoster(roster, new Geo([]), reader.tables),
+    locate: locatorOf(new Geo([]), reader.tables),
   };
-  const { refusal } = publishing.store;
-  if (refusal !== undefined) reporter.note(`Going on without spans, daily figures and chains. ${refusal}`);
   recordStore(places, "crawl");
-  const crawlAndPublish = (): Promise<CrawlSummary> => round((job) => runCrawl(job, publishing, signal));
+  const crawlAndPublish = (): Promise<CrawlSummary> =>
+    round(async (job) => {
+      await noteGainedPlaces(reporter, () => publishing.store.placeNodes(locatorOf(job.geo, reader.tables)));
+      return await runCrawl(job, publishing, signal);
+    });
   if (everyMs === undefined) return await crawlAndPublish();
   return await crawlRounds(crawlAndPublish, { everyMs, clock, reporter }, signal);
 }

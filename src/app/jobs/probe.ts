@@ -4,14 +4,25 @@ import { quoted } from "../../base/text.ts";
 import { type Network, NETWORKS } from "../../bitcoin/networks.ts";
 import { type Endpoint, parseIp, reclassifyCjdns } from "../../bitcoin/p2p/endpoint.ts";
 import { peekMemory } from "../../census/crawl_state.ts";
-import { censusViewOf, NEVER_HEARD_OF, probeNode, type ProbeSummary } from "../../census/probe.ts";
+import { censusViewOf, censusViewOfNode, NEVER_HEARD_OF, probeNode, type ProbeSummary } from "../../census/probe.ts";
 import { parseSeed } from "../../census/schedule/bootstrap.ts";
+import { describeTarget } from "../../store/target.ts";
+import { type HistoryRow, NODES_HISTORY } from "../../tables/census.ts";
+import { openStoreReader } from "../../tables/store.ts";
 import type { JobContext } from "../context.ts";
 import { CRAWL_OPTIONS, type PROBE_OPTIONS } from "../options/crawl_options.ts";
 import { completeOptions, type Values } from "../options/options.ts";
+import { recordedStore } from "../other_stores.ts";
 import { crawlSetupOf } from "../settings/crawl_settings.ts";
 import type { DialSettings } from "../settings/dial_settings.ts";
-import { dataFolderOf, namedNetworkOf, networkFolderIn } from "../settings/places.ts";
+import {
+  dataFolderOf,
+  namedNetworkOf,
+  networkFolderIn,
+  type Places,
+  placesFor,
+  storageSettingsOf,
+} from "../settings/places.ts";
 import { openCrawlJob, resolveName } from "./crawl_setup.ts";
 
 async function resolveEndpoint(text: string, dial: DialSettings, network: Network): Promise<Endpoint> {
@@ -35,6 +46,30 @@ async function resolveEndpoint(text: string, dial: DialSettings, network: Networ
   return { ...ips.find((ip) => ip.network === "ipv4") ?? ips[0]!, port };
 }
 
+/** Unless `--db` names a store, it is the one that this data folder's crawls publish to. */
+function censusPlacesOf(options: Values<typeof PROBE_OPTIONS>, network: Network): Places {
+  const places = placesFor(storageSettingsOf(options), network);
+  const recorded = options.db === undefined ? recordedStore(places.networkFolder, "crawl") : undefined;
+  if (recorded === undefined || recorded.description === describeTarget(places.target)) return places;
+  return placesFor(storageSettingsOf({ ...options, db: recorded.db, dbSchema: recorded.dbSchema }), network);
+}
+
+/** A store that cannot be read is only noted, because the test itself needs none. */
+async function readHistoryOf(
+  { host, port }: Endpoint,
+  { target, network }: Places,
+  { reporter }: JobContext,
+): Promise<HistoryRow | undefined> {
+  try {
+    await using reader = openStoreReader(target, network.id);
+    const where = [["host", "=", host], ["port", "=", port]] as const;
+    return (await reader.tables.read([NODES_HISTORY], (view) => view.select(NODES_HISTORY, { where })))[0];
+  } catch (error) {
+    if (!(error instanceof BitcensusError)) throw error;
+    return void reporter.note(`The node's history is left out. ${error.message}`);
+  }
+}
+
 export async function probeWith(
   options: Values<typeof PROBE_OPTIONS>,
   context: JobContext,
@@ -47,7 +82,10 @@ export async function probeWith(
   const setup = crawlSetupOf(crawlOptions, { network, dataFolder });
 
   const endpoint = await resolveEndpoint(address, setup.dial, network);
-  const census = peekMemory(networkFolderIn(dataFolder, network), (memory) => censusViewOf(memory, endpoint));
+  const known = await readHistoryOf(endpoint, censusPlacesOf(options, network), context);
+  const census = known === undefined
+    ? peekMemory(networkFolderIn(dataFolder, network), (memory) => censusViewOf(memory, endpoint))
+    : censusViewOfNode(known);
   using resources = new DisposableStack();
   const job = await openCrawlJob(setup, { ...context, clock: systemClock }, resources);
   return { ...await probeNode(job, endpoint, context.signal), census: census ?? NEVER_HEARD_OF };

@@ -75,5 +75,6 @@ export const PROBE_OPTIONS = {
   retryDelayMs: { ...DIAL_OPTIONS.retryDelayMs, fallback: 500 },
   ...NETWORK_OPTIONS,
   ...DATA_OPTIONS,
+  ...STORE_OPTIONS,
   ...GEO_OPTIONS,
 };

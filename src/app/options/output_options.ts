@@ -3,7 +3,7 @@ import { PEER_NETWORKS } from "../../bitcoin/p2p/endpoint.ts";
 import { EXPORT_FORMATS } from "../../queries/export_formats.ts";
 import { ROSTER_SORTS, STATUSES } from "../../queries/nodes/roster.ts";
 import { STEPS } from "../../queries/periods.ts";
-import { TRAITS } from "../../tables/node_traits.ts";
+import { STORAGES, TRAITS } from "../../queries/record/traits.ts";
 import { GEO_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
 import { choice, DURATION, integer, list, must, parts, text, withVariables } from "./options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
@@ -28,11 +28,12 @@ const ORIGIN = must(
 export const EXPORT_OPTIONS = {
   format: choice(EXPORT_FORMATS, "the output format (csv by default)"),
   out: text("path", "write to this file, replacing it only once complete (default: stdout); for all, a new folder"),
-  at: text("date", "for nodes_seen and bitnodes: the roster at the end of this UTC date, or at this time"),
+  at: text("date", "for nodes_seen and bitnodes: the roster of this UTC date, or at this time"),
   origin: text("name", "for zone: its domain, such as seed.example.org", { check: DOMAIN }),
   nameServer: list("name", "for zone: a server that the domain is delegated to", { check: DOMAIN }),
   maxAge: text("time", "for zone: refuse a census that is older", { fallback: "24h" as string, check: DURATION }),
   ...READER_OPTIONS,
+  ...GEO_OPTIONS,
 };
 
 export const NODE_HISTORY_OPTIONS = {
@@ -42,6 +43,7 @@ export const NODE_HISTORY_OPTIONS = {
   ),
   to: text("date", "its last day (default: today)"),
   ...READER_OPTIONS,
+  ...GEO_OPTIONS,
 };
 
 /** The filters of `/v1/nodes`, for the library. */
@@ -50,14 +52,17 @@ export const ROSTER_OPTIONS = {
   q: text("text", "part of the address, agent or operator"),
   peerNetwork: choice(PEER_NETWORKS, "how it is reached"),
   client: text("name", "such as Knots"),
-  version: text("name", "a client's release, such as Knots 29"),
+  version: text("name", "a client's major version, such as Knots 29"),
+  release: text("name", "a client's release, such as Core 30.1"),
+  tag: text("name", "a campaign that its agent names, such as BIP110"),
+  storage: choice(STORAGES, "which blocks it serves"),
   country: text("code", "ISO 3166 alpha-2"),
   asn: integer("its operator's number", { max: 2 ** 32 - 1 }),
   service: integer("the number of a service bit that it sets", { max: 63 }),
   chain: choice(["same", "behind", "other", "unknown"], "the chain that it claims"),
   trait: choice(TRAITS, "a kind that the summary's diversity counts"),
-  status: choice(STATUSES, "missing gives those that answered in the last 30 days, but not in the last run"),
-  at: text("date", "the roster at the end of this UTC date, or at this time"),
+  status: choice(STATUSES, "missing gives those that answered in the last 30 days, and failed their last test"),
+  at: text("date", "the roster of this UTC date, or at this time"),
   sort: choice(ROSTER_SORTS, "a column; a minus reverses the order"),
   ...READER_OPTIONS,
   ...GEO_OPTIONS,
@@ -72,6 +77,7 @@ export const SERIES_RANGE_OPTIONS = {
   by: parts("dimensions", "for nodes_days: one or two, such as client_version,country (default: network)"),
   where: parts("dimension=value", "for nodes_days: count only such nodes, such as client=Knots"),
   ...READER_OPTIONS,
+  ...GEO_OPTIONS,
 };
 
 export const SERIES_OPTIONS = {

@@ -15,6 +15,7 @@ import { findPlaces, storageSettingsOf } from "../settings/places.ts";
 import { type SyncWriter, writeStream } from "../streams.ts";
 import { exportAll } from "./export_all.ts";
 import { censusExportOf } from "./export_census.ts";
+import { publishedWithGeo } from "./figures.ts";
 
 /** Writes a table to `--out` and resolves to a summary, or else to `stdout` and resolves to undefined. */
 export async function exportWith(
@@ -30,7 +31,7 @@ export async function exportWith(
   if (ofCensus !== undefined) {
     const { target, network } = await findPlaces(storageSettingsOf(options));
     await using reader = openStoreReader(target, network.id);
-    const pieces = await ofCensus(reader.tables, network, context.reporter);
+    const pieces = await ofCensus(publishedWithGeo(reader, options, context), network, context.reporter);
     const writeTo = (stream: SyncWriter): boolean => pieces.every(({ data }) => writeStream(stream, data));
     if (options.out === undefined) return void writeTo(context.stdout);
     await replaceFile(options.out, writeTo);

@@ -7,14 +7,14 @@ import { parseMoment, refuseYearOrHeight } from "../../queries/moments.ts";
 import { readSnapshot, snapshotOf } from "../../queries/nodes/bitnodes.ts";
 import { readPastRoster } from "../../queries/nodes/past_roster.ts";
 import { readZone } from "../../queries/nodes/zone.ts";
+import type { Published } from "../../queries/published.ts";
 import { NODES_SEEN } from "../../tables/census.ts";
-import type { TableReader } from "../../tables/store.ts";
 import type { Reporter } from "../../base/reporter.ts";
 import { millisecondsIn, type Values } from "../options/options.ts";
 import type { EXPORT_OPTIONS } from "../options/output_options.ts";
 
 type CensusExport = (
-  reader: TableReader,
+  published: Published,
   network: Network,
   reporter: Reporter,
 ) => Promise<Piece[]>;
@@ -25,18 +25,19 @@ export function censusExportOf(name: string, options: Values<typeof EXPORT_OPTIO
   const at = options.at === undefined ? undefined : parseMoment(options.at);
   if (options.format && (name === "zone" || name === "bitnodes")) throw new UsageError(`${name} has one format`);
   if (name === "bitnodes") {
-    return async (reader) => {
-      const found =
-        await (at === undefined ? readSnapshot(reader, undefined) : readPastRoster(reader, at, { complete: true }));
+    return async (published) => {
+      const found = await (at === undefined
+        ? readSnapshot(published, undefined)
+        : readPastRoster(published, at, { complete: true }));
       return [{ data: `${JSON.stringify(snapshotOf(found))}\n`, rows: found.roster.length }];
     };
   }
   if (at !== undefined) {
     if (name !== NODES_SEEN.name) throw new UsageError("--at goes only with nodes_seen and bitnodes");
-    return async (reader, _network, reporter) => {
-      const { run, roster } = await readPastRoster(reader, at);
+    return async (published, _network, reporter) => {
+      const { run, complete, roster } = await readPastRoster(published, at);
       reporter.note(
-        `The roster of the ${run.complete ? "complete" : "incomplete"} run that finished at ${run.finished_at}`,
+        `The roster of the ${complete ? "complete" : "incomplete"} run that finished at ${run.finished_at}`,
       );
       if (roster.length === 0) throw new BitcensusError("No node answered in that run");
       return await Array.fromAsync(exportedPieces(NODES_SEEN, options.format ?? "csv", [roster]));
@@ -53,8 +54,8 @@ export function censusExportOf(name: string, options: Values<typeof EXPORT_OPTIO
     throw new UsageError("--name-server must be outside --origin, since the zone has no address for it");
   }
   const settings = { origin, nameServers: nameServers as string[], ageMsMax: millisecondsIn(options.maxAge) };
-  return async (reader, network) => {
-    const { text, rows } = await readZone(reader, { ...settings, network, nowMs: Date.now() });
+  return async (published, network) => {
+    const { text, rows } = await readZone(published.reader.tables, { ...settings, network, nowMs: Date.now() });
     return [{ data: text, rows }];
   };
 }

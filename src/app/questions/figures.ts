@@ -12,6 +12,7 @@ import { openStoreReader, type StoreReader } from "../../tables/store.ts";
 import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";
 import { cachedGeo } from "../geo_cache.ts";
+import type { GEO_OPTIONS } from "../options/common_options.ts";
 import type { Values } from "../options/options.ts";
 import type {
   NODE_HISTORY_OPTIONS,
@@ -25,13 +26,22 @@ import { geoFilesOf } from "../settings/geo_files.ts";
 import { nodeSettingsOf } from "../settings/node_settings.ts";
 import { findPlaces, storageSettingsOf } from "../settings/places.ts";
 
-export type Roster = Pick<RosterPage, "run" | "nodes">;
+export type Roster = Pick<RosterPage, "run" | "complete" | "note" | "nodes">;
 export type RichListSnapshot = Omit<RichListPage, "total" | "limit" | "offset" | "next_cursor">;
 
 export interface StatsSummary extends Stats {
   readonly network: string;
   /** By part, why it is null. */
   readonly unreadable: Readonly<Partial<Record<string, string>>>;
+}
+
+/** Every question about nodes is asked of this, so that all give a node the same place. */
+export function publishedWithGeo(
+  reader: StoreReader,
+  options: Values<typeof READER_OPTIONS> & Values<typeof GEO_OPTIONS>,
+  context: JobContext,
+): Published {
+  return new Published(reader, cachedGeo(geoFilesOf(options, () => storageSettingsOf(options).dataFolder), context));
 }
 
 async function ask<T>(
@@ -55,7 +65,11 @@ export function seriesWith(
   name: string,
 ): Promise<Series> {
   const { from, to, step, by, where } = options;
-  return ask(options, context, ({ tables }) => readSeries(tables, { name, from, to, step, by, where }));
+  return ask(
+    options,
+    context,
+    (reader) => readSeries(publishedWithGeo(reader, options, context), { name, from, to, step, by, where }),
+  );
 }
 
 export function nodeWith(
@@ -63,7 +77,12 @@ export function nodeWith(
   context: JobContext,
   address: string,
 ): Promise<NodeHistory> {
-  return ask(options, context, ({ tables }, network) => readNode(tables, parseNodeAddress(address, network), options));
+  return ask(
+    options,
+    context,
+    (reader, network) =>
+      readNode(publishedWithGeo(reader, options, context), parseNodeAddress(address, network), options),
+  );
 }
 
 export function ranksWith(options: Values<typeof READER_OPTIONS>, context: JobContext): Promise<Ranks> {
@@ -73,13 +92,12 @@ export function ranksWith(options: Values<typeof READER_OPTIONS>, context: JobCo
 export async function nodesWith(options: Values<typeof ROSTER_OPTIONS>, context: JobContext): Promise<Roster> {
   const { peerNetwork: network, version: client_version, service, asn } = options;
   const filters = { network, client_version, service: service?.toString(), asn: asn?.toString() };
-  const geo = cachedGeo(geoFilesOf(options, () => storageSettingsOf(options).dataFolder), context);
-  const { run, nodes } = await ask(
+  const { run, complete, note, nodes } = await ask(
     options,
     context,
-    (reader) => findNodes(new Published(reader, geo), { ...options, ...filters, limit: Infinity }),
+    (reader) => findNodes(publishedWithGeo(reader, options, context), { ...options, ...filters, limit: Infinity }),
   );
-  return { run, nodes };
+  return { run, complete, ...note !== undefined && { note }, nodes };
 }
 
 export function snapshotWith(options: Values<typeof READER_OPTIONS>, context: JobContext): Promise<RichListSnapshot> {

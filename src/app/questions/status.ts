@@ -1,7 +1,7 @@
 import { type Status, statusOf } from "../../ops/status.ts";
-import { IS_COMPLETE } from "../../queries/census_tables.ts";
 import { lastRunIn } from "../../queries/nodes/past_roster.ts";
 import { Published } from "../../queries/published.ts";
+import { IS_WHOLE } from "../../queries/record/day_runs.ts";
 import { readStats, type StatsReading } from "../../queries/stats.ts";
 import { describeTarget } from "../../store/target.ts";
 import { NODES_CENSUS } from "../../tables/census.ts";
@@ -37,7 +37,7 @@ export async function statusWith(options: Values<typeof STATUS_OPTIONS>, context
   const reading = await readStats(new Published(reader), (blocks) => askNode(node, network, context, blocks));
   const folders = { data: dataFolder, network: networkFolder };
   const complete = reading.stats.census &&
-    await reader.tables.read([NODES_CENSUS], (view) => lastRunIn(view, 0, Infinity, IS_COMPLETE));
+    await reader.tables.read([NODES_CENSUS], (view) => lastRunIn(view, 0, Infinity, IS_WHOLE));
   const status = statusOf(reading, {
     ...thresholds,
     folders,

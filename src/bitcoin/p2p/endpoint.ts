@@ -23,6 +23,11 @@ export function formatEndpoint({ host, port }: Pick<Endpoint, "host" | "port">):
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
+/** From a table's row. */
+export function endpointOf({ network, host, port }: { network: string; host: string; port: number }): Endpoint {
+  return { network: network as PeerNetwork, host, port };
+}
+
 export function isIp({ network }: Host): boolean {
   return network === "ipv4" || network === "ipv6";
 }

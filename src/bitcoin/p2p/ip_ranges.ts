@@ -42,13 +42,45 @@ export function wrappedIpv4(address: Address): Address | undefined {
   return contains(TEREDO!, address) ? new ipaddr.IPv4(bytes.slice(12).map((byte) => byte ^ 0xff)) : undefined;
 }
 
+/** The addresses that `--only` and `--exclude` leave. No `only` range means all. */
+export interface RangeLimits {
+  readonly only: readonly IpRange[];
+  readonly exclude: readonly IpRange[];
+}
+
+export function isWithin({ only, exclude }: RangeLimits, address: Address): boolean {
+  const delivered = wrappedIpv4(address) ?? address;
+  if (exclude.some((range) => contains(range, address) || contains(range, delivered))) return false;
+  return only.length === 0 || only.some((range) => contains(range, address));
+}
+
+const covers = (outer: IpRange, [base, bits]: IpRange): boolean => outer[1] <= bits && contains(outer, base);
+
+/** Two ranges either lie apart or one covers the other, so these are all apart. */
+function outermost(list: readonly IpRange[]): IpRange[] {
+  const kept: IpRange[] = [];
+  for (const range of list.toSorted((a, b) => a[1] - b[1])) {
+    if (!kept.some((outer) => covers(outer, range))) kept.push(range);
+  }
+  return kept;
+}
+
+/** How much of a family's address space lies within the limits, where 2^128 is all of it. */
+export function sizeWithin({ only, exclude }: RangeLimits, family: "ipv4" | "ipv6"): bigint {
+  const sizeOf = (list: readonly IpRange[]): bigint =>
+    outermost(list).reduce((sum, [, bits]) => sum + (1n << BigInt(128 - bits)), 0n);
+  const allowed = (only.length === 0 ? ranges("0.0.0.0/0 ::/0") : only)
+    .filter((range) => range[0].kind() === family && !exclude.some((excluded) => covers(excluded, range)));
+  return sizeOf(allowed) - sizeOf(exclude.filter((excluded) => allowed.some((range) => covers(range, excluded))));
+}
+
 export function isReserved(address: Address): boolean {
   const target = wrappedIpv4(address) ?? address;
   return RESERVED.some((range) => contains(range, target));
 }
 
-export function isWhollyReserved([base, bits]: IpRange): boolean {
-  return RESERVED.some((range) => range[1] <= bits && contains(range, base));
+export function isWhollyReserved(range: IpRange): boolean {
+  return RESERVED.some((reserved) => covers(reserved, range));
 }
 
 function masked(address: Address, bits: number): string {

@@ -5,6 +5,8 @@ export interface Client {
   /** Name and release series, such as `Core 27` or `Core 0.21`. */
   readonly series: string;
   /** Like `series`, but it also tells Knots apart by version, such as `Knots 29`. */
+  readonly majorVersion: string;
+  /** Name and release, such as `Core 30.1`, `Core 0.21.1` or `btcd 0.24.2`. */
   readonly release: string;
   /** Campaigns that the operator signals support for, such as `UASF`. */
   readonly tags: readonly string[];
@@ -36,7 +38,7 @@ function components(userAgent: string): Map<string, string | undefined> {
   }));
 }
 
-function releaseOf(name: string, version: string | undefined): string {
+function majorVersionOf(name: string, version: string | undefined): string {
   const match = name === "Core" || name === "Knots" ? /^(\d{1,3})\.(\d{1,3})(?:\.(\d+))?/.exec(version ?? "") : null;
   if (match === null) return name;
   // Development builds have the minor version 99. Up to 0.21 that was the third number.
@@ -44,13 +46,21 @@ function releaseOf(name: string, version: string | undefined): string {
   return match[1] === "0" ? `${name} 0.${match[2]}` : `${name} ${match[1]}`;
 }
 
+/** Core and Knots end each release's number with a 0 that their release notes leave out. */
+function releaseOf(name: string, version: string | undefined): string {
+  const number = /^v?(\d{1,3}(?:\.\d{1,3}){1,2})(?!\d)/.exec(version ?? "")?.[1];
+  if (number === undefined) return name;
+  return `${name} ${name === "Core" || name === "Knots" ? number.replace(/^([1-9]\d*\.\d+)\.0$/, "$1") : number}`;
+}
+
 export function classifyClient(userAgent: string): Client {
   const parts = components(userAgent);
   const tags = TAGS.filter(([pattern]) => pattern.test(userAgent)).map(([, tag]) => tag);
   const base = parts.get("Satoshi");
   const client = (name: string, version: string | undefined): Client => {
-    const release = releaseOf(name, version);
-    return { name, version: version ?? null, series: name === "Core" ? release : name, release, tags };
+    const majorVersion = majorVersionOf(name, version);
+    const series = name === "Core" ? majorVersion : name;
+    return { name, version: version ?? null, series, majorVersion, release: releaseOf(name, version), tags };
   };
   // Some Knots builds name themselves only in a comment, with their date.
   if (base !== undefined && /\([^)]*knots:?\d/i.test(userAgent)) return client("Knots", base);

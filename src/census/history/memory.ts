@@ -1,10 +1,8 @@
+import { DAY_MS } from "../../base/days.ts";
 import type { Endpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { SqliteFile } from "../../state/sqlite_file.ts";
-import type { HistoryRow } from "../../tables/census.ts";
-import type { History } from "./history.ts";
-import { WINDOWS_MS } from "./uptime.ts";
 
-const ADDRESS_LIFE_MS = WINDOWS_MS["7d"];
+const ADDRESS_LIFE_MS = 7 * DAY_MS;
 
 /** The figures that a recheck inherits from the last full census. */
 export interface CensusBasis {
@@ -17,15 +15,10 @@ export interface CensusBasis {
 }
 
 /** An address that was not reached in the last run that knew of it. */
-export interface AddressRecord {
+export interface UnreachedPeer {
   readonly run_ms: number;
   readonly tested: number;
   readonly reason: string | null;
-}
-
-function rowIn({ record }: { record: string }): HistoryRow {
-  const row = JSON.parse(record);
-  return Object.assign(row, { services: BigInt(row.services) });
 }
 
 /** What the crawl's state remembers of earlier runs. Call the methods that write within a transaction. */
@@ -36,24 +29,12 @@ export class CrawlMemory {
     this.#file = file;
   }
 
-  finishTimes(): number[] {
-    return this.#file.all<{ finished_ms: number }>("SELECT finished_ms FROM rounds").map((row) => row.finished_ms);
+  /** Whether it answered the last published run. */
+  wasReached({ host, port }: Endpoint): boolean {
+    return this.#file.get("SELECT 1 FROM last_roster WHERE host = ? AND port = ?", host, port) !== undefined;
   }
 
-  nodes(): HistoryRow[] {
-    return this.#file.all<{ record: string }>("SELECT record FROM nodes").map(rowIn);
-  }
-
-  node({ host, port }: Endpoint): HistoryRow | undefined {
-    const found = this.#file.get<{ record: string }>(
-      "SELECT record FROM nodes WHERE host = ? AND port = ?",
-      host,
-      port,
-    );
-    return found && rowIn(found);
-  }
-
-  address({ host, port }: Endpoint): AddressRecord | undefined {
+  address({ host, port }: Endpoint): UnreachedPeer | undefined {
     return this.#file.get("SELECT run_ms, tested, reason FROM addresses WHERE host = ? AND port = ?", host, port);
   }
 
@@ -64,19 +45,6 @@ export class CrawlMemory {
 
   saveCensus(basis: CensusBasis): void {
     this.#file.run("REPLACE INTO last_census VALUES (1, ?)", JSON.stringify(basis));
-  }
-
-  history(): History {
-    return { finishTimesMs: this.finishTimes(), nodes: this.nodes() };
-  }
-
-  saveHistory({ finishTimesMs, nodes }: History): void {
-    this.#file.exec("DELETE FROM rounds; DELETE FROM nodes");
-    this.#file.run("INSERT INTO rounds (finished_ms) SELECT value FROM json_each(?)", JSON.stringify(finishTimesMs));
-    for (const row of nodes) {
-      const record = JSON.stringify({ ...row, services: String(row.services) });
-      this.#file.run("INSERT INTO nodes VALUES (?, ?, ?)", row.host, row.port, record);
-    }
   }
 
   /** Records the checkpoint's candidates that were not reached, and deletes the oldest addresses over the limit. */

@@ -5,7 +5,8 @@ import {
   type IpRange,
   isReserved,
   isWhollyReserved,
-  wrappedIpv4,
+  isWithin,
+  type RangeLimits,
 } from "../../bitcoin/p2p/ip_ranges.ts";
 
 /** Ports of other services, which Core avoids too. */
@@ -22,14 +23,12 @@ export type AddressSource = "operator" | "peer";
 
 /** Decides which addresses may become candidates. */
 export class DialFilter {
-  readonly #only: readonly IpRange[];
-  readonly #exclude: readonly IpRange[];
+  readonly #limits: RangeLimits;
   /** The private ranges that may be dialled. A broad range such as `--only 0.0.0.0/0` does not unlock the LAN. */
   readonly #opened: readonly IpRange[];
 
   constructor(only: readonly IpRange[], exclude: readonly IpRange[]) {
-    this.#only = only;
-    this.#exclude = exclude;
+    this.#limits = { only, exclude };
     this.#opened = only.filter(isWhollyReserved);
   }
 
@@ -39,9 +38,7 @@ export class DialFilter {
       return endpoint.port > 0 || endpoint.network === "i2p";
     }
     const address = addressOf(endpoint);
-    const delivered = wrappedIpv4(address) ?? address;
-    if (this.#exclude.some((range) => contains(range, address) || contains(range, delivered))) return false;
-    if (this.#only.length > 0 && !this.#only.some((range) => contains(range, address))) return false;
+    if (!isWithin(this.#limits, address)) return false;
     if (namedBy === "operator") return true;
     if (BAD_PORTS.has(endpoint.port)) return false;
     return endpoint.network === "cjdns" || !isReserved(address) ||

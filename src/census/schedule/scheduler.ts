@@ -31,9 +31,9 @@ const CATCH_UP_MS_MAX = 1000;
 const CONTROLS_ENOUGH = 3;
 /**
  * Once this many nodes in a row have named only known addresses, the old nodes are unlikely to know more. They then get
- * this share of the dialling time after the last dial, and not their whole deadline.
+ * a share of the dialling time after the last dial, up to a limit, and not their whole deadline.
  */
-const SATURATION = { replies: 1000, waitShare: 0.1 };
+const SATURATION = { replies: 1000, waitShare: 0.1, waitMsMax: 10_000 };
 
 export interface SchedulerParts {
   readonly settings: SchedulerSettings;
@@ -228,7 +228,7 @@ export class DialScheduler implements VisitHost<Candidate> {
     if (this.#pools.values().some((pool) => this.#isActive(pool))) return void (this.#dialledAtMs = this.nowMs);
     if (!this.#sampled) {
       const saturated = this.#repliesWithoutNews >= SATURATION.replies &&
-        this.nowMs - this.#dialledAtMs >= SATURATION.waitShare * this.diallingMs;
+        this.nowMs - this.#dialledAtMs >= Math.min(SATURATION.waitShare * this.diallingMs, SATURATION.waitMsMax);
       if (bootstrapping || this.#waiting.size > 0 && !saturated) return undefined;
       if (this.#groups.keys().some(({ queue }) => queue.openStaleSeeds())) return undefined;
     }

@@ -1,12 +1,11 @@
+import { DAY_MS } from "../../base/days.ts";
 import type { PeerNetwork } from "../../bitcoin/p2p/endpoint.ts";
-import type { HistoryRow } from "../../tables/census.ts";
 import type { RunRecord } from "../crawl_state.ts";
+import type { KnownNode } from "../record/recent.ts";
 import type { Candidate } from "./dial_queue.ts";
 
-const DAY_MS = 86_400_000;
-
 /** How many nodes of each network answered within the last day. */
-export function recentNodeCounts(history: readonly HistoryRow[], nowMs: number): Map<string, number> {
+export function recentNodeCounts(history: readonly KnownNode[], nowMs: number): Map<string, number> {
   const counts = new Map<string, number>();
   for (const { network, last_seen } of history) {
     if (nowMs - Date.parse(last_seen) < DAY_MS) counts.set(network, (counts.get(network) ?? 0) + 1);

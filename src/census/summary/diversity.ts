@@ -1,9 +1,8 @@
-import { countBy } from "../../base/counts.ts";
-import { isIp } from "../../bitcoin/p2p/endpoint.ts";
+import { countBy, fewestForHalf } from "../../base/counts.ts";
+import { endpointOf, isIp } from "../../bitcoin/p2p/endpoint.ts";
 import { networkGroupOf } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { NodeRow } from "../../tables/census.ts";
-import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf, subnetOf } from "../../tables/node_traits.ts";
-import { endpointOf } from "../history/history.ts";
+import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf, subnetOf } from "../../queries/record/traits.ts";
 
 const LISTED_MAX = 20;
 
@@ -39,11 +38,10 @@ export interface Diversity {
 
 function concentration(keys: readonly string[], names?: ReadonlyMap<string, string | null>): Concentration {
   const ranked = Object.entries(countBy(keys, Infinity));
-  let held = 0;
   return {
     known: keys.length,
     distinct: ranked.length,
-    fewest_for_half: ranked.findIndex(([, nodes]) => 2 * (held += nodes) > keys.length) + 1 || null,
+    fewest_for_half: fewestForHalf(ranked.map(([, nodes]) => nodes)),
     top: ranked.slice(0, LISTED_MAX).map(([key, nodes]) => (
       { key, name: names?.get(key) ?? null, nodes, share: Math.round(1e4 * nodes / keys.length) / 1e4 }
     )),

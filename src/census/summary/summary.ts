@@ -4,7 +4,9 @@ import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../../bitcoin/p2
 import { serviceBits, serviceName } from "../../bitcoin/p2p/services.ts";
 import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
 import type { Geo } from "../../geo/geo.ts";
+import { valuesOf } from "../../queries/record/dimensions.ts";
 import type { NodeRow } from "../../tables/census.ts";
+import type { Dimension } from "../../tables/census_past.ts";
 import type { BootstrapReport } from "../schedule/bootstrap.ts";
 import type { RunRecord } from "../crawl_state.ts";
 import { BOOTSTRAP_SOURCES, type Candidate } from "../schedule/dial_queue.ts";
@@ -47,6 +49,8 @@ export interface CrawlSummary {
   readonly reachable_pct: number;
   readonly joined: number | null;
   readonly left: number | null;
+  /** The nodes outside its scope that are up by another run's result. Null unless it was published as the latest run. */
+  readonly left_out: number | null;
   readonly by_network: Readonly<Record<PeerNetwork, NetworkCounts>>;
   readonly located: number;
   /** Present if some places are from the `ipinfo` table. */
@@ -140,19 +144,19 @@ type Breakdowns = Pick<
 >;
 
 function breakdowns(roster: readonly NodeRow[]): Breakdowns {
-  const clients = roster.map((row) => cachedClient(row.user_agent));
+  const countsOf = (dimension: Dimension): Counts => countBy(roster.flatMap((row) => valuesOf(row, dimension)));
   const bits = roster.map((row) => serviceBits(row.services));
   return {
-    reachable_by_network: countBy(roster.map((row) => row.network)),
-    clients: countBy(clients.map((client) => client.name)),
-    client_versions: countBy(clients.map((client) => client.series)),
-    client_releases: countBy(clients.map((client) => client.release)),
+    reachable_by_network: countsOf("network"),
+    clients: countsOf("client"),
+    client_versions: countBy(roster.map((row) => cachedClient(row.user_agent).series)),
+    client_releases: countsOf("client_version"),
     chains: countBy(roster.flatMap((row) => row.chain ?? [])),
     fork_heights: countBy(roster.flatMap((row) => row.fork_height?.toString() ?? [])),
-    client_tags: countBy(clients.flatMap((client) => client.tags)),
+    client_tags: countsOf("tag"),
     protocol_versions: countBy(roster.map((row) => String(row.protocol_version))),
     features: countBy(bits.flatMap((set) => [...new Set(set.map((bit) => serviceName(bit) ?? "(other bits)"))])),
-    service_bits: countBy(bits.flat().map(String)),
+    service_bits: countsOf("service"),
     countries: countBy(roster.flatMap((row) => row.country ?? []), Infinity),
     transports: countBy(roster.map((row) => row.transport!)),
     diversity: diversityOf(roster),
@@ -240,6 +244,7 @@ export function summarize(
     reachable_pct: dialed === 0 ? 0 : Math.round(1000 * nodes.length / dialed) / 10,
     joined: null,
     left: null,
+    left_out: null,
     by_network: Object.fromEntries(networks),
     located: roster.filter((row) => row.country !== null).length,
     onion_candidates: known.onion ?? 0,

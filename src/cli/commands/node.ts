@@ -17,7 +17,7 @@ function textOf(
   ]);
   const facts = aligned([
     [address, `${status} in the run of ${as_of}${failure === null ? "" : `; its last test failed with ${failure}`}`],
-    ["agent", node.user_agent ?? "-"],
+    ["agent", node.user_agent],
     ["chain", node.chain ?? "-"],
     ["first and last seen", `${first_seen}, ${last_seen}`],
     ...shares,

@@ -10,11 +10,16 @@ export const seriesCommand: Command<typeof SERIES_OPTIONS> = {
   options: SERIES_OPTIONS,
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
   async run(options, context, name) {
-    const result = name === "" ? { items: SERIES_NAMES } : await seriesWith(options, context, name);
+    const result: { items: readonly object[]; note?: string } = name === ""
+      ? { items: SERIES_NAMES }
+      : await seriesWith(options, context, name);
     const format = options.format ?? defaultFormat();
+    if (result.note !== undefined) context.reporter.note(result.note);
     if (format === "json") return result;
-    if (result.items.length === 0) context.reporter.note("Nothing that was asked for was measured between those dates");
-    else context.printLine(rowsText(result.items, format));
+    if (result.items.length > 0) context.printLine(rowsText(result.items, format));
+    else if (result.note === undefined) {
+      context.reporter.note("Nothing that was asked for was measured between those dates");
+    }
     return undefined;
   },
 };

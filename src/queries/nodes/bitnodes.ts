@@ -3,12 +3,15 @@ import { rawJson } from "../../base/json.ts";
 import { type Endpoint, formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { Condition } from "../../store/query.ts";
 import { NODES_CENSUS, NODES_SEEN } from "../../tables/census.ts";
-import { IS_OPEN, NODES_SPANS } from "../../tables/census_past.ts";
+import { NODES_SPANS } from "../../tables/census_past.ts";
 import type { TableReader } from "../../tables/store.ts";
-import { IS_COMPLETE, readLastRun, readRuns, type Run } from "../census_tables.ts";
+import { readLastRun, readRuns, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
+import type { PastNodeRow, Published } from "../published.ts";
+import { IS_WHOLE, isWhole } from "../record/day_runs.ts";
+import { IS_OPEN } from "../record/spans.ts";
 import { NODE_TABLES, readNodeStatus } from "./node.ts";
-import { lastRunIn, NotRecordedError, type PastNodeRow, type PastRoster, rosterOfRun } from "./past_roster.ts";
+import { lastRunIn, NotRecordedError, type PastRoster, ROSTER_TABLES, rosterOfRun } from "./past_roster.ts";
 
 /** As long as Bitnodes listed them. An older one is still served by its timestamp. */
 const LISTED_MS = 60 * 86_400_000;
@@ -17,6 +20,8 @@ const STATUSES = { "up": "UP", "down": "DOWN", "not tested": "PENDING" };
 
 export const SNAPSHOT_FIELDS = ["user_agents", "coordinates"] as const;
 type SnapshotField = typeof SNAPSHOT_FIELDS[number];
+
+type Snapshot = Omit<PastRoster, "complete">;
 
 const secondsOf = (time: string): number => Math.floor(Date.parse(time) / 1000);
 
@@ -31,11 +36,11 @@ function headOf(
 }
 
 /** We keep no connection open, so "connected since" is the start of its span. */
-function nodeArray(node: Partial<PastNodeRow>, since: string | undefined): unknown[] {
+function nodeArray(node: PastNodeRow, since: string | undefined): unknown[] {
   const [asn, operator] = node.network === "onion"
     ? ["TOR", "Tor network"]
     : [node.asn ? `AS${node.asn}` : null, node.as_name ?? null];
-  const services = rawJson(String(BigInt.asUintN(64, node.services!)));
+  const services = rawJson(String(BigInt.asUintN(64, node.services)));
   const claims = [
     node.protocol_version,
     node.user_agent,
@@ -46,7 +51,7 @@ function nodeArray(node: Partial<PastNodeRow>, since: string | undefined): unkno
   return [...claims, null, null, node.country ?? null, NO_COORDINATE, NO_COORDINATE, null, asn, operator];
 }
 
-export function snapshotOf({ run, roster, spans }: PastRoster, field?: SnapshotField): object {
+export function snapshotOf({ run, roster, spans }: Snapshot, field?: SnapshotField): object {
   if (field === "coordinates") return { ...headOf(run), coordinates: [[NO_COORDINATE, NO_COORDINATE]] };
   if (field === "user_agents") {
     return {
@@ -63,18 +68,19 @@ export function snapshotOf({ run, roster, spans }: PastRoster, field?: SnapshotF
  * The last complete run's, or that of the one which finished in this second. Bitnodes' shape cannot say that a count is
  * partial, so no other run is a snapshot.
  */
-export function readSnapshot(reader: TableReader, timestamp: number | undefined): Promise<PastRoster> {
-  return reader.read([NODES_CENSUS, NODES_SEEN, NODES_SPANS], async (view) => {
+export async function readSnapshot(published: Published, timestamp: number | undefined): Promise<Snapshot> {
+  const { isLatest, ...snapshot } = await published.reader.tables.read([...ROSTER_TABLES, NODES_SEEN], async (view) => {
     const latest = await readLastRun(view);
     if (latest === undefined) throw new NotPublishedError("census", "crawl");
     const [fromMs, toMs] = timestamp === undefined ? [0, Infinity] : [1000 * timestamp, 1000 * timestamp + 999];
-    const run = await lastRunIn(view, fromMs, toMs, IS_COMPLETE);
+    const run = await lastRunIn(view, fromMs, toMs, IS_WHOLE);
     if (run === undefined && timestamp === undefined) throw new NotPublishedError("complete census", "crawl");
     if (run === undefined) throw new NotRecordedError("No complete run finished in that second");
-    if (run.run_id !== latest.run_id) return await rosterOfRun(view, run);
+    if (run.run_id !== latest.run_id) return { ...await rosterOfRun(view, run), isLatest: false };
     const spans = run.has_spans ? await view.select(NODES_SPANS, { where: [IS_OPEN], unordered: true }) : [];
-    return { run, roster: await view.select(NODES_SEEN), spans };
+    return { run, roster: await view.select(NODES_SEEN), spans, isLatest: true };
   });
+  return isLatest ? await published.withPlaces(snapshot) : snapshot;
 }
 
 /** Newest first. `page` counts from 1. */
@@ -85,11 +91,11 @@ export function listSnapshots(
   return reader.read([NODES_CENSUS, NODES_SEEN], async (view) => {
     const latest = await readLastRun(view);
     if (!latest?.has_spans) {
-      const heads = latest?.complete ? [headOf(latest)] : [];
+      const heads = latest !== undefined && isWhole(latest) ? [headOf(latest)] : [];
       return { count: heads.length, heads: page === 1 ? heads : [] };
     }
     const since = new Date(Math.max(0, Date.parse(latest.finished_at) - LISTED_MS)).toISOString();
-    const where: Condition[] = [["finished_at", ">=", since], () => "has_spans", IS_COMPLETE];
+    const where: Condition[] = [["finished_at", ">=", since], () => "has_spans", IS_WHOLE];
     const rows = await view.select(NODES_CENSUS, { columns: ["finished_at"], where });
     // A timestamp names the last run of its second.
     const times = [...new Map(rows.map(({ finished_at }) => [finished_at.slice(0, 19), finished_at])).values()]
@@ -102,8 +108,8 @@ export function listSnapshots(
   });
 }
 
-export async function readNodeInBitnodesShape(reader: TableReader, endpoint: Endpoint): Promise<object> {
-  const { status: { status, failure, last_tested, node }, lastSpan } = await reader.read(
+export async function readNodeInBitnodesShape(published: Published, endpoint: Endpoint): Promise<object> {
+  const { status: { status, failure, last_tested, node }, lastSpan } = await published.reader.tables.read(
     NODE_TABLES,
     (view) => readNodeStatus(view, endpoint),
   );
@@ -112,7 +118,7 @@ export async function readNodeInBitnodesShape(reader: TableReader, endpoint: End
     address: endpoint.host,
     // The crawl forgets a node, and so its last test, once it has long been missing.
     status: STATUSES[failure === null && last_tested !== null ? status : "down"],
-    data: nodeArray(node, lastSpan?.first_seen),
+    data: nodeArray((await published.locate([node]))[0]!, lastSpan?.first_seen),
     bitcoin_address: "",
     url: "",
     verified: false,

@@ -18,6 +18,7 @@ const NAMES: Readonly<Partial<Record<Facet, Readonly<Record<string, string>>>>> 
     10: "Recent blocks",
     11: "Encrypted transport",
   },
+  storage: { archival: "Archival", pruned: "Pruned", neither: "Serves no blocks" },
   trait: { "archival": "Archival", "pruned": "Pruned", "far-behind": "Far behind", "look-alike": "Look-alike" },
 };
 
@@ -37,6 +38,3 @@ export const STANDING_NAMES: readonly string[] = [
   ...countryCodes.map(([code]) => code!),
   ...Object.values(NAMES).flatMap((names) => Object.values(names)),
 ].map((name) => name.toLowerCase());
-
-/** An operator's number as the tables have it, such as `AS3320`, from that or from `3320`. */
-export const asnText = (given: string): string => given.replace(/^(as)?0*(?=\d)/i, "AS");

@@ -1,4 +1,5 @@
 /** What the crawls have recorded of one node. */
+import { DAY_MS, isoTime } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
 import { grouped, quoted } from "../../base/text.ts";
 import type { Network } from "../../bitcoin/networks.ts";
@@ -9,14 +10,29 @@ import type { Condition, Query } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_past.ts";
-import type { TableReader } from "../../tables/store.ts";
-import { readLastRun } from "../census_tables.ts";
+import { readLastRun, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
-import { parsePeriod, type Period } from "../periods.ts";
-import { nodeOfSpan, NotRecordedError, type PastNodeRow } from "./past_roster.ts";
-import { type NodeRecords, type NodeState, type Stretch, timelineOf, type Uptime, uptimeOf } from "./timeline.ts";
+import { parsePeriod } from "../periods.ts";
+import type { PastNodeRow, Published } from "../published.ts";
+import { readScopes } from "../record/scope.ts";
+import { untestedAt } from "../record/spans.ts";
+import {
+  IS_RECORDED,
+  type NodeState,
+  RECORDED_RUN_COLUMNS,
+  recordedRunOf,
+  resultsOf,
+  scheduleFinder,
+  spanTimes,
+  STANDS_MS_MAX,
+  type Stretch,
+  timelineOf,
+  untestedTimes,
+  type Uptime,
+  uptimeOf,
+} from "../record/timeline.ts";
+import { nodeOfSpan, NotRecordedError, ROSTER_TABLES } from "./past_roster.ts";
 
-const DAY_MS = 86_400_000;
 const WINDOW_DAYS = { "1d": 1, "7d": 7, "30d": 30 };
 
 /** Takes `HOST`, `HOST:PORT` or Bitnodes' `HOST-PORT`, in any case and any form of IPv6. */
@@ -41,7 +57,7 @@ export interface NodeStatus {
   /** Null once the crawl has forgotten it. */
   readonly last_tested: string | null;
   /** What it said of itself when it last answered. */
-  readonly node: Partial<PastNodeRow>;
+  readonly node: PastNodeRow;
 }
 
 export interface NodeHistory extends NodeStatus {
@@ -49,25 +65,24 @@ export interface NodeHistory extends NodeStatus {
   readonly uptime: Readonly<Record<keyof typeof WINDOW_DAYS | "period", Uptime>>;
   /** Oldest first, as are the spans. */
   readonly timeline: readonly { readonly from: string; readonly to: string; readonly state: NodeState }[];
-  readonly spans: readonly Omit<SpanRow, "host" | "port" | "length_class">[];
+  readonly spans: readonly Omit<SpanRow, "host" | "port" | "length_class" | "inferred">[];
 }
 
-export const NODE_TABLES = [NODES_CENSUS, NODES_SEEN, NODES_HISTORY, NODES_SPANS, NODES_UNTESTED];
+export const NODE_TABLES = [...ROSTER_TABLES, NODES_SEEN, NODES_HISTORY];
 
-function lastClaims(history: HistoryRow | undefined, span: SpanRow | undefined): Partial<PastNodeRow> {
+function lastClaims(history: HistoryRow | undefined, span: SpanRow | undefined): PastNodeRow {
   if (history === undefined) return nodeOfSpan(span!, span!.last_seen ?? span!.first_seen);
-  const { host, port, network, user_agent, protocol_version, services, height, last_seen: seen_at } = history;
-  return {
-    ...span && nodeOfSpan(span, seen_at),
-    host,
-    port,
-    network,
-    user_agent,
-    protocol_version,
-    services,
-    height,
-    seen_at,
-  };
+  const { height, last_seen, chain } = history;
+  const { country = null, asn = null, as_name = null, fork_height = null } = span ?? {};
+  const held = { country, asn, as_name, fork_height, chain: chain ?? span?.chain ?? null };
+  return { ...nodeOfSpan({ ...history, ...held }, last_seen), height };
+}
+
+/** A node that has long been down is not dialled in every run, and stays down in those that skip it. */
+async function isDownIn(view: View, run: Run, node: HistoryRow | undefined): Promise<boolean> {
+  if (!node?.failure || !(await readScopes(view))(run.scope_id).includes(node)) return false;
+  const where: Condition[] = [["host", "=", node.host], ["port", "=", node.port], ...untestedAt(run.finished_at)];
+  return (await view.select(NODES_UNTESTED, { where, limit: 1 })).length === 0;
 }
 
 /** `view` has `NODE_TABLES`. Throws if the node has never answered. */
@@ -88,26 +103,19 @@ export async function readNodeStatus(
     throw new NotRecordedError(`No crawl that is kept has reached ${address}. To test it now, run: bitcensus probe`);
   }
   const node = seen ?? lastClaims(history, lastSpan);
-  // A node that has long been missing is not dialled in every run.
-  const status = {
+  const status: NodeStatus = {
     address,
-    status: seen
-      ? "up" as const
-      : history?.failure && history.last_tested >= run.started_at
-      ? "down" as const
-      : "not tested" as const,
+    status: seen ? "up" : await isDownIn(view, run, history) ? "down" : "not tested",
     as_of: run.finished_at,
     failure: history?.failure ?? null,
     first_seen: [firstSpan?.first_seen, history?.first_seen, node.seen_at].filter((time) => time !== undefined)
       .sort()[0]!,
-    last_seen: node.seen_at!,
+    last_seen: node.seen_at,
     last_tested: history?.last_tested ?? seen?.seen_at ?? null,
     node,
   };
   return { status, lastSpan, history };
 }
-
-const isoTime = (ms: number): string => new Date(Math.max(0, ms)).toISOString();
 
 /** The most rows that a timeline may be made from. */
 export interface TimelineLimits {
@@ -116,13 +124,14 @@ export interface TimelineLimits {
   readonly stretches: number;
 }
 
-/** The runs from `first` to `last`, and the node's records that bear on them. */
-async function recordsIn(
+/** A node's timeline from `fromMs` to `toMs`, and the spans that bear on it. */
+async function readTimeline(
   view: View,
-  { host, port }: Endpoint,
-  { first, last }: Period,
-  limits: TimelineLimits | undefined,
-): Promise<Omit<NodeRecords, "history">> {
+  { status, history }: { status: NodeStatus; history: HistoryRow | undefined },
+  { fromMs, toMs, limits }: { fromMs: number; toMs: number; limits: TimelineLimits | undefined },
+): Promise<{ timeline: Stretch[]; spans: SpanRow[] }> {
+  const first = isoTime(fromMs - STANDS_MS_MAX);
+  const last = isoTime(Math.min(toMs, Date.parse(status.as_of)));
   const within = async <Declared extends Table>(
     table: Declared,
     query: Query,
@@ -133,26 +142,29 @@ async function recordsIn(
     throw new UsageError(`That period has over ${grouped(limits[what])} ${what}. Ask for a shorter one`);
   };
   const stretches = async <Declared extends Table>(table: Declared, start: string): Promise<RowOf<Declared>[]> => {
-    const own: Condition[] = [["host", "=", host], ["port", "=", port]];
+    const own: Condition[] = [["host", "=", status.node.host], ["port", "=", status.node.port]];
     return [
       ...await view.select(table, { where: [...own, [start, "<", first]], last: true, limit: 1 }),
       ...await within(table, { where: [...own, [start, ">=", first], [start, "<=", last]] }, "stretches"),
     ];
   };
-  const where: Condition[] = [["finished_at", ">=", first], ["finished_at", "<=", last], () => "has_spans"];
-  return {
-    spans: await stretches(NODES_SPANS, "first_seen"),
-    untested: await stretches(NODES_UNTESTED, "first_run"),
-    // A store that has yet to be migrated has no such column.
-    runs: await view.canRead(NODES_SPANS)
-      ? await within(NODES_CENSUS, { columns: ["started_at", "finished_at"], where }, "runs")
-      : [],
-  };
+  const spans = await stretches(NODES_SPANS, "first_seen");
+  const untested = (await stretches(NODES_UNTESTED, "first_run")).flatMap(untestedTimes);
+  // Until a store is migrated, the runs since a node's last test may lack their row in `nodes_untested`.
+  if (history?.failure === null && spans.at(-1)?.last_seen && spans.at(-1)!.last_seen! >= history.last_seen) {
+    untested.push(Date.parse(spans.at(-1)!.last_seen!) + 1, Infinity);
+  }
+  const where: Condition[] = [["finished_at", ">=", first], ["finished_at", "<=", last], IS_RECORDED];
+  const runs = await within(NODES_CENSUS, { columns: RECORDED_RUN_COLUMNS, where }, "runs");
+  const scopes = await readScopes(view);
+  const schedule = scheduleFinder(runs.map((run) => recordedRunOf(run, scopes)))(status.node);
+  const results = resultsOf(schedule, { spans: spans.flatMap(spanTimes), untested });
+  return { timeline: timelineOf(schedule, results, fromMs, toMs), spans };
 }
 
 /** `from` and `to` are years, months or dates. The period is the last 30 days by default. */
-export function readNode(
-  reader: TableReader,
+export async function readNode(
+  published: Published,
   endpoint: Endpoint,
   { from, to, limits }: { from?: string; to?: string; limits?: TimelineLimits },
   nowMs: number = Date.now(),
@@ -161,26 +173,24 @@ export function readNode(
   const toMs = Math.min(nowMs, to === undefined ? Infinity : Date.parse(parsePeriod(to, "to").last) + DAY_MS);
   const fromMs = from === undefined ? toMs - monthMs : Date.parse(parsePeriod(from, "from").first);
   if (fromMs >= toMs) throw new UsageError("from must be before to, and before now");
-  return reader.read(NODE_TABLES, async (view) => {
-    const { status, history } = await readNodeStatus(view, endpoint);
-    const read = async (firstMs: number, lastMs: number): Promise<[Stretch[], readonly SpanRow[]]> => {
-      const around = {
-        first: isoTime(firstMs - DAY_MS),
-        last: isoTime(Math.min(lastMs + DAY_MS, Date.parse(status.as_of))),
-      };
-      const records = await recordsIn(view, endpoint, around, limits);
-      return [timelineOf({ ...records, history }, firstMs, lastMs), records.spans];
-    };
-    const month = await read(nowMs - monthMs, nowMs), [recent] = month;
-    const [timeline, spans] = (from ?? to) === undefined ? month : await read(fromMs, toMs);
-    const windows = Object.entries(WINDOW_DAYS).map(([name, days]) => [name, uptimeOf(recent, nowMs - days * DAY_MS)]);
-    const [first, last] = [isoTime(fromMs), isoTime(toMs)];
-    return {
-      ...status,
-      uptime: { ...Object.fromEntries(windows), period: uptimeOf(timeline) },
-      timeline: timeline.map(({ fromMs, toMs, state }) => ({ from: isoTime(fromMs), to: isoTime(toMs), state })),
-      spans: spans.filter(({ first_seen, last_seen }) => first_seen <= last && (last_seen ?? last) >= first)
-        .map(({ host: _host, port: _port, length_class: _class, ...span }) => span),
-    };
+  const { status, month, period } = await published.reader.tables.read(NODE_TABLES, async (view) => {
+    const found = await readNodeStatus(view, endpoint);
+    const month = await readTimeline(view, found, { fromMs: nowMs - monthMs, toMs: nowMs, limits });
+    const period = (from ?? to) === undefined ? month : await readTimeline(view, found, { fromMs, toMs, limits });
+    return { status: found.status, month, period };
   });
+  const windows = Object.entries(WINDOW_DAYS).map((
+    [name, days],
+  ) => [name, uptimeOf(month.timeline, nowMs - days * DAY_MS)]);
+  const first = isoTime(fromMs);
+  // An inferred span does not know what the node ran then.
+  const spans = period.spans.filter(({ last_seen, inferred }) => !inferred && (last_seen ?? first) >= first);
+  return {
+    ...status,
+    node: (await published.locate([status.node]))[0]!,
+    uptime: { ...Object.fromEntries(windows), period: uptimeOf(period.timeline) },
+    timeline: period.timeline.map(({ fromMs, toMs, state }) => ({ from: isoTime(fromMs), to: isoTime(toMs), state })),
+    spans: (await published.locate(spans))
+      .map(({ host: _host, port: _port, length_class: _class, inferred: _inferred, ...span }) => span),
+  };
 }

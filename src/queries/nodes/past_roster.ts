@@ -1,33 +1,44 @@
 /** The roster of an earlier run, from the spans. */
+import { DAY_MS, isoTime } from "../../base/days.ts";
 import { BitcensusError, UsageError } from "../../base/errors.ts";
 import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
-import { type NodeRow, NODES_CENSUS } from "../../tables/census.ts";
-import { NODES_SPANS, type SpanRow, spansAt } from "../../tables/census_past.ts";
+import { NODES_CENSUS } from "../../tables/census.ts";
+import {
+  type HELD_COLUMNS,
+  NODES_SCOPES,
+  NODES_SPANS,
+  NODES_UNTESTED,
+  type SpanRow,
+} from "../../tables/census_past.ts";
 import { CHAIN_BLOCKS } from "../../tables/chain_figures.ts";
 import type { TableReader } from "../../tables/store.ts";
-import { IS_COMPLETE, readRuns, type Run } from "../census_tables.ts";
+import { readRuns, type Run } from "../census_tables.ts";
 import type { Moment } from "../moments.ts";
-import { emptiedTableError, NotPublishedError } from "../parts.ts";
+import { NotPublishedError } from "../parts.ts";
+import type { PastNodeRow, Published, Roster } from "../published.ts";
+import { type DayRun, IS_WHOLE, isWhole, readDayRun } from "../record/day_runs.ts";
+import { readSpansOfRun } from "../record/spans.ts";
 
-const DAY_MS = 86_400_000;
 const LAST_TIME_MS = Date.UTC(2200, 0);
 
 /** Nothing was measured then, or nothing of it is kept. */
 export class NotRecordedError extends BitcensusError {}
 
-/** What changes from run to run is not kept. `seen_at` is when the run finished. */
-export type PastNodeRow = Omit<NodeRow, "latency_ms"> & { readonly latency_ms: number | null };
-
-export interface PastRoster {
-  readonly run: Run;
-  readonly roster: readonly PastNodeRow[];
+export interface PastRoster extends Roster {
+  /** False if the count is partial. */
+  readonly complete: boolean;
   /** In the roster's order. */
   readonly spans: readonly SpanRow[];
 }
 
-export function nodeOfSpan(span: SpanRow, seen_at: string): PastNodeRow {
+export const ROSTER_TABLES = [NODES_CENSUS, NODES_SCOPES, NODES_SPANS, NODES_UNTESTED];
+
+export function nodeOfSpan(
+  span: Pick<SpanRow, "host" | "port" | typeof HELD_COLUMNS[number]>,
+  seen_at: string,
+): PastNodeRow {
   const { name, version } = cachedClient(span.user_agent);
   return {
     host: span.host,
@@ -65,16 +76,21 @@ export async function lastRunIn(
   }))[0];
 }
 
+/** `view` has `ROSTER_TABLES`. */
 export async function rosterOfRun(view: View, run: Run): Promise<PastRoster> {
   if (!run.has_spans) {
     throw new NotRecordedError(
       `The roster of ${run.finished_at} is not kept: it is older than the spans, or than --keep-days. Its day's counts are in the series nodes_days`,
     );
   }
-  const spans = await view.select(NODES_SPANS, { where: [spansAt(run.finished_at)], unordered: true });
-  if (spans.length !== run.reachable) throw emptiedTableError(NODES_SPANS.name, "crawl");
+  const spans = await readSpansOfRun(view, run);
   spans.sort((a, b) => a.host < b.host ? -1 : a.host > b.host ? 1 : a.port - b.port);
-  return { run, spans, roster: spans.map((span) => nodeOfSpan(span, run.finished_at)) };
+  const roster = spans.map((span) => nodeOfSpan(span, run.finished_at));
+  // Places may have been added to the spans since the run.
+  const located = roster.filter(({ country }) => country !== null).length;
+  const [latest] = located > run.located ? await readRuns(view, { last: true, limit: 1 }) : [];
+  const summary = { ...run.summary, ...latest?.summary.uses_ipinfo && { uses_ipinfo: true } };
+  return { run: { ...run, located, summary }, complete: isWhole(run), spans, roster };
 }
 
 async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
@@ -85,19 +101,38 @@ async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
   return Date.parse(block.time);
 }
 
-/** That of the last run in the day before the moment. An older one would only repeat what may have changed. */
+/** An older run than a day would only repeat what may have changed. */
+async function runAt(
+  view: View,
+  { timeMs, date }: { timeMs: number; date: string | undefined },
+  onlyComplete: boolean,
+): Promise<Omit<DayRun, "day">> {
+  const shown = date === undefined ? undefined : await readDayRun(view, date);
+  if (shown !== undefined && (shown.complete || !onlyComplete)) return shown;
+  const run = date === undefined
+    ? await lastRunIn(view, timeMs - DAY_MS + 1, timeMs, ...onlyComplete ? [IS_WHOLE] : [])
+    : undefined;
+  if (run !== undefined) return { run, complete: isWhole(run) };
+  if (await lastRunIn(view, 0, Infinity) === undefined) throw new NotPublishedError("census", "crawl");
+  if (shown !== undefined) throw new NotRecordedError(`The count of ${date} is partial`);
+  throw new NotRecordedError(
+    `No ${onlyComplete ? "complete " : ""}run finished in the 24 hours up to ${isoTime(timeMs)}`,
+  );
+}
+
+/** For a date, that of the run which shows the day. For a time, that of the last run in the 24 hours up to it. */
 export async function readPastRoster(
-  reader: TableReader,
+  published: Published,
   moment: Moment,
   { complete = false } = {},
 ): Promise<PastRoster> {
-  const timeMs = await timeMsOf(reader, moment);
-  return await reader.read([NODES_CENSUS, NODES_SPANS], async (view) => {
-    const run = await lastRunIn(view, timeMs - DAY_MS + 1, timeMs, ...complete ? [IS_COMPLETE] : []);
-    if (run !== undefined) return await rosterOfRun(view, run);
-    if (await lastRunIn(view, 0, Infinity) === undefined) throw new NotPublishedError("census", "crawl");
-    throw new NotRecordedError(
-      `No ${complete ? "complete " : ""}run finished in the 24 hours up to ${new Date(timeMs).toISOString()}`,
-    );
+  const reader = published.reader.tables;
+  const when = { timeMs: await timeMsOf(reader, moment), date: "date" in moment ? moment.date : undefined };
+  const { found, isLatest } = await reader.read(ROSTER_TABLES, async (view) => {
+    const shown = await runAt(view, when, complete);
+    const [latest] = await view.select(NODES_CENSUS, { columns: ["run_id"], last: true, limit: 1 });
+    const found = { ...await rosterOfRun(view, shown.run), complete: shown.complete };
+    return { found, isLatest: latest!.run_id === shown.run.run_id };
   });
+  return isLatest ? await published.withPlaces(found) : found;
 }

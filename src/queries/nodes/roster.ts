@@ -1,19 +1,22 @@
 /** A page of the nodes that pass some filters, now or at a past moment. */
 import { UsageError } from "../../base/errors.ts";
+import { DIMENSIONS } from "../../tables/census_past.ts";
 import type { Run } from "../census_tables.ts";
 import { parseMoment } from "../moments.ts";
 import { CursorExpiredError, nextCursorOf, sortChoices, sortedBy } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
-import type { Published, Roster } from "../published.ts";
-import { asnText, type Facet, FACETS, STANDING_NAMES } from "./names.ts";
-import { NotRecordedError, type PastNodeRow, readPastRoster } from "./past_roster.ts";
+import { type PastNodeRow, type Published, type Roster } from "../published.ts";
+import { isWhole } from "../record/day_runs.ts";
+import { type Facet, FACETS, STANDING_NAMES } from "./names.ts";
+import { NotRecordedError, readPastRoster } from "./past_roster.ts";
 import { indexOf, tagOf } from "./roster_index.ts";
 import { matcherOf } from "./search.ts";
+import { noteUnknownValues } from "./unknown_values.ts";
 
 /** A past roster has none of these. */
 const CHANGING = ["height", "latency_ms", "seen_at"];
 export const ROSTER_SORTS: readonly string[] = sortChoices(["host", "user_agent", "country", "asn", ...CHANGING]);
-/** `missing` are those that answered in the last 30 days, but not in the last run. */
+/** `missing` are those that answered in the last 30 days, and failed their last test. */
 export const STATUSES = ["up", "missing"] as const;
 
 export interface RosterRequest extends Readonly<Partial<Record<Facet, string>>> {
@@ -31,6 +34,10 @@ export interface RosterRequest extends Readonly<Partial<Record<Facet, string>>> 
 
 export interface RosterPage {
   readonly run: Run;
+  /** False if the count is partial. */
+  readonly complete: boolean;
+  /** Set if none passes, and a filter has a value that no node has had. */
+  readonly note?: string;
   /** How many pass the filters. */
   readonly total: number;
   readonly offset: number;
@@ -39,9 +46,9 @@ export interface RosterPage {
 }
 
 export function filtered(roster: readonly PastNodeRow[], request: RosterRequest): readonly PastNodeRow[] {
-  const { search = "", asn } = request, q = request.q?.toLowerCase();
-  const given = { ...request, asn: asn && asnText(asn) };
-  const tags = FACETS.flatMap((facet) => given[facet] === undefined ? [] : tagOf(facet, given[facet]));
+  const { search = "" } = request;
+  const q = request.q?.toLowerCase();
+  const tags = FACETS.flatMap((facet) => request[facet] === undefined ? [] : tagOf(facet, request[facet]));
   if (tags.length === 0 && search === "" && q === undefined) return roster;
   const { facts, nodes } = indexOf(roster), matches = matcherOf(facts, { search, tags, otherNames: STANDING_NAMES });
   return roster.filter((row, place) =>
@@ -53,14 +60,14 @@ export function filtered(roster: readonly PastNodeRow[], request: RosterRequest)
 
 /** `id` is a cursor's. */
 async function rosterFor(published: Published, { at, sort }: RosterRequest, id: string | undefined): Promise<Roster> {
-  if (at !== undefined && id === undefined) return await readPastRoster(published.reader.tables, parseMoment(at));
+  if (at !== undefined && id === undefined) return await readPastRoster(published, parseMoment(at));
   const census = await published.census();
   if (census === undefined) throw new NotPublishedError("census", "crawl");
   if (id === undefined || at === undefined && Date.parse(census.run.finished_at) === Number(id)) return census;
   if (!/^\d+$/.test(id) || at === undefined && CHANGING.some((name) => sort?.endsWith(name))) {
     throw new CursorExpiredError();
   }
-  return await readPastRoster(published.reader.tables, { timeMs: Number(id) }).catch((error) => {
+  return await readPastRoster(published, { timeMs: Number(id) }).catch((error) => {
     throw error instanceof NotRecordedError ? new CursorExpiredError() : error;
   });
 }
@@ -68,14 +75,20 @@ async function rosterFor(published: Published, { at, sort }: RosterRequest, id: 
 export async function findNodes(published: Published, request: RosterRequest): Promise<RosterPage> {
   const { status, at, sort, limit } = request;
   if (status === "missing" && at !== undefined) throw new UsageError("A past roster has only the nodes that were up");
-  const { result: { run, roster }, ...position } =
+  const { result: { run, roster, complete = isWhole(run) }, ...position } =
     await (status === "missing"
       ? published.pagedMissing.at(request, () => published.missing())
       : (at === undefined ? published.pagedRosters : published.pagedPastRosters)
         .at(request, (id) => rosterFor(published, request, id)));
   const found = sortedBy(filtered(roster, request), sort), { offset } = position;
+  const filter = DIMENSIONS.flatMap((name) => request[name] === undefined ? [] : [[name, request[name]] as const]);
+  const note = found.length > 0 || filter.length === 0
+    ? undefined
+    : await noteUnknownValues(published.reader.tables, filter, roster);
   return {
     run,
+    complete,
+    ...note !== undefined && { note },
     total: found.length,
     offset,
     nodes: found.slice(offset, offset + limit),

@@ -1,11 +1,10 @@
 /** Arranges a roster for counting and searching. Nodes share their facts, so each is examined once. */
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
-import { serviceBits } from "../../bitcoin/p2p/services.ts";
-import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
-import { UNKNOWN } from "../../tables/census_past.ts";
-import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf } from "../../tables/node_traits.ts";
+import { type Dimension, UNKNOWN } from "../../tables/census_past.ts";
+import type { PastNodeRow } from "../published.ts";
+import { comparable, valuesOf } from "../record/dimensions.ts";
+import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf } from "../record/traits.ts";
 import { type Facet, nameOf } from "./names.ts";
-import type { PastNodeRow } from "./past_roster.ts";
 import type { Facts, Searchable } from "./search.ts";
 
 type Values = readonly (readonly [facet: Facet, value: string])[];
@@ -16,7 +15,7 @@ export interface Counted {
   readonly nodes: number;
 }
 
-export const tagOf = (facet: string, value: string): string => `${facet}=${value.toLowerCase()}`;
+export const tagOf = (facet: string, value: string): string => `${facet}=${comparable(facet, value)}`;
 export const operatorOf = ({ asn, as_name }: Pick<PastNodeRow, "asn" | "as_name">): string | null =>
   asn === null ? null : `AS${asn} ${as_name ?? ""}`.trim();
 
@@ -31,30 +30,21 @@ export class RosterIndex {
     const places = new Map<string, number>();
     const [alike, middle] = [new Set(lookAlikeGroups(roster).flat()), medianHeightOf(roster)];
     this.nodes = roster.map((row) => {
-      const shared = (key: string, valuesOf: () => Values, text = "", operator: string | null = null): number => {
-        const place = places.getOrInsertComputed(key, () => this.#add(valuesOf(), text, operator));
+      const shared = (key: string, values: () => Values, text = "", operator: string | null = null): number => {
+        const place = places.getOrInsertComputed(key, () => this.#add(values(), text, operator));
         this.#sources[place]!.nodes++;
         return place;
       };
-      const { network, user_agent, client, services, country, asn, as_name, chain } = row;
+      const { network, user_agent, services, country, asn, as_name, chain } = row;
+      const valuesIn = (...dimensions: Dimension[]): Values =>
+        dimensions.flatMap((dimension) => valuesOf(row, dimension).map((value) => [dimension, value] as const));
       const traits = [isFarBehind(row, middle) && "far-behind", alike.has(row) && "look-alike"];
       const facts = [
-        shared(
-          `agent ${user_agent}`,
-          () => [["client", client], ["client_version", cachedClient(user_agent).release]],
-          user_agent,
-        ),
-        shared(`country ${country}`, () => [["country", country ?? UNKNOWN]]),
-        shared(
-          `asn ${asn} ${as_name}`,
-          () => [["asn", asn === null ? UNKNOWN : `AS${asn}`]],
-          as_name ?? "",
-          operatorOf(row),
-        ),
+        shared(`agent ${user_agent}`, () => valuesIn("client", "client_version", "release", "tag"), user_agent),
+        shared(`country ${country}`, () => valuesIn("country")),
+        shared(`asn ${asn} ${as_name}`, () => valuesIn("asn"), as_name ?? "", operatorOf(row)),
         shared(`${network} ${chain} ${services} ${traits}`, () => [
-          ["network", network],
-          ["chain", chain ?? UNKNOWN],
-          ...serviceBits(services).map((bit) => ["service", String(bit)] as const),
+          ...valuesIn("network", "chain", "service", "storage"),
           ...[storageOf(row), ...traits].flatMap((trait) => trait ? [["trait", trait] as const] : []),
         ]),
       ];

@@ -1,9 +1,11 @@
 /** The series `nodes_days`: reachable nodes over time, by one or two dimensions. */
 import { UsageError } from "../../base/errors.ts";
 import { grouped, quoted } from "../../base/text.ts";
-import type { Row } from "../../store/declaration.ts";
+import { serviceName } from "../../bitcoin/p2p/services.ts";
+import { type Row, type Value } from "../../store/declaration.ts";
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
+import { NODES_CENSUS } from "../../tables/census.ts";
 import {
   type Dimension,
   DIMENSIONS,
@@ -12,11 +14,12 @@ import {
   NODES_DAYS,
   UNKNOWN,
 } from "../../tables/census_past.ts";
-import { countGroups, type NodeGroups } from "../../tables/node_groups.ts";
 import type { TableReader } from "../../tables/store.ts";
 import { NotPublishedError } from "../parts.ts";
-import { type Period, periodOf, type Step } from "../periods.ts";
-import { asnText } from "./names.ts";
+import type { DayFigures } from "../record/day_figures.ts";
+import { comparable, MANY_VALUED } from "../record/dimensions.ts";
+import { type Counted, countGroups, type Filter, isMeasured, type NodeGroups } from "../record/groups.ts";
+import { type SeriesPage, type Step, stepsOf, type TrendRange } from "./steps.ts";
 
 const ITEMS_MAX = 1_000_000;
 const ROWS_PER_READ = 10_000;
@@ -31,7 +34,17 @@ export interface TrendRequest {
   readonly where?: string;
 }
 
-type Counted = readonly [values: readonly string[], nodes: number];
+interface ParsedRequest {
+  readonly by: readonly Dimension[];
+  readonly filter: Filter;
+}
+
+/** A day's counts, and by value of `asn` the operators' names. */
+interface DayCounts {
+  readonly day: string;
+  readonly counts: Counted[];
+  readonly operators: NodeGroups["operators"];
+}
 
 function dimensionNamed(name: string): Dimension {
   const found = DIMENSIONS.find((each) => each === name.trim().toLowerCase());
@@ -39,104 +52,129 @@ function dimensionNamed(name: string): Dimension {
   throw new UsageError(`There is no dimension ${quoted(name)}. There are: ${DIMENSIONS.join(", ")}`);
 }
 
-function parseRequest({ by = "network", where }: TrendRequest): { by: Dimension[]; filter: [Dimension, string][] } {
+export function parseTrendRequest({ by = "network", where }: TrendRequest): ParsedRequest {
   const dimensions = [...new Set(by.split(",").map(dimensionNamed))];
   if (dimensions.length > 2) throw new UsageError("by takes one dimension or two. Fix a third with where");
   const filter = (where?.split(",") ?? []).map((text): [Dimension, string] => {
     const [, name, value] = /^(.*?)=\s*(\S.*?)\s*$/.exec(text) ?? [];
     if (value === undefined) throw new UsageError(`where must be like client=Knots, not ${quoted(text)}`);
-    const dimension = dimensionNamed(name!);
-    return [dimension, dimension === "asn" ? asnText(value) : value];
+    return [dimensionNamed(name!), value];
   });
-  // A node has several service bits, and one value of every other dimension.
   for (const [name, own] of Map.groupBy(filter, ([name]) => name)) {
-    if (name === "service" || new Set(own.map(([, value]) => value.toLowerCase())).size === 1) continue;
+    if (MANY_VALUED.includes(name) || new Set(own.map(([, value]) => comparable(name, value))).size === 1) continue;
     throw new UsageError(`where gives two values of ${name}, and no node has both. To see each, use by ${name}`);
   }
   return { by: dimensions, filter };
 }
 
-const needsGroups = ({ by, filter }: ReturnType<typeof parseRequest>): boolean => by.length > 1 || filter.length > 0;
+const needsGroups = ({ by, filter }: ParsedRequest): boolean => by.length > 1 || filter.length > 0;
+const dimensionsOf = ({ by, filter }: ParsedRequest): Dimension[] => [...by, ...filter.map(([name]) => name)];
+
+export function asksForPlaces(request: ParsedRequest): boolean {
+  return dimensionsOf(request).some((name) => name === "country" || name === "asn");
+}
+
+/** Of some days, in order. `placedDay` stands in for the stored rows of its day. */
+async function readCounts(
+  view: View,
+  { dimension, days, placedDay }: { dimension: Dimension; days: readonly string[]; placedDay: DayFigures | undefined },
+  values?: readonly string[],
+): Promise<NodeDayRow[]> {
+  const where: Condition[] = [["dimension", "=", dimension], ["day", "in", days]];
+  const stored = await view.select(NODES_DAYS, { where: values ? [...where, ["value", "in", values]] : where });
+  if (placedDay === undefined || !days.includes(placedDay.day)) return stored;
+  const placed = placedDay.counts.filter((row) => row.dimension === dimension && (values?.includes(row.value) ?? true));
+  return [...stored.filter(({ day }) => day !== placedDay.day), ...placed];
+}
 
 /** By day, a few at a time. Days that have no groups, or in which one of the dimensions was not measured, are left out. */
 async function* countsOf(
   view: View,
   days: readonly string[],
-  { by, filter }: ReturnType<typeof parseRequest>,
-): AsyncGenerator<[day: string, counts: Counted[]]> {
-  if (!needsGroups({ by, filter })) {
+  request: ParsedRequest,
+  placedDay: DayFigures | undefined,
+): AsyncGenerator<DayCounts> {
+  const { by, filter } = request;
+  if (!needsGroups(request)) {
     for (let start = 0, count = 1; start < days.length;) {
-      const where = [["dimension", "=", by[0]!], ["day", "in", days.slice(start, start += count)]] as const;
-      const rows = await view.select(NODES_DAYS, { where });
+      const rows = await readCounts(view, { dimension: by[0]!, days: days.slice(start, start + count), placedDay });
+      start += count;
       count = Math.ceil(count * Math.min(2, ROWS_PER_READ / rows.length));
       for (const [day, own] of Map.groupBy(rows, (row) => row.day)) {
-        yield [
-          day,
-          own.flatMap(({ value, nodes }): Counted[] => nodes > 0 || by[0] === "network" ? [[[value], nodes]] : []),
-        ];
+        // Format 2 kept a zero for a value that only an earlier run of the day had.
+        const counts = own.flatMap(({ value, nodes }): Counted[] =>
+          nodes > 0 || by[0] === "network" ? [[[value], nodes]] : []
+        );
+        const operators = Object.fromEntries(
+          own.flatMap(({ value, as_name }) => as_name === null ? [] : [[value, as_name]]),
+        );
+        yield { day, counts, operators };
       }
     }
     return;
   }
-  const asked = [...by, ...filter.map(([name]) => name)];
   for (let start = 0; start < days.length; start += GROUP_DAYS.perRead) {
     const where = [["day", "in", days.slice(start, start + GROUP_DAYS.perRead)]] as const;
     for (const { day, groups_json } of await view.select(NODES_DAY_GROUPS, { where })) {
-      const groups: NodeGroups = JSON.parse(groups_json);
-      const measured = asked.every((name) =>
-        groups.values[DIMENSIONS.indexOf(name)]!.some((value) => value !== UNKNOWN)
-      );
-      if (measured) yield [day, countGroups(groups, by, filter)];
+      const groups: NodeGroups = day === placedDay?.day ? placedDay.groups! : JSON.parse(groups_json);
+      if (!dimensionsOf(request).every((name) => isMeasured(groups, name))) continue;
+      yield { day, counts: countGroups(groups, by, filter), operators: groups.operators };
     }
   }
 }
 
-interface StepDay {
-  readonly period: string;
+interface CountedDay {
   readonly day: string;
-  /** The day's run tested every address. */
   readonly complete: boolean;
-  /** The step is longer than a day, and is cut by the period or is not over. */
-  readonly cut: boolean;
+  /** All of the day's nodes. */
+  readonly total: number;
 }
 
-/** A step shows its last day that has a complete run, or else its last day. */
-async function dayOfEachStep(view: View, { first, last, step }: Period & { step: Step }): Promise<StepDay[]> {
-  const all = await view.select(NODES_DAYS, { columns: ["day", "complete"], where: [["dimension", "=", "network"]] });
-  if (all.length === 0) throw new NotPublishedError("daily count of nodes", "crawl");
-  const steps = Map.groupBy(
-    all.filter(({ day }) => day >= first && day <= last),
-    ({ day }) => periodOf(day, step).first,
-  );
-  return Array.from(steps, ([period, days]) => {
-    const { day, complete } = days.findLast((each) => each.complete) ?? days.at(-1)!;
-    const end = periodOf(period, step).last;
-    return { period, day, complete, cut: step !== "day" && (period < first || end > last || end >= all.at(-1)!.day) };
+async function readSteps(view: View, range: Omit<TrendRange, "limit">): Promise<Step<CountedDay>[]> {
+  const where = [["dimension", "=", "network"]] as const;
+  const rows = await view.select(NODES_DAYS, { columns: ["day", "complete", "nodes"], where });
+  if (rows.length === 0) throw new NotPublishedError("daily count of nodes", "crawl");
+  const days = Array.from(Map.groupBy(rows, ({ day }) => day), ([day, own]) => (
+    { day, complete: own[0]!.complete, total: own.reduce((sum, { nodes }) => sum + nodes, 0) }
+  ));
+  return stepsOf(days, range);
+}
+
+function itemsOf(
+  { period, shown, cut }: Step<CountedDay>,
+  by: readonly Dimension[],
+  { counts, operators }: DayCounts,
+): Row[] {
+  const { day, total } = shown;
+  return counts.sort((a, b) => b[1] - a[1] || (a[0].join() < b[0].join() ? -1 : 1)).map(([values, nodes]) => {
+    const item: Record<string, Value> = { period, day, complete: shown.complete && !cut };
+    by.forEach((dimension, index) => item[dimension] = values[index]!);
+    item.nodes = nodes;
+    item.total = total;
+    item.share = total === 0 ? null : nodes / total;
+    if ("asn" in item) item.as_name = operators?.[item.asn as string] ?? null;
+    if ("service" in item) item.service_name = serviceName(Number(item.service)) ?? null;
+    return item;
   });
 }
 
 export async function readTrend(
   view: View,
-  request: TrendRequest,
-  { limit, pageItems, ...range }: Period & { step: Step; limit: number; pageItems: number },
-): Promise<{ items: Row[]; next_from: string | null }> {
-  const [parsed, steps] = [parseRequest(request), await dayOfEachStep(view, range)];
-  const count = needsGroups(parsed) && pageItems < Infinity ? Math.min(limit, GROUP_DAYS.perPage) : limit;
-  const heads = new Map(steps.slice(0, count).map((head) => [head.day, head]));
-  const items: Row[] = [], [one, other] = parsed.by as [Dimension, Dimension?];
-  for await (const [day, counts] of countsOf(view, [...heads.keys()], parsed)) {
-    const { period, complete, cut } = heads.get(day)!;
-    if (items.length >= pageItems) return { items, next_from: period };
-    if (items.length + counts.length > ITEMS_MAX) {
+  request: ParsedRequest,
+  { limit, pageItems, ...range }: TrendRange & { pageItems: number },
+  placedDay: DayFigures | undefined,
+): Promise<SeriesPage> {
+  const steps = await readSteps(view, range);
+  const count = needsGroups(request) && pageItems < Infinity ? Math.min(limit, GROUP_DAYS.perPage) : limit;
+  const byDay = new Map(steps.slice(0, count).map((step) => [step.shown.day, step]));
+  const items: Row[] = [];
+  for await (const dayCounts of countsOf(view, [...byDay.keys()], request, placedDay)) {
+    const step = byDay.get(dayCounts.day)!;
+    if (items.length >= pageItems) return { items, next_from: step.period };
+    if (items.length + dayCounts.counts.length > ITEMS_MAX) {
       throw new UsageError(`That series has over ${grouped(ITEMS_MAX)} items. Ask for a longer step or fewer days`);
     }
-    for (const [values, nodes] of counts.sort((a, b) => b[1] - a[1] || (a[0].join() < b[0].join() ? -1 : 1))) {
-      const item: Record<string, string | number | boolean> = { period, day, complete: complete && !cut };
-      item[one] = values[0]!;
-      if (other !== undefined) item[other] = values[1]!;
-      item.nodes = nodes;
-      items.push(item);
-    }
+    for (const item of itemsOf(step, request.by, dayCounts)) items.push(item);
   }
   return { items, next_from: steps[count]?.period ?? null };
 }
@@ -144,20 +182,21 @@ export async function readTrend(
 export interface Leaders {
   readonly values: readonly string[];
   /** `nodes` is for each value, and null where the day does not tell. */
-  readonly days: readonly (StepDay & { readonly nodes: readonly (number | null)[] })[];
+  readonly days: readonly (CountedDay & { readonly nodes: readonly (number | null)[] })[];
 }
 
 /** The trend of the `count` values that had the most nodes at the period's start, middle or end. */
 export function readLeaders(
   reader: TableReader,
   dimension: Dimension,
-  { count, ...range }: Period & { step: Step; count: number },
+  { count, placedDay, ...range }: Omit<TrendRange, "limit"> & { count: number; placedDay: DayFigures | undefined },
 ): Promise<Leaders> {
-  return reader.read([NODES_DAYS], async (view) => {
-    const steps = await dayOfEachStep(view, range), days = steps.map(({ day }) => day);
+  return reader.read([NODES_CENSUS, NODES_DAYS], async (view) => {
+    const steps = (await readSteps(view, range)).map(({ shown }) => shown);
+    const days = steps.map(({ day }) => day);
     if (days.length === 0) return { values: [], days: [] };
-    const rowsOn = (some: readonly string[], ...more: Condition[]): Promise<NodeDayRow[]> =>
-      view.select(NODES_DAYS, { where: [["dimension", "=", dimension], ["day", "in", some], ...more] });
+    const rowsOn = (some: readonly string[], values?: readonly string[]): Promise<NodeDayRow[]> =>
+      readCounts(view, { dimension, days: some, placedDay }, values);
     const sample = (await rowsOn([days[0]!, days[days.length >> 1]!, days.at(-1)!]))
       .filter(({ value, nodes }) => nodes > 0 && value !== UNKNOWN && value !== OTHERS).sort((a, b) =>
         b.nodes - a.nodes
@@ -166,7 +205,7 @@ export function readLeaders(
     // A day from an old summary lumps some values together: the rare ones, and all of Knots' versions.
     const lumpsOf = (value: string): string[] => [OTHERS, value.split(" ")[0]!];
     const byDay = Map.groupBy(
-      await rowsOn(days, ["value", "in", [UNKNOWN, ...values, ...values.flatMap(lumpsOf)]]),
+      await rowsOn(days, [UNKNOWN, ...values, ...values.flatMap(lumpsOf)]),
       ({ day }) => day,
     );
     return {

@@ -1,5 +1,6 @@
 /** A DNS seed's zone, by Bitcoin Core's doc/dnsseed-policy.md: working nodes, fairly chosen. */
 import { randomInt } from "node:crypto";
+import { DAY_MS, isoTime } from "../../base/days.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { duration, grouped } from "../../base/text.ts";
 import type { Network } from "../../bitcoin/networks.ts";
@@ -11,11 +12,10 @@ import type { TableReader } from "../../tables/store.ts";
 import { readLastRun, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
 
-const DAY_MS = 86_400_000;
 const CLOCK_TOLERANCE_MS = 600_000;
 const TTL_SECONDS = 300;
-/** A good node answered in at least this share of the last day's runs. */
-const ANSWERED_SHARE_MIN = 0.8;
+/** A good node was up for at least this share of the last day. */
+const UPTIME_MIN = 0.8;
 /** A reply over plain UDP holds 512 bytes, with the question and the name server. */
 const RECORDS = { ipv4: { type: "A", count: 22 }, ipv6: { type: "AAAA", count: 13 } };
 /** The zone's own name gives nodes with these service bits: the whole chain, with witnesses. */
@@ -82,24 +82,13 @@ async function checkSound(
   }
 }
 
-/** The nodes that answered often enough. A run that did not test one counts against it, so a newcomer has to wait. */
+/** The nodes with enough uptime. A newcomer has to wait until it has been there for as large a share of the day's runs. */
 async function steadyNodes(view: View, run: Run): Promise<Set<string>> {
-  const since = new Date(Date.parse(run.finished_at) - DAY_MS).toISOString();
-  const runs =
-    (await view.select(NODES_CENSUS, { columns: ["finished_at"], where: [["finished_at", ">", since]] })).length;
-  const rows = await view.select(NODES_HISTORY, {
-    columns: ["host", "port", "checks"],
-    where: [() => "failure IS NULL"],
-  });
-  const answered = (checks: string): number => {
-    let [left, up] = [runs, 0];
-    for (const [, count, check] of checks.matchAll(/(\d+)(\D)/g)) {
-      if (check === "u") up += Math.min(left, Number(count));
-      if ((left -= Number(count)) <= 0) break;
-    }
-    return up;
-  };
-  return new Set(rows.filter(({ checks }) => answered(checks) >= ANSWERED_SHARE_MIN * runs).map(formatEndpoint));
+  const since = isoTime(Date.parse(run.finished_at) - DAY_MS);
+  const runs = await view.select(NODES_CENSUS, { columns: ["finished_at"], where: [["finished_at", ">", since]] });
+  const knownBy = runs[runs.length - Math.ceil(UPTIME_MIN * runs.length)]!.finished_at;
+  const where = [["uptime_1d", ">=", UPTIME_MIN], ["first_seen", "<=", knownBy]] as const;
+  return new Set((await view.select(NODES_HISTORY, { columns: ["host", "port"], where })).map(formatEndpoint));
 }
 
 function shuffled<Item>(items: readonly Item[]): Item[] {

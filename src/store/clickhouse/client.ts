@@ -186,6 +186,14 @@ export class ClickHouse implements AsyncDisposable {
     );
   }
 
+  /** The statement that would create the table or view. */
+  async definitionOf(table: string): Promise<string> {
+    const [row] = await this.query<{ create_table_query: string }>(
+      `SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = ${literal(table)}`,
+    );
+    return row?.create_table_query ?? "";
+  }
+
   createDatabase(): Promise<void> {
     const name = this.#target.database.replace(/[\\`]/g, "\\$&");
     return this.command(`CREATE DATABASE IF NOT EXISTS \`${name}\``, {}, this.#connect("system", this.#http.writing));

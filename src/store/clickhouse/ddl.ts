@@ -40,23 +40,33 @@ export interface Backing {
   readonly settings: readonly string[];
   /** The column by which its rows may be spread over a cluster. */
   readonly shardBy?: string;
-  /** `addedColumns` are those that an older view lacks. */
-  readonly view?: { readonly name: string; readonly select: string; readonly addedColumns: readonly string[] };
+  readonly view?: {
+    readonly name: string;
+    readonly select: string;
+    /** The columns that an older view lacks. */
+    readonly addedColumns: readonly string[];
+    /** A column of the table that the view's query names, and an older view's does not. */
+    readonly reads?: string;
+  };
 }
 
 /** The id of a partition by text is a hash of that text. */
 const partitionByText = (by: string): Backing["partition"] => ({ by, unusedId: "0".repeat(32) });
 
+export function typeOf({ clickhouse, nullable, type }: Column): string {
+  return clickhouse ?? (nullable ? `Nullable(${TYPES[type]})` : TYPES[type]);
+}
+
 function backingColumns(entries: readonly [string, Column][], prefix = ""): BackingColumn[] {
   return entries.map(([name, column]) => ({
     name: prefix + name,
-    type: column.clickhouse ?? (column.nullable ? `Nullable(${TYPES[column.type]})` : TYPES[column.type]),
+    type: typeOf(column),
     default: column.default,
     added: Boolean(column.since),
   }));
 }
 
-function viewOf(table: Table, select: string): Backing["view"] {
+function viewOf(table: Table, select: string): NonNullable<Backing["view"]> {
   return {
     name: table.name,
     select,
@@ -98,6 +108,43 @@ function keyedBacking(table: Table): Backing {
     orderBy: table.order ?? key,
     settings: DURABLE,
     view: viewOf(table, `SELECT *${version ? "" : " EXCEPT sequence"} FROM ${backingNameOf(table)} FINAL`),
+  };
+}
+
+/** SQL for the time of the newest run that is committed. */
+export function committedTimeSql({ committedBy }: Table): string {
+  return `(SELECT max(${committedBy!.order![0]}) FROM ${backingNameOf(committedBy!)})`;
+}
+
+/** The rows of a `by key` table that runs commit. `from` has the newest row of each key. */
+export function committedRowsSql(table: Table, from: string): string {
+  const committed = (name: string): string => `if(run_time <= shown, stored.${name}, was_${name})`;
+  const columns = visibleColumns(table).map(([name]) =>
+    table.key.includes(name) ? name : `${committed(name)} AS ${name}`
+  );
+  return [
+    `WITH ${committedTimeSql(table)} AS shown`,
+    `SELECT\n  ${columns.join(",\n  ")}`,
+    `FROM ${from}`,
+    "WHERE if(run_time <= shown, NOT deleted, was_present)",
+  ].join("\n");
+}
+
+function committedKeyedBacking(table: Table): Backing {
+  const keyed = keyedBacking(table);
+  const values = visibleColumns(table).filter(([name]) => !table.key.includes(name));
+  const more: BackingColumn[] = [
+    { name: "run_time", type: TYPES.time },
+    { name: "deleted", type: "Bool" },
+    { name: "was_present", type: "Bool" },
+    ...backingColumns(values, "was_"),
+  ];
+  return {
+    ...keyed,
+    about:
+      "A row shows once a run as late as its run_time is committed. Until then the one before it does, from was_*.",
+    columns: [...keyed.columns, ...more.map((column) => ({ ...column, added: true }))],
+    view: { ...viewOf(table, committedRowsSql(table, `${keyed.name} AS stored FINAL`)), reads: "run_time" },
   };
 }
 
@@ -190,7 +237,7 @@ export function backingNameOf({ name, publication }: Table): string {
 
 function backingOf(table: Table): Backing {
   if (table.publication === "by block") return blockBacking(table);
-  if (table.publication === "by key") return keyedBacking(table);
+  if (table.publication === "by key") return table.committedBy ? committedKeyedBacking(table) : keyedBacking(table);
   if (table.publication !== "insert only") return runBacking(table);
   const orderBy = table.version === undefined ? table.key : [...table.key, table.version];
   return {

@@ -1,10 +1,10 @@
 import { BitcensusError } from "../../base/errors.ts";
 import type { BlockEngine, BlockReader, BlockWriter } from "../block_engine.ts";
-import { jsonWithBigInts, type Table } from "../declaration.ts";
+import { jsonWithBigInts, type Table, visibleColumns } from "../declaration.ts";
 import { distinctSql, type Engine, foundTexts, RefusedQueryError, USER_QUERY_SECONDS_MAX } from "../engine.ts";
 import type { View, Writer } from "../view.ts";
 import { claimNetwork, META, readMeta, refuseOtherNetwork, requiredTables } from "../own_tables.ts";
-import { checkShape, otherShapeError } from "../shape.ts";
+import { checkShape, type Lacking, otherShapeError } from "../shape.ts";
 import type { ClickHouseTarget } from "../target.ts";
 import { clickHouseBlocks, readCommitted } from "./blocks.ts";
 import { ClickHouse } from "./client.ts";
@@ -36,6 +36,7 @@ export class ClickHouseEngine implements Engine {
   readonly latest: View;
   readonly #client: ClickHouse;
   readonly #networkId: string | undefined;
+  readonly #migrated = new Set<Table>();
 
   constructor(target: ClickHouseTarget, networkId: string | undefined) {
     this.#client = new ClickHouse(target);
@@ -77,7 +78,8 @@ export class ClickHouseEngine implements Engine {
       if (table.publication === "insert only") await this.#checkShape(backingsOf([table])[0]!);
       else this.#refuseTableInPlaceOfView(table.name, engines);
     }
-    const view = new ClickHouseWriter(this.#client, tables.filter((table) => !present.includes(table)));
+    const absent = tables.filter((table) => !present.includes(table));
+    const view = new ClickHouseWriter(this.#client, { absent, pending: await this.#pendingColumns(present) });
     if (tables.length === 1) return await work(view);
     const committing = present.filter(({ committedBy, publication }) => !committedBy && publication !== "by block");
     const commits = async (): Promise<string> =>
@@ -152,6 +154,20 @@ export class ClickHouseEngine implements Engine {
     return engines;
   }
 
+  /** A table's view is the last thing that a migration changes, so a table whose view has every column is migrated. */
+  async #pendingColumns(tables: readonly Table[]): Promise<Lacking["pending"]> {
+    const added = (table: Table): string[] => visibleColumns(table).flatMap(([name, { since }]) => since ? name : []);
+    const unsure = tables.filter((table) => added(table).length > 0 && !this.#migrated.has(table));
+    const pending = new Map<Table, string[]>();
+    for (const table of unsure) {
+      const found = (await this.#client.columns(table.name)).map(({ name }) => name);
+      const lacking = added(table).filter((name) => !found.includes(name));
+      if (lacking.length === 0) this.#migrated.add(table);
+      else pending.set(table, lacking);
+    }
+    return pending;
+  }
+
   async #checkShape(backing: Backing): Promise<string[]> {
     const found = await this.#client.columns(backing.name);
     return checkShape(this.description, { table: backing.name, expected: expectedColumns(backing), found });
@@ -176,6 +192,9 @@ export class ClickHouseEngine implements Engine {
     if (view === undefined) return [];
     this.#refuseTableInPlaceOfView(view.name, engines);
     if (!engines?.has(view.name)) return [createViewSql(view, { replace: false })];
+    if (view.reads !== undefined && !(await this.#client.definitionOf(view.name)).includes(view.reads)) {
+      return [createViewSql(view, { replace: true })];
+    }
     // A view keeps the columns that its table had when it was made.
     const shown = view.addedColumns.length === 0 ? [] : (await this.#client.columns(view.name)).map(({ name }) => name);
     return view.addedColumns.every((name) => shown.includes(name)) ? [] : [createViewSql(view, { replace: true })];

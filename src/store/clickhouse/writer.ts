@@ -1,76 +1,40 @@
 /** Reads and writes declared tables in ClickHouse. */
-import { type Column, type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
-import type { TableRows, Writer } from "../view.ts";
-import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
+import { type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
+import type { Lacking } from "../shape.ts";
+import { type TableChanges, type TableRows, type Writer } from "../view.ts";
+import { type Condition, type Query, whereSql } from "../query.ts";
 import { type ClickHouse, literal, newToken } from "./client.ts";
-import { backingNameOf } from "./ddl.ts";
+import { backingNameOf, committedTimeSql } from "./ddl.ts";
+import { DIALECT, isByKeyAlone, selectOf } from "./select.ts";
 
 /** A version that is further ahead than this came from a clock that ran fast, and not from a rival writer. */
 const VERSION_SKEW_MS = 60_000;
 /** Their list must fit the server's default `max_query_size` of 256 KiB. */
 const ROWS_PER_MUTATION = 5000;
 
-function valueSql({ type }: Column, value: Value): string {
-  if (typeof value !== "string") return String(value);
-  return type === "time" ? `parseDateTime64BestEffort(${literal(value)}, 3)` : literal(value);
-}
-
-const DIALECT: Dialect = {
-  value: valueSql,
-  isIn: (name, column, values) => `${name} IN [${values.map((value) => valueSql(column, value)).join(",")}]`,
-  firstOfEach({ key, columns }, from, values, condition) {
-    const [first] = key as [string], listed = DIALECT.isIn(first, columns[first]!, values);
-    // A plain limit lets the server stop reading.
-    const limit = values.length === 1 ? "1" : `1 BY ${first}`;
-    return `SELECT * FROM ${from} WHERE ${listed} AND ${condition} ORDER BY ${key.join(", ")} LIMIT ${limit}`;
-  },
-  jsonText: (name, field) => `JSONExtractString(${name}, ${literal(field)})`,
-  bytewise: "",
-};
-
-/**
- * A view with FINAL reads every column of every row before it filters. So for a large table the keys are found first, from
- * just the columns that are asked about.
- */
-function selectOf(table: Table, query: Query): string {
-  const { where = [], last, limit } = query, backing = backingNameOf(table);
-  if (table.indexes === undefined) return selectSql(DIALECT, table, table.name, query);
-  const condition = whereSql(DIALECT, table, backing, where) || "true";
-  if (table.publication === "by key") {
-    const key = table.order!.join(", ");
-    const found = (): string => `(${key}) IN (SELECT ${key} FROM ${backing} WHERE ${condition})`;
-    return selectSql(DIALECT, table, table.name, where.length === 0 ? query : { ...query, where: [found, ...where] });
-  }
-  if (limit === undefined) return selectSql(DIALECT, table, table.name, query);
-  // Runs' keys sort as the table's rows do.
-  const runs = `SELECT DISTINCT run FROM ${backing} WHERE ${condition} ORDER BY run ${
-    last ? "DESC" : ""
-  } LIMIT ${limit}`;
-  return selectSql(DIALECT, table, `(SELECT * EXCEPT run FROM ${backing} FINAL WHERE run IN (${runs}))`, query);
-}
-
 export class ClickHouseWriter implements Writer {
   readonly #client: ClickHouse;
   readonly #absent: readonly Table[];
+  readonly #pending: Lacking["pending"] | undefined;
 
-  /** The `absent` tables read as empty. */
-  constructor(client: ClickHouse, absent: readonly Table[] = []) {
+  constructor(client: ClickHouse, lacking?: Lacking) {
     this.#client = client;
-    this.#absent = absent;
+    this.#absent = lacking?.absent ?? [];
+    this.#pending = lacking?.pending;
   }
 
   async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return [];
     return typedRows(
       table,
-      await this.#client.query(selectOf(table, query)),
+      await this.#client.query(selectOf(table, query, this.#pending?.get(table))),
       query.columns,
     ) as RowOf<Declared>[];
   }
 
   async *pages<Declared extends Table>(table: Declared, query: Query = {}): AsyncIterable<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return;
-    for await (const page of this.#client.pages(selectSql(DIALECT, table, table.name, query))) {
+    for await (const page of this.#client.pages(selectOf(table, query, this.#pending?.get(table)))) {
       yield typedRows(table, page, query.columns) as RowOf<Declared>[];
     }
   }
@@ -92,12 +56,7 @@ export class ClickHouseWriter implements Writer {
   async upsert(table: Table, rows: readonly object[]): Promise<void> {
     const [backing, { version }] = [backingNameOf(table), table];
     if (rows.length === 0) return;
-    if (version === undefined) {
-      // The sequence is counted, not timed, because the writers' clocks may differ.
-      const [found] = await this.#client.query(`SELECT max(sequence) AS last FROM ${backing}`);
-      const sequence = Number(found!.last) + 1;
-      return await this.#client.insert(backing, rows.map((row) => ({ ...row, sequence })), newToken);
-    }
+    if (version === undefined) return await this.#insertNewest(table, rows);
     for (const row of rows as readonly Row[]) {
       // The highest version wins, so one from the future would otherwise hide every later row.
       const limit = new Date(Date.parse(row[version] as string) + VERSION_SKEW_MS).toISOString();
@@ -113,7 +72,7 @@ export class ClickHouseWriter implements Writer {
     if ((await this.#client.query(`SELECT 1 FROM ${backing} WHERE ${condition} LIMIT 1`)).length === 0) return;
     const remove = (rows: string): Promise<void> =>
       this.#client.command(`ALTER TABLE ${backing} DELETE WHERE ${rows}`, { mutations_sync: 2 });
-    const byKeyAlone = where.every((each) => Array.isArray(each) && table.key.includes(each[0]));
+    const byKeyAlone = where.every((each) => isByKeyAlone(table, each));
     if (table.publication === "by key" && table.version === undefined && !byKeyAlone) {
       // The rows that these replaced may not be merged away yet, and would show again. So they go first.
       const key = table.key.join(", "), affected = `(${key}) IN (SELECT ${key} FROM ${backing} WHERE ${condition})`;
@@ -131,10 +90,20 @@ export class ClickHouseWriter implements Writer {
     await remove(condition);
   }
 
-  async publishRun(givenKey: string | undefined, tables: readonly TableRows[]): Promise<void> {
-    const commits = backingNameOf(tables.at(-1)![0]);
+  change(changes: TableChanges): Promise<void> {
+    return this.#change(changes, undefined);
+  }
+
+  async publishRun(
+    givenKey: string | undefined,
+    tables: readonly TableRows[],
+    changes: readonly TableChanges[] = [],
+  ): Promise<void> {
+    const [committing, [commit]] = tables.at(-1)!;
+    const commits = backingNameOf(committing);
     const key = givenKey ?? await this.#nextRunKey(commits);
-    await this.amendRun(key, tables);
+    for (const each of changes) await this.#change(each, (commit as Row)[committing.order![0]!]);
+    for (const [table, rows] of tables) await this.amendRuns(table, rows, () => key);
     // The run before this one is kept too: a query that began before the commit may be about to read it.
     const [previous] = await this.#client.query<{ run: string }>(
       `SELECT run FROM ${commits} WHERE run < ${literal(key)} ORDER BY run DESC LIMIT 1`,
@@ -146,10 +115,52 @@ export class ClickHouseWriter implements Writer {
     }
   }
 
-  async amendRun(key: string, tables: readonly TableRows[]): Promise<void> {
-    for (const [table, rows] of tables) {
-      await this.#client.insert(backingNameOf(table), rows.map((row) => ({ run: key, ...row })), newToken);
-    }
+  amendRuns<Amended extends object>(
+    table: Table,
+    rows: readonly Amended[],
+    keyOf: (row: Amended) => string,
+  ): Promise<void> {
+    return this.#client.insert(backingNameOf(table), rows.map((row) => ({ run: keyOf(row), ...row })), newToken);
+  }
+
+  async #insertNewest(table: Table, rows: readonly object[]): Promise<void> {
+    if (rows.length === 0) return;
+    const backing = backingNameOf(table);
+    // The sequence is counted, not timed, because the writers' clocks may differ.
+    const [found] = await this.#client.query(`SELECT max(sequence) AS last FROM ${backing}`);
+    const sequence = Number(found!.last) + 1;
+    await this.#client.insert(backing, rows.map((row) => ({ ...row, sequence })), newToken);
+  }
+
+  /** With no `runTime`, the changes wait for no run. */
+  async #change([table, changes]: TableChanges, runTime: Value | undefined): Promise<void> {
+    await this.#undoUncommitted(table);
+    const values = Object.keys(table.columns).filter((name) => !table.key.includes(name));
+    const rows = changes.map(({ before, after }) => {
+      const row: Record<string, unknown> = { ...after ?? before, deleted: after === undefined };
+      if (runTime === undefined) return row;
+      if (before !== undefined) { for (const name of values) row[`was_${name}`] = (before as Row)[name]; }
+      return Object.assign(row, { run_time: runTime, was_present: before !== undefined });
+    });
+    await this.#insertNewest(table, rows);
+  }
+
+  /** The rows of a run that was never committed would otherwise show as soon as a later run is. */
+  async #undoUncommitted(table: Table): Promise<void> {
+    const [backing, key] = [backingNameOf(table), table.key.join(", ")];
+    const uncommitted = `run_time > ${committedTimeSql(table)}`;
+    if ((await this.#client.query(`SELECT 1 FROM ${backing} WHERE ${uncommitted} LIMIT 1`)).length === 0) return;
+    const rows = await this.#client.query(
+      `SELECT * FROM ${backing} FINAL
+       WHERE (${key}) IN (SELECT ${key} FROM ${backing} WHERE ${uncommitted}) AND ${uncommitted}`,
+    );
+    const earlier = (row: Row): Row => ({
+      ...Object.fromEntries(
+        Object.keys(table.columns).map((name) => [name, row[table.key.includes(name) ? name : `was_${name}`]]),
+      ),
+      deleted: !row.was_present,
+    });
+    await this.#insertNewest(table, rows.map(earlier));
   }
 
   async #nextRunKey(commits: string): Promise<string> {

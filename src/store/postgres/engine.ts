@@ -53,7 +53,7 @@ export class PostgresEngine extends SqlEngine {
   readBlocks(tables: readonly Table[]): BlockReader {
     let checked: BlockDatabase | undefined;
     const find = async (): Promise<BlockDatabase | undefined> => {
-      const absent = await checkReadable(this.database, [...tables, BLOCK_HEAD], this.networkId);
+      const { absent } = await checkReadable(this.database, [...tables, BLOCK_HEAD], this.networkId);
       if (absent.includes(tables[0]!) || absent.includes(BLOCK_HEAD)) return undefined;
       const present = tables.filter((table) => !absent.includes(table));
       if (await this.database.canRead(META.name)) return checked = this.#blocks(present);

@@ -45,10 +45,10 @@ export abstract class SqlEngine implements Engine {
   async read<T>(tables: readonly Table[], work: (view: View) => Promise<T>): Promise<T> {
     const database = await this.databaseOf(tables[0]);
     if (database === undefined) return await work(EMPTY);
-    const absent = await checkReadable(database, tables, this.networkId);
+    const lacking = await checkReadable(database, tables, this.networkId);
     return await database.snapshot(async (session) => {
-      await this.beginRead(session, tables.filter((table) => !absent.includes(table)));
-      return await work(new SqlWriter(session, absent));
+      await this.beginRead(session, tables.filter((table) => !lacking.absent.includes(table)));
+      return await work(new SqlWriter(session, lacking));
     });
   }
 

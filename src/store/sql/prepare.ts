@@ -1,13 +1,12 @@
 /** Checks, creates and migrates the tables of one SQL database. */
 import type { Table } from "../declaration.ts";
 import { META, readMeta, refuseOtherNetwork } from "../own_tables.ts";
-import { checkShape, TableError } from "../shape.ts";
+import { checkShape, type Lacking, TableError } from "../shape.ts";
 import type { SqlDatabase } from "./database.ts";
 import { addColumnSql, createIndexesSql, createTableSql, expectedColumns } from "./ddl.ts";
 import { SqlWriter } from "./writer.ts";
 
-export interface TablesFound {
-  readonly absent: readonly Table[];
+export interface TablesFound extends Lacking {
   /** What would create the absent tables and migrate the others. */
   readonly statements: readonly string[];
 }
@@ -16,6 +15,7 @@ export interface TablesFound {
 export async function findTables(database: SqlDatabase, tables: readonly Table[]): Promise<TablesFound> {
   const { engine, description } = database;
   const [absent, statements]: [Table[], string[]] = [[], []];
+  const pendingColumns = new Map<Table, string[]>();
   for (const table of tables) {
     const [found, name] = [await database.columns(table.name), database.table(table.name)];
     if (found.length === 0) {
@@ -24,10 +24,11 @@ export async function findTables(database: SqlDatabase, tables: readonly Table[]
       continue;
     }
     const pending = checkShape(description, { table: table.name, expected: expectedColumns(engine, table), found });
+    pendingColumns.set(table, pending);
     statements.push(...pending.map((column) => addColumnSql(engine, table, name, column)));
     for (const [index, sql] of createIndexesSql(table, name)) if (!await database.hasIndex(index)) statements.push(sql);
   }
-  return { absent, statements };
+  return { absent, pending: pendingColumns, statements };
 }
 
 export async function findWritableTables(database: SqlDatabase, tables: readonly Table[]): Promise<TablesFound> {
@@ -46,14 +47,14 @@ async function checkNetwork(database: SqlDatabase, networkId: string | undefined
   }
 }
 
-/** For a reader: checks the network, the shapes and the right to select. Returns the tables that are absent. */
+/** For a reader: checks the network, the shapes and the right to select. */
 export async function checkReadable(
   database: SqlDatabase,
   tables: readonly Table[],
   networkId: string | undefined,
-): Promise<readonly Table[]> {
+): Promise<Lacking> {
   await checkNetwork(database, networkId);
-  const { absent } = await findTables(database, tables);
+  const { absent, pending } = await findTables(database, tables);
   for (const table of tables) {
     if (absent.includes(table) || await database.canRead(table.name)) continue;
     throw new TableError(
@@ -61,7 +62,7 @@ export async function checkReadable(
       `this user may not read ${table.name}. As its owner, run: GRANT SELECT ON ${table.name} TO the user`,
     );
   }
-  return absent;
+  return { absent, pending };
 }
 
 export async function prepareTables(

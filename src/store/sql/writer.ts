@@ -7,8 +7,10 @@ import {
   type Table,
   typedRows,
   type Value,
+  withPendingColumns,
 } from "../declaration.ts";
-import type { TableRows, Writer } from "../view.ts";
+import type { Lacking } from "../shape.ts";
+import { type TableChanges, type TableRows, type Writer } from "../view.ts";
 import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
 import type { Conflict, SqlEngineName, SqlSession } from "./database.ts";
 import { SQL_TYPES } from "./ddl.ts";
@@ -57,11 +59,12 @@ function storedRows(engine: SqlEngineName, table: Table, rows: readonly object[]
 export class SqlWriter implements Writer {
   readonly #session: SqlSession;
   readonly #absent: readonly Table[];
+  readonly #pending: Lacking["pending"] | undefined;
 
-  /** The `absent` tables read as empty. */
-  constructor(session: SqlSession, absent: readonly Table[] = []) {
+  constructor(session: SqlSession, lacking?: Lacking) {
     this.#session = session;
-    this.#absent = absent;
+    this.#absent = lacking?.absent ?? [];
+    this.#pending = lacking?.pending;
   }
 
   async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
@@ -100,15 +103,30 @@ export class SqlWriter implements Writer {
     await this.#session.query(`DELETE FROM ${from}${condition && ` WHERE ${condition}`}`, parameters);
   }
 
-  async publishRun(_key: string | undefined, tables: readonly TableRows[]): Promise<void> {
+  async change([table, changes]: TableChanges): Promise<void> {
+    const [leading, last] = [table.key.slice(0, -1), table.key.at(-1)!];
+    const removed = changes.filter(({ after }) => after === undefined).map(({ before }) => before as Row);
+    for (const rows of Map.groupBy(removed, (row) => leading.map((name) => row[name]).join("\n")).values()) {
+      const shared = leading.map((name): Condition => [name, "=", rows[0]![name]!]);
+      await this.delete(table, [...shared, [last, "in", rows.map((row) => row[last]!)]]);
+    }
+    await this.upsert(table, changes.flatMap(({ after }) => after ?? []));
+  }
+
+  async publishRun(
+    _key: string | undefined,
+    tables: readonly TableRows[],
+    changes: readonly TableChanges[] = [],
+  ): Promise<void> {
+    for (const each of changes) await this.change(each);
     for (const [table, rows] of tables) {
       if (table.publication === "replaced") await this.delete(table, []);
       await this.insert(table, rows);
     }
   }
 
-  async amendRun(_key: string, tables: readonly TableRows[]): Promise<void> {
-    for (const [table, rows] of tables) await this.upsert(table, rows);
+  amendRuns(table: Table, rows: readonly object[]): Promise<void> {
+    return this.upsert(table, rows);
   }
 
   #insert(table: Table, rows: readonly object[], action: Conflict["action"]): Promise<void> {
@@ -117,9 +135,14 @@ export class SqlWriter implements Writer {
 
   #selectSql(table: Table, query: Query): [sql: string, parameters: Value[]] {
     const parameters: Value[] = [];
-    return [
-      selectSql(dialectOf(this.#session.engine, parameters), table, this.#session.table(table.name), query),
-      parameters,
-    ];
+    const { engine } = this.#session;
+    const pending = this.#pending?.get(table) ?? [];
+    const from = withPendingColumns(
+      table,
+      this.#session.table(table.name),
+      pending,
+      ({ type }) => SQL_TYPES[type][engine],
+    );
+    return [selectSql(dialectOf(engine, parameters), table, from, query), parameters];
   }
 }

@@ -196,7 +196,7 @@ async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Ran
   const [{ totals, parts, when }, { tables }] = [SOURCES[source], visit.published.reader];
   const step = chartStep(range, await readEnds(tables, { ...range, name: totals }));
   const read = async (name: string): Promise<Steps> => {
-    const { items } = await readSeries(tables, { name, from: range.from, to: range.to, step });
+    const { items } = await readSeries(visit.published, { name, from: range.from, to: range.to, step });
     return { steps: [...Map.groupBy(items, ({ period }) => period).values()], step, when: `${when} ${step}` };
   };
   const sums = await ifPublished(read(totals));

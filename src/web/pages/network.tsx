@@ -5,6 +5,8 @@ import type { CensusTables, Run } from "../../queries/census_tables.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
 import { indexOf } from "../../queries/nodes/roster_index.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
+import type { PlacedCensus } from "../../queries/published.ts";
+import { isWhole } from "../../queries/record/day_runs.ts";
 import { UNKNOWN } from "../../tables/census_past.ts";
 import { SERIES_RANGE } from "../routes/figures.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
@@ -25,7 +27,7 @@ const TRAIT_WORDS = {
   "look-alike": "look like their neighbours in a subnet",
 };
 
-export async function censusOf({ published }: Visit): Promise<CensusTables> {
+export async function censusOf({ published }: Visit): Promise<PlacedCensus> {
   return await published.census() ?? Promise.reject(new NotPublishedError("census", "crawl"));
 }
 
@@ -33,9 +35,9 @@ function ranked({ roster }: CensusTables, facet: Facet): (Ranked & { value: stri
   return indexOf(roster).countBy(facet).map((each) => ({ ...each, filter: filterFor(facet, each.value) }));
 }
 
-const asOf = ({ complete, finished_at }: Run): Child => (
+const asOf = (run: Run): Child => (
   <>
-    {complete ? "at" : "in the partial sweep of"} <Time value={finished_at} />
+    {isWhole(run) ? "at" : "in the partial sweep of"} <Time value={run.finished_at} />
   </>
 );
 
@@ -50,7 +52,7 @@ export function CensusHeadline({ census: { run } }: { census: CensusTables }): M
       <Staleness of="census" time={run.finished_at} />
       <Partial run={run} />
       <Figures>
-        <Figure label={<Link to={ROSTER_PATH}>reachable nodes{!run.complete && ", in a partial sweep"}</Link>}>
+        <Figure label={<Link to={ROSTER_PATH}>reachable nodes{!isWhole(run) && ", in a partial sweep"}</Link>}>
           {count(run.reachable)}
         </Figure>
         {hasChains && (

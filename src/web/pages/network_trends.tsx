@@ -6,8 +6,10 @@ import type { CensusTables, Run } from "../../queries/census_tables.ts";
 import { ifPublished } from "../../queries/holdings.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
 import { indexOf } from "../../queries/nodes/roster_index.ts";
+import { stepsOf } from "../../queries/nodes/steps.ts";
 import { readLeaders } from "../../queries/nodes/trends.ts";
-import { periodFrom, periodOf, type Step } from "../../queries/periods.ts";
+import { periodFrom, type Step } from "../../queries/periods.ts";
+import type { PlacedCensus } from "../../queries/published.ts";
 import type { Dimension } from "../../tables/census_past.ts";
 import { Chart } from "../widgets/chart.tsx";
 import { GeoCredit } from "../widgets/notices.tsx";
@@ -27,8 +29,6 @@ export const filterFor = (facet: Facet, value: string): Query => ({
   [facet === "client_version" ? "version" : facet]: value,
 });
 
-const dayOf = ({ finished_at }: Run): string => finished_at.slice(0, 10);
-
 /** It is drawn from the runs themselves, which every store has. */
 export async function historyChart(
   visit: Visit,
@@ -36,12 +36,10 @@ export async function historyChart(
   range: Range,
 ): Promise<{ chart: Markup; step: Step }> {
   const { first, last } = periodFrom(range.from, range.to);
-  const days = (await visit.published.days()).filter((each) => dayOf(each) >= first && dayOf(each) <= last);
-  const step = chartStep(range, days.map(dayOf));
-  const runs = Array.from(
-    Map.groupBy(days, (each) => periodOf(dayOf(each), step).first).values(),
-    (own) => own.at(-1)!,
-  );
+  const days = await visit.published.days();
+  const step = chartStep(range, days.map(({ day }) => day).filter((day) => day >= first && day <= last));
+  const shown = stepsOf(days, { first, last, step }).map(({ shown }) => shown);
+  const runs = shown.map(({ run }) => run);
   const lines = [
     ...PEER_NETWORKS.map((network) => ({
       name: nameOf("network", network),
@@ -53,13 +51,15 @@ export async function historyChart(
       valueIn: ({ summary, reachable }: Run) => summary.by_network ? null : reachable,
     },
   ].filter(({ valueIn }) => runs.some((each) => valueIn(each) !== null));
-  const points = runs.map((each) => ({
-    when: dayOf(each),
-    values: lines.map(({ valueIn }) => valueIn(each)),
-    filter: each.has_spans ? { at: each.finished_at } : undefined,
+  const points = shown.map(({ day, run, complete }) => ({
+    when: day,
+    partial: !complete,
+    values: lines.map(({ valueIn }) => valueIn(run)),
+    filter: run.has_spans ? { at: day } : undefined,
   }));
   const others = runs.filter(({ summary }) => summary.settings_id !== run.summary.settings_id).length;
-  const note = `The last complete run of each ${step}. A network that was not dialled has no value.` +
+  const note =
+    `The last complete run of the widest scope in each ${step}. A network that was not dialled has no value.` +
     (others > 0
       ? ` ${grouped(others)} of these ${
         grouped(runs.length)
@@ -80,12 +80,17 @@ export async function historyChart(
   };
 }
 
-export async function networkTrends(visit: Visit, census: CensusTables, range: Range): Promise<Child> {
+export async function networkTrends(visit: Visit, census: PlacedCensus, range: Range): Promise<Child> {
   const { chart, step } = await historyChart(visit, census, range), period = periodFrom(range.from, range.to);
   const charts: Child[] = [];
   for (const [dimension, words] of TRENDS) {
     const trend = await ifPublished(
-      readLeaders(visit.published.reader.tables, dimension, { ...period, step, count: LINES }),
+      readLeaders(visit.published.reader.tables, dimension, {
+        ...period,
+        step,
+        count: LINES,
+        placedDay: census.placedDay,
+      }),
     );
     if (trend === undefined || trend.values.length === 0) continue;
     const names = new Map(indexOf(census.roster).countBy(dimension).map(({ value, name }) => [value, name]));
@@ -96,7 +101,7 @@ export async function networkTrends(visit: Visit, census: CensusTables, range: R
     const points = trend.days.map(({ day, complete, nodes }) => ({ when: day, partial: !complete, values: nodes }));
     const note = (
       <>
-        Reachable nodes in the last complete run of each{" "}
+        Reachable nodes in the same run of each{" "}
         {step}, for the most common values. A network that is newly dialled adds its nodes.{" "}
         {(dimension === "country" || dimension === "asn") && <GeoCredit run={census.run} />}
       </>

@@ -37,7 +37,7 @@ function named(facet: Facet, value: string | null | undefined, words?: string | 
 function NodeFacts(
   { history: { node, failure, first_seen, last_seen, last_tested } }: { history: NodeHistory },
 ): Markup {
-  const { asn = null, as_name = null, height = null, latency_ms = null, fork_height = null } = node;
+  const { asn, as_name, height, latency_ms, fork_height } = node;
   return (
     <Facts
       pairs={[
@@ -46,7 +46,7 @@ function NodeFacts(
         ["Protocol", node.protocol_version],
         [
           "Services",
-          serviceBits(node.services!).map((bit, place) => [place > 0 && ", ", named("service", String(bit))]),
+          serviceBits(node.services).map((bit, place) => [place > 0 && ", ", named("service", String(bit))]),
         ],
         ["Height", height === null ? null : count(height)],
         ["Chain", named("chain", node.chain)],
@@ -84,7 +84,7 @@ function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): 
     <Time value={to} />,
     duration((Date.parse(to) - Date.parse(from)) / 1000),
   ]);
-  const note = `A run's result stands until the next run. ${
+  const note = `A test's result stands until the next test, unless that comes late. ${
     uptime.period.share === null
       ? "It was not tested in this period."
       : `It was up for ${percent(uptime.period.share)} of the ${duration(uptime.period.tested_s)} that were tested.`
@@ -159,7 +159,7 @@ export const NODE_PAGE = declarePage({
   async draw(visit, { subject, query }) {
     const endpoint = parseNodeAddress(subject, visit.network), address = formatEndpoint(endpoint);
     const body = await part(visit, "census", async () => {
-      const history = await readNode(visit.published.reader.tables, endpoint, { ...query, limits: TIMELINE_LIMITS }),
+      const history = await readNode(visit.published, endpoint, { ...query, limits: TIMELINE_LIMITS }),
         { status, as_of, uptime, node } = history;
       const note = (
         <>

@@ -3,9 +3,9 @@ import type { Child } from "hono/jsx";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { refuseYearOrHeight } from "../../queries/moments.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import type { PastNodeRow } from "../../queries/nodes/past_roster.ts";
 import { findNodes } from "../../queries/nodes/roster.ts";
 import { operatorOf } from "../../queries/nodes/roster_index.ts";
+import type { PastNodeRow } from "../../queries/published.ts";
 import { integer } from "../parameters.ts";
 import { ROSTER_FILTERS, rosterRequestOf } from "../routes/nodes.ts";
 import { Card } from "../widgets/cards.tsx";
@@ -21,13 +21,16 @@ const FILTERS: Readonly<Record<string, readonly [Facet, words: string]>> = {
   network: ["network", "Network"],
   client: ["client", "Client"],
   version: ["client_version", "Version"],
+  release: ["release", "Release"],
+  tag: ["tag", "Tag"],
+  storage: ["storage", "Storage"],
   country: ["country", "Country"],
   asn: ["asn", "Operator"],
   service: ["service", "Service"],
   chain: ["chain", "Chain"],
   trait: ["trait", "Kind"],
 };
-const STATUSES = { "": "Reachable", "missing": "Missed the last run" };
+const STATUSES = { "": "Reachable", "missing": "Down" };
 const ORDERS = {
   "": "Address",
   "user_agent": "User agent",
@@ -88,31 +91,37 @@ export const ROSTER_PAGE = declarePage({
     body: await part(visit, "census", async () => {
       refuseYearOrHeight(filters.at);
       const request = { ...rosterRequestOf(filters), limit: PAGE_SIZE }, { published } = visit;
-      const { run, total, nodes } = await findNodes(published, { ...request, offset: (page - 1) * PAGE_SIZE });
+      const { run, complete, note: unknownValue, total, nodes } = await findNodes(published, {
+        ...request,
+        offset: (page - 1) * PAGE_SIZE,
+      });
       const [isMissing, isPast] = [filters.status === "missing", filters.at !== undefined];
       const missed = isMissing || isPast || filters.search === undefined
         ? 0
         : (await findNodes(published, { ...request, status: "missing" })).total;
-      const title = isMissing
-        ? "Nodes that missed the last run"
-        : isPast
-        ? "Nodes that were reachable then"
-        : "Reachable nodes";
+      const title = isMissing ? "Nodes that are down" : isPast ? "Nodes that were reachable then" : "Reachable nodes";
       const note = (
         <>
-          {isMissing ? "They answered in the last 30 days, but not" : "They answered"} in the run that finished at{" "}
-          <Time value={run.finished_at} />. {isPast && "Heights are not kept for past runs. "}
+          {isMissing ? "They answered in the last 30 days, and had failed their last test as of" : "They answered in"}
+          {" "}
+          the run that finished at <Time value={run.finished_at} />. {isPast && "Heights are not kept for past runs. "}
           {run.located > 0 && <GeoCredit run={run} />}
         </>
       );
       return (
         <>
           {!isPast && <Staleness of="census" time={run.finished_at} />}
-          <Partial run={run} />
+          <Partial run={run} isWholeCount={complete} />
           <Controls />
           <Card id="roster" title={title} note={note}>
             {nodes.length === 0
-              ? <p class="empty">{total === 0 ? "No node matches." : "The list ends before this page."}</p>
+              ? (
+                <p class="empty">
+                  {total === 0
+                    ? `No node matches.${unknownValue ? ` ${unknownValue}.` : ""}`
+                    : "The list ends before this page."}
+                </p>
+              )
               : (
                 <Table
                   name={title}
@@ -124,7 +133,7 @@ export const ROSTER_PAGE = declarePage({
             {missed > 0 && (
               <p>
                 <Change query={{ status: "missing", page: undefined }}>
-                  {count(missed)} more that missed the last run
+                  {count(missed)} more that are down
                 </Change>
               </p>
             )}

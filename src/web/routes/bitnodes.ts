@@ -64,7 +64,7 @@ export const BITNODES_ROUTES: readonly Route[] = [
     async answer({ subject, query }, { published }) {
       if (!/^(latest|\d{1,10})$/.test(subject)) throw new NotRecordedError("Not found.");
       const timestamp = subject === "latest" ? undefined : Number(subject);
-      return snapshotOf(await readSnapshot(published.reader.tables, timestamp), query.field);
+      return snapshotOf(await readSnapshot(published, timestamp), query.field);
     },
   }),
   declareRoute({
@@ -87,7 +87,7 @@ export const BITNODES_ROUTES: readonly Route[] = [
     answer({ subject }, { published, network }) {
       // Such as their leaderboard, or a node's latency, which are not served.
       if (!/^[^/]*[.:][^/]*$/.test(subject)) throw new NotRecordedError("Not found.");
-      return readNodeInBitnodesShape(published.reader.tables, parseNodeAddress(subject, network));
+      return readNodeInBitnodesShape(published, parseNodeAddress(subject, network));
     },
   }),
 ];

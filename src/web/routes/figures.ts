@@ -9,6 +9,7 @@ import { ADDRESS_BANDS, ADDRESS_RANKS } from "../../tables/chain_figures.ts";
 import { RICH_DISTRIBUTION, RICH_LIST } from "../../tables/rich.ts";
 import { choice, CURSOR, integer, PAGING, PERIOD, text } from "../parameters.ts";
 import { inCamelCase } from "./camel_case.ts";
+import { UNKNOWN_VALUE_NOTE } from "./nodes.ts";
 import { declareRoute, NEXT_CURSOR, type Route, shapeOf, TIME, UNREADABLE, WHOLE } from "./route.ts";
 
 const STEPS_PER_PAGE_MAX = 10_000;
@@ -97,11 +98,12 @@ export const FIGURE_ROUTES: readonly Route[] = [
       indexedHeight: WHOLE.optional(),
       indexedHash: z.string().optional(),
       items: z.array(z.looseObject({ period: z.iso.date() })).describe("the other keys depend on the series"),
+      note: UNKNOWN_VALUE_NOTE,
       nextCursor: NEXT_CURSOR,
     }),
     version: ({ subject: name }, { published }) => seriesVersion(published.reader.index, name),
     async answer({ subject: name, query }, { published }) {
-      const { items, next_from, ...about } = await readSeries(published.reader.tables, {
+      const { items, next_from, ...about } = await readSeries(published, {
         ...query,
         name,
         pageItems: ITEMS_PER_PAGE,

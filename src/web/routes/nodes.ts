@@ -5,24 +5,31 @@ import { parseNodeAddress, readNode } from "../../queries/nodes/node.ts";
 import { findNodes, ROSTER_SORTS, type RosterRequest, STATUSES } from "../../queries/nodes/roster.ts";
 import { NODES_SEEN } from "../../tables/census.ts";
 import { NODES_SPANS, UNKNOWN } from "../../tables/census_past.ts";
-import { TRAITS } from "../../tables/node_traits.ts";
+import { STORAGES, TRAITS } from "../../queries/record/traits.ts";
 import { AT, choice, integer, PAGING, PERIOD, text, type Values } from "../parameters.ts";
 import { inCamelCase } from "./camel_case.ts";
 import { declareRoute, NEXT_CURSOR, type Route, shapeOf, TIME, WHOLE } from "./route.ts";
 
 export const GEO_CREDIT = "IP Geolocation by DB-IP";
 
+export const UNKNOWN_VALUE_NOTE = z.string().optional().describe(
+  "names a filter's value that no node has had, and the nearest",
+);
+
 export const ROSTER_FILTERS = {
   search: text("names as the pages show them, such as `Knots 29 Germany`; other words match as `q` does"),
   network: choice("how it is reached", PEER_NETWORKS),
   client: text("such as `Knots`"),
-  version: text("a client's release, such as `Knots 29`"),
+  version: text("a client's major version, such as `Knots 29`"),
+  release: text("a client's release, such as `Core 30.1`"),
+  tag: text("a campaign that its agent names, such as `BIP110`"),
+  storage: choice("which blocks it serves", STORAGES),
   country: text("ISO 3166 alpha-2", { pattern: /^([A-Za-z]{2}|unknown)$/, expected: "a two-letter code" }),
   asn: text("its operator's number", { pattern: /^((AS)?\d{1,10}|unknown)$/, expected: "a whole number" }),
   service: integer("the number of a service bit that it sets", { max: 63 }),
   chain: choice("the chain that it claims", ["same", "behind", "other", UNKNOWN]),
   trait: choice("a kind that the summary's `diversity` counts", TRAITS),
-  status: choice("`missing` gives those that answered in the last 30 days, but not in the last run", STATUSES),
+  status: choice("`missing` gives those that answered in the last 30 days, and failed their last test", STATUSES),
   at: AT,
   sort: choice("a column; a minus reverses the order", ROSTER_SORTS),
 };
@@ -48,6 +55,7 @@ export const NODE_ROUTES: readonly Route[] = [
       run_id: z.string(),
       finished_at: TIME,
       complete: z.boolean(),
+      note: UNKNOWN_VALUE_NOTE,
       total: WHOLE,
       limit: WHOLE,
       offset: WHOLE,
@@ -58,14 +66,14 @@ export const NODE_ROUTES: readonly Route[] = [
     hasBigInts: true,
     async answer({ query }, { published }) {
       const { limit } = query;
-      const { run, total, offset, nodes, next_cursor } = await findNodes(published, {
+      const { run, complete, note, total, offset, nodes, next_cursor } = await findNodes(published, {
         ...rosterRequestOf(query),
         limit,
       });
-      const { run_id, finished_at, complete, located, summary } = run;
+      const { run_id, finished_at, located, summary } = run;
       const ipinfoCredit = summary.uses_ipinfo ? ", and data from IPinfo (https://ipinfo.io)" : "";
       const attribution = located > 0 ? `${GEO_CREDIT} (https://db-ip.com)${ipinfoCredit}` : undefined;
-      return { run_id, finished_at, complete, total, limit, offset, nodes, nextCursor: next_cursor, attribution };
+      return { run_id, finished_at, complete, note, total, limit, offset, nodes, nextCursor: next_cursor, attribution };
     },
   }),
   declareRoute({
@@ -81,14 +89,16 @@ export const NODE_ROUTES: readonly Route[] = [
       firstSeen: TIME,
       lastSeen: TIME,
       lastTested: TIME.nullable(),
-      node: z.object({ ...shapeOf(NODES_SEEN, { camel: true }), latencyMs: WHOLE.nullable() }).partial(),
+      node: z.object({ ...shapeOf(NODES_SEEN, { camel: true }), latencyMs: WHOLE.nullable() }),
       uptime: z.object({ "1d": UPTIME, "7d": UPTIME, "30d": UPTIME, "period": UPTIME }),
       timeline: z.array(z.object({ from: TIME, to: TIME, state: STATE })),
-      spans: z.array(z.object(shapeOf(NODES_SPANS, { camel: true, without: ["host", "port", "length_class"] }))),
+      spans: z.array(
+        z.object(shapeOf(NODES_SPANS, { camel: true, without: ["host", "port", "length_class", "inferred"] })),
+      ),
     }),
     async answer({ subject, query }, { published, network }) {
       const { node, uptime, spans, ...rest } = await readNode(
-        published.reader.tables,
+        published,
         parseNodeAddress(subject, network),
         { ...query, limits: TIMELINE_LIMITS },
       );

@@ -5,10 +5,11 @@
 import * as z from "zod";
 import { countBy, median } from "../../base/counts.ts";
 import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
-import { type CensusTables, clearnetCount, isClearnet, type Run } from "../../queries/census_tables.ts";
+import { type CensusTables, clearnetCount, isClearnet } from "../../queries/census_tables.ts";
+import type { DayRun } from "../../queries/record/day_runs.ts";
 import { declareRoute, IGNORES_UNKNOWN, type Route, TIME, WHOLE } from "./route.ts";
 
-function nodesFeed({ run, roster: all }: CensusTables, days: readonly Run[]): object {
+function nodesFeed({ run, roster: all }: CensusTables, days: readonly DayRun[]): object {
   const roster = all.filter(({ network }) => isClearnet(network));
   const located = roster.flatMap(({ country }) => country ?? []);
   const countries = Object.entries(countBy(located, Infinity));
@@ -28,7 +29,11 @@ function nodesFeed({ run, roster: all }: CensusTables, days: readonly Run[]): ob
     countries: countries.map(([code, nodes]) => ({ code, nodes })),
     versions: Object.entries(countBy(roster.map((row) => cachedClient(row.user_agent).series)))
       .map(([name, nodes]) => ({ name, nodes })),
-    history: days.map((day) => ({ d: day.finished_at.slice(0, 10), reachable: clearnetCount(day, "reachable") })),
+    // This shape cannot say that a day's count is partial.
+    history: days.filter(({ complete }) => complete).map(({ day, run }) => ({
+      d: day,
+      reachable: clearnetCount(run, "reachable"),
+    })),
   };
 }
 
@@ -46,7 +51,7 @@ const FIGURES = z.object({
   darkCandidates: z.object({ onion: WHOLE, i2p: WHOLE }),
   countries: z.array(z.object({ code: z.string(), nodes: WHOLE })),
   versions: z.array(z.object({ name: z.string(), nodes: WHOLE })),
-  history: z.array(z.object({ d: z.iso.date(), reachable: WHOLE })).describe("each UTC day's last complete run"),
+  history: z.array(z.object({ d: z.iso.date(), reachable: WHOLE })).describe("each UTC day whose count is complete"),
 });
 
 export const NODES_FEED: Route = declareRoute({

@@ -63,8 +63,17 @@ export function Staleness({ of, time }: { of: keyof typeof HOURS_MAX; time: stri
   );
 }
 
-export function Partial({ run: { complete, tested, candidates, summary } }: { run: Run }): Markup | null {
-  if (complete) return null;
+/** `isWholeCount` is false for a date's run that is complete, but is not of that day's widest scope. */
+export function Partial({ run, isWholeCount = true }: { run: Run; isWholeCount?: boolean }): Markup | null {
+  const { complete, left_out, tested, candidates, summary } = run;
+  if (complete && left_out) {
+    return <Warning>This is a partial count: the run's scope left out {grouped(left_out)} nodes that were up.</Warning>;
+  }
+  if (complete) {
+    return isWholeCount
+      ? null
+      : <Warning>This is a partial count: no run of that day's widest scope was complete.</Warning>;
+  }
   const reasons = summary.incomplete_because?.map(gapWords).join(", and ");
   return (
     <Warning>

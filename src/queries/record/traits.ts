@@ -1,15 +1,16 @@
 /** What a count of nodes hides. The summary counts each kind, and the roster can be filtered by it. */
-import { median } from "../base/counts.ts";
-import { type Host, isIp } from "../bitcoin/p2p/endpoint.ts";
-import { prefixOf } from "../bitcoin/p2p/ip_ranges.ts";
-import { hasService, NETWORK, NETWORK_LIMITED } from "../bitcoin/p2p/services.ts";
-import type { NodeRow } from "./census.ts";
+import { median } from "../../base/counts.ts";
+import { type Host, isIp } from "../../bitcoin/p2p/endpoint.ts";
+import { prefixOf } from "../../bitcoin/p2p/ip_ranges.ts";
+import { hasService, NETWORK, NETWORK_LIMITED } from "../../bitcoin/p2p/services.ts";
+import type { NodeRow } from "../../tables/census.ts";
 
 const LOOK_ALIKES_MIN = 5;
 /** Two weeks of blocks. */
 const BEHIND_BLOCKS = 2016;
 
 export const TRAITS = ["archival", "pruned", "far-behind", "look-alike"] as const;
+export const STORAGES = ["archival", "pruned", "neither"] as const;
 export type Trait = typeof TRAITS[number];
 type Claims = Pick<NodeRow, "network" | "host" | "services" | "protocol_version" | "user_agent" | "height">;
 
@@ -24,7 +25,7 @@ export function lookAlikeGroups<Node extends Claims>(roster: readonly Node[]): N
   return [...alike.values()].filter(({ length }) => length >= LOOK_ALIKES_MIN);
 }
 
-export function storageOf({ services }: Claims): "archival" | "pruned" | "neither" {
+export function storageOf({ services }: Pick<Claims, "services">): typeof STORAGES[number] {
   return hasService(services, NETWORK) ? "archival" : hasService(services, NETWORK_LIMITED) ? "pruned" : "neither";
 }
 

@@ -1,0 +1,16 @@
+-- The nodes' past is in the store.
+DROP TABLE rounds;
+DROP TABLE nodes;
+
+-- A copy of the times in each node's recent rows of nodes_spans and nodes_untested, which saves reading a month of them
+-- in every run. It is read from the store again unless copied_run names the store's latest run.
+CREATE TABLE copied_records (
+  address TEXT PRIMARY KEY,
+  spans BLOB NOT NULL, -- 64-bit floats
+  untested BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE copied_run (
+  id INTEGER PRIMARY KEY CHECK (id = 1),
+  run_id TEXT NOT NULL
+) STRICT;

@@ -1,0 +1,155 @@
+/** How the daily figures follow from the runs and the spans. */
+import type { Counts } from "../../base/counts.ts";
+import { asRun, type Run } from "../../queries/census_tables.ts";
+import { type DayFigures, dayFiguresOf } from "../../queries/record/day_figures.ts";
+import {
+  dayOfRun,
+  type DayRun,
+  finishedOn,
+  readDayRun,
+  RUN_HEAD,
+  runOfDay,
+  startOfDay,
+} from "../../queries/record/day_runs.ts";
+import type { Scopes } from "../../queries/record/scope.ts";
+import { readSpansOfRun } from "../../queries/record/spans.ts";
+import { TableError } from "../../store/shape.ts";
+import { changesBetween, type TableChanges, type View, type Writer } from "../../store/view.ts";
+import { type NodeRow, NODES_CENSUS, type StoredRun } from "../../tables/census.ts";
+import {
+  type DayTotalsRow,
+  type Dimension,
+  DIMENSIONS,
+  NODES_DAY_GROUPS,
+  NODES_DAY_TOTALS,
+  NODES_DAYS,
+  type SpanRow,
+  UNKNOWN,
+} from "../../tables/census_past.ts";
+import type { CrawlSummary } from "../summary/summary.ts";
+
+export const DAY_TABLES = [NODES_DAYS, NODES_DAY_GROUPS, NODES_DAY_TOTALS];
+
+type Churn = Omit<DayTotalsRow, keyof DayFigures["totals"]>;
+
+function churnOf(runs: readonly Pick<StoredRun, "nodes_joined" | "nodes_left">[]): Churn {
+  const compared = runs.filter(({ nodes_joined }) => nodes_joined !== null);
+  const sum = (name: "nodes_joined" | "nodes_left"): number | null =>
+    compared.length === 0 ? null : compared.reduce((total, run) => total + run[name]!, 0);
+  return { runs: compared.length, nodes_joined: sum("nodes_joined"), nodes_left: sum("nodes_left") };
+}
+
+function readRunsOn(view: View, day: string): Promise<StoredRun[]> {
+  return view.select(NODES_CENSUS, { columns: [...RUN_HEAD, "nodes_joined", "nodes_left"], where: finishedOn(day) });
+}
+
+/** For a run with no roster. Its summary lists only the commonest values, and one from another crawler has none. */
+function figuresFromSummary({ day, run, complete }: DayRun): DayFigures {
+  const summary = run.summary as Partial<CrawlSummary>;
+  const { asns, countries, storage } = summary.diversity ?? {};
+  const withRest = (counts: Counts = {}, name: string, total: number): Counts => {
+    const sum = Object.values(counts).reduce((all, nodes) => all + nodes, 0);
+    return sum === 0 || sum >= total ? counts : { ...counts, [name]: total - sum };
+  };
+  const listed = Object.fromEntries(asns?.top.map(({ key, nodes }) => [key, nodes]) ?? []);
+  const networks = Object.entries(summary.by_network ?? {}).filter(([, { reachable }]) => reachable !== null);
+  const counts: Partial<Record<Dimension, Counts>> = {
+    network: Object.fromEntries(networks.map(([name, { reachable }]) => [name, reachable!])),
+    client: summary.clients,
+    client_version: summary.client_releases ?? summary.client_versions,
+    country: withRest(summary.countries, UNKNOWN, run.reachable),
+    asn: withRest(withRest(listed, "(other)", asns?.known ?? 0), UNKNOWN, run.reachable),
+    service: summary.service_bits,
+    chain: withRest(summary.chains, UNKNOWN, run.reachable),
+    tag: summary.client_tags,
+    storage: Object.fromEntries(Object.entries(storage ?? {}).filter(([, nodes]) => nodes > 0)),
+  };
+  const rows = DIMENSIONS.flatMap((dimension) =>
+    Object.entries(counts[dimension] ?? {}).map(([value, nodes]) => {
+      const as_name = dimension === "asn" ? asns?.top.find(({ key }) => key === value)?.name ?? null : null;
+      return { day, dimension, value, nodes, complete, as_name };
+    })
+  );
+  const totals = {
+    day,
+    run_id: run.run_id,
+    complete,
+    nodes: run.reachable,
+    nodes_with_asn: asns?.known ?? null,
+    asns_for_half: asns?.fewest_for_half ?? null,
+    nodes_with_country: countries?.known ?? null,
+    countries_for_half: countries?.fewest_for_half ?? null,
+  };
+  return { day, counts: rows, groups: undefined, totals };
+}
+
+async function changesTo(
+  view: View,
+  { day, counts, groups, totals }: DayFigures,
+  churn: Churn,
+): Promise<TableChanges[]> {
+  const where = [["day", "=", day]] as const;
+  const storedCounts = await view.select(NODES_DAYS, { where: [["dimension", "in", DIMENSIONS], ...where] });
+  const groupRows = groups === undefined ? [] : [{ day, groups_json: JSON.stringify(groups) }];
+  return [
+    changesBetween(NODES_DAYS, storedCounts, counts),
+    changesBetween(NODES_DAY_GROUPS, await view.select(NODES_DAY_GROUPS, { where }), groupRows),
+    changesBetween(NODES_DAY_TOTALS, await view.select(NODES_DAY_TOTALS, { where }), [{ ...totals, ...churn }]),
+  ];
+}
+
+/** What a new latest run changes in its day. */
+export async function dayChangesOf(
+  view: View,
+  run: StoredRun,
+  { roster, scopes }: { roster: readonly NodeRow[]; scopes: Scopes },
+): Promise<TableChanges[]> {
+  const day = dayOfRun(run);
+  const runs = [...await readRunsOn(view, day), run];
+  const shown = runOfDay(runs, scopes);
+  if (shown.run === run) {
+    return await changesTo(view, dayFiguresOf({ ...shown, run: asRun(run) }, roster), churnOf(runs));
+  }
+  const totals = await view.select(NODES_DAY_TOTALS, { where: [["day", "=", day]] });
+  return [
+    [NODES_DAYS, []],
+    [NODES_DAY_GROUPS, []],
+    changesBetween(NODES_DAY_TOTALS, totals, totals.map((row) => ({ ...row, ...churnOf(runs) }))),
+  ];
+}
+
+/** Undefined if the roster is not kept, or some of its spans have been deleted by hand. */
+async function rosterIfKept(view: View, run: Run): Promise<SpanRow[] | undefined> {
+  if (!run.has_spans) return undefined;
+  return await readSpansOfRun(view, run).catch((error) =>
+    error instanceof TableError ? undefined : Promise.reject(error)
+  );
+}
+
+/** Works out a day's figures again. Those of a day whose roster is no longer kept stay as they are. */
+export async function recountDay(writer: Writer, day: string): Promise<void> {
+  const shown = (await readDayRun(writer, day))!;
+  const roster = await rosterIfKept(writer, shown.run);
+  const where = [["day", "=", day]] as const;
+  if (roster === undefined && (await writer.select(NODES_DAY_GROUPS, { columns: ["day"], where })).length > 0) {
+    // The day's other runs went with its spans, so its churn is not known unless it was counted then.
+    if ((await writer.select(NODES_DAY_TOTALS, { where })).length > 0) return;
+    return await writer.change([NODES_DAY_TOTALS, [{
+      after: { ...figuresFromSummary(shown).totals, ...churnOf([]) },
+    }]]);
+  }
+  const figures = roster === undefined ? figuresFromSummary(shown) : dayFiguresOf(shown, roster);
+  for (const changes of await changesTo(writer, figures, churnOf(await readRunsOn(writer, day)))) {
+    await writer.change(changes);
+  }
+}
+
+/** Each day from `first` on that has a run, in order. */
+export async function daysFrom(view: View, first: string): Promise<Set<string>> {
+  const days = new Set<string>();
+  const where = [["finished_at", ">=", startOfDay(first)]] as const;
+  for await (const page of view.pages(NODES_CENSUS, { columns: ["finished_at"], where })) {
+    for (const run of page) days.add(dayOfRun(run));
+  }
+  return days;
+}

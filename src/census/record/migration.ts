@@ -1,0 +1,164 @@
+/**
+ * Brings the census of formats 1 and 2 into the record. Format 1 kept a node's last 30 days only as the text in
+ * `nodes_history.checks`. Format 2 has spans, but its runs do not say how long they stand, it ends a span at any run that
+ * lacks the node, and it writes an untested stretch only at the node's next test.
+ */
+import { isoTime } from "../../base/days.ts";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { dayOfRun } from "../../queries/record/day_runs.ts";
+import { closedAt, IS_OPEN } from "../../queries/record/spans.ts";
+import { REMEMBERED_MS } from "../../queries/record/timeline.ts";
+import type { RowChange, Writer } from "../../store/view.ts";
+import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN, type StoredRun } from "../../tables/census.ts";
+import { NODES_SPANS, NODES_UNTESTED, type SpanRow, type UntestedRow } from "../../tables/census_past.ts";
+import { isDue } from "../history/backoff.ts";
+import { spanOf } from "./advance.ts";
+import { markForRepair } from "./repair.ts";
+import { amendRuns } from "./runs.ts";
+import { INTERVALS_COMPARED, standsUntilMs } from "./standing.ts";
+
+const RUN_COLUMNS = ["run_id", "started_at", "finished_at", "reachable", "has_spans", "stands_until"] as const;
+type OldRun = Pick<StoredRun, typeof RUN_COLUMNS[number]>;
+
+interface Stretch {
+  /** Places among the runs, counted back from the latest. `end` is past the oldest. */
+  readonly start: number;
+  readonly end: number;
+  /** Up, down or not tested. */
+  readonly letter: string;
+}
+
+/** `12u3d5n` is twelve runs up, before them three down, and before those five that did not test the node. */
+function stretchesIn(checks: string): Stretch[] {
+  let end = 0;
+  return Array.from(checks.matchAll(/(\d+)([udn])/g), ([, count, letter]) => {
+    const start = end;
+    end += Number(count);
+    return { start, end, letter: letter! };
+  });
+}
+
+/**
+ * The runs that the checks are of, newest first. They lack a run that was published after a later one, so each is
+ * matched by its count of nodes.
+ */
+function runsInChecks(runs: readonly OldRun[], history: readonly HistoryRow[]): OldRun[] {
+  const steps = new Int32Array(runs.length + 1);
+  for (const { checks } of history) {
+    for (const { start, end } of stretchesIn(checks).filter(({ letter }) => letter === "u")) {
+      steps[Math.min(start, runs.length)]!++;
+      steps[Math.min(end, runs.length)]!--;
+    }
+  }
+  const since = isoTime(Date.parse(runs.at(-1)!.finished_at) - REMEMBERED_MS);
+  const matched: OldRun[] = [];
+  let answered = steps[0]!;
+  for (const run of runs.toReversed()) {
+    // The history has forgotten some nodes of the older runs, so their counts cannot match.
+    if (run.reachable !== answered && (run.finished_at > since || answered === 0)) continue;
+    answered += steps[matched.push(run)]!;
+  }
+  return matched;
+}
+
+function inferredSpan(node: HistoryRow, first: string, last: string): SpanRow {
+  const { host, port, network, user_agent, protocol_version, services } = node;
+  const unknown = { chain: null, fork_height: null, country: null, asn: null, as_name: null };
+  const claims = { host, port, network, user_agent, protocol_version, services, ...unknown };
+  return closedAt({ ...claims, first_seen: first, last_seen: null, length_class: null, inferred: true }, last);
+}
+
+/** The rows that say what a node's checks do, for the places from `from` to `to` among `runs`, which are newest first. */
+function rowsOfChecks(
+  node: HistoryRow,
+  runs: readonly OldRun[],
+  { from, to }: { from: number; to: number },
+): { spans: SpanRow[]; untested: UntestedRow[] } {
+  const rows = { spans: [] as SpanRow[], untested: [] as UntestedRow[] };
+  let [last_seen, last_tested] = ["", ""];
+  for (const { start, end, letter } of stretchesIn(node.checks).reverse()) {
+    if (Math.max(start, from) >= Math.min(end, to)) continue;
+    const [first, last] = [runs[Math.min(end, to) - 1]!, runs[Math.max(start, from)]!];
+    if (letter === "u") rows.spans.push(inferredSpan(node, first.finished_at, last_seen = last.finished_at));
+    else if (last_seen === "" && letter === "d") {
+      // It answered at some time before its checks begin. Without a span, the runs that found it down would not count.
+      last_seen = isoTime(Date.parse(first.finished_at) - 1);
+      rows.spans.push(inferredSpan(node, last_seen, last_seen));
+    }
+    if (letter !== "n") last_tested = last.finished_at;
+    else if (last_seen !== "" && isDue({ last_seen, last_tested }, Date.parse(last.started_at))) {
+      rows.untested.push({
+        host: node.host,
+        port: node.port,
+        first_run: first.finished_at,
+        last_run: last.finished_at,
+      });
+    }
+  }
+  return rows;
+}
+
+/** The stretch from the node's last test to the latest run, unless it was skipped for having long been down. */
+function untestedSinceLastTest(node: HistoryRow, runs: readonly OldRun[]): UntestedRow[] {
+  const latest = runs.at(-1)!;
+  const first = runs[runs.findLastIndex(({ finished_at }) => finished_at < node.last_tested) + 2];
+  if (first === undefined || !isDue(node, Date.parse(latest.started_at))) return [];
+  return [{ host: node.host, port: node.port, first_run: first.finished_at, last_run: latest.finished_at }];
+}
+
+const added = (rows: readonly object[]): RowChange[] => rows.map((after) => ({ after }));
+
+/** Gives the latest run its spans. False if the roster is not there, as for a run from another crawler. */
+async function addLatestSpans(writer: Writer, latest: OldRun, lastWithSpans: OldRun | undefined): Promise<boolean> {
+  const open = await writer.select(NODES_SPANS, { where: [IS_OPEN, ["first_seen", "<", latest.finished_at]] });
+  const closed = open.map((span) => closedAt(span, lastWithSpans?.finished_at ?? span.first_seen));
+  const roster = await writer.select(NODES_SEEN);
+  const isWhole = roster.length === latest.reachable;
+  const begun = isWhole ? roster.map((row) => spanOf(row, latest.finished_at)) : [];
+  await writer.change([NODES_SPANS, added([...closed, ...begun])]);
+  return isWhole;
+}
+
+export const needsMigration = (latest: StoredRun | undefined): boolean => latest?.stands_until === null;
+
+/** It can be repeated, since the latest run is the last thing that it writes. A repair must follow. */
+export async function migrateCensus(writer: Writer): Promise<void> {
+  const runs: OldRun[] = await writer.select(NODES_CENSUS, { columns: RUN_COLUMNS });
+  const latest = runs.at(-1)!;
+  const history = await writer.select(NODES_HISTORY, { unordered: true });
+  const checked = runsInChecks(runs, history);
+  const hasSpans = ({ has_spans }: OldRun): boolean => has_spans;
+  await markForRepair(writer, dayOfRun(runs.find(({ stands_until }) => stands_until === null)!));
+
+  // The runs without spans come before the first with them or, if the user could not write them, after the last.
+  const newestWithSpans = checked.findIndex(hasSpans);
+  const places = latest.has_spans
+    ? { from: checked.findLastIndex(hasSpans) + 1, to: checked.length }
+    : { from: 1, to: newestWithSpans < 0 ? checked.length : newestWithSpans };
+  const firstWithSpans = runs.find(hasSpans)?.finished_at ?? latest.finished_at;
+  const inferredRuns = new Set(
+    checked.slice(places.from, places.to).filter(({ finished_at }) =>
+      !latest.has_spans || finished_at < firstWithSpans
+    ),
+  );
+  const recorded = runs.filter((run) => run.has_spans || run === latest || inferredRuns.has(run));
+  const inferred = inferredRuns.size === 0 ? [] : history.map((node) => rowsOfChecks(node, checked, places));
+  const untested = [
+    ...inferred.flatMap((rows) => rows.untested),
+    ...history.flatMap((node) => untestedSinceLastTest(node, recorded)),
+  ];
+  const byStart = new Map(untested.map((row) => [`${formatEndpoint(row)} ${row.first_run}`, row]));
+  await writer.change([NODES_UNTESTED, added([...byStart.values()])]);
+  await writer.change([NODES_SPANS, added(inferred.flatMap((rows) => rows.spans))]);
+  const latestHasSpans = latest.has_spans || await addLatestSpans(writer, latest, runs.findLast(hasSpans));
+
+  const finishesMs = recorded.map(({ finished_at }) => Date.parse(finished_at));
+  const amendments = new Map<string, Partial<StoredRun>>();
+  recorded.forEach((run, index) => {
+    if (run.stands_until !== null) return;
+    const earlierMs = finishesMs.slice(Math.max(0, index - INTERVALS_COMPARED), index);
+    const stands_until = isoTime(standsUntilMs(finishesMs[index]!, earlierMs));
+    amendments.set(run.run_id, { stands_until, has_spans: run === latest ? latestHasSpans : run.has_spans });
+  });
+  await amendRuns(writer, amendments);
+}

@@ -1,0 +1,134 @@
+/** Adds a finished run to the record, together with all that follows from it. */
+import { hash } from "node:crypto";
+import { isoTime } from "../../base/days.ts";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { dayOfRun } from "../../queries/record/day_runs.ts";
+import { readScopes, type Scope } from "../../queries/record/scope.ts";
+import type { RecordedRun } from "../../queries/record/timeline.ts";
+import type { Writer } from "../../store/view.ts";
+import {
+  type NetworkRow,
+  NODES_CENSUS,
+  NODES_HISTORY,
+  NODES_NETWORKS,
+  NODES_SEEN,
+  publicSummary,
+  type StoredRun,
+} from "../../tables/census.ts";
+import { NODES_SCOPES, NODES_SPANS, NODES_UNTESTED, type ScopeRow } from "../../tables/census_past.ts";
+import type { FailureReason } from "../net/outcome.ts";
+import type { Census, CrawlSummary } from "../summary/summary.ts";
+import { RecordAdvance, type Turnover } from "./advance.ts";
+import { dayChangesOf, recountDay } from "./days.ts";
+import { historyRowsOf, trimRecords } from "./history.ts";
+import { readRecentPast } from "./recent.ts";
+import type { RecordCache, RecordUpdate } from "./record_cache.ts";
+import { runKeyOf } from "./runs.ts";
+import { standsUntilMs } from "./standing.ts";
+
+type Recording = Pick<StoredRun, "has_spans" | "stands_until" | "scope_id" | "left_out">;
+
+export function rowsOfRun(summary: CrawlSummary, recording: Recording): { run: StoredRun; networks: NetworkRow[] } {
+  const { run_id, started_at, finished_at, reachable, candidates, tested, located, complete, recheck } = summary;
+  const { onion_candidates, i2p_candidates, joined: nodes_joined, left: nodes_left } = summary;
+  const counts = { reachable, candidates, tested, located, onion_candidates, i2p_candidates, nodes_joined, nodes_left };
+  const text = JSON.stringify(publicSummary(summary));
+  return {
+    run: { run_id, started_at, finished_at, ...counts, complete, recheck, summary: text, ...recording },
+    networks: Object.entries(summary.by_network).map(([network, { joined, left, ...rest }]) => (
+      { run_id, finished_at, network, ...rest, nodes_joined: joined, nodes_left: left }
+    )),
+  };
+}
+
+/** Stores the run's scope if it is new, and resolves to its id. */
+export async function recordScope(writer: Writer, { run: { limits }, summary }: Census): Promise<string> {
+  const listOf = (items: readonly string[] = []): string => [...new Set(items)].sort().join(" ");
+  const scope: Omit<ScopeRow, "scope_id"> = {
+    networks: listOf(Object.entries(summary.by_network).flatMap(([name, { dialed }]) => dialed ? name : [])),
+    only_ranges: listOf(limits?.only),
+    excluded_ranges: listOf(limits?.exclude),
+    v2_only: limits?.transport === "v2",
+    addr_max_age_days: limits?.addrMaxAgeDays ?? null,
+  };
+  const scope_id = hash("sha256", JSON.stringify(scope)).slice(0, 12);
+  const stored = await writer.select(NODES_SCOPES, { where: [["scope_id", "=", scope_id]] });
+  if (stored.length === 0) await writer.upsert(NODES_SCOPES, [{ scope_id, ...scope }]);
+  return scope_id;
+}
+
+/** Boxes that share a store may each have their own scope and their own schedule. */
+function finishesOfSameKind(runs: readonly RecordedRun[], scope: Scope): number[] {
+  const alike = runs.filter((run) => run.scope === scope);
+  return (alike.length > 0 ? alike : runs).map(({ finishedMs }) => finishedMs);
+}
+
+function failuresOf({ candidates }: Census): Map<string, FailureReason> {
+  const failures = new Map<string, FailureReason>();
+  for (const candidate of candidates) {
+    if (candidate.outcome?.kind === "failed") failures.set(formatEndpoint(candidate), candidate.outcome.reason);
+  }
+  return failures;
+}
+
+function withTurnover(summary: CrawlSummary, turnover: ReadonlyMap<string, Turnover>): CrawlSummary {
+  const networks = Object.entries(summary.by_network)
+    .map(([name, counts]) => [name, { ...counts, ...counts.dialed && turnover.get(name) }] as const);
+  const sum = (key: keyof Turnover): number | null =>
+    networks.reduce<number | null>(
+      (total, [, counts]) => counts[key] === null ? total : (total ?? 0) + counts[key],
+      null,
+    );
+  const by_network = Object.fromEntries(networks) as CrawlSummary["by_network"];
+  return { ...summary, joined: sum("joined"), left: sum("left"), by_network };
+}
+
+/** `absentMax` is the most nodes that are down to remember. */
+export async function addLatestRun(
+  writer: Writer,
+  census: Census,
+  { previous, cache, absentMax }: { previous: StoredRun | undefined; cache: RecordCache; absentMax: number },
+): Promise<{ summary: CrawlSummary; update: RecordUpdate }> {
+  const { roster, run: { startedAtMs: startedMs } } = census;
+  const finishedMs = census.run.finishedAtMs!;
+  const scope_id = await recordScope(writer, census);
+  const scopes = await readScopes(writer);
+  const scope = scopes(scope_id);
+  const past = await readRecentPast(writer, previous, { scopes, cache });
+  const recorded = {
+    finishedMs,
+    scope,
+    standsUntilMs: standsUntilMs(finishedMs, finishesOfSameKind(past.runs, scope)),
+  };
+  const advance = new RecordAdvance(past, { ...recorded, startedMs, roster, failures: failuresOf(census) });
+  trimRecords(past.records, advance, { nowMs: finishedMs, absentMax });
+
+  const summary = { ...withTurnover(census.summary, advance.turnover), left_out: advance.leftOut };
+  const stands_until = isoTime(recorded.standsUntilMs);
+  const { run, networks } = rowsOfRun(summary, { has_spans: true, stands_until, scope_id, left_out: advance.leftOut });
+  const history = historyRowsOf(advance.known, past.records, [...past.runs, recorded]);
+  await writer.publishRun(
+    runKeyOf(run),
+    [[NODES_SEEN, roster], [NODES_HISTORY, history], [NODES_NETWORKS, networks], [NODES_CENSUS, [run]]],
+    [
+      [NODES_SPANS, advance.spans],
+      [NODES_UNTESTED, advance.untested],
+      ...await dayChangesOf(writer, run, { roster, scopes }),
+    ],
+  );
+  const changed = past.isFromCache ? advance.changed : undefined;
+  return { summary, update: { runId: run.run_id, records: past.records, changed } };
+}
+
+/** The spans have gone on without a run that finished before the latest, so only its counts are kept. */
+export async function addOvertakenRun(writer: Writer, census: Census): Promise<void> {
+  const scope_id = await recordScope(writer, census);
+  const { run, networks } = rowsOfRun(census.summary, {
+    has_spans: false,
+    stands_until: null,
+    scope_id,
+    left_out: null,
+  });
+  await writer.publishRun(runKeyOf(run), [[NODES_NETWORKS, networks], [NODES_CENSUS, [run]]]);
+  await recountDay(writer, dayOfRun(run));
+}

@@ -1,0 +1,149 @@
+/** Reads as much of the record as bears on the known nodes and their uptimes. */
+import { isoTime } from "../../base/days.ts";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import type { Scopes } from "../../queries/record/scope.ts";
+import { IS_OPEN, spansSince } from "../../queries/record/spans.ts";
+import {
+  IS_RECORDED,
+  type NodeRecord,
+  RECORDED_RUN_COLUMNS,
+  type RecordedRun,
+  recordedRunOf,
+  REMEMBERED_MS,
+  spanTimes,
+  STANDS_MS_MAX,
+  untestedTimes,
+} from "../../queries/record/timeline.ts";
+import type { View, Writer } from "../../store/view.ts";
+import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, type StoredRun } from "../../tables/census.ts";
+import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_past.ts";
+import type { RecordCache } from "./record_cache.ts";
+
+/** The runs of this long bear on the last 30 days. */
+export const RUNS_KEPT_MS = REMEMBERED_MS + STANDS_MS_MAX;
+/** A node counts as down for 30 days after a span, so the spans of this long bear on those runs. */
+export const SPANS_KEPT_MS = RUNS_KEPT_MS + REMEMBERED_MS;
+
+const CLAIMS = ["network", "user_agent", "protocol_version", "services", "height", "chain"] as const;
+const KNOWN_NODE_COLUMNS = ["host", "port", ...CLAIMS, "first_seen", "last_seen", "last_tested", "failure"] as const;
+
+/** What a node said when it last answered, and how its last test went. */
+export type KnownNode = Pick<HistoryRow, typeof KNOWN_NODE_COLUMNS[number]>;
+
+/** The record as of the latest run. The maps are by address. */
+export interface RecentPast {
+  readonly runs: readonly RecordedRun[];
+  readonly records: Map<string, NodeRecord>;
+  readonly isFromCache: boolean;
+  readonly openSpans: ReadonlyMap<string, SpanRow>;
+  readonly known: ReadonlyMap<string, KnownNode>;
+}
+
+export const emptyRecord = (): NodeRecord => ({ spans: [], untested: [] });
+
+/** The nodes that answered in the 30 days up to the latest run. */
+export function readKnownNodes(view: View): Promise<KnownNode[]> {
+  return view.select(NODES_HISTORY, { columns: KNOWN_NODE_COLUMNS, unordered: true });
+}
+
+export async function readRecentRuns(view: View, latestMs: number, scopes: Scopes): Promise<RecordedRun[]> {
+  const where = [["finished_at", ">=", isoTime(latestMs - RUNS_KEPT_MS)], IS_RECORDED] as const;
+  const rows = await view.select(NODES_CENSUS, { columns: RECORDED_RUN_COLUMNS, where });
+  return rows.map((row) => recordedRunOf(row, scopes));
+}
+
+/** Stretches do not overlap, so sorting their ends one by one keeps each pair together. */
+const inOrder = (a: number, b: number): number => a - b;
+
+export async function readRecentRecords(view: View, latestMs: number): Promise<Map<string, NodeRecord>> {
+  const records = new Map<string, NodeRecord>();
+  const recordOf = (node: Pick<SpanRow, "host" | "port">): NodeRecord =>
+    records.getOrInsertComputed(formatEndpoint(node), emptyRecord);
+  const spans = view.pages(NODES_SPANS, {
+    columns: ["host", "port", "first_seen", "last_seen"],
+    where: [spansSince(isoTime(latestMs - SPANS_KEPT_MS))],
+    unordered: true,
+  });
+  for await (const page of spans) for (const span of page) recordOf(span).spans.push(...spanTimes(span));
+  const where = [["last_run", ">=", isoTime(latestMs - RUNS_KEPT_MS)]] as const;
+  for await (const page of view.pages(NODES_UNTESTED, { where, unordered: true })) {
+    for (const row of page) records.get(formatEndpoint(row))?.untested.push(...untestedTimes(row));
+  }
+  for (const { spans, untested } of records.values()) {
+    spans.sort(inOrder);
+    untested.sort(inOrder);
+  }
+  return records;
+}
+
+/** By address, the last span of each node that has answered in the 30 days up to a time. */
+export async function readLastSpans(view: View, latestMs: number): Promise<Map<string, SpanRow>> {
+  const last = new Map<string, SpanRow>();
+  const where = [spansSince(isoTime(latestMs - REMEMBERED_MS + 1))];
+  for await (const page of view.pages(NODES_SPANS, { where, unordered: true })) {
+    for (const span of page) {
+      const address = formatEndpoint(span);
+      if (span.first_seen > (last.get(address)?.first_seen ?? "")) last.set(address, span);
+    }
+  }
+  return last;
+}
+
+async function readOpenSpans(writer: Writer): Promise<Map<string, SpanRow>> {
+  const open = new Map<string, SpanRow>();
+  const doubles: SpanRow[] = [];
+  for (const span of await writer.select(NODES_SPANS, { where: [IS_OPEN], unordered: true })) {
+    if (open.getOrInsert(formatEndpoint(span), span) !== span) doubles.push(span);
+  }
+  // ClickHouse has no locks, so two boxes that publish at once can each begin a span for a node.
+  if (doubles.length > 0) await writer.change([NODES_SPANS, doubles.map((before) => ({ before }))]);
+  return open;
+}
+
+/** `stored` is the node's row of `nodes_history`, if that is of a run which has been withdrawn. */
+function knownNodeOf(span: SpanRow, record: NodeRecord, stored: KnownNode | undefined, latest: string): KnownNode {
+  const { host, port, network, user_agent, protocol_version, services, chain, last_seen } = span;
+  const firstSpan = isoTime(record.spans[0]!);
+  return {
+    ...{ host, port, network, user_agent, protocol_version, services, height: null, chain },
+    first_seen: stored !== undefined && stored.first_seen < firstSpan ? stored.first_seen : firstSpan,
+    last_seen: last_seen ?? latest,
+    last_tested: latest,
+    failure: last_seen === null ? null : stored?.failure ?? "Unexpected",
+  };
+}
+
+/** A node whose row of `nodes_history` is lost, or is of a withdrawn run, gets one from its last span. */
+async function readKnown(
+  view: View,
+  { finished_at }: StoredRun,
+  records: ReadonlyMap<string, NodeRecord>,
+): Promise<Map<string, KnownNode>> {
+  const latestMs = Date.parse(finished_at);
+  const stored = new Map((await readKnownNodes(view)).map((node) => [formatEndpoint(node), node]));
+  const known = new Map(stored.entries().filter(([, { last_tested }]) => last_tested <= finished_at));
+  const isLacking = ([address, { spans }]: [string, NodeRecord]): boolean =>
+    !known.has(address) && latestMs - spans.at(-1)! < REMEMBERED_MS;
+  if (!records.entries().some(isLacking)) return known;
+  for (const [address, span] of await readLastSpans(view, latestMs)) {
+    const record = records.get(address);
+    if (record === undefined || known.has(address)) continue;
+    known.set(address, knownNodeOf(span, record, stored.get(address), finished_at));
+  }
+  return known;
+}
+
+export async function readRecentPast(
+  writer: Writer,
+  latest: StoredRun | undefined,
+  { scopes, cache }: { scopes: Scopes; cache: RecordCache },
+): Promise<RecentPast> {
+  const latestMs = latest === undefined ? 0 : Date.parse(latest.finished_at);
+  const openSpans = await readOpenSpans(writer);
+  const copied = latest && cache.read(latest.run_id);
+  const openCopies = copied?.values().reduce((count, { spans }) => count + Number(spans.at(-1) === Infinity), 0);
+  const isFromCache = openCopies === openSpans.size;
+  const records = isFromCache ? copied! : await readRecentRecords(writer, latestMs);
+  const known = latest === undefined ? new Map() : await readKnown(writer, latest, records);
+  return { runs: await readRecentRuns(writer, latestMs, scopes), records, isFromCache, openSpans, known };
+}

@@ -1,0 +1,80 @@
+/**
+ * After the past has been rewritten, brings what follows from it into line. In ClickHouse that takes many commits, so a
+ * marker says that it is due, and whoever writes next finishes it.
+ */
+import { isoTime } from "../../base/days.ts";
+import { type Reporter, silentReporter } from "../../base/reporter.ts";
+import { dayOfRun } from "../../queries/record/day_runs.ts";
+import { readScopes } from "../../queries/record/scope.ts";
+import { closedAt } from "../../queries/record/spans.ts";
+import { REMEMBERED_MS, resultsOf, scheduleFinder } from "../../queries/record/timeline.ts";
+import { readMeta, writeMeta } from "../../store/own_tables.ts";
+import type { RowChange, Writer } from "../../store/view.ts";
+import { NODES_CENSUS, NODES_NETWORKS } from "../../tables/census.ts";
+import { NODES_SPANS, NODES_UNTESTED } from "../../tables/census_past.ts";
+import { DAY_TABLES, daysFrom, recountDay } from "./days.ts";
+import { readLastSpans, readRecentRecords, readRecentRuns } from "./recent.ts";
+import { readLatestRun } from "./runs.ts";
+
+/** Its value is the first day to count again, or empty. */
+const MARKER = "crawl.repair_from";
+
+/** Call it before the past is rewritten, with the first day that will be affected. */
+export async function markForRepair(writer: Writer, day: string): Promise<void> {
+  const marked = await readMeta(writer, MARKER);
+  if (!marked || day < marked) await writeMeta(writer, MARKER, day);
+}
+
+/** Takes out what runs after the latest one have left. `latest` is when that finished. */
+async function removeAfter(writer: Writer, latest: string): Promise<void> {
+  for (const table of [NODES_SPANS, NODES_UNTESTED, ...DAY_TABLES]) await writer.change([table, []]);
+  await writer.delete(NODES_NETWORKS, [["finished_at", ">", latest]]);
+  await writer.delete(NODES_SPANS, [["first_seen", ">", latest]]);
+  await writer.delete(NODES_UNTESTED, [["first_run", ">", latest]]);
+  const cut = await writer.select(NODES_UNTESTED, { where: [["last_run", ">", latest]] });
+  await writer.change([NODES_UNTESTED, cut.map((before) => ({ before, after: { ...before, last_run: latest } }))]);
+  for (const table of DAY_TABLES) await writer.delete(table, [["day", ">", dayOfRun({ finished_at: latest })]]);
+}
+
+/** Opens each node's last span again, unless a run that remains has found the node down or has forgotten it. */
+async function reopenSpans(writer: Writer, latestMs: number): Promise<void> {
+  const scheduleOf = scheduleFinder(await readRecentRuns(writer, latestMs, await readScopes(writer)));
+  const records = await readRecentRecords(writer, latestMs);
+  const changes: RowChange[] = [];
+  for (const [address, span] of await readLastSpans(writer, latestMs)) {
+    const schedule = scheduleOf(span);
+    const last = resultsOf(schedule, records.get(address)!).at(-1);
+    if (span.last_seen === null || last?.state !== "up") continue;
+    const lastSeenMs = schedule.finishesMs[last.end - 1]!;
+    const isKnown = latestMs - lastSeenMs < REMEMBERED_MS;
+    const after = isKnown ? { ...span, last_seen: null, length_class: null } : closedAt(span, isoTime(lastSeenMs));
+    changes.push({ before: span, after });
+  }
+  await writer.change([NODES_SPANS, changes]);
+}
+
+/** Does nothing unless a repair is due. */
+export async function finishRepair(writer: Writer, reporter: Reporter = silentReporter): Promise<void> {
+  const first = await readMeta(writer, MARKER);
+  if (!first) return;
+  const latest = (await readLatestRun(writer))?.finished_at ?? isoTime(0);
+  await removeAfter(writer, latest);
+  await reopenSpans(writer, Date.parse(latest));
+  const days = [...await daysFrom(writer, first)];
+  for (const [done, day] of days.entries()) {
+    reporter.progress({ phase: "recount", done, total: days.length, unit: "days" });
+    await recountDay(writer, day);
+  }
+  await writeMeta(writer, MARKER, "");
+}
+
+/** Moves the runs that are dated after a time to `bitcensus_meta`. A repair must follow. */
+export async function withdrawRuns(writer: Writer, after: string): Promise<void> {
+  const where = [["finished_at", ">", after]] as const;
+  const runs = await writer.select(NODES_CENSUS, { where });
+  if (runs.length === 0) return;
+  const day = dayOfRun(runs[0]!);
+  await markForRepair(writer, day);
+  for (const run of runs) await writeMeta(writer, `crawl.withdrawn.${run.run_id}`, JSON.stringify(run));
+  await writer.delete(NODES_CENSUS, where);
+}

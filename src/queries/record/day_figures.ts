@@ -1,0 +1,43 @@
+/** A day's figures, from the roster of the run that shows it. */
+import { fewestForHalf } from "../../base/counts.ts";
+import { type DayTotalsRow, DIMENSIONS, type NodeDayRow, UNKNOWN } from "../../tables/census_past.ts";
+import type { DayRun } from "./day_runs.ts";
+import type { CountedNode } from "./dimensions.ts";
+import { countGroups, groupsOf, isMeasured, type NodeGroups } from "./groups.ts";
+
+export interface DayFigures {
+  readonly day: string;
+  readonly counts: readonly NodeDayRow[];
+  /** Undefined if the run's roster is not kept. */
+  readonly groups: NodeGroups | undefined;
+  /** The churn is of all the day's runs, and so is not here. */
+  readonly totals: Omit<DayTotalsRow, "runs" | "nodes_joined" | "nodes_left">;
+}
+
+/** A dimension in which nothing is known has no counts. A network that was dialled has one, even of no nodes. */
+export function dayFiguresOf({ day, run, complete }: DayRun, roster: readonly CountedNode[]): DayFigures {
+  const groups = groupsOf(roster);
+  const counts = DIMENSIONS.filter((dimension) => isMeasured(groups, dimension)).flatMap((dimension) =>
+    countGroups(groups, [dimension]).map(([[value], nodes]): NodeDayRow => {
+      const as_name = dimension === "asn" ? groups.operators![value!] ?? null : null;
+      return { day, dimension, value: value!, nodes, complete, as_name };
+    })
+  );
+  for (const [value, { reachable }] of Object.entries(run.summary.by_network ?? {})) {
+    if (reachable === 0) counts.push({ day, dimension: "network", value, nodes: 0, complete, as_name: null });
+  }
+  const known = (wanted: string): number[] =>
+    counts.flatMap(({ dimension, value, nodes }) => dimension === wanted && value !== UNKNOWN ? nodes : []);
+  const sum = (nodes: readonly number[]): number => nodes.reduce((total, each) => total + each, 0);
+  const totals = {
+    day,
+    run_id: run.run_id,
+    complete,
+    nodes: roster.length,
+    nodes_with_asn: sum(known("asn")),
+    asns_for_half: fewestForHalf(known("asn")),
+    nodes_with_country: sum(known("country")),
+    countries_for_half: fewestForHalf(known("country")),
+  };
+  return { day, counts, groups, totals };
+}

@@ -1,0 +1,58 @@
+/** How spans are found, and which of them make up a run's roster. */
+import { HOUR_MS, isoTime } from "../../base/days.ts";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import type { Condition } from "../../store/query.ts";
+import type { View } from "../../store/view.ts";
+import type { StoredRun } from "../../tables/census.ts";
+import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_past.ts";
+import { emptiedTableError } from "../parts.ts";
+import { readScopes } from "./scope.ts";
+
+/** Enough for 120 years. */
+const LENGTH_CLASSES = Array.from({ length: 21 }, (_, index) => index);
+export const IS_OPEN: Condition = () => "length_class IS NULL";
+
+export function closedAt(span: SpanRow, last_seen: string): SpanRow {
+  const hours = (Date.parse(last_seen) - Date.parse(span.first_seen)) / HOUR_MS;
+  return { ...span, last_seen, length_class: LENGTH_CLASSES.find((each) => hours <= 2 ** each)! };
+}
+
+/**
+ * The spans that have not ended before `time`, and meet any `more` conditions. Within each class of length they began
+ * near it or later, so the index finds them.
+ */
+export function spansSince(time: string, ...more: Condition[]): Condition {
+  const closed = LENGTH_CLASSES.map((each): Condition[] => [
+    ["length_class", "=", each],
+    ["first_seen", ">=", isoTime(Date.parse(time) - HOUR_MS * 2 ** each)],
+    ["last_seen", ">=", time],
+    ...more,
+  ]);
+  return { anyOf: [[IS_OPEN, ...more], ...closed] };
+}
+
+export function spansEndedBefore(time: string): Condition[] {
+  return [["length_class", "in", LENGTH_CLASSES], ["first_seen", "<", time], ["last_seen", "<", time]];
+}
+
+export function untestedAt(time: string): Condition[] {
+  return [["last_run", ">=", time], ["first_run", "<=", time]];
+}
+
+/** The spans of the nodes that answered a run, in any order. Throws unless they add up to its count. */
+export async function readSpansOfRun(
+  view: View,
+  { finished_at, scope_id, reachable }: Pick<StoredRun, "finished_at" | "scope_id" | "reachable">,
+): Promise<SpanRow[]> {
+  const where = [spansSince(finished_at, ["first_seen", "<=", finished_at])];
+  const scope = (await readScopes(view))(scope_id);
+  // A span goes on through the runs that do not test its node.
+  let spans = (await view.select(NODES_SPANS, { where, unordered: true })).filter(scope.includes);
+  if (spans.length > reachable) {
+    const rows = await view.select(NODES_UNTESTED, { where: untestedAt(finished_at), unordered: true });
+    const untested = new Set(rows.map(formatEndpoint));
+    spans = spans.filter((span) => !untested.has(formatEndpoint(span)));
+  }
+  if (spans.length !== reachable) throw emptiedTableError(NODES_SPANS.name, "crawl");
+  return spans;
+}

@@ -1,0 +1,61 @@
+/** A question about one table, in ClickHouse's SQL. */
+import { type Column, type Table, type Value, withPendingColumns } from "../declaration.ts";
+import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
+import { literal } from "./client.ts";
+import { backingNameOf, committedRowsSql, committedTimeSql, typeOf } from "./ddl.ts";
+
+function valueSql({ type }: Column, value: Value): string {
+  if (typeof value !== "string") return String(value);
+  return type === "time" ? `parseDateTime64BestEffort(${literal(value)}, 3)` : literal(value);
+}
+
+export const DIALECT: Dialect = {
+  value: valueSql,
+  isIn: (name, column, values) => `${name} IN [${values.map((value) => valueSql(column, value)).join(",")}]`,
+  firstOfEach({ key, columns }, from, values, condition) {
+    const [first] = key as [string], listed = DIALECT.isIn(first, columns[first]!, values);
+    // A plain limit lets the server stop reading.
+    const limit = values.length === 1 ? "1" : `1 BY ${first}`;
+    return `SELECT * FROM ${from} WHERE ${listed} AND ${condition} ORDER BY ${key.join(", ")} LIMIT ${limit}`;
+  },
+  jsonText: (name, field) => `JSONExtractString(${name}, ${literal(field)})`,
+  bytewise: "",
+};
+
+export function isByKeyAlone({ key }: Table, condition: Condition): boolean {
+  return Array.isArray(condition) && key.includes(condition[0]);
+}
+
+/** The rows of a `by key` table that may meet the conditions. */
+function candidateRows(table: Table, where: readonly Condition[]): string {
+  const backing = backingNameOf(table);
+  const sql = (conditions: readonly Condition[]): string => whereSql(DIALECT, table, backing, conditions) || "true";
+  const key = (table.order ?? table.key).join(", ");
+  // All rows of a key agree on a condition on the key. Others may hold only for what an uncommitted write has replaced.
+  const found = where.every((each) => isByKeyAlone(table, each)) ? sql(where) : `(${key}) IN (
+    SELECT ${key} FROM ${backing} WHERE ${sql(where)}
+    UNION ALL SELECT ${key} FROM ${backing} WHERE run_time > ${committedTimeSql(table)})`;
+  const newest = `(SELECT * FROM ${backing} PREWHERE ${found} ORDER BY sequence DESC LIMIT 1 BY ${key}) AS stored`;
+  return `(${committedRowsSql(table, newest)})`;
+}
+
+/**
+ * A view with FINAL reads every column of every row before it filters. So for a large table the keys are found first, from
+ * just the columns that are asked about. `pending` are the columns that it has yet to be given.
+ */
+export function selectOf(table: Table, query: Query, pending: readonly string[] = []): string {
+  const { where = [], last, limit } = query;
+  const from = (rows: string): string => selectSql(DIALECT, table, rows, query);
+  if (table.indexes === undefined || pending.length > 0) {
+    return from(withPendingColumns(table, table.name, pending, (column) => typeOf({ ...column, nullable: true })));
+  }
+  if (table.publication === "by key") return from(where.length === 0 ? table.name : candidateRows(table, where));
+  if (limit === undefined) return from(table.name);
+  const backing = backingNameOf(table);
+  const condition = whereSql(DIALECT, table, backing, where) || "true";
+  // Runs' keys sort as the table's rows do.
+  const runs = `SELECT DISTINCT run FROM ${backing} WHERE ${condition} ORDER BY run ${
+    last ? "DESC" : ""
+  } LIMIT ${limit}`;
+  return from(`(SELECT * EXCEPT run FROM ${backing} FINAL WHERE run IN (${runs}))`);
+}
