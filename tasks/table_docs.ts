@@ -44,6 +44,7 @@ function clickHouseStatements(tables: readonly Table[], onCluster = false): stri
         comment(backing.about) + first,
         ...rest,
         ...added.flatMap(({ name }) => clickhouse.addColumnStatements(backing, name, { sharded })),
+        ...clickhouse.bloomFilterStatements(backing),
       ];
     }),
     ...backings.flatMap(({ view }) =>

@@ -159,6 +159,10 @@ ALTER TABLE nodes_spans_log ADD COLUMN IF NOT EXISTS was_length_class Nullable(I
 
 ALTER TABLE nodes_spans_log ADD COLUMN IF NOT EXISTS was_inferred Bool DEFAULT false;
 
+ALTER TABLE nodes_spans_log ADD INDEX IF NOT EXISTS by_host host TYPE bloom_filter GRANULARITY 1;
+
+ALTER TABLE nodes_spans_log MATERIALIZE INDEX by_host;
+
 -- A row shows once a run as late as its run_time is committed. Until then the one before it does, from was_*.
 CREATE TABLE IF NOT EXISTS nodes_untested_log (
   host String,

@@ -3,7 +3,7 @@ DROP TABLE rounds;
 DROP TABLE nodes;
 
 -- A copy of the times in each node's recent rows of nodes_spans and nodes_untested, which saves reading a month of them
--- in every run. It is read from the store again unless copied_run names the store's latest run.
+-- in every run. What the store has gained since copied_run is read from there.
 CREATE TABLE copied_records (
   address TEXT PRIMARY KEY,
   spans BLOB NOT NULL, -- 64-bit floats

@@ -6,8 +6,8 @@ export type Condition =
   | readonly [column: string, operator: "in", values: readonly Value[]]
   /** One of a JSON column's top-level fields has this text. */
   | readonly [column: string, operator: "has", field: readonly [name: string, text: string]]
-  /** All of at least one of these lists hold. */
-  | { readonly anyOf: readonly (readonly Condition[])[] }
+  /** All of at least one of these lists hold. With `forIndex`, the other conditions imply that, and it only guides an index. */
+  | { readonly anyOf: readonly (readonly Condition[])[]; readonly forIndex?: true }
   /** SQL that every engine understands, given the table's name. Never someone else's text. */
   | ((table: string) => string);
 
@@ -37,11 +37,13 @@ export interface Dialect {
   jsonText(name: string, field: string): string;
   /** What follows a column's name to order it by bytes. */
   readonly bytewise: string;
+  readonly hasIndexes: boolean;
 }
 
 function conditionSql(dialect: Dialect, table: Table, from: string, condition: Condition): string {
   if (typeof condition === "function") return `(${condition(from)})`;
   if ("anyOf" in condition) {
+    if (condition.forIndex && !dialect.hasIndexes) return "true";
     return `(${condition.anyOf.map((all) => whereSql(dialect, table, from, all)).join(" OR ")})`;
   }
   const [name, operator, operand] = condition;

@@ -209,7 +209,7 @@ async function tell(story, steps) {
 }
 
 Deno.test("every view agrees with the model, whatever the schedule, scopes, outages and clocks", async () => {
-  const [first, count] = (Deno.env.get("RECORD_SEEDS") ?? "1,4").split(",").map(Number);
+  const [first, count] = (Deno.env.get("RECORD_SEEDS") ?? "111,4").split(",").map(Number);
   for (let seed = first; seed < first + count; seed++) {
     await using store = await emptyStore("sqlite");
     await using story = await Story.start(store, seed);

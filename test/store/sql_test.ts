@@ -23,7 +23,7 @@ function runOf(runId: string, hosts: string[], atMs = Date.parse(TIME) + 1000 * 
 
 async function publish(db: string, census, network = "regtest") {
   await using engine = openEngine(targetOf(db), network);
-  await (await CensusStore.open(engine)).publish(census, { cache: { read() {}, save() {} }, absentMax: 10 });
+  await (await CensusStore.open(engine)).publish(census, { cache: { runId() {}, save() {} }, absentMax: 10 });
 }
 
 testEachStore("a publish that fails changes nothing, and an older run leaves the newer roster", async (store) => {

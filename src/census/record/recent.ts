@@ -18,6 +18,7 @@ import type { View, Writer } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, type StoredRun } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_past.ts";
 import type { RecordCache } from "./record_cache.ts";
+import { readRun } from "./runs.ts";
 
 /** The runs of this long bear on the last 30 days. */
 export const RUNS_KEPT_MS = REMEMBERED_MS + STANDS_MS_MAX;
@@ -55,31 +56,59 @@ export async function readRecentRuns(view: View, latestMs: number, scopes: Scope
 /** Stretches do not overlap, so sorting their ends one by one keeps each pair together. */
 const inOrder = (a: number, b: number): number => a - b;
 
-export async function readRecentRecords(view: View, latestMs: number): Promise<Map<string, NodeRecord>> {
-  const records = new Map<string, NodeRecord>();
-  const recordOf = (node: Pick<SpanRow, "host" | "port">): NodeRecord =>
-    records.getOrInsertComputed(formatEndpoint(node), emptyRecord);
+/** Adds the stretches that have not ended before a time to `records`, which has only those that have. */
+async function addRecordsSince(view: View, records: Map<string, NodeRecord>, sinceMs: number): Promise<void> {
   const spans = view.pages(NODES_SPANS, {
     columns: ["host", "port", "first_seen", "last_seen"],
-    where: [spansSince(isoTime(latestMs - SPANS_KEPT_MS))],
+    where: spansSince(isoTime(sinceMs)),
     unordered: true,
   });
-  for await (const page of spans) for (const span of page) recordOf(span).spans.push(...spanTimes(span));
-  const where = [["last_run", ">=", isoTime(latestMs - RUNS_KEPT_MS)]] as const;
-  for await (const page of view.pages(NODES_UNTESTED, { where, unordered: true })) {
+  for await (const page of spans) {
+    for (const span of page) {
+      records.getOrInsertComputed(formatEndpoint(span), emptyRecord).spans.push(...spanTimes(span));
+    }
+  }
+  for await (
+    const page of view.pages(NODES_UNTESTED, { where: [["last_run", ">=", isoTime(sinceMs)]], unordered: true })
+  ) {
     for (const row of page) records.get(formatEndpoint(row))?.untested.push(...untestedTimes(row));
   }
   for (const { spans, untested } of records.values()) {
     spans.sort(inOrder);
     untested.sort(inOrder);
   }
+}
+
+export async function readRecentRecords(view: View, latestMs: number): Promise<Map<string, NodeRecord>> {
+  const records = new Map<string, NodeRecord>();
+  await addRecordsSince(view, records, latestMs - SPANS_KEPT_MS);
   return records;
+}
+
+/**
+ * The cached records, with what other data folders have published since. Undefined if the cache is of no run in this
+ * store, or if a span that it has as open has ended too long ago to be among those that are read.
+ */
+async function readCaughtUp(view: View, cache: RecordCache): Promise<Map<string, NodeRecord> | undefined> {
+  const runId = cache.runId();
+  const copied = runId === undefined ? undefined : await readRun(view, runId);
+  if (!copied?.has_spans) return undefined;
+  const sinceMs = Date.parse(copied.finished_at) - STANDS_MS_MAX;
+  const records = cache.read();
+  const openSince = records.values().filter(({ spans }) => spans.at(-1) === Infinity)
+    .map(({ spans }) => ({ spans, firstMs: spans.at(-2)! })).toArray();
+  for (const { spans, untested } of records.values()) {
+    for (const times of [spans, untested]) while (times.at(-1)! >= sinceMs) times.length -= 2;
+  }
+  await addRecordsSince(view, records, sinceMs);
+  const isWhole = openSince.every(({ spans, firstMs }) => spans.includes(firstMs));
+  return isWhole ? records : undefined;
 }
 
 /** By address, the last span of each node that has answered in the 30 days up to a time. */
 export async function readLastSpans(view: View, latestMs: number): Promise<Map<string, SpanRow>> {
   const last = new Map<string, SpanRow>();
-  const where = [spansSince(isoTime(latestMs - REMEMBERED_MS + 1))];
+  const where = spansSince(isoTime(latestMs - REMEMBERED_MS + 1));
   for await (const page of view.pages(NODES_SPANS, { where, unordered: true })) {
     for (const span of page) {
       const address = formatEndpoint(span);
@@ -140,10 +169,11 @@ export async function readRecentPast(
 ): Promise<RecentPast> {
   const latestMs = latest === undefined ? 0 : Date.parse(latest.finished_at);
   const openSpans = await readOpenSpans(writer);
-  const copied = latest && cache.read(latest.run_id);
+  const isCurrent = latest !== undefined && cache.runId() === latest.run_id;
+  const copied = isCurrent ? cache.read() : await readCaughtUp(writer, cache);
   const openCopies = copied?.values().reduce((count, { spans }) => count + Number(spans.at(-1) === Infinity), 0);
-  const isFromCache = openCopies === openSpans.size;
-  const records = isFromCache ? copied! : await readRecentRecords(writer, latestMs);
+  const records = openCopies === openSpans.size ? copied! : await readRecentRecords(writer, latestMs);
+  const isFromCache = isCurrent && records === copied;
   const known = latest === undefined ? new Map() : await readKnown(writer, latest, records);
   return { runs: await readRecentRuns(writer, latestMs, scopes), records, isFromCache, openSpans, known };
 }

@@ -6,14 +6,18 @@ export interface RecordUpdate {
   readonly runId: string;
   /** By address. */
   readonly records: ReadonlyMap<string, NodeRecord>;
-  /** The addresses whose record has changed or gone. Undefined if all were read from the store. */
+  /** The addresses whose record has changed or gone. Undefined if any may have. */
   readonly changed: ReadonlySet<string> | undefined;
 }
 
 const bytesOf = (times: readonly number[]): Uint8Array => new Uint8Array(Float64Array.from(times).buffer);
 
 function timesIn({ buffer, byteOffset, byteLength }: Uint8Array): number[] {
-  return Array.from(new Float64Array(buffer, byteOffset, byteLength / Float64Array.BYTES_PER_ELEMENT));
+  const stored = new Float64Array(buffer, byteOffset, byteLength / Float64Array.BYTES_PER_ELEMENT);
+  const times: number[] = [];
+  // There are a million of these, and `Array.from` takes several times as long.
+  for (let index = 0; index < stored.length; index++) times.push(stored[index]!);
+  return times;
 }
 
 export class RecordCache {
@@ -23,9 +27,12 @@ export class RecordCache {
     this.#file = file;
   }
 
-  /** Undefined unless the copy is as of that run. */
-  read(runId: string): Map<string, NodeRecord> | undefined {
-    if (this.#file.get<{ run_id: string }>("SELECT run_id FROM copied_run")?.run_id !== runId) return undefined;
+  /** The run that the copy is as of, if there is one. */
+  runId(): string | undefined {
+    return this.#file.get<{ run_id: string }>("SELECT run_id FROM copied_run")?.run_id;
+  }
+
+  read(): Map<string, NodeRecord> {
     const rows = this.#file.all<{ address: string; spans: Uint8Array; untested: Uint8Array }>(
       "SELECT address, spans, untested FROM copied_records",
     );

@@ -14,6 +14,10 @@ export async function readLatestRun(view: View, ...where: Condition[]): Promise<
   return (await view.select(NODES_CENSUS, { where, last: true, limit: 1 }))[0];
 }
 
+export function readRun(view: View, runId: string): Promise<StoredRun | undefined> {
+  return readLatestRun(view, ["run_id", "=", runId]);
+}
+
 /** Sets some columns of runs, given by their ids, in that order. */
 export async function amendRuns(writer: Writer, amendments: ReadonlyMap<string, Partial<StoredRun>>): Promise<void> {
   for (const ids = [...amendments.keys()]; ids.length > 0;) {

@@ -5,7 +5,7 @@ import { readScopes } from "../../queries/record/scope.ts";
 import type { Locate } from "../../queries/roster_places.ts";
 import type { Engine } from "../../store/engine.ts";
 import type { Condition } from "../../store/query.ts";
-import type { View, Writer } from "../../store/view.ts";
+import type { Writer } from "../../store/view.ts";
 import { JOB_TABLES } from "../../tables/catalog.ts";
 import { NODES_CENSUS, type StoredRun } from "../../tables/census.ts";
 import { JOB_HEARTBEATS } from "../../tables/common.ts";
@@ -17,7 +17,7 @@ import { type KnownNode, readKnownNodes } from "./recent.ts";
 import type { RecordCache, RecordUpdate } from "./record_cache.ts";
 import { finishRepair, withdrawRuns } from "./repair.ts";
 import { dropBefore } from "./retention.ts";
-import { readLatestRun } from "./runs.ts";
+import { readLatestRun, readRun } from "./runs.ts";
 
 const JOB = "crawl";
 
@@ -45,10 +45,6 @@ async function bringUpToDate(writer: Writer, reporter: Reporter): Promise<Stored
   }
   await finishRepair(writer, reporter);
   return needsMigration(latest) ? await readLatestRun(writer) : latest;
-}
-
-function readRun(view: View, runId: string): Promise<StoredRun | undefined> {
-  return readLatestRun(view, ["run_id", "=", runId]);
 }
 
 async function publish(

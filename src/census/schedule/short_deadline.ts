@@ -12,11 +12,13 @@ export const RETRANSMISSIONS_MS = 2000;
 /** The full deadline applies until this many nodes have connected. */
 const CONNECTS_MIN = 50;
 /** The share of dials that wait twice as long. They find a slow tail at no cost in dials. */
-const DOUBLED_SHARE = 0.1;
+const DOUBLED_SHARE = 0.2;
 /** The share of silent addresses that are dialled again with the full deadline. */
 const RETRIED_SHARE = 0.02;
 /** The share of live nodes that the deadline may miss, and the share over which earlier silent addresses are dialled again. */
 const MISSED_SHARE = { aim: 0.0003, max: 0.0005 };
+/** Few dials wait past the deadline, so a slow tail is likely to go on beyond where they have found it. */
+const TAIL_MARGIN_MS = 500;
 const REDIALS_AT_ONCE = 64;
 
 /** What the summary says of the short deadline. */
@@ -36,6 +38,7 @@ const sum = (counts: readonly number[]): number => counts.reduce((total, count) 
 export class ShortDeadline {
   readonly #fullMs: number;
   readonly #isKnown: (candidate: Candidate) => boolean;
+  readonly #random: () => number;
   /** By step, how many dials connected in it: all of them, and those to addresses that had never answered. */
   readonly #connects: number[];
   readonly #firstConnects: number[];
@@ -52,9 +55,10 @@ export class ShortDeadline {
   #foundOnRetry = 0;
 
   /** `isKnown` tells the nodes and seeds that always get the full deadline. */
-  constructor(fullMs: number, isKnown: (candidate: Candidate) => boolean) {
+  constructor(fullMs: number, isKnown: (candidate: Candidate) => boolean, random: () => number = Math.random) {
     this.#fullMs = fullMs;
     this.#isKnown = isKnown;
+    this.#random = random;
     this.#steps = Math.ceil(fullMs / STEP_MS);
     this.#connects = Array(this.#steps).fill(0);
     this.#firstConnects = Array(this.#steps).fill(0);
@@ -75,7 +79,7 @@ export class ShortDeadline {
   /** Returns the deadline for a dial that is about to start. */
   dialStarted(candidate: Candidate): number {
     if (this.#isKnown(candidate)) return this.#fullMs;
-    const wanted = Math.random() < DOUBLED_SHARE ? 2 * this.#steps : this.#steps;
+    const wanted = this.#random() < DOUBLED_SHARE ? 2 * this.#steps : this.#steps;
     const steps = this.#dueFullDeadline.has(candidate) ? this.#fullSteps : Math.min(wanted, this.#fullSteps);
     this.#waits.set(candidate, steps);
     return Math.min(this.#fullMs, steps * STEP_MS);
@@ -99,7 +103,7 @@ export class ShortDeadline {
     const earlierWait = this.#earlierWaits.get(candidate) ?? 0;
     for (const each of [this.#waits, this.#earlierWaits, this.#dueFullDeadline]) each.delete(candidate);
     if (!silent || steps === undefined) return;
-    if (steps < this.#fullSteps && Math.random() < RETRIED_SHARE) {
+    if (steps < this.#fullSteps && this.#random() < RETRIED_SHARE) {
       this.#dueFullDeadline.add(candidate);
       this.#earlierWaits.set(candidate, steps);
       this.#sample.push(candidate);
@@ -156,8 +160,9 @@ export class ShortDeadline {
     const usualSteps = 1 + this.#connects.findIndex((count) => (quicker += count) >= 0.9 * connects);
     const leastSteps = Math.min(this.#fullSteps, usualSteps + RETRANSMISSIONS_MS / STEP_MS);
     const silent = sum(this.#silent.map(({ length }) => length));
-    return this.#chancesToConnect().findIndex((chance, steps) =>
+    const enough = this.#chancesToConnect().findIndex((chance, steps) =>
       steps >= leastSteps && chance * silent <= MISSED_SHARE.aim * connects
     );
+    return enough === leastSteps ? enough : Math.min(this.#fullSteps, enough + TAIL_MARGIN_MS / STEP_MS);
   }
 }

@@ -90,14 +90,16 @@ export async function readNodeStatus(
   view: View,
   { host, port }: Endpoint,
 ): Promise<{ status: NodeStatus; lastSpan: SpanRow | undefined; history: HistoryRow | undefined }> {
-  const [run, where] = [await readLastRun(view), [["host", "=", host], ["port", "=", port]] as const];
+  const run = await readLastRun(view);
   if (run === undefined) throw new NotPublishedError("census", "crawl");
-  const [[seen], [history]] = [await view.select(NODES_SEEN, { where }), await view.select(NODES_HISTORY, { where })];
+  const where = [["host", "=", host], ["port", "=", port]] as const;
   const ends = { where: [...where, ["first_seen", "<=", run.finished_at]], limit: 1 } as const;
-  const [[firstSpan], [lastSpan]] = [
-    await view.select(NODES_SPANS, ends),
-    await view.select(NODES_SPANS, { ...ends, last: true }),
-  ];
+  const [[seen], [history], [firstSpan], [lastSpan]] = await Promise.all([
+    view.select(NODES_SEEN, { where }),
+    view.select(NODES_HISTORY, { where }),
+    view.select(NODES_SPANS, ends),
+    view.select(NODES_SPANS, { ...ends, last: true }),
+  ]);
   const address = formatEndpoint({ host, port });
   if ((seen ?? history ?? lastSpan) === undefined) {
     throw new NotRecordedError(`No crawl that is kept has reached ${address}. To test it now, run: bitcensus probe`);
@@ -143,20 +145,24 @@ async function readTimeline(
   };
   const stretches = async <Declared extends Table>(table: Declared, start: string): Promise<RowOf<Declared>[]> => {
     const own: Condition[] = [["host", "=", status.node.host], ["port", "=", status.node.port]];
-    return [
-      ...await view.select(table, { where: [...own, [start, "<", first]], last: true, limit: 1 }),
-      ...await within(table, { where: [...own, [start, ">=", first], [start, "<=", last]] }, "stretches"),
-    ];
+    return (await Promise.all([
+      view.select(table, { where: [...own, [start, "<", first]], last: true, limit: 1 }),
+      within(table, { where: [...own, [start, ">=", first], [start, "<=", last]] }, "stretches"),
+    ])).flat();
   };
-  const spans = await stretches(NODES_SPANS, "first_seen");
-  const untested = (await stretches(NODES_UNTESTED, "first_run")).flatMap(untestedTimes);
-  // Until a store is migrated, the runs since a node's last test may lack their row in `nodes_untested`.
-  if (history?.failure === null && spans.at(-1)?.last_seen && spans.at(-1)!.last_seen! >= history.last_seen) {
-    untested.push(Date.parse(spans.at(-1)!.last_seen!) + 1, Infinity);
-  }
   const where: Condition[] = [["finished_at", ">=", first], ["finished_at", "<=", last], IS_RECORDED];
-  const runs = await within(NODES_CENSUS, { columns: RECORDED_RUN_COLUMNS, where }, "runs");
-  const scopes = await readScopes(view);
+  const [spans, untestedRows, runs, scopes] = await Promise.all([
+    stretches(NODES_SPANS, "first_seen"),
+    stretches(NODES_UNTESTED, "first_run"),
+    within(NODES_CENSUS, { columns: RECORDED_RUN_COLUMNS, where }, "runs"),
+    readScopes(view),
+  ]);
+  const untested = untestedRows.flatMap(untestedTimes);
+  const lastSeen = spans.at(-1)?.last_seen;
+  // Until a store is migrated, the runs since a node's last test may lack their row in `nodes_untested`.
+  if (history?.failure === null && lastSeen && lastSeen >= history.last_seen) {
+    untested.push(Date.parse(lastSeen) + 1, Infinity);
+  }
   const schedule = scheduleFinder(runs.map((run) => recordedRunOf(run, scopes)))(status.node);
   const results = resultsOf(schedule, { spans: spans.flatMap(spanTimes), untested });
   return { timeline: timelineOf(schedule, results, fromMs, toMs), spans };

@@ -129,8 +129,10 @@ export async function readPastRoster(
   const reader = published.reader.tables;
   const when = { timeMs: await timeMsOf(reader, moment), date: "date" in moment ? moment.date : undefined };
   const { found, isLatest } = await reader.read(ROSTER_TABLES, async (view) => {
-    const shown = await runAt(view, when, complete);
-    const [latest] = await view.select(NODES_CENSUS, { columns: ["run_id"], last: true, limit: 1 });
+    const [shown, [latest]] = await Promise.all([
+      runAt(view, when, complete),
+      view.select(NODES_CENSUS, { columns: ["run_id"], last: true, limit: 1 }),
+    ]);
     const found = { ...await rosterOfRun(view, shown.run), complete: shown.complete };
     return { found, isLatest: latest!.run_id === shown.run.run_id };
   });

@@ -21,14 +21,15 @@ export function closedAt(span: SpanRow, last_seen: string): SpanRow {
  * The spans that have not ended before `time`, and meet any `more` conditions. Within each class of length they began
  * near it or later, so the index finds them.
  */
-export function spansSince(time: string, ...more: Condition[]): Condition {
+export function spansSince(time: string, ...more: Condition[]): Condition[] {
   const closed = LENGTH_CLASSES.map((each): Condition[] => [
     ["length_class", "=", each],
     ["first_seen", ">=", isoTime(Date.parse(time) - HOUR_MS * 2 ** each)],
     ["last_seen", ">=", time],
     ...more,
   ]);
-  return { anyOf: [[IS_OPEN, ...more], ...closed] };
+  const lasts: Condition = { anyOf: [[IS_OPEN], [["last_seen", ">=", time]]] };
+  return [lasts, ...more, { anyOf: [[IS_OPEN, ...more], ...closed], forIndex: true }];
 }
 
 export function spansEndedBefore(time: string): Condition[] {
@@ -44,10 +45,13 @@ export async function readSpansOfRun(
   view: View,
   { finished_at, scope_id, reachable }: Pick<StoredRun, "finished_at" | "scope_id" | "reachable">,
 ): Promise<SpanRow[]> {
-  const where = [spansSince(finished_at, ["first_seen", "<=", finished_at])];
-  const scope = (await readScopes(view))(scope_id);
+  const where = spansSince(finished_at, ["first_seen", "<=", finished_at]);
+  const [covering, scopes] = await Promise.all([
+    view.select(NODES_SPANS, { where, unordered: true }),
+    readScopes(view),
+  ]);
   // A span goes on through the runs that do not test its node.
-  let spans = (await view.select(NODES_SPANS, { where, unordered: true })).filter(scope.includes);
+  let spans = covering.filter(scopes(scope_id).includes);
   if (spans.length > reachable) {
     const rows = await view.select(NODES_UNTESTED, { where: untestedAt(finished_at), unordered: true });
     const untested = new Set(rows.map(formatEndpoint));

@@ -62,9 +62,13 @@ export class Schedule {
     this.lapsed = runs.flatMap(({ standsUntilMs }, run) => standsUntilMs < (runs[run + 1]?.finishedMs ?? 0) ? run : []);
   }
 
-  /** How many of the runs finished before a time. */
-  countBefore(timeMs: number): number {
-    let [low, high] = [0, this.finishesMs.length];
+  /** How many of the runs finished before a time, which is at least `least`. The search starts there. */
+  countBefore(timeMs: number, least = 0): number {
+    const { length } = this.finishesMs;
+    let reach = 16;
+    while (least + reach < length && this.finishesMs[least + reach]! < timeMs) reach *= 4;
+    let low = least;
+    let high = Math.min(length, least + reach);
     while (low < high) {
       const middle = low + high >> 1;
       if (this.finishesMs[middle]! < timeMs) low = middle + 1;
@@ -112,11 +116,14 @@ export function resultsOf(schedule: Schedule, { spans, untested }: NodeRecord): 
     }
     if (start < end) results.push({ start, end, state });
   };
+  let start = schedule.countBefore(spans[0] ?? Infinity);
   for (let span = 0; span < spans.length; span += 2) {
     const lastMs = spans[span + 1]!;
-    const end = schedule.countBefore(lastMs + 1);
-    add(schedule.countBefore(spans[span]!), end, "up");
-    add(end, schedule.countBefore(Math.min(spans[span + 2] ?? Infinity, lastMs + REMEMBERED_MS)), "down");
+    const nextMs = spans[span + 2] ?? Infinity;
+    const end = schedule.countBefore(lastMs + 1, start);
+    add(start, end, "up");
+    start = schedule.countBefore(nextMs, end);
+    add(end, nextMs <= lastMs + REMEMBERED_MS ? start : schedule.countBefore(lastMs + REMEMBERED_MS, end), "down");
   }
   return results;
 }

@@ -38,6 +38,8 @@ export interface Backing {
   readonly partition?: { readonly by: string; readonly unusedId: string };
   readonly orderBy: readonly string[];
   readonly settings: readonly string[];
+  /** A column that is looked up by value, though the rows are not in its order. */
+  readonly bloomFilter?: string;
   /** The column by which its rows may be spread over a cluster. */
   readonly shardBy?: string;
   readonly view?: {
@@ -106,6 +108,7 @@ function keyedBacking(table: Table): Backing {
     columns: [...backingColumns(visibleColumns(table)), ...version ? [] : [{ name: "sequence", type: "UInt64" }]],
     engine: `ReplacingMergeTree(${version ?? "sequence"})`,
     orderBy: table.order ?? key,
+    bloomFilter: table.order !== undefined && table.order[0] !== key[0] ? key[0] : undefined,
     settings: DURABLE,
     view: viewOf(table, `SELECT *${version ? "" : " EXCEPT sequence"} FROM ${backingNameOf(table)} FINAL`),
   };
@@ -279,6 +282,14 @@ export function addColumnStatements(backing: Backing, column: string, { sharded 
   const names = [...sharded ? [`${shardNameOf(backing.name)} ON CLUSTER ${CLUSTER}`] : [], backing.name];
   const added = columnSql(backing.columns.find(({ name }) => name === column)!);
   return names.map((name) => `ALTER TABLE ${name} ADD COLUMN IF NOT EXISTS ${added}`);
+}
+
+/** The rows that are already there gain the filter in the background. */
+export function bloomFilterStatements({ name, bloomFilter }: Backing): string[] {
+  return bloomFilter === undefined ? [] : [
+    `ALTER TABLE ${name} ADD INDEX IF NOT EXISTS by_${bloomFilter} ${bloomFilter} TYPE bloom_filter GRANULARITY 1`,
+    `ALTER TABLE ${name} MATERIALIZE INDEX by_${bloomFilter}`,
+  ];
 }
 
 /** Replacing a view takes more rights than creating one. */

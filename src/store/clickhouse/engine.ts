@@ -12,6 +12,7 @@ import {
   addColumnStatements,
   type Backing,
   backingsOf,
+  bloomFilterStatements,
   createTableSql,
   createViewSql,
   expectedColumns,
@@ -55,6 +56,10 @@ export class ClickHouseEngine implements Engine {
       ofTables.push(
         ...pending?.flatMap((column) => addColumnStatements(backing, column, { sharded })) ?? [createTableSql(backing)],
       );
+      const definition = backing.bloomFilter && pending !== undefined
+        ? await this.#client.definitionOf(backing.name)
+        : "";
+      if (!definition.includes("bloom_filter")) ofTables.push(...bloomFilterStatements(backing));
       ofViews.push(...await this.#viewStatements(backing, engines));
     }
     if (engines === undefined) await this.#client.createDatabase();

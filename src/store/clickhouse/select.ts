@@ -20,21 +20,30 @@ export const DIALECT: Dialect = {
   },
   jsonText: (name, field) => `JSONExtractString(${name}, ${literal(field)})`,
   bytewise: "",
+  hasIndexes: false,
 };
 
 export function isByKeyAlone({ key }: Table, condition: Condition): boolean {
   return Array.isArray(condition) && key.includes(condition[0]);
 }
 
-/** The rows of a `by key` table that may meet the conditions. */
-function candidateRows(table: Table, where: readonly Condition[]): string {
+/** The rows of a `by key` table that may be among those that the query asks for. */
+function candidateRows(table: Table, { where = [], limit, last }: Query): string {
   const backing = backingNameOf(table);
-  const sql = (conditions: readonly Condition[]): string => whereSql(DIALECT, table, backing, conditions) || "true";
-  const key = (table.order ?? table.key).join(", ");
-  // All rows of a key agree on a condition on the key. Others may hold only for what an uncommitted write has replaced.
-  const found = where.every((each) => isByKeyAlone(table, each)) ? sql(where) : `(${key}) IN (
-    SELECT ${key} FROM ${backing} WHERE ${sql(where)}
-    UNION ALL SELECT ${key} FROM ${backing} WHERE run_time > ${committedTimeSql(table)})`;
+  const columns = table.order ?? table.key;
+  const key = columns.join(", ");
+  const condition = whereSql(DIALECT, table, backing, where);
+  const keysOf = (rows: string): string => `SELECT ${key} FROM ${backing} WHERE ${rows}`;
+  const uncommitted = `run_time > ${committedTimeSql(table)}`;
+  // A condition may hold only for what an uncommitted write has replaced, unless it is on the key.
+  let found = `(${key}) IN (${keysOf(condition)} UNION ALL ${keysOf(uncommitted)})`;
+  if (where.every((each) => isByKeyAlone(table, each))) {
+    // A key that was never deleted and awaits no commit is sure to show, so the server can stop at the first such.
+    const unsure = keysOf(`deleted OR ${uncommitted}`);
+    const order = columns.map((name) => last ? `${name} DESC` : name).join(", ");
+    const first = `${keysOf(`${condition} AND (${key}) NOT IN (${unsure})`)} ORDER BY ${order} LIMIT 1`;
+    found = limit === 1 ? `(${key}) IN ((${first}) UNION ALL ${unsure})` : condition;
+  }
   const newest = `(SELECT * FROM ${backing} PREWHERE ${found} ORDER BY sequence DESC LIMIT 1 BY ${key}) AS stored`;
   return `(${committedRowsSql(table, newest)})`;
 }
@@ -49,7 +58,7 @@ export function selectOf(table: Table, query: Query, pending: readonly string[] 
   if (table.indexes === undefined || pending.length > 0) {
     return from(withPendingColumns(table, table.name, pending, (column) => typeOf({ ...column, nullable: true })));
   }
-  if (table.publication === "by key") return from(where.length === 0 ? table.name : candidateRows(table, where));
+  if (table.publication === "by key") return from(where.length === 0 ? table.name : candidateRows(table, query));
   if (limit === undefined) return from(table.name);
   const backing = backingNameOf(table);
   const condition = whereSql(DIALECT, table, backing, where) || "true";

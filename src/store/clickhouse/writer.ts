@@ -102,8 +102,14 @@ export class ClickHouseWriter implements Writer {
     const [committing, [commit]] = tables.at(-1)!;
     const commits = backingNameOf(committing);
     const key = givenKey ?? await this.#nextRunKey(commits);
-    for (const each of changes) await this.#change(each, (commit as Row)[committing.order![0]!]);
-    for (const [table, rows] of tables) await this.amendRuns(table, rows, () => key);
+    const writes = [
+      ...changes.map((each) => this.#change(each, (commit as Row)[committing.order![0]!])),
+      ...tables.slice(0, -1).map(([table, rows]) => this.amendRuns(table, rows, () => key)),
+    ];
+    // None may still be under way when a failure is reported, since the caller may try again.
+    await Promise.allSettled(writes);
+    await Promise.all(writes);
+    await this.amendRuns(committing, [commit!], () => key);
     // The run before this one is kept too: a query that began before the commit may be about to read it.
     const [previous] = await this.#client.query<{ run: string }>(
       `SELECT run FROM ${commits} WHERE run < ${literal(key)} ORDER BY run DESC LIMIT 1`,

@@ -37,6 +37,7 @@ function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
     },
     jsonText: (name, field) => `${name} ->> '${field}'`,
     bytewise: engine === "postgres" ? ' COLLATE "C"' : "",
+    hasIndexes: true,
   };
 }
 

@@ -15,8 +15,8 @@ const METHOD: Readonly<Record<string, readonly string[]>> = {
     "Country and operator are those of the IP address, which may belong to a VPN or a data centre. Tor and I2P nodes have neither.",
   ],
   "Uptime and trends": [
-    "Uptime is the share of the tested time in which a node answered. A run's result stands until the next run. When the crawler was off or could not test the node, the time counts neither way.",
-    "A day's figures are those of its last complete run, in UTC. A line is broken where nothing was measured.",
+    "Uptime is the share of the tested time in which a node answered. A test's result stands until the next test. When the crawler was off or could not test the node, the time counts neither way.",
+    "A day's figures are those of its last complete run of the widest scope, in UTC. Failing that, they are its last run's, and are marked partial. A line is broken where nothing was measured.",
   ],
   "Counting coins": [
     "Every figure comes from the blocks or the unspent coins of the operator's own node, and names the block that it holds for. Only confirmed transactions count.",
