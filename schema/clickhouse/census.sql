@@ -192,8 +192,6 @@ CREATE TABLE IF NOT EXISTS nodes_days_log (
 ) ENGINE = ReplacingMergeTree(sequence) ORDER BY (dimension, day, value)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
-ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS as_name Nullable(String);
-
 ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS run_time DateTime64(3, 'UTC');
 
 ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS deleted Bool;
@@ -203,8 +201,6 @@ ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS was_present Bool;
 ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS was_nodes Int32;
 
 ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS was_complete Bool;
-
-ALTER TABLE nodes_days_log ADD COLUMN IF NOT EXISTS was_as_name Nullable(String);
 
 -- A row shows once a run as late as its run_time is committed. Until then the one before it does, from was_*.
 CREATE TABLE IF NOT EXISTS nodes_day_groups_log (
@@ -265,6 +261,22 @@ ALTER TABLE nodes_day_totals_log ADD COLUMN IF NOT EXISTS was_nodes_joined Nulla
 
 ALTER TABLE nodes_day_totals_log ADD COLUMN IF NOT EXISTS was_nodes_left Nullable(Int32);
 
+-- A row shows once a run as late as its run_time is committed. Until then the one before it does, from was_*.
+CREATE TABLE IF NOT EXISTS nodes_operators_log (
+  value String,
+  as_name String,
+  sequence UInt64
+) ENGINE = ReplacingMergeTree(sequence) ORDER BY (value)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+
+ALTER TABLE nodes_operators_log ADD COLUMN IF NOT EXISTS run_time DateTime64(3, 'UTC');
+
+ALTER TABLE nodes_operators_log ADD COLUMN IF NOT EXISTS deleted Bool;
+
+ALTER TABLE nodes_operators_log ADD COLUMN IF NOT EXISTS was_present Bool;
+
+ALTER TABLE nodes_operators_log ADD COLUMN IF NOT EXISTS was_as_name String;
+
 CREATE OR REPLACE VIEW nodes_seen AS
 SELECT * EXCEPT (run) FROM nodes_seen_runs FINAL WHERE run = (SELECT max(run) FROM nodes_census_runs);
 
@@ -318,8 +330,7 @@ SELECT
   dimension,
   value,
   if(run_time <= shown, stored.nodes, was_nodes) AS nodes,
-  if(run_time <= shown, stored.complete, was_complete) AS complete,
-  if(run_time <= shown, stored.as_name, was_as_name) AS as_name
+  if(run_time <= shown, stored.complete, was_complete) AS complete
 FROM nodes_days_log AS stored FINAL
 WHERE if(run_time <= shown, NOT deleted, was_present);
 
@@ -346,4 +357,12 @@ SELECT
   if(run_time <= shown, stored.nodes_joined, was_nodes_joined) AS nodes_joined,
   if(run_time <= shown, stored.nodes_left, was_nodes_left) AS nodes_left
 FROM nodes_day_totals_log AS stored FINAL
+WHERE if(run_time <= shown, NOT deleted, was_present);
+
+CREATE OR REPLACE VIEW nodes_operators AS
+WITH (SELECT max(finished_at) FROM nodes_census_runs) AS shown
+SELECT
+  value,
+  if(run_time <= shown, stored.as_name, was_as_name) AS as_name
+FROM nodes_operators_log AS stored FINAL
 WHERE if(run_time <= shown, NOT deleted, was_present);

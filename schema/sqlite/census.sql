@@ -152,8 +152,6 @@ CREATE TABLE IF NOT EXISTS nodes_days (
   PRIMARY KEY (dimension, day, value)
 );
 
-ALTER TABLE nodes_days ADD COLUMN as_name text;
-
 -- The same runs' nodes by all dimensions at once, for a series by more than one.
 CREATE TABLE IF NOT EXISTS nodes_day_groups (
   day text NOT NULL,
@@ -175,4 +173,11 @@ CREATE TABLE IF NOT EXISTS nodes_day_totals (
   nodes_joined integer,
   nodes_left integer,
   PRIMARY KEY (day)
+);
+
+-- The latest name of each operator in nodes_days.
+CREATE TABLE IF NOT EXISTS nodes_operators (
+  value text NOT NULL,
+  as_name text NOT NULL,
+  PRIMARY KEY (value)
 );

@@ -8,9 +8,15 @@ import type { JobContext } from "./context.ts";
 /** Reopens the geo databases only when their files have changed. If that fails, it notes why and goes without. */
 export function cachedGeo(files: GeoFiles, { signal, reporter }: JobContext): GeoSource {
   let last: { version: string; geo: Promise<Geo> } | undefined;
-  const version = (): string =>
-    [...findGeoFiles(files, silentReporter).keys()].map((path) => `${path} ${statIfVisible(path)?.mtime?.getTime()}`)
-      .join();
+  const version = (): string => {
+    try {
+      const paths = [...findGeoFiles(files, silentReporter).keys()];
+      return paths.map((path) => `${path} ${statIfVisible(path)?.mtime?.getTime()}`).join();
+    } catch (error) {
+      // Opening them fails in the same way, and says so.
+      return messageOf(error);
+    }
+  };
   const openOrNote = (): Promise<Geo> =>
     openGeo(files, silentReporter, signal).catch((error) => {
       reporter.note(messageOf(error));

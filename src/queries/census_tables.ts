@@ -25,6 +25,7 @@ export interface RunSummary {
   readonly incomplete_because?: readonly string[];
   readonly failures?: Readonly<Record<string, number>>;
   readonly not_tested?: Readonly<Record<string, number>>;
+  readonly left_out_by_network?: Readonly<Record<string, number>>;
   readonly by_network?: Readonly<Record<string, NetworkFigures>>;
   readonly diversity?: {
     readonly distinct_ips: number;

@@ -1,4 +1,5 @@
 /** Prometheus's text format. A figure that is not known is left out, never given as 0. */
+import { isWhole } from "./record/day_runs.ts";
 import type { StatsReading } from "./stats.ts";
 
 type Value = number | bigint | boolean | null | undefined;
@@ -37,7 +38,11 @@ export function metricsOf({ stats: { census, index, coins, heartbeats }, failure
         ? []
         : ["same", "behind", "other"].map((chain) => [{ chain }, census!.summary.chains![chain] ?? 0]),
     ),
-    gauge("census_complete", "1 if the last run tested every address.", census?.complete),
+    gauge(
+      "census_complete",
+      "1 if the last run tested every address, and left no known node out.",
+      census && isWhole(census),
+    ),
     gauge("index_height", "The block that the index holds for.", index?.indexed_height),
     gauge("index_lag_blocks", "Blocks that the node has and the index lacks.", index?.lag_blocks),
     gauge(

@@ -4,7 +4,7 @@ import type { Row, Table, Value } from "../store/declaration.ts";
 import type { Condition } from "../store/query.ts";
 import type { View } from "../store/view.ts";
 import { NODES_CENSUS } from "../tables/census.ts";
-import { NODES_DAY_GROUPS, NODES_DAY_TOTALS, NODES_DAYS } from "../tables/census_past.ts";
+import { NODES_DAY_GROUPS, NODES_DAY_TOTALS, NODES_DAYS, NODES_OPERATORS } from "../tables/census_past.ts";
 import { AGE_FLOORS, CHAIN_BLOCKS, CHAIN_DAYS } from "../tables/chain_figures.ts";
 import { type IndexReader, tipOf } from "../tables/index_store.ts";
 import { readStaleHashes } from "../tables/stale_blocks.ts";
@@ -148,7 +148,7 @@ async function readNodeSeries(
   const parsed = parseTrendRequest(request);
   const census = asksForPlaces(parsed) ? await published.census() : undefined;
   const page = await tables.read(
-    [NODES_CENSUS, NODES_DAYS, NODES_DAY_GROUPS],
+    [NODES_CENSUS, NODES_DAYS, NODES_DAY_GROUPS, NODES_OPERATORS],
     (view) => readTrend(view, parsed, range, census?.placedDay),
   );
   const note = page.items.length === 0 ? await noteUnknownValues(tables, parsed.filter, census?.roster) : undefined;

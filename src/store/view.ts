@@ -44,6 +44,8 @@ export interface Writer extends View {
   upsert(table: Table, rows: readonly object[]): Promise<void>;
   /** For a `by key` table that has `committedBy`. The changes show at once. */
   change(changes: TableChanges): Promise<void>;
+  /** Where there are no transactions, undoes in such a table the changes of runs that are not committed. */
+  undoUncommitted(table: Table): Promise<void>;
   delete(table: Table, where: readonly Condition[]): Promise<void>;
   /**
    * Replaces or appends to each table, as it is declared, and makes the `changes`. Readers see all of that or none. The

@@ -96,7 +96,6 @@ export const NODES_DAYS = declareTable({
     value: { type: "text", about: "such as `Knots 29`, `AS16276`, a service bit's number, or `unknown`" },
     nodes: { type: "int" },
     complete: { type: "boolean", about: "false if the day's count is partial" },
-    as_name: { ...as_name, since: 3, about: "for `asn`" },
   },
 });
 
@@ -106,6 +105,14 @@ export const NODES_DAY_GROUPS = declareTable({
   ...RUN_CHANGES,
   key: ["day"],
   columns: { day: { type: "date" }, groups_json: { type: "text" } },
+});
+
+export const NODES_OPERATORS = declareTable({
+  name: "nodes_operators",
+  about: "The latest name of each operator in `nodes_days`.",
+  ...RUN_CHANGES,
+  key: ["value"],
+  columns: { value: { type: "text", about: "such as `AS16276`" }, as_name: { type: "text" } },
 });
 
 const COUNT = { type: "int", nullable: true } as const;
@@ -137,6 +144,7 @@ export const PAST_TABLES: readonly Table[] = [
   NODES_DAYS,
   NODES_DAY_GROUPS,
   NODES_DAY_TOTALS,
+  NODES_OPERATORS,
 ];
 
 export type ScopeRow = RowOf<typeof NODES_SCOPES>;

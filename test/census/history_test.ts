@@ -122,7 +122,7 @@ testEachStore(
     const schema = Deno.readTextFileSync(`${CHECKOUT}/schema/${store.engine}/census.sql`).replace(/--.*/g, "");
     for (
       const statement of schema.split(";").filter((each) =>
-        /CREATE/.test(each) && !/nodes_(history|networks|scopes|spans|untested|day)|CREATE INDEX/.test(each)
+        /CREATE/.test(each) && !/nodes_(history|networks|operators|scopes|spans|untested|day)|CREATE INDEX/.test(each)
       )
     ) {
       await store.sql(statement);

@@ -41,7 +41,7 @@ async function toFormatTwo(store) {
     `DROP TABLE nodes_scopes; DROP TABLE nodes_day_totals; DROP INDEX nodes_census_by_finish;
      ALTER TABLE nodes_census DROP stands_until; ALTER TABLE nodes_census DROP scope_id;
      ALTER TABLE nodes_census DROP left_out; ALTER TABLE nodes_history DROP chain; ALTER TABLE nodes_spans DROP inferred;
-     ALTER TABLE nodes_days DROP as_name; DELETE FROM nodes_days WHERE dimension IN ('tag', 'release', 'storage');
+     DROP TABLE nodes_operators; DELETE FROM nodes_days WHERE dimension IN ('tag', 'release', 'storage');
      DELETE FROM nodes_untested WHERE first_run > '2026-03-01T23:00:00.000Z';
      UPDATE nodes_spans SET last_seen = '2026-03-01T04:00:00.000Z', length_class = 2 WHERE network = 'ipv6';
      UPDATE nodes_history SET checks = CASE host WHEN '11.0.0.1' THEN '6u' WHEN '12.0.0.1' THEN '2u1n2d1u' ELSE '1n2u1n2u' END`,
@@ -97,6 +97,24 @@ Deno.test("format 1's checks become timelines, around a run that they lack", asy
   const { spans } = await nodeHistory("11.0.0.1:8333", { ...placesOf(store), from: "2026-03", to: "2026-03" });
   assert.deepEqual(spans.map(({ first_seen }) => first_seen.slice(0, 10)), ["2026-03-02", "2026-03-02"]);
   assert.match((await cli(["export", "nodes_seen", "--at", "2026-03-01", ...store.flags])).stderr, /not kept/);
+});
+
+Deno.test("a narrow run of an earlier release gives up its day, or leaves it partial", async () => {
+  await using store = await emptyStore("sqlite");
+  const [wide, narrow] = [{ a: core(30), o: core(30) }, { a: core(30) }];
+  const times = { "02-27T00": wide, "02-28T00": wide, "02-28T12": narrow, "03-01T00": narrow, "03-02T00": narrow };
+  await publishRounds(
+    store,
+    Object.fromEntries(Object.entries(times).map(([time, nodes]) => [`2026-${time}:00`, nodes])),
+  );
+  await store.sql(
+    "UPDATE nodes_spans SET last_seen = '2026-02-28T00:00:00.000Z', length_class = 5 WHERE network = 'onion'",
+  );
+  await store.sql("UPDATE nodes_census SET stands_until = NULL, scope_id = NULL, left_out = NULL");
+  await publishRounds(store, { "2026-03-03T00:00": wide });
+  const { items } = await series("nodes_days", { ...placesOf(store), by: "client" });
+  assert.deepEqual(items.map(({ nodes, complete }) => complete ? nodes : "partial"), [2, 2, "partial", 1, 2]);
+  assert.equal((await store.sql("SELECT host FROM nodes_spans")).length, 2);
 });
 
 fullTest("a role that may not change tables stops before any work, and goes on once the owner has", async () => {

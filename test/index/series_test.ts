@@ -130,7 +130,7 @@ fullTest("the command and the routes give the series, in pages, and refuse what 
   assert.equal(
     JSON.parse((await run("series")).stdout).items.map(({ name }) => name).join(" "),
     "blocks transactions bytes fees_sat new_addresses active_addresses supply_sat coins funded_addresses chain_days " +
-      "chain_day_bands chain_day_scripts chain_day_ages rich_runs rich_run_bands rich_run_scripts rich_run_ages nodes_days",
+      "chain_day_bands chain_day_scripts chain_day_ages rich_runs rich_run_bands rich_run_scripts rich_run_ages nodes_days nodes_churn nodes_concentration",
   );
   const supplies = expected.chain_days.map((line) => line.split(",")).map((cells) =>
     [cells[0], cells[2], cells[3] === "1", cells[10]].join()

@@ -89,7 +89,7 @@ fullTest("doctor names the grant that a PostgreSQL user lacks, and no password",
   assert.ok(!stdout.includes(PASSWORD));
 });
 
-fullTest("doctor warns of the tables that a job would go without", async () => {
+fullTest("doctor warns of the tables that a job would go without, and fails those that it needs", async () => {
   await using store = await emptyStore("postgres");
   const user = uniqueName();
   await publishCoins(store);
@@ -98,13 +98,12 @@ fullTest("doctor warns of the tables that a job would go without", async () => {
     GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}`);
   const warnings = async () => {
     const { said } = await doctor(["--data-dir", store.dataDir, "--db", store.db.replace("//postgres:", `//${user}:`)]);
-    assert.equal(said("crawl tables"), "ok: present and writable");
-    return ["crawl", "index", "rich-list"].map((job) => said(`optional ${job} tables`));
+    return ["crawl", "optional index", "optional rich-list"].map((which) => said(`${which} tables`));
   };
-  assert.deepEqual(await warnings(), ["", "", ""]);
+  assert.deepEqual(await warnings(), ["ok: present and writable", "", ""]);
   await store.sql(`DROP TABLE nodes_spans, rich_run_ages; REVOKE UPDATE ON address_ranks FROM ${user}`);
   const [crawl, index, richList] = await warnings();
-  assert.match(crawl, /^warn: This user may not create nodes_spans -> Have the owner apply/);
+  assert.match(crawl, /^fail: This user may not create nodes_spans -> Have the owner apply/);
   assert.match(index, /^warn: .*GRANT UPDATE ON address_ranks TO/);
   assert.match(richList, /^warn: This user may not create rich_run_ages/);
 });

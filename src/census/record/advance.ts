@@ -50,7 +50,7 @@ export class RecordAdvance {
   /** By network, for those that an earlier run reached. On any other, all nodes would appear to have joined. */
   readonly turnover = new Map<string, Turnover>();
   /** The nodes that the run could not count, and that are up by an earlier result which still stands. */
-  leftOut = 0;
+  readonly leftOut: KnownNode[] = [];
 
   readonly #past: RecentPast;
   readonly #run: FinishedRun;
@@ -110,7 +110,7 @@ export class RecordAdvance {
     this.known.set(address, failure === undefined ? node : { ...node, failure, last_tested: this.#finishedAt });
     if (failure !== undefined) return;
     const inScope = scope.includes(node);
-    if ((!inScope || isV1Node) && (lastAnswer?.standsUntilMs ?? 0) > finishedMs) this.leftOut++;
+    if ((!inScope || isV1Node) && (lastAnswer?.standsUntilMs ?? 0) > finishedMs) this.leftOut.push(node);
     // A node that has long been down is skipped on purpose, and stays down until its next test.
     if (inScope && (isV1Node || isDue(node, startedMs))) this.#noteUntested(address, node);
   }

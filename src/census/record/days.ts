@@ -23,6 +23,7 @@ import {
   NODES_DAY_GROUPS,
   NODES_DAY_TOTALS,
   NODES_DAYS,
+  NODES_OPERATORS,
   type SpanRow,
   UNKNOWN,
 } from "../../tables/census_past.ts";
@@ -65,10 +66,7 @@ function figuresFromSummary({ day, run, complete }: DayRun): DayFigures {
     storage: Object.fromEntries(Object.entries(storage ?? {}).filter(([, nodes]) => nodes > 0)),
   };
   const rows = DIMENSIONS.flatMap((dimension) =>
-    Object.entries(counts[dimension] ?? {}).map(([value, nodes]) => {
-      const as_name = dimension === "asn" ? asns?.top.find(({ key }) => key === value)?.name ?? null : null;
-      return { day, dimension, value, nodes, complete, as_name };
-    })
+    Object.entries(counts[dimension] ?? {}).map(([value, nodes]) => ({ day, dimension, value, nodes, complete }))
   );
   const totals = {
     day,
@@ -80,18 +78,21 @@ function figuresFromSummary({ day, run, complete }: DayRun): DayFigures {
     nodes_with_country: countries?.known ?? null,
     countries_for_half: countries?.fewest_for_half ?? null,
   };
-  return { day, counts: rows, groups: undefined, totals };
+  const operators = new Map(asns?.top.flatMap(({ key, name }) => name === null ? [] : [[key, name] as const]));
+  return { day, counts: rows, groups: undefined, operators, totals };
 }
 
 async function changesTo(
   view: View,
-  { day, counts, groups, totals }: DayFigures,
+  { day, counts, groups, operators, totals }: DayFigures,
   churn: Churn,
 ): Promise<TableChanges[]> {
   const where = [["day", "=", day]] as const;
   const storedCounts = await view.select(NODES_DAYS, { where: [["dimension", "in", DIMENSIONS], ...where] });
   const groupRows = groups === undefined ? [] : [{ day, groups_json: JSON.stringify(groups) }];
+  const storedNames = (await view.select(NODES_OPERATORS)).filter(({ value }) => operators.has(value));
   return [
+    changesBetween(NODES_OPERATORS, storedNames, Array.from(operators, ([value, as_name]) => ({ value, as_name }))),
     changesBetween(NODES_DAYS, storedCounts, counts),
     changesBetween(NODES_DAY_GROUPS, await view.select(NODES_DAY_GROUPS, { where }), groupRows),
     changesBetween(NODES_DAY_TOTALS, await view.select(NODES_DAY_TOTALS, { where }), [{ ...totals, ...churn }]),
@@ -112,6 +113,7 @@ export async function dayChangesOf(
   }
   const totals = await view.select(NODES_DAY_TOTALS, { where: [["day", "=", day]] });
   return [
+    [NODES_OPERATORS, []],
     [NODES_DAYS, []],
     [NODES_DAY_GROUPS, []],
     changesBetween(NODES_DAY_TOTALS, totals, totals.map((row) => ({ ...row, ...churnOf(runs) }))),
@@ -131,9 +133,12 @@ export async function recountDay(writer: Writer, day: string): Promise<void> {
   const shown = (await readDayRun(writer, day))!;
   const roster = await rosterIfKept(writer, shown.run);
   const where = [["day", "=", day]] as const;
-  if (roster === undefined && (await writer.select(NODES_DAY_GROUPS, { columns: ["day"], where })).length > 0) {
-    // The day's other runs went with its spans, so its churn is not known unless it was counted then.
-    if ((await writer.select(NODES_DAY_TOTALS, { where })).length > 0) return;
+  const [totals] = await writer.select(NODES_DAY_TOTALS, { where });
+  if (roster === undefined && totals?.run_id === shown.run.run_id) return;
+  const hasGroups = async (): Promise<boolean> =>
+    (await writer.select(NODES_DAY_GROUPS, { columns: ["day"], where })).length > 0;
+  if (roster === undefined && totals === undefined && await hasGroups()) {
+    // An earlier release dropped the day's other runs with its spans, so its churn is not known.
     return await writer.change([NODES_DAY_TOTALS, [{
       after: { ...figuresFromSummary(shown).totals, ...churnOf([]) },
     }]]);

@@ -5,7 +5,7 @@
  */
 import { isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
-import { dayOfRun } from "../../queries/record/day_runs.ts";
+import { dayOfRun, RUN_HEAD } from "../../queries/record/day_runs.ts";
 import { closedAt, IS_OPEN } from "../../queries/record/spans.ts";
 import { REMEMBERED_MS } from "../../queries/record/timeline.ts";
 import type { RowChange, Writer } from "../../store/view.ts";
@@ -17,7 +17,7 @@ import { markForRepair } from "./repair.ts";
 import { amendRuns } from "./runs.ts";
 import { INTERVALS_COMPARED, standsUntilMs } from "./standing.ts";
 
-const RUN_COLUMNS = ["run_id", "started_at", "finished_at", "reachable", "has_spans", "stands_until"] as const;
+const RUN_COLUMNS = [...RUN_HEAD, "started_at", "reachable", "nodes_joined", "nodes_left"] as const;
 type OldRun = Pick<StoredRun, typeof RUN_COLUMNS[number]>;
 
 interface Stretch {
@@ -119,7 +119,31 @@ async function addLatestSpans(writer: Writer, latest: OldRun, lastWithSpans: Old
   return isWhole;
 }
 
-export const needsMigration = (latest: StoredRun | undefined): boolean => latest?.stands_until === null;
+/**
+ * By id, how long each run stands and how many nodes it left out. The nodes that a run did not test, though they were up,
+ * are those by which its count falls short of the one before, beyond the nodes that joined and left.
+ */
+function amendmentsOf(runs: readonly OldRun[]): Map<string, Partial<StoredRun>> {
+  const finishesMs = runs.map(({ finished_at }) => Date.parse(finished_at));
+  const amendments = new Map<string, Partial<StoredRun>>();
+  let untested = 0;
+  // The result of the last run that tested those nodes stands until then.
+  let upUntil = "";
+  runs.forEach((run, index) => {
+    const earlierMs = finishesMs.slice(Math.max(0, index - INTERVALS_COMPARED), index);
+    const stands_until = run.stands_until ?? isoTime(standsUntilMs(finishesMs[index]!, earlierMs));
+    const expected = (runs[index - 1]?.reachable ?? 0) + (run.nodes_joined ?? 0) - (run.nodes_left ?? 0);
+    untested = run.finished_at < upUntil ? Math.max(0, untested + expected - run.reachable) : 0;
+    if (untested === 0) upUntil = stands_until;
+    if (run.stands_until === null) {
+      amendments.set(run.run_id, { stands_until, left_out: run.complete ? untested : null });
+    }
+  });
+  return amendments;
+}
+
+export const needsMigration = (latest: StoredRun | undefined): boolean =>
+  latest?.stands_until === null && latest.scope_id === null;
 
 /** It can be repeated, since the latest run is the last thing that it writes. A repair must follow. */
 export async function migrateCensus(writer: Writer): Promise<void> {
@@ -152,13 +176,7 @@ export async function migrateCensus(writer: Writer): Promise<void> {
   await writer.change([NODES_SPANS, added(inferred.flatMap((rows) => rows.spans))]);
   const latestHasSpans = latest.has_spans || await addLatestSpans(writer, latest, runs.findLast(hasSpans));
 
-  const finishesMs = recorded.map(({ finished_at }) => Date.parse(finished_at));
-  const amendments = new Map<string, Partial<StoredRun>>();
-  recorded.forEach((run, index) => {
-    if (run.stands_until !== null) return;
-    const earlierMs = finishesMs.slice(Math.max(0, index - INTERVALS_COMPARED), index);
-    const stands_until = isoTime(standsUntilMs(finishesMs[index]!, earlierMs));
-    amendments.set(run.run_id, { stands_until, has_spans: run === latest ? latestHasSpans : run.has_spans });
-  });
+  const amendments = amendmentsOf(recorded);
+  amendments.set(latest.run_id, { ...amendments.get(latest.run_id), has_spans: latestHasSpans });
   await amendRuns(writer, amendments);
 }

@@ -1,5 +1,6 @@
 /** Adds a finished run to the record, together with all that follows from it. */
 import { hash } from "node:crypto";
+import { countBy } from "../../base/counts.ts";
 import { isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { dayOfRun } from "../../queries/record/day_runs.ts";
@@ -103,9 +104,11 @@ export async function addLatestRun(
   const advance = new RecordAdvance(past, { ...recorded, startedMs, roster, failures: failuresOf(census) });
   trimRecords(past.records, advance, { nowMs: finishedMs, absentMax });
 
-  const summary = { ...withTurnover(census.summary, advance.turnover), left_out: advance.leftOut };
+  const left_out = advance.leftOut.length;
+  const left_out_by_network = countBy(advance.leftOut.map(({ network }) => network));
+  const summary = { ...withTurnover(census.summary, advance.turnover), left_out, left_out_by_network };
   const stands_until = isoTime(recorded.standsUntilMs);
-  const { run, networks } = rowsOfRun(summary, { has_spans: true, stands_until, scope_id, left_out: advance.leftOut });
+  const { run, networks } = rowsOfRun(summary, { has_spans: true, stands_until, scope_id, left_out });
   const history = historyRowsOf(advance.known, past.records, [...past.runs, recorded]);
   await writer.publishRun(
     runKeyOf(run),

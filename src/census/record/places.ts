@@ -7,25 +7,27 @@ import type { Writer } from "../../store/view.ts";
 import { type NodeRow, NODES_SEEN } from "../../tables/census.ts";
 import { NODES_SPANS } from "../../tables/census_past.ts";
 import { placeFigures } from "../summary/places.ts";
-import { finishRepair, markForRepair } from "./repair.ts";
+import { finishRecount, markForRecount } from "./repair.ts";
 import { amendRuns, readLatestRun, runKeyOf } from "./runs.ts";
 
 /** A node that comes and goes has thousands of spans. */
 const HOSTS_AT_ONCE = 500;
 
-async function placeSpans(writer: Writer, locate: Locate): Promise<void> {
+/** Resolves to the first day that has a span which gained a place, if any did. */
+async function placeSpans(writer: Writer, locate: Locate): Promise<string | undefined> {
   const columns = ["host", "network", "country", "asn", "as_name"];
   const lacking = await writer.select(NODES_SPANS, { columns, distinct: true, where: LACKS_PLACE, unordered: true });
   const hosts = [...new Set((await locate(lacking)).changed.map(({ host }) => host))];
+  const firstDays: string[] = [];
   while (hosts.length > 0) {
-    const spans = await writer.select(NODES_SPANS, {
-      where: [["host", "in", hosts.splice(0, HOSTS_AT_ONCE)], ...LACKS_PLACE],
-    });
-    const { changed } = await locate(spans);
+    const where = [["host", "in", hosts.splice(0, HOSTS_AT_ONCE)], ...LACKS_PLACE] as const;
+    const { changed } = await locate(await writer.select(NODES_SPANS, { where }));
     if (changed.length === 0) continue;
-    await markForRepair(writer, dayOfRun({ finished_at: changed[0]!.first_seen }));
+    firstDays.push(dayOfRun({ finished_at: changed[0]!.first_seen }));
+    await markForRecount(writer, firstDays.at(-1)!);
     await writer.change([NODES_SPANS, changed.map((after) => ({ after }))]);
   }
+  return firstDays.sort()[0];
 }
 
 /** The roster comes last: while it lacks places that are known, the next caller does all of this again. */
@@ -44,8 +46,10 @@ export async function placeNodes(engine: Engine, lock: string, locate: Locate, r
   const lacking = await engine.latest.select(NODES_SEEN, { where: LACKS_PLACE, unordered: true });
   if ((await locate(lacking)).changed.length === 0) return 0;
   return await engine.write(lock, async (writer) => {
-    await placeSpans(writer, locate);
-    await finishRepair(writer, reporter);
+    const firstDay = await placeSpans(writer, locate);
+    // In ClickHouse a crawl may have taken up the marker meanwhile, before all the spans were placed.
+    if (firstDay !== undefined) await markForRecount(writer, firstDay);
+    await finishRecount(writer, reporter);
     return (await placeLatestRun(writer, locate)).length;
   });
 }

@@ -162,6 +162,17 @@ async function readKnown(
   return known;
 }
 
+/** Whether the records have exactly these spans open. They do not if the store's have been changed by hand. */
+function hasOpenSpans(records: ReadonlyMap<string, NodeRecord>, open: ReadonlyMap<string, SpanRow>): boolean {
+  let count = 0;
+  for (const [address, { spans }] of records) {
+    if (spans.at(-1) !== Infinity) continue;
+    if (spans.at(-2) !== Date.parse(open.get(address)?.first_seen ?? "")) return false;
+    count++;
+  }
+  return count === open.size;
+}
+
 export async function readRecentPast(
   writer: Writer,
   latest: StoredRun | undefined,
@@ -171,8 +182,9 @@ export async function readRecentPast(
   const openSpans = await readOpenSpans(writer);
   const isCurrent = latest !== undefined && cache.runId() === latest.run_id;
   const copied = isCurrent ? cache.read() : await readCaughtUp(writer, cache);
-  const openCopies = copied?.values().reduce((count, { spans }) => count + Number(spans.at(-1) === Infinity), 0);
-  const records = openCopies === openSpans.size ? copied! : await readRecentRecords(writer, latestMs);
+  const records = copied !== undefined && hasOpenSpans(copied, openSpans)
+    ? copied
+    : await readRecentRecords(writer, latestMs);
   const isFromCache = isCurrent && records === copied;
   const known = latest === undefined ? new Map() : await readKnown(writer, latest, records);
   return { runs: await readRecentRuns(writer, latestMs, scopes), records, isFromCache, openSpans, known };

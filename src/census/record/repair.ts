@@ -11,23 +11,33 @@ import { REMEMBERED_MS, resultsOf, scheduleFinder } from "../../queries/record/t
 import { readMeta, writeMeta } from "../../store/own_tables.ts";
 import type { RowChange, Writer } from "../../store/view.ts";
 import { NODES_CENSUS, NODES_NETWORKS } from "../../tables/census.ts";
-import { NODES_SPANS, NODES_UNTESTED } from "../../tables/census_past.ts";
+import { NODES_OPERATORS, NODES_SPANS, NODES_UNTESTED } from "../../tables/census_past.ts";
 import { DAY_TABLES, daysFrom, recountDay } from "./days.ts";
 import { readLastSpans, readRecentRecords, readRecentRuns } from "./recent.ts";
 import { readLatestRun } from "./runs.ts";
 
-/** Its value is the first day to count again, or empty. */
-const MARKER = "crawl.repair_from";
+/** Not empty while the spans may have traces of runs that are gone. */
+const SPANS_MARKER = "crawl.repair_spans";
+/** The first day to count again, or empty. */
+const DAYS_MARKER = "crawl.recount_from";
 
-/** Call it before the past is rewritten, with the first day that will be affected. */
+/** Call it before spans are rewritten, with the first day that will be affected. */
+export async function markForRecount(writer: Writer, day: string): Promise<void> {
+  const marked = await readMeta(writer, DAYS_MARKER);
+  if (!marked || day < marked) await writeMeta(writer, DAYS_MARKER, day);
+}
+
+/** Call it before runs are rewritten or taken out. */
 export async function markForRepair(writer: Writer, day: string): Promise<void> {
-  const marked = await readMeta(writer, MARKER);
-  if (!marked || day < marked) await writeMeta(writer, MARKER, day);
+  await markForRecount(writer, day);
+  await writeMeta(writer, SPANS_MARKER, "due");
 }
 
 /** Takes out what runs after the latest one have left. `latest` is when that finished. */
 async function removeAfter(writer: Writer, latest: string): Promise<void> {
-  for (const table of [NODES_SPANS, NODES_UNTESTED, ...DAY_TABLES]) await writer.change([table, []]);
+  for (const table of [NODES_SPANS, NODES_UNTESTED, NODES_OPERATORS, ...DAY_TABLES]) {
+    await writer.undoUncommitted(table);
+  }
   await writer.delete(NODES_NETWORKS, [["finished_at", ">", latest]]);
   await writer.delete(NODES_SPANS, [["first_seen", ">", latest]]);
   await writer.delete(NODES_UNTESTED, [["first_run", ">", latest]]);
@@ -53,19 +63,27 @@ async function reopenSpans(writer: Writer, latestMs: number): Promise<void> {
   await writer.change([NODES_SPANS, changes]);
 }
 
-/** Does nothing unless a repair is due. */
-export async function finishRepair(writer: Writer, reporter: Reporter = silentReporter): Promise<void> {
-  const first = await readMeta(writer, MARKER);
+/** Does nothing unless a recount is due. */
+export async function finishRecount(writer: Writer, reporter: Reporter): Promise<void> {
+  const first = await readMeta(writer, DAYS_MARKER);
   if (!first) return;
-  const latest = (await readLatestRun(writer))?.finished_at ?? isoTime(0);
-  await removeAfter(writer, latest);
-  await reopenSpans(writer, Date.parse(latest));
   const days = [...await daysFrom(writer, first)];
   for (const [done, day] of days.entries()) {
     reporter.progress({ phase: "recount", done, total: days.length, unit: "days" });
     await recountDay(writer, day);
   }
-  await writeMeta(writer, MARKER, "");
+  await writeMeta(writer, DAYS_MARKER, "");
+}
+
+/** Does whatever is due. */
+export async function finishRepair(writer: Writer, reporter: Reporter = silentReporter): Promise<void> {
+  if (await readMeta(writer, SPANS_MARKER)) {
+    const latest = (await readLatestRun(writer))?.finished_at ?? isoTime(0);
+    await removeAfter(writer, latest);
+    await reopenSpans(writer, Date.parse(latest));
+    await writeMeta(writer, SPANS_MARKER, "");
+  }
+  await finishRecount(writer, reporter);
 }
 
 /** Moves the runs that are dated after a time to `bitcensus_meta`. A repair must follow. */

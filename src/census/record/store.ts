@@ -60,12 +60,12 @@ async function publish(
   const stored = isLatest ? undefined : await readRun(writer, run_id);
   if (!isLatest && stored === undefined) await addOvertakenRun(writer, census);
   // The store may have committed the run just before a crash or a lost reply.
-  const { joined, left, left_out, by_network } = stored === undefined ? census.summary : JSON.parse(stored.summary);
+  const { bootstrap: _public, ...recorded }: Partial<CrawlSummary> = JSON.parse(stored?.summary ?? "{}");
   const published = isLatest
     ? await addLatestRun(writer, census, { previous, ...options })
-    : { summary: { ...census.summary, joined, left, left_out, by_network } };
+    : { summary: { ...census.summary, ...recorded } };
   if (!isLatest && previous.run_id !== run_id) return published;
-  if (keepDays !== undefined && previous !== undefined && withdrawAfter === undefined) {
+  if (keepDays !== undefined && isLatest && previous !== undefined && withdrawAfter === undefined) {
     // It counts back from the run before this one, so that a single run with a clock far ahead drops nothing.
     const firstDay = dateOfDay(Math.max(0, dayOf(Date.parse(previous.finished_at) / 1000) - keepDays));
     await dropBefore(writer, firstDay, await readScopes(writer));

@@ -51,6 +51,7 @@ export interface CrawlSummary {
   readonly left: number | null;
   /** The nodes outside its scope that are up by another run's result. Null unless it was published as the latest run. */
   readonly left_out: number | null;
+  readonly left_out_by_network: Counts;
   readonly by_network: Readonly<Record<PeerNetwork, NetworkCounts>>;
   readonly located: number;
   /** Present if some places are from the `ipinfo` table. */
@@ -245,6 +246,7 @@ export function summarize(
     joined: null,
     left: null,
     left_out: null,
+    left_out_by_network: {},
     by_network: Object.fromEntries(networks),
     located: roster.filter((row) => row.country !== null).length,
     onion_candidates: known.onion ?? 0,

@@ -12,6 +12,7 @@ import {
   type NodeDayRow,
   NODES_DAY_GROUPS,
   NODES_DAYS,
+  NODES_OPERATORS,
   UNKNOWN,
 } from "../../tables/census_past.ts";
 import type { TableReader } from "../../tables/store.ts";
@@ -39,11 +40,9 @@ interface ParsedRequest {
   readonly filter: Filter;
 }
 
-/** A day's counts, and by value of `asn` the operators' names. */
 interface DayCounts {
   readonly day: string;
   readonly counts: Counted[];
-  readonly operators: NodeGroups["operators"];
 }
 
 function dimensionNamed(name: string): Dimension {
@@ -105,10 +104,7 @@ async function* countsOf(
         const counts = own.flatMap(({ value, nodes }): Counted[] =>
           nodes > 0 || by[0] === "network" ? [[[value], nodes]] : []
         );
-        const operators = Object.fromEntries(
-          own.flatMap(({ value, as_name }) => as_name === null ? [] : [[value, as_name]]),
-        );
-        yield { day, counts, operators };
+        yield { day, counts };
       }
     }
     return;
@@ -118,7 +114,7 @@ async function* countsOf(
     for (const { day, groups_json } of await view.select(NODES_DAY_GROUPS, { where })) {
       const groups: NodeGroups = day === placedDay?.day ? placedDay.groups! : JSON.parse(groups_json);
       if (!dimensionsOf(request).every((name) => isMeasured(groups, name))) continue;
-      yield { day, counts: countGroups(groups, by, filter), operators: groups.operators };
+      yield { day, counts: countGroups(groups, by, filter) };
     }
   }
 }
@@ -143,7 +139,8 @@ async function readSteps(view: View, range: Omit<TrendRange, "limit">): Promise<
 function itemsOf(
   { period, shown, cut }: Step<CountedDay>,
   by: readonly Dimension[],
-  { counts, operators }: DayCounts,
+  counts: Counted[],
+  operators: ReadonlyMap<string, string>,
 ): Row[] {
   const { day, total } = shown;
   return counts.sort((a, b) => b[1] - a[1] || (a[0].join() < b[0].join() ? -1 : 1)).map(([values, nodes]) => {
@@ -152,7 +149,7 @@ function itemsOf(
     item.nodes = nodes;
     item.total = total;
     item.share = total === 0 ? null : nodes / total;
-    if ("asn" in item) item.as_name = operators?.[item.asn as string] ?? null;
+    if ("asn" in item) item.as_name = operators.get(item.asn as string) ?? null;
     if ("service" in item) item.service_name = serviceName(Number(item.service)) ?? null;
     return item;
   });
@@ -167,6 +164,11 @@ export async function readTrend(
   const steps = await readSteps(view, range);
   const count = needsGroups(request) && pageItems < Infinity ? Math.min(limit, GROUP_DAYS.perPage) : limit;
   const byDay = new Map(steps.slice(0, count).map((step) => [step.shown.day, step]));
+  const named = request.by.includes("asn") ? await view.select(NODES_OPERATORS) : [];
+  const operators = new Map([
+    ...named.map(({ value, as_name }) => [value, as_name] as const),
+    ...placedDay?.operators ?? [],
+  ]);
   const items: Row[] = [];
   for await (const dayCounts of countsOf(view, [...byDay.keys()], request, placedDay)) {
     const step = byDay.get(dayCounts.day)!;
@@ -174,7 +176,7 @@ export async function readTrend(
     if (items.length + dayCounts.counts.length > ITEMS_MAX) {
       throw new UsageError(`That series has over ${grouped(ITEMS_MAX)} items. Ask for a longer step or fewer days`);
     }
-    for (const item of itemsOf(step, request.by, dayCounts)) items.push(item);
+    for (const item of itemsOf(step, request.by, dayCounts.counts, operators)) items.push(item);
   }
   return { items, next_from: steps[count]?.period ?? null };
 }

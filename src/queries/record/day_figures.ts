@@ -2,7 +2,7 @@
 import { fewestForHalf } from "../../base/counts.ts";
 import { type DayTotalsRow, DIMENSIONS, type NodeDayRow, UNKNOWN } from "../../tables/census_past.ts";
 import type { DayRun } from "./day_runs.ts";
-import type { CountedNode } from "./dimensions.ts";
+import { type CountedNode, valuesOf } from "./dimensions.ts";
 import { countGroups, groupsOf, isMeasured, type NodeGroups } from "./groups.ts";
 
 export interface DayFigures {
@@ -10,21 +10,37 @@ export interface DayFigures {
   readonly counts: readonly NodeDayRow[];
   /** Undefined if the run's roster is not kept. */
   readonly groups: NodeGroups | undefined;
+  /** By value of `asn`, the operator's name. */
+  readonly operators: ReadonlyMap<string, string>;
   /** The churn is of all the day's runs, and so is not here. */
   readonly totals: Omit<DayTotalsRow, "runs" | "nodes_joined" | "nodes_left">;
+}
+
+function operatorsOf(roster: readonly CountedNode[]): Map<string, string> {
+  const names = new Map<string, string>();
+  for (const node of roster) {
+    if (node.asn === null || node.as_name === null) continue;
+    const value = valuesOf(node, "asn")[0]!;
+    // Databases may name one operator in several ways, and the choice must not depend on the nodes' order.
+    if (node.as_name < names.getOrInsert(value, node.as_name)) names.set(value, node.as_name);
+  }
+  return names;
 }
 
 /** A dimension in which nothing is known has no counts. A network that was dialled has one, even of no nodes. */
 export function dayFiguresOf({ day, run, complete }: DayRun, roster: readonly CountedNode[]): DayFigures {
   const groups = groupsOf(roster);
   const counts = DIMENSIONS.filter((dimension) => isMeasured(groups, dimension)).flatMap((dimension) =>
-    countGroups(groups, [dimension]).map(([[value], nodes]): NodeDayRow => {
-      const as_name = dimension === "asn" ? groups.operators![value!] ?? null : null;
-      return { day, dimension, value: value!, nodes, complete, as_name };
-    })
+    countGroups(groups, [dimension]).map(([[value], nodes]): NodeDayRow => ({
+      day,
+      dimension,
+      value: value!,
+      nodes,
+      complete,
+    }))
   );
   for (const [value, { reachable }] of Object.entries(run.summary.by_network ?? {})) {
-    if (reachable === 0) counts.push({ day, dimension: "network", value, nodes: 0, complete, as_name: null });
+    if (reachable === 0) counts.push({ day, dimension: "network", value, nodes: 0, complete });
   }
   const known = (wanted: string): number[] =>
     counts.flatMap(({ dimension, value, nodes }) => dimension === wanted && value !== UNKNOWN ? nodes : []);
@@ -39,5 +55,5 @@ export function dayFiguresOf({ day, run, complete }: DayRun, roster: readonly Co
     nodes_with_country: sum(known("country")),
     countries_for_half: fewestForHalf(known("country")),
   };
-  return { day, counts, groups, totals };
+  return { day, counts, groups, operators: operatorsOf(roster), totals };
 }

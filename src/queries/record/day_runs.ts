@@ -56,7 +56,9 @@ export function contenders<Head extends RunHead>(
 /** The day's last complete run of the widest scope, or else its last run, as partial. `runs` are one day's, in order. */
 export function runOfDay<Head extends RunHead>(runs: readonly Head[], scopes: Scopes): DayRun<Head> {
   const { all, widest } = contenders(runs, scopes);
-  const best = widest.findLast(({ complete }) => complete);
+  const complete = widest.filter((run) => run.complete);
+  // A run that did not record its scope is known to be narrow only by the nodes that it left out.
+  const best = complete.findLast((run) => run.scope_id !== null || isWhole(run)) ?? complete.at(-1);
   const run = best ?? all.at(-1)!;
   return { day: dayOfRun(run), run, complete: best !== undefined && isWhole(best) };
 }
@@ -73,7 +75,7 @@ export async function readDayRun(view: View, day: string): Promise<DayRun | unde
 /** A condition on `nodes_census` that keeps, of each day's runs that are alike to `runOfDay`, only the last. */
 function lastOfEachKind(table: string): string {
   return `finished_at IN (SELECT max(finished_at) FROM ${table}
-    GROUP BY substr(CAST(finished_at AS text), 1, 10), scope_id, complete, stands_until IS NULL)`;
+    GROUP BY substr(CAST(finished_at AS text), 1, 10), scope_id, complete, stands_until IS NULL, left_out > 0)`;
 }
 
 /** Oldest first. Of each summary it keeps only what a chart needs. */

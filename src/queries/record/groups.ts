@@ -11,8 +11,6 @@ export interface NodeGroups {
   readonly values: readonly (readonly string[])[];
   /** For each group, the place of its value in each of those, and then its count of nodes. */
   readonly groups: readonly number[];
-  /** By value of `asn`, the operator's name. */
-  readonly operators?: Readonly<Record<string, string>>;
 }
 
 export type Counted = readonly [values: readonly string[], nodes: number];
@@ -22,18 +20,13 @@ export function groupsOf(roster: readonly CountedNode[]): NodeGroups {
   const places = DIMENSIONS.map(() => new Map<string, number>());
   const starts = new Map<string, number>();
   const groups: number[] = [];
-  const operators: Record<string, string> = {};
   for (const node of roster) {
     const group = DIMENSIONS.map((name, index) =>
       places[index]!.getOrInsert(valuesOf(node, name).join(" "), places[index]!.size)
     );
     groups[starts.getOrInsertComputed(group.join(), () => groups.push(...group, 0) - 1)]!++;
-    if (node.asn === null || node.as_name === null) continue;
-    // Databases may name one operator in several ways, and the choice must not depend on the nodes' order.
-    const asn = valuesOf(node, "asn")[0]!;
-    if (operators[asn] === undefined || node.as_name < operators[asn]) operators[asn] = node.as_name;
   }
-  return { values: places.map((each) => [...each.keys()]), groups, operators };
+  return { values: places.map((each) => [...each.keys()]), groups };
 }
 
 /** False if nothing is known in a dimension, such as `country` without geo data. */

@@ -94,6 +94,24 @@ export class ClickHouseWriter implements Writer {
     return this.#change(changes, undefined);
   }
 
+  /** The rows of a run that was never committed would otherwise show as soon as a later run is. */
+  async undoUncommitted(table: Table): Promise<void> {
+    const [backing, key] = [backingNameOf(table), table.key.join(", ")];
+    const uncommitted = `run_time > ${committedTimeSql(table)}`;
+    if ((await this.#client.query(`SELECT 1 FROM ${backing} WHERE ${uncommitted} LIMIT 1`)).length === 0) return;
+    const rows = await this.#client.query(
+      `SELECT * FROM ${backing} FINAL
+       WHERE (${key}) IN (SELECT ${key} FROM ${backing} WHERE ${uncommitted}) AND ${uncommitted}`,
+    );
+    const earlier = (row: Row): Row => ({
+      ...Object.fromEntries(
+        Object.keys(table.columns).map((name) => [name, row[table.key.includes(name) ? name : `was_${name}`]]),
+      ),
+      deleted: !row.was_present,
+    });
+    await this.#insertNewest(table, rows.map(earlier));
+  }
+
   async publishRun(
     givenKey: string | undefined,
     tables: readonly TableRows[],
@@ -140,7 +158,7 @@ export class ClickHouseWriter implements Writer {
 
   /** With no `runTime`, the changes wait for no run. */
   async #change([table, changes]: TableChanges, runTime: Value | undefined): Promise<void> {
-    await this.#undoUncommitted(table);
+    if (runTime !== undefined) await this.undoUncommitted(table);
     const values = Object.keys(table.columns).filter((name) => !table.key.includes(name));
     const rows = changes.map(({ before, after }) => {
       const row: Record<string, unknown> = { ...after ?? before, deleted: after === undefined };
@@ -149,24 +167,6 @@ export class ClickHouseWriter implements Writer {
       return Object.assign(row, { run_time: runTime, was_present: before !== undefined });
     });
     await this.#insertNewest(table, rows);
-  }
-
-  /** The rows of a run that was never committed would otherwise show as soon as a later run is. */
-  async #undoUncommitted(table: Table): Promise<void> {
-    const [backing, key] = [backingNameOf(table), table.key.join(", ")];
-    const uncommitted = `run_time > ${committedTimeSql(table)}`;
-    if ((await this.#client.query(`SELECT 1 FROM ${backing} WHERE ${uncommitted} LIMIT 1`)).length === 0) return;
-    const rows = await this.#client.query(
-      `SELECT * FROM ${backing} FINAL
-       WHERE (${key}) IN (SELECT ${key} FROM ${backing} WHERE ${uncommitted}) AND ${uncommitted}`,
-    );
-    const earlier = (row: Row): Row => ({
-      ...Object.fromEntries(
-        Object.keys(table.columns).map((name) => [name, row[table.key.includes(name) ? name : `was_${name}`]]),
-      ),
-      deleted: !row.was_present,
-    });
-    await this.#insertNewest(table, rows.map(earlier));
   }
 
   async #nextRunKey(commits: string): Promise<string> {

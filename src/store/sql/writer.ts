@@ -114,6 +114,10 @@ export class SqlWriter implements Writer {
     await this.upsert(table, changes.flatMap(({ after }) => after ?? []));
   }
 
+  undoUncommitted(): Promise<void> {
+    return Promise.resolve();
+  }
+
   async publishRun(
     _key: string | undefined,
     tables: readonly TableRows[],

@@ -24,7 +24,9 @@ function nodesFeed({ run, roster: all }: CensusTables, days: readonly DayRun[]):
     candidates: clearnetCount(run, "candidates"),
     crawlSeconds: run.summary.duration_s ?? (Date.parse(run.finished_at) - Date.parse(run.started_at)) / 1000,
     medianLatencyMs: median(roster.map((row) => row.latency_ms)),
-    completeSweep: ["ipv4", "ipv6"].every((name) => run.summary.by_network?.[name]?.complete ?? run.complete),
+    completeSweep: ["ipv4", "ipv6"].every((name) =>
+      (run.summary.by_network?.[name]?.complete ?? run.complete) && !run.summary.left_out_by_network?.[name]
+    ),
     darkCandidates: { onion: run.onion_candidates, i2p: run.i2p_candidates },
     countries: countries.map(([code, nodes]) => ({ code, nodes })),
     versions: Object.entries(countBy(roster.map((row) => cachedClient(row.user_agent).series)))
