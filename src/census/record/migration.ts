@@ -133,7 +133,8 @@ function amendmentsOf(runs: readonly OldRun[]): Map<string, Partial<StoredRun>> 
     const earlierMs = finishesMs.slice(Math.max(0, index - INTERVALS_COMPARED), index);
     const stands_until = run.stands_until ?? isoTime(standsUntilMs(finishesMs[index]!, earlierMs));
     const expected = (runs[index - 1]?.reachable ?? 0) + (run.nodes_joined ?? 0) - (run.nodes_left ?? 0);
-    untested = run.finished_at < upUntil ? Math.max(0, untested + expected - run.reachable) : 0;
+    const isCompared = run.nodes_joined !== null && run.finished_at < upUntil;
+    untested = isCompared ? Math.max(0, untested + expected - run.reachable) : 0;
     if (untested === 0) upUntil = stands_until;
     if (run.stands_until === null) {
       amendments.set(run.run_id, { stands_until, left_out: run.complete ? untested : null });

@@ -40,7 +40,7 @@ export interface RunFilter {
 async function bringUpToDate(writer: Writer, reporter: Reporter): Promise<StoredRun | undefined> {
   const latest = await readLatestRun(writer);
   if (needsMigration(latest)) {
-    reporter.note("Migrating the census's past. It is done once, and takes about a second for each day");
+    reporter.note("Migrating the census's past. It is done once, and takes a minute or two for each year");
     await migrateCensus(writer);
   }
   await finishRepair(writer, reporter);
