@@ -2,6 +2,7 @@ import { VersionedCache } from "../base/versioned_cache.ts";
 import type { Geo } from "../geo/geo.ts";
 import { TableError } from "../store/shape.ts";
 import { type NodeRow, NODES_HISTORY } from "../tables/census.ts";
+import { type Dimension, NODES_DAYS } from "../tables/census_past.ts";
 import { type Heartbeat, JOB_HEARTBEATS } from "../tables/common.ts";
 import type { IndexTip } from "../store/block_engine.ts";
 import { readStaleHashes } from "../tables/stale_blocks.ts";
@@ -100,6 +101,16 @@ export class Published {
 
   days(): Promise<DayRun[]> {
     return this.#cached("days", ["crawl"], () => this.reader.tables.read(DAY_RUN_TABLES, readDayRuns));
+  }
+
+  /** Every value of a dimension that any day has counted. */
+  countedValues(dimension: Dimension): Promise<ReadonlySet<string>> {
+    const where = [["dimension", "=", dimension], ["nodes", ">", 0]] as const;
+    const query = { columns: ["value"], distinct: true, where, unordered: true };
+    return this.#cached(`values of ${dimension}`, ["crawl", "enrich"], async () => {
+      const rows = await this.reader.tables.read([NODES_DAYS], (view) => view.select(NODES_DAYS, query));
+      return new Set(rows.map(({ value }) => value));
+    });
   }
 
   missing(): Promise<CensusTables> {

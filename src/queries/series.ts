@@ -151,7 +151,7 @@ async function readNodeSeries(
     [NODES_CENSUS, NODES_DAYS, NODES_DAY_GROUPS, NODES_OPERATORS],
     (view) => readTrend(view, parsed, range, census?.placedDay),
   );
-  const note = page.items.length === 0 ? await noteUnknownValues(tables, parsed.filter, census?.roster) : undefined;
+  const note = page.items.length === 0 ? await noteUnknownValues(published, parsed.filter, census?.roster) : undefined;
   return { ...page, ...note !== undefined && { note } };
 }
 

@@ -99,6 +99,20 @@ Deno.test("format 1's checks become timelines, around a run that they lack", asy
   assert.match((await cli(["export", "nodes_seen", "--at", "2026-03-01", ...store.flags])).stderr, /not kept/);
 });
 
+Deno.test("a store that went from format 1 to 2 within the month gets the runs before its spans from the checks", async () => {
+  await using store = await emptyStore("sqlite");
+  await publishRounds(store, ROUNDS);
+  await toFormatTwo(store);
+  const firstWithSpans = "'2026-03-01T04:00:00.000Z'";
+  await execute(
+    store,
+    `UPDATE nodes_census SET has_spans = 0 WHERE finished_at < ${firstWithSpans}; DELETE FROM nodes_untested;
+     DELETE FROM nodes_spans WHERE last_seen < ${firstWithSpans}; UPDATE nodes_spans SET first_seen = ${firstWithSpans}`,
+  );
+  await publishRounds(store, NEXT);
+  assert.deepEqual(await timelinesIn(store), TIMELINES);
+});
+
 Deno.test("a narrow run of an earlier release gives up its day, or leaves it partial", async () => {
   await using store = await emptyStore("sqlite");
   const [wide, narrow] = [{ a: core(30), o: core(30) }, { a: core(30) }];
@@ -110,6 +124,7 @@ Deno.test("a narrow run of an earlier release gives up its day, or leaves it par
   await store.sql(
     "UPDATE nodes_spans SET last_seen = '2026-02-28T00:00:00.000Z', length_class = 5 WHERE network = 'onion'",
   );
+  await store.sql("UPDATE nodes_history SET checks = CASE network WHEN 'onion' THEN '3n2u' ELSE '5u' END");
   await store.sql("UPDATE nodes_census SET stands_until = NULL, scope_id = NULL, left_out = NULL");
   await publishRounds(store, { "2026-03-03T00:00": wide });
   const { items } = await series("nodes_days", { ...placesOf(store), by: "client" });

@@ -8,7 +8,7 @@ import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { dayOfRun, RUN_HEAD } from "../../queries/record/day_runs.ts";
 import { closedAt, IS_OPEN } from "../../queries/record/spans.ts";
 import { REMEMBERED_MS } from "../../queries/record/timeline.ts";
-import type { RowChange, Writer } from "../../store/view.ts";
+import { type RowChange, type View, type Writer } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN, type StoredRun } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow, type UntestedRow } from "../../tables/census_past.ts";
 import { isDue } from "../history/backoff.ts";
@@ -79,8 +79,10 @@ function rowsOfChecks(
   for (const { start, end, letter } of stretchesIn(node.checks).reverse()) {
     if (Math.max(start, from) >= Math.min(end, to)) continue;
     const [first, last] = [runs[Math.min(end, to) - 1]!, runs[Math.max(start, from)]!];
-    if (letter === "u") rows.spans.push(inferredSpan(node, first.finished_at, last_seen = last.finished_at));
-    else if (last_seen === "" && letter === "d") {
+    if (letter === "u") {
+      last_seen = last.finished_at;
+      rows.spans.push(inferredSpan(node, first.finished_at, last_seen));
+    } else if (last_seen === "" && letter === "d") {
       // It answered at some time before its checks begin. Without a span, the runs that found it down would not count.
       last_seen = isoTime(Date.parse(first.finished_at) - 1);
       rows.spans.push(inferredSpan(node, last_seen, last_seen));
@@ -101,9 +103,33 @@ function rowsOfChecks(
 /** The stretch from the node's last test to the latest run, unless it was skipped for having long been down. */
 function untestedSinceLastTest(node: HistoryRow, runs: readonly OldRun[]): UntestedRow[] {
   const latest = runs.at(-1)!;
-  const first = runs[runs.findLastIndex(({ finished_at }) => finished_at < node.last_tested) + 2];
+  const count = Number(/^(\d+)n/.exec(node.checks)?.[1] ?? 0);
+  const first = count === 0 ? undefined : runs[Math.max(0, runs.length - count)];
   if (first === undefined || !isDue(node, Date.parse(latest.started_at))) return [];
   return [{ host: node.host, port: node.port, first_run: first.finished_at, last_run: latest.finished_at }];
+}
+
+const hasSpans = ({ has_spans }: OldRun): boolean => has_spans;
+
+/**
+ * The places among `checked` of the runs that only the checks tell of. They come before the first span or, if the user could
+ * not write spans, after the last run that has them. The latest run has its roster instead.
+ */
+async function placesWithoutSpans(
+  view: View,
+  checked: readonly OldRun[],
+  latest: OldRun,
+): Promise<{ from: number; to: number }> {
+  const placeOf = (test: (run: OldRun) => boolean): number => {
+    const place = checked.findIndex(test);
+    return place < 0 ? checked.length : place;
+  };
+  if (!latest.has_spans) return { from: 1, to: placeOf(hasSpans) };
+  const [first] = await view.select(NODES_SPANS, { where: [() => "NOT inferred"], limit: 1 });
+  return {
+    from: placeOf(({ finished_at }) => first !== undefined && finished_at < first.first_seen),
+    to: checked.length,
+  };
 }
 
 const added = (rows: readonly object[]): RowChange[] => rows.map((after) => ({ after }));
@@ -152,20 +178,10 @@ export async function migrateCensus(writer: Writer): Promise<void> {
   const latest = runs.at(-1)!;
   const history = await writer.select(NODES_HISTORY, { unordered: true });
   const checked = runsInChecks(runs, history);
-  const hasSpans = ({ has_spans }: OldRun): boolean => has_spans;
   await markForRepair(writer, dayOfRun(runs.find(({ stands_until }) => stands_until === null)!));
 
-  // The runs without spans come before the first with them or, if the user could not write them, after the last.
-  const newestWithSpans = checked.findIndex(hasSpans);
-  const places = latest.has_spans
-    ? { from: checked.findLastIndex(hasSpans) + 1, to: checked.length }
-    : { from: 1, to: newestWithSpans < 0 ? checked.length : newestWithSpans };
-  const firstWithSpans = runs.find(hasSpans)?.finished_at ?? latest.finished_at;
-  const inferredRuns = new Set(
-    checked.slice(places.from, places.to).filter(({ finished_at }) =>
-      !latest.has_spans || finished_at < firstWithSpans
-    ),
-  );
+  const places = await placesWithoutSpans(writer, checked, latest);
+  const inferredRuns = new Set(checked.slice(places.from, places.to));
   const recorded = runs.filter((run) => run.has_spans || run === latest || inferredRuns.has(run));
   const inferred = inferredRuns.size === 0 ? [] : history.map((node) => rowsOfChecks(node, checked, places));
   const untested = [

@@ -82,9 +82,7 @@ export async function findNodes(published: Published, request: RosterRequest): P
         .at(request, (id) => rosterFor(published, request, id)));
   const found = sortedBy(filtered(roster, request), sort), { offset } = position;
   const filter = DIMENSIONS.flatMap((name) => request[name] === undefined ? [] : [[name, request[name]] as const]);
-  const note = found.length > 0 || filter.length === 0
-    ? undefined
-    : await noteUnknownValues(published.reader.tables, filter, roster);
+  const note = found.length > 0 || filter.length === 0 ? undefined : await noteUnknownValues(published, filter, roster);
   return {
     run,
     complete,

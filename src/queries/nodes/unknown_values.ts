@@ -1,8 +1,8 @@
 /** Explains an empty answer whose filter has a value that no node has had, such as a misspelt one. */
 import { closest, distance } from "fastest-levenshtein";
 import { quoted } from "../../base/text.ts";
-import { type Dimension, NODES_DAYS } from "../../tables/census_past.ts";
-import type { TableReader } from "../../tables/store.ts";
+import type { Dimension } from "../../tables/census_past.ts";
+import type { Published } from "../published.ts";
 import { comparable, type CountedNode, valuesOf } from "../record/dimensions.ts";
 import type { Filter } from "../record/groups.ts";
 import { nameOf } from "./names.ts";
@@ -25,20 +25,16 @@ function noteFor(dimension: Dimension, given: string, values: ReadonlySet<string
 }
 
 /** Undefined if each value has been counted on some day, or is that of a node in `roster`. */
-export function noteUnknownValues(
-  reader: TableReader,
+export async function noteUnknownValues(
+  published: Published,
   filter: Filter,
   roster: readonly CountedNode[] = [],
 ): Promise<string | undefined> {
-  return reader.read([NODES_DAYS], async (view) => {
-    for (const [dimension, given] of filter) {
-      const values = new Set(roster.flatMap((node) => valuesOf(node, dimension)));
-      if (noteFor(dimension, given, values) === undefined) continue;
-      const where = [["dimension", "=", dimension], ["nodes", ">", 0]] as const;
-      const counted = await view.select(NODES_DAYS, { columns: ["value"], distinct: true, where, unordered: true });
-      const note = noteFor(dimension, given, values.union(new Set(counted.map(({ value }) => value))));
-      if (note !== undefined) return note;
-    }
-    return undefined;
-  });
+  for (const [dimension, given] of filter) {
+    const values = new Set(roster.flatMap((node) => valuesOf(node, dimension)));
+    if (noteFor(dimension, given, values) === undefined) continue;
+    const note = noteFor(dimension, given, values.union(await published.countedValues(dimension)));
+    if (note !== undefined) return note;
+  }
+  return undefined;
 }

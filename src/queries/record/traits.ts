@@ -11,7 +11,6 @@ const BEHIND_BLOCKS = 2016;
 
 export const TRAITS = ["archival", "pruned", "far-behind", "look-alike"] as const;
 export const STORAGES = ["archival", "pruned", "neither"] as const;
-export type Trait = typeof TRAITS[number];
 type Claims = Pick<NodeRow, "network" | "host" | "services" | "protocol_version" | "user_agent" | "height">;
 
 export const subnetOf = (row: Claims): string => prefixOf(row as Host, { ipv4: 24, ipv6: 48 });
