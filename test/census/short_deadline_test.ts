@@ -107,5 +107,6 @@ Deno.test("a crawl cuts short only addresses that never answered, and none if it
 Deno.test("a crawl dials again what it cut short before it learnt of slow nodes", async () => {
   const { reachable, short_deadline } = await crawlNodes([...Array(100).fill(50), ...Array(400).fill(3000)]);
   assert.equal(reachable, 500);
-  assert.ok(short_deadline.found_on_retry > 0 && short_deadline.deadline_ms > 3000);
+  // The random sample alone is about a hundred.
+  assert.ok(short_deadline.retried > 2000 && short_deadline.deadline_ms > 3000, JSON.stringify(short_deadline));
 });
