@@ -106,7 +106,8 @@ Deno.test("a crawl cuts short only addresses that never answered, and none if it
 
 Deno.test("a crawl dials again what it cut short before it learnt of slow nodes", async () => {
   const { reachable, short_deadline } = await crawlNodes([...Array(100).fill(50), ...Array(400).fill(3000)]);
-  assert.equal(reachable, 500);
+  // It stops once under a quarter of a node is likely to be left, and the last few addresses may all be nodes.
+  assert.ok(reachable >= 495, `${reachable} nodes`);
   // The random sample alone is about a hundred.
   assert.ok(short_deadline.retried > 2000 && short_deadline.deadline_ms > 3000, JSON.stringify(short_deadline));
 });
