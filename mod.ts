@@ -57,7 +57,7 @@ export type { AddressTotals } from "./src/queries/addresses/totals.ts";
 export type { AddressTransactions } from "./src/queries/addresses/transactions.ts";
 export type { Wallet } from "./src/queries/addresses/wallet.ts";
 export type { NodeHistory } from "./src/queries/nodes/node.ts";
-export type { Ranks } from "./src/queries/figures.ts";
+export type { Ranks } from "./src/queries/index/figures.ts";
 export type { Series } from "./src/queries/series.ts";
 export { SERIES_NAMES } from "./src/queries/series_list.ts";
 

@@ -12,7 +12,7 @@ import type { AddressHistory } from "../queries/addresses/history.ts";
 import type { AddressTotals } from "../queries/addresses/totals.ts";
 import type { AddressTransactions } from "../queries/addresses/transactions.ts";
 import type { Wallet } from "../queries/addresses/wallet.ts";
-import type { Ranks } from "../queries/figures.ts";
+import type { Ranks } from "../queries/index/figures.ts";
 import type { NodeHistory } from "../queries/nodes/node.ts";
 import type { Series } from "../queries/series.ts";
 import type { RichSummary } from "../rich/rich_list.ts";

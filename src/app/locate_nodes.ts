@@ -4,9 +4,9 @@ import { grouped } from "../base/text.ts";
 import { CensusStore } from "../census/record/store.ts";
 import { type GeoFiles, openGeo } from "../geo/geo.ts";
 import { LACKS_PLACE, locatorOf } from "../queries/roster_places.ts";
+import { openStoreReader } from "../queries/store_reader.ts";
 import { openEngine } from "../store/open.ts";
 import { NODES_SEEN } from "../tables/census.ts";
-import { openStoreReader } from "../tables/store.ts";
 import type { JobContext } from "./context.ts";
 import { findPlaces, type StorageSettings } from "./settings/places.ts";
 

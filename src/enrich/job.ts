@@ -1,8 +1,8 @@
 import type { Clock } from "../base/clock.ts";
 import { messageOf, UsageError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
-import type { IpStore } from "../tables/ipinfo_store.ts";
 import type { EnrichState } from "./enrich_state.ts";
+import type { IpStore } from "./ipinfo_store.ts";
 import type { LogFolder } from "./log_folder.ts";
 import type { Provider } from "./providers/provider.ts";
 

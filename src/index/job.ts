@@ -4,9 +4,9 @@ import type { Network } from "../bitcoin/networks.ts";
 import type { SourceName } from "../node/block_source.ts";
 import type { ChainNode } from "../node/chain_node.ts";
 import type { BlockFiles } from "../node/files/masked_file.ts";
-import type { IndexStore } from "../tables/index_store.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
 import type { IndexState } from "./index_state.ts";
+import type { IndexStore } from "./index_store.ts";
 import type { Projection } from "./projections/projection.ts";
 
 /** What reading blocks takes. */

@@ -1,6 +1,6 @@
 import { checkedTip } from "../queries/addresses/totals.ts";
+import { type IndexReader, type Trust, trustOf } from "../queries/index/reader.ts";
 import type { Audit } from "../store/block_engine.ts";
-import { type IndexReader, type Trust, trustOf } from "../tables/index_store.ts";
 import { peekBuild } from "./index_state.ts";
 
 export interface IndexStatus {

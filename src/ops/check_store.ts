@@ -1,7 +1,7 @@
+import { inspectTables, networkOfStore } from "../queries/store_reader.ts";
 import { RebuildRefusedError } from "../store/block_engine.ts";
 import { refuseOtherNetwork } from "../store/own_tables.ts";
 import { JOB_TABLES, type JobName, OPTIONAL_JOB_TABLES } from "../tables/catalog.ts";
-import { inspectTables, networkOfStore } from "../tables/store.ts";
 import { describeTarget, type StoreTarget } from "../store/target.ts";
 import { attempt, type Finding, ok } from "./finding.ts";
 

@@ -2,7 +2,7 @@
 import { CHAIN_DAYS, RANKS_SHOWN } from "../tables/chain_figures.ts";
 import type { AddressTotals } from "./addresses/totals.ts";
 import type { CoinTables } from "./coin_tables.ts";
-import { type Ranks, readFigures, readRanks, withCumulative } from "./figures.ts";
+import { type Ranks, readFigures, readRanks, withCumulative } from "./index/figures.ts";
 import { nextCursorOf, sortChoices, sortedBy } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
 import type { Published } from "./published.ts";

@@ -5,17 +5,17 @@ import { type NodeRow, NODES_HISTORY } from "../tables/census.ts";
 import { type Dimension, NODES_DAYS } from "../tables/census_past.ts";
 import { type Heartbeat, JOB_HEARTBEATS } from "../tables/common.ts";
 import type { IndexTip } from "../store/block_engine.ts";
-import { readStaleHashes } from "../tables/stale_blocks.ts";
-import type { StoreReader } from "../tables/store.ts";
 import { type AddressTotals, checkedTip, lookUpAddresses } from "./addresses/totals.ts";
 import { CENSUS_TABLES, type CensusTables, readCensus, readMissing, type Run } from "./census_tables.ts";
-import type { Ranks } from "./figures.ts";
+import type { Ranks } from "./index/figures.ts";
 import { RecentResults, shortHash } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
 import { type CoinTables, readCoins } from "./coin_tables.ts";
 import { type DayFigures, dayFiguresOf } from "./record/day_figures.ts";
 import { DAY_RUN_TABLES, dayOfRun, type DayRun, readDayRun, readDayRuns } from "./record/day_runs.ts";
 import { lacksPlace, type LocatedRoster, locatorOf, type PlacedNode } from "./roster_places.ts";
+import { readStaleHashes } from "./stale_blocks.ts";
+import type { StoreReader } from "./store_reader.ts";
 
 /** The cache also expires by age, because an edit by hand does not update a heartbeat. */
 const CACHE_AGE_MS_MAX = 60_000;

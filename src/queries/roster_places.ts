@@ -3,10 +3,10 @@ import { parseIp } from "../bitcoin/p2p/endpoint.ts";
 import type { Condition } from "../store/query.ts";
 import type { NodeRow } from "../tables/census.ts";
 import { IPINFO, IPINFO_OFFLINE } from "../tables/ipinfo.ts";
-import type { TableReader } from "../tables/store.ts";
 import { TableError } from "../store/shape.ts";
 import { Geo } from "../geo/geo.ts";
 import { asNumber, countryCode, type GeoDatabase, type Place } from "../geo/place.ts";
+import type { TableReader } from "./store_reader.ts";
 
 const ENRICHED_TABLES = [IPINFO, IPINFO_OFFLINE];
 const IPS_PER_QUERY = 5000;

@@ -6,11 +6,9 @@ import type { View } from "../store/view.ts";
 import { NODES_CENSUS } from "../tables/census.ts";
 import { NODES_DAY_GROUPS, NODES_DAY_TOTALS, NODES_DAYS, NODES_OPERATORS } from "../tables/census_past.ts";
 import { AGE_FLOORS, CHAIN_BLOCKS, CHAIN_DAYS } from "../tables/chain_figures.ts";
-import { type IndexReader, tipOf } from "../tables/index_store.ts";
-import { readStaleHashes } from "../tables/stale_blocks.ts";
-import type { TableReader } from "../tables/store.ts";
 import { BAND_FLOORS } from "../tally/balances.ts";
-import { type IndexedBlock, readFigures } from "./figures.ts";
+import { type IndexedBlock, readFigures } from "./index/figures.ts";
+import { type IndexReader, tipOf } from "./index/reader.ts";
 import { CONCENTRATION, readDayTotals } from "./nodes/day_totals.ts";
 import type { TrendRange } from "./nodes/steps.ts";
 import { asksForPlaces, parseTrendRequest, readTrend, type TrendRequest } from "./nodes/trends.ts";
@@ -20,6 +18,8 @@ import { emptiedTableError, NotPublishedError } from "./parts.ts";
 import { periodFrom, periodOf, type Step } from "./periods.ts";
 import type { Published } from "./published.ts";
 import { DISTINCT, FLOWS, type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
+import { readStaleHashes } from "./stale_blocks.ts";
+import type { TableReader } from "./store_reader.ts";
 
 /** The first date of the page, and for a series of the index its anchor. */
 const CURSOR = new RegExp(String.raw`^(\d{4}-\d\d-\d\d)(?:-(${ANCHOR_PATTERN}))?$`);

@@ -18,7 +18,6 @@ import {
 } from "../node/utxo/snapshot_checks.ts";
 import { SHORT_STORE_WAIT_MS, waitForStore } from "../store/outage.ts";
 import { AGE_FLOORS } from "../tables/chain_figures.ts";
-import type { RichRow, RichStore } from "../tables/rich_store.ts";
 import { type Band, bandRows, Ranking } from "../tally/balances.ts";
 import { ageRows, CoinCounts, scriptRows } from "../tally/coin_counts.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
@@ -26,6 +25,7 @@ import { type DumpSettings, removeDump } from "./dump.ts";
 import { RichPool } from "./pool.ts";
 import type { Holder } from "./ranking.ts";
 import type { RichState } from "./rich_state.ts";
+import type { RichRow, RichStore } from "./rich_store.ts";
 import { dumpedSnapshot, openCheckedSnapshot, type Source } from "./source.ts";
 
 const LEADERS = 10;

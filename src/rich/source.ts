@@ -12,7 +12,7 @@ import {
   type UtxoNode,
 } from "../node/utxo/snapshot_checks.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import type { PublishedList } from "../tables/rich_store.ts";
+import type { PublishedList } from "../queries/rich_block.ts";
 import { type DumpJob, type DumpSettings, earlierDump, newDump } from "./dump.ts";
 
 /** An earlier run's dump is reused if it is at most this many blocks (about a day) behind the tip. */

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { openStore } from "../../src/app/stores.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
@@ -7,7 +8,6 @@ import { PROJECTIONS } from "../../src/index/projections/totals.ts";
 import { runFull } from "../../src/index/runs.ts";
 import { ChainNode } from "../../src/node/chain_node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
-import { openStore } from "../../src/tables/store.ts";
 import { addressTotals, series } from "../../mod.ts";
 import { recordedFolder } from "../support/block_files.ts";
 import { assertIndexAt, recordedNode, runIndex, TIPS } from "../support/chain.ts";

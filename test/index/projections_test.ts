@@ -1,5 +1,6 @@
 /** A new column and a new table, through declarations alone. */
 import assert from "node:assert/strict";
+import { openStore } from "../../src/app/stores.ts";
 import { systemClock } from "../../src/base/clock.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
@@ -8,9 +9,9 @@ import { TOTALS } from "../../src/index/projections/totals.ts";
 import { runFull, runIncremental } from "../../src/index/runs.ts";
 import { ChainNode } from "../../src/node/chain_node.ts";
 import { exportedPieces } from "../../src/queries/export_formats.ts";
+import { openStoreReader } from "../../src/queries/store_reader.ts";
 import { declareTable } from "../../src/store/declaration.ts";
 import { ADDRESS_STATS } from "../../src/tables/address_index.ts";
-import { openStore, openStoreReader } from "../../src/tables/store.ts";
 import { NONZERO, RECEIVED, SENT } from "../../src/tally/record.ts";
 import { assertIndexAt, BLOCKS, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { never } from "../support/fixtures.ts";

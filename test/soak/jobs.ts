@@ -4,12 +4,12 @@
  */
 import assert from "node:assert/strict";
 import { crawl, enrich } from "../../mod.ts";
+import { openStore } from "../../src/app/stores.ts";
 import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { tipOf } from "../../src/queries/index/reader.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { SimulatedNetwork } from "../../src/sim/network.ts";
-import { tipOf } from "../../src/tables/index_store.ts";
-import { openStore } from "../../src/tables/store.ts";
 import { amountsOf, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
 import { ips } from "../support/enrich.ts";

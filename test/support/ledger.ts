@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readHistory } from "../../src/queries/addresses/history.ts";
 import { lookUpAddresses } from "../../src/queries/addresses/totals.ts";
-import { openStoreReader } from "../../src/tables/store.ts";
+import { openStoreReader } from "../../src/queries/store_reader.ts";
 import { targetOf, type TestStore } from "./stores.ts";
 
 const timeText = (seconds: number) => new Date(1000 * seconds).toISOString();

@@ -1,14 +1,14 @@
+import { openStore } from "../../src/app/stores.ts";
+import { sentinelAfter } from "../../src/queries/index/integrity.ts";
+import { tipOf } from "../../src/queries/index/reader.ts";
 import { PostgresDatabase } from "../../src/store/postgres/database.ts";
 import { SqliteDatabase } from "../../src/store/sqlite/database.ts";
 import { ClickHouse } from "../../src/store/clickhouse/client.ts";
-import { tipOf } from "../../src/tables/index_store.ts";
-import { openStore } from "../../src/tables/store.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
 import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
 import { targetOf } from "../../tasks/support/store_target.ts";
 import { scratch } from "./fixtures.ts";
 import { tcpRelay } from "./relay.ts";
-import { sentinelAfter } from "../../src/tables/index_integrity.ts";
 import { fullTest, QUICK, startServer } from "./suite.ts";
 
 export type Engine = "sqlite" | "postgres" | "clickhouse";

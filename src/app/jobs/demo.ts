@@ -13,7 +13,6 @@ import { simulatedGeoCsv, SimulatedNetwork } from "../../sim/network.ts";
 import { SimulatedNode } from "../../sim/node.ts";
 import { SeededRandom } from "../../sim/random.ts";
 import { serveCoins } from "../../sim/utxo_set.ts";
-import { markSimulated } from "../../tables/store.ts";
 import type { JobContext } from "../context.ts";
 import { crawl, enrich, index, richList } from "../library.ts";
 import type { DATA_OPTIONS } from "../options/common_options.ts";
@@ -21,6 +20,7 @@ import { completeOptions, type Values } from "../options/options.ts";
 import { REPORT_OPTIONS } from "../options/output_options.ts";
 import { type ReportSummary, reportWith } from "../questions/report.ts";
 import { dataFolderOf, findPlaces, storageSettingsOf } from "../settings/places.ts";
+import { markSimulated } from "../stores.ts";
 
 const BLOCKS = 300;
 const MARKER = "SIMULATED.txt";

@@ -1,10 +1,10 @@
 import { type Clock, systemClock } from "../../base/clock.ts";
 import { BitcensusError, FailedRunError, messageOf, UsageError } from "../../base/errors.ts";
 import { type EnrichSummary, runEnrich } from "../../enrich/enrich.ts";
+import { isRefusedQuery } from "../../enrich/ipinfo_store.ts";
 import { type EnrichFailure, type EnrichJob, failureOf, step, withReason } from "../../enrich/job.ts";
 import { LogFolder } from "../../enrich/log_folder.ts";
 import type { Plan } from "../../enrich/plan.ts";
-import { isRefusedQuery } from "../../tables/ipinfo_store.ts";
 import type { JobContext } from "../context.ts";
 import { locatePublishedNodes } from "../locate_nodes.ts";
 import { ENRICH_OPTIONS, type EnrichValues } from "../options/enrich_options.ts";

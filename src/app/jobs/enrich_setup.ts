@@ -11,11 +11,11 @@ import { IpinfoProvider } from "../../enrich/providers/ipinfo.ts";
 import { offlineProvider } from "../../enrich/providers/offline.ts";
 import type { Provider } from "../../enrich/providers/provider.ts";
 import { UsageLimiter } from "../../enrich/providers/usage_limiter.ts";
-import { openStore, type Store } from "../../tables/store.ts";
 import type { JobContext } from "../context.ts";
 import { recordStore } from "../other_stores.ts";
 import type { EnrichSetup } from "../settings/enrich_settings.ts";
 import { findPlaces } from "../settings/places.ts";
+import { openStore, type Store } from "../stores.ts";
 import { openRequiredGeo } from "./geo.ts";
 
 /**

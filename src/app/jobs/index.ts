@@ -10,8 +10,8 @@ import { type IndexStatus, indexStatus } from "../../index/status.ts";
 import { chooseFiles } from "../../node/block_source.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { ChainNode } from "../../node/chain_node.ts";
-import type { IndexReader } from "../../tables/index_store.ts";
-import { openStore, openStoreReader } from "../../tables/store.ts";
+import type { IndexReader } from "../../queries/index/reader.ts";
+import { openStoreReader } from "../../queries/store_reader.ts";
 import { askNode } from "../ask_node.ts";
 import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
 import type { JobContext } from "../context.ts";
@@ -21,6 +21,7 @@ import { noteOtherResults, recordStore } from "../other_stores.ts";
 import { type IndexSettings, indexSettingsOf } from "../settings/index_settings.ts";
 import { findPlaces, networkFolderIn, placesFor } from "../settings/places.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
+import { openStore } from "../stores.ts";
 import { verifyIndex } from "./verify.ts";
 import { PROJECTIONS } from "../../index/projections/totals.ts";
 

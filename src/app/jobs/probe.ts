@@ -6,9 +6,9 @@ import { type Endpoint, parseIp, reclassifyCjdns } from "../../bitcoin/p2p/endpo
 import { peekMemory } from "../../census/crawl_state.ts";
 import { censusViewOf, censusViewOfNode, NEVER_HEARD_OF, probeNode, type ProbeSummary } from "../../census/probe.ts";
 import { parseSeed } from "../../census/schedule/bootstrap.ts";
+import { openStoreReader } from "../../queries/store_reader.ts";
 import { describeTarget } from "../../store/target.ts";
 import { type HistoryRow, NODES_HISTORY } from "../../tables/census.ts";
-import { openStoreReader } from "../../tables/store.ts";
 import type { JobContext } from "../context.ts";
 import { CRAWL_OPTIONS, type PROBE_OPTIONS } from "../options/crawl_options.ts";
 import { completeOptions, type Values } from "../options/options.ts";

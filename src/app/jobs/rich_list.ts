@@ -8,7 +8,6 @@ import { privilegedCalls } from "../../node/utxo/privileged.ts";
 import { SnapshotFile } from "../../node/utxo/snapshot_file.ts";
 import { type RichSettings, type RichSummary, runRichList } from "../../rich/rich_list.ts";
 import { RichState } from "../../rich/rich_state.ts";
-import { openStore } from "../../tables/store.ts";
 import { connectNode, type NodeConnection } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import type { RichValues } from "../options/rich_options.ts";
@@ -17,6 +16,7 @@ import { type NodeSettings, nodeSettingsOf } from "../settings/node_settings.ts"
 import { networkFolderIn, storageSettingsOf } from "../settings/places.ts";
 import { storeTargetIn } from "../settings/store_choice.ts";
 import { threadCountOf, withBucketFolder, workLimitsOf } from "../settings/work_settings.ts";
+import { openStore } from "../stores.ts";
 
 interface SnapshotPaths {
   /** A snapshot file to read, in place of a new one. */

@@ -8,12 +8,13 @@ import type { AuditSummary } from "../../index/audit/findings.ts";
 import { addressesToCheck } from "../../index/audit/sample.ts";
 import { chooseSource } from "../../node/block_source.ts";
 import { privilegedCalls } from "../../node/utxo/privileged.ts";
-import { openStore, openStoreReader } from "../../tables/store.ts";
+import { openStoreReader } from "../../queries/store_reader.ts";
 import { connectNode } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import type { IndexSettings } from "../settings/index_settings.ts";
 import { findPlaces, placesFor } from "../settings/places.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
+import { openStore } from "../stores.ts";
 
 const DEFAULT_SAMPLE = { node: 500, site: 20 };
 

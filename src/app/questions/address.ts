@@ -3,6 +3,7 @@ import { locateNode } from "../../node/config/locate.ts";
 import type { AddressContext } from "../../queries/addresses/context.ts";
 import { type AddressHistory, type PageQuery, readHistory } from "../../queries/addresses/history.ts";
 import { LOCAL_LIMITS } from "../../queries/addresses/limits.ts";
+import { noIndexError } from "../../queries/index/reader.ts";
 import { parseMoment } from "../../queries/moments.ts";
 import { type AddressTotals, lookUpAddresses } from "../../queries/addresses/totals.ts";
 import { type AddressTransactions, readTransactions } from "../../queries/addresses/transactions.ts";
@@ -10,8 +11,7 @@ import { readWallet, type Wallet } from "../../queries/addresses/wallet.ts";
 import type { Source } from "../../queries/addresses/wallet_sources.ts";
 import { AddressWorker } from "../../queries/addresses/worker.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
-import { noIndexError } from "../../tables/index_store.ts";
-import { openStoreReader } from "../../tables/store.ts";
+import { openStoreReader } from "../../queries/store_reader.ts";
 import type { JobContext } from "../context.ts";
 import type {
   HISTORY_OPTIONS,

@@ -1,14 +1,14 @@
 import type { Network } from "../../bitcoin/networks.ts";
+import { type Ranks, readRanks } from "../../queries/index/figures.ts";
 import { type NodeHistory, parseNodeAddress, readNode } from "../../queries/nodes/node.ts";
-import { type Ranks, readRanks } from "../../queries/figures.ts";
 import { readRichListPage, type RichListPage } from "../../queries/holdings.ts";
 import { findNodes, type RosterPage } from "../../queries/nodes/roster.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import { Published } from "../../queries/published.ts";
 import { readStats, type Stats } from "../../queries/stats.ts";
 import { readSeries, type Series } from "../../queries/series.ts";
+import { openStoreReader, type StoreReader } from "../../queries/store_reader.ts";
 import { RANKS_SHOWN } from "../../tables/chain_figures.ts";
-import { openStoreReader, type StoreReader } from "../../tables/store.ts";
 import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";
 import { cachedGeo } from "../geo_cache.ts";

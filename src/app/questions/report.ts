@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { replaceFile } from "../../base/files.ts";
 import { Published } from "../../queries/published.ts";
+import { openStoreReader } from "../../queries/store_reader.ts";
 import { describeTarget } from "../../store/target.ts";
-import { openStoreReader } from "../../tables/store.ts";
 import type { JobContext } from "../context.ts";
 import { cachedGeo } from "../geo_cache.ts";
 import type { Values } from "../options/options.ts";

@@ -3,7 +3,7 @@ import { locateNode } from "../../node/config/locate.ts";
 import { AddressWorker } from "../../queries/addresses/worker.ts";
 import { Published } from "../../queries/published.ts";
 import type { AskNode, NodeReport } from "../../queries/stats.ts";
-import { openStoreReader } from "../../tables/store.ts";
+import { openStoreReader } from "../../queries/store_reader.ts";
 import { type Services, servicesOf } from "../../web/services.ts";
 import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";

@@ -8,7 +8,7 @@ import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { dayOfRun, RUN_HEAD } from "../../queries/record/day_runs.ts";
 import { closedAt, IS_OPEN } from "../../queries/record/spans.ts";
 import { REMEMBERED_MS } from "../../queries/record/timeline.ts";
-import { type RowChange, type View, type Writer } from "../../store/view.ts";
+import type { RowChange, View, Writer } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN, type StoredRun } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow, type UntestedRow } from "../../tables/census_past.ts";
 import { isDue } from "../history/backoff.ts";

@@ -6,7 +6,7 @@ import { sendOnceClient } from "../../base/http_client.ts";
 import { retry } from "../../base/retry.ts";
 import type { UsageLimiter } from "./usage_limiter.ts";
 import { type Entry, errorIn, isQuotaError, jsonObjectIn, readEntry, readReply, type Reply } from "./ipinfo_reply.ts";
-import { type Answers, type Provider } from "./provider.ts";
+import type { Answers, Provider } from "./provider.ts";
 
 const BATCH_ENTRIES_MAX = 1000;
 const REPLY_BYTES_MAX = 16e6;

@@ -2,11 +2,11 @@
 import { grouped } from "../../base/text.ts";
 import { allChanges, rowsOfEach } from "../../queries/addresses/changes.ts";
 import { heightOf } from "../../queries/addresses/blocks.ts";
+import type { IndexView } from "../../queries/index/reader.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import { TableError } from "../../store/shape.ts";
 import { ADDRESS_CHANGES, HAS_CHANGES_SQL } from "../../tables/address_changes.ts";
 import { ADDRESS_STATS, type AddressRow } from "../../tables/address_index.ts";
-import type { IndexView } from "../../tables/index_store.ts";
 import type { Findings } from "./findings.ts";
 import { type AuditJob, readIndex } from "./job.ts";
 

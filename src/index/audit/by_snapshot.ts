@@ -1,7 +1,7 @@
 import { SnapshotDecoder } from "../../bitcoin/snapshot.ts";
 import { SnapshotFile } from "../../node/utxo/snapshot_file.ts";
 import { baseBlockOf, checkSnapshotTotals, fetchExpectedUtxoSet } from "../../node/utxo/snapshot_checks.ts";
-import type { Balance } from "../../tables/index_store.ts";
+import type { Balance } from "../../queries/index/reader.ts";
 import { BlockAggregator } from "../../tally/block_aggregator.ts";
 import { CoinAggregator } from "../../tally/coin_aggregator.ts";
 import { amountAt, RECEIVED, RecordLayout, SENT } from "../../tally/record.ts";

@@ -1,13 +1,14 @@
 import type { BlockId } from "../../node/chain_node.ts";
 import type { PrivilegedCall } from "../../node/utxo/privileged.ts";
-import { type IndexStore, type IndexView, noIndexError, readSettled } from "../../tables/index_store.ts";
+import { type IndexedBlock, readFigures } from "../../queries/index/figures.ts";
+import { type IndexView, noIndexError, readSettled } from "../../queries/index/reader.ts";
+import type { TableReader } from "../../queries/store_reader.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
-import { type IndexedBlock, readFigures } from "../../queries/figures.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import type { Table } from "../../store/declaration.ts";
 import { TableError } from "../../store/shape.ts";
 import type { View } from "../../store/view.ts";
-import type { TableReader } from "../../tables/store.ts";
+import type { IndexStore } from "../index_store.ts";
 import type { ChainAccess } from "../job.ts";
 import type { Findings } from "./findings.ts";
 

@@ -2,8 +2,8 @@ import { parseAddress } from "../../bitcoin/address.ts";
 import { KEY_WORDS_MAX, PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "../../bitcoin/address_key.ts";
 import { AddressEncoder } from "../../bitcoin/address_encoder.ts";
 import type { Network } from "../../bitcoin/networks.ts";
+import type { TableReader } from "../../queries/store_reader.ts";
 import { RICH_LIST } from "../../tables/rich.ts";
-import type { TableReader } from "../../tables/store.ts";
 import { type AuditJob, readIndex } from "./job.ts";
 
 const RICHEST = 20;

@@ -4,6 +4,7 @@ import { walkCoins } from "../../bitcoin/coin_changes.ts";
 import { scriptTypeOf } from "../../bitcoin/script_type.ts";
 import type { Block } from "../../node/block_source.ts";
 import { type AgeHeights, ageHeightsAt } from "../../node/coin_ages.ts";
+import type { Balance } from "../../queries/index/reader.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import type { Table } from "../../store/declaration.ts";
 import {
@@ -16,7 +17,6 @@ import {
   CHAIN_DAYS,
   RANKS_SHOWN,
 } from "../../tables/chain_figures.ts";
-import type { Balance } from "../../tables/index_store.ts";
 import { bandRows, Ranking } from "../../tally/balances.ts";
 import { ageRows, CoinCounts, scriptRows } from "../../tally/coin_counts.ts";
 import { rankRows } from "../figures/state.ts";

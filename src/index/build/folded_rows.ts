@@ -1,7 +1,7 @@
+import { sentinelOf } from "../../queries/index/integrity.ts";
 import type { Sentinel } from "../../store/block_engine.ts";
 import { encodeRows } from "../../store/encoders.ts";
 import type { EncodedRows, RowEncoding, TableBatch } from "../../store/row_batch.ts";
-import { sentinelOf } from "../../tables/index_integrity.ts";
 import { addressAt, type RecordBatch } from "../../tally/sorted_records.ts";
 import { refuseOverspentBatch } from "../projections/overspending.ts";
 import type { ProjectionSet } from "../projections/projection.ts";

@@ -1,8 +1,8 @@
 /** Opens the figures' tables for a job. */
+import { type IndexReader, readSettled } from "../../queries/index/reader.ts";
 import { refusalOf } from "../../store/outage.ts";
 import { ADDRESS_CHANGES } from "../../tables/address_changes.ts";
 import { DAY_TABLES, FIGURES_STATE, type HistoryStanding, TIP_TABLES } from "../../tables/chain_figures.ts";
-import { type IndexReader, readSettled } from "../../tables/index_store.ts";
 import type { IndexJob } from "../job.ts";
 
 export type FigureAccess = { readonly allowed: true; readonly hadHistory: boolean } | {

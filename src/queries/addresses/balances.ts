@@ -1,5 +1,5 @@
 /** An address's balance over time, in few enough points to draw. */
-import type { IndexReader } from "../../tables/index_store.ts";
+import type { IndexReader } from "../index/reader.ts";
 import type { Moment } from "../moments.ts";
 import { heightOf, knownBlocksAt } from "./blocks.ts";
 import { newestChanges, totalsAt } from "./changes.ts";

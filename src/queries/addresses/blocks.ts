@@ -4,7 +4,7 @@ import { UsageError } from "../../base/errors.ts";
 import { TableError } from "../../store/shape.ts";
 import { ADDRESS_CHANGES } from "../../tables/address_changes.ts";
 import { CHAIN_BLOCKS, CHAIN_DAYS, FIGURES_STATE } from "../../tables/chain_figures.ts";
-import type { IndexView } from "../../tables/index_store.ts";
+import type { IndexView } from "../index/reader.ts";
 import type { Moment } from "../moments.ts";
 import { NotPublishedError } from "../parts.ts";
 

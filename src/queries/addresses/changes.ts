@@ -11,7 +11,7 @@ import {
 } from "../../tables/address_changes.ts";
 import type { AddressRow } from "../../tables/address_index.ts";
 import { type UnpackedRow, unpackRow } from "../../tables/change_packing.ts";
-import type { IndexView } from "../../tables/index_store.ts";
+import type { IndexView } from "../index/reader.ts";
 
 /** About how many changes a build puts in a row. The follower puts one. */
 const CHANGES_PER_ROW = 25;

@@ -1,7 +1,7 @@
 import type { Reporter } from "../../base/reporter.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import type { NodeAddress } from "../../node/config/locate.ts";
-import type { IndexReader } from "../../tables/index_store.ts";
+import type { IndexReader } from "../index/reader.ts";
 import type { Limits } from "./limits.ts";
 import type { AddressWorker } from "./worker.ts";
 

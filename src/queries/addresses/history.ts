@@ -1,5 +1,5 @@
 /** One address's changes, block by block. */
-import { type IndexReader, type IndexView, readSettled } from "../../tables/index_store.ts";
+import { type IndexReader, type IndexView, readSettled } from "../index/reader.ts";
 import { ANCHOR_PATTERN, anchorOf, badCursorError, checkAnchor } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
 import { type ChangeWithBalance, newestChanges } from "./changes.ts";

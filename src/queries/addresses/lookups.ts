@@ -1,8 +1,8 @@
 import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { NEVER, withTimeout } from "../../base/abort.ts";
+import type { IndexReader } from "../index/reader.ts";
 import type { Moment } from "../moments.ts";
 import { type AddressTotals, lookUpAddresses } from "./totals.ts";
-import type { IndexReader } from "../../tables/index_store.ts";
 
 const BATCH_MAX = 1000;
 /** A pause between reads under load, so that batches fill up. Many small reads would take a whole core. */

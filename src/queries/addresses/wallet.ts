@@ -6,7 +6,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Chain } from "../../bitcoin/descriptors.ts";
 import { EXTENDED_PUBLIC_KEYS } from "../../bitcoin/pasted.ts";
 import type { AddressRow } from "../../tables/address_index.ts";
-import type { IndexView } from "../../tables/index_store.ts";
+import type { IndexView } from "../index/reader.ts";
 import { checkAnchor } from "../paging.ts";
 import { allChanges, rowsOfEach } from "./changes.ts";
 import type { AddressContext } from "./context.ts";

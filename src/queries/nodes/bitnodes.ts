@@ -4,12 +4,12 @@ import { type Endpoint, formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { Condition } from "../../store/query.ts";
 import { NODES_CENSUS, NODES_SEEN } from "../../tables/census.ts";
 import { NODES_SPANS } from "../../tables/census_past.ts";
-import type { TableReader } from "../../tables/store.ts";
 import { readLastRun, readRuns, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { PastNodeRow, Published } from "../published.ts";
 import { IS_WHOLE, isWhole } from "../record/day_runs.ts";
 import { IS_OPEN } from "../record/spans.ts";
+import type { TableReader } from "../store_reader.ts";
 import { NODE_TABLES, readNodeStatus } from "./node.ts";
 import { lastRunIn, NotRecordedError, type PastRoster, ROSTER_TABLES, rosterOfRun } from "./past_roster.ts";
 

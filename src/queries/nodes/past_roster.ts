@@ -13,13 +13,13 @@ import {
   type SpanRow,
 } from "../../tables/census_past.ts";
 import { CHAIN_BLOCKS } from "../../tables/chain_figures.ts";
-import type { TableReader } from "../../tables/store.ts";
 import { readRuns, type Run } from "../census_tables.ts";
 import type { Moment } from "../moments.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { PastNodeRow, Published, Roster } from "../published.ts";
 import { type DayRun, IS_WHOLE, isWhole, readDayRun } from "../record/day_runs.ts";
 import { readSpansOfRun } from "../record/spans.ts";
+import type { TableReader } from "../store_reader.ts";
 
 const LAST_TIME_MS = Date.UTC(2200, 0);
 

@@ -5,7 +5,7 @@ import type { Run } from "../census_tables.ts";
 import { parseMoment } from "../moments.ts";
 import { CursorExpiredError, nextCursorOf, sortChoices, sortedBy } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
-import { type PastNodeRow, type Published, type Roster } from "../published.ts";
+import type { PastNodeRow, Published, Roster } from "../published.ts";
 import { isWhole } from "../record/day_runs.ts";
 import { type Facet, FACETS, STANDING_NAMES } from "./names.ts";
 import { NotRecordedError, readPastRoster } from "./past_roster.ts";

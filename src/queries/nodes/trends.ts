@@ -2,7 +2,7 @@
 import { UsageError } from "../../base/errors.ts";
 import { grouped, quoted } from "../../base/text.ts";
 import { serviceName } from "../../bitcoin/p2p/services.ts";
-import { type Row, type Value } from "../../store/declaration.ts";
+import type { Row, Value } from "../../store/declaration.ts";
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { NODES_CENSUS } from "../../tables/census.ts";
@@ -15,11 +15,11 @@ import {
   NODES_OPERATORS,
   UNKNOWN,
 } from "../../tables/census_past.ts";
-import type { TableReader } from "../../tables/store.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { DayFigures } from "../record/day_figures.ts";
 import { comparable, MANY_VALUED } from "../record/dimensions.ts";
 import { type Counted, countGroups, type Filter, isMeasured, type NodeGroups } from "../record/groups.ts";
+import type { TableReader } from "../store_reader.ts";
 import { type SeriesPage, type Step, stepsOf, type TrendRange } from "./steps.ts";
 
 const ITEMS_MAX = 1_000_000;

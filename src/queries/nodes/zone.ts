@@ -8,9 +8,9 @@ import { formatEndpoint, type Host } from "../../bitcoin/p2p/endpoint.ts";
 import { addressOf, isReserved, networkGroupOf } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { View } from "../../store/view.ts";
 import { type NodeRow, NODES_CENSUS, NODES_HISTORY, NODES_NETWORKS, NODES_SEEN } from "../../tables/census.ts";
-import type { TableReader } from "../../tables/store.ts";
 import { readLastRun, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
+import type { TableReader } from "../store_reader.ts";
 
 const CLOCK_TOLERANCE_MS = 600_000;
 const TTL_SECONDS = 300;

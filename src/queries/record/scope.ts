@@ -1,5 +1,5 @@
 /** Which nodes a run could have tested. A run says nothing about a node outside its scope. */
-import { type Host } from "../../bitcoin/p2p/endpoint.ts";
+import type { Host } from "../../bitcoin/p2p/endpoint.ts";
 import { addressOf, isWithin, parseRange, type RangeLimits, sizeWithin } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { View } from "../../store/view.ts";
 import type { NodeRow } from "../../tables/census.ts";

@@ -1,7 +1,7 @@
 /** Reads and writes declared tables in ClickHouse. */
 import { type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
 import type { Lacking } from "../shape.ts";
-import { type TableChanges, type TableRows, type Writer } from "../view.ts";
+import type { TableChanges, TableRows, Writer } from "../view.ts";
 import { type Condition, type Query, whereSql } from "../query.ts";
 import { type ClickHouse, literal, newToken } from "./client.ts";
 import { backingNameOf, committedTimeSql } from "./ddl.ts";

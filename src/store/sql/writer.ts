@@ -10,7 +10,7 @@ import {
   withPendingColumns,
 } from "../declaration.ts";
 import type { Lacking } from "../shape.ts";
-import { type TableChanges, type TableRows, type Writer } from "../view.ts";
+import type { TableChanges, TableRows, Writer } from "../view.ts";
 import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
 import type { Conflict, SqlEngineName, SqlSession } from "./database.ts";
 import { SQL_TYPES } from "./ddl.ts";

@@ -2,9 +2,9 @@
 import type { Child } from "hono/jsx";
 import { grouped } from "../../base/text.ts";
 import type { Run } from "../../queries/census_tables.ts";
+import { trustOf } from "../../queries/index/reader.ts";
 import { NotPublishedError, type PartName } from "../../queries/parts.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
-import { trustOf } from "../../tables/index_store.ts";
 import { GEO_CREDIT } from "../routes/nodes.ts";
 import { Time } from "./text.tsx";
 import { type Markup, useVisit, type Visit } from "./visit.ts";

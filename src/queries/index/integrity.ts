@@ -1,8 +1,8 @@
 /** Checks that `address_stats` still holds the rows that its meta row describes. */
-import type { Sentinel, TableChanges } from "../store/block_engine.ts";
-import { TableError } from "../store/shape.ts";
-import type { AddressRow } from "./address_index.ts";
-import type { IndexView } from "./index_store.ts";
+import type { Sentinel, TableChanges } from "../../store/block_engine.ts";
+import { TableError } from "../../store/shape.ts";
+import type { AddressRow } from "../../tables/address_index.ts";
+import type { IndexView } from "./reader.ts";
 
 export function rowsLostError(description: string, height: number): TableError {
   return new TableError(

@@ -1,27 +1,12 @@
-/** How the index, its audits and its readers use their tables. */
-import { systemClock } from "../base/clock.ts";
-import { BitcensusError } from "../base/errors.ts";
-import { retry } from "../base/retry.ts";
-import {
-  type BlockEngine,
-  type BlockReader,
-  type BlockWriter,
-  IndexMovedError,
-  type IndexTip,
-  type Provenance,
-} from "../store/block_engine.ts";
-import type { Table } from "../store/declaration.ts";
-import type { Engine } from "../store/engine.ts";
-import type { View } from "../store/view.ts";
-import { writeMeta } from "../store/own_tables.ts";
-import { ADDRESS_CHANGES } from "./address_changes.ts";
-import { ADDRESS_STATS, type AddressRow } from "./address_index.ts";
-import { FIGURE_TABLES } from "./chain_figures.ts";
-import { JOB_HEARTBEATS } from "./common.ts";
-import { recordStaleBlocks, type StaleTest } from "./stale_blocks.ts";
+/** Reads the index as of one block. */
+import { systemClock } from "../../base/clock.ts";
+import { BitcensusError } from "../../base/errors.ts";
+import { retry } from "../../base/retry.ts";
+import { type BlockReader, IndexMovedError, type IndexTip, type Provenance } from "../../store/block_engine.ts";
+import type { Table } from "../../store/declaration.ts";
+import type { View } from "../../store/view.ts";
+import { ADDRESS_STATS, type AddressRow } from "../../tables/address_index.ts";
 
-/** How many blocks `address_index_meta` lists. */
-export const RECENT_BLOCKS = 20;
 export const NODE_SIGHTING_KEY = "index.node";
 const READ_ATTEMPTS = 20;
 const ADDRESS_COLUMNS = Object.keys(ADDRESS_STATS.columns).filter((name) => name !== "updated_at");
@@ -72,12 +57,6 @@ export interface IndexReader {
   read<T>(work: (view: IndexView) => Promise<T>): Promise<T | undefined>;
 }
 
-export interface IndexStore extends IndexReader, Omit<BlockEngine, "read"> {
-  recordSighting(sighting: NodeSighting): Promise<void>;
-  recordStale(test: StaleTest): Promise<void>;
-  beat(time: string, detail: string): Promise<void>;
-}
-
 function indexView(tables: View, tip: IndexTip, present: Set<Table>): IndexView {
   const columns = ADDRESS_COLUMNS;
   return {
@@ -125,27 +104,6 @@ export function indexReader({ description, read }: BlockReader): IndexReader {
         present.clear();
         throw error;
       }),
-  };
-}
-
-export async function openIndexStore(
-  engine: Engine,
-  tables: readonly Table[],
-  writer: BlockWriter | undefined,
-): Promise<IndexStore> {
-  await engine.prepare([JOB_HEARTBEATS]);
-  const blocks = await engine.openBlocks([...tables, ADDRESS_CHANGES, ...FIGURE_TABLES], writer);
-  return {
-    ...blocks,
-    ...indexReader(blocks),
-    recordSighting: (sighting) =>
-      engine.write(undefined, (each) => writeMeta(each, NODE_SIGHTING_KEY, JSON.stringify(sighting))),
-    recordStale: (test) => recordStaleBlocks(engine, test),
-    beat: (time, detail) =>
-      engine.write(
-        undefined,
-        (each) => each.upsert(JOB_HEARTBEATS, [{ job: "address-index", last_success: time, detail }]),
-      ),
   };
 }
 

@@ -1,10 +1,12 @@
 /** How the rich list reads and publishes its tables. */
 import { BitcensusError } from "../base/errors.ts";
+import { type PublishedList, publishedList, RICH_BLOCK_KEY } from "../queries/rich_block.ts";
+import { recordStaleBlocks, type StaleTest } from "../queries/stale_blocks.ts";
 import type { Engine } from "../store/engine.ts";
-import type { View, Writer } from "../store/view.ts";
+import type { Writer } from "../store/view.ts";
 import { refusalOf } from "../store/outage.ts";
 import { readMeta, writeMeta } from "../store/own_tables.ts";
-import { JOB_HEARTBEATS } from "./common.ts";
+import { JOB_HEARTBEATS } from "../tables/common.ts";
 import {
   CHAIN_STATS,
   RICH_DISTRIBUTION,
@@ -15,8 +17,7 @@ import {
   RICH_RUN_TABLES,
   RICH_RUNS,
   RICH_TABLES,
-} from "./rich.ts";
-import { recordStaleBlocks, RICH_BLOCK_KEY, type StaleTest } from "./stale_blocks.ts";
+} from "../tables/rich.ts";
 
 const JOB = "rich-list";
 
@@ -27,12 +28,6 @@ export interface RichRow {
   readonly balance_sat: number;
   readonly utxo_count: number;
   readonly first_seen: string | null;
-}
-
-export interface PublishedList {
-  readonly height: number;
-  /** Undefined if another program published it. */
-  readonly hash: string | undefined;
 }
 
 export interface RichResult {
@@ -60,15 +55,6 @@ export interface RichStore {
   recordStale(test: StaleTest): Promise<void>;
   /** Replaces all three tables, or none. */
   publish(result: RichResult): Promise<void>;
-}
-
-/** `marker` is the entry in `bitcensus_meta`. The predecessor publishes without it, and leaves ours behind. */
-export async function publishedList(view: View, marker: string | undefined): Promise<PublishedList | undefined> {
-  const [stats] = await view.select(CHAIN_STATS);
-  if (stats === undefined) return undefined;
-  const [height, recorded] = [stats.snapshot_height, JSON.parse(marker ?? "{}")];
-  const committed = (await view.hiddenColumns(CHAIN_STATS))?.block_hash as string | undefined;
-  return { height, hash: committed ?? (recorded.height === height ? recorded.hash : undefined) };
 }
 
 async function appendRun(writer: Writer, { block: { height, hash }, distribution, run }: RichResult): Promise<void> {

@@ -1,7 +1,7 @@
 /** Reads the index's ranks, bands and days, and refuses them unless they hold for the indexed block. */
-import type { RowOf, Table } from "../store/declaration.ts";
-import { BLOCK_HEAD } from "../store/own_tables.ts";
-import type { View } from "../store/view.ts";
+import type { RowOf, Table } from "../../store/declaration.ts";
+import { BLOCK_HEAD } from "../../store/own_tables.ts";
+import type { View } from "../../store/view.ts";
 import {
   ADDRESS_BANDS,
   ADDRESS_RANKS,
@@ -10,9 +10,9 @@ import {
   FIGURES_STATE,
   type HistoryStanding,
   RANKS_SHOWN,
-} from "../tables/chain_figures.ts";
-import type { TableReader } from "../tables/store.ts";
-import { emptiedTableError, NotPublishedError } from "./parts.ts";
+} from "../../tables/chain_figures.ts";
+import { emptiedTableError, NotPublishedError } from "../parts.ts";
+import type { TableReader } from "../store_reader.ts";
 
 export interface IndexedBlock {
   readonly indexed_height: number;

@@ -3,8 +3,8 @@ import { codeOf, messageOf } from "../base/errors.ts";
 import { ACCESS_DENIED, serverCodeOf } from "../store/clickhouse/client.ts";
 import { type Engine, RefusedQueryError } from "../store/engine.ts";
 import type { View } from "../store/view.ts";
-import { JOB_HEARTBEATS } from "./common.ts";
-import { IPINFO, type IpRow } from "./ipinfo.ts";
+import { JOB_HEARTBEATS } from "../tables/common.ts";
+import { IPINFO, type IpRow } from "../tables/ipinfo.ts";
 
 export interface IpStore {
   readonly engine: Engine["name"];

@@ -1,38 +1,19 @@
-/** Opens a store for a job, or for reading. */
-import type { BlockWriter } from "../store/block_engine.ts";
+/** Opens a store for reading. */
 import type { Table } from "../store/declaration.ts";
 import type { Engine } from "../store/engine.ts";
 import { openEngine } from "../store/open.ts";
-import { writeMeta } from "../store/own_tables.ts";
 import type { StoreTarget } from "../store/target.ts";
-import { INDEX_TABLES } from "./address_index.ts";
-import { JOB_HEARTBEATS } from "./common.ts";
-import {
-  type IndexReader,
-  indexReader,
-  type IndexStore,
-  NODE_SIGHTING_KEY,
-  type NodeSighting,
-  openIndexStore,
-} from "./index_store.ts";
-import { type IpStore, openIpStore } from "./ipinfo_store.ts";
-import { CHAIN_STATS } from "./rich.ts";
-import { openRichStore, publishedList, type RichStore } from "./rich_store.ts";
-import { RICH_BLOCK_KEY } from "./stale_blocks.ts";
+import { INDEX_TABLES } from "../tables/address_index.ts";
+import { JOB_HEARTBEATS } from "../tables/common.ts";
+import { CHAIN_STATS } from "../tables/rich.ts";
+import { type IndexReader, indexReader, NODE_SIGHTING_KEY, type NodeSighting } from "./index/reader.ts";
+import { publishedList, RICH_BLOCK_KEY } from "./rich_block.ts";
 
-const SIMULATED_KEY = "simulated";
-
-/** One network's published tables. Opening a job's part checks that job's tables, and creates the absent ones. */
-export interface Store extends AsyncDisposable {
-  /** With no `writer`, it is opened only to audit. */
-  index(writer?: BlockWriter, tables?: readonly Table[]): Promise<IndexStore>;
-  rich(): Promise<RichStore>;
-  ipinfo(table: string): Promise<IpStore>;
-}
+export const SIMULATED_KEY = "simulated";
 
 export type TableReader = Pick<Engine, "read" | "meta">;
 
-/** The same tables for a user who may only read. It creates nothing. */
+/** One network's published tables, for a user who may only read. It creates nothing. */
 export interface StoreReader extends AsyncDisposable {
   readonly index: IndexReader;
   readonly tables: TableReader;
@@ -42,17 +23,6 @@ export interface StoreReader extends AsyncDisposable {
   isSimulated(): Promise<boolean>;
   /** The block of the published rich list. Undefined if its hash is not known. */
   richListBlock(): Promise<{ height: number; hash: string } | undefined>;
-}
-
-/** Enrichment serves every network, and names none. */
-export function openStore(target: StoreTarget, networkId?: string): Store {
-  const engine = openEngine(target, networkId);
-  return {
-    index: (writer, tables = INDEX_TABLES) => openIndexStore(engine, tables, writer),
-    rich: () => openRichStore(engine),
-    ipinfo: (table) => openIpStore(engine, table),
-    [Symbol.asyncDispose]: () => engine[Symbol.asyncDispose](),
-  };
 }
 
 export function openStoreReader(target: StoreTarget, networkId: string): StoreReader {
@@ -69,13 +39,6 @@ export function openStoreReader(target: StoreTarget, networkId: string): StoreRe
     },
     [Symbol.asyncDispose]: () => engine[Symbol.asyncDispose](),
   };
-}
-
-/** From then on, every page and export of the store says that its figures are made up. */
-export async function markSimulated(target: StoreTarget, networkId: string): Promise<void> {
-  await using engine = openEngine(target, networkId);
-  await engine.prepare([JOB_HEARTBEATS]);
-  await engine.write(undefined, (writer) => writeMeta(writer, SIMULATED_KEY, "true"));
 }
 
 /** The id of the network whose results a store holds, if it says. */

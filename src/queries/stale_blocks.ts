@@ -6,10 +6,10 @@ import type { BlockId } from "../node/chain_node.ts";
 import type { Engine } from "../store/engine.ts";
 import { BLOCK_HEAD, writeMeta } from "../store/own_tables.ts";
 import { TableError } from "../store/shape.ts";
-import { RICH_RUNS } from "./rich.ts";
+import { RICH_RUNS } from "../tables/rich.ts";
+import { RICH_BLOCK_KEY } from "./rich_block.ts";
 
 const STALE_KEY = "stale_blocks";
-export const RICH_BLOCK_KEY = "rich-list.block";
 /** No reorg reaches the older ones. */
 const SNAPSHOTS_CHECKED = 100;
 
