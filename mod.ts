@@ -48,7 +48,7 @@ export type { RichListSnapshot, Roster, StatsSummary } from "./src/app/questions
 export type { EnrichSummary } from "./src/enrich/enrich.ts";
 export type { AuditSummary } from "./src/index/audit/findings.ts";
 export type { BenchSummary } from "./src/index/build/bench.ts";
-export { type AddressDelta, blockDeltas } from "./src/index/projections/block_deltas.ts";
+export { type AddressDelta, blockDeltas } from "./src/index/sums/block_deltas.ts";
 export type { IndexSummary } from "./src/index/runs.ts";
 export type { IndexStatus } from "./src/index/status.ts";
 export type { RichSummary } from "./src/rich/rich_list.ts";

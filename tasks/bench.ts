@@ -4,6 +4,7 @@ import { benchCompare } from "./bench/compare.ts";
 import { benchCrawl, benchFlood, benchRecheck } from "./bench/crawl.ts";
 import { benchDefaultCrawl } from "./bench/default_crawl.ts";
 import { benchEnrich } from "./bench/enrich.ts";
+import { benchFollow } from "./bench/follow.ts";
 import { benchHistory } from "./bench/history.ts";
 import { benchIndex } from "./bench/index.ts";
 import { benchLoad } from "./bench/load.ts";
@@ -22,6 +23,7 @@ const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>>
   flood: benchFlood,
   year: benchYear,
   enrich: benchEnrich,
+  follow: benchFollow,
   history: benchHistory,
   index: benchIndex,
   compare: benchCompare,

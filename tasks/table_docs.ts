@@ -4,18 +4,16 @@ import { type Table, visibleColumns, withoutAddedColumns } from "../src/store/de
 import { BLOCK_HEAD, BLOCK_UNDO, META } from "../src/store/own_tables.ts";
 import type { SqlEngineName } from "../src/store/sql/database.ts";
 import { addColumnSql, createIndexesSql, createTableSql, SQL_TYPES } from "../src/store/sql/ddl.ts";
-import { ADDRESS_CHANGES } from "../src/tables/address_changes.ts";
 import { JOB_TABLES, PUBLISHED_TABLES } from "../src/tables/catalog.ts";
-import { FIGURE_TABLES } from "../src/tables/chain_figures.ts";
-import { RICH_RUN_TABLES } from "../src/tables/rich.ts";
+import { HISTORY_TABLES } from "../src/tables/chain_figures.ts";
 import { JOB_HEARTBEATS } from "../src/tables/common.ts";
 import { IPINFO, IPINFO_OFFLINE } from "../src/tables/ipinfo.ts";
 
 const FILES: Readonly<Record<string, readonly Table[]>> = {
   common: [JOB_HEARTBEATS, META],
   census: JOB_TABLES.crawl,
-  index: [...JOB_TABLES.index, BLOCK_HEAD, BLOCK_UNDO, ADDRESS_CHANGES, ...FIGURE_TABLES],
-  rich: [...JOB_TABLES["rich-list"], ...RICH_RUN_TABLES],
+  index: [...JOB_TABLES.index, BLOCK_HEAD, BLOCK_UNDO, ...HISTORY_TABLES],
+  rich: JOB_TABLES["rich-list"],
   ipinfo: [IPINFO, IPINFO_OFFLINE],
 };
 
@@ -90,7 +88,7 @@ export function tablesPage(): string {
     "[`bitcensus export`](export.md) copies them out of any store.",
     "The types below are PostgreSQL's, and `schema/` has each engine's. SQLite keeps times as ISO 8601 text in UTC, JSON as\n" +
     "text and booleans as 0 or 1, and has the index's tables in `results.index.sqlite`. Amounts are satoshis.\n" +
-    "`bitcensus_meta`, `address_undo`, `address_index_state`, `address_changes`, `nodes_day_groups` and the tables behind ClickHouse's views are for the jobs' own use.",
+    "`bitcensus_meta`, `address_undo`, `address_index_state`, `address_ranks_spare`, `address_changes`, `chain_day_cohorts`, `nodes_day_groups` and the tables behind ClickHouse's views are for the jobs' own use.",
     ...PUBLISHED_TABLES.values().flatMap(({ table, command }) => tableSection(table, command)),
   ].join("\n\n") + "\n";
 }

@@ -13,7 +13,7 @@ CREATE TABLE IF NOT EXISTS address_index_commits (
 ) ENGINE = ReplacingMergeTree(sequence) ORDER BY (id)
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
--- Written first: each block applied or undone, whole. Of two batches with one sequence, the server keeps the first.
+-- Written first: each run of blocks applied or undone, whole. Of two batches with one sequence, the server keeps the first.
 CREATE TABLE IF NOT EXISTS address_index_batches (
   sequence UInt64,
   build String,
@@ -50,22 +50,6 @@ SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory 
 
 CREATE TABLE IF NOT EXISTS address_stats_rows AS address_stats_rows_shard
 ENGINE = Distributed('{cluster}', currentDatabase(), address_stats_rows_shard, cityHash64(address));
-
--- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
-CREATE TABLE IF NOT EXISTS address_changes_rows_shard ON CLUSTER '{cluster}' (
-  build LowCardinality(String),
-  address String,
-  height Int32,
-  sequence UInt64,
-  is_deleted Bool,
-  is_changes String,
-  was_deleted Bool,
-  was_changes String
-) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, address, height)
-SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
-
-CREATE TABLE IF NOT EXISTS address_changes_rows AS address_changes_rows_shard
-ENGINE = Distributed('{cluster}', currentDatabase(), address_changes_rows_shard, cityHash64(address));
 
 -- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
 CREATE TABLE IF NOT EXISTS address_ranks_rows (
@@ -112,6 +96,52 @@ CREATE TABLE IF NOT EXISTS chain_blocks_rows (
   was_median_time DateTime64(3, 'UTC')
 ) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, height)
 SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
+CREATE TABLE IF NOT EXISTS address_ranks_spare_rows (
+  build LowCardinality(String),
+  address String,
+  sequence UInt64,
+  is_deleted Bool,
+  is_balance_sat Int64,
+  was_deleted Bool,
+  was_balance_sat Int64
+) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, address)
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
+CREATE TABLE IF NOT EXISTS address_index_state_rows (
+  build LowCardinality(String),
+  id Int32,
+  sequence UInt64,
+  is_deleted Bool,
+  is_block_hash String,
+  is_history String,
+  is_time_lead Int64,
+  is_state String,
+  was_deleted Bool,
+  was_block_hash String,
+  was_history String,
+  was_time_lead Int64,
+  was_state String
+) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, id)
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
+
+-- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
+CREATE TABLE IF NOT EXISTS address_changes_rows_shard ON CLUSTER '{cluster}' (
+  build LowCardinality(String),
+  address String,
+  height Int32,
+  sequence UInt64,
+  is_deleted Bool,
+  is_changes String,
+  was_deleted Bool,
+  was_changes String
+) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, address, height)
+SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
+
+CREATE TABLE IF NOT EXISTS address_changes_rows AS address_changes_rows_shard
+ENGINE = Distributed('{cluster}', currentDatabase(), address_changes_rows_shard, cityHash64(address));
 
 -- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
 CREATE TABLE IF NOT EXISTS chain_days_rows (
@@ -197,21 +227,17 @@ CREATE TABLE IF NOT EXISTS chain_day_ages_rows (
 SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- A merge keeps only a key's newest row, even an uncommitted one. So each row carries the one before it, as was_*.
-CREATE TABLE IF NOT EXISTS address_index_state_rows (
+CREATE TABLE IF NOT EXISTS chain_day_cohorts_rows (
   build LowCardinality(String),
-  id Int32,
+  day Date,
   sequence UInt64,
   is_deleted Bool,
-  is_block_hash String,
-  is_history String,
-  is_time_lead Int64,
-  is_state String,
+  is_coins Int64,
+  is_balance_sat Int64,
   was_deleted Bool,
-  was_block_hash String,
-  was_history String,
-  was_time_lead Int64,
-  was_state String
-) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, id)
+  was_coins Int64,
+  was_balance_sat Int64
+) ENGINE = ReplacingMergeTree(sequence) PARTITION BY build ORDER BY (build, day)
 SETTINGS index_granularity = 1024, fsync_after_insert = 1, fsync_part_directory = 1;
 
 CREATE VIEW IF NOT EXISTS address_index_meta AS
@@ -229,15 +255,6 @@ SELECT
   if(sequence <= shown.2, is_last_spend_height, was_last_spend_height) AS last_spend_height,
   if(sequence <= shown.2, is_updated_at, was_updated_at) AS updated_at
 FROM address_stats_rows FINAL
-WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
-
-CREATE VIEW IF NOT EXISTS address_changes AS
-WITH (SELECT (argMax(build, sequence), max(sequence)) FROM address_index_commits) AS shown
-SELECT
-  address,
-  height,
-  if(sequence <= shown.2, is_changes, was_changes) AS changes
-FROM address_changes_rows FINAL
 WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
 
 CREATE VIEW IF NOT EXISTS address_ranks AS
@@ -267,6 +284,34 @@ SELECT
   if(sequence <= shown.2, is_time, was_time) AS time,
   if(sequence <= shown.2, is_median_time, was_median_time) AS median_time
 FROM chain_blocks_rows FINAL
+WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
+
+CREATE VIEW IF NOT EXISTS address_ranks_spare AS
+WITH (SELECT (argMax(build, sequence), max(sequence)) FROM address_index_commits) AS shown
+SELECT
+  address,
+  if(sequence <= shown.2, is_balance_sat, was_balance_sat) AS balance_sat
+FROM address_ranks_spare_rows FINAL
+WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
+
+CREATE VIEW IF NOT EXISTS address_index_state AS
+WITH (SELECT (argMax(build, sequence), max(sequence)) FROM address_index_commits) AS shown
+SELECT
+  id,
+  if(sequence <= shown.2, is_block_hash, was_block_hash) AS block_hash,
+  if(sequence <= shown.2, is_history, was_history) AS history,
+  if(sequence <= shown.2, is_time_lead, was_time_lead) AS time_lead,
+  if(sequence <= shown.2, is_state, was_state) AS state
+FROM address_index_state_rows FINAL
+WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
+
+CREATE VIEW IF NOT EXISTS address_changes AS
+WITH (SELECT (argMax(build, sequence), max(sequence)) FROM address_index_commits) AS shown
+SELECT
+  address,
+  height,
+  if(sequence <= shown.2, is_changes, was_changes) AS changes
+FROM address_changes_rows FINAL
 WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
 
 CREATE VIEW IF NOT EXISTS chain_days AS
@@ -320,13 +365,11 @@ SELECT
 FROM chain_day_ages_rows FINAL
 WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);
 
-CREATE VIEW IF NOT EXISTS address_index_state AS
+CREATE VIEW IF NOT EXISTS chain_day_cohorts AS
 WITH (SELECT (argMax(build, sequence), max(sequence)) FROM address_index_commits) AS shown
 SELECT
-  id,
-  if(sequence <= shown.2, is_block_hash, was_block_hash) AS block_hash,
-  if(sequence <= shown.2, is_history, was_history) AS history,
-  if(sequence <= shown.2, is_time_lead, was_time_lead) AS time_lead,
-  if(sequence <= shown.2, is_state, was_state) AS state
-FROM address_index_state_rows FINAL
+  day,
+  if(sequence <= shown.2, is_coins, was_coins) AS coins,
+  if(sequence <= shown.2, is_balance_sat, was_balance_sat) AS balance_sat
+FROM chain_day_cohorts_rows FINAL
 WHERE build = shown.1 AND NOT if(sequence <= shown.2, is_deleted, was_deleted);

@@ -13,33 +13,6 @@ CREATE TABLE IF NOT EXISTS address_stats (
   PRIMARY KEY (address)
 ) WITHOUT ROWID;
 
--- One row: the block that the index is complete through. With no row, there is no index yet.
-CREATE TABLE IF NOT EXISTS address_index_meta (
-  id integer NOT NULL DEFAULT 1,
-  indexed_height integer NOT NULL,
-  indexed_hash text,
-  recent_hashes text NOT NULL,
-  updated_at text NOT NULL,
-  PRIMARY KEY (id),
-  CHECK (id = 1)
-);
-
--- The rows that each recent block changed, as they were before it.
-CREATE TABLE IF NOT EXISTS address_undo (
-  block_hash text NOT NULL,
-  height integer NOT NULL,
-  before_images text NOT NULL,
-  PRIMARY KEY (block_hash)
-);
-
--- With history: some of one address's changes, packed. The height is that of the last of them.
-CREATE TABLE IF NOT EXISTS address_changes (
-  address text NOT NULL,
-  height integer NOT NULL,
-  changes text NOT NULL,
-  PRIMARY KEY (address, height)
-) WITHOUT ROWID;
-
 -- The 10,000 largest balances at the indexed block.
 CREATE TABLE IF NOT EXISTS address_ranks (
   rank integer NOT NULL,
@@ -65,6 +38,50 @@ CREATE TABLE IF NOT EXISTS chain_blocks (
   median_time text NOT NULL,
   PRIMARY KEY (height)
 );
+
+-- Up to 5,000 balances that come next after address_ranks.
+CREATE TABLE IF NOT EXISTS address_ranks_spare (
+  address text NOT NULL,
+  balance_sat integer NOT NULL,
+  PRIMARY KEY (address)
+);
+
+-- One row: the block that the ranks, bands, blocks and days hold for.
+CREATE TABLE IF NOT EXISTS address_index_state (
+  id integer NOT NULL,
+  block_hash text NOT NULL,
+  history text NOT NULL,
+  time_lead integer NOT NULL,
+  state text NOT NULL,
+  PRIMARY KEY (id)
+);
+
+-- One row: the block that the index is complete through. With no row, there is no index yet.
+CREATE TABLE IF NOT EXISTS address_index_meta (
+  id integer NOT NULL DEFAULT 1,
+  indexed_height integer NOT NULL,
+  indexed_hash text,
+  recent_hashes text NOT NULL,
+  updated_at text NOT NULL,
+  PRIMARY KEY (id),
+  CHECK (id = 1)
+);
+
+-- The rows that each recent run of blocks changed, as they were before it. The key is its last block.
+CREATE TABLE IF NOT EXISTS address_undo (
+  block_hash text NOT NULL,
+  height integer NOT NULL,
+  before_images text NOT NULL,
+  PRIMARY KEY (block_hash)
+);
+
+-- With history: some of one address's changes, packed. The height is that of the last of them.
+CREATE TABLE IF NOT EXISTS address_changes (
+  address text NOT NULL,
+  height integer NOT NULL,
+  changes text NOT NULL,
+  PRIMARY KEY (address, height)
+) WITHOUT ROWID;
 
 -- Each day that has a block, by the UTC date of its median time. The genesis block is left out.
 CREATE TABLE IF NOT EXISTS chain_days (
@@ -113,12 +130,10 @@ CREATE TABLE IF NOT EXISTS chain_day_ages (
   PRIMARY KEY (day, min_age_days)
 );
 
--- One row: the block that the ranks, bands, blocks and days hold for, and what the follower needs to move them on.
-CREATE TABLE IF NOT EXISTS address_index_state (
-  id integer NOT NULL,
-  block_hash text NOT NULL,
-  history text NOT NULL,
-  time_lead integer NOT NULL,
-  state text NOT NULL,
-  PRIMARY KEY (id)
+-- The coins that each day made and that are unspent at the indexed block. Days with none are left out.
+CREATE TABLE IF NOT EXISTS chain_day_cohorts (
+  day text NOT NULL,
+  coins integer NOT NULL,
+  balance_sat integer NOT NULL,
+  PRIMARY KEY (day)
 );

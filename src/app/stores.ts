@@ -4,17 +4,15 @@ import { type IndexStore, openIndexStore } from "../index/index_store.ts";
 import { SIMULATED_KEY } from "../queries/store_reader.ts";
 import { openRichStore, type RichStore } from "../rich/rich_store.ts";
 import type { BlockWriter } from "../store/block_engine.ts";
-import type { Table } from "../store/declaration.ts";
 import { openEngine } from "../store/open.ts";
 import { writeMeta } from "../store/own_tables.ts";
 import type { StoreTarget } from "../store/target.ts";
-import { INDEX_TABLES } from "../tables/address_index.ts";
 import { JOB_HEARTBEATS } from "../tables/common.ts";
 
 /** One network's published tables. Opening a job's part checks that job's tables, and creates the absent ones. */
 export interface Store extends AsyncDisposable {
   /** With no `writer`, it is opened only to audit. */
-  index(writer?: BlockWriter, tables?: readonly Table[]): Promise<IndexStore>;
+  index(writer?: BlockWriter): Promise<IndexStore>;
   rich(): Promise<RichStore>;
   ipinfo(table: string): Promise<IpStore>;
 }
@@ -23,7 +21,7 @@ export interface Store extends AsyncDisposable {
 export function openStore(target: StoreTarget, networkId?: string): Store {
   const engine = openEngine(target, networkId);
   return {
-    index: (writer, tables = INDEX_TABLES) => openIndexStore(engine, tables, writer),
+    index: (writer) => openIndexStore(engine, writer),
     rich: () => openRichStore(engine),
     ipinfo: (table) => openIpStore(engine, table),
     [Symbol.asyncDispose]: () => engine[Symbol.asyncDispose](),

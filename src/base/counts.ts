@@ -28,3 +28,7 @@ export function fewestForHalf(counts: readonly number[]): number | null {
   let held = 0;
   return counts.toSorted((a, b) => b - a).findIndex((count) => 2 * (held += count) > total) + 1 || null;
 }
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}

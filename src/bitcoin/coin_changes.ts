@@ -1,52 +1,67 @@
 /** What a block does to the UTXO set. */
-import { type BlockBytes, type OutputVisitor, walkBlock } from "./block.ts";
+import { BLOCK_BYTES_MAX, type BlockBytes, type OutputVisitor, walkBlock } from "./block.ts";
 import type { Network } from "./networks.ts";
 import { isUnspendable, scriptTypeOf } from "./script_type.ts";
 
-export interface CoinSink {
-  /** `count` is 1 for a coin that is made, and -1 for one that is spent. `height` is its block's, or 0 if unknown. */
-  add(count: number, amount: number, type: number, height: number): void;
-}
+/** An output takes at least nine bytes, and one of a repeated coinbase is listed twice. */
+const COINS_MAX = 2 * Math.ceil(BLOCK_BYTES_MAX / 9);
 
-class CoinWalker implements OutputVisitor {
-  fees = 0;
-  readonly #sink: CoinSink;
-  readonly #height: number;
-  readonly #overwritten: number | undefined;
-  readonly #spentHeights: ArrayLike<number> | undefined;
-  #transactions = 0;
-  #spent = 0;
+/** The outputs that one block makes and spends, in order. Each field is an array, so that a scan makes no object for one. */
+export class CoinChanges implements OutputVisitor {
+  count = 0;
+  /** The block's transactions, with the coinbase. */
+  transactionCount = 0;
+  /** 1 for a coin that is made, -1 for one that is spent or overwritten, and 0 for an output that can never be spent. */
+  readonly sign: Int8Array = new Int8Array(COINS_MAX);
+  /** In satoshis. */
+  readonly amount: Float64Array = new Float64Array(COINS_MAX);
+  /** A place in `SCRIPT_TYPES`. */
+  readonly scriptType: Uint8Array = new Uint8Array(COINS_MAX);
+  /** The height of the block that made it, or 0 if the source does not say. */
+  readonly height: Int32Array = new Int32Array(COINS_MAX);
+  /** The place in this block of the transaction that makes or spends it. The coinbase's is 0. */
+  readonly transaction: Int32Array = new Int32Array(COINS_MAX);
+  readonly #network: Network;
+  #blockHeight = 0;
+  #overwrittenHeight: number | undefined;
+  #spentHeights: ArrayLike<number> | undefined;
+  #spentCount = 0;
 
-  constructor(sink: CoinSink, { spentHeights }: BlockBytes, height: number, overwritten: number | undefined) {
-    this.#sink = sink;
-    this.#height = height;
-    this.#overwritten = overwritten;
-    this.#spentHeights = spentHeights;
+  constructor(network: Network) {
+    this.#network = network;
+  }
+
+  /** The block must not be the genesis block, whose output is no coin. */
+  read(block: BlockBytes & { readonly height: number }): this {
+    this.count = this.transactionCount = this.#spentCount = 0;
+    this.#blockHeight = block.height;
+    this.#overwrittenHeight = this.#network.repeatedCoinbases?.[block.height];
+    this.#spentHeights = block.spentHeights;
+    walkBlock(block, this);
+    return this;
   }
 
   beginTransaction(): void {
-    this.#transactions++;
+    this.transactionCount++;
   }
 
   output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void {
     const amount = view.getUint32(valueAt + 4, true) * 2 ** 32 + view.getUint32(valueAt, true);
-    if (this.#transactions > 1) this.fees += spent ? amount : -amount;
-    if (!spent && isUnspendable(view, scriptAt, scriptLength)) return;
     const type = scriptTypeOf(view, scriptAt, scriptLength);
-    if (spent) return this.#sink.add(-1, amount, type, this.#spentHeights?.[this.#spent++] ?? 0);
-    this.#sink.add(1, amount, type, this.#height);
-    if (this.#overwritten !== undefined && this.#transactions === 1) {
-      this.#sink.add(-1, amount, type, this.#overwritten);
+    if (spent) return this.#push(-1, amount, type, this.#spentHeights?.[this.#spentCount++] ?? 0);
+    if (isUnspendable(view, scriptAt, scriptLength)) return this.#push(0, amount, type, this.#blockHeight);
+    this.#push(1, amount, type, this.#blockHeight);
+    if (this.#overwrittenHeight !== undefined && this.transactionCount === 1) {
+      this.#push(-1, amount, type, this.#overwrittenHeight);
     }
   }
-}
 
-/** The block must not be the genesis block, whose output is no coin. `transactions` leaves out the coinbase. */
-export function walkCoins(
-  block: BlockBytes & { readonly height: number },
-  network: Network,
-  sink: CoinSink,
-): { transactions: number; fees: number } {
-  const walker = new CoinWalker(sink, block, block.height, network.repeatedCoinbases?.[block.height]);
-  return { transactions: walkBlock(block, walker) - 1, fees: walker.fees };
+  #push(sign: number, amount: number, scriptType: number, height: number): void {
+    const coin = this.count++;
+    this.sign[coin] = sign;
+    this.amount[coin] = amount;
+    this.scriptType[coin] = scriptType;
+    this.height[coin] = height;
+    this.transaction[coin] = this.transactionCount - 1;
+  }
 }

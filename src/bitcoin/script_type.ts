@@ -1,6 +1,5 @@
 /** What kind of script a coin has, as Bitcoin Core's solver decides it. */
 import { kindOf, programLengthOf, PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "./address_key.ts";
-import type { Network } from "./networks.ts";
 
 /** A type is a place in this list. Saved state has them by that number, so new ones go at the end. */
 export const SCRIPT_TYPES = [
@@ -66,7 +65,7 @@ function isMultisig(view: DataView, at: number, end: number): boolean {
   return required > 0 && required <= keys && count() === keys && at === end;
 }
 
-/** For a script that is not unspendable. */
+/** The type of a script that is unspendable means nothing. */
 export function scriptTypeOf(view: DataView, at: number, length: number): number {
   if (length < 4) return NONSTANDARD;
   const first = view.getUint8(at), second = view.getUint8(at + 1), last = view.getUint8(at + length - 1);
@@ -85,13 +84,4 @@ export function scriptTypeOfKey(keys: Int32Array, at: number): number {
   const kind = kindOf(keys[at]!);
   if (kind === PUBKEY_HASH || kind === SCRIPT_HASH) return kind === PUBKEY_HASH ? P2PKH : P2SH;
   return witnessType(kind - WITNESS, programLengthOf(keys[at]!), keys[at + 1]! & 0xffff);
-}
-
-/** From the look of a valid address, which is far cheaper than decoding it. */
-export function scriptTypeOfAddress(address: string, { bech32Prefix }: Network): number {
-  if (!address.startsWith(`${bech32Prefix}1`)) return address[0] === "3" || address[0] === "2" ? P2SH : P2PKH;
-  // A version, the program at five bits to a character, and six characters of checksum.
-  const data = address.slice(bech32Prefix.length + 1);
-  const version = data[0] === "q" ? 0 : data[0] === "p" ? 1 : 2;
-  return witnessType(version, 5 * (data.length - 7) >> 3, data.startsWith("pfees") ? ANCHOR_PROGRAM : 0);
 }

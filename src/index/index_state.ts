@@ -1,5 +1,7 @@
 import formatOne from "../../schema/state/index_1.sql" with { type: "text" };
 import formatTwo from "../../schema/state/index_2.sql" with { type: "text" };
+import type { TimedBlock } from "../figures/blocks.ts";
+import { INDEX_FORMAT } from "../figures/catalog.ts";
 import type { BlockId } from "../node/chain_node.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { SqliteFile } from "../state/sqlite_file.ts";
@@ -13,30 +15,25 @@ const TRAIL_BLOCKS = 2016;
 const SUMS_KEPT = 8;
 const BLOCKS_PER_PAGE = 20_000;
 
-export interface TimedBlock extends BlockId {
-  /** Unix seconds. */
-  readonly time: number;
-}
+/** Its number rises with any change to what a build keeps in its buckets, its sums or the store's marker. */
+export const BUILD_FORMAT = `3.${INDEX_FORMAT}`;
 
-type Phase = "scan" | "fold" | "pass";
+type Phase = "scan" | "fold" | "pass" | "search";
 
 export interface BuildRecord {
   /** Sixteen hex digits. It changes whenever rows already loaded must not be used. */
   readonly buildId: string;
-  /** Absent from a build that format 1 began, which has `bucketShift` instead. */
-  readonly bucketStarts?: BucketStarts;
-  readonly bucketShift?: number;
-  /** The store format of the records in its buckets. Undefined means 1. */
-  readonly format?: number;
-  /** What it sums besides the totals. Undefined if format 1 began it. */
-  readonly figures?: "tip" | "history";
+  /** If it is not `BUILD_FORMAT`, another release began the build, and only the phase and the time mean anything. */
+  readonly format: string;
+  readonly bucketStarts: BucketStarts;
+  readonly history: boolean;
   /** `scanned` can still be extended; from `fold` on, bucket files are being used up. */
   readonly phase: "scan" | "scanned" | "fold";
   /** The files of the buckets below this one may be gone. */
   readonly firstBucketKept: number;
   readonly startedAt: string;
-  /** Where its files are, and the store that has its first rows. A build that an earlier release began has neither. */
-  readonly bucketFolder?: string;
+  readonly bucketFolder: string;
+  /** The store that has its first rows. */
   readonly store?: string;
   /** Set once it is in the store, while its run applies the newest blocks. */
   readonly published?: true;
@@ -83,7 +80,9 @@ export class IndexState extends JobState {
 
   /** An unfinished build keeps its blocks. */
   forgetPass(): void {
-    this.file.exec("DELETE FROM sums WHERE phase = 'pass'; DELETE FROM blocks WHERE NOT EXISTS (SELECT 1 FROM build)");
+    this.file.exec(
+      "DELETE FROM sums WHERE phase IN ('pass', 'search'); DELETE FROM blocks WHERE NOT EXISTS (SELECT 1 FROM build)",
+    );
   }
 
   addBlocks(blocks: readonly TimedBlock[]): void {
@@ -158,10 +157,13 @@ export class IndexState extends JobState {
     return this.file.get<{ parent: string }>("SELECT parent FROM trail WHERE hash = ?", hash)?.parent;
   }
 
-  addToTrail({ height, hash }: BlockId, parent: string): void {
+  /** `blocks` follow `parent`, in order. */
+  addToTrail(parent: BlockId, blocks: readonly BlockId[]): void {
     this.file.transaction(() => {
-      this.file.run("REPLACE INTO trail VALUES (?, ?, ?)", hash, height, parent);
-      this.file.run("DELETE FROM trail WHERE height < ?", height - TRAIL_BLOCKS);
+      blocks.forEach(({ hash, height }, index) =>
+        this.file.run("REPLACE INTO trail VALUES (?, ?, ?)", hash, height, (blocks[index - 1] ?? parent).hash)
+      );
+      this.file.run("DELETE FROM trail WHERE height < ?", blocks.at(-1)!.height - TRAIL_BLOCKS);
     });
   }
 }

@@ -1,12 +1,16 @@
 /** What the index's jobs write to the store. */
-import { type IndexReader, indexReader, NODE_SIGHTING_KEY, type NodeSighting } from "../queries/index/reader.ts";
+import {
+  type IndexReader,
+  indexReader,
+  type IndexView,
+  NODE_SIGHTING_KEY,
+  type NodeSighting,
+} from "../queries/index/reader.ts";
 import { recordStaleBlocks, type StaleTest } from "../queries/stale_blocks.ts";
-import type { BlockEngine, BlockWriter } from "../store/block_engine.ts";
-import type { Table } from "../store/declaration.ts";
+import { type BlockEngine, type BlockWriter, IndexMovedError, type IndexTip } from "../store/block_engine.ts";
 import type { Engine } from "../store/engine.ts";
 import { writeMeta } from "../store/own_tables.ts";
-import { ADDRESS_CHANGES } from "../tables/address_changes.ts";
-import { FIGURE_TABLES } from "../tables/chain_figures.ts";
+import { HISTORY_TABLES, INDEX_TABLES } from "../tables/chain_figures.ts";
 import { JOB_HEARTBEATS } from "../tables/common.ts";
 
 /** How many blocks `address_index_meta` lists. */
@@ -20,11 +24,10 @@ export interface IndexStore extends IndexReader, Omit<BlockEngine, "read"> {
 
 export async function openIndexStore(
   engine: Engine,
-  tables: readonly Table[],
   writer: BlockWriter | undefined,
 ): Promise<IndexStore> {
   await engine.prepare([JOB_HEARTBEATS]);
-  const blocks = await engine.openBlocks([...tables, ADDRESS_CHANGES, ...FIGURE_TABLES], writer);
+  const blocks = await engine.openBlocks({ always: INDEX_TABLES, more: HISTORY_TABLES }, writer);
   return {
     ...blocks,
     ...indexReader(blocks),
@@ -37,4 +40,12 @@ export async function openIndexStore(
         (each) => each.upsert(JOB_HEARTBEATS, [{ job: "address-index", last_success: time, detail }]),
       ),
   };
+}
+
+/** Throws `IndexMovedError` unless the index is still at `tip`. */
+export async function readAt<T>(store: IndexReader, tip: IndexTip, work: (view: IndexView) => Promise<T>): Promise<T> {
+  const isUnmoved = (view: IndexView): boolean => view.tip.hash === tip.hash && view.tip.buildId === tip.buildId;
+  const found = await store.read(async (view) => isUnmoved(view) && { result: await work(view) }, { once: true });
+  if (!found) throw new IndexMovedError();
+  return found.result;
 }

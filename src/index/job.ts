@@ -7,7 +7,6 @@ import type { BlockFiles } from "../node/files/masked_file.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
 import type { IndexState } from "./index_state.ts";
 import type { IndexStore } from "./index_store.ts";
-import type { Projection } from "./projections/projection.ts";
 
 /** What reading blocks takes. */
 export interface ChainAccess {
@@ -24,7 +23,8 @@ export interface ChainAccess {
 export interface IndexJob extends ChainAccess {
   readonly state: IndexState;
   readonly store: IndexStore;
-  readonly projections: readonly Projection[];
+  /** What the follower may use for one run of blocks. */
+  readonly memoryBytes: number;
   /** For the follower. Undefined if the node's block files cannot be read. */
   openFiles?(): BlockFiles | undefined;
 }

@@ -1,7 +1,7 @@
 import { inspectTables, networkOfStore } from "../queries/store_reader.ts";
 import { RebuildRefusedError } from "../store/block_engine.ts";
 import { refuseOtherNetwork } from "../store/own_tables.ts";
-import { JOB_TABLES, type JobName, OPTIONAL_JOB_TABLES } from "../tables/catalog.ts";
+import { JOB_TABLES, type JobName } from "../tables/catalog.ts";
 import { describeTarget, type StoreTarget } from "../store/target.ts";
 import { attempt, type Finding, ok } from "./finding.ts";
 
@@ -28,12 +28,7 @@ export function checkStore(target: StoreTarget, networkId: string, jobs: readonl
         error instanceof RebuildRefusedError
           ? attempt(check, () => Promise.reject(error), "warn")
           : Promise.reject(error);
-      const found = await attempt(check, () => inspect().catch(warnOfRebuild));
-      findings.push(...found);
-      if (found[0]!.verdict === "fail" || OPTIONAL_JOB_TABLES[job].length === 0) continue;
-      const inspectOptional = (): Promise<Finding[]> =>
-        inspectTables(target, networkId, OPTIONAL_JOB_TABLES[job]).then(() => []);
-      findings.push(...await attempt(`optional ${job} tables`, inspectOptional, "warn"));
+      findings.push(...await attempt(check, () => inspect().catch(warnOfRebuild)));
     }
     return findings;
   });

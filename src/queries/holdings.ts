@@ -1,13 +1,14 @@
 /** Who holds the coins, from the index's live ranks or the rich list's snapshot. Every figure is of one block. */
-import { CHAIN_DAYS, RANKS_SHOWN } from "../tables/chain_figures.ts";
-import type { AddressTotals } from "./addresses/totals.ts";
+import type { Row } from "../store/declaration.ts";
+import { CHAIN_DAYS } from "../tables/chain_figures.ts";
+import { type AddressTotals, currentRows, datedTotals } from "./addresses/totals.ts";
 import type { CoinTables } from "./coin_tables.ts";
-import { type Ranks, readFigures, readRanks, withCumulative } from "./index/figures.ts";
+import { checkCurrent, type Ranks, ranksIn, readRanks, withCumulative } from "./index/figures.ts";
+import { type IndexView, readIndex } from "./index/reader.ts";
 import { nextCursorOf, sortChoices, sortedBy } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
 import type { Published } from "./published.ts";
 
-const READ_ATTEMPTS = 3;
 export const HOLDING_SOURCES = ["live", "snapshot"] as const;
 export type HoldingSource = typeof HOLDING_SOURCES[number];
 export const SNAPSHOT_SORTS: readonly string[] = sortChoices(["rank", "utxo_count", "first_seen"]);
@@ -48,33 +49,31 @@ export function ifPublished<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error) => error instanceof NotPublishedError ? undefined : Promise.reject(error));
 }
 
+/** Null for an index without history. */
+async function supplyIn(view: IndexView): Promise<bigint | null> {
+  if (await ifPublished(checkCurrent(view, [CHAIN_DAYS])) === undefined) return null;
+  const [day]: Row[] = await view.tables.select(CHAIN_DAYS, { columns: ["supply_sat"], last: true, limit: 1 });
+  return day?.supply_sat as bigint | undefined ?? null;
+}
+
 export async function readLiveHoldings(published: Published, { offset, limit }: Slice): Promise<Holdings> {
-  const { tables } = published.reader;
-  for (let attempt = 1;; attempt++) {
-    const { indexed_height: height, indexed_hash, total, ranks, bands } = await readRanks(tables, {
-      after: offset,
-      limit,
-    });
-    const supply = await ifPublished(readFigures(tables, [CHAIN_DAYS], async (view, block) => {
-      const [day] = await view.select(CHAIN_DAYS, { columns: ["supply_sat"], last: true, limit: 1 });
-      return { sat: day?.supply_sat, hash: block.indexed_hash };
-    }));
-    const { tip, rows } = await published.withLifetimes(ranks);
-    // The index only moves on, so if it is still at that block, all three reads were.
-    const held = tip?.hash === indexed_hash;
-    if (!held && attempt < READ_ATTEMPTS) continue;
+  const { index } = published.reader;
+  const { hash, ...holdings } = await readIndex(index, async (view) => {
+    const { total, ranks, bands } = await ranksIn(view, { after: offset, limit });
+    const rows = await currentRows(index.description, view, ranks.map(({ address }) => address));
+    const { asOf, totals } = await datedTotals(view, rows, undefined);
     return {
-      source: "live",
-      height,
-      time: held ? rows[0]?.lifetime?.at_time ?? null : null,
-      stale: await published.isStale(indexed_hash),
-      supply_sat: supply?.hash === indexed_hash ? supply.sat ?? null : null,
+      hash: view.tip.hash,
+      height: view.tip.height,
+      time: asOf.at_time,
+      supply_sat: await supplyIn(view),
       funded_addresses: bands[0]?.addresses_or_more ?? 0n,
       bands,
       total,
-      holders: held ? rows.map((row) => ({ ...row, lifetime: row.lifetime ?? undefined })) : ranks,
+      holders: ranks.map((row, place) => ({ ...row, lifetime: totals[place] })),
     };
-  }
+  }, "index --full");
+  return { source: "live", ...holdings, stale: await published.isStale(hash) };
 }
 
 async function snapshotTables(published: Published): Promise<CoinTables> {
@@ -119,8 +118,7 @@ export async function readRanksPage(
   published: Published,
   request: PageRequest,
 ): Promise<Ranks & { next_cursor: string | null }> {
-  const readAll = (): Promise<Ranks> => readRanks(published.reader.tables, { after: 0, limit: RANKS_SHOWN });
-  const { result, ...position } = await published.pagedRanks.at(request, readAll);
+  const { result, ...position } = await published.pagedRanks.at(request, () => readRanks(published.reader.index));
   return {
     ...result,
     ranks: result.ranks.slice(position.offset, position.offset + request.limit),

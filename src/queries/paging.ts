@@ -1,9 +1,9 @@
 /** Paging that holds to one run or block, though a newer one is published meanwhile. */
 import { BitcensusError, UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
+import { CHAIN_BLOCKS } from "../figures/blocks.ts";
 import type { BlockId } from "../node/chain_node.ts";
 import type { View } from "../store/view.ts";
-import { CHAIN_BLOCKS } from "../tables/chain_figures.ts";
 
 const KEPT = 4;
 

@@ -1,14 +1,14 @@
 /** A figure over time, from the index's daily tables, the rich list's runs or the census's days. */
 import { UsageError } from "../base/errors.ts";
-import type { Row, Table, Value } from "../store/declaration.ts";
+import { CHAIN_BLOCKS } from "../figures/blocks.ts";
+import type { Row } from "../store/declaration.ts";
 import type { Condition } from "../store/query.ts";
 import type { View } from "../store/view.ts";
 import { NODES_CENSUS } from "../tables/census.ts";
 import { NODES_DAY_GROUPS, NODES_DAY_TOTALS, NODES_DAYS, NODES_OPERATORS } from "../tables/census_past.ts";
-import { AGE_FLOORS, CHAIN_BLOCKS, CHAIN_DAYS } from "../tables/chain_figures.ts";
-import { BAND_FLOORS } from "../tally/balances.ts";
-import { type IndexedBlock, readFigures } from "./index/figures.ts";
-import { type IndexReader, tipOf } from "./index/reader.ts";
+import { CHAIN_DAYS } from "../tables/chain_figures.ts";
+import { type IndexedBlock, indexedBlockOf, readFigures } from "./index/figures.ts";
+import { type IndexReader, type IndexView, tipOf } from "./index/reader.ts";
 import { CONCENTRATION, readDayTotals } from "./nodes/day_totals.ts";
 import type { TrendRange } from "./nodes/steps.ts";
 import { asksForPlaces, parseTrendRequest, readTrend, type TrendRequest } from "./nodes/trends.ts";
@@ -17,14 +17,13 @@ import { ANCHOR_PATTERN, anchorAt, badCursorError, checkAnchor } from "./paging.
 import { emptiedTableError, NotPublishedError } from "./parts.ts";
 import { periodFrom, periodOf, type Step } from "./periods.ts";
 import type { Published } from "./published.ts";
-import { DISTINCT, FLOWS, type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
+import { type Group, itemsOf } from "./series_items.ts";
+import { type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
 import { readStaleHashes } from "./stale_blocks.ts";
-import type { TableReader } from "./store_reader.ts";
+import type { StoreReader } from "./store_reader.ts";
 
 /** The first date of the page, and for a series of the index its anchor. */
 const CURSOR = new RegExp(String.raw`^(\d{4}-\d\d-\d\d)(?:-(${ANCHOR_PATTERN}))?$`);
-/** There are no more script types than either of these. */
-const PARTS_PER_STEP = Math.max(AGE_FLOORS.length, BAND_FLOORS.length);
 
 export interface SeriesRequest extends TrendRequest {
   readonly name: string;
@@ -44,87 +43,10 @@ export interface SeriesRequest extends TrendRequest {
 export interface Series extends SeriesName, Partial<IndexedBlock> {
   readonly step: Step;
   readonly items: readonly Row[];
-  /** Set if there are no items, and `where` has a value that no node has had. */
+  /** Set if `where` has a value that no node has had, or the index was built without a figure. */
   readonly note?: string;
   /** Where to go on from, if the page is not the last. */
   readonly next_from: string | null;
-}
-
-/** One step's rows of the totals, and what each of its items starts with. */
-interface Group {
-  readonly rows: readonly Row[];
-  readonly head: Row;
-}
-
-const sumOf = (rows: readonly Row[], column: string): bigint =>
-  rows.reduce((sum, row) => sum + BigInt(row[column]!), 0n);
-
-function totalsItem({ rows, head }: Group, columns: readonly string[], step: Step): Row {
-  const item: Record<string, Value> = Object.assign({}, head);
-  for (const column of columns) {
-    if (column === DISTINCT && step !== "day") {
-      item[column] = null;
-      item[`${column}_daily_mean`] = Math.round(100 * Number(sumOf(rows, column)) / rows.length) / 100;
-    } else item[column] = FLOWS.includes(column) ? sumOf(rows, column) : rows.at(-1)![column]!;
-  }
-  return item;
-}
-
-/** A table leaves out its empty sizes and ages. A series has them all, so that each has its "or more". */
-function partItems({ key }: Table, { rows, head }: Group, parts: readonly Row[]): Row[] {
-  const supply = Number(rows.at(-1)!.supply_sat);
-  const share = (balance: bigint): number | null => supply === 0 ? null : Number(balance) / supply;
-  if (key[1] === "script_type") {
-    return parts.map(({ script_type, coins, balance_sat, reused_sat }) =>
-      Object.assign({}, head, {
-        script_type,
-        coins,
-        balance_sat,
-        reused_sat,
-        supply_share: share(balance_sat as bigint),
-      }) as Row
-    );
-  }
-  const [byAge, count] = key[1] === "bucket" ? [false, "addresses"] : [true, "coins"], countOrMore = `${count}_or_more`;
-  let [countLeft, balanceLeft] = [sumOf(parts, count), sumOf(parts, "balance_sat")];
-  return (byAge ? AGE_FLOORS : BAND_FLOORS).map((floor, bucket) => {
-    const part = parts.find((row) => row[key[1]!] === (byAge ? floor : bucket));
-    const item: Record<string, Value> = Object.assign(
-      {},
-      head,
-      byAge ? { min_age_days: floor } : { bucket, floor_sat: BigInt(floor) },
-    ) as Row;
-    const [own, balance] = [part?.[count] as bigint ?? 0n, part?.balance_sat as bigint ?? 0n];
-    item[count] = own;
-    item.balance_sat = balance;
-    item.supply_share = share(balance);
-    item[countOrMore] = countLeft;
-    item.balance_or_more_sat = balanceLeft;
-    item.supply_share_or_more = share(balanceLeft);
-    countLeft -= own;
-    balanceLeft -= balance;
-    return item;
-  });
-}
-
-async function itemsOf(
-  view: View,
-  { totals, parts, columns }: SeriesSource,
-  groups: readonly Group[],
-  step: Step,
-): Promise<Row[]> {
-  if (parts === undefined) return groups.map((group) => totalsItem(group, columns, step));
-  const key = parts.key[0]!, ends = groups.map(({ rows }) => rows.at(-1)!);
-  const found = ends.length === 0
-    ? []
-    : await view.select(parts, { where: [[key, "in", ends.map((row) => row[key]!)]] });
-  const byEnd = Map.groupBy(found, (row) => row[key]);
-  const [count, total] = "addresses" in parts.columns ? ["addresses", "funded_addresses"] : ["coins", "coins"];
-  return groups.flatMap((group, index) => {
-    const own = byEnd.get(ends[index]![key]!) ?? [];
-    if (sumOf(own, count) === ends[index]![total]) return partItems(parts, group, own);
-    throw emptiedTableError(parts.name, totals === CHAIN_DAYS ? "index --full" : "rich-list");
-  });
 }
 
 /** The days must follow one another by height, up to the indexed block. */
@@ -172,11 +94,16 @@ export async function readSeries(
   }
   const reader = published.reader.tables;
   const stale = totals === CHAIN_DAYS ? undefined : await readStaleHashes(reader);
-  const count = Math.min(limit, Math.ceil(pageItems / (parts ? PARTS_PER_STEP : 1)));
-  const work = async (view: View, block?: IndexedBlock): Promise<Series> => {
+  const count = Math.min(limit, Math.ceil(pageItems / (parts?.parts.length ?? 1)));
+  const work = async (view: View, index?: IndexView): Promise<Series> => {
+    const block = index && indexedBlockOf(index);
+    const { kept = [], unbuilt } = Object.groupBy(
+      columns,
+      ({ since = 1 }) => since > (index?.tip.format ?? 1) ? "unbuilt" : "kept",
+    );
     const always = block ? ["day", "first_height", "last_height"] : ["day", "height", "block_hash"];
     const all = (await view.select(totals, {
-      columns: [...always, ...parts ? ["supply_sat", "coins", "funded_addresses"] : columns],
+      columns: [...always, ...parts ? ["supply_sat", parts.total] : kept.map(({ name }) => name)],
     })).filter(({ block_hash }) => !stale?.has(block_hash as string));
     if (block !== undefined) checkWhole(all, block.indexed_height);
     else if (all.length === 0) throw new NotPublishedError("kept rich list", "rich-list");
@@ -207,13 +134,15 @@ export async function readSeries(
       step,
       ...block,
       items: await itemsOf(view, source, groups, step),
+      ...unbuilt && {
+        note: `This index was built without ${unbuilt.map(({ name }) => name).join(", ")}. Run: bitcensus index --full`,
+      },
       next_from: next,
     };
   };
-  const tables = parts ? [totals, parts] : [totals];
+  const tables = parts ? [totals, parts.table] : [totals];
   if (totals !== CHAIN_DAYS) return await reader.read(tables, work);
-  const isPaged = count < Infinity || cursor !== undefined;
-  return await readFigures(reader, isPaged ? [...tables, CHAIN_BLOCKS] : tables, work);
+  return await readFigures(published.reader.index, tables, (view) => work(view.tables, view));
 }
 
 /** For one of the index's series, the build and the block, which decide all of its figures. */
@@ -224,15 +153,15 @@ export async function seriesVersion(index: IndexReader, name: string): Promise<s
 
 /** The first and the last day of a series that lie between `from` and `to`. None if it has no rows there. */
 export async function readEnds(
-  reader: TableReader,
+  reader: StoreReader,
   { name, from, to }: Pick<SeriesRequest, "name" | "from" | "to">,
 ): Promise<string[]> {
   const { totals } = seriesNamed(name), period = periodFrom(from, to);
   const where: Condition[] = [["day", ">=", period.first], ["day", "<=", period.last]];
-  const ends = await reader.read(
-    [totals],
-    (view) =>
-      Array.fromAsync([false, true], (last) => view.select(totals, { columns: ["day"], where, last, limit: 1 })),
-  );
+  const endsIn = (view: View): Promise<Row[][]> =>
+    Array.fromAsync([false, true], (last) => view.select(totals, { columns: ["day"], where, last, limit: 1 }));
+  const ends = totals === CHAIN_DAYS
+    ? await reader.index.read(({ tables }) => endsIn(tables)) ?? []
+    : await reader.tables.read([totals], endsIn);
   return ends.flat().map(({ day }) => day as string);
 }

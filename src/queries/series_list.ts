@@ -1,9 +1,14 @@
 /** The series that can be asked for, and what each means. */
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
+import { COLUMN_FIGURES, TABLE_FIGURES } from "../figures/catalog.ts";
+import type { ColumnFigure, DayColumn, TableFigure } from "../figures/daily_figure.ts";
+import { AGES } from "../figures/days/ages.ts";
+import { BANDS } from "../figures/days/bands.ts";
+import { SCRIPTS } from "../figures/days/scripts.ts";
 import type { Table } from "../store/declaration.ts";
 import { DIMENSIONS, NODES_DAY_TOTALS, NODES_DAYS } from "../tables/census_past.ts";
-import { CHAIN_DAY_AGES, CHAIN_DAY_BANDS, CHAIN_DAY_SCRIPTS, CHAIN_DAYS } from "../tables/chain_figures.ts";
+import { CHAIN_DAYS } from "../tables/chain_figures.ts";
 import { RICH_RUN_AGES, RICH_RUN_BANDS, RICH_RUN_SCRIPTS, RICH_RUNS } from "../tables/rich.ts";
 import { CHURN, CONCENTRATION } from "./nodes/day_totals.ts";
 
@@ -15,49 +20,55 @@ export interface SeriesName {
 export interface SeriesSource extends SeriesName {
   /** It has a row for each day, or for each snapshot. */
   readonly totals: Table;
-  /** The columns of `totals` that are shown, unless there is a `parts` table. */
-  readonly columns: readonly string[];
-  /** It divides each day's, or snapshot's, coins or addresses. */
-  readonly parts?: Table;
+  /** The columns of `totals` that are shown, unless there are `parts`. */
+  readonly columns: readonly SeriesColumn[];
+  /** Its table divides each day's, or each snapshot's, coins or addresses. */
+  readonly parts?: TableFigure;
 }
 
-/** These add up over a step. */
-export const FLOWS: readonly string[] = ["blocks", "transactions", "bytes", "fees_sat", "new_addresses"];
-/** An address that is active on two days is one address, so a longer step has only the mean of its days. */
-export const DISTINCT = "active_addresses";
-const STOCKS = ["supply_sat", "coins", "funded_addresses"];
-const DAY_COLUMNS = [...FLOWS, DISTINCT, ...STOCKS];
+export interface SeriesColumn extends DayColumn, Pick<ColumnFigure, "kind"> {
+  readonly name: string;
+}
+
+export const DAY_COLUMNS: readonly SeriesColumn[] = COLUMN_FIGURES.flatMap(({ kind, columns }) =>
+  Object.entries(columns).map(([name, column]) => ({ ...column, name, kind }))
+);
+const COLUMNS_BY_KIND = ["flow", "distinct", "stock"].flatMap((wanted) =>
+  DAY_COLUMNS.filter(({ kind }) => kind === wanted)
+);
 
 const SERIES: readonly SeriesSource[] = [
-  ...DAY_COLUMNS.map((name) => ({
-    name,
-    definition: (CHAIN_DAYS as Table).columns[name]!.about!,
+  ...COLUMNS_BY_KIND.map((column) => ({
+    name: column.name,
+    definition: column.about,
     totals: CHAIN_DAYS,
-    columns: [name],
+    columns: [column],
   })),
-  { name: CHAIN_DAYS.name, definition: "all of the above together", totals: CHAIN_DAYS, columns: DAY_COLUMNS },
-  ...([
-    [CHAIN_DAY_BANDS, "addresses and their balance by size, and at that size or more"],
-    [CHAIN_DAY_SCRIPTS, "unspent coins by script type, and the part at addresses that have spent before"],
-    [CHAIN_DAY_AGES, "unspent coins by age in days, and at that age or more"],
-  ] as const).map(([parts, definition]) => ({ name: parts.name, definition, totals: CHAIN_DAYS, columns: [], parts })),
+  { name: CHAIN_DAYS.name, definition: "all of the above together", totals: CHAIN_DAYS, columns: COLUMNS_BY_KIND },
+  ...TABLE_FIGURES.map((parts) => ({
+    name: parts.table.name,
+    definition: parts.definition,
+    totals: CHAIN_DAYS,
+    columns: [],
+    parts,
+  })),
   {
     name: RICH_RUNS.name,
     definition: "supply, coins and funded addresses at each rich-list's snapshot",
     totals: RICH_RUNS,
-    columns: STOCKS,
+    columns: DAY_COLUMNS.filter(({ name }) => name in RICH_RUNS.columns),
   },
-  ...([[RICH_RUN_BANDS, "addresses by size"], [RICH_RUN_SCRIPTS, "coins by script type"], [
-    RICH_RUN_AGES,
-    "coins by age",
-  ]] as const)
-    .map(([parts, what]) => ({
-      name: parts.name,
-      definition: `${what}, at each rich-list's snapshot`,
-      totals: RICH_RUNS,
-      columns: [],
-      parts,
-    })),
+  ...([
+    [RICH_RUN_BANDS, BANDS, "addresses by size"],
+    [RICH_RUN_SCRIPTS, SCRIPTS, "coins by script type"],
+    [RICH_RUN_AGES, AGES, "coins by age"],
+  ] as const).map(([table, figure, what]) => ({
+    name: table.name,
+    definition: `${what}, at each rich-list's snapshot`,
+    totals: RICH_RUNS,
+    columns: [],
+    parts: { ...figure, table },
+  })),
   {
     name: NODES_DAYS.name,
     definition: `reachable nodes by one or two of: ${DIMENSIONS.join(", ")}`,

@@ -3,7 +3,7 @@ import type { Table } from "../store/declaration.ts";
 import type { Engine } from "../store/engine.ts";
 import { openEngine } from "../store/open.ts";
 import type { StoreTarget } from "../store/target.ts";
-import { INDEX_TABLES } from "../tables/address_index.ts";
+import { ADDRESS_STATS } from "../tables/address_index.ts";
 import { JOB_HEARTBEATS } from "../tables/common.ts";
 import { CHAIN_STATS } from "../tables/rich.ts";
 import { type IndexReader, indexReader, NODE_SIGHTING_KEY, type NodeSighting } from "./index/reader.ts";
@@ -29,7 +29,7 @@ export function openStoreReader(target: StoreTarget, networkId: string): StoreRe
   const engine = openEngine(target, networkId, { readOnly: true });
   return {
     tables: engine,
-    index: indexReader(engine.readBlocks(INDEX_TABLES)),
+    index: indexReader(engine.readBlocks([ADDRESS_STATS])),
     nodeSighting: async () => JSON.parse(await engine.meta(NODE_SIGHTING_KEY) ?? "null") ?? undefined,
     isSimulated: async () => await engine.meta(SIMULATED_KEY) === "true",
     async richListBlock() {

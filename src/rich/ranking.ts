@@ -1,6 +1,6 @@
 import { AddressEncoder } from "../bitcoin/address_encoder.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import type { Balance, Ranking } from "../tally/balances.ts";
+import type { Holder, Ranking } from "../figures/ranks.ts";
 import { RecordLayout } from "../tally/record.ts";
 import { type AddressTable, RECORD_START } from "../tally/table.ts";
 
@@ -11,7 +11,7 @@ export const HOLDINGS: RecordLayout = new RecordLayout([{ fold: "sum", when: 0 }
 }]);
 export const [BALANCE, COINS, OLDEST_HEIGHT] = [...HOLDINGS.offsets] as [number, number, number];
 
-export interface Holder extends Balance {
+export interface RichHolder extends Holder {
   readonly coins: number;
   readonly oldestHeight: number;
 }
@@ -20,7 +20,7 @@ export interface Holder extends Balance {
 export function rankHoldings(
   { entries, size, entryWords }: AddressTable,
   network: Network,
-  ranking: Ranking<Holder>,
+  ranking: Ranking<RichHolder>,
 ): void {
   const encoder = new AddressEncoder(network);
   for (let at = 0; at < size * entryWords; at += entryWords) {

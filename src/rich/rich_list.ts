@@ -1,10 +1,17 @@
 import type { Clock } from "../base/clock.ts";
+import { sum } from "../base/counts.ts";
 import { dateOfDay } from "../base/days.ts";
 import { BitcensusError, DecodeError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { seconds } from "../base/text.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { ADDRESS_TYPES } from "../bitcoin/script_type.ts";
+import { CoinCounts, type CoinSums } from "../figures/coin_counts.ts";
+import { partRows } from "../figures/daily_figure.ts";
+import { AGE_FLOORS, AGES } from "../figures/days/ages.ts";
+import { type Band, BANDS } from "../figures/days/bands.ts";
+import { SCRIPTS } from "../figures/days/scripts.ts";
+import { Ranking } from "../figures/ranks.ts";
 import { ageHeightsAt } from "../node/coin_ages.ts";
 import { rawBlocksBytes } from "../node/config/blocks_folder.ts";
 import type { ChainNode } from "../node/chain_node.ts";
@@ -17,13 +24,10 @@ import {
   type UtxoNode,
 } from "../node/utxo/snapshot_checks.ts";
 import { SHORT_STORE_WAIT_MS, waitForStore } from "../store/outage.ts";
-import { AGE_FLOORS } from "../tables/chain_figures.ts";
-import { type Band, bandRows, Ranking } from "../tally/balances.ts";
-import { ageRows, CoinCounts, scriptRows } from "../tally/coin_counts.ts";
 import type { WorkSettings } from "../tally/scratch_tally.ts";
 import { type DumpSettings, removeDump } from "./dump.ts";
 import { RichPool } from "./pool.ts";
-import type { Holder } from "./ranking.ts";
+import type { RichHolder } from "./ranking.ts";
 import type { RichState } from "./rich_state.ts";
 import type { RichRow, RichStore } from "./rich_store.ts";
 import { dumpedSnapshot, openCheckedSnapshot, type Source } from "./source.ts";
@@ -89,7 +93,7 @@ async function sumCoins(job: RichJob, settings: RichSettings, { file, base, expe
       `${file.path} is of block ${base.height}, yet holds a coin of block ${totals.highestHeight}`,
     );
   }
-  const [ranking, counts] = [new Ranking<Holder>(settings.top), new CoinCounts(firstYounger)];
+  const [ranking, counts] = [new Ranking<RichHolder>(settings.top), new CoinCounts(firstYounger)];
   const shares = await pool.rank(settings.top, job.signal);
   for (const share of shares) {
     ranking.merge(share);
@@ -100,13 +104,11 @@ async function sumCoins(job: RichJob, settings: RichSettings, { file, base, expe
   return { totals, gates, ...ranking.result(), coins: counts.sums, day: ages?.day, spills, elapsedMs };
 }
 
-function withoutAddress(types: readonly number[]): RichSummary["no_address"] {
-  const sumOf = (part: number): number =>
-    types.slice(2 * ADDRESS_TYPES).reduce((sum, value, index) => index % 2 === part ? sum + value : sum, 0);
-  return { coins: sumOf(0), value_sat: sumOf(1) };
+function withoutAddress({ coins, balance_sat }: CoinSums["types"]): RichSummary["no_address"] {
+  return { coins: sum(coins.slice(ADDRESS_TYPES)), value_sat: sum(balance_sat.slice(ADDRESS_TYPES)) };
 }
 
-async function datedRows(holders: readonly Holder[], node: ChainNode | undefined): Promise<RichRow[]> {
+async function datedRows(holders: readonly RichHolder[], node: ChainNode | undefined): Promise<RichRow[]> {
   const heights = [...new Set(holders.map(({ oldestHeight }) => oldestHeight))];
   const headers = await node?.headers(await node.hashesAt(heights) ?? []) ?? [];
   if (node !== undefined && headers.length < heights.length) {
@@ -132,7 +134,6 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
   const { utxo, store, state, clock, network } = job;
   const startedMs = clock.monotonicMs();
   const published = store && await waitForStore(job, SHORT_STORE_WAIT_MS, () => store.published());
-  if (store?.runsRefusal !== undefined) job.reporter.note(`${NOT_KEPT}. ${store.runsRefusal}`);
   const checkContext = { ...job, published, dryRun: store === undefined };
   using source = settings.snapshot === undefined
     ? await dumpedSnapshot({ ...job, ...utxo! }, settings, checkContext)
@@ -148,10 +149,10 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
     },
   );
   const rows = await datedRows(holders, utxo?.node);
-  const distribution = bandRows(bands);
+  const distribution = partRows(BANDS, bands) as Band[];
   const time = base === undefined ? null : new Date(1000 * base.time).toISOString();
   const stats = {
-    funded_addresses: distribution.reduce((sum, { addresses }) => sum + addresses, 0),
+    funded_addresses: sum(bands.addresses!),
     supply_sat: totals.satoshis,
     raw_blocks_bytes: await measureBlocks(utxo?.node, settings.blocksFolder),
   };
@@ -173,8 +174,8 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
           coins: totals.coins,
           funded_addresses: stats.funded_addresses,
         },
-        scripts: scriptRows(coins.types),
-        ages: ageRows(coins.ages, AGE_FLOORS),
+        scripts: partRows(SCRIPTS, coins.types),
+        ages: partRows(AGES, coins.ages),
       },
       time: new Date(clock.wallMs()).toISOString(),
     };

@@ -4,8 +4,8 @@ import { type PublishedList, publishedList, RICH_BLOCK_KEY } from "../queries/ri
 import { recordStaleBlocks, type StaleTest } from "../queries/stale_blocks.ts";
 import type { Engine } from "../store/engine.ts";
 import type { Writer } from "../store/view.ts";
-import { refusalOf } from "../store/outage.ts";
 import { readMeta, writeMeta } from "../store/own_tables.ts";
+import { JOB_TABLES } from "../tables/catalog.ts";
 import { JOB_HEARTBEATS } from "../tables/common.ts";
 import {
   CHAIN_STATS,
@@ -16,7 +16,6 @@ import {
   RICH_RUN_SCRIPTS,
   RICH_RUN_TABLES,
   RICH_RUNS,
-  RICH_TABLES,
 } from "../tables/rich.ts";
 
 const JOB = "rich-list";
@@ -49,8 +48,6 @@ export interface RichResult {
 
 export interface RichStore {
   readonly description: string;
-  /** Why the `rich_run` tables cannot be written, if so. The list is published without them. */
-  readonly runsRefusal: string | undefined;
   published(): Promise<PublishedList | undefined>;
   recordStale(test: StaleTest): Promise<void>;
   /** Replaces all three tables, or none. */
@@ -99,14 +96,11 @@ async function publish(
 }
 
 export async function openRichStore(engine: Engine): Promise<RichStore> {
-  await engine.prepare([JOB_HEARTBEATS, ...RICH_TABLES]);
-  const refusal = await engine.prepare(RICH_RUN_TABLES).catch((error) => refusalOf(error, "rich.sql"));
+  await engine.prepare([JOB_HEARTBEATS, ...JOB_TABLES["rich-list"]]);
   return {
     description: engine.description,
-    runsRefusal: refusal ?? undefined,
     recordStale: (test) => recordStaleBlocks(engine, test),
     published: async () => publishedList(engine.latest, await readMeta(engine.latest, RICH_BLOCK_KEY)),
-    publish: (result) =>
-      engine.write(JOB, (writer) => publish(writer, refusal === undefined ? result : { ...result, run: undefined })),
+    publish: (result) => engine.write(JOB, (writer) => publish(writer, result)),
   };
 }

@@ -6,10 +6,10 @@ import { KEY_WORDS_MAX, keyWordsOf, readScriptKey } from "../bitcoin/address_key
 import type { Network } from "../bitcoin/networks.ts";
 import { scriptTypeOf } from "../bitcoin/script_type.ts";
 import { type CoinVisitor, type DecodedPiece, SnapshotDecoder, type SnapshotPiece } from "../bitcoin/snapshot.ts";
-import { type Ranked, Ranking } from "../tally/balances.ts";
-import { CoinCounts, type CoinSums } from "../tally/coin_counts.ts";
+import { CoinCounts, type CoinSums } from "../figures/coin_counts.ts";
+import { type Ranked, Ranking } from "../figures/ranks.ts";
 import { ScratchTally, type WorkSettings } from "../tally/scratch_tally.ts";
-import { BALANCE, COINS, type Holder, HOLDINGS, OLDEST_HEIGHT, rankHoldings } from "./ranking.ts";
+import { BALANCE, COINS, HOLDINGS, OLDEST_HEIGHT, rankHoldings, type RichHolder } from "./ranking.ts";
 
 export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-rich";
@@ -30,7 +30,7 @@ export interface SharedPiece extends DecodedPiece {
   readonly transfer: ArrayBuffer[];
 }
 
-export interface RankedShare extends Ranked<Holder> {
+export interface RankedShare extends Ranked<RichHolder> {
   /** Of the pieces that this thread decoded. */
   readonly coins: CoinSums;
   readonly spills: number;
@@ -106,7 +106,7 @@ export class RichWorker {
   }
 
   async rank(top: number): Promise<RankedShare> {
-    const ranking = new Ranking<Holder>(top);
+    const ranking = new Ranking<RichHolder>(top);
     for await (const table of this.#tally.tables({ signal: this.#stop.signal })) {
       rankHoldings(table, this.#setup.network, ranking);
     }

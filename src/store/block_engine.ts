@@ -1,11 +1,11 @@
-/** The operations on `by block` tables: load them by key ranges, and apply a block together with its undo data. */
+/** The operations on `by block` tables: load them by key ranges, and apply a run of blocks together with its undo data. */
 import { BitcensusError } from "../base/errors.ts";
-import type { Table, Value } from "./declaration.ts";
-import type { TableRows, View } from "./view.ts";
+import type { Table } from "./declaration.ts";
+import type { TableChanges, TableRows, View } from "./view.ts";
 import type { EncodedRows, RowEncoding } from "./row_batch.ts";
 
 /** For how many blocks the undo data is kept. */
-export const JOURNAL_BLOCKS = 288;
+export const UNDO_BLOCKS = 288;
 
 /** The block that the tables are complete through. */
 export interface IndexPosition {
@@ -45,7 +45,7 @@ export type Sentinel = Readonly<Record<string, string | number>>;
 export interface Provenance {
   /** Null if another program built them, or has written to them since. */
   readonly buildId: string | null;
-  /** False once a reorg was undone by subtraction. Amounts and counts are exact either way. */
+  /** False if another program, or an earlier release, may have left last heights too high after a reorg. */
   readonly heightsExact: boolean;
   readonly audit: Audit | null;
   /** The store format of the build. Columns and tables of a later one stay empty until a rebuild. Undefined means 1. */
@@ -60,17 +60,6 @@ export interface IndexTip extends IndexPosition, Provenance {
   readonly updatedAt: string;
 }
 
-export interface TableChanges {
-  readonly table: string;
-  readonly rows: readonly object[];
-  /** Rows whose key starts with one of these are deleted first. */
-  readonly removed: readonly Value[];
-  /** If set, only those whose key goes on with this are. */
-  readonly removedAt?: number;
-  /** At least the stored rows that these replace or remove, if the caller knows them. It saves ClickHouse a read. */
-  readonly before?: readonly object[];
-}
-
 /** All that some `derived` tables are to hold. */
 export interface DerivedRows {
   readonly tables: readonly Table[];
@@ -78,15 +67,14 @@ export interface DerivedRows {
   pages(): Iterable<TableRows>;
 }
 
-/** One block applied or undone. */
+/** A run of blocks applied or undone. */
 export interface BlockCommit {
   /** It is refused unless the tables are still at this block. */
   readonly from: string;
   readonly to: IndexPosition;
   readonly changes: readonly TableChanges[];
-  /** For an applied block: how to undo it. */
-  readonly journal?: string;
-  readonly heightsExact: boolean;
+  /** For a run that is applied: how to undo it. It is kept under the hash of the run's last block. */
+  readonly undo?: string;
   readonly sentinel?: Sentinel | null;
   readonly time: string;
 }
@@ -125,7 +113,7 @@ export interface BlockLoad extends AsyncDisposable {
   readonly rangesMax?: number;
   loadRange(range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<CommitRange>;
   /** Puts the tables in place of the live ones. Resolves to anything that the operator should be told. */
-  publish(tip: IndexTip & { readonly buildId: string }, signal: AbortSignal, derived?: DerivedRows): Promise<string[]>;
+  publish(tip: IndexTip & { readonly buildId: string }, signal: AbortSignal, derived: DerivedRows): Promise<string[]>;
 }
 
 export interface BlockReader {
@@ -140,9 +128,9 @@ export interface BlockReader {
 export interface BlockEngine extends BlockReader {
   /** Set if the tables are kept on this box. */
   readonly localFolder: string | undefined;
-  journal(blockHash: string): Promise<string | undefined>;
+  undoOf(blockHash: string): Promise<string | undefined>;
   commit(commit: BlockCommit): Promise<void>;
-  /** Checks or creates some of the `derived` or `optional` tables. Call it before they are read or written. */
+  /** Checks or creates tables that only some indexes have. Call it before they are written. */
   prepareMore(tables: readonly Table[]): Promise<void>;
   /** It is refused unless the tables are still at this block. */
   replaceDerived(blockHash: string, derived: DerivedRows): Promise<void>;
@@ -154,6 +142,13 @@ export interface BlockEngine extends BlockReader {
   openLoad(buildId: string, threads: number, optional?: readonly Table[]): Promise<BlockLoad>;
 }
 
+export interface BlockTables {
+  /** Every index has these, so they are checked or created at once. */
+  readonly always: readonly Table[];
+  /** Each of these waits for `prepareMore`. */
+  readonly more: readonly Table[];
+}
+
 /** Who is about to write, for an engine that has no locks. */
 export interface BlockWriter {
   readonly name: string;
@@ -163,9 +158,12 @@ export interface BlockWriter {
 /** Another writer changed the tables first. Nothing was written. */
 export class IndexMovedError extends BitcensusError {
   override name = "IndexMovedError";
+  /** Set if the operator should be told why. */
+  readonly note: string | undefined;
 
-  constructor() {
+  constructor(note?: string) {
     super("Another writer changed the index meanwhile. Run one follower for each store");
+    this.note = note;
   }
 }
 
@@ -180,8 +178,8 @@ export class BuildReplacedError extends BitcensusError {
   }
 }
 
-export function tipAfter<Tip extends IndexTip>(tip: Tip, { to, heightsExact, sentinel, time }: BlockCommit): Tip {
-  return { ...tip, ...to, heightsExact: tip.heightsExact && heightsExact, sentinel, updatedAt: time };
+export function tipAfter<Tip extends IndexTip>(tip: Tip, { to, sentinel, time }: BlockCommit): Tip {
+  return { ...tip, ...to, sentinel, updatedAt: time };
 }
 
 export function tableNamed(tables: readonly Table[], name: string): Table {

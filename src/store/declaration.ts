@@ -13,7 +13,7 @@ export interface Column {
   readonly since?: number;
   /** Text that sorts by its bytes, whatever the database's language. */
   readonly bytewise?: true;
-  /** The engine fills it with the time of the write. */
+  /** It holds the time of the write. */
   readonly writeTime?: true;
   /** Kept only behind ClickHouse's view, where it has to commit in the same row as the other columns. */
   readonly hidden?: true;
@@ -24,7 +24,7 @@ export interface Column {
 /**
  * - `replaced`: each run of its job replaces all rows.
  * - `appended`: each run adds rows.
- * - `by block`: loaded whole by a build, then changed block by block. Its key starts with the address,
+ * - `by block`: loaded whole by a build, then changed as blocks come. Its key starts with the address,
  *   unless it is `derived`.
  * - `by key`: a new row replaces the one with the same key.
  * - `insert only`: rows are added at any time, and never changed.
@@ -38,7 +38,7 @@ export interface Table {
   readonly publication: Publication;
   readonly columns: Readonly<Record<string, Column>>;
   readonly key: readonly string[];
-  /** A small `by block` table that a build writes whole as it publishes. The index can do without it. */
+  /** A small `by block` table that a build writes whole as it publishes. */
   readonly derived?: true;
   /** A `by block` table that only some builds load. It is created for the first of them. */
   readonly optional?: true;
@@ -132,14 +132,6 @@ export function typedRows(table: Table, rows: readonly Row[], names?: readonly s
     }
     return typed;
   });
-}
-
-/** Adds the `writeTime` columns to rows that are about to be written. */
-export function withWriteTime(table: Table, rows: readonly object[], time: string): object[] {
-  const times = Object.fromEntries(
-    visibleColumns(table).filter(([, { writeTime }]) => writeTime).map(([name]) => [name, time]),
-  );
-  return rows.map((row) => Object.assign({}, row, times));
 }
 
 /** JSON has no 64-bit integers, so they go as text, which each engine converts to the column's type. */

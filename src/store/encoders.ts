@@ -2,11 +2,10 @@
 import { nativeBlock } from "./clickhouse/native.ts";
 import { copyRows } from "./postgres/copy.ts";
 import type { EncodedRows, RowEncoding, TableBatch } from "./row_batch.ts";
-import { jsonRows, leafCells } from "./sqlite/cells.ts";
+import { leafCells } from "./sqlite/cells.ts";
 
 const ENCODERS: Readonly<Record<RowEncoding["format"], (batch: TableBatch, encoding: RowEncoding) => Uint8Array>> = {
   "sqlite cells": leafCells,
-  json: jsonRows,
   "postgres copy": copyRows,
   "clickhouse native": nativeBlock,
 };

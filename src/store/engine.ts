@@ -1,6 +1,6 @@
 /** The operations that SQLite, PostgreSQL and ClickHouse each offer, on any declared table. */
 import { BitcensusError } from "../base/errors.ts";
-import type { BlockEngine, BlockReader, BlockWriter } from "./block_engine.ts";
+import type { BlockEngine, BlockReader, BlockTables, BlockWriter } from "./block_engine.ts";
 import type { Table } from "./declaration.ts";
 import type { StoreTarget } from "./target.ts";
 import type { View, Writer } from "./view.ts";
@@ -16,7 +16,7 @@ export interface Engine extends AsyncDisposable {
   prepare(tables: readonly Table[]): Promise<void>;
   /** Throws what `prepare` would, and changes nothing. False if some of the tables have yet to be created. */
   inspect(tables: readonly Table[]): Promise<boolean>;
-  /** `work` reads `tables` as of one moment. `by block` tables do not mix with others: they may be in another file. */
+  /** `work` reads `tables` as of one moment. For `by block` tables, use `readBlocks`. */
   read<T>(tables: readonly Table[], work: (view: View) => Promise<T>): Promise<T>;
   /** For prepared tables. Each query is its own moment, which saves the checks and round trips of `read`. */
   readonly latest: View;
@@ -26,8 +26,8 @@ export interface Engine extends AsyncDisposable {
   meta(name: string): Promise<string | undefined>;
   /** The distinct values of one column of someone else's query. The engine itself keeps the query from writing. */
   distinctValues(sql: string, column: string, signal: AbortSignal): AsyncIterable<string[]>;
-  /** Prepares `by block` tables, except the `derived` and `optional` ones. With no `writer`, they are opened only to be audited. */
-  openBlocks(tables: readonly Table[], writer: BlockWriter | undefined): Promise<BlockEngine>;
+  /** With no `writer`, they are opened only to be audited. */
+  openBlocks(tables: BlockTables, writer: BlockWriter | undefined): Promise<BlockEngine>;
   readBlocks(tables: readonly Table[]): BlockReader;
 }
 

@@ -1,5 +1,5 @@
 import type { Clock } from "../base/clock.ts";
-import { BitcensusError, StoreUnavailableError } from "../base/errors.ts";
+import { StoreUnavailableError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { backoffMs, retry } from "../base/retry.ts";
 
@@ -21,12 +21,4 @@ export function waitForStore<T>(
       return backoffMs(attempt, 250, 4000);
     },
   });
-}
-
-/** For tables that a job can do without: why the store refused them, and the remedy. Any other error is thrown. */
-export function refusalOf(error: unknown, schemaFile: string): string {
-  if (!(error instanceof BitcensusError) || error instanceof StoreUnavailableError) throw error;
-  return `${
-    error.message.replace(/\.$/, "")
-  }. Have the store's owner apply ${schemaFile} from schema/, and grant this user the new tables`;
 }

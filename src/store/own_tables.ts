@@ -30,7 +30,7 @@ export const BLOCK_HEAD = declareTable({
 
 export const BLOCK_UNDO = declareTable({
   name: "address_undo",
-  about: "The rows that each recent block changed, as they were before it.",
+  about: "The rows that each recent run of blocks changed, as they were before it. The key is its last block.",
   publication: "block log",
   key: ["block_hash"],
   columns: { block_hash: { type: "text" }, height: { type: "int" }, before_images: { type: "text" } },

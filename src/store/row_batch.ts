@@ -46,7 +46,7 @@ export function copyText(source: DataView, start: number, length: number, target
 
 /** How a build's threads are to encode rows for the store. It is plain data, so that it can be sent to them. */
 export interface RowEncoding {
-  readonly format: "sqlite cells" | "json" | "postgres copy" | "clickhouse native";
+  readonly format: "sqlite cells" | "postgres copy" | "clickhouse native";
   readonly buildId: string;
   /** For the `writeTime` columns. */
   readonly time: string;

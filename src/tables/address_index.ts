@@ -1,4 +1,6 @@
-import { declareTable, type RowOf, type Table } from "../store/declaration.ts";
+import { ADDRESS_TOTALS } from "../figures/addresses/totals.ts";
+import { ADDED_ADDRESS_COLUMNS } from "../figures/catalog.ts";
+import { declareTable } from "../store/declaration.ts";
 
 export const ADDRESS_STATS = declareTable({
   name: "address_stats",
@@ -8,17 +10,8 @@ export const ADDRESS_STATS = declareTable({
   sqliteOptions: "WITHOUT ROWID",
   columns: {
     address: { type: "text", bytewise: true },
-    received_sat: { type: "bigint" },
-    sent_sat: { type: "bigint" },
-    tx_count: { type: "int", about: "a transaction counts once, however often it touches the address" },
-    first_height: { type: "int", nullable: true },
-    last_height: { type: "int", nullable: true },
-    last_spend_height: { type: "int", nullable: true, about: "of the last spend of more than zero" },
+    ...ADDRESS_TOTALS,
     updated_at: { type: "time", nullable: true, writeTime: true, clickhouse: "DateTime64(3, 'UTC')" },
+    ...ADDED_ADDRESS_COLUMNS,
   },
 });
-
-/** The first is the one that lookups and audits read. */
-export const INDEX_TABLES: readonly Table[] = [ADDRESS_STATS];
-
-export type AddressRow = Omit<RowOf<typeof ADDRESS_STATS>, "updated_at">;

@@ -1,10 +1,10 @@
 /** Every published table, by the job that fills it. */
 import type { Table } from "../store/declaration.ts";
 import { BLOCK_HEAD } from "../store/own_tables.ts";
-import { INDEX_TABLES } from "./address_index.ts";
+import { ADDRESS_STATS } from "./address_index.ts";
 import { CENSUS_TABLES } from "./census.ts";
 import { NODES_DAY_GROUPS, PAST_TABLES } from "./census_past.ts";
-import { DAY_TABLES, FIGURES_STATE, TIP_TABLES } from "./chain_figures.ts";
+import { DAY_TABLES, INDEX_TABLES, TIP_TABLES } from "./chain_figures.ts";
 import { JOB_HEARTBEATS } from "./common.ts";
 import { IPINFO, IPINFO_OFFLINE } from "./ipinfo.ts";
 import { RICH_RUN_TABLES, RICH_TABLES } from "./rich.ts";
@@ -12,19 +12,11 @@ import { RICH_RUN_TABLES, RICH_TABLES } from "./rich.ts";
 export const JOB_TABLES = {
   "crawl": [...CENSUS_TABLES, ...PAST_TABLES],
   "index": INDEX_TABLES,
-  "rich-list": RICH_TABLES,
+  "rich-list": [...RICH_TABLES, ...RICH_RUN_TABLES],
   "enrich": [IPINFO],
 } satisfies Record<string, readonly Table[]>;
 
 export type JobName = keyof typeof JOB_TABLES;
-
-/** A job goes on without these, where its user may not create or write them. */
-export const OPTIONAL_JOB_TABLES: Readonly<Record<JobName, readonly Table[]>> = {
-  "crawl": [],
-  "index": [...TIP_TABLES, FIGURES_STATE],
-  "rich-list": RICH_RUN_TABLES,
-  "enrich": [],
-};
 
 export interface PublishedTable {
   readonly table: Table;
@@ -34,9 +26,9 @@ export interface PublishedTable {
 
 const BY_COMMAND: readonly (readonly [string, readonly Table[]])[] = [
   ["crawl", JOB_TABLES.crawl.filter((table) => table !== NODES_DAY_GROUPS)],
-  ["index --full", [...INDEX_TABLES, BLOCK_HEAD, ...TIP_TABLES]],
+  ["index --full", [ADDRESS_STATS, BLOCK_HEAD, ...TIP_TABLES]],
   ["index --full --history", DAY_TABLES],
-  ["rich-list", [...RICH_TABLES, ...RICH_RUN_TABLES]],
+  ["rich-list", JOB_TABLES["rich-list"]],
   ["enrich", [IPINFO]],
   ["enrich --provider offline", [IPINFO_OFFLINE]],
   ["crawl", [JOB_HEARTBEATS]],

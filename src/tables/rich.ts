@@ -1,5 +1,7 @@
+import { AGE_COLUMNS } from "../figures/days/ages.ts";
+import { BAND_COLUMNS } from "../figures/days/bands.ts";
+import { SCRIPT_COLUMNS } from "../figures/days/scripts.ts";
 import { declareTable } from "../store/declaration.ts";
-import { AGE_COLUMNS, BAND_COLUMNS, SCRIPT_COLUMNS } from "./chain_figures.ts";
 
 const SNAPSHOT = {
   snapshot_height: { type: "int" },

@@ -1,6 +1,6 @@
 /** Divides all addresses into buckets: ranges in the order of their text. */
 import { PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "../bitcoin/address_key.ts";
-import { AddressOrder, POSITIONS_PER_INITIAL } from "../bitcoin/address_order.ts";
+import { AddressOrder } from "../bitcoin/address_order.ts";
 import type { Network } from "../bitcoin/networks.ts";
 
 /** The first position (see `AddressOrder`) of each bucket, in rising order from 0. */
@@ -11,7 +11,8 @@ const MAINNET_SHARES = [[PUBKEY_HASH, 0.42], [SCRIPT_HASH, 0.25], [WITNESS, 0.27
 const SAMPLES_PER_BUCKET = 32;
 /** A bucket of about this many addresses is folded within the CPU's caches. */
 const ADDRESSES_PER_BUCKET = 8000;
-const [BUCKETS_MIN, BUCKETS_MAX] = [64, 8192];
+const BUCKETS_MIN = 64;
+export const BUCKETS_MAX = 8192;
 /**
  * A spill opens each bucket's file. With fewer records than these for each, that costs more than small buckets save in
  * cache misses, or even more than splitting buckets later would.
@@ -40,15 +41,6 @@ export function balancedStarts(network: Network, count: number): BucketStarts {
     });
   })).sort();
   return Array.from({ length: count }, (_, bucket) => bucket === 0 ? 0 : positions[bucket * SAMPLES_PER_BUCKET]!);
-}
-
-/** Format 1 had 2^15 cells for each initial, by two Base58 digits or three of bech32, and 2^`shift` cells in a bucket. */
-export function formatOneStarts(network: Network, shift: number): BucketStarts {
-  const { bech32Start } = new AddressOrder(network);
-  return Array.from({ length: 4 << 15 - shift }, (_, bucket) => {
-    const [start, cell] = [(bucket >> 15 - shift) * POSITIONS_PER_INITIAL, (bucket << shift) % 2 ** 15];
-    return start + (start === bech32Start ? cell * 32 ** 3 : Math.min(cell, 58 ** 2) * 58 ** 3);
-  });
 }
 
 export class BucketMap {

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { removeIfPresent, statIfVisible, syncPath } from "../base/files.ts";
+import { BUCKETS_MAX } from "./bucket_map.ts";
 import { DamagedBucketError, type RecordFile, writeAt } from "./record_file.ts";
 
 const SYNCS_AT_ONCE = 32;
-/** The highest number that format 1 could give a bucket is just below this. */
-const BUCKETS_MAX = 2 ** 17;
 
 /** Each bucket that holds anything, and its length in bytes, in bucket order. */
 export type BucketLengths = readonly (readonly [bucket: number, bytes: number])[];

@@ -1,4 +1,5 @@
 /** What a tally keeps for each address: a list of aggregates over the events that touch it. */
+import { BitcensusError } from "../base/errors.ts";
 
 /** An event pays an address, or spends from it. */
 export const RECEIVED = 1;
@@ -19,6 +20,10 @@ export const [SUM, COUNT, MIN, MAX] = [0, 1, 2, 3];
 const FOLDS = { sum: SUM, count: COUNT, min: MIN, max: MAX };
 /** A `min` or `max` that no event has set. Read as unsigned it is above every height, and as signed below. */
 export const NO_HEIGHT = -1;
+/** A sum that no longer fits 63 bits keeps this bit of its high word for good, so it can never wrap unseen. */
+const OVERFLOWED = -0x80000000;
+const WIDE = new BigInt64Array(1);
+const WIDE_HALVES = new Int32Array(WIDE.buffer);
 
 /** Where each aggregate lies among a record's 32-bit words. A sum is a low word and then a high one. */
 export class RecordLayout {
@@ -30,6 +35,8 @@ export class RecordLayout {
   /** A record that no event has touched. */
   readonly empty: Int32Array;
   readonly width: number;
+  /** The words whose top bit is set once a sum or a count has overflowed. */
+  readonly #signWords: Int32Array;
 
   constructor(aggregates: readonly Aggregate[]) {
     this.aggregates = aggregates;
@@ -39,6 +46,8 @@ export class RecordLayout {
     this.conditions = Int32Array.from(aggregates, ({ when }) => when);
     this.empty = Int32Array.from(words.flat());
     this.width = this.empty.length;
+    this.#signWords = this.offsets.map((offset, index) => this.folds[index] === SUM ? offset + 1 : offset)
+      .filter((_, index) => this.folds[index] === SUM || this.folds[index] === COUNT);
   }
 
   /** The value of one aggregate in the record at `words[at]`. */
@@ -46,6 +55,46 @@ export class RecordLayout {
     const from = at + this.offsets[aggregate]!;
     return this.folds[aggregate] === SUM ? amountAt(words, from) : words[from] === NO_HEIGHT ? null : words[from]!;
   }
+
+  setValue(words: Int32Array, at: number, aggregate: number, value: bigint | number | null): void {
+    const to = at + this.offsets[aggregate]!;
+    if (this.folds[aggregate] !== SUM) words[to] = value as number ?? this.empty[to - at]!;
+    else {
+      WIDE[0] = value as bigint;
+      words[to] = WIDE_HALVES[0]!;
+      words[to + 1] = WIDE_HALVES[1]!;
+    }
+  }
+
+  /** Adds the record at `source[from]` to the one at `target[to]`. */
+  merge(target: Int32Array, to: number, source: Int32Array, from: number): void {
+    const { folds, offsets } = this;
+    for (let index = 0; index < folds.length; index++) {
+      const fold = folds[index]!, offset = offsets[index]!, at = to + offset, value = source[from + offset]!;
+      if (fold === SUM) addAmount(target, at, value, source[from + offset + 1]!);
+      else if (fold === COUNT) target[at]! += value;
+      else if (fold === MIN ? value >>> 0 < target[at]! >>> 0 : value > target[at]!) target[at] = value;
+    }
+  }
+
+  /** Whether a sum has passed 63 bits, or a count 31. */
+  hasOverflowed(words: Int32Array, at: number): boolean {
+    let signs = 0;
+    for (let index = 0; index < this.#signWords.length; index++) signs |= words[at + this.#signWords[index]!]!;
+    return signs < 0;
+  }
+}
+
+export function overflowError(address: string): BitcensusError {
+  return new BitcensusError(`The totals of ${address} are too large for the table's 64-bit columns`);
+}
+
+/** Adds 64 bits to the amount at `words[at]`. */
+export function addAmount(words: Int32Array, at: number, low: number, high: number): void {
+  const sum = words[at]! + low | 0;
+  const before = words[at + 1]!;
+  words[at] = sum;
+  words[at + 1] = before + high + (sum >>> 0 < low >>> 0 ? 1 : 0) | (before | high) & OVERFLOWED;
 }
 
 export function amountAt(words: Int32Array, at: number): bigint {

@@ -6,13 +6,10 @@ import { viewOf } from "../bitcoin/bytes.ts";
 import type { RecordLayout } from "./record.ts";
 import { RecordPacker } from "./record_packing.ts";
 
-/**
- * A frame is its length, a CRC-32, and whole records. The CRC also covers which bucket it belongs to. A negative length
- * counts bytes, and the records are packed. In format 1 it was positive and counted words, and they were not.
- */
+/** A frame is its length in bytes, a CRC-32, and whole packed records. The CRC also covers which bucket it belongs to. */
 const HEAD_BYTES = 8;
-const FRAME_BYTES_MAX = 1 << 18;
-const PACKED_BYTES_MAX = 1 << 16;
+const FRAME_BYTES_MAX = 1 << 16;
+const READ_BYTES = 1 << 19;
 
 export class DamagedBucketError extends BitcensusError {
   override name = "DamagedBucketError";
@@ -57,7 +54,7 @@ export class FrameWriter {
   constructor(
     layout: RecordLayout,
     emit: (bucket: number, frame: Uint8Array) => void,
-    frameBytes: number = PACKED_BYTES_MAX,
+    frameBytes: number = FRAME_BYTES_MAX,
   ) {
     this.#packer = new RecordPacker(layout);
     this.#emit = emit;
@@ -72,7 +69,7 @@ export class FrameWriter {
 
   flush(): void {
     if (this.#length === HEAD_BYTES) return;
-    this.#view.setInt32(0, -this.#length, true);
+    this.#view.setInt32(0, this.#length, true);
     this.#view.setUint32(4, crc32(this.#bytes.subarray(HEAD_BYTES, this.#length), this.bucket), true);
     this.#emit(this.bucket, this.#bytes.subarray(0, this.#length));
     this.#length = HEAD_BYTES;
@@ -82,9 +79,9 @@ export class FrameWriter {
 /** Reads one file at a time, many frames to a call. */
 export class FrameReader {
   readonly #packer: RecordPacker;
-  readonly #bytes = new Uint8Array(2 * FRAME_BYTES_MAX + 4);
+  readonly #bytes = new Uint8Array(READ_BYTES + 4);
   /** A byte of codes unpacks to four words, and no byte to more. */
-  readonly #words = new Int32Array(4 * PACKED_BYTES_MAX);
+  readonly #words = new Int32Array(4 * FRAME_BYTES_MAX);
 
   constructor(layout: RecordLayout) {
     this.#packer = new RecordPacker(layout);
@@ -97,21 +94,17 @@ export class FrameReader {
     for (let offset = 0, at = 0, filled = 0; offset < fileBytes;) {
       if (filled - at < Math.min(FRAME_BYTES_MAX, fileBytes - offset)) {
         bytes.copyWithin(0, at, filled);
-        const room = bytes.subarray(filled - at, Math.min(2 * FRAME_BYTES_MAX, fileBytes - offset));
+        const room = bytes.subarray(filled - at, Math.min(READ_BYTES, fileBytes - offset));
         if (readFully(file, path, room) < room.length) throw new DamagedBucketError(path, "is cut short");
         [at, filled] = [0, filled - at + room.length];
       }
-      const stated = view.getInt32(at, true), packed = stated < 0, length = packed ? -stated : 4 * stated;
+      const length = view.getInt32(at, true);
       const body = bytes.subarray(at + HEAD_BYTES, at + length);
-      const fits = length > HEAD_BYTES && length <= Math.min(packed ? PACKED_BYTES_MAX : FRAME_BYTES_MAX, filled - at);
+      const fits = length > HEAD_BYTES && length <= Math.min(FRAME_BYTES_MAX, filled - at);
       if (!fits || crc32(body, bucket) !== view.getUint32(at + 4, true)) {
         throw new DamagedBucketError(path, `is damaged at byte ${offset}`);
       }
-      if (!packed) new Uint8Array(words.buffer).set(body);
-      yield words.subarray(
-        0,
-        packed ? this.#packer.unpack(view, at + HEAD_BYTES, at + length, words) : body.length / 4,
-      );
+      yield words.subarray(0, this.#packer.unpack(view, at + HEAD_BYTES, at + length, words));
       at += length;
       offset += length;
     }

@@ -1,9 +1,8 @@
 import { Buffer } from "node:buffer";
-import { BitcensusError } from "../base/errors.ts";
 import { ADDRESS_SLOT_BYTES as SLOT } from "../bitcoin/address_encoder.ts";
 import type { AddressOrder } from "../bitcoin/address_order.ts";
 import { GROUP_SIZE, prefetch } from "./prefetch.ts";
-import { COUNT, SUM } from "./record.ts";
+import { overflowError } from "./record.ts";
 import { type AddressTable, RECORD_START } from "./table.ts";
 import { TextSorter } from "./text_sort.ts";
 
@@ -32,24 +31,6 @@ let lastText: { readonly of: Uint8Array; readonly buffer: Buffer } | undefined;
 export function addressAt({ text, textEnds }: Pick<RecordBatch, "text" | "textEnds">, row: number): string {
   if (lastText?.of !== text) lastText = { of: text, buffer: Buffer.from(text.buffer, text.byteOffset, text.length) };
   return lastText.buffer.toString("latin1", row === 0 ? 0 : textEnds[row - 1], textEnds[row]);
-}
-
-/** `keep` is given where each record starts in `words`. If it keeps them all, nothing is copied. */
-export function filterRecords(batch: RecordBatch, keep: (at: number) => boolean): RecordBatch {
-  const { width, textEnds } = batch;
-  let first = 0;
-  while (first < textEnds.length && keep(first * width)) first++;
-  if (first === textEnds.length) return batch;
-  const kept = { text: batch.text.slice(), textEnds: textEnds.slice(), words: batch.words.slice(), width };
-  let count = first;
-  for (let row = first + 1; row < textEnds.length; row++) {
-    if (!keep(row * width)) continue;
-    const end = kept.textEnds[count - 1] ?? 0;
-    kept.text.copyWithin(end, textEnds[row - 1]!, textEnds[row]);
-    kept.words.copyWithin(count * width, row * width, (row + 1) * width);
-    kept.textEnds[count++] = end + textEnds[row]! - textEnds[row - 1]!;
-  }
-  return { ...kept, textEnds: kept.textEnds.subarray(0, count) };
 }
 
 function lastBinWithin(ends: Int32Array, bin: number, limit: number, size: number): number {
@@ -129,11 +110,7 @@ export class RecordSorter {
 
   /** `order` lists slots, and `starts` has each slot's entry. */
   #batch({ entries, layout }: AddressTable, starts: Int32Array, order: Int32Array): SortedBatch {
-    const { width, folds, offsets } = layout;
-    // The words whose top bit is set once a sum or a count has overflowed.
-    const signs = offsets.map((offset, index) => folds[index] === SUM ? offset + 1 : offset).filter((_, index) =>
-      folds[index] === SUM || folds[index] === COUNT
-    );
+    const { width } = layout;
     const text = new Uint8Array(order.length * SLOT);
     const textEnds = new Uint32Array(order.length);
     const words = new Int32Array(order.length * width);
@@ -147,12 +124,7 @@ export class RecordSorter {
       textEnds[index] = length += size;
       const from = (entryStarts[index] = starts[order[index]!]!) + RECORD_START;
       for (let word = 0; word < width; word++) words[index * width + word] = entries[from + word]!;
-      let overflow = 0;
-      for (let sign = 0; sign < signs.length; sign++) overflow |= entries[from + signs[sign]!]!;
-      if (overflow < 0) {
-        const address = new TextDecoder().decode(text.subarray(length - size, length));
-        throw new BitcensusError(`The totals of ${address} are too large for the table's 64-bit columns`);
-      }
+      if (layout.hasOverflowed(entries, from)) throw overflowError(addressAt({ text, textEnds }, index));
     }
     return { text, textEnds, words, width, entryStarts };
   }

@@ -1,7 +1,7 @@
 import { release } from "../base/memory.ts";
 import { KEY_WORDS_MAX, keyWordsOf } from "../bitcoin/address_key.ts";
 import { GROUP_SIZE, prefetch } from "./prefetch.ts";
-import { COUNT, FIRST_IN_TRANSACTION, MIN, type RecordLayout, SUM } from "./record.ts";
+import { addAmount, COUNT, FIRST_IN_TRANSACTION, MIN, type RecordLayout, SUM } from "./record.ts";
 
 /** An entry is a key, then its record from here on, then the last transaction that touched it. */
 export const RECORD_START = KEY_WORDS_MAX;
@@ -12,8 +12,6 @@ const ENTRIES_MAX = 20_000_000;
 /** Room beyond the capacity. A table is emptied only between transactions, and no block has this many events. */
 const SPARE_ENTRIES = 420_000;
 const SLOTS_MIN = 1024;
-/** A sum that no longer fits 63 bits keeps this bit of its high word for good, so it can never wrap unseen. */
-const OVERFLOWED = -0x80000000;
 
 /** Sees each record of a bucket as it is folded. */
 export interface RecordObserver {
@@ -97,15 +95,6 @@ export class AddressTable {
     return entry + RECORD_START;
   }
 
-  /** Adds 64 bits to the amount at `entries[at]`. */
-  #addAmount(at: number, low: number, high: number): void {
-    const entries = this.entries;
-    const sum = entries[at]! + low | 0;
-    const before = entries[at + 1]!;
-    entries[at] = sum;
-    entries[at + 1] = before + high + (sum >>> 0 < low >>> 0 ? 1 : 0) | (before | high) & OVERFLOWED;
-  }
-
   /** Gives `FIRST_IN_TRANSACTION` the first time that a transaction (any number but 0) touches a record, and else 0. */
   enterTransaction(record: number, transaction: number): number {
     const at = record + this.layout.width;
@@ -120,7 +109,7 @@ export class AddressTable {
     for (let index = 0; index < folds.length; index++) {
       if ((flags & conditions[index]!) !== conditions[index]) continue;
       const fold = folds[index]!, at = record + offsets[index]!;
-      if (fold === SUM) this.#addAmount(at, low, high);
+      if (fold === SUM) addAmount(entries, at, low, high);
       else if (fold === COUNT) entries[at]!++;
       else if (fold === MIN ? height < entries[at]! >>> 0 : height > entries[at]!) entries[at] = height;
     }
@@ -135,19 +124,9 @@ export class AddressTable {
       const records = this.recordsOf(words, starts, count);
       for (let index = 0; index < count; index++) {
         const other = starts[index]! + keyWordsOf(words[starts[index]!]!);
-        this.#mergeRecord(records[index]!, words, other);
+        this.layout.merge(this.entries, records[index]!, words, other);
         observer?.record(records[index]!, words, other);
       }
-    }
-  }
-
-  #mergeRecord(record: number, words: Int32Array, other: number): void {
-    const entries = this.entries, { folds, offsets } = this.layout;
-    for (let index = 0; index < folds.length; index++) {
-      const fold = folds[index]!, at = record + offsets[index]!, from = other + offsets[index]!, value = words[from]!;
-      if (fold === SUM) this.#addAmount(at, value, words[from + 1]!);
-      else if (fold === COUNT) entries[at]! += value;
-      else if (fold === MIN ? value >>> 0 < entries[at]! >>> 0 : value > entries[at]!) entries[at] = value;
     }
   }
 

@@ -43,9 +43,5 @@ export class Builds {
   }
 }
 
-/** A build with this `--tip-margin` ends with a follower that is already running, on a fresh index. */
-export const FOLLOWED_BLOCKS = 12;
-
-export function secondsPerFollowedBlock({ summary: { build, duration_s } }: TimedBuild): number {
-  return (duration_s - build!.scan_s - build!.fold_s - build!.publish_s) / FOLLOWED_BLOCKS;
-}
+/** With so little memory, a follower's every run is one block, as it is at the tip. */
+export const ONE_AT_A_TIME: readonly string[] = ["--memory", "1"];

@@ -6,7 +6,7 @@ import { randomScript, SimulatedChain, SUBSIDY } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
-import { Builds, FOLLOWED_BLOCKS, secondsPerFollowedBlock, type TimedBuild } from "./builds.ts";
+import { Builds, type TimedBuild } from "./builds.ts";
 import { memoryTarget, ratioTarget, reportTargets, type Target, Workbench } from "./measure.ts";
 import { chainPaying } from "./skew.ts";
 import { indexBytes, startStore, STORE_NAMES } from "./stores.ts";
@@ -25,17 +25,13 @@ const buildSeconds = ({ summary: { build } }: TimedBuild): number => build!.scan
 
 async function costTargets(bench: Workbench, chain: string): Promise<Target[]> {
   await using node = await Bitcoind.start(chain, ["-rest"]);
-  const builds = new Builds(bench, [...node.flags, "--source", "files"]), margin = `--tip-margin=${FOLLOWED_BLOCKS}`;
+  const builds = new Builds(bench, [...node.flags, "--source", "files"]);
   await using store = await startStore("SQLite", builds.dataDir);
-  const plain = await builds.full("Without history", 1, margin, "--db", store.db), plainBytes = await indexBytes(store);
-  const dated = await builds.full("With history", 1, margin, "--db", store.db, "--history");
+  const plain = await builds.full("Without history", 1, "--db", store.db), plainBytes = await indexBytes(store);
+  const dated = await builds.full("With history", 1, "--db", store.db, "--history");
   const added = (await indexBytes(store) - plainBytes) / dated.summary.build!.addresses!;
-  console.log(
-    `A block followed: ${[plain, dated].map((build) => secondsPerFollowedBlock(build).toFixed(2)).join(" s and ")} s`,
-  );
   return [
     ratioTarget("a build", buildSeconds(dated) / buildSeconds(plain), 1.6),
-    ratioTarget("a followed block", secondsPerFollowedBlock(dated) / secondsPerFollowedBlock(plain), 1.5),
     ["the changes add at most 80 bytes an address", `${added.toFixed(1)} bytes`, added <= 80],
     memoryTarget(dated, 1024),
   ];

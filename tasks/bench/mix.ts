@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { NEVER } from "../../src/base/abort.ts";
 import { type BlockBytes, walkBlock } from "../../src/bitcoin/block.ts";
 import { checkMerkleRoot } from "../../src/bitcoin/merkle.ts";
-import { ProjectionSet } from "../../src/index/projections/projection.ts";
-import { PROJECTIONS } from "../../src/index/projections/totals.ts";
+import { addressRecordOf } from "../../src/figures/addresses/record.ts";
+import { INDEX_FORMAT } from "../../src/figures/catalog.ts";
 import { NodeHttp } from "../../src/node/rpc/http.ts";
 import { BlockAggregator } from "../../src/tally/block_aggregator.ts";
 import { AddressTable } from "../../src/tally/table.ts";
@@ -48,7 +48,7 @@ function describe(blocks: readonly BlockBytes[]): string {
     bytes += block.block.length + block.spent.length;
     transactions += walkBlock(block, { beginTransaction() {}, output: () => void touches++ });
   }
-  const table = new AddressTable(new ProjectionSet(PROJECTIONS).layout, touches);
+  const table = new AddressTable(addressRecordOf(INDEX_FORMAT).layout, touches);
   const aggregator = new BlockAggregator(table, () => {});
   const passMs = medianMs(
     () => blocks.forEach((block, height) => aggregator.add(block, height)),

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { addressHistory, addressTotals, addressTransactions, wallet } from "../../mod.ts";
+import { packRow, unpackRow } from "../../src/figures/addresses/change_packing.ts";
+import { addressRecordOf } from "../../src/figures/addresses/record.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
-import { packRow, unpackRow } from "../../src/tables/change_packing.ts";
 import { recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { coinNode, scanAt } from "../support/coins.ts";
@@ -58,7 +59,7 @@ Deno.test("a packed row gives back any totals and changes", () => {
     sent: amount,
     txCount: fc.nat(),
   });
-  fc.assert(fc.property(change, fc.array(change, { minLength: 1 }), (first, steps) => {
+  return fc.assert(fc.property(change, fc.array(change, { minLength: 1 }), (first, steps) => {
     let { height } = first;
     const before = {
       address: "a",
@@ -69,8 +70,9 @@ Deno.test("a packed row gives back any totals and changes", () => {
       last_height: height,
       last_spend_height: first.sent > 0n ? 0 : null,
     };
-    const changes = steps.map((step) => ({ ...step, height: height += step.height })), row = packRow(before, changes);
-    assert.deepEqual(unpackRow(row, 0), { before, changes });
+    const changes = steps.map((step) => ({ ...step, height: height += step.height, added: undefined }));
+    const row = packRow(addressRecordOf(1), { before, changes });
+    assert.deepEqual(unpackRow(addressRecordOf(1), row, 0), { before, changes });
     assert.equal(JSON.stringify(row.changes), `"${row.changes}"`);
   }));
 });

@@ -10,7 +10,7 @@ import { blockBytesOf } from "../../src/bitcoin/block_json.ts";
 import { ByteReader, concat, viewOf } from "../../src/bitcoin/bytes.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { SimulatedChain } from "../../src/sim/chain.ts";
-import { balancedStarts, BucketMap, formatOneStarts } from "../../src/tally/bucket_map.ts";
+import { balancedStarts, BucketMap } from "../../src/tally/bucket_map.ts";
 import { BLOCKS } from "../support/chain.ts";
 import { publicPath, publicTest, publicText, readBytes } from "../support/fixtures.ts";
 
@@ -140,7 +140,7 @@ Deno.test("the fast encoder agrees with @scure/base, and buckets rise with addre
     const scripts = new Map(await fc.sample(pair, { seed: 1, numRuns: 20_000 }));
     const sorted = [...scripts.keys()].sort();
     assert.deepEqual(addressesOf([...scripts.values()], network.name), sorted);
-    for (const starts of [balancedStarts(network, 8192), formatOneStarts(network, 0), formatOneStarts(network, 5)]) {
+    for (const starts of [balancedStarts(network, 8192), balancedStarts(network, 64)]) {
       const [map, key] = [new BucketMap(network, starts), new Int32Array(11)];
       const buckets = sorted.map((text) =>
         readScriptKey(key, 0, viewOf(scripts.get(text)), 0, scripts.get(text).length) && map.bucketOf(key, 0)

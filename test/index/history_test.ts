@@ -4,7 +4,6 @@ import { systemClock } from "../../src/base/clock.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { IndexState } from "../../src/index/index_state.ts";
-import { PROJECTIONS } from "../../src/index/projections/totals.ts";
 import { runFull } from "../../src/index/runs.ts";
 import { ChainNode } from "../../src/node/chain_node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
@@ -164,7 +163,7 @@ Deno.test("a coinbase that repeats an earlier one overwrites its coin, in the bu
     node,
     source: "rpc",
     state,
-    projections: PROJECTIONS,
+    memoryBytes: 1e7,
   };
   const limits = {
     memoryBytes: 1e7,
@@ -192,8 +191,8 @@ testEachStore("an index that lacks the ranks, bands and blocks gains them with n
   const table = store.engine === "clickhouse" ? "address_index_state_rows" : "address_index_state";
   await store.sql(
     store.engine === "clickhouse"
-      ? `ALTER TABLE ${table} UPDATE is_state = replace(is_state, is_block_hash, ''), is_block_hash = '' WHERE 1 SETTINGS mutations_sync = 2`
-      : `UPDATE ${table} SET state = replace(state, block_hash, ''), block_hash = ''`,
+      ? `ALTER TABLE ${table} UPDATE is_block_hash = '' WHERE 1 SETTINGS mutations_sync = 2`
+      : `UPDATE ${table} SET block_hash = ''`,
   );
   node.chain = chain.chain.hashes;
   await runIndex(store, node, { incremental: true, ...notesTo(notes) });

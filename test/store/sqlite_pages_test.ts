@@ -1,12 +1,11 @@
 /** SQLite itself judges the pages that a build writes. */
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { ProjectionSet } from "../../src/index/projections/projection.ts";
-import { PROJECTIONS } from "../../src/index/projections/totals.ts";
+import { TOTALS_AT } from "../../src/figures/addresses/record.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { createTableSql } from "../../src/store/sql/ddl.ts";
 import { BTreeBuilder } from "../../src/store/sqlite/btree.ts";
-import { jsonRows, leafCells } from "../../src/store/sqlite/cells.ts";
+import { leafCells } from "../../src/store/sqlite/cells.ts";
 import { PageFile } from "../../src/store/sqlite/page_file.ts";
 import { ADDRESS_STATS } from "../../src/tables/address_index.ts";
 import { scratch } from "../support/fixtures.ts";
@@ -42,14 +41,15 @@ function randomRows(count: number, random: SeededRandom, keyLength = () => 14 + 
 function batchOf(rows) {
   const wide = (value) => [Number(BigInt.asIntN(32, value)), Number(value >> 32n)];
   let end = 0;
-  return new ProjectionSet(PROJECTIONS).batchesOf({
+  const records = {
     text: new TextEncoder().encode(rows.map(([key]) => key).join("") + "   "),
     textEnds: Uint32Array.from(rows, ([key]) => end += key.length),
     words: Int32Array.from(
       rows.flatMap((row) => [...wide(row[1]), ...wide(row[2]), ...row.slice(3, 7).map((value) => Number(value ?? -1))]),
     ),
     width: 8,
-  })[0];
+  };
+  return { table: ADDRESS_STATS, records, offsets: TOTALS_AT };
 }
 
 function createFile(path: string, fillerBytes = 0) {
@@ -121,12 +121,4 @@ fullTest("written pages skip the one that SQLite keeps for locks at 1 GiB", asyn
   await writePages(path, before, rows, random);
   assert.ok(Deno.statSync(path).size > 2 ** 30 + 8192);
   assertHolds(path, rows);
-});
-
-Deno.test("rows that go by INSERT keep every digit", () => {
-  const rows = randomRows(300, new SeededRandom(3));
-  using database = new DatabaseSync(":memory:", { readBigInts: true, returnArrays: true });
-  const values = rows[0].map((_, index) => `value ->> ${index}`);
-  const json = new TextDecoder().decode(jsonRows(batchOf(rows), { time: TIME }));
-  assert.deepEqual(database.prepare(`SELECT ${values} FROM json_each(?)`).all(json), rows);
 });

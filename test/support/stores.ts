@@ -2,9 +2,11 @@ import { openStore } from "../../src/app/stores.ts";
 import { sentinelAfter } from "../../src/queries/index/integrity.ts";
 import { tipOf } from "../../src/queries/index/reader.ts";
 import { PostgresDatabase } from "../../src/store/postgres/database.ts";
+import { changesToImages } from "../../src/store/row_images.ts";
 import { SqliteDatabase } from "../../src/store/sqlite/database.ts";
 import { ClickHouse } from "../../src/store/clickhouse/client.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
+import { INDEX_TABLES } from "../../src/tables/chain_figures.ts";
 import { type PostgresAddress, postgresUrl } from "../../tasks/support/postgres_server.ts";
 import { targetOf } from "../../tasks/support/store_target.ts";
 import { scratch } from "./fixtures.ts";
@@ -90,13 +92,21 @@ export async function emptyStore(engine: Engine, { postgres = undefined, clickho
       await using store = openStore(targetOf(db), "regtest");
       const index = await store.index();
       const tip = await tipOf(index);
-      const changes = { table: "address_stats", rows, removed };
+      const columns = Object.keys(rows[0] ?? {});
+      const image = {
+        table: "address_stats",
+        columns,
+        rows: rows.map(Object.values),
+        absent: removed.map((key) => [key]),
+      };
+      const changes = await index.read(({ tables }) =>
+        changesToImages(tables, [image], { tables: INDEX_TABLES, time: tip.updatedAt })
+      );
       await index.commit({
         from: tip.hash,
         to: tip,
-        changes: [changes],
-        sentinel: sentinelAfter(changes, tip.sentinel),
-        heightsExact: true,
+        changes,
+        sentinel: sentinelAfter(changes[0][1], tip.sentinel),
         time: tip.updatedAt,
       });
     },

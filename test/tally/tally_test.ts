@@ -3,6 +3,7 @@ import { Address, OutScript } from "@scure/btc-signer";
 import { KEY_WORDS_MAX, readScriptKey } from "../../src/bitcoin/address_key.ts";
 import { viewOf } from "../../src/bitcoin/bytes.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { ADDRESS_TOTALS } from "../../src/figures/addresses/totals.ts";
 import { randomScript } from "../../src/sim/chain.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { balancedStarts, bucketCountFor, BucketMap } from "../../src/tally/bucket_map.ts";
@@ -10,11 +11,10 @@ import { Buckets } from "../../src/tally/buckets.ts";
 import { EventQueue } from "../../src/tally/event_queue.ts";
 import { FIRST_IN_TRANSACTION, NONZERO, RECEIVED, RecordLayout, SENT } from "../../src/tally/record.ts";
 import { RecordPacker } from "../../src/tally/record_packing.ts";
-import { addressAt, filterRecords } from "../../src/tally/sorted_records.ts";
+import { addressAt } from "../../src/tally/sorted_records.ts";
 import { entriesWithin } from "../../src/tally/table.ts";
 import { Tally } from "../../src/tally/tally.ts";
 import { memoryPerThread } from "../../src/tally/threads.ts";
-import { TOTALS } from "../../src/index/projections/totals.ts";
 import { scratch } from "../support/fixtures.ts";
 
 const CONDITIONS = [0, RECEIVED, SENT, SENT | NONZERO, FIRST_IN_TRANSACTION, RECEIVED | FIRST_IN_TRANSACTION];
@@ -125,21 +125,7 @@ Deno.test("a flipped bit in a bucket file is an error", () => {
   assert.throws(() => batchesOf(tally), /is damaged at byte 0/);
 });
 
-Deno.test("filtering records keeps each with its own address", () => {
-  const batch = {
-    text: new TextEncoder().encode("abbcccdddd"),
-    textEnds: Uint32Array.of(1, 3, 6, 10),
-    words: Int32Array.of(1, 2, 3, 4),
-    width: 1,
-  };
-  const kept = (wanted: number[]) => {
-    const result = filterRecords(batch, (at) => wanted.includes(batch.words[at]));
-    return Array.from(result.textEnds, (_, row) => addressAt(result, row) + result.words[row]);
-  };
-  assert.deepEqual([[2, 4], [1, 3, 4], []].map(kept), [["bb2", "dddd4"], ["a1", "ccc3", "dddd4"], []]);
-});
-
-const INDEX_RECORD = new RecordLayout(Object.values(TOTALS.aggregates));
+const INDEX_RECORD = new RecordLayout(Object.values(ADDRESS_TOTALS));
 
 Deno.test("with 8 or 16 workers and the default memory, every bucket of mainnet's addresses fits a table", () => {
   const random = new SeededRandom(1), key = new Int32Array(KEY_WORDS_MAX);

@@ -3,13 +3,13 @@ import { BitcensusError } from "../../base/errors.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import type { AuditSummary } from "../../index/audit/findings.ts";
 import { benchScan, type BenchSummary } from "../../index/build/bench.ts";
-import { historyIn } from "../../index/figures/tables.ts";
-import { IndexState } from "../../index/index_state.ts";
+import { BUILD_FORMAT, IndexState } from "../../index/index_state.ts";
 import { type IndexSummary, runFollow, runFull, runIncremental } from "../../index/runs.ts";
 import { type IndexStatus, indexStatus } from "../../index/status.ts";
 import { chooseFiles } from "../../node/block_source.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { ChainNode } from "../../node/chain_node.ts";
+import { historyIn } from "../../queries/index/figures.ts";
 import type { IndexReader } from "../../queries/index/reader.ts";
 import { openStoreReader } from "../../queries/store_reader.ts";
 import { askNode } from "../ask_node.ts";
@@ -23,7 +23,6 @@ import { findPlaces, networkFolderIn, placesFor } from "../settings/places.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
 import { openStore } from "../stores.ts";
 import { verifyIndex } from "./verify.ts";
-import { PROJECTIONS } from "../../index/projections/totals.ts";
 
 export type IndexResult = IndexSummary | IndexStatus | BenchSummary | AuditSummary;
 
@@ -54,7 +53,7 @@ async function scanNeedsAges(
       "The index has the ages of coins, and a build over REST would lose them. Leave out --source, or give files or rpc",
     );
   }
-  return limits.history || history !== "none" || !restart && state.build()?.figures === "history";
+  return limits.history || history !== "none" || !restart && state.build()?.history === true;
 }
 
 /** Runs one of the modes that write: `full`, `incremental` or `follow`. */
@@ -70,6 +69,10 @@ async function updateIndex(
   await using store = openStore(target, network.id);
   const writer = { name: `${Deno.hostname()}:${networkFolder}`, takeOver: settings.takeOver };
   const [index, scans] = [await store.index(writer), mode === "full" && phases !== "fold"];
+  if (mode === "full" && (state.build()?.format ?? BUILD_FORMAT) !== BUILD_FORMAT) {
+    context.reporter.note("Another release began the unfinished build, so it starts again");
+    state.forgetBuild();
+  }
   const needsAges = scans && await scanNeedsAges(settings, state, index);
   const access = await chainAccess(settings.source, connection, context, {
     // An incremental run prints no progress. Its summary names the source.
@@ -82,7 +85,7 @@ async function updateIndex(
       wanted: settings.source === "files" ? "auto" : settings.source,
       network,
     }, silentReporter);
-  const job = { ...access, openFiles, state, projections: PROJECTIONS, store: index };
+  const job = { ...access, openFiles, state, memoryBytes: settings.limits.memoryBytes, store: index };
   recordStore(places, "index");
   if (mode === "follow") {
     // This client does not retry: the follower reports an outage of the node, and waits for it to end, by itself.

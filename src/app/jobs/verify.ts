@@ -42,7 +42,6 @@ export async function verifyIndex(settings: IndexSettings, context: JobContext):
     ...job,
     node,
     source,
-    tables: reader.tables,
     privileged: privilegedCalls(node, verify.bitcoinCli),
   };
   if (snapshot === undefined) {

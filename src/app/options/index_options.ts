@@ -29,7 +29,7 @@ export const BUILD_OPTIONS = withVariables("BITCENSUS_INDEX", {
     },
   ),
   foldThreads: integer("threads that fold buckets (default: --workers, up to 8)", { min: 1, max: WORKERS_MAX }),
-  tipMargin: integer("apply this many of the newest blocks one at a time, so that a reorg can undo them", {
+  tipMargin: integer("leave this many of the newest blocks to the follower, which keeps undo data for a reorg", {
     fallback: 6,
   }),
   checkpointBlocks: integer("checkpoint after this many blocks, or two minutes", { fallback: 100_000, min: 1 }),

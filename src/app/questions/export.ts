@@ -5,6 +5,7 @@ import { checkedTip } from "../../queries/addresses/totals.ts";
 import { exportedPieces } from "../../queries/export_formats.ts";
 import { readFigures } from "../../queries/index/figures.ts";
 import { openStoreReader } from "../../queries/store_reader.ts";
+import { isBlockTable } from "../../store/own_tables.ts";
 import type { View } from "../../store/view.ts";
 import { PUBLISHED_TABLES } from "../../tables/catalog.ts";
 import type { JobContext } from "../context.ts";
@@ -54,11 +55,19 @@ export async function exportWith(
   const places = await findPlaces(storageSettingsOf(options));
 
   await using reader = openStoreReader(places.target, places.network.id);
-  // Refuse an index that has lost rows: its export would look complete.
-  if (table.publication === "by block") await checkedTip(reader.index);
+  const noRowsError = (): BitcensusError => {
+    noteOtherResults(places, context.reporter);
+    return new BitcensusError(`${table.name} has no rows yet. Run: bitcensus ${command}`);
+  };
+  async function read(work: (view: View) => Promise<void>): Promise<void> {
+    if (!isBlockTable(table)) return await reader.tables.read([table], work);
+    // Refuse an index that has lost rows: its export would look complete.
+    const tip = await checkedTip(reader.index);
+    if (table.derived) return await readFigures(reader.index, [table], (view) => work(view.tables));
+    if (tip === undefined) throw noRowsError();
+    await reader.index.read((view) => work(view.tables));
+  }
   let rows = 0;
-  const read = (work: (view: View) => Promise<void>): Promise<void> =>
-    table.derived ? readFigures(reader.tables, [table], work) : reader.tables.read([table], work);
   const writeTo = (stream: SyncWriter): Promise<void> =>
     read(async (view) => {
       for await (const piece of exportedPieces(table, format, view.pages(table))) {
@@ -67,10 +76,7 @@ export async function exportWith(
         rows += piece.rows;
       }
       // Fail, so that an empty file is not taken for a result.
-      if (rows === 0) {
-        noteOtherResults(places, context.reporter);
-        throw new BitcensusError(`${table.name} has no rows yet. Run: bitcensus ${command}`);
-      }
+      if (rows === 0) throw noRowsError();
     });
   await (out === undefined ? writeTo(context.stdout) : replaceFile(out, writeTo));
   return out === undefined ? undefined : { table: table.name, rows, written_to: out };

@@ -10,13 +10,13 @@ import { readLastRun } from "../../queries/census_tables.ts";
 import { readChainStats } from "../../queries/coin_tables.ts";
 import { exportedPieces, type ExportFormat } from "../../queries/export_formats.ts";
 import { checkCurrent } from "../../queries/index/figures.ts";
+import type { IndexView } from "../../queries/index/reader.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
-import { openStoreReader, type TableReader } from "../../queries/store_reader.ts";
+import { openStoreReader, type StoreReader } from "../../queries/store_reader.ts";
 import { type Table, visibleColumns } from "../../store/declaration.ts";
-import { BLOCK_HEAD, isBlockTable } from "../../store/own_tables.ts";
+import { isBlockTable } from "../../store/own_tables.ts";
 import type { View } from "../../store/view.ts";
 import { PUBLISHED_TABLES } from "../../tables/catalog.ts";
-import { FIGURES_STATE } from "../../tables/chain_figures.ts";
 import type { JobContext } from "../context.ts";
 import type { Values } from "../options/options.ts";
 import type { EXPORT_OPTIONS } from "../options/output_options.ts";
@@ -45,7 +45,6 @@ async function writeTable(
   table: Table,
   { folder, format, signal, reporter }: Destination,
 ): Promise<object> {
-  if (table.derived) await checkCurrent(view, [table]);
   const file = `${table.name}.${format}`, digest = createHash("sha256");
   let rows = 0;
   await replaceFile(join(folder, file), async (stream) => {
@@ -62,11 +61,11 @@ async function writeTable(
   return { file, rows, sha256: digest.digest("hex"), columns };
 }
 
-async function writeTables(view: View, tables: readonly Table[], destination: Destination): Promise<Exported> {
+async function writeTables(tables: readonly Table[], write: (table: Table) => Promise<object>): Promise<Exported> {
   const exported: Exported = { tables: {}, left_out: {} };
   for (const table of tables) {
     try {
-      exported.tables[table.name] = await writeTable(view, table, destination);
+      exported.tables[table.name] = await write(table);
     } catch (error) {
       if (!(error instanceof NotPublishedError)) throw error;
       exported.left_out[table.name] = error.message;
@@ -76,27 +75,34 @@ async function writeTables(view: View, tables: readonly Table[], destination: De
 }
 
 /** The index's tables are read apart from the others. One reading opens inside the other, so that they start together. */
-function writeAsOfNow(reader: TableReader, destination: Destination): Promise<Exported & Record<string, unknown>> {
+async function writeAsOfNow(
+  reader: StoreReader,
+  destination: Destination,
+): Promise<Exported & Record<string, unknown>> {
   const [ofIndex, others] = [TABLES.filter(isBlockTable), TABLES.filter((table) => !isBlockTable(table))];
-  return reader.read([FIGURES_STATE, ...ofIndex], async (indexView) => {
-    const [head] = await indexView.select(BLOCK_HEAD);
-    const rest = await reader.read(others, async (view) => {
+  const writeAll = async (index?: IndexView): Promise<Exported & Record<string, unknown>> => {
+    const rest = await reader.tables.read(others, async (view) => {
       const [as_of, run, coins] = [new Date().toISOString(), await readLastRun(view), await readChainStats(view)];
       return {
         as_of,
         census: run ? { run_id: run.run_id, finished_at: run.finished_at, complete: run.complete } : null,
         rich_list: coins ? { height: coins.snapshot_height, time: coins.snapshot_time } : null,
-        ...await writeTables(view, others, destination),
+        ...await writeTables(others, (table) => writeTable(view, table, destination)),
       };
     });
-    const indexed = await writeTables(indexView, ofIndex, destination);
+    const indexed = await writeTables(ofIndex, async (table) => {
+      if (index === undefined) throw new NotPublishedError("index", PUBLISHED_TABLES.get(table.name)!.command);
+      if (table.derived) await checkCurrent(index, [table]);
+      return await writeTable(index.tables, table, destination);
+    });
     return {
-      index: head ? { height: head.indexed_height, hash: head.indexed_hash } : null,
+      index: index ? { height: index.tip.height, hash: index.tip.hash } : null,
       ...rest,
       tables: { ...rest.tables, ...indexed.tables },
       left_out: { ...rest.left_out, ...indexed.left_out },
     };
-  });
+  };
+  return await reader.index.read(writeAll) ?? await writeAll();
 }
 
 function makeEmptyFolder(folder: string): void {
@@ -119,7 +125,7 @@ export async function exportAll(options: Values<typeof EXPORT_OPTIONS>, context:
   makeEmptyFolder(folder);
   try {
     const about = { program: versionLine(), network: places.network.id, simulated: await reader.isSimulated(), format };
-    const exported = await writeAsOfNow(reader.tables, { ...context, folder, format });
+    const exported = await writeAsOfNow(reader, { ...context, folder, format });
     if (Object.keys(exported.tables).length === 0) {
       noteOtherResults(places, context.reporter);
       throw new BitcensusError("No job has published anything yet. Run: bitcensus crawl, index --full or rich-list");

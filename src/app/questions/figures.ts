@@ -8,7 +8,6 @@ import { Published } from "../../queries/published.ts";
 import { readStats, type Stats } from "../../queries/stats.ts";
 import { readSeries, type Series } from "../../queries/series.ts";
 import { openStoreReader, type StoreReader } from "../../queries/store_reader.ts";
-import { RANKS_SHOWN } from "../../tables/chain_figures.ts";
 import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";
 import { cachedGeo } from "../geo_cache.ts";
@@ -86,7 +85,7 @@ export function nodeWith(
 }
 
 export function ranksWith(options: Values<typeof READER_OPTIONS>, context: JobContext): Promise<Ranks> {
-  return ask(options, context, ({ tables }) => readRanks(tables, { after: 0, limit: RANKS_SHOWN }));
+  return ask(options, context, ({ index }) => readRanks(index));
 }
 
 export async function nodesWith(options: Values<typeof ROSTER_OPTIONS>, context: JobContext): Promise<Roster> {

@@ -1,12 +1,13 @@
 /** Checks that each address's stored changes add up to its totals. It needs nothing from outside the store. */
 import { grouped } from "../../base/text.ts";
+import { ADDRESS_CHANGES, hasChangesSql } from "../../figures/addresses/changes.ts";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
 import { allChanges, rowsOfEach } from "../../queries/addresses/changes.ts";
 import { heightOf } from "../../queries/addresses/blocks.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import { TableError } from "../../store/shape.ts";
-import { ADDRESS_CHANGES, HAS_CHANGES_SQL } from "../../tables/address_changes.ts";
-import { ADDRESS_STATS, type AddressRow } from "../../tables/address_index.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import type { Findings } from "./findings.ts";
 import { type AuditJob, readIndex } from "./job.ts";
 
@@ -27,7 +28,7 @@ async function wrongAmong(view: IndexView, all: readonly AddressRow[]): Promise<
     const stored = await rowsOfEach(view, batch);
     for (const totals of batch) {
       try {
-        allChanges(totals, stored.get(totals.address) ?? []).forEach(() => {});
+        allChanges(view.record, totals, stored.get(totals.address) ?? []).forEach(() => {});
       } catch (error) {
         if (!(error instanceof TableError)) throw error;
         wrong.push(totals.address);
@@ -53,7 +54,7 @@ export async function auditChanges(job: AuditJob, findings: Findings): Promise<v
       job.signal.throwIfAborted();
       const { rows, found } = await readIndex(job, async (view) => {
         const rows = await view.tables.select(ADDRESS_STATS, {
-          where: [["address", ">", after], ["address", "<=", through], () => HAS_CHANGES_SQL],
+          where: [["address", ">", after], ["address", "<=", through], () => hasChangesSql(view.record)],
           limit: ADDRESSES_PER_READ,
         });
         return { rows, found: await wrongAmong(view, rows) };

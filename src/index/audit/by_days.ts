@@ -1,8 +1,9 @@
 /** Checks the daily figures against the node's own statistics of each block. */
 import { dateOfDay, dayOf } from "../../base/days.ts";
 import { satoshisOf } from "../../bitcoin/block_json.ts";
+import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import { MethodUnavailableError } from "../../node/errors.ts";
-import { CHAIN_BLOCKS, CHAIN_DAYS, type DayRow } from "../../tables/chain_figures.ts";
+import { CHAIN_DAYS, type DayRow } from "../../tables/chain_figures.ts";
 import type { Findings } from "./findings.ts";
 import { figuresIfKept, type NodeAuditJob } from "./job.ts";
 
@@ -19,7 +20,10 @@ interface BlockStats {
 function pickDays(days: readonly DayRow[]): DayRow[] {
   const shuffled = days.slice(0, -1).map((row) => ({ row, place: Math.random() })).sort((a, b) => a.place - b.place);
   let blocks = 0;
-  return [...days.slice(-1), ...shuffled.map(({ row }) => row).filter((row) => (blocks += row.blocks) <= BLOCKS_MAX)];
+  return [
+    ...days.slice(-1),
+    ...shuffled.map(({ row }) => row).filter((row) => (blocks += row.last_height - row.first_height + 1) <= BLOCKS_MAX),
+  ];
 }
 
 /** Undefined if the node lacks or forbids `getblockstats`. */
@@ -59,10 +63,10 @@ async function stocksOf(
 }
 
 export async function auditDays(job: NodeAuditJob, findings: Findings): Promise<void> {
-  const picked = await figuresIfKept(job, [CHAIN_DAYS, CHAIN_BLOCKS], async (view) => {
-    const days = await view.select(CHAIN_DAYS), chosen = pickDays(days);
+  const picked = await figuresIfKept(job, [CHAIN_DAYS, CHAIN_BLOCKS], async ({ tables }) => {
+    const days = await tables.select(CHAIN_DAYS), chosen = pickDays(days);
     const heights = chosen.map(({ last_height }) => last_height);
-    const ends = await view.select(CHAIN_BLOCKS, { where: [["height", "in", heights]] });
+    const ends = await tables.select(CHAIN_BLOCKS, { where: [["height", "in", heights]] });
     const startOf = new Map(days.map(({ day }, index) => [day, (days[index - 1]?.last_height ?? 0) + 1]));
     return chosen.map((row) => ({
       row,

@@ -1,7 +1,7 @@
 import { BitcensusError } from "../../base/errors.ts";
 import { parseAddress } from "../../bitcoin/address.ts";
 import { satoshisOf } from "../../bitcoin/block_json.ts";
-import { deltasOf } from "../projections/block_deltas.ts";
+import { deltasOf } from "../sums/block_deltas.ts";
 import { auditDays } from "./by_days.ts";
 import { Findings } from "./findings.ts";
 import { type AuditResult, type NodeAuditJob, readIndex } from "./job.ts";

@@ -2,7 +2,7 @@ import { BitcensusError } from "../../base/errors.ts";
 import { type Block, withBlock } from "../../node/block_source.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { BlockAncestry } from "../../node/ancestry.ts";
-import { type IndexPosition, JOURNAL_BLOCKS } from "../../store/block_engine.ts";
+import { type IndexPosition, UNDO_BLOCKS } from "../../store/block_engine.ts";
 import type { ChainAccess } from "../job.ts";
 
 /** A block to add to the coins at one tip, or with `reversed` to take out of them, on the way to another. */
@@ -15,9 +15,9 @@ export async function stepsBetween({ node }: ChainAccess, reference: BlockId, ti
   const ancestry = new BlockAncestry(node, tip.recent);
   const steps: Step[] = [];
   for (let theirs = reference, ours: BlockId = tip; theirs.hash !== ours.hash;) {
-    if (Math.max(reference.height, tip.height) - Math.min(theirs.height, ours.height) > JOURNAL_BLOCKS) {
+    if (Math.max(reference.height, tip.height) - Math.min(theirs.height, ours.height) > UNDO_BLOCKS) {
       throw new BitcensusError(
-        `The index is at block ${tip.height} and the coins are of block ${reference.height}: over ${JOURNAL_BLOCKS} ` +
+        `The index is at block ${tip.height} and the coins are of block ${reference.height}: over ${UNDO_BLOCKS} ` +
           "blocks apart. Run index --incremental, or use a newer snapshot",
       );
     }
@@ -30,7 +30,7 @@ export async function stepsBetween({ node }: ChainAccess, reference: BlockId, ti
   return steps;
 }
 
-/** From the node's blocks, not the index's journal: an audit takes nothing from what it audits. */
+/** From the node's blocks, not the index's undo data: an audit takes nothing from what it audits. */
 export async function replay(
   access: ChainAccess,
   steps: readonly Step[],

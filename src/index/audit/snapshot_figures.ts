@@ -1,25 +1,19 @@
 /** Checks the ranks, bands, script types and ages at the indexed block against a snapshot's coins. */
 import { dateOfDay } from "../../base/days.ts";
-import { walkCoins } from "../../bitcoin/coin_changes.ts";
+import { CoinChanges } from "../../bitcoin/coin_changes.ts";
 import { scriptTypeOf } from "../../bitcoin/script_type.ts";
+import { CoinCounts } from "../../figures/coin_counts.ts";
+import { partRows } from "../../figures/daily_figure.ts";
+import { AGE_FLOORS, AGES, CHAIN_DAY_AGES } from "../../figures/days/ages.ts";
+import { ADDRESS_BANDS, BANDS, CHAIN_DAY_BANDS } from "../../figures/days/bands.ts";
+import { CHAIN_DAY_SCRIPTS, SCRIPTS } from "../../figures/days/scripts.ts";
+import { ADDRESS_RANKS, Ranking, rankRows, RANKS_SHOWN } from "../../figures/ranks.ts";
 import type { Block } from "../../node/block_source.ts";
 import { type AgeHeights, ageHeightsAt } from "../../node/coin_ages.ts";
 import type { Balance } from "../../queries/index/reader.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import type { Table } from "../../store/declaration.ts";
-import {
-  ADDRESS_BANDS,
-  ADDRESS_RANKS,
-  AGE_FLOORS,
-  CHAIN_DAY_AGES,
-  CHAIN_DAY_BANDS,
-  CHAIN_DAY_SCRIPTS,
-  CHAIN_DAYS,
-  RANKS_SHOWN,
-} from "../../tables/chain_figures.ts";
-import { bandRows, Ranking } from "../../tally/balances.ts";
-import { ageRows, CoinCounts, scriptRows } from "../../tally/coin_counts.ts";
-import { rankRows } from "../figures/state.ts";
+import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import type { Findings } from "./findings.ts";
 import { figuresIfKept, type NodeAuditJob } from "./job.ts";
 
@@ -31,6 +25,7 @@ export class SnapshotFigures {
   /** Undefined if the index has no history, or its block is stale. */
   readonly #ages: AgeHeights | undefined;
   readonly #counts: CoinCounts;
+  readonly #coins: CoinChanges;
   readonly #ranking = new Ranking(RANKS_SHOWN);
 
   private constructor(job: NodeAuditJob, tip: IndexTip, ages: AgeHeights | undefined, needsHeights: boolean) {
@@ -38,6 +33,7 @@ export class SnapshotFigures {
     this.#tip = tip;
     this.#ages = ages;
     this.#counts = new CoinCounts(ages?.firstYounger ?? []);
+    this.#coins = new CoinChanges(job.network);
     this.needsHeights = needsHeights;
   }
 
@@ -53,9 +49,10 @@ export class SnapshotFigures {
   }
 
   addBlock(block: Block, reversed: boolean): void {
-    walkCoins(block, this.#job.network, {
-      add: (count, ...coin) => this.#counts.add(reversed ? -count : count, ...coin),
-    });
+    const { count, sign, amount, scriptType, height } = this.#coins.read(block);
+    for (let coin = 0; coin < count; coin++) {
+      this.#counts.add(reversed ? -sign[coin]! : sign[coin]!, amount[coin]!, scriptType[coin]!, height[coin]!);
+    }
   }
 
   addBalances(balances: readonly Balance[]): void {
@@ -71,21 +68,21 @@ export class SnapshotFigures {
       const rows = await figuresIfKept(
         this.#job,
         [table],
-        async (view, { indexed_hash }) =>
-          indexed_hash === this.#tip.hash
-            ? await view.select(table, { where: day ? [["day", "=", day]] : [] })
+        async ({ tip, tables }) =>
+          tip.hash === this.#tip.hash
+            ? await tables.select(table, { where: day ? [["day", "=", day]] : [] })
             : undefined,
       );
       if (rows === undefined) return;
       findings.compareRows(table, rows, expected.map((row) => day ? { day, ...row } : row));
       findings.figures.tables.push(table.name);
     };
-    await check(ADDRESS_RANKS, rankRows({ holders, last: null }));
-    await check(ADDRESS_BANDS, bandRows(bands));
+    await check(ADDRESS_RANKS, rankRows(holders));
+    await check(ADDRESS_BANDS, partRows(BANDS, bands));
     if (this.#ages === undefined) return;
     const day = dateOfDay(this.#ages.day);
-    await check(CHAIN_DAY_BANDS, bandRows(bands), day);
-    await check(CHAIN_DAY_SCRIPTS, scriptRows(types), day);
-    await check(CHAIN_DAY_AGES, ageRows(ages, AGE_FLOORS), day);
+    await check(CHAIN_DAY_BANDS, partRows(BANDS, bands), day);
+    await check(CHAIN_DAY_SCRIPTS, partRows(SCRIPTS, types), day);
+    await check(CHAIN_DAY_AGES, partRows(AGES, ages), day);
   }
 }

@@ -2,12 +2,10 @@ import { availableParallelism } from "node:os";
 import { BitcensusError } from "../../base/errors.ts";
 import { seconds } from "../../base/text.ts";
 import { Buckets } from "../../tally/buckets.ts";
-import { FoldTotals } from "../figures/thread_sums.ts";
-import { ProjectionSet } from "../projections/projection.ts";
-import { PROJECTIONS } from "../projections/totals.ts";
 import { ADDRESSES_PER_TRANSACTION, type BuildEstimate, estimateBuild } from "./estimate.ts";
 import { foldInOrder } from "./fold.ts";
 import { type BuildSettings, type ChainAccess, sourceOf } from "../job.ts";
+import { FoldTotals } from "./fold_totals.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { countTransactions } from "./preflight.ts";
 import { Scan, withScanThreads } from "./scan.ts";
@@ -62,16 +60,12 @@ export async function benchScan(
   await using resources = new AsyncDisposableStack();
   resources.defer(() => buckets.remove());
   buckets.restore([]);
-  const record = new ProjectionSet(PROJECTIONS).layout;
   const after = { height: targetHeight - blocks, hash: undefined, transactions: 0 };
   const expectedTransactions = total - (after.height < 0 ? 0 : await countTransactions(node, after.height));
   // As few buckets as the sample needs: making the whole chain's thousands of files would take longer than the scan.
-  const bucketStarts = planBuckets(access, settings, {
-    addresses: expectedTransactions * ADDRESSES_PER_TRANSACTION,
-    record,
-  });
+  const bucketStarts = planBuckets(access, settings, expectedTransactions * ADDRESSES_PER_TRANSACTION);
   const pool = resources.use(
-    new WorkerPool(access, settings, { threads: settings.workers, buckets, bucketStarts, projections: PROJECTIONS }),
+    new WorkerPool(access, settings, { threads: settings.workers, buckets, bucketStarts }),
   );
   await pool.ready;
 

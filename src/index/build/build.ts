@@ -1,25 +1,26 @@
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { diskOf, namesIn, removeLeftover } from "../../base/files.ts";
 import { grouped, seconds } from "../../base/text.ts";
+import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
+import { INDEX_FORMAT } from "../../figures/catalog.ts";
 import { BlockAncestry } from "../../node/ancestry.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
+import { historyIn } from "../../queries/index/figures.ts";
 import { tipOf } from "../../queries/index/reader.ts";
 import type { Table } from "../../store/declaration.ts";
-import { ADDRESS_CHANGES } from "../../tables/address_changes.ts";
 import { waitForStore } from "../../store/outage.ts";
 import { TableError } from "../../store/shape.ts";
-import { BucketMap, type BucketStarts, formatOneStarts } from "../../tally/bucket_map.ts";
+import { HISTORY_TABLES } from "../../tables/chain_figures.ts";
+import { BucketMap } from "../../tally/bucket_map.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import { RECENT_BLOCKS } from "../index_store.ts";
 import { ADDRESSES_PER_TRANSACTION, bucketBytesFor, storeBytesFor } from "./estimate.ts";
-import type { BuildRecord, Checkpoint } from "../index_state.ts";
+import { BUILD_FORMAT, type BuildRecord, type Checkpoint } from "../index_state.ts";
 import { type BuildSettings, type IndexJob, nowText } from "../job.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { checkDisk, checkNodeHistory, countTransactions } from "./preflight.ts";
 import { Scan, withScanThreads } from "./scan.ts";
 import { ChainMovedError } from "./worker.ts";
-import { formatOf, ProjectionSet } from "../projections/projection.ts";
-import { openFigureTables } from "../figures/tables.ts";
 import { BuildFigures } from "./build_figures.ts";
 import { loadBuckets } from "./load.ts";
 
@@ -54,21 +55,13 @@ export class Build implements AsyncDisposable {
   readonly report: BuildReport;
   readonly #job: IndexJob;
   #settings: BuildSettings;
-  /** False if this user may not write the figures' tables. */
-  #mayWriteFigures = false;
   readonly #buckets: Buckets;
-  readonly #projections: ProjectionSet;
-  readonly #format: number;
   #pool: WorkerPool | undefined;
 
   constructor(job: IndexJob, settings: BuildSettings) {
     this.#job = job;
     this.#settings = withScanThreads(settings, job);
     this.#buckets = new Buckets(settings.bucketFolder);
-    this.#projections = new ProjectionSet(job.projections);
-    this.#format = formatOf(job.projections);
-    // Buckets that an older release wrote lack the newer columns.
-    if (job.state.build() !== undefined && (job.state.build()!.format ?? 1) !== this.#format) job.state.forgetBuild();
     this.report = {
       resumed: job.state.build() !== undefined,
       scanned_height: null,
@@ -116,13 +109,12 @@ export class Build implements AsyncDisposable {
 
   /** A build has history if that is asked for, if it began with it, or if the index that it replaces has it. */
   async #chooseFigures(): Promise<void> {
-    const { state } = this.#job, begun = state.build();
-    const asked = this.#settings.history || begun?.figures === "history";
-    const access = await openFigureTables(this.#job, { history: asked });
-    if (asked && !access.allowed) throw new BitcensusError(`Cannot keep history. ${access.why}`);
-    this.#mayWriteFigures = access.allowed;
-    this.#settings = { ...this.#settings, history: asked || access.allowed && access.hadHistory };
-    if (begun === undefined || begun.figures === "history" || !this.#settings.history) return;
+    const { state, store } = this.#job, begun = state.build();
+    const asked = this.#settings.history || begun?.history;
+    const history = asked || await historyIn(store) !== "none";
+    this.#settings = { ...this.#settings, history };
+    if (history) await store.prepareMore(HISTORY_TABLES);
+    if (begun === undefined || begun.history || !history) return;
     throw new BitcensusError(
       asked
         ? `The unfinished build has no history. Finish it without --history, or ${START_OVER} --history`
@@ -155,7 +147,7 @@ export class Build implements AsyncDisposable {
       error instanceof TableError ? undefined : Promise.reject(error)
     );
     if (tip === undefined || tip.audit !== null) return false;
-    if (this.#settings.history && state.build()!.figures !== "history") return false;
+    if (this.#settings.history && !state.build()!.history) return false;
     const movedByUs = state.build()!.published === true && state.parentOf(tip.hash) !== undefined;
     return movedByUs || tip.hash === state.lastCheckpoint()!.hash;
   }
@@ -198,13 +190,10 @@ export class Build implements AsyncDisposable {
     await checkNodeHistory(this.#job, (state.lastCheckpoint()?.height ?? -1) + 1);
     const targetHeight = Math.max(0, await node.height() - this.#settings.tipMargin);
     const expectedTransactions = await countTransactions(node, targetHeight);
-    const begun: Omit<BuildRecord, "buildId" | "phase" | "firstBucketKept"> = state.build() ?? {
-      bucketStarts: planBuckets(this.#job, this.#settings, {
-        addresses: expectedTransactions * ADDRESSES_PER_TRANSACTION,
-        record: this.#projections.layout,
-      }),
-      figures: this.#settings.history ? "history" : "tip",
-      format: this.#format,
+    const begun: Omit<BuildRecord, "buildId" | "phase" | "firstBucketKept" | "bucketFolder"> = state.build() ?? {
+      bucketStarts: planBuckets(this.#job, this.#settings, expectedTransactions * ADDRESSES_PER_TRANSACTION),
+      history: this.#settings.history ?? false,
+      format: BUILD_FORMAT,
       startedAt: nowText(this.#job),
     };
     this.#checkDisks(expectedTransactions, state.lastCheckpoint()?.transactions ?? 0);
@@ -284,7 +273,7 @@ export class Build implements AsyncDisposable {
       load,
       files: this.#buckets.files(),
       pool: await this.#openPool(record, this.#settings.foldThreads),
-      map: new BucketMap(this.#job.network, this.#bucketStartsOf(record)),
+      map: new BucketMap(this.#job.network, record.bucketStarts),
       days: figures.calendar(checkpoint.height, checkpoint.height)?.days,
       totals,
       onCommit: ({ nextBucket }) =>
@@ -296,13 +285,13 @@ export class Build implements AsyncDisposable {
     const tip = {
       ...position,
       buildId: record.buildId,
-      format: this.#format,
+      format: INDEX_FORMAT,
       heightsExact: true,
       audit: null,
       sentinel: marker.rowCount === 0 ? null : marker.sentinel,
       updatedAt: nowText(this.#job),
     };
-    const derived = this.#mayWriteFigures ? figures.rows(checkpoint.height, totals) : undefined;
+    const derived = figures.rows(checkpoint.height, totals);
     const [notes] = await Promise.all([load.publish(tip, signal, derived), this.#closePool()]);
     for (const note of [...notes, figures.whyNoAges(checkpoint.height)]) if (note !== undefined) reporter.note(note);
     this.report.addresses = marker.rowCount;
@@ -317,18 +306,13 @@ export class Build implements AsyncDisposable {
     this.report.transactions = transactions;
   }
 
-  #bucketStartsOf({ bucketStarts, bucketShift }: BuildRecord): BucketStarts {
-    return bucketStarts ?? formatOneStarts(this.#job.network, bucketShift!);
-  }
-
   /** The fold keeps the scan's threads, unless it has another number of them to share the memory. */
   async #openPool(record: BuildRecord, threads: number): Promise<WorkerPool> {
     if (this.#pool?.threads.length !== threads) await this.#closePool();
     return this.#pool ??= new WorkerPool(this.#job, this.#settings, {
       threads,
       buckets: this.#buckets,
-      bucketStarts: this.#bucketStartsOf(record),
-      projections: this.#job.projections,
+      bucketStarts: record.bucketStarts,
     });
   }
 

@@ -1,10 +1,9 @@
+import { TOTALS_AT } from "../../figures/addresses/record.ts";
 import { sentinelOf } from "../../queries/index/integrity.ts";
 import type { Sentinel } from "../../store/block_engine.ts";
 import { encodeRows } from "../../store/encoders.ts";
 import type { EncodedRows, RowEncoding, TableBatch } from "../../store/row_batch.ts";
-import { addressAt, type RecordBatch } from "../../tally/sorted_records.ts";
-import { refuseOverspentBatch } from "../projections/overspending.ts";
-import type { ProjectionSet } from "../projections/projection.ts";
+import { addressAt } from "../../tally/sorted_records.ts";
 
 export interface FoldOptions {
   readonly encoding: RowEncoding;
@@ -18,27 +17,23 @@ export interface FoldOptions {
 export interface FoldedRows {
   readonly firstAddress: string;
   readonly lastAddress: string;
-  /** One for each projection, with the totals first. With history, the changes come last. */
+  /** The totals, and with history the changes. */
   readonly tables: readonly EncodedRows[];
-  readonly sentinel: Sentinel | undefined;
+  readonly sentinel: Sentinel;
 }
 
-/** `records` must not be empty. */
+/** `totals` must not be empty. */
 export function foldedRowsOf(
-  records: RecordBatch,
-  projections: ProjectionSet,
-  { encoding, sample }: FoldOptions,
-  changes?: TableBatch,
+  totals: TableBatch,
+  changes: TableBatch | undefined,
+  { encoding }: FoldOptions,
 ): FoldedRows {
-  const batches = projections.batchesOf(records), totals = batches[0]!;
-  if (!sample) refuseOverspentBatch(totals);
+  const { records } = totals;
+  const firstAddress = addressAt(records, 0);
   return {
-    firstAddress: addressAt(records, 0),
+    firstAddress,
     lastAddress: addressAt(records, records.textEnds.length - 1),
-    tables: [...batches, ...changes ? [changes] : []].map((batch) => encodeRows(batch, encoding)),
-    sentinel: totals.records.textEnds.length === 0 ? undefined : sentinelOf({
-      address: addressAt(totals.records, 0),
-      tx_count: totals.records.words[totals.offsets.tx_count!]!,
-    }),
+    tables: (changes ? [totals, changes] : [totals]).map((batch) => encodeRows(batch, encoding)),
+    sentinel: sentinelOf({ address: firstAddress, tx_count: records.words[TOTALS_AT.tx_count]! }),
   };
 }

@@ -6,9 +6,9 @@ import type { BlockLoad, CommitRange, LoadMarker, Sentinel } from "../../store/b
 import type { EncodedRows } from "../../store/row_batch.ts";
 import type { BucketMap } from "../../tally/bucket_map.ts";
 import type { RecordFile } from "../../tally/record_file.ts";
-import { FoldTotals } from "../figures/thread_sums.ts";
 import { type BuildSettings, type IndexJob, nowText } from "../job.ts";
 import { foldInOrder } from "./fold.ts";
+import { FoldTotals } from "./fold_totals.ts";
 import type { FoldedRows } from "./folded_rows.ts";
 import type { WorkerPool } from "./pool.ts";
 import { lowDiskError } from "./preflight.ts";
@@ -34,7 +34,7 @@ async function loadRange(load: BlockLoad, range: BucketRange, folded: AsyncItera
       }
       previous = lastAddress;
       tables.forEach(({ count }, index) => sum[index === 0 ? "rowCount" : "otherRowCount"] += count);
-      sum.sentinel = sentinel ?? sum.sentinel;
+      sum.sentinel = sentinel;
       yield* tables.filter(({ count }) => count > 0);
     }
   }

@@ -1,27 +1,23 @@
 import { WorkerThread } from "../../base/worker.ts";
+import { addressRecordOf } from "../../figures/addresses/record.ts";
+import { INDEX_FORMAT } from "../../figures/catalog.ts";
 import { balancedStarts, bucketCountFor, type BucketStarts } from "../../tally/bucket_map.ts";
 import { memoryPerThread } from "../../tally/threads.ts";
 import type { Buckets } from "../../tally/buckets.ts";
-import type { RecordLayout } from "../../tally/record.ts";
 import { entriesWithin } from "../../tally/table.ts";
-import { BYTES_PER_ENTRY } from "../history/change_log.ts";
 import type { BuildSettings, ChainAccess } from "../job.ts";
-import { type Projection, ProjectionSet } from "../projections/projection.ts";
+import { logBytesPerEntry } from "../sums/change_log.ts";
 import { type IndexWorker, WORKER_NAME, WORKER_URL } from "./worker.ts";
 
-function tableCapacityOf({ memoryBytes, history }: BuildSettings, threads: number, record: RecordLayout): number {
-  return entriesWithin(memoryPerThread(memoryBytes, threads), record, history ? BYTES_PER_ENTRY : 0);
+function tableCapacityOf({ memoryBytes, history }: BuildSettings, threads: number): number {
+  const { layout } = addressRecordOf(INDEX_FORMAT);
+  return entriesWithin(memoryPerThread(memoryBytes, threads), layout, history ? logBytesPerEntry(layout) : 0);
 }
 
-export function planBuckets(
-  { network }: ChainAccess,
-  settings: BuildSettings,
-  { addresses, record }: { addresses: number; record: RecordLayout },
-): BucketStarts {
-  const [scan, fold] = [settings.workers, settings.foldThreads].map((threads) =>
-    tableCapacityOf(settings, threads, record)
-  );
-  return balancedStarts(network, bucketCountFor(addresses, { scan: scan!, fold: fold! }));
+export function planBuckets({ network }: ChainAccess, settings: BuildSettings, addresses: number): BucketStarts {
+  const scan = tableCapacityOf(settings, settings.workers);
+  const fold = tableCapacityOf(settings, settings.foldThreads);
+  return balancedStarts(network, bucketCountFor(addresses, { scan, fold }));
 }
 
 /** The build's threads, each with a table of its own and all with the same buckets. */
@@ -33,14 +29,12 @@ export class WorkerPool implements AsyncDisposable {
   constructor(
     { network, node, source, files, reporter }: ChainAccess,
     settings: BuildSettings,
-    { threads, buckets, bucketStarts, projections }: {
+    { threads, buckets, bucketStarts }: {
       threads: number;
       buckets: Buckets;
       bucketStarts: BucketStarts;
-      projections: readonly Projection[];
     },
   ) {
-    const record = new ProjectionSet(projections).layout;
     const setup = {
       address: node.address,
       waitMs: node.waitMs,
@@ -48,12 +42,12 @@ export class WorkerPool implements AsyncDisposable {
       source: settings.history && files !== undefined ? "rpc" as const : source,
       files,
       layout: {
-        aggregates: record.aggregates,
+        format: INDEX_FORMAT,
+        history: settings.history ?? false,
         network,
         bucketStarts,
-        tableCapacity: tableCapacityOf(settings, threads, record),
+        tableCapacity: tableCapacityOf(settings, threads),
       },
-      projections,
       folder: buckets.folder,
       lengths: buckets.lengths,
     };

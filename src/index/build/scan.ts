@@ -1,12 +1,12 @@
 import { freeBytes } from "../../base/files.ts";
 import { grouped } from "../../base/text.ts";
+import type { TimedBlock } from "../../figures/blocks.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { BlockCatalog, type BlockPlace } from "../../node/files/catalog.ts";
 import { NodeThrottle } from "../../node/throttle.ts";
-import type { Calendar } from "../figures/built_figures.ts";
-import type { SavedDaySums } from "../figures/day_sums.ts";
-import type { TimedBlock } from "../index_state.ts";
 import type { BuildSettings, ChainAccess } from "../job.ts";
+import type { Calendar } from "../sums/calendar.ts";
+import type { SavedDaySums } from "../sums/day_sums.ts";
 import type { WorkerPool } from "./pool.ts";
 import { lowDiskError } from "./preflight.ts";
 import { type BlockRun, ChainMovedError } from "./worker.ts";

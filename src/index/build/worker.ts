@@ -2,22 +2,22 @@ import { systemClock } from "../../base/clock.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { release } from "../../base/memory.ts";
 import { serveWorker } from "../../base/worker.ts";
+import { Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
 import { type Block, type SourceName, withBlock } from "../../node/block_source.ts";
 import { ChainNode } from "../../node/chain_node.ts";
 import type { BlockPlace } from "../../node/files/catalog.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { BlockFileReader } from "../../node/files/reader.ts";
 import type { NodeAddress } from "../../node/config/locate.ts";
-import type { SortedBatch } from "../../tally/sorted_records.ts";
-import { BlockAggregator } from "../../tally/block_aggregator.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
+import { addressAt, type SortedBatch } from "../../tally/sorted_records.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import type { RecordFile } from "../../tally/record_file.ts";
-import { Tally, type TallyLayout } from "../../tally/tally.ts";
 import { readHeader } from "../../bitcoin/block.ts";
-import type { SavedDaySums } from "../figures/day_sums.ts";
-import { type FoldedSums, ThreadSums } from "../figures/thread_sums.ts";
-import { totalsOffsetsIn } from "../projections/totals.ts";
-import { type Projection, ProjectionSet } from "../projections/projection.ts";
+import { checkedBalance } from "../sums/balances.ts";
+import type { SavedDaySums } from "../sums/day_sums.ts";
+import { type RunLayout, RunSums } from "../sums/run_sums.ts";
+import type { FoldedSums } from "./fold_totals.ts";
 import { type FoldedRows, foldedRowsOf, type FoldOptions } from "./folded_rows.ts";
 
 export const WORKER_URL: string = import.meta.url;
@@ -35,8 +35,7 @@ export interface WorkerSetup {
   readonly waitMs: number;
   readonly source: SourceName;
   readonly files: BlockFiles | undefined;
-  readonly layout: TallyLayout;
-  readonly projections: readonly Projection[];
+  readonly layout: RunLayout;
   readonly folder: string;
   readonly lengths: BigInt64Array;
 }
@@ -58,6 +57,8 @@ export interface FoldRequest extends FoldOptions {
   readonly file: RecordFile | undefined;
   /** No smaller balance can rank. */
   readonly lowest: number;
+  /** Whether the thread is to hand over its days' sums once this file is done. */
+  readonly isLast: boolean;
 }
 
 export interface RunTotals {
@@ -82,24 +83,19 @@ export class IndexWorker {
   #blocks!: { node: ChainNode; source: SourceName };
   #reader: BlockFileReader | undefined;
   #fetching: Promise<unknown> = Promise.resolve();
-  #tally!: Tally;
-  #aggregator!: BlockAggregator;
-  #projections!: ProjectionSet;
-  #sums!: ThreadSums;
+  #sums!: RunSums;
+  #ranking!: Ranking;
   #folding: Generator<SortedBatch> | undefined;
 
   constructor(note: (message: string) => void) {
     this.#note = note;
   }
 
-  setUp({ address, waitMs, source, files, layout, projections, folder, lengths }: WorkerSetup): void {
-    this.#projections = new ProjectionSet(projections);
+  setUp({ address, waitMs, source, files, layout, folder, lengths }: WorkerSetup): void {
     const options = { waitMs, clock: systemClock, reporter: { note: this.#note }, signal: this.#stop.signal };
     this.#blocks = { node: new ChainNode(address, options), source };
     this.#reader = files && new BlockFileReader(files);
-    this.#tally = new Tally(new Buckets(folder, lengths), layout);
-    this.#aggregator = new BlockAggregator(this.#tally.table, () => this.#tally.spill());
-    this.#sums = new ThreadSums(this.#tally, layout.network, totalsOffsetsIn(this.#projections));
+    this.#sums = new RunSums(new Buckets(folder, lengths), layout);
   }
 
   async scan({ firstHeight, parent, hashes, places, days }: BlockRun): Promise<RunTotals> {
@@ -109,9 +105,8 @@ export class IndexWorker {
       const add = (block: Block): void => {
         const expected = hashes[index - 1] ?? parent ?? block.parent;
         if (block.parent !== expected) throw new ChainMovedError(`Its parent is ${block.parent}, not ${expected}`);
-        if (days !== undefined) this.#sums.addBlock(block, days);
         sum.times.push(readHeader(block.block).time);
-        sum.transactions += this.#aggregator.add(block, block.height);
+        sum.transactions += this.#sums.addBlock(block, days);
         sum.bytes += block.block.length + block.spent.length;
       };
       const fromFiles = places[index] && this.#reader!.read(places[index]);
@@ -125,21 +120,27 @@ export class IndexWorker {
 
   /** Returns how often this thread has spilled, and the days' sums since the last call. */
   spill(): { spills: number; days: SavedDaySums } {
-    this.#tally.spill();
-    return { spills: this.#tally.spills, days: this.#sums.takeScanned() };
+    const { tally, days } = this.#sums;
+    tally.spill();
+    return { spills: tally.spills, days: days.take() };
   }
 
-  fold({ file, lowest, ...options }: FoldRequest): FoldedBatch {
+  fold({ file, lowest, isLast, ...options }: FoldRequest): FoldedBatch {
     if (file !== undefined) {
-      this.#sums.beginBucket(lowest, options.days);
-      this.#folding = this.#tally.records(file);
+      this.#ranking = new Ranking(RANKS_KEPT, lowest);
+      this.#folding = this.#sums.tally.records(file);
     }
     const batches: FoldedRows[] = [], transfer: ArrayBuffer[] = [];
     for (let bytes = 0; bytes < REPLY_BYTES;) {
       const { value: records, done } = this.#folding!.next();
-      if (done) return { batches, sums: this.#sums.endBucket(), transfer };
-      this.#sums.addRecords(records);
-      batches.push(foldedRowsOf(records, this.#projections, options, this.#sums.addHistories(records)));
+      if (done) {
+        return { batches, sums: { ...this.#ranking.result(), days: isLast ? this.#sums.days.take() : [] }, transfer };
+      }
+      if (!options.sample) this.#rank(records);
+      const changes = this.#sums.addAddresses(records, options.days);
+      batches.push(
+        foldedRowsOf({ table: ADDRESS_STATS, records, offsets: this.#sums.record.offsets }, changes, options),
+      );
       for (const array of [records.text, records.words]) release(array);
       for (const table of batches.at(-1)!.tables) {
         transfer.push(table.bytes.buffer as ArrayBuffer);
@@ -153,6 +154,14 @@ export class IndexWorker {
     this.#stop.abort(new BitcensusError("The scan was stopped"));
     this.#blocks.node[Symbol.dispose]();
     this.#reader?.[Symbol.dispose]();
+  }
+
+  #rank(records: SortedBatch): void {
+    const ranking = this.#ranking;
+    for (let row = 0; row < records.textEnds.length; row++) {
+      const balance = checkedBalance(records, row);
+      if (ranking.count(balance)) ranking.keep({ address: addressAt(records, row), balance });
+    }
   }
 }
 

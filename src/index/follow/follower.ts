@@ -4,32 +4,27 @@ import type { BlockId } from "../../node/chain_node.ts";
 import { NodeUnavailableError } from "../../node/errors.ts";
 import { findStale, staleBlocks } from "../../node/fork.ts";
 import { BlockAncestry } from "../../node/ancestry.ts";
-import { checkedRows, isEmptyWithoutSentinel, rowsLostError, sentinelAfter } from "../../queries/index/integrity.ts";
+import { checkedRows, isEmptyWithoutSentinel, rowsLostError } from "../../queries/index/integrity.ts";
 import { noIndexError } from "../../queries/index/reader.ts";
-import { IndexMovedError, type IndexPosition, type IndexTip, tipAfter } from "../../store/block_engine.ts";
+import { type BlockCommit, IndexMovedError, type IndexTip, tipAfter } from "../../store/block_engine.ts";
+import { HISTORY_TABLES } from "../../tables/chain_figures.ts";
 import { lockForStep } from "../audit_lock.ts";
-import type { BlockCoins } from "../figures/block_coins.ts";
-import { FiguresKeeper, type FiguresStep } from "../figures/keeper.ts";
-import type { AddressMove } from "../history/followed_changes.ts";
-import { RECENT_BLOCKS } from "../index_store.ts";
+import { readAt } from "../index_store.ts";
 import { type IndexJob, nowText } from "../job.ts";
-import type { Row } from "../../store/declaration.ts";
-import type { AddressRow } from "../../tables/address_index.ts";
-import { BlockProjector, deltasOf } from "../projections/block_deltas.ts";
-import { refuseOverspentRows } from "../projections/overspending.ts";
-import { ProjectionSet } from "../projections/projection.ts";
-import {
-  applyBlock,
-  type BlockRows,
-  restoreFromJournal,
-  type RowChanges,
-  subtractBlock,
-} from "../projections/row_changes.ts";
+import { deltasOf } from "../sums/block_deltas.ts";
+import { nextRun } from "./apply.ts";
+import { backfill } from "./backfill.ts";
+import { FollowedBlocks } from "./followed_blocks.ts";
+import { migrationChanges, needsMigration } from "./migration.ts";
+import type { Followed } from "./run.ts";
+import { keepsHistory, readState, type StoredState } from "./stored_figures.ts";
+import { readStale, subtracting } from "./subtract.ts";
+import { readUndo, restoring } from "./undo.ts";
 
-/** In a block's undo data, this line comes before what the daily figures need, as JSON. */
-const DAY_UNDO_SEPARATOR = "\n@\n";
 const POLL_MS = 250;
 const IDLE_HEARTBEAT_MS = 60_000;
+/** A follower that is far behind pauses this often, to move its heartbeat. */
+const CATCH_UP_MS = 10_000;
 const OUTAGE_PAUSE_MS = 2000;
 /** How many steps in a row may change nothing, because the chain or the index moved during each. */
 const FRUITLESS_STEPS_MAX = 100;
@@ -42,21 +37,7 @@ const WAITING_FOR: Partial<Record<FollowState, string>> = {
   "held by an audit": "; waiting for an audit to end",
 };
 
-/** What changes to `address_stats` do to the rows that are stored. */
-function movesOf({ changes }: RowChanges, stored: BlockRows["stored"]): AddressMove[] {
-  const { rows, removed } = changes[0]!;
-  const move = (address: string, after?: AddressRow): AddressMove => ({
-    address,
-    before: stored.get(address) as AddressRow | undefined,
-    after,
-  });
-  return [
-    ...(rows as AddressRow[]).map((row) => move(row.address, row)),
-    ...removed.map((address) => move(address as string)),
-  ];
-}
-
-/** Keeps a published index on the node's chain, one committed block at a time. */
+/** Keeps a published index on the node's chain, one committed run of blocks at a time. */
 export class Follower implements Disposable {
   applied = 0;
   undone = 0;
@@ -65,38 +46,45 @@ export class Follower implements Disposable {
   tip: IndexTip | undefined;
   nodeHeight: number | undefined;
   readonly #job: IndexJob;
-  readonly #keeper: FiguresKeeper;
-  /** By store format, since a rebuild may change that while this runs. */
-  readonly #projectors = new Map<number, BlockProjector>();
+  readonly #source: FollowedBlocks;
+  /** After a reorg into the middle of a run, the blocks up to this height are applied again, and do not count. */
+  #forkHeight = -1;
+  /** The build and the block for which the figures were last found to be in order. */
+  #checked: string | undefined;
+  #hasHistoryTables = false;
 
   constructor(job: IndexJob) {
     this.#job = job;
-    this.#keeper = new FiguresKeeper(job);
+    this.#source = new FollowedBlocks(job);
   }
 
   [Symbol.dispose](): void {
-    this.#keeper[Symbol.dispose]();
+    this.#source[Symbol.dispose]();
   }
 
-  async catchUp(blocksMax: number): Promise<void> {
-    const { reporter, signal } = this.#job;
-    const [first, limit] = [this.applied, this.applied + blocksMax];
+  /** It begins no run after `limitMs`. */
+  async catchUp(blocksMax: number, limitMs = Infinity): Promise<void> {
+    const { reporter, signal, clock } = this.#job;
+    const first = this.applied;
+    const untilMs = clock.monotonicMs() + limitMs;
+    const blocksLeft = (): number => clock.monotonicMs() < untilMs ? first + blocksMax - this.applied : 0;
     for (let fruitless = 0;;) {
       signal.throwIfAborted();
-      const before = this.applied + this.undone;
+      const before = this.tip?.hash;
       try {
-        if (await this.#step(this.applied < limit)) return;
+        if (await this.#step(blocksLeft())) return;
       } catch (error) {
         if (!(error instanceof IndexMovedError)) throw error;
+        if (error.note !== undefined) reporter.note(error.note);
       }
-      fruitless = this.applied + this.undone > before ? 0 : fruitless + 1;
+      fruitless = this.tip?.hash !== before ? 0 : fruitless + 1;
       if (fruitless > FRUITLESS_STEPS_MAX) {
         throw new BitcensusError(
           `The node's block ${this.tip!.height + 1} does not follow its block ${this.tip!.height}`,
         );
       }
       const done = this.applied - first;
-      const left = Math.min(this.nodeHeight! - (this.tip?.height ?? Infinity), limit - this.applied);
+      const left = Math.min(this.nodeHeight! - (this.tip?.height ?? Infinity), blocksMax - done);
       if (left > 0) reporter.progress({ phase: "follow", done, total: done + left, unit: "blocks" });
     }
   }
@@ -118,7 +106,7 @@ export class Follower implements Disposable {
       let pauseMs = POLL_MS;
       try {
         const before = this.applied + this.undone;
-        await this.catchUp(RECENT_BLOCKS);
+        await this.catchUp(Infinity, CATCH_UP_MS);
         if (this.applied + this.undone > before || clock.monotonicMs() - beatenAtMs >= IDLE_HEARTBEAT_MS) {
           await this.beat();
           await this.#recordSighting(this.nodeHeight!, true);
@@ -162,11 +150,11 @@ export class Follower implements Disposable {
     return found.tip;
   }
 
-  /** Applies one block or undoes one branch. True when there is nothing more to do. */
-  async #step(mayApply: boolean): Promise<boolean> {
+  /** Applies one run of blocks, or undoes one branch. True when there is nothing more to do. */
+  async #step(blocksMax: number): Promise<boolean> {
     const { node, state } = this.#job;
     const tip = this.tip = await this.#checkedTip();
-    this.nodeHeight = await node.height();
+    this.nodeHeight = this.#source.nodeHeight = await node.height();
     using turn = lockForStep(state.folder);
     if (turn === undefined) {
       this.standing = "held by an audit";
@@ -176,135 +164,95 @@ export class Follower implements Disposable {
     const stale = await node.isActive(tip) ? [] : await staleBlocks(node, ancestry, tip);
     this.standing = stale === "behind" ? "node behind" : this.nodeHeight > tip.height ? "more" : "at tip";
     if (stale === "behind") return true;
-    await this.#keeper.load(tip, { isActive: stale.length === 0 });
-    if (stale.length > 0) await this.#undo(stale, ancestry);
-    else if (this.standing === "at tip" || !mayApply) return true;
-    else await this.#applyNext(tip);
+    if (stale.length > 0) {
+      await this.#undo(stale, ancestry);
+      return false;
+    }
+    const lastHeight = Math.min(this.nodeHeight, Math.max(tip.height, this.#forkHeight) + blocksMax);
+    const position = `${tip.buildId} ${tip.hash}`;
+    if (lastHeight <= tip.height && this.#checked === position) return true;
+    const figures = await this.#readState();
+    if (figures?.hash !== tip.hash) {
+      await backfill(this.#job, tip, figures?.history ?? "none");
+      return false;
+    }
+    this.#checked = position;
+    if (lastHeight <= tip.height) return true;
+    await this.#apply(figures, lastHeight);
     return false;
   }
 
-  async #applyNext(tip: IndexTip): Promise<void> {
-    const { node, state } = this.#job;
-    const height = tip.height + 1;
-    const hash = await node.hashAt(height);
-    if (hash === undefined) return;
-    const id = { height, hash };
-    const read = await this.#keeper.withBlock(
-      id,
-      this.nodeHeight! - height,
-      (block) =>
-        block.parent === tip.hash &&
-        { deltas: this.#projector.rowsOf(block, height), facts: this.#keeper.factsOf(block) },
-    );
-    if (read === false) return;
-    const parts = await this.#withStoredRows(tip, read.deltas), changes = applyBlock(parts);
-    const step = this.#keeper.figures && await this.#keeper.apply(id, read.facts, movesOf(changes, parts[0]!.stored));
-    const { coins } = read.facts, journal = changes.journal + (coins ? DAY_UNDO_SEPARATOR + JSON.stringify(coins) : "");
-    const recent = [...tip.recent, id].slice(-RECENT_BLOCKS);
-    state.addToTrail(id, tip.hash);
-    await this.#commit(tip, { ...id, recent }, { ...changes, journal }, step);
-    this.applied++;
+  get #followed(): Followed {
+    return { job: this.#job, source: this.#source, tip: this.tip! };
+  }
+
+  /** It first makes any tables that the index's history needs, and migrates what an earlier release wrote. */
+  async #readState(): Promise<StoredState | undefined> {
+    const { job: { store }, tip } = this.#followed;
+    const state = await readAt(store, tip, readState);
+    if (keepsHistory(state) && !this.#hasHistoryTables) {
+      await store.prepareMore(HISTORY_TABLES);
+      this.#hasHistoryTables = true;
+    }
+    if (state?.hash !== tip.hash || !needsMigration(state)) return state;
+    const changes = await readAt(store, tip, (view) => migrationChanges(view, state));
+    const { height, hash, recent, sentinel, updatedAt } = tip;
+    await this.#commit({ from: hash, to: { height, hash, recent }, changes, sentinel, time: updatedAt });
+    return await readAt(store, tip, readState);
+  }
+
+  /** Undefined if the figures are not of the indexed block. */
+  async #currentState(): Promise<StoredState | undefined> {
+    const state = await this.#readState();
+    return state?.hash === this.tip!.hash ? state : undefined;
+  }
+
+  async #apply(state: StoredState, lastHeight: number): Promise<void> {
+    const run = await nextRun(this.#followed, state, lastHeight);
+    if (run === undefined) return;
+    this.#job.state.addToTrail(this.tip!, run.blocks);
+    await this.#commit(run.commit);
+    this.applied += run.blocks.filter(({ height }) => height > this.#forkHeight).length;
+    this.#checked = `${this.tip!.buildId} ${this.tip!.hash}`;
   }
 
   async #undo(stale: readonly BlockId[], ancestry: BlockAncestry): Promise<void> {
-    const { store, reporter, signal } = this.#job;
-    // Learn first whether the whole branch can be undone, so that a refusal changes nothing.
-    for (const block of stale) {
-      if (await store.journal(block.hash) === undefined) await this.#readStale(block);
-    }
-    reporter.note(`Reorg: undoing ${stale.length} blocks, back to ${stale.at(-1)!.height - 1}`);
-    const fork = await ancestry.positionOf(await ancestry.parentOf(stale.at(-1)!), RECENT_BLOCKS);
-    const branch = [...fork.recent, ...stale.toReversed()];
-    for (const block of stale) {
+    const { reporter, signal } = this.#job;
+    const forkHeight = stale.at(-1)!.height - 1;
+    await this.#checkCanUndo(stale);
+    reporter.note(`Reorg: undoing ${stale.length} blocks, back to ${forkHeight}`);
+    this.#forkHeight = forkHeight;
+    while (this.tip!.height > forkHeight) {
       signal.throwIfAborted();
-      const [changes, step] = await this.#undoing(block);
-      branch.pop();
-      const to = { ...branch.at(-1)!, recent: branch.slice(-RECENT_BLOCKS) };
-      await this.#commit(block, to, changes, step);
-      this.undone++;
-    }
-  }
-
-  async #undoing(block: BlockId): Promise<[RowChanges, FiguresStep | undefined]> {
-    const [journal, dayUndo] = (await this.#job.store.journal(block.hash))?.split(DAY_UNDO_SEPARATOR) ?? [];
-    const keeper = this.#keeper;
-    if (journal === undefined) {
-      const { deltas, coins } = await this.#readStale(block), parts = await this.#withStoredRows(block, deltas);
-      const { stored } = parts[0]!, undone = await keeper.undoChanges([...stored.values()] as AddressRow[]);
-      const changes = subtractBlock(parts, block.height, undone?.earlier);
-      return [changes, keeper.figures && await keeper.undo(block, { coins, undone }, movesOf(changes, stored))];
-    }
-    const changes = restoreFromJournal(this.#projector.projections.tables, journal);
-    if (keeper.figures === undefined) return [changes, undefined];
-    const { rows, removed } = changes.changes[0]!;
-    const addresses = [...rows as Row[], ...removed.map((address) => ({ address }))];
-    const { stored } = (await this.#withStoredRows(block, [addresses]))[0]!;
-    const undone = await keeper.undoChanges([...stored.values()] as AddressRow[]);
-    const coins = dayUndo === undefined ? undefined : JSON.parse(dayUndo);
-    return [changes, await keeper.undo(block, { coins, undone }, movesOf(changes, stored))];
-  }
-
-  async #readStale(block: BlockId): Promise<{ deltas: Row[][]; coins: BlockCoins | undefined }> {
-    try {
-      return await this.#keeper.withBlock(
-        block,
-        0,
-        (bytes) => ({ deltas: this.#projector.rowsOf(bytes, block.height), coins: this.#keeper.factsOf(bytes).coins }),
+      const followed = this.#followed;
+      const { tip } = followed;
+      const state = await this.#currentState();
+      const undo = await readUndo(followed, state, tip);
+      const left = stale.filter(({ height }) => height <= tip.height);
+      await this.#commit(
+        await (undo ? restoring(followed, undo) : subtracting(followed, state, { stale: left, ancestry })),
       );
-    } catch (cause) {
-      if (cause instanceof NodeUnavailableError || this.#job.signal.aborted) throw cause;
-      throw new BitcensusError(
-        `${messageOf(cause)}. A reorg made that block stale, and the index cannot undo it without the node's copy. ` +
-          "Use a node that has it, or rebuild with index --full",
-        { cause },
-      );
+      this.undone += tip.height - Math.max(forkHeight, this.tip!.height);
+    }
+    this.#job.state.forgetPass();
+  }
+
+  /** Throws unless the node has each stale block that has no undo data, so that a refusal changes nothing. */
+  async #checkCanUndo(stale: readonly BlockId[]): Promise<void> {
+    const state = await this.#currentState();
+    let reached: BlockId = this.tip!;
+    while (reached.height >= stale.at(-1)!.height) {
+      const undo = await readUndo(this.#followed, state, reached);
+      if (undo === undefined) break;
+      reached = undo.to;
+    }
+    for (const block of stale.filter(({ height }) => height <= reached.height)) {
+      await readStale(this.#followed, block, undefined, () => {});
     }
   }
 
-  get #projector(): BlockProjector {
-    const { projections, network } = this.#job;
-    return this.#projectors.getOrInsertComputed(
-      this.tip!.format ?? 1,
-      (format) => new BlockProjector(new ProjectionSet(projections, format), network),
-    );
-  }
-
-  async #withStoredRows({ hash }: BlockId, deltasByTable: readonly Row[][]): Promise<BlockRows[]> {
-    const parts = await this.#job.store.read(async ({ tip, tables }) => {
-      if (tip.hash !== hash || tip.format !== this.tip!.format) return undefined;
-      const found: BlockRows[] = [];
-      for (const [index, deltas] of deltasByTable.entries()) {
-        const { table, columns } = this.#projector.projections.tables[index]!, key = table.key[0]!;
-        const rows = await tables.select(table, {
-          where: [[key, "in", deltas.map((delta) => delta[key]!)]],
-          unordered: true,
-        });
-        found.push({ table, columns, deltas, stored: new Map(rows.map((row) => [row[key]!, row])) });
-      }
-      return found;
-    });
-    if (parts === undefined) throw new IndexMovedError();
-    return parts;
-  }
-
-  async #commit(
-    from: BlockId,
-    to: IndexPosition,
-    rowChanges: RowChanges,
-    step: FiguresStep | undefined,
-  ): Promise<void> {
-    const totals = rowChanges.changes[0]!;
-    refuseOverspentRows(totals.rows as AddressRow[]);
-    const commit = {
-      from: from.hash,
-      to,
-      ...rowChanges,
-      changes: [...rowChanges.changes, ...step?.changes ?? []],
-      sentinel: sentinelAfter(totals, this.tip!.sentinel),
-      time: nowText(this.#job),
-    };
+  async #commit(commit: BlockCommit): Promise<void> {
     await this.#job.store.commit(commit);
     this.tip = tipAfter(this.tip!, commit);
-    this.#keeper.committed(this.tip, step);
   }
 }

@@ -1,9 +1,8 @@
 /** An address's balance over time, in few enough points to draw. */
-import type { IndexReader } from "../index/reader.ts";
+import { type IndexReader, readIndex } from "../index/reader.ts";
 import type { Moment } from "../moments.ts";
 import { heightOf, knownBlocksAt } from "./blocks.ts";
 import { newestChanges, totalsAt } from "./changes.ts";
-import { readIndex } from "./history.ts";
 import { currentRows } from "./totals.ts";
 
 const POINTS = { exact: 500, sampled: 60 };

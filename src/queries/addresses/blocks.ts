@@ -1,12 +1,13 @@
 /** Which block a question is about, and the blocks' times. */
 import { dateOfDay, dayOf, timeText } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
+import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
+import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import { TableError } from "../../store/shape.ts";
-import { ADDRESS_CHANGES } from "../../tables/address_changes.ts";
-import { CHAIN_BLOCKS, CHAIN_DAYS, FIGURES_STATE } from "../../tables/chain_figures.ts";
+import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
+import { checkCurrent } from "../index/figures.ts";
 import type { IndexView } from "../index/reader.ts";
 import type { Moment } from "../moments.ts";
-import { NotPublishedError } from "../parts.ts";
 
 const LAST_TIME = 2 ** 32 - 1;
 const HEIGHTS_PER_READ = 10_000;
@@ -16,10 +17,9 @@ export interface TimedHash {
   readonly time: string;
 }
 
-/** Empty if the index does not keep its blocks' times, or another program has moved it since. */
+/** Empty if another program has built or moved the index, until the follower has listed its blocks. */
 export async function blocksAt(view: IndexView, heights: Iterable<number>): Promise<Map<number, TimedHash>> {
   const [wanted, found] = [[...new Set(heights).add(view.tip.height)], new Map<number, TimedHash>()];
-  if (!await view.has(CHAIN_BLOCKS)) return found;
   for (let start = 0; start < wanted.length; start += HEIGHTS_PER_READ) {
     const rows = await view.tables.select(CHAIN_BLOCKS, {
       columns: ["height", "hash", "time"],
@@ -37,22 +37,7 @@ export async function knownBlocksAt(view: IndexView, heights: readonly number[])
   if (heights.every((height) => found.has(height))) return found;
   throw new TableError(
     "the store",
-    "chain_blocks has lost rows, or this user may not read it. Run: bitcensus index --full",
-  );
-}
-
-/** Throws, with what to run, unless the index has every change up to its block. Returns `time_lead`. */
-async function checkHistory(view: IndexView): Promise<number> {
-  const columns = ["block_hash", "history", "time_lead"];
-  const [state] = await view.has(FIGURES_STATE) ? await view.tables.select(FIGURES_STATE, { columns }) : [];
-  if ((state?.history ?? "none") === "none") throw new NotPublishedError("history", "index --full --history");
-  if (state!.history === "stopped" || state!.block_hash !== view.tip.hash) {
-    throw new NotPublishedError("history of the newest blocks", "index --full");
-  }
-  if (await view.has(ADDRESS_CHANGES)) return state!.time_lead;
-  throw new TableError(
-    "the store",
-    "address_changes is gone, or this user may not read it. Grant that, or run index --full",
+    "chain_blocks has lost rows. Run: bitcensus index --full",
   );
 }
 
@@ -75,7 +60,8 @@ async function firstBlockAfter({ tables }: IndexView, time: number, timeLead: nu
 
 /** The last block that counts, in an index that must have history. With no moment, it is the indexed block. */
 export async function heightOf(view: IndexView, moment: Moment | undefined): Promise<number> {
-  const [timeLead, { tip }] = [await checkHistory(view), view];
+  const { time_lead: timeLead } = await checkCurrent(view, [ADDRESS_CHANGES]);
+  const { tip } = view;
   if (moment === undefined) return tip.height;
   const height = "height" in moment
     ? moment.height

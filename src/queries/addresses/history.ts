@@ -1,7 +1,6 @@
 /** One address's changes, block by block. */
-import { type IndexReader, type IndexView, readSettled } from "../index/reader.ts";
+import { type IndexReader, readIndex } from "../index/reader.ts";
 import { ANCHOR_PATTERN, anchorOf, badCursorError, checkAnchor } from "../paging.ts";
-import { NotPublishedError } from "../parts.ts";
 import { type ChangeWithBalance, newestChanges } from "./changes.ts";
 import { heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
 import type { Moment } from "../moments.ts";
@@ -62,16 +61,6 @@ export function cursorText(
 ): string {
   const anchor = start.anchor ?? anchorOf({ height: newest, hash: blocks.get(newest)!.hash });
   return `${next.height}-${next.given ?? 0}-${anchor}`;
-}
-
-export async function readIndex<T>(
-  reader: IndexReader,
-  work: (view: IndexView) => Promise<T>,
-  command: string,
-): Promise<T> {
-  const result = await readSettled(reader, work);
-  if (result === undefined) throw new NotPublishedError("index", command);
-  return result;
 }
 
 /** The last `limit` changes from `start` back, and their blocks. `choose` may keep fewer. */

@@ -1,9 +1,8 @@
 import { setImmediate } from "node:timers/promises";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
-import { unusedTotals } from "../../tables/address_changes.ts";
-import type { AddressRow } from "../../tables/address_index.ts";
 import { checkedRows, isEmptyWithoutSentinel, rowsLostError } from "../index/integrity.ts";
-import { type IndexReader, type IndexView, readSettled } from "../index/reader.ts";
+import type { IndexReader, IndexView } from "../index/reader.ts";
 import { totalsAt } from "./changes.ts";
 import { blocksAt, heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
 import type { Moment } from "../moments.ts";
@@ -14,7 +13,7 @@ const ADDRESSES_PER_READ = 1000;
 export interface AsOf {
   readonly at_height: number;
   readonly at_hash: string;
-  /** This and the other times are null if the index does not keep its blocks' times. */
+  /** This and the other times are null if another program has built or moved the index. */
   readonly at_time: string | null;
   readonly indexed_height: number;
   readonly indexed_hash: string;
@@ -59,7 +58,7 @@ export function currentRows(description: string, view: IndexView, addresses: rea
   return inBatches(addresses, async (batch) => {
     const found = await checkedRows(description, view, batch);
     if (found.size === 0 && await isEmptyWithoutSentinel(view)) throw rowsLostError(description, view.tip.height);
-    return batch.map((address) => found.get(address) ?? unusedTotals(address));
+    return batch.map((address) => found.get(address) ?? view.record.unused(address));
   });
 }
 
@@ -76,7 +75,7 @@ export async function datedTotals(
   const block = asOf(view, height ?? view.tip.height, blocks);
   const timeOf = (each: number | null): string | null => blocks.get(each ?? -1)?.time ?? null;
   const totals = rows.map((row) =>
-    Object.assign({}, row, {
+    Object.assign({}, row, view.record.lacking, {
       balance_sat: row.received_sat - row.sent_sat,
       used: row.tx_count > 0 || row.received_sat > 0n,
       first_time: timeOf(row.first_height),
@@ -94,7 +93,7 @@ export function lookUpAddresses(
   addresses: readonly string[],
   at?: Moment,
 ): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
-  return readSettled(reader, async (view) => {
+  return reader.read(async (view) => {
     const height = at && await heightOf(view, at);
     const { totals } = await datedTotals(view, await currentRows(reader.description, view, addresses), height);
     return { tip: view.tip, totals };
@@ -103,5 +102,5 @@ export function lookUpAddresses(
 
 /** The index's tip. Throws if the index has lost its rows. Undefined if there is no index. */
 export function checkedTip(reader: IndexReader): Promise<IndexTip | undefined> {
-  return readSettled(reader, (view) => currentRows(reader.description, view, []).then(() => view.tip));
+  return reader.read((view) => currentRows(reader.description, view, []).then(() => view.tip));
 }

@@ -5,12 +5,12 @@
 import { setImmediate } from "node:timers/promises";
 import type { Chain } from "../../bitcoin/descriptors.ts";
 import { EXTENDED_PUBLIC_KEYS } from "../../bitcoin/pasted.ts";
-import type { AddressRow } from "../../tables/address_index.ts";
-import type { IndexView } from "../index/reader.ts";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
+import { type IndexView, readIndex } from "../index/reader.ts";
 import { checkAnchor } from "../paging.ts";
 import { allChanges, rowsOfEach } from "./changes.ts";
 import type { AddressContext } from "./context.ts";
-import { cursorText, type Page, type PageQuery, parseCursor, readIndex } from "./history.ts";
+import { cursorText, type Page, type PageQuery, parseCursor } from "./history.ts";
 import { checkLimit, GAP_LIMIT } from "./limits.ts";
 import { heightOf, knownBlocksAt } from "./blocks.ts";
 import { type AddressTotals, type AsOf, currentRows, datedTotals, inBatches } from "./totals.ts";
@@ -80,7 +80,7 @@ async function balancesOverTime(
   await inBatches(rows, async (batch) => {
     const stored = await rowsOfEach(view, batch);
     for (const totals of batch) {
-      for (const { height, received, sent } of allChanges(totals, stored.get(totals.address) ?? [])) {
+      for (const { height, received, sent } of allChanges(view.record, totals, stored.get(totals.address) ?? [])) {
         if (++count % CHANGES_PER_TURN === 0) await setImmediate();
         if (height > from) continue;
         nets.set(height, (nets.get(height) ?? 0n) + received - sent);

@@ -1,55 +1,63 @@
 /** Reads the index's ranks, bands and days, and refuses them unless they hold for the indexed block. */
+import { CHAIN_DAY_AGES } from "../../figures/days/ages.ts";
+import { ADDRESS_BANDS } from "../../figures/days/bands.ts";
+import { ADDRESS_RANKS, RANKS_SHOWN } from "../../figures/ranks.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
-import { BLOCK_HEAD } from "../../store/own_tables.ts";
-import type { View } from "../../store/view.ts";
-import {
-  ADDRESS_BANDS,
-  ADDRESS_RANKS,
-  CHAIN_DAY_AGES,
-  DAY_TABLES,
-  FIGURES_STATE,
-  type HistoryStanding,
-  RANKS_SHOWN,
-} from "../../tables/chain_figures.ts";
+import { FIGURES_STATE, HISTORY_TABLES, type HistoryStanding } from "../../tables/chain_figures.ts";
 import { emptiedTableError, NotPublishedError } from "../parts.ts";
-import type { TableReader } from "../store_reader.ts";
+import { type IndexReader, type IndexView, readIndex } from "./reader.ts";
 
 export interface IndexedBlock {
   readonly indexed_height: number;
   readonly indexed_hash: string;
 }
 
-/** The index's block. Throws, with what to run, unless `tables` hold for it. */
-export async function checkCurrent(view: View, tables: readonly Table[]): Promise<IndexedBlock> {
-  const daily = tables.some((table) => DAY_TABLES.includes(table));
-  const [head] = await view.select(BLOCK_HEAD, { columns: ["indexed_height", "indexed_hash"] });
-  if (head === undefined) throw new NotPublishedError("index", `index --full${daily ? " --history" : ""}`);
-  const [state] = await view.select(FIGURES_STATE, { columns: ["block_hash", "history"] });
-  const history = state?.history as HistoryStanding | undefined, current = state?.block_hash === head.indexed_hash;
-  if (daily && (history ?? "none") === "none") throw new NotPublishedError("history", "index --full --history");
-  if (daily && (history === "stopped" || !current)) {
-    throw new NotPublishedError("history of the newest blocks", "index --full");
+export type FiguresState = Omit<RowOf<typeof FIGURES_STATE>, "id" | "state" | "history"> & { history: HistoryStanding };
+
+/** Undefined if the index has never had its figures. They may be of another block than its own. */
+export async function readFiguresState({ tables }: IndexView): Promise<FiguresState | undefined> {
+  const [state] = await tables.select(FIGURES_STATE, { columns: ["block_hash", "history", "time_lead"] });
+  return state as FiguresState | undefined;
+}
+
+const needsHistory = (tables: readonly Table[]): boolean => tables.some((table) => HISTORY_TABLES.includes(table));
+
+/** Throws, with what to run, unless `tables` hold for the indexed block. */
+export async function checkCurrent(view: IndexView, tables: readonly Table[]): Promise<FiguresState> {
+  const state = await readFiguresState(view);
+  const isCurrent = state?.block_hash === view.tip.hash;
+  if (needsHistory(tables)) {
+    if (state === undefined || state.history === "none") {
+      throw new NotPublishedError("history", "index --full --history");
+    }
+    if (state.history === "stopped" || !isCurrent) {
+      throw new NotPublishedError("history of the newest blocks", "index --full");
+    }
   }
-  if (!current) throw new NotPublishedError("live rich list at the indexed block", "index --incremental");
-  if (tables.includes(CHAIN_DAY_AGES) && history !== "kept") {
+  if (!isCurrent) throw new NotPublishedError("live rich list at the indexed block", "index --incremental");
+  if (tables.includes(CHAIN_DAY_AGES) && state.history !== "kept") {
     throw new NotPublishedError(
       "history of ages (the build's source lacked the heights of spent coins)",
       "index --full --source files",
     );
   }
-  return { indexed_height: head.indexed_height, indexed_hash: head.indexed_hash! };
+  const unbuilt = tables.find(({ since = 1 }) => since > (view.tip.format ?? 1));
+  if (unbuilt !== undefined) throw new NotPublishedError(`${unbuilt.name} in this index`, "index --full");
+  return state;
 }
 
-/** `work` reads `tables`, which are among the index's `derived` ones, as of the indexed block. */
+export function indexedBlockOf({ tip }: IndexView): IndexedBlock {
+  return { indexed_height: tip.height, indexed_hash: tip.hash };
+}
+
+/** Reads the index, unless `tables` do not hold for its block. */
 export function readFigures<T>(
-  reader: TableReader,
+  reader: IndexReader,
   tables: readonly Table[],
-  work: (view: View, block: IndexedBlock) => Promise<T>,
+  work: (view: IndexView) => Promise<T>,
 ): Promise<T> {
-  return reader.read(
-    [FIGURES_STATE, BLOCK_HEAD, ...tables],
-    async (view) => await work(view, await checkCurrent(view, tables)),
-  );
+  const command = needsHistory(tables) ? "index --full --history" : "index --full";
+  return readIndex(reader, (view) => checkCurrent(view, tables).then(() => work(view)), command);
 }
 
 export interface Ranks extends IndexedBlock {
@@ -60,16 +68,19 @@ export interface Ranks extends IndexedBlock {
 }
 
 /** The `limit` ranks that follow rank `after`. */
-export function readRanks(reader: TableReader, { after, limit }: { after: number; limit: number }): Promise<Ranks> {
-  return readFigures(reader, [ADDRESS_RANKS, ADDRESS_BANDS], async (view, block) => {
-    const bands = withCumulative(await view.select(ADDRESS_BANDS));
-    const ranks = await view.select(ADDRESS_RANKS, { where: [["rank", ">", after]], limit });
-    const total = Math.min(RANKS_SHOWN, Number(bands[0]?.addresses_or_more ?? 0));
-    if (ranks.length !== Math.max(0, Math.min(limit, total - after))) {
-      throw emptiedTableError(ADDRESS_RANKS.name, "index --full");
-    }
-    return { ...block, total, ranks, bands };
-  });
+export async function ranksIn(view: IndexView, { after, limit }: { after: number; limit: number }): Promise<Ranks> {
+  await checkCurrent(view, [ADDRESS_RANKS, ADDRESS_BANDS]);
+  const bands = withCumulative(await view.tables.select(ADDRESS_BANDS));
+  const ranks = await view.tables.select(ADDRESS_RANKS, { where: [["rank", ">", after]], limit });
+  const total = Math.min(RANKS_SHOWN, Number(bands[0]?.addresses_or_more ?? 0));
+  if (ranks.length !== Math.max(0, Math.min(limit, total - after))) {
+    throw emptiedTableError(ADDRESS_RANKS.name, "index --full");
+  }
+  return { ...indexedBlockOf(view), total, ranks, bands };
+}
+
+export function readRanks(reader: IndexReader): Promise<Ranks> {
+  return readIndex(reader, (view) => ranksIn(view, { after: 0, limit: RANKS_SHOWN }), "index --full");
 }
 
 /** Adds to each band the sums of it and all that follow. */
@@ -82,4 +93,8 @@ export function withCumulative<Band extends { addresses: bigint; balance_sat: bi
     addresses_or_more: addresses += band.addresses,
     balance_or_more_sat: balance += band.balance_sat,
   })).reverse();
+}
+
+export async function historyIn(reader: IndexReader): Promise<HistoryStanding> {
+  return (await reader.read(readFiguresState))?.history ?? "none";
 }

@@ -1,7 +1,8 @@
 /** Checks that `address_stats` still holds the rows that its meta row describes. */
-import type { Sentinel, TableChanges } from "../../store/block_engine.ts";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
+import type { Sentinel } from "../../store/block_engine.ts";
 import { TableError } from "../../store/shape.ts";
-import type { AddressRow } from "../../tables/address_index.ts";
+import type { RowChange } from "../../store/view.ts";
 import type { IndexView } from "./reader.ts";
 
 export function rowsLostError(description: string, height: number): TableError {
@@ -16,13 +17,14 @@ export function sentinelOf({ address, tx_count }: Pick<AddressRow, "address" | "
   return { address, txCount: tx_count };
 }
 
-/** The sentinel after a block's changes to `address_stats`. A row that the block wrote also gives away an older copy of the table. */
+/** The sentinel after these changes to `address_stats`. A row that they wrote also gives away an older copy of the table. */
 export function sentinelAfter(
-  { rows, removed }: TableChanges,
-  before: Sentinel | null | undefined,
+  changes: readonly RowChange<AddressRow>[],
+  sentinel: Sentinel | null | undefined,
 ): Sentinel | null | undefined {
-  if (rows.length > 0) return sentinelOf(rows.at(-1) as AddressRow);
-  return before && removed.includes(before.address!) ? undefined : before;
+  const written = changes.findLast(({ after }) => after !== undefined)?.after;
+  if (written !== undefined) return sentinelOf(written);
+  return changes.some(({ before }) => before!.address === sentinel?.address) ? undefined : sentinel;
 }
 
 /** Whether the index has no sentinel and no rows. That is right only if no block so far pays an address. */

@@ -2,14 +2,16 @@
 import { systemClock } from "../../base/clock.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { retry } from "../../base/retry.ts";
+import { AddressRecord, addressRecordOf } from "../../figures/addresses/record.ts";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
 import { type BlockReader, IndexMovedError, type IndexTip, type Provenance } from "../../store/block_engine.ts";
 import type { Table } from "../../store/declaration.ts";
 import type { View } from "../../store/view.ts";
-import { ADDRESS_STATS, type AddressRow } from "../../tables/address_index.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
+import { NotPublishedError } from "../parts.ts";
 
 export const NODE_SIGHTING_KEY = "index.node";
 const READ_ATTEMPTS = 20;
-const ADDRESS_COLUMNS = Object.keys(ADDRESS_STATS.columns).filter((name) => name !== "updated_at");
 
 /** What a running follower last saw of its node, for a reader that may not ask the node itself. */
 export interface NodeSighting {
@@ -37,13 +39,13 @@ export function noIndexError(description: string): BitcensusError {
   return new BitcensusError(`There is no index in ${description} yet. Build it with: bitcensus index --full`);
 }
 
-/** The index as of one moment. An engine without snapshots throws `IndexMovedError` once it has moved on. */
+/** The index as of one block. An engine without snapshots throws `IndexMovedError` once it has moved on. */
 export interface IndexView {
   readonly tip: IndexTip;
-  /** All of the index's tables. The last three methods read `address_stats`. */
+  /** The columns of `address_stats` that this index was built with. */
+  readonly record: AddressRecord;
+  /** All of the index's tables. The methods below read `address_stats`. */
   readonly tables: View;
-  /** For the tables that an index may lack. False too if this user may not read it. */
-  has(table: Table): Promise<boolean>;
   rows(addresses: readonly string[]): Promise<Map<string, AddressRow>>;
   /** Up to `count` rows from each of these places in address order on. */
   rowsFrom(starts: readonly string[], count: number): Promise<AddressRow[]>;
@@ -53,19 +55,37 @@ export interface IndexView {
 
 export interface IndexReader {
   readonly description: string;
-  /** Undefined, without calling `work`, if no index has been published. */
-  read<T>(work: (view: IndexView) => Promise<T>): Promise<T | undefined>;
+  /**
+   * Undefined, without calling `work`, if no index has been published. If the index moves meanwhile, `work` is run again,
+   * unless it can be done only `once`.
+   */
+  read<T>(work: (view: IndexView) => Promise<T>, options?: { once?: boolean }): Promise<T | undefined>;
 }
 
-function indexView(tables: View, tip: IndexTip, present: Set<Table>): IndexView {
-  const columns = ADDRESS_COLUMNS;
+/** A table that no job has created yet has no rows. `present` remembers the others. */
+function withAbsentTables(view: View, present: Set<Table>): View {
+  const exists = async (table: Table): Promise<boolean> => {
+    if (table !== ADDRESS_STATS && !present.has(table) && !await view.exists(table)) return false;
+    present.add(table);
+    return true;
+  };
+  return {
+    exists,
+    hiddenColumns: (table) => view.hiddenColumns(table),
+    select: async (table, query) => await exists(table) ? await view.select(table, query) : [],
+    async *pages(table, query) {
+      if (await exists(table)) yield* view.pages(table, query);
+    },
+  };
+}
+
+function indexView(tables: View, tip: IndexTip): IndexView {
+  const record = addressRecordOf(tip.format ?? 1);
+  const columns = ["address", ...record.columns.map(({ name }) => name)];
   return {
     tip,
+    record,
     tables,
-    async has(table) {
-      if (!present.has(table) && await tables.canRead(table)) present.add(table);
-      return present.has(table);
-    },
     async rows(addresses) {
       const rows = await tables.select(ADDRESS_STATS, {
         columns,
@@ -99,22 +119,29 @@ export function indexReader({ description, read }: BlockReader): IndexReader {
   const present = new Set<Table>();
   return {
     description,
-    read: (work) =>
-      read((view, tip) => work(indexView(view, tip, present))).catch((error) => {
-        present.clear();
-        throw error;
+    read: (work, { once = false } = {}) =>
+      retry(() => read((view, tip) => work(indexView(withAbsentTables(view, present), tip))), {
+        clock: systemClock,
+        delayMs({ error, attempt }) {
+          if (error instanceof IndexMovedError) return !once && attempt < READ_ATTEMPTS ? 0 : undefined;
+          present.clear();
+          return undefined;
+        },
       }),
   };
 }
 
-export function tipOf(reader: IndexReader): Promise<IndexTip | undefined> {
-  return reader.read((view) => Promise.resolve(view.tip));
+/** Like `read`, but if there is no index it throws, and names the `command` that builds one. */
+export async function readIndex<T>(
+  reader: IndexReader,
+  work: (view: IndexView) => Promise<T>,
+  command: string,
+): Promise<T> {
+  const found = await reader.read(async (view) => ({ result: await work(view) }));
+  if (found === undefined) throw new NotPublishedError("index", command);
+  return found.result;
 }
 
-/** Like `read`, but it runs `work` again if the index moves while it reads. */
-export function readSettled<T>(reader: IndexReader, work: (view: IndexView) => Promise<T>): Promise<T | undefined> {
-  return retry(() => reader.read(work), {
-    clock: systemClock,
-    delayMs: ({ error, attempt }) => error instanceof IndexMovedError && attempt < READ_ATTEMPTS ? 0 : undefined,
-  });
+export function tipOf(reader: IndexReader): Promise<IndexTip | undefined> {
+  return reader.read((view) => Promise.resolve(view.tip));
 }

@@ -2,6 +2,7 @@
 import { DAY_MS, isoTime } from "../../base/days.ts";
 import { BitcensusError, UsageError } from "../../base/errors.ts";
 import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
+import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { NODES_CENSUS } from "../../tables/census.ts";
@@ -12,7 +13,6 @@ import {
   NODES_UNTESTED,
   type SpanRow,
 } from "../../tables/census_past.ts";
-import { CHAIN_BLOCKS } from "../../tables/chain_figures.ts";
 import { readRuns, type Run } from "../census_tables.ts";
 import type { Moment } from "../moments.ts";
 import { NotPublishedError } from "../parts.ts";

@@ -1,10 +1,9 @@
 /** Writes the backing rows of `by block` tables, each of which holds a row and the one that it replaces. */
-import type { DerivedRows, TableChanges } from "../block_engine.ts";
-import { type Row, type Table, type Value, withWriteTime } from "../declaration.ts";
-import type { Condition } from "../query.ts";
+import type { DerivedRows } from "../block_engine.ts";
+import { type Row, type Table, visibleColumns } from "../declaration.ts";
+import type { TableChanges } from "../view.ts";
 import { type ClickHouse, literal, newToken } from "./client.ts";
 import { backingNameOf } from "./ddl.ts";
-import { ClickHouseWriter } from "./writer.ts";
 
 interface Batch {
   readonly build: string;
@@ -24,30 +23,21 @@ function backingRow({ key }: Table, batch: Batch, after: Row | undefined, before
 }
 
 /** They show once the batch is committed. Writing them again changes nothing. */
-export async function writeChanges(
-  client: ClickHouse,
-  table: Table,
-  { rows, removed, removedAt, before: known }: TableChanges,
-  { time, ...batch }: Batch & { time: string },
-): Promise<void> {
-  if (rows.length + removed.length === 0) return;
-  const [first, second] = table.key as [string, string?], gone = new Set(removed);
-  const byKey = (all: readonly object[]): Map<string, Row> =>
-    new Map((all as Row[]).map((row) => [table.key.map((name) => row[name]).join(), row]));
-  const after = byKey(withWriteTime(table, rows, time));
-  const among = (name: string, more: readonly Value[]): Condition => [name, "in", [
-    ...new Set([...after.values().map((row) => row[name]!), ...more]),
-  ]];
-  const where = [among(first, removed)];
-  if (second !== undefined && removed.length === 0) where.push(among(second, []));
-  else if (removedAt !== undefined) where.push(among(second!, [removedAt]));
-  const before = byKey(known ?? await new ClickHouseWriter(client).select(table, { where, unordered: true }));
-  const isRemoved = (row: Row): boolean =>
-    gone.has(row[first]!) && (removedAt === undefined || row[second!] === removedAt);
-  const keys = new Set([...after.keys(), ...before.keys().filter((key) => isRemoved(before.get(key)!))]);
-  await client.insert(
-    backingNameOf(table),
-    Array.from(keys, (key) => backingRow(table, batch, after.get(key), before.get(key))),
+export function writeChanges(client: ClickHouse, [table, changes]: TableChanges, batch: Batch): Promise<void> {
+  const rows = changes.map(({ before, after }) => backingRow(table, batch, after as Row, before as Row));
+  return client.insert(backingNameOf(table), rows);
+}
+
+/** Gives each key that the batch wrote its earlier row again, in the next batch. */
+export function takeBackChanges(client: ClickHouse, table: Table, { build, sequence }: Batch): Promise<void> {
+  const values = [
+    "deleted",
+    ...visibleColumns(table).map(([name]) => name).filter((name) => !table.key.includes(name)),
+  ];
+  const earlier = values.map((name) => `was_${name} AS is_${name}`);
+  return client.command(
+    `INSERT INTO ${backingNameOf(table)} SELECT * REPLACE (${sequence + 1} AS sequence, ${earlier.join(", ")})
+     FROM (SELECT * FROM ${backingNameOf(table)} WHERE build = ${literal(build)} AND sequence = ${sequence})`,
   );
 }
 

@@ -1,4 +1,5 @@
-/** A block is recorded whole as a batch, then its rows are written, and then a commit row makes them visible. */
+/** A run of blocks is recorded whole as a batch, then its rows are written, and then a commit row makes them visible. */
+import { hash as digestOf } from "node:crypto";
 import { BitcensusError } from "../../base/errors.ts";
 import { printable } from "../../base/text.ts";
 import {
@@ -7,15 +8,14 @@ import {
   type BlockWriter,
   IndexMovedError,
   type IndexTip,
-  JOURNAL_BLOCKS,
-  type TableChanges,
-  tableNamed,
   tipAfter,
+  UNDO_BLOCKS,
 } from "../block_engine.ts";
-import { jsonWithBigInts, type Table } from "../declaration.ts";
+import type { Table } from "../declaration.ts";
+import { changesToImages, imagesOf, type TableImage } from "../row_images.ts";
 import type { View } from "../view.ts";
 import { claimNetwork, readMeta, requiredTables, writeMeta } from "../own_tables.ts";
-import { writeChanges, writeDerived } from "./block_rows.ts";
+import { takeBackChanges, writeChanges, writeDerived } from "./block_rows.ts";
 import { type ClickHouse, literal } from "./client.ts";
 import { AUDIT_KEY, type CommittedTip, lastSequence, readCommit, writeCommit } from "./commits.ts";
 import { backingNameOf, BATCHES, COMMITS } from "./ddl.ts";
@@ -23,8 +23,8 @@ import { openLoad } from "./load.ts";
 import { checkShardCount } from "./shards.ts";
 import { ClickHouseWriter } from "./writer.ts";
 
-/** Old batches are looked for once in this many. */
-const PRUNE_EVERY = 100;
+/** Old batches are looked for once in this many blocks. */
+const PRUNE_BLOCKS = 100;
 const OWNER_KEY = "index.owner";
 
 /** ClickHouse has no snapshots. Rows are as of `tip` if nothing has been committed by the time that they arrive. */
@@ -37,7 +37,7 @@ function viewAt(client: ClickHouse, tip: CommittedTip): View {
     if (await lastSequence(client) !== tip.sequence) throw new IndexMovedError();
   };
   return {
-    canRead: (table) => view.canRead(table),
+    exists: (table) => view.exists(table),
     hiddenColumns: (table) => view.hiddenColumns(table),
     async select(table, query) {
       const rows = await view.select(table, query);
@@ -64,64 +64,57 @@ export async function readCommitted<T>(
   return tip && await work(viewAt(client, tip), tip);
 }
 
+/** What a batch records, so that any writer can finish it. */
+interface Step extends Omit<BlockCommit, "changes" | "undo"> {
+  readonly images: readonly TableImage[];
+}
+
 /** Writes a recorded batch's rows, then the commit that shows them. Doing so again changes nothing. */
-async function completeBatch(
-  client: ClickHouse,
-  tables: readonly Table[],
-  tip: CommittedTip,
-  commit: BlockCommit,
-): Promise<void> {
+async function completeBatch(client: ClickHouse, tip: CommittedTip, commit: BlockCommit): Promise<void> {
   const sequence = tip.sequence + 1;
-  for (const changes of commit.changes) {
-    await writeChanges(client, tableNamed(tables, changes.table), changes, {
-      build: tip.buildId,
-      sequence,
-      time: commit.time,
-    });
-  }
+  for (const changes of commit.changes) await writeChanges(client, changes, { build: tip.buildId, sequence });
   await writeCommit(client, { ...tipAfter(tip, commit), sequence });
 }
 
-/** Format 1 had one table, and kept its changes at the top of the batch. */
-function parseBatch(json: string, firstTable: Table): BlockCommit {
-  const batch: Partial<BlockCommit> & Omit<TableChanges, "table"> = JSON.parse(json);
-  return { changes: [{ table: firstTable.name, rows: batch.rows, removed: batch.removed }], ...batch } as BlockCommit;
+/** Finishes the batch that an interrupted or a rival writer recorded first, and throws so that the caller reads again. */
+async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: CommittedTip): Promise<never> {
+  const sequence = tip.sequence + 1;
+  const [batch] = await client.query<{ step: string }>(
+    `SELECT step FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
+  );
+  if (batch === undefined) throw new IndexMovedError();
+  const { images, ...commit }: Step = JSON.parse(batch.step);
+  if (images !== undefined) {
+    const changes = await changesToImages(viewAt(client, tip), images, { tables, time: commit.time });
+    await completeBatch(client, tip, { ...commit, changes });
+    throw new IndexMovedError();
+  }
+  // Its rows would show with the next commit, so they cannot just be left.
+  const present = await client.engines();
+  for (const table of tables.filter(({ name }) => present?.has(name))) {
+    await takeBackChanges(client, table, { build: tip.buildId, sequence });
+  }
+  await writeCommit(client, { ...tip, sequence: sequence + 1 });
+  throw new IndexMovedError("An earlier release was stopped in the middle of a block. That block starts again");
 }
 
-async function commitBlock(
-  client: ClickHouse,
-  tables: readonly Table[],
-  { journal, ...commit }: BlockCommit,
-): Promise<void> {
+async function commitRun(client: ClickHouse, tables: readonly Table[], commit: BlockCommit): Promise<void> {
+  const { changes, undo, ...rest } = commit;
   const tip = await readCommit(client);
   if (tip?.hash !== commit.from) throw new IndexMovedError();
   const sequence = tip.sequence + 1;
-  const batch = {
-    sequence,
-    build: tip.buildId,
-    block_hash: commit.to.hash,
-    height: commit.to.height,
-    before_images: journal ?? null,
-    step: jsonWithBigInts({
-      ...commit,
-      changes: commit.changes.map((changes) => ({ ...changes, before: undefined })),
-    }),
-  };
+  const { height, hash } = commit.to;
+  const step = JSON.stringify({ ...rest, images: imagesOf(changes, "after") } satisfies Step);
+  const batch = { sequence, build: tip.buildId, block_hash: hash, height, before_images: undo ?? null, step };
   const once = { insert_deduplicate: 1, insert_deduplication_token: `batch ${sequence}` };
   await client.insert(BATCHES, [batch], () => once);
-  // An interrupted or a rival writer may have recorded another batch first. Then that is the one to finish.
-  const [first] = await client.query<{ step: string }>(
-    `SELECT step FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
+  const [first] = await client.query<{ digest: string }>(
+    `SELECT lower(hex(SHA256(step))) AS digest FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
   );
-  if (first === undefined) throw new IndexMovedError();
-  const recorded = first.step === batch.step ? commit : parseBatch(first.step, tables[0]!);
-  await completeBatch(client, tables, tip, recorded);
-  if (recorded.to.hash !== commit.to.hash) throw new IndexMovedError();
-  if (sequence % PRUNE_EVERY !== 0) return;
-  await client.dropPartitions(
-    BATCHES,
-    `max(height) <= ${commit.to.height - JOURNAL_BLOCKS} AND max(sequence) < ${sequence}`,
-  );
+  if (first?.digest !== digestOf("sha256", step)) await settleBatch(client, tables, tip);
+  await completeBatch(client, tip, commit);
+  if (Math.floor(height / PRUNE_BLOCKS) <= Math.floor(tip.height / PRUNE_BLOCKS)) return;
+  await client.dropPartitions(BATCHES, `max(height) <= ${height - UNDO_BLOCKS} AND max(sequence) < ${sequence}`);
 }
 
 /** Throws unless this writer owns the tables. The first to write does. */
@@ -150,7 +143,7 @@ export async function clickHouseBlocks(
     read: (work) => readCommitted(client, work),
     checkCanRebuild: checkStillOwner,
 
-    async journal(blockHash) {
+    async undoOf(blockHash) {
       const [row] = await client.query<{ before_images: string }>(
         `SELECT before_images FROM ${BATCHES} WHERE before_images IS NOT NULL AND sequence IN (
            SELECT sequence FROM ${BATCHES} WHERE block_hash = ${literal(blockHash)}
@@ -162,7 +155,7 @@ export async function clickHouseBlocks(
 
     async commit(commit) {
       await checkStillOwner();
-      await commitBlock(client, tables, commit);
+      await commitRun(client, tables, commit);
     },
 
     async replaceDerived(blockHash, derived) {

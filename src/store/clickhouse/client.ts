@@ -55,6 +55,7 @@ const WRITING: Settings = {
 export const newToken = (): Settings => ({ insert_deduplication_token: crypto.randomUUID() });
 
 export const ACCESS_DENIED = "497";
+const DEFINING_RIGHTS = "CREATE TABLE, CREATE VIEW, ALTER ADD COLUMN, ALTER INDEX, DROP VIEW, DROP TABLE";
 const UNKNOWN_DATABASE = "81";
 /** Too many queries or parts, a lost socket, a read-only replica, a shard that is down, no quorum, an unknown outcome, a lost Keeper. */
 const TEMPORARY = /^(202|252|209|210|242|279|285|286|289|319|999)$/;
@@ -69,6 +70,10 @@ const REMEDIES: Readonly<Record<string, string>> = {
 /** A string as SQL. */
 export function literal(text: string): string {
   return `'${text.replace(/[\\']/g, "\\$&")}'`;
+}
+
+function identifier(name: string): string {
+  return `\`${name.replace(/[\\`]/g, "\\$&")}\``;
 }
 
 /** The server's own code for a failure, such as `241`. */
@@ -194,9 +199,24 @@ export class ClickHouse implements AsyncDisposable {
     return row?.create_table_query ?? "";
   }
 
+  /** Runs a statement that creates or alters a table or a view. */
+  async define(sql: string): Promise<void> {
+    await this.command(sql).catch((error) => {
+      if (serverCodeOf(error) !== ACCESS_DENIED) throw error;
+      const { database, user } = this.#target;
+      throw new BitcensusError(
+        `Cannot publish to ${this.description}: this user may not create or upgrade its tables. As an administrator, ` +
+          `apply the files in schema/clickhouse, or run: GRANT ${DEFINING_RIGHTS} ON ${identifier(database)}.* TO ${
+            identifier(user)
+          }`,
+        { cause: error.cause },
+      );
+    });
+  }
+
   createDatabase(): Promise<void> {
-    const name = this.#target.database.replace(/[\\`]/g, "\\$&");
-    return this.command(`CREATE DATABASE IF NOT EXISTS \`${name}\``, {}, this.#connect("system", this.#http.writing));
+    const name = identifier(this.#target.database);
+    return this.command(`CREATE DATABASE IF NOT EXISTS ${name}`, {}, this.#connect("system", this.#http.writing));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

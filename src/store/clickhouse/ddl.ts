@@ -212,7 +212,7 @@ const BLOCK_LOG: readonly Backing[] = [{
 }, {
   name: BATCHES,
   about:
-    "Written first: each block applied or undone, whole. Of two batches with one sequence, the server keeps the first.",
+    "Written first: each run of blocks applied or undone, whole. Of two batches with one sequence, the server keeps the first.",
   columns: columnsOf({
     sequence: "UInt64",
     build: "String",

@@ -1,9 +1,9 @@
 import { BitcensusError } from "../../base/errors.ts";
-import type { BlockEngine, BlockReader, BlockWriter } from "../block_engine.ts";
+import type { BlockEngine, BlockReader, BlockTables, BlockWriter } from "../block_engine.ts";
 import { jsonWithBigInts, type Table, visibleColumns } from "../declaration.ts";
 import { distinctSql, type Engine, foundTexts, RefusedQueryError, USER_QUERY_SECONDS_MAX } from "../engine.ts";
 import type { View, Writer } from "../view.ts";
-import { claimNetwork, META, readMeta, refuseOtherNetwork, requiredTables } from "../own_tables.ts";
+import { claimNetwork, META, readMeta, refuseOtherNetwork } from "../own_tables.ts";
 import { checkShape, type Lacking, otherShapeError } from "../shape.ts";
 import type { ClickHouseTarget } from "../target.ts";
 import { clickHouseBlocks, readCommitted } from "./blocks.ts";
@@ -63,7 +63,7 @@ export class ClickHouseEngine implements Engine {
       ofViews.push(...await this.#viewStatements(backing, engines));
     }
     if (engines === undefined) await this.#client.createDatabase();
-    for (const statement of [...ofTables, ...ofViews]) await this.#client.command(statement);
+    for (const statement of [...ofTables, ...ofViews]) await this.#client.define(statement);
   }
 
   async inspect(tables: readonly Table[]): Promise<boolean> {
@@ -86,7 +86,7 @@ export class ClickHouseEngine implements Engine {
     const absent = tables.filter((table) => !present.includes(table));
     const view = new ClickHouseWriter(this.#client, { absent, pending: await this.#pendingColumns(present) });
     if (tables.length === 1) return await work(view);
-    const committing = present.filter(({ committedBy, publication }) => !committedBy && publication !== "by block");
+    const committing = present.filter(({ committedBy }) => !committedBy);
     const commits = async (): Promise<string> =>
       jsonWithBigInts(await Promise.all(committing.map((table) => view.select(table, { limit: 1, last: true }))));
     for (let attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
@@ -124,10 +124,10 @@ export class ClickHouseEngine implements Engine {
     }
   }
 
-  async openBlocks(tables: readonly Table[], writer: BlockWriter | undefined): Promise<BlockEngine> {
-    await this.prepare(requiredTables(tables));
-    const blocks = await clickHouseBlocks(this.#client, tables, { writer, networkId: this.#networkId });
-    return { ...blocks, prepareMore: (more) => this.prepare(more) };
+  async openBlocks({ always, more }: BlockTables, writer: BlockWriter | undefined): Promise<BlockEngine> {
+    await this.prepare(always);
+    const blocks = await clickHouseBlocks(this.#client, [...always, ...more], { writer, networkId: this.#networkId });
+    return { ...blocks, prepareMore: (tables) => this.prepare(tables) };
   }
 
   readBlocks(tables: readonly Table[]): BlockReader {

@@ -88,7 +88,7 @@ export async function openLoad(
     async publish(tip, _signal, derived) {
       await checkNotReplaced();
       await checkRowCount(client, tables, marker);
-      if (derived !== undefined) await writeDerived(client, derived, { build: buildId, sequence: 0 });
+      await writeDerived(client, derived, { build: buildId, sequence: 0 });
       const live = await readCommit(client);
       // The live build's values stay too, in case the commit never comes.
       const record = (key: string, before: number | undefined, after: number | undefined): Promise<void> =>
@@ -97,7 +97,7 @@ export async function openLoad(
       if (sharded) await record(SHARDS_KEY, live?.shards, marker.shards);
       const generation = Math.floor((live?.sequence ?? 0) / SEQUENCES_PER_BUILD) + 1;
       await writeCommit(client, { ...tip, sequence: generation * SEQUENCES_PER_BUILD });
-      await dropOtherBuilds(client, [...tables, ...derived?.tables ?? []], buildId);
+      await dropOtherBuilds(client, [...tables, ...derived.tables], buildId);
       return [];
     },
     async [Symbol.asyncDispose](): Promise<void> {},

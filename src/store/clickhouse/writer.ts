@@ -39,7 +39,7 @@ export class ClickHouseWriter implements Writer {
     }
   }
 
-  async canRead({ name }: Table): Promise<boolean> {
+  async exists({ name }: Table): Promise<boolean> {
     return (await this.#client.engines())?.has(name) ?? false;
   }
 

@@ -15,8 +15,8 @@ const BY_INDEX = `SELECT set_config('enable_hashjoin', 'off', true), set_config(
   set_config('jit', 'off', true)`;
 
 /** Call it before a snapshot's first read. Otherwise a swap could leave the snapshot with a table that looks empty. */
-export async function holdOffSwap(session: SqlSession, tables: readonly Table[]): Promise<void> {
-  const names = tables.filter(({ publication }) => publication === "by block").map(({ name }) => session.table(name));
+async function holdOffSwap(session: SqlSession, tables: readonly Table[]): Promise<void> {
+  const names = tables.map(({ name }) => session.table(name));
   if (names.length > 0) await session.query(`LOCK TABLE ${names.join(", ")} IN ACCESS SHARE MODE`);
 }
 

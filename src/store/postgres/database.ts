@@ -72,6 +72,10 @@ export class PostgresSession implements SqlSession {
     this.target = link.target;
   }
 
+  get description(): string {
+    return describeTarget(this.target);
+  }
+
   /** Names carry their schema, because a pooler such as PgBouncer may drop a connection's `search_path`. */
   table(name: string): string {
     return this.target.schema === undefined ? name : `${quoteIdentifier(this.target.schema)}.${name}`;
@@ -110,6 +114,20 @@ export class PostgresSession implements SqlSession {
     await this.query("CLOSE pages");
   }
 
+  columns(table: string): Promise<FoundColumn[]> {
+    return this.query<FoundColumn>(
+      `SELECT attname::text AS name,
+              replace(format_type(atttypid, NULL), ' with time zone', 'tz') AS type,
+              attnotnull AND NOT atthasdef AND attidentity = '' AS required
+       FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+      [this.table(table)],
+    );
+  }
+
+  async hasIndex(name: string): Promise<boolean> {
+    return (await this.query("SELECT 1 WHERE to_regclass($1) IS NOT NULL", [this.table(name)])).length > 0;
+  }
+
   async canRead(table: string): Promise<boolean> {
     const [row] = await this.query<{ allowed: boolean | null }>(
       "SELECT has_table_privilege(to_regclass($1), 'SELECT') AS allowed",
@@ -137,11 +155,8 @@ export class PostgresSession implements SqlSession {
 }
 
 export class PostgresDatabase extends PostgresSession implements SqlDatabase {
-  readonly description: string;
-
   constructor(target: PostgresTarget, connections?: number) {
     super(...connect(target, connections));
-    this.description = describeTarget(target);
   }
 
   /** The same database, with a pool of connections of its own. */
@@ -175,30 +190,42 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
     }
   }
 
-  columns(table: string): Promise<FoundColumn[]> {
-    return this.query<FoundColumn>(
-      `SELECT attname::text AS name,
-              replace(format_type(atttypid, NULL), ' with time zone', 'tz') AS type,
-              attnotnull AND NOT atthasdef AND attidentity = '' AS required
-       FROM pg_attribute WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
-      [this.table(table)],
+  async checkMayCreate(): Promise<void> {
+    const [right] = await this.query<{ allowed: boolean; place: string }>(
+      `SELECT coalesce(has_schema_privilege(name, 'CREATE'), has_database_privilege(current_database(), 'CREATE')) AS allowed,
+              coalesce('SCHEMA ' || quote_ident(name), 'DATABASE ' || quote_ident(current_database())) AS place
+       FROM (SELECT max(nspname::text) AS name FROM pg_namespace WHERE nspname = coalesce($1, current_schema())) AS found`,
+      [this.target.schema ?? null],
+    );
+    if (right!.allowed) return;
+    throw new BitcensusError(
+      `Cannot publish to ${this.description}: it lacks tables that this user may not create. As its owner, apply the ` +
+        `files in schema/postgres, or run: GRANT CREATE ON ${right!.place} TO ${quoteIdentifier(this.target.user)}`,
     );
   }
 
-  async hasIndex(name: string): Promise<boolean> {
-    return (await this.query("SELECT 1 WHERE to_regclass($1) IS NOT NULL", [this.table(name)])).length > 0;
-  }
-
-  define(statements: readonly string[]): Promise<void> {
+  async define(statements: readonly string[]): Promise<void> {
     const { schema } = this.target;
-    return this.transaction(async (session) => {
+    if (statements.some((statement) => statement.startsWith("CREATE TABLE"))) await this.checkMayCreate();
+    await this.transaction(async (session) => {
       await session.query(`SELECT pg_advisory_xact_lock(${DEFINITION_LOCK})`);
       // Even with IF NOT EXISTS, CREATE SCHEMA needs a right that the owner of an existing schema may lack.
       if (schema !== undefined) {
         const found = await session.query("SELECT 1 FROM pg_namespace WHERE nspname = $1", [schema]);
         if (found.length === 0) await session.query(`CREATE SCHEMA ${quoteIdentifier(schema)}`);
       }
-      for (const statement of statements) await session.query(statement);
+      for (const [index, statement] of statements.entries()) {
+        await session.query(statement).catch((error) => {
+          if (codeOf(error.cause) !== "42501") throw error;
+          const left = statements.slice(index).filter((each) => !each.startsWith("CREATE TABLE"));
+          throw new BitcensusError(
+            `Cannot publish to ${this.description}: only their owner may upgrade its tables. As the owner, run: ${
+              left.join("; ")
+            }`,
+            { cause: error },
+          );
+        });
+      }
     });
   }
 

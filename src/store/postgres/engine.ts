@@ -1,15 +1,13 @@
-import { BitcensusError } from "../../base/errors.ts";
-import type { BlockEngine, BlockReader } from "../block_engine.ts";
+import type { BlockEngine, BlockReader, BlockTables } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import { BLOCK_HEAD, BLOCK_UNDO, isBlockTable, META, requiredTables } from "../own_tables.ts";
 import type { MetaAccess } from "../sql/block_head.ts";
 import { type BlockDatabase, sqlBlockEngine, sqlBlockReader } from "../sql/blocks.ts";
-import type { SqlDatabase, SqlSession } from "../sql/database.ts";
+import type { SqlDatabase } from "../sql/database.ts";
 import { SqlEngine } from "../sql/engine.ts";
 import { checkReadable, findWritableTables } from "../sql/prepare.ts";
 import type { PostgresTarget } from "../target.ts";
-import { holdOffSwap, postgresBlocks } from "./blocks.ts";
-import { quoteIdentifier } from "./client.ts";
+import { postgresBlocks } from "./blocks.ts";
 import { PostgresDatabase } from "./database.ts";
 import { closePartitions } from "./partitions.ts";
 import { BRIEF_LOCK_WAIT, isLocked } from "./replacement.ts";
@@ -18,11 +16,9 @@ export class PostgresEngine extends SqlEngine {
   readonly name = "postgres";
   readonly description: string;
   protected readonly database: PostgresDatabase;
-  readonly #target: PostgresTarget;
 
   constructor(target: PostgresTarget, networkId: string | undefined) {
     super(networkId);
-    this.#target = target;
     this.database = this.resources.use(new PostgresDatabase(target));
     this.description = this.database.description;
   }
@@ -31,23 +27,19 @@ export class PostgresEngine extends SqlEngine {
     return Promise.resolve(this.database);
   }
 
-  protected beginRead(session: SqlSession, tables: readonly Table[]): Promise<void> {
-    return holdOffSwap(session, tables);
-  }
-
   async inspect(tables: readonly Table[]): Promise<boolean> {
     const blocks = tables.filter(isBlockTable);
     const own = blocks.length === 0 ? [META] : [META, BLOCK_HEAD, BLOCK_UNDO];
     const { absent } = await findWritableTables(this.database, [...tables, ...own]);
-    if (absent.length > 0) await this.#checkMayCreate(absent);
+    if (absent.length > 0) await this.database.checkMayCreate();
     await this.#blocks(blocks.filter((table) => !table.derived && !absent.includes(table))).checkCanRebuild();
     return absent.length === 0;
   }
 
-  async openBlocks(tables: readonly Table[]): Promise<BlockEngine> {
-    await this.prepare([...requiredTables(tables), BLOCK_HEAD, BLOCK_UNDO]);
-    await this.#closeOldPartitions(tables);
-    return sqlBlockEngine(this.#blocks(requiredTables(tables)), tables, this.networkId);
+  async openBlocks({ always, more }: BlockTables): Promise<BlockEngine> {
+    await this.prepare([...always, BLOCK_HEAD, BLOCK_UNDO]);
+    await this.#closeOldPartitions([...always, ...more]);
+    return sqlBlockEngine(this.#blocks(requiredTables(always)), this.networkId);
   }
 
   readBlocks(tables: readonly Table[]): BlockReader {
@@ -79,19 +71,5 @@ export class PostgresEngine extends SqlEngine {
 
   #blocks(tables: readonly Table[], meta: MetaAccess = "readable"): BlockDatabase {
     return postgresBlocks(this.database, tables, { networkId: this.networkId, meta });
-  }
-
-  async #checkMayCreate(tables: readonly Table[]): Promise<void> {
-    const [right] = await this.database.query<{ allowed: boolean; place: string }>(
-      `SELECT coalesce(has_schema_privilege(name, 'CREATE'), has_database_privilege(current_database(), 'CREATE')) AS allowed,
-              coalesce('SCHEMA ' || quote_ident(name), 'DATABASE ' || quote_ident(current_database())) AS place
-       FROM (SELECT max(nspname::text) AS name FROM pg_namespace WHERE nspname = coalesce($1, current_schema())) AS found`,
-      [this.#target.schema ?? null],
-    );
-    if (right!.allowed) return;
-    throw new BitcensusError(
-      `This user may not create ${tables.map(({ name }) => name).join(", ")}. Have the owner apply the files in ` +
-        `schema/postgres, or run: GRANT CREATE ON ${right!.place} TO ${quoteIdentifier(this.#target.user)}`,
-    );
   }
 }

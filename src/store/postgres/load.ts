@@ -38,7 +38,7 @@ const SWAP_PAUSE_MS = 2000;
 const LOAD_LOCK = "index.load.lock";
 const PIECE_BYTES = 4e6;
 
-/** `partitions` has the first bucket of each committed range. Without it, each table is loaded as a single one. */
+/** `partitions` has the first bucket of each committed range. It is undefined if an operator's additions need plain tables. */
 type PostgresMarker = LoadMarker & { readonly partitions?: readonly number[] };
 
 const nextNameOf = ({ name }: Table): string => `${name}_next`;
@@ -91,7 +91,7 @@ class PostgresLoad implements BlockLoad {
     };
   }
 
-  async publish(tip: IndexTip, signal: AbortSignal, derived?: DerivedRows): Promise<string[]> {
+  async publish(tip: IndexTip, signal: AbortSignal, derived: DerivedRows): Promise<string[]> {
     await abortable(this.#unlessReplaced((session) => this.#prepareForReaders(session)), signal);
     try {
       await retry(() => this.#unlessReplaced((session) => this.#swap(session, tip, derived)), {
@@ -160,7 +160,7 @@ class PostgresLoad implements BlockLoad {
     }
   }
 
-  async #swap(session: SqlSession, tip: IndexTip, derived: DerivedRows | undefined): Promise<void> {
+  async #swap(session: SqlSession, tip: IndexTip, derived: DerivedRows): Promise<void> {
     const writer = new SqlWriter(session);
     await session.query(BRIEF_LOCK_WAIT);
     await lockTip(session);

@@ -62,10 +62,10 @@ export async function writeTip(session: SqlSession, tip: IndexTip): Promise<void
   await writeProvenance(session, tip);
 }
 
-export async function writeDerived(session: SqlSession, derived: DerivedRows | undefined): Promise<void> {
+export async function writeDerived(session: SqlSession, derived: DerivedRows): Promise<void> {
   const writer = new SqlWriter(session);
-  for (const table of derived?.tables ?? []) await writer.delete(table, []);
-  for (const [table, rows] of derived?.pages() ?? []) await writer.insert(table, rows);
+  for (const table of derived.tables) await writer.delete(table, []);
+  for (const [table, rows] of derived.pages()) await writer.insert(table, rows);
 }
 
 /** Makes every other writer wait until the transaction ends. */

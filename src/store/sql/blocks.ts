@@ -3,13 +3,10 @@ import {
   type BlockReader,
   IndexMovedError,
   type IndexTip,
-  JOURNAL_BLOCKS,
-  tableNamed,
   tipAfter,
+  UNDO_BLOCKS,
 } from "../block_engine.ts";
-import { type Table, withWriteTime } from "../declaration.ts";
 import { BLOCK_UNDO, claimNetwork } from "../own_tables.ts";
-import type { Condition } from "../query.ts";
 import { lockTip, readTip, writeDerived, writeProvenance, writeTip } from "./block_head.ts";
 import type { SqlSession } from "./database.ts";
 import { SqlWriter } from "./writer.ts";
@@ -31,7 +28,6 @@ export function sqlBlockReader(database: Pick<BlockDatabase, "description" | "re
 
 export function sqlBlockEngine(
   database: BlockDatabase,
-  tables: readonly Table[],
   networkId: string | undefined,
 ): BlockEngine {
   const reader = sqlBlockReader(database);
@@ -49,29 +45,23 @@ export function sqlBlockEngine(
         await writeDerived(session, derived);
       }),
 
-    journal: (blockHash) =>
+    undoOf: (blockHash) =>
       reader.read(async (view) =>
         (await view.select(BLOCK_UNDO, { where: [["block_hash", "=", blockHash]] }))[0]?.before_images
       ),
 
     commit: (commit) =>
       database.write(async (session) => {
-        const { from, to, changes, journal, time } = commit;
+        const { from, to, changes, undo } = commit;
         const writer = new SqlWriter(session);
         await lockTip(session);
         const tip = await readTip(session);
         if (tip?.hash !== from) throw new IndexMovedError();
         await claimNetwork(writer, database.description, networkId);
-        for (const { table: name, rows, removed, removedAt } of changes) {
-          const table = tableNamed(tables, name);
-          const only: Condition[] = removedAt === undefined ? [] : [[table.key[1]!, "=", removedAt]];
-          if (removed.length > 0) await writer.delete(table, [[table.key[0]!, "in", removed], ...only]);
-          await writer.upsert(table, withWriteTime(table, rows, time));
-        }
-        const firstStale = journal === undefined ? tip.height : to.height;
-        await writer.delete(BLOCK_UNDO, [() => `height >= ${firstStale} OR height <= ${to.height - JOURNAL_BLOCKS}`]);
-        if (journal !== undefined) {
-          await writer.upsert(BLOCK_UNDO, [{ block_hash: to.hash, height: to.height, before_images: journal }]);
+        for (const each of changes) await writer.change(each);
+        await writer.delete(BLOCK_UNDO, [() => `height > ${to.height} OR height <= ${to.height - UNDO_BLOCKS}`]);
+        if (undo !== undefined) {
+          await writer.upsert(BLOCK_UNDO, [{ block_hash: to.hash, height: to.height, before_images: undo }]);
         }
         await writeTip(session, tipAfter(tip, commit));
       }),

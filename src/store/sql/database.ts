@@ -14,10 +14,14 @@ export interface Conflict {
 
 export interface SqlSession {
   readonly engine: SqlEngineName;
+  readonly description: string;
   /** A table's name for use in SQL, with its schema if the store has one. */
   table(name: string): string;
   /** An integer may come back as a number or a bigint, and a boolean as an integer: convert what you read. */
   query<Result = Row>(sql: string, parameters?: readonly Value[]): Promise<Result[]>;
+  /** Empty if there is no such table. */
+  columns(table: string): Promise<FoundColumn[]>;
+  hasIndex(name: string): Promise<boolean>;
   /** False if the table is absent, or this user may not select from it. */
   canRead(table: string): Promise<boolean>;
   /** Every row has the same keys. */
@@ -27,15 +31,11 @@ export interface SqlSession {
 }
 
 export interface SqlDatabase extends SqlSession, AsyncDisposable {
-  readonly description: string;
   transaction<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
   /** All that `work` reads is as of one moment. */
   snapshot<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
   /** Runs someone else's query on a connection of its own, where the engine refuses every write. */
   readOnlyPages<Result>(sql: string, signal: AbortSignal): AsyncIterable<Result[]>;
-  /** Empty if there is no such table. */
-  columns(table: string): Promise<FoundColumn[]>;
-  hasIndex(name: string): Promise<boolean>;
   /** Runs statements that create or alter tables, one process at a time. */
   define(statements: readonly string[]): Promise<void>;
   /** Has `prepare` run again if the database's file is replaced. A server has no such file. */

@@ -1,16 +1,16 @@
-import type { BlockEngine, BlockReader } from "../block_engine.ts";
+import type { BlockEngine, BlockReader, BlockTables } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import { distinctSql, type Engine, foundTexts } from "../engine.ts";
 import type { View, Writer } from "../view.ts";
 import { claimNetwork, writeMeta } from "../own_tables.ts";
-import type { SqlDatabase, SqlEngineName, SqlSession } from "./database.ts";
+import type { SqlDatabase, SqlEngineName } from "./database.ts";
 import { checkReadable, metaIfReadable, prepareTables } from "./prepare.ts";
 import { SqlWriter } from "./writer.ts";
 
 const EMPTY: View = {
   select: () => Promise.resolve([]),
   async *pages(): AsyncIterable<never> {},
-  canRead: () => Promise.resolve(false),
+  exists: () => Promise.resolve(false),
   hiddenColumns: () => Promise.resolve(undefined),
 };
 
@@ -28,10 +28,8 @@ export abstract class SqlEngine implements Engine {
   protected abstract get database(): SqlDatabase;
   /** The database that holds the table, or the main one. Undefined for a SQLite file that is not there yet. */
   protected abstract databaseOf(table?: Table): Promise<SqlDatabase | undefined>;
-  /** Runs before the first read of a snapshot. */
-  protected abstract beginRead(session: SqlSession, tables: readonly Table[]): Promise<void>;
   abstract inspect(tables: readonly Table[]): Promise<boolean>;
-  abstract openBlocks(tables: readonly Table[]): Promise<BlockEngine>;
+  abstract openBlocks(tables: BlockTables): Promise<BlockEngine>;
   abstract readBlocks(tables: readonly Table[]): BlockReader;
 
   get latest(): View {
@@ -46,10 +44,7 @@ export abstract class SqlEngine implements Engine {
     const database = await this.databaseOf(tables[0]);
     if (database === undefined) return await work(EMPTY);
     const lacking = await checkReadable(database, tables, this.networkId);
-    return await database.snapshot(async (session) => {
-      await this.beginRead(session, tables.filter((table) => !lacking.absent.includes(table)));
-      return await work(new SqlWriter(session, lacking));
-    });
+    return await database.snapshot((session) => work(new SqlWriter(session, lacking)));
   }
 
   write<T>(lock: string | undefined, work: (writer: Writer) => Promise<T>): Promise<T> {

@@ -14,6 +14,7 @@ import type { TableChanges, TableRows, Writer } from "../view.ts";
 import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
 import type { Conflict, SqlEngineName, SqlSession } from "./database.ts";
 import { SQL_TYPES } from "./ddl.ts";
+import { findReadableTables } from "./find_tables.ts";
 
 /** Adds each value to `parameters`. A list goes as one JSON parameter, so its length has no limit. */
 function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
@@ -82,8 +83,9 @@ export class SqlWriter implements Writer {
     }
   }
 
-  async canRead(table: Table): Promise<boolean> {
-    return !this.#absent.includes(table) && await this.#session.canRead(table.name);
+  async exists(table: Table): Promise<boolean> {
+    if (this.#absent.includes(table)) return false;
+    return (await findReadableTables(this.#session, [table])).absent.length === 0;
   }
 
   hiddenColumns(): Promise<Row | undefined> {
@@ -105,11 +107,13 @@ export class SqlWriter implements Writer {
   }
 
   async change([table, changes]: TableChanges): Promise<void> {
-    const [leading, last] = [table.key.slice(0, -1), table.key.at(-1)!];
     const removed = changes.filter(({ after }) => after === undefined).map(({ before }) => before as Row);
-    for (const rows of Map.groupBy(removed, (row) => leading.map((name) => row[name]).join("\n")).values()) {
-      const shared = leading.map((name): Condition => [name, "=", rows[0]![name]!]);
-      await this.delete(table, [...shared, [last, "in", rows.map((row) => row[last]!)]]);
+    // Each statement lists the values of one column of the key, so the column that has the most is chosen.
+    const countOf = (name: string): number => new Set(removed.map((row) => row[name])).size;
+    const [listed, ...shared] = table.key.toSorted((a, b) => countOf(b) - countOf(a)) as [string, ...string[]];
+    for (const rows of Map.groupBy(removed, (row) => shared.map((name) => row[name]).join("\n")).values()) {
+      const where = shared.map((name): Condition => [name, "=", rows[0]![name]!]);
+      await this.delete(table, [...where, [listed, "in", rows.map((row) => row[listed]!)]]);
     }
     await this.upsert(table, changes.flatMap(({ after }) => after ?? []));
   }

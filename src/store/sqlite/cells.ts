@@ -1,7 +1,5 @@
 /** Encodes rows for SQLite. The cell format is in "Database File Format" at sqlite.org, sections 1.6 and 2.1. */
 import { viewOf } from "../../bitcoin/bytes.ts";
-import { amountAt } from "../../tally/record.ts";
-import { addressAt } from "../../tally/sorted_records.ts";
 import {
   BIGINT,
   columnSources,
@@ -115,20 +113,4 @@ export function leafCells(batch: TableBatch, { time }: RowEncoding): Uint8Array 
     return end;
   }, 0);
   return writer.bytes.subarray(0, writer.length);
-}
-
-/** A JSON array of rows, each an array of its values. SQLite reads the integers exactly. */
-export function jsonRows(batch: TableBatch, { time }: RowEncoding): Uint8Array {
-  const { records } = batch, { words, width } = records;
-  const sources = columnSources(batch);
-  const rows = Array.from(records.textEnds, (_, row) => {
-    const values = sources.map(({ kind, offset }) => {
-      const at = row * width + offset;
-      if (kind === BIGINT) return amountAt(words, at);
-      if (kind === INT) return words[at]! < 0 ? "null" : words[at];
-      return JSON.stringify(kind === WRITE_TIME ? time : addressAt(kind === KEY ? records : batch.texts!, row));
-    });
-    return `[${values.join()}]`;
-  });
-  return new TextEncoder().encode(`[${rows.join()}]`);
 }

@@ -1,13 +1,13 @@
 import { dirname } from "node:path";
 import { checkMayWrite, statIfPresent } from "../../base/files.ts";
 import { checkLinksWork } from "../../state/disk_probe.ts";
-import type { BlockEngine, BlockReader } from "../block_engine.ts";
+import type { BlockEngine, BlockReader, BlockTables } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import { BLOCK_HEAD, BLOCK_UNDO, isBlockTable, META } from "../own_tables.ts";
 import { sqlBlockEngine, sqlBlockReader } from "../sql/blocks.ts";
 import type { SqlDatabase } from "../sql/database.ts";
 import { SqlEngine } from "../sql/engine.ts";
-import { findTables } from "../sql/prepare.ts";
+import { findTables } from "../sql/find_tables.ts";
 import { describeTarget, siblingPath, type SqliteTarget } from "../target.ts";
 import { SqliteBlockFile } from "./blocks.ts";
 import { SqliteDatabase } from "./database.ts";
@@ -39,8 +39,6 @@ export class SqliteEngine extends SqlEngine {
     return await (this.#blocksToRead ??= this.#blockFile([], true)).current();
   }
 
-  protected async beginRead(): Promise<void> {}
-
   async inspect(tables: readonly Table[]): Promise<boolean> {
     const blocks = tables.filter(isBlockTable);
     const [path, wanted] = blocks.length === 0
@@ -53,8 +51,8 @@ export class SqliteEngine extends SqlEngine {
     return (await findTables(database, [META, ...wanted])).absent.length === 0;
   }
 
-  openBlocks(tables: readonly Table[]): Promise<BlockEngine> {
-    return Promise.resolve(sqlBlockEngine(this.#blockFile(tables, false), tables, this.networkId));
+  openBlocks({ always, more }: BlockTables): Promise<BlockEngine> {
+    return Promise.resolve(sqlBlockEngine(this.#blockFile([...always, ...more], false), this.networkId));
   }
 
   readBlocks(tables: readonly Table[]): BlockReader {

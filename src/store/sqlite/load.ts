@@ -1,12 +1,16 @@
-/** Fills a new SQLite file with a build's rows: by writing its pages where the tables allow that, and else by INSERT. */
+/** Fills a new SQLite file with a build's rows, by writing its pages. */
 import { dirname } from "node:path";
 import { removeIfPresent, statIfPresent, syncPath } from "../../base/files.ts";
 import { release } from "../../base/memory.ts";
-import { type BlockLoad, BuildReplacedError, type LoadMarker, tableNamed } from "../block_engine.ts";
-import { type Table, visibleColumns } from "../declaration.ts";
-import { readLoadMarker, writeLoadMarker } from "../own_tables.ts";
+import {
+  type BlockLoad,
+  BuildReplacedError,
+  type DerivedRows,
+  type IndexTip,
+  type LoadMarker,
+} from "../block_engine.ts";
+import type { Table } from "../declaration.ts";
 import { writeDerived, writeTip } from "../sql/block_head.ts";
-import { SqlWriter } from "../sql/writer.ts";
 import { BTreeBuilder, PAGE_BYTES } from "./btree.ts";
 import { CELL_COLUMNS_MAX } from "./cells.ts";
 import type { SqliteDatabase } from "./database.ts";
@@ -37,32 +41,28 @@ function checkNotReplaced({ path }: NewFile): void {
   if (statIfPresent(path) === undefined) throw new BuildReplacedError();
 }
 
-function insertLoad(file: NewFile, database: SqliteDatabase, marker: LoadMarker): BlockLoad {
+/** Adds the small tables and the tip to a file whose trees are complete, and makes it the live one. */
+async function publishFile(file: NewFile, tip: IndexTip, derived: DerivedRows): Promise<string[]> {
+  checkNotReplaced(file);
+  await using database = await file.open();
   // Appending under a rollback journal writes each page once, where WAL would write it twice.
   database.file.exec("PRAGMA journal_mode = TRUNCATE");
+  await database.transaction(async (session) => {
+    await writeDerived(session, derived);
+    await writeTip(session, tip);
+  });
+  return await file.putInPlace(database);
+}
+
+/** What is left of a load that was stopped as it published. */
+function finishedLoad(file: NewFile, marker: LoadMarker): BlockLoad {
   return {
     marker,
-    format: "json",
+    format: "sqlite cells",
     concurrency: 1,
-    async loadRange(_range, rows) {
-      checkNotReplaced(file);
-      for await (const { table, bytes } of rows) {
-        const values = visibleColumns(tableNamed(file.tables, table)).map((_, index) => `value ->> ${index}`);
-        // Rows that were loaded just before an interruption are sent again.
-        const sql = `INSERT OR REPLACE INTO ${table} SELECT ${values.join(", ")} FROM json_each($1)`;
-        await database.transaction((session) => session.query(sql, [new TextDecoder().decode(bytes)]));
-      }
-      return (marker) => database.transaction((session) => writeLoadMarker(new SqlWriter(session), marker));
-    },
-    async publish(tip, _signal, derived) {
-      checkNotReplaced(file);
-      await database.transaction(async (session) => {
-        await writeDerived(session, derived);
-        await writeTip(session, tip);
-      });
-      return await file.putInPlace(database);
-    },
-    [Symbol.asyncDispose]: () => database[Symbol.asyncDispose](),
+    loadRange: () => Promise.reject(new Error("Every range has been loaded")),
+    publish: (tip, _signal, derived) => publishFile(file, tip, derived),
+    async [Symbol.asyncDispose](): Promise<void> {},
   };
 }
 
@@ -104,60 +104,54 @@ function pageLoad(file: NewFile, saved: PageProgress): BlockLoad {
       };
       return (marker) => saveProgress(file, committed = { ...reached, marker });
     },
-    async publish(tip, signal, derived) {
+    async publish(tip, _signal, derived) {
       // If this is interrupted, it writes the same bytes the next time.
       for (const { rootPage, builder } of trees) await pages.replacePage(rootPage, builder.finish());
       await pages.writePageCount();
       await saveProgress(file, { ...committed, pageCount: pages.pageCount, finished: true });
-      await using finished = insertLoad(file, await file.open(), committed.marker);
-      return await finished.publish(tip, signal, derived);
+      return await publishFile(file, tip, derived);
     },
     [Symbol.asyncDispose]: () => pages[Symbol.asyncDispose](),
   };
 }
 
-/** Undefined if there is none. A file that has lost pages which its progress counts is removed, to be filled again. */
+/** Undefined if there is none, or the file has lost pages that it counts. */
 function readProgress({ path }: NewFile): PageProgress | undefined {
   if (statIfPresent(path + PROGRESS_SUFFIX) === undefined) return undefined;
   const progress: PageProgress = JSON.parse(Deno.readTextFileSync(path + PROGRESS_SUFFIX));
   if ((statIfPresent(path)?.size ?? 0) >= progress.pageCount * PAGE_BYTES) return progress;
-  removeIfPresent(path);
   removeIfPresent(path + PROGRESS_SUFFIX);
 }
 
-/** Undefined unless each table is a single empty b-tree of the kind that `BTreeBuilder` writes. */
-function emptyTrees({ file }: SqliteDatabase, tables: readonly Table[]): PageProgress["trees"] | undefined {
-  const trees = tables.flatMap((table) => {
-    const found = file.get<{ rootpage: bigint }>(
-      `SELECT rootpage FROM sqlite_schema JOIN pragma_table_list USING (name), pragma_page_size, pragma_auto_vacuum
-       WHERE name = ? AND wr AND ncol <= ${CELL_COLUMNS_MAX} AND page_size = ${PAGE_BYTES} AND NOT auto_vacuum
-       AND NOT EXISTS (SELECT 1 FROM ${table.name})`,
-      table.name,
-    );
-    return found === undefined ? [] : [[table.name, { rootPage: Number(found.rootpage), openCells: [] }] as const];
-  });
-  return trees.length === tables.length ? Object.fromEntries(trees) : undefined;
+/** Throws unless the table is a single empty b-tree of the kind that `BTreeBuilder` writes. */
+function rootPageOf({ file }: SqliteDatabase, { name }: Table): number {
+  const found = file.get<{ rootpage: bigint }>(
+    `SELECT rootpage FROM sqlite_schema JOIN pragma_table_list USING (name), pragma_page_size, pragma_auto_vacuum
+     WHERE name = ? AND wr AND ncol <= ${CELL_COLUMNS_MAX} AND page_size = ${PAGE_BYTES} AND NOT auto_vacuum
+     AND NOT EXISTS (SELECT 1 FROM ${name})`,
+    name,
+  );
+  if (found === undefined) throw new Error(`Cannot write the pages of ${name} in ${file.path}`);
+  return Number(found.rootpage);
 }
 
-/** Resumes the file's load, or begins it. One that format 1 began by INSERT goes on that way. */
-export async function openFileLoad(file: NewFile, buildId: string): Promise<BlockLoad> {
-  const saved = readProgress(file);
-  if (saved !== undefined && !saved.finished) return pageLoad(file, saved);
-  await using resources = new AsyncDisposableStack();
-  const database = resources.use(await file.open());
-  const inserted = saved?.marker ?? await readLoadMarker(new SqlWriter(database));
-  const marker = inserted ?? { buildId, nextBucket: 0, rowCount: 0 };
-  const trees = inserted === undefined ? emptyTrees(database, file.tables) : undefined;
-  if (trees === undefined) {
-    const load = insertLoad(file, database, marker);
-    resources.move();
-    return load;
-  }
+/** Creates the file anew. */
+async function beginFile(file: NewFile, buildId: string): Promise<PageProgress> {
+  // Without its progress, nothing says what a file that is already there holds.
+  if (statIfPresent(file.path)) { for (const suffix of ["-wal", "-journal", ""]) removeIfPresent(file.path + suffix); }
+  await using database = await file.open();
+  const trees = file.tables.map((table) => [table.name, { rootPage: rootPageOf(database, table), openCells: [] }]);
   // Moves everything from the WAL into the file.
   database.file.exec("PRAGMA journal_mode = DELETE");
   const pageCount = Number(database.file.get<{ page_count: bigint }>("PRAGMA page_count")!.page_count);
-  await resources.disposeAsync();
-  const progress = { marker, pageCount, trees };
+  return { marker: { buildId, nextBucket: 0, rowCount: 0 }, pageCount, trees: Object.fromEntries(trees) };
+}
+
+/** Resumes the file's load, or begins it. */
+export async function openFileLoad(file: NewFile, buildId: string): Promise<BlockLoad> {
+  const saved = readProgress(file);
+  if (saved !== undefined) return saved.finished ? finishedLoad(file, saved.marker) : pageLoad(file, saved);
+  const progress = await beginFile(file, buildId);
   await saveProgress(file, progress);
   return pageLoad(file, progress);
 }

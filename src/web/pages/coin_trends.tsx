@@ -3,7 +3,7 @@ import type { Child } from "hono/jsx";
 import { ifPublished } from "../../queries/holdings.ts";
 import type { Step } from "../../queries/periods.ts";
 import { readEnds, readSeries } from "../../queries/series.ts";
-import { FLOWS, seriesNamed } from "../../queries/series_list.ts";
+import { DAY_COLUMNS } from "../../queries/series_list.ts";
 import type { Row } from "../../store/declaration.ts";
 import { Card } from "../widgets/cards.tsx";
 import { Chart, type ChartProps, type Point } from "../widgets/chart.tsx";
@@ -18,14 +18,9 @@ const SOURCES = {
   index: { totals: "chain_days", parts: "chain_day", when: "at the end of each" },
   coins: { totals: "rich_runs", parts: "rich_run", when: "at the last snapshot of each" },
 };
-const TOTALS: readonly (readonly [column: string, title: string])[] = [
-  ["supply_sat", "Supply"],
-  ["funded_addresses", "Funded addresses"],
-  ["transactions", "Transactions"],
-  ["fees_sat", "Fees"],
-  ["active_addresses", "Active addresses"],
-  ["new_addresses", "New addresses"],
-];
+/** The stocks come first. */
+const CHARTED = DAY_COLUMNS.filter(({ chart }) => chart !== undefined)
+  .sort((a, b) => Number(b.kind === "stock") - Number(a.kind === "stock"));
 const FLOORS = [0.01, 0.1, 1, 10, 100].map((coins) => BigInt(coins * COIN));
 const AGES = [30, 365, 730, 1825, 3650];
 const SCRIPT_LINES = 6;
@@ -57,8 +52,10 @@ function pointsOf({ steps, step }: Steps, valuesOf: (items: readonly Row[]) => A
 }
 
 function totalCharts(read: Steps): Child {
-  return TOTALS.filter(([column]) => column in (read.steps[0]?.[0] ?? { supply_sat: 0 })).map(([column, title]) => {
-    const [isFlow, isMean] = [FLOWS.includes(column), column === "active_addresses"];
+  return CHARTED.filter(({ name }) => name in (read.steps[0]?.[0] ?? { supply_sat: 0 })).map((figure) => {
+    const { name: column, chart: title = column, about, kind } = figure;
+    const isFlow = kind === "flow";
+    const isMean = kind === "distinct";
     const points = pointsOf(
       read,
       ([item]) => [(item![column] ?? item![`${column}_daily_mean`] ?? null) as Amount],
@@ -69,7 +66,7 @@ function totalCharts(read: Steps): Child {
       : isMean
       ? `as the mean of each ${read.step}'s days`
       : read.when;
-    const note = `Defined as ${seriesNamed(column).definition}; shown ${over}.`;
+    const note = `Defined as ${about}; shown ${over}.`;
     const unit: ChartProps["unit"] = column.endsWith("_sat") ? "bitcoins" : "count";
     return <Chart id={column} title={title} lines={[{ name: title }]} points={points} unit={unit} note={note} />;
   });
@@ -193,8 +190,8 @@ function ageCharts(read: Steps): Child {
 
 /** Undefined if the source has nothing. */
 async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Range): Promise<Child> {
-  const [{ totals, parts, when }, { tables }] = [SOURCES[source], visit.published.reader];
-  const step = chartStep(range, await readEnds(tables, { ...range, name: totals }));
+  const { totals, parts, when } = SOURCES[source];
+  const step = chartStep(range, await readEnds(visit.published.reader, { ...range, name: totals }));
   const read = async (name: string): Promise<Steps> => {
     const { items } = await readSeries(visit.published, { name, from: range.from, to: range.to, step });
     return { steps: [...Map.groupBy(items, ({ period }) => period).values()], step, when: `${when} ${step}` };

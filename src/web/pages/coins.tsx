@@ -1,4 +1,5 @@
 /** The supply, and how it is spread over addresses. */
+import { BAND_FLOORS } from "../../figures/days/bands.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
 import {
   type Holdings,
@@ -7,7 +8,6 @@ import {
   readLiveHoldings,
   readSnapshotHoldings,
 } from "../../queries/holdings.ts";
-import { BAND_FLOORS } from "../../tally/balances.ts";
 import { SERIES_RANGE } from "../routes/figures.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
 import { IndexDoubts, part, Staleness, Warning } from "../widgets/notices.tsx";

@@ -1,10 +1,12 @@
 /** The parts that the replies about addresses share, each beside its schema. */
 import * as z from "zod";
 import { exactNumber } from "../../base/json.ts";
+import { ADDED_ADDRESS_COLUMNS } from "../../figures/catalog.ts";
 import type { Page } from "../../queries/addresses/history.ts";
 import type { AddressTotals, AsOf } from "../../queries/addresses/totals.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { inCamelCase } from "./camel_case.ts";
-import { NEXT_CURSOR, TIME, WHOLE } from "./route.ts";
+import { NEXT_CURSOR, shapeOf, TIME, WHOLE } from "./route.ts";
 
 export const AS_OF = {
   at: z.object({ height: WHOLE, hash: z.string(), time: TIME.nullable() }).describe("the block that it holds for"),
@@ -44,21 +46,29 @@ export const TOTALS = {
   lastActivity: BLOCK,
   lastSpend: BLOCK,
   heightsExact: z.boolean(),
+  ...shapeOf({ ...ADDRESS_STATS, columns: ADDED_ADDRESS_COLUMNS }, { camel: true }),
 };
 
 export function totalsReply(totals: AddressTotals, more: object): object {
   const block = (height: number | null, time: string | null): object | null =>
     height === null ? null : { height, time };
-  return Object.assign({
-    address: totals.address,
-    used: totals.used,
-    confirmedSat: exactNumber(totals.balance_sat),
-    txCount: totals.tx_count,
-    totalReceivedSat: exactNumber(totals.received_sat),
-    totalSentSat: exactNumber(totals.sent_sat),
-    firstSeen: block(totals.first_height, totals.first_time),
-    lastActivity: block(totals.last_height, totals.last_time),
-    lastSpend: block(totals.last_spend_height, totals.last_spend_time),
-    heightsExact: totals.heights_exact,
-  }, more);
+  const added = Object.fromEntries(
+    Object.keys(ADDED_ADDRESS_COLUMNS).map((name) => [name, totals[name as keyof AddressTotals]]),
+  );
+  return Object.assign(
+    {
+      address: totals.address,
+      used: totals.used,
+      confirmedSat: exactNumber(totals.balance_sat),
+      txCount: totals.tx_count,
+      totalReceivedSat: exactNumber(totals.received_sat),
+      totalSentSat: exactNumber(totals.sent_sat),
+      firstSeen: block(totals.first_height, totals.first_time),
+      lastActivity: block(totals.last_height, totals.last_time),
+      lastSpend: block(totals.last_spend_height, totals.last_spend_time),
+      heightsExact: totals.heights_exact,
+    },
+    ...inCamelCase([added]),
+    more,
+  );
 }

@@ -1,11 +1,12 @@
 /** The routes of the rich lists and the series. */
 import * as z from "zod";
+import { ADDRESS_BANDS } from "../../figures/days/bands.ts";
+import { ADDRESS_RANKS } from "../../figures/ranks.ts";
 import { readRanksPage, readRichListPage, SNAPSHOT_SORTS } from "../../queries/holdings.ts";
 import { STEPS } from "../../queries/periods.ts";
 import { readSeries, seriesVersion } from "../../queries/series.ts";
 import { SERIES_NAMES } from "../../queries/series_list.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
-import { ADDRESS_BANDS, ADDRESS_RANKS } from "../../tables/chain_figures.ts";
 import { RICH_DISTRIBUTION, RICH_LIST } from "../../tables/rich.ts";
 import { choice, CURSOR, integer, PAGING, PERIOD, text } from "../parameters.ts";
 import { inCamelCase } from "./camel_case.ts";

@@ -1,0 +1,9 @@
+import { columnFigure } from "../daily_figure.ts";
+
+export const TRANSACTIONS = columnFigure({
+  kind: "flow",
+  columns: {
+    transactions: { type: "bigint", about: "transactions in the day, without coinbases", chart: "Transactions" },
+  },
+  fromBlock: ({ coins }, sums) => sums.transactions.add(coins.transactionCount - 1),
+});

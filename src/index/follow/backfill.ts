@@ -1,0 +1,101 @@
+/**
+ * Backfills the ranks, bands and block times of an index that another program built or moved. Both passes resume, as long
+ * as the index stays at its block.
+ */
+import { BitcensusError } from "../../base/errors.ts";
+import { grouped } from "../../base/text.ts";
+import { type Ranked, Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
+import type { IndexTip } from "../../store/block_engine.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
+import { type HistoryStanding, INDEX_TABLES } from "../../tables/chain_figures.ts";
+import { readAt } from "../index_store.ts";
+import type { IndexJob } from "../job.ts";
+import { beforeGenesis, figureRows } from "../sums/figure_rows.ts";
+
+const ROWS_PER_READ = 50_000;
+const BLOCKS_PER_READ = 2000;
+export const SAVE_MS = 10_000;
+/** Beyond this many blocks, asking for each whole block in place of its header would stall the follower for too long. */
+const BLOCKS_WITHOUT_HEADERS_MAX = 10_000;
+
+interface RankingPass extends Ranked {
+  readonly of: string;
+  readonly after: string;
+  readonly count: number;
+}
+
+/** Reads every balance in `address_stats`. */
+export async function rankAddresses(
+  { state, store, clock, reporter, signal }: IndexJob,
+  tip: IndexTip,
+  size: number,
+): Promise<Ranked> {
+  const [of, ranking] = [`${tip.buildId} ${tip.hash} ${size}`, new Ranking(size)];
+  const found = state.sums<RankingPass>("pass", 0), saved = found?.of === of ? found : undefined;
+  if (saved !== undefined) ranking.merge(saved);
+  for (let { after = "", count = 0 } = saved ?? {}, savedMs = clock.monotonicMs();;) {
+    const rows = await readAt(store, tip, (view) =>
+      view.tables.select(ADDRESS_STATS, {
+        columns: ["address", "received_sat", "sent_sat"],
+        where: [["address", ">", after], () => "received_sat <> sent_sat"],
+        limit: ROWS_PER_READ,
+      }));
+    for (const { address, received_sat, sent_sat } of rows) {
+      const balance = Number(received_sat - sent_sat);
+      if (ranking.count(balance)) ranking.keep({ address, balance });
+    }
+    if (rows.length < ROWS_PER_READ) return ranking.result();
+    [after, count] = [rows.at(-1)!.address, count + rows.length];
+    if (signal.aborted || clock.monotonicMs() - savedMs > SAVE_MS) {
+      state.saveSums("pass", 0, { of, after, count, ...ranking.result() } satisfies RankingPass);
+      savedMs = clock.monotonicMs();
+      reporter.note(`rank: ${grouped(count)} funded addresses, up to ${after.slice(0, 8)}`);
+    }
+    signal.throwIfAborted();
+  }
+}
+
+/** Fills the state file's list of blocks from the node's headers. False if the tip has left the node's chain. */
+async function listBlocks({ state, node, reporter, signal }: IndexJob, tip: IndexTip): Promise<boolean> {
+  let last = state.lastBlock();
+  if (last !== undefined && !await node.isActive(last)) last = undefined;
+  for (let first = (last?.height ?? -1) + 1, parent = last?.hash; first <= tip.height; first += BLOCKS_PER_READ) {
+    signal.throwIfAborted();
+    const heights = Array.from(
+      { length: Math.min(BLOCKS_PER_READ, tip.height - first + 1) },
+      (_, index) => first + index,
+    );
+    const headers = await node.headers(await node.hashesAt(heights) ?? []);
+    const linked = headers.every((header, index) => header.previousblockhash === (headers[index - 1]?.hash ?? parent));
+    if (headers.length === 0 || !linked) return false;
+    state.addBlocks(headers);
+    parent = headers.at(-1)!.hash;
+    reporter.progress({ phase: "headers", done: first, total: tip.height, unit: "blocks" });
+  }
+  return state.blockAt(tip.height)?.hash === tip.hash;
+}
+
+/** Does nothing if the tip has left the node's chain. */
+export async function backfill(job: IndexJob, tip: IndexTip, had: HistoryStanding): Promise<void> {
+  const { node, state, store, reporter } = job;
+  if (tip.height > BLOCKS_WITHOUT_HEADERS_MAX && await node.optional("getblockheader", tip.hash) === undefined) {
+    throw new BitcensusError(
+      "The index lacks its blocks' times, and this RPC user may not ask for them. Add getblockheader to its rpcwhitelist",
+    );
+  }
+  reporter.note("Reading the index once, for its ranks, bands and block times");
+  if (had !== "none") {
+    reporter.note(
+      "The daily tables and the addresses' changes lack blocks that another program applied. Run index --full",
+    );
+  }
+  if (!await listBlocks(job, tip)) return;
+  const ranked = await rankAddresses(job, tip, RANKS_KEPT);
+  await store.replaceDerived(tip.hash, {
+    // The state is emptied first, so that no table passes for whole while they are replaced.
+    tables: INDEX_TABLES.filter(({ derived }) => derived).reverse(),
+    pages: () =>
+      figureRows(beforeGenesis(had === "none" ? had : "stopped"), { blocks: state.blocks(tip.height), ranked }),
+  });
+  state.forgetPass();
+}

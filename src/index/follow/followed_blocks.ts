@@ -1,0 +1,64 @@
+import { setImmediate } from "node:timers/promises";
+import { BitcensusError } from "../../base/errors.ts";
+import type { BlockBytes } from "../../bitcoin/block.ts";
+import { type Block, withBlock } from "../../node/block_source.ts";
+import type { BlockId } from "../../node/chain_node.ts";
+import { BlockCatalog } from "../../node/files/catalog.ts";
+import type { BlockFiles } from "../../node/files/masked_file.ts";
+import { BlockFileReader } from "../../node/files/reader.ts";
+import type { IndexJob } from "../job.ts";
+
+/** A file holds more full blocks than this. */
+const BLOCKS_PER_FILE = 30;
+
+/** Reads the follower's blocks from the node, or from its newest files, which keep growing. */
+export class FollowedBlocks implements Disposable {
+  /** As last seen. It says how many of the newest files a block may be in. */
+  nodeHeight = 0;
+  readonly #job: IndexJob;
+  /** Null if they cannot be read. */
+  #files: BlockFiles | null | undefined;
+  #open: { readonly catalog: BlockCatalog; readonly reader: BlockFileReader } | undefined;
+
+  constructor(job: IndexJob) {
+    this.#job = job;
+  }
+
+  /** Only the files and RPC give the `heights` of spent coins. The files are also the best source of `many` blocks. */
+  async read<T>(id: BlockId, needs: "heights" | "many" | undefined, read: (block: Block) => T): Promise<T> {
+    const { node, source, signal } = this.#job;
+    // Reading the files never waits, so this yields to the event loop for a signal to be handled.
+    await setImmediate();
+    signal.throwIfAborted();
+    const fromFiles = needs && await this.#fromFiles(id);
+    return await withBlock({ node, source: needs === "heights" ? "rpc" : source }, id, read, fromFiles);
+  }
+
+  [Symbol.dispose](): void {
+    this.#open?.catalog[Symbol.dispose]();
+    this.#open?.reader[Symbol.dispose]();
+    this.#open = undefined;
+  }
+
+  /** Undefined if the files cannot give it. */
+  async #fromFiles({ height, hash }: BlockId): Promise<BlockBytes | undefined> {
+    const { openFiles, state, signal } = this.#job;
+    if (this.#files === undefined) this.#files = openFiles?.() ?? null;
+    if (this.#files === null) return undefined;
+    try {
+      let place = await this.#open?.catalog.place(hash, signal);
+      if (place === undefined) {
+        this[Symbol.dispose]();
+        const filesMax = 2 + Math.max(0, this.nodeHeight - height) / BLOCKS_PER_FILE;
+        const catalog = new BlockCatalog(this.#files, { workFolder: state.folder, newestFirst: true, filesMax });
+        this.#open = { catalog, reader: new BlockFileReader(this.#files) };
+        place = await catalog.place(hash, signal);
+      }
+      return place && this.#open!.reader.read(place);
+    } catch (error) {
+      // A file that the node has made since may be closed to this user. The node can still be asked.
+      if (!(error instanceof BitcensusError) || signal.aborted) throw error;
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,151 @@
+/** Reads the rows that a run of blocks goes on from, and works out how the run changes them. */
+import { dateOfDay, dayOfDate } from "../../base/days.ts";
+import { sum } from "../../base/counts.ts";
+import { MEDIAN_BLOCKS } from "../../bitcoin/median_time.ts";
+import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
+import { dailyFiguresOf } from "../../figures/catalog.ts";
+import { partValues } from "../../figures/daily_figure.ts";
+import { AGES, CHAIN_DAY_COHORTS } from "../../figures/days/ages.ts";
+import { ADDRESS_BANDS, BANDS } from "../../figures/days/bands.ts";
+import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE, byRank, fundedCount, type Ranked } from "../../figures/ranks.ts";
+import type { IndexView } from "../../queries/index/reader.ts";
+import { type Row, type Table, typedRows } from "../../store/declaration.ts";
+import type { Query } from "../../store/query.ts";
+import { changesBetween, type TableChanges } from "../../store/view.ts";
+import { CHAIN_DAYS, FIGURES_STATE, type HistoryStanding } from "../../tables/chain_figures.ts";
+import { readAt } from "../index_store.ts";
+import { Calendar } from "../sums/calendar.ts";
+import {
+  figureRows,
+  figuresLostError,
+  type FigureStart,
+  type FollowerNotes,
+  type RunFigures,
+} from "../sums/figure_rows.ts";
+import type { Followed } from "./run.ts";
+
+/** The row of `address_index_state`. */
+export interface StoredState {
+  readonly row: Row;
+  readonly hash: string;
+  readonly history: HistoryStanding;
+  readonly notes: FollowerNotes;
+}
+
+export async function readState({ tables }: IndexView): Promise<StoredState | undefined> {
+  const [row] = await tables.select(FIGURES_STATE);
+  return row && { row, hash: row.block_hash, history: row.history as HistoryStanding, notes: JSON.parse(row.state) };
+}
+
+export function keepsHistory(state: StoredState | undefined): boolean {
+  return state?.history === "kept" || state?.history === "kept without ages";
+}
+
+/** The blocks from the eleventh last up to `height`, to the indexed one. */
+async function readBlocks({ tables, tip }: IndexView, height: number): Promise<Row[]> {
+  const first = Math.max(0, height - MEDIAN_BLOCKS + 1);
+  const blocks = await tables.select(CHAIN_BLOCKS, { where: [["height", ">=", first]] });
+  if (blocks.length !== tip.height - first + 1) throw figuresLostError(CHAIN_BLOCKS);
+  return blocks;
+}
+
+const timeOf = ({ time }: Row): number => Date.parse(time as string) / 1000;
+
+/** The days of the indexed blocks, with room for those up to `lastHeight`. */
+export async function readCalendar(view: IndexView, lastHeight: number): Promise<Calendar> {
+  const { height } = view.tip;
+  const calendar = new Calendar(lastHeight, { height, times: (await readBlocks(view, height)).map(timeOf) });
+  let next = 1;
+  for (const row of await view.tables.select(CHAIN_DAYS, { columns: ["day", "first_height", "last_height"] })) {
+    if (row.first_height !== next) throw figuresLostError(CHAIN_DAYS);
+    next = row.last_height + 1;
+    calendar.days.fill(dayOfDate(row.day), row.first_height, next);
+  }
+  if (next !== height + 1) throw figuresLostError(CHAIN_DAYS);
+  return calendar;
+}
+
+export interface StoredFigures {
+  readonly start: FigureStart;
+  /** At the indexed block. */
+  readonly ranked: Ranked;
+  /** By table, the rows that the run replaces. */
+  readonly rows: ReadonlyMap<Table, readonly Row[]>;
+}
+
+/** Reads every daily table from `day` on, and checks that each one's parts add up. */
+async function readDays(view: IndexView, { history }: StoredState, day: number): Promise<Map<Table, readonly Row[]>> {
+  const query: Query = { where: [["day", ">=", dateOfDay(day)]] };
+  const days: Row[] = await view.tables.select(CHAIN_DAYS, query);
+  const rows = new Map<Table, readonly Row[]>([[CHAIN_DAYS, days]]);
+  for (const figure of dailyFiguresOf(view.tip.format ?? 1)) {
+    if (!("table" in figure) || figure === AGES && history !== "kept") continue;
+    const read = async (table: Table, query: Query, against: readonly Row[]): Promise<void> => {
+      const found: Row[] = await view.tables.select(table, query);
+      const total = (some: readonly Row[], column: string): number => sum(some.map((row) => Number(row[column])));
+      if (total(found, figure.values[0]!) !== total(against, figure.total)) throw figuresLostError(table);
+      rows.set(table, found);
+    };
+    await read(figure.table, query, days);
+    if (figure.ageing !== undefined) await read(figure.ageing.table, { unordered: true }, days.slice(-1));
+  }
+  return rows;
+}
+
+/** For a run that starts after `height`, whether it is to be applied or taken out. `dayOfHeight` is given with history. */
+export async function readStoredFigures(
+  view: IndexView,
+  state: StoredState,
+  { height, dayOfHeight }: { height: number; dayOfHeight: Uint16Array | undefined },
+): Promise<StoredFigures> {
+  const { kept = [], later = [] } = Object.groupBy(
+    await readBlocks(view, height),
+    (row) => row.height as number > height ? "later" : "kept",
+  );
+  const rows = dayOfHeight === undefined
+    ? new Map<Table, readonly Row[]>()
+    : await readDays(view, state, dayOfHeight[height]!);
+  rows.set(CHAIN_BLOCKS, later).set(FIGURES_STATE, [state.row]);
+  for (const table of [ADDRESS_RANKS, ADDRESS_RANKS_SPARE, ADDRESS_BANDS]) {
+    rows.set(table, await view.tables.select(table, { unordered: true }));
+  }
+  const rowsOf = (table: Table): readonly Row[] => rows.get(table) ?? [];
+  const ranked = {
+    holders: [...rowsOf(ADDRESS_RANKS), ...rowsOf(ADDRESS_RANKS_SPARE)]
+      .map(({ address, balance_sat }) => ({ address: address as string, balance: Number(balance_sat) })).sort(byRank),
+    bands: partValues(BANDS, rowsOf(ADDRESS_BANDS)),
+  };
+  if (ranked.holders.length !== state.notes.holders) throw figuresLostError(ADDRESS_RANKS);
+  if (fundedCount(ranked) !== state.notes.funded) throw figuresLostError(ADDRESS_BANDS);
+  const today = dayOfHeight === undefined || height === 0
+    ? undefined
+    : { day: dayOfHeight[height]!, firstHeight: rowsOf(CHAIN_DAYS)[0]!.first_height as number, lastHeight: height };
+  const start = {
+    height,
+    hash: kept.at(-1)!.hash as string,
+    times: kept.map(timeOf),
+    timeLead: state.row.time_lead as number,
+    history: state.history,
+    today,
+    rowsOf,
+  };
+  return { start, ranked, rows };
+}
+
+/** What takes the `derived` tables from their stored rows to those after the run. */
+export async function figureChanges(
+  { job, tip }: Followed,
+  stored: StoredFigures,
+  run: RunFigures,
+): Promise<TableChanges[]> {
+  const wanted = new Map<Table, Row[]>();
+  for (const [table, rows] of figureRows(stored.start, run)) {
+    wanted.set(table, [...wanted.get(table) ?? [], ...typedRows(table, rows as Row[])]);
+  }
+  const before = new Map(stored.rows);
+  // The ages of every day go once a block has lacked the heights of its coins.
+  if (before.has(CHAIN_DAY_COHORTS) && !wanted.has(CHAIN_DAY_COHORTS)) {
+    before.set(AGES.table, await readAt(job.store, tip, (view) => view.tables.select(AGES.table)));
+  }
+  return Array.from(before, ([table, rows]) => changesBetween(table, rows, wanted.get(table) ?? []));
+}

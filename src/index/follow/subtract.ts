@@ -1,0 +1,128 @@
+/** Takes out stale blocks that have no undo data: the same scan and fold give what they added, and that is subtracted. */
+import { BitcensusError, messageOf } from "../../base/errors.ts";
+import { packRow, unpackRow } from "../../figures/addresses/change_packing.ts";
+import { ADDRESS_CHANGES, changesLostError, impliedChanges, withChanges } from "../../figures/addresses/changes.ts";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
+import type { BlockAncestry } from "../../node/ancestry.ts";
+import type { Block } from "../../node/block_source.ts";
+import type { BlockId } from "../../node/chain_node.ts";
+import { NodeUnavailableError } from "../../node/errors.ts";
+import { totalsAt } from "../../queries/addresses/changes.ts";
+import { sentinelAfter } from "../../queries/index/integrity.ts";
+import type { IndexView } from "../../queries/index/reader.ts";
+import type { BlockCommit } from "../../store/block_engine.ts";
+import type { RowChange, TableChanges } from "../../store/view.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
+import { readAt, RECENT_BLOCKS } from "../index_store.ts";
+import { nowText } from "../job.ts";
+import { DaySums } from "../sums/day_sums.ts";
+import { holdsLess, LastHeightSearch } from "./last_heights.ts";
+import { type Followed, rankChanges, Run, type RunBatch } from "./run.ts";
+import { figureChanges, keepsHistory, readCalendar, readStoredFigures, type StoredState } from "./stored_figures.ts";
+
+/** Reads a stale block, and says what to do if the node cannot give it. */
+export async function readStale<T>(
+  { job, source }: Followed,
+  id: BlockId,
+  needs: "heights" | undefined,
+  read: (block: Block) => T,
+): Promise<T> {
+  try {
+    return await source.read(id, needs, read);
+  } catch (cause) {
+    if (cause instanceof NodeUnavailableError || job.signal.aborted) throw cause;
+    throw new BitcensusError(
+      `${messageOf(cause)}. A reorg made that block stale, and the index cannot undo it without the node's copy. ` +
+        "Use a node that has it, or rebuild with index --full",
+      { cause },
+    );
+  }
+}
+
+/** What takes the changes after `height` out of `address_changes`. */
+async function changesUpTo(view: IndexView, stored: readonly AddressRow[], height: number): Promise<RowChange[]> {
+  const { record, tables } = view;
+  const firstHeights = new Map(stored.map((row) => [row.address, row.first_height!]));
+  const rows = await tables.select(ADDRESS_CHANGES, {
+    where: [["address", "in", [...firstHeights.keys()]], ["height", ">", height]],
+    unordered: true,
+  });
+  return rows.flatMap((row): RowChange[] => {
+    const { before, changes } = unpackRow(record, row, firstHeights.get(row.address)!);
+    const kept = changes.filter((change) => change.height <= height);
+    const isNeeded = kept.length > 0 && impliedChanges(record, withChanges(record, before, kept)) === undefined;
+    return [{ before: row }, ...isNeeded ? [{ after: packRow(record, { before, changes: kept }) }] : []];
+  });
+}
+
+/** With history, an address's changes say what its row was. The run is folded from there, for what it added to the days. */
+async function earlierByChanges(
+  view: IndexView,
+  run: Run,
+  { records, stored }: RunBatch<AddressRow>,
+  { height, dayOfHeight }: { height: number; dayOfHeight: Uint16Array },
+): Promise<AddressRow[]> {
+  const earlier = await totalsAt(view, stored, height);
+  run.sums.addAddresses(records, dayOfHeight, run.recordsOf(earlier));
+  const expected = run.recordsOf(stored);
+  if (records.words.some((word, at) => word !== expected[at])) throw changesLostError();
+  return earlier;
+}
+
+/**
+ * The commit that takes out the newest of the `stale` blocks, or as many as a run holds. `state` is undefined if the figures
+ * are not of the indexed block, and then they are left as they are.
+ */
+export async function subtracting(
+  followed: Followed,
+  state: StoredState | undefined,
+  { stale, ancestry }: { stale: readonly BlockId[]; ancestry: BlockAncestry },
+): Promise<BlockCommit> {
+  const { job, tip } = followed;
+  const history = keepsHistory(state);
+  const dayOfHeight = history
+    ? (await readAt(job.store, tip, (view) => readCalendar(view, tip.height))).days
+    : undefined;
+  using run = new Run(followed, { history, blockCount: stale.length });
+  let below: BlockId = tip;
+  for (const id of stale) {
+    await readStale(followed, id, state?.history === "kept" ? "heights" : undefined, (block) => {
+      run.add(block, dayOfHeight);
+      below = { height: block.height - 1, hash: block.parent };
+    });
+    if (run.isFull) break;
+  }
+  const { height } = below;
+
+  const pairs: { before: AddressRow; earlier: AddressRow }[] = [];
+  const packed: RowChange[] = [];
+  const search = new LastHeightSearch(run.sums.record, below);
+  const figures = await readAt(job.store, tip, async (view) => {
+    for await (const batch of run.batches(view)) {
+      const stored = batch.stored.map((row, place) => row ?? holdsLess(batch.addresses[place]!, height));
+      const earlier = dayOfHeight === undefined
+        ? search.subtract(run.sums.tally.table, { ...batch, stored })
+        : await earlierByChanges(view, run, { ...batch, stored }, { height, dayOfHeight });
+      if (history) packed.push(...await changesUpTo(view, stored, height));
+      pairs.push(...stored.map((before, place) => ({ before, earlier: earlier[place]! })));
+    }
+    return state && await readStoredFigures(view, state, { height, dayOfHeight });
+  });
+  await search.run(followed);
+
+  const time = nowText(job);
+  const totals = pairs.map(({ before, earlier }): RowChange<AddressRow> => ({
+    before,
+    after: earlier.tx_count === 0
+      ? undefined
+      : Object.assign({}, run.sums.record.lacking, earlier, { updated_at: time }),
+  }));
+  const changes: TableChanges[] = [[ADDRESS_STATS, totals], [ADDRESS_CHANGES, packed]];
+  if (figures !== undefined) {
+    const ranked = await rankChanges(followed, { ranked: figures.ranked, changes: totals });
+    const days = history ? new DaySums(run.sums.days.figures).merge(run.sums.days.take(), -1) : undefined;
+    changes.push(...await figureChanges(followed, figures, { blocks: [], ranked, days }));
+  }
+  const to = await ancestry.positionOf(below, RECENT_BLOCKS);
+  return { from: tip.hash, to, changes, sentinel: sentinelAfter(totals, tip.sentinel), time };
+}

@@ -1,0 +1,91 @@
+/** Turns what a run of blocks has summed into the rows of the `derived` tables. A build is a run from nothing. */
+import { BlockClock, blockRow, CHAIN_BLOCKS, type TimedBlock } from "../../figures/blocks.ts";
+import { partRows } from "../../figures/daily_figure.ts";
+import { AGES, undatedCoins } from "../../figures/days/ages.ts";
+import { ADDRESS_BANDS, BANDS } from "../../figures/days/bands.ts";
+import {
+  ADDRESS_RANKS,
+  ADDRESS_RANKS_SPARE,
+  fundedCount,
+  type Ranked,
+  rankRows,
+  spareRows,
+} from "../../figures/ranks.ts";
+import type { Row, Table } from "../../store/declaration.ts";
+import { TableError } from "../../store/shape.ts";
+import type { TableRows } from "../../store/view.ts";
+import { FIGURES_STATE, type HistoryStanding } from "../../tables/chain_figures.ts";
+import { dayRows, type DaySpan } from "./day_rows.ts";
+import type { DaySums } from "./day_sums.ts";
+
+/** The JSON in `address_index_state`. */
+export interface FollowerNotes {
+  /** These two reveal tables that have lost rows, which the follower must not build on. */
+  readonly holders: number;
+  readonly funded: number;
+  /** If set, every run since this height has left undo data. Any other undo data may not fit the rows. */
+  readonly undoSince?: number;
+}
+
+/** Where a run starts. */
+export interface FigureStart {
+  readonly height: number;
+  readonly hash: string;
+  /** Of the last blocks up to that one, oldest first. */
+  readonly times: readonly number[];
+  readonly timeLead: number;
+  readonly history: HistoryStanding;
+  /** With history: the day of that block, up to it. */
+  readonly today?: DaySpan;
+  /** The stored rows that the run may change. */
+  rowsOf(table: Table): readonly Row[];
+}
+
+export interface RunFigures {
+  /** The run's blocks in order, some at a time. */
+  readonly blocks: Iterable<readonly TimedBlock[]>;
+  /** At the run's end. */
+  readonly ranked: Ranked;
+  /** Only with history. */
+  readonly days?: DaySums;
+  readonly undoSince?: number;
+}
+
+export function beforeGenesis(history: HistoryStanding): FigureStart {
+  return { height: -1, hash: "", times: [], timeLead: 0, history, rowsOf: () => [] };
+}
+
+export function figuresLostError({ name }: Table): TableError {
+  return new TableError("the store", `${name} has lost rows. Rebuild with index --full`);
+}
+
+export function* figureRows(start: FigureStart, { blocks, ranked, days, undoSince }: RunFigures): Generator<TableRows> {
+  const clock = new BlockClock(start.times);
+  const spans = start.today === undefined ? [] : [{ ...start.today }];
+  let { height, hash, timeLead, history } = start;
+  for (const page of blocks) {
+    const rows = page.map((block) => {
+      if (block.height !== ++height) throw new Error(`The time of block ${height} was not kept`);
+      hash = block.hash;
+      clock.add(block.time);
+      const { day, medianTime } = clock;
+      timeLead = Math.max(timeLead, block.time - medianTime);
+      if (spans.at(-1)?.day === day) spans.at(-1)!.lastHeight = height;
+      else if (height > 0) spans.push({ day, firstHeight: height, lastHeight: height });
+      return blockRow(block, medianTime);
+    });
+    yield [CHAIN_BLOCKS, rows];
+  }
+  if (days !== undefined) {
+    if (undatedCoins(days.of(AGES)) > 0) history = "kept without ages";
+    const figures = days.figures.filter((figure) => figure !== AGES || history === "kept");
+    const last = yield* dayRows(figures, { spans, sums: days, rowsOf: start.rowsOf });
+    if (JSON.stringify(last.get(BANDS)) !== JSON.stringify(ranked.bands)) throw figuresLostError(BANDS.table);
+  }
+  yield [ADDRESS_RANKS, rankRows(ranked.holders)];
+  yield [ADDRESS_RANKS_SPARE, spareRows(ranked.holders)];
+  yield [ADDRESS_BANDS, partRows(BANDS, ranked.bands)];
+  const notes: FollowerNotes = { holders: ranked.holders.length, funded: fundedCount(ranked), undoSince };
+  // The state comes last: where tables are not written together, it is what shows that the others are whole.
+  yield [FIGURES_STATE, [{ id: 1, block_hash: hash, history, time_lead: timeLead, state: JSON.stringify(notes) }]];
+}
