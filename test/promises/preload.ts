@@ -13,8 +13,11 @@ Deno.hostname = () => "box";
 
 // For recording a half-loaded index: a build removes each bucket file once the store has its rows.
 let removalsLeft = Number(Deno.env.get("KILL_AT_BUCKET_REMOVAL"));
-const removeSync = Deno.removeSync;
-Deno.removeSync = (path, options) => {
-  if (String(path).endsWith(".bucket") && --removalsLeft === 0) Deno.kill(Deno.pid, "SIGKILL");
-  removeSync(path, options);
-};
+// Releases differ in which of the two they call.
+for (const name of ["remove", "removeSync"]) {
+  const remove = Deno[name];
+  Deno[name] = (path: string | URL, options?: Deno.RemoveOptions) => {
+    if (String(path).endsWith(".bucket") && --removalsLeft === 0) Deno.kill(Deno.pid, "SIGKILL");
+    return remove(path, options);
+  };
+}

@@ -37,6 +37,7 @@ import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
 
 assert.ok(Deno.args.length >= 2 && /^format-\d+$/.test(Deno.args[1]), "Usage: record.ts CHECKOUT format-N [STAGE…]");
 const [checkout, format] = [resolve(Deno.args[0]), Deno.args[1]];
+const isWanted = (stage: string) => Deno.args.length === 2 || Deno.args.includes(stage);
 const { start }: { start: Start } = await import(pathToFileURL(join(checkout, "test/support/cli.ts")).href);
 
 const TABLES = [
@@ -155,18 +156,21 @@ Deno.mkdirSync(fixturePath(format), { recursive: true });
 
 await Promise.all(ENGINES.map(async (engine) => {
   for (const [stage, write] of Object.entries({ finished, scanning, folding })) {
-    if (Deno.args.length > 2 && !Deno.args.includes(stage)) continue;
+    if (!isWanted(stage)) continue;
     await using store = await emptyStore(engine, servers);
     await saveArchive(store, fixturePath(`${format}/${engine}-${stage}.tar.gz`), await write(store));
   }
 }));
 
-await using store = await restoreArchive(format, "sqlite", "finished");
-const sorted = (facts: string[]) => [...new Set(facts)].sort();
-const surface = {
-  commit: (await run("git", ["rev-parse", "HEAD"], { cwd: checkout })).trim(),
-  commandLine: sorted(await commandLineFacts(start)),
-  library: sorted(await libraryFacts(checkout)),
-  output: sorted(await outputFacts(start, store)),
-};
-Deno.writeFileSync(fixturePath(`${format}/surface.json.gz`), gzipSync(JSON.stringify(surface, null, 1)));
+// The surface is read from the finished store, so the two are recorded together.
+if (isWanted("finished")) {
+  await using store = await restoreArchive(format, "sqlite", "finished");
+  const sorted = (facts: string[]) => [...new Set(facts)].sort();
+  const surface = {
+    commit: (await run("git", ["rev-parse", "HEAD"], { cwd: checkout })).trim(),
+    commandLine: sorted(await commandLineFacts(start)),
+    library: sorted(await libraryFacts(checkout)),
+    output: sorted(await outputFacts(start, store)),
+  };
+  Deno.writeFileSync(fixturePath(`${format}/surface.json.gz`), gzipSync(JSON.stringify(surface, null, 1)));
+}
