@@ -11,9 +11,7 @@ import { emptyStore, type Engine, type TestStore } from "../support/stores.ts";
 export const FORMATS = Array.from(Deno.readDirSync(fixturePath("")), ({ name }) => name)
   .filter((name) => name.startsWith("format-")).sort();
 
-export type Stage = "finished" | "scanning" | "folding";
-
-export const hasStage = (format: string, stage: Stage) => existsSync(fixturePath(`${format}/sqlite-${stage}.tar.gz`));
+export type Stage = "finished" | "scanning" | "folding" | "history";
 
 const MANIFEST = "manifest.json";
 

@@ -12,21 +12,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import { gzipSync } from "node:zlib";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
-import { ClickHouseServer } from "../../tasks/support/clickhouse_server.ts";
-import { PostgresServer } from "../../tasks/support/postgres_server.ts";
 import { run } from "../../tasks/support/process.ts";
 import { jobFlags, recordedNode, TIPS } from "../support/chain.ts";
 import { coinNode, snapshotOf } from "../support/coins.ts";
+import { nodeOf } from "../support/dated_chain.ts";
 import { fixturePath, until } from "../support/fixtures.ts";
 import { drain } from "../support/peers.ts";
-import { emptyStore, ENGINES, type TestStore } from "../support/stores.ts";
+import { ENGINES, type TestStore } from "../support/stores.ts";
 import { restoreArchive, saveArchive } from "./archive.ts";
 import {
   atHour,
   crawlArgs,
+  datedChainTo,
   enrichArgs,
   exportedLines,
   geoFlags,
+  HISTORY_HEIGHTS,
   HOSTS,
   LAST_HOUR,
   peersAt,
@@ -38,7 +39,12 @@ import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
 assert.ok(Deno.args.length >= 2 && /^format-\d+$/.test(Deno.args[1]), "Usage: record.ts CHECKOUT format-N [STAGE…]");
 const [checkout, format] = [resolve(Deno.args[0]), Deno.args[1]];
 const isWanted = (stage: string) => Deno.args.length === 2 || Deno.args.includes(stage);
-const { start }: { start: Start } = await import(pathToFileURL(join(checkout, "test/support/cli.ts")).href);
+const ofRelease = (path: string) => import(pathToFileURL(join(checkout, path)).href);
+const { start }: { start: Start } = await ofRelease("test/support/cli.ts");
+// Today's test servers may be stricter than those that the release's clients were written against.
+const { emptyStore } = await ofRelease("test/support/stores.ts");
+const { PostgresServer } = await ofRelease("tasks/support/postgres_server.ts");
+const { ClickHouseServer } = await ofRelease("tasks/support/clickhouse_server.ts");
 
 const TABLES = [
   "nodes_seen",
@@ -138,16 +144,35 @@ async function scanning(store: TestStore) {
     await sleep(1000);
     await build.kill("SIGKILL");
   };
-  assert.equal((await build.done).code, 137);
+  assert.equal((await build.done).code, 137, build.seen.stderr);
   return await unfinishedBuild(store, node, "scan");
 }
 
 async function folding(store: TestStore) {
   await using node = recordedNode(TIPS[0]);
   const build = start(["index", "--full", ...jobFlags(store, node)], atHour(0, { KILL_AT_BUCKET_REMOVAL: "26" }));
-  assert.equal((await build.done).code, 137);
+  assert.equal((await build.done).code, 137, build.seen.stderr);
   return await unfinishedBuild(store, node, "fold");
 }
+
+/** With no margin, the follower's undo records reach back to the built block and no further. */
+async function history(store: TestStore) {
+  const { built, followed } = HISTORY_HEIGHTS;
+  const dated = datedChainTo(followed.at(-1)), { hashes } = dated.chain;
+  await using node = nodeOf(dated);
+  const flags = ["--source", "rpc", ...jobFlags(store, node)];
+  node.chain = hashes.slice(0, built + 1);
+  await summaryOf(start(["index", "--full", "--history", "--tip-margin", "0", ...flags], atHour(0)));
+  for (const [turn, height] of followed.entries()) {
+    node.chain = hashes.slice(0, height + 1);
+    await summaryOf(start(["index", "--incremental", ...flags], atHour(1 + turn)));
+  }
+  const { indexed_hash } = await summaryOf(start(["index", "--status", ...jobFlags(store, node)], atHour(LAST_HOUR)));
+  assert.equal(indexed_hash, hashes.at(-1));
+  return { indexed_hash };
+}
+
+const STAGES = { finished, scanning, folding, ...format !== "format-1" && { history } };
 
 await using postgres = await PostgresServer.create(["fsync=off"]);
 await using clickhouse = await ClickHouseServer.create();
@@ -155,7 +180,7 @@ const servers = { postgres: postgres.address, clickhouse: clickhouse.url };
 Deno.mkdirSync(fixturePath(format), { recursive: true });
 
 await Promise.all(ENGINES.map(async (engine) => {
-  for (const [stage, write] of Object.entries({ finished, scanning, folding })) {
+  for (const [stage, write] of Object.entries(STAGES)) {
     if (!isWanted(stage)) continue;
     await using store = await emptyStore(engine, servers);
     await saveArchive(store, fixturePath(`${format}/${engine}-${stage}.tar.gz`), await write(store));

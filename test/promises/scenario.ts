@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import type { PeerProfile } from "../../src/sim/peer.ts";
 import type { start } from "../support/cli.ts";
+import { DatedChain } from "../support/dated_chain.ts";
 import { until } from "../support/fixtures.ts";
 import { at, heard, LOCAL_FLAGS, Peers } from "../support/peers.ts";
 import type { TestStore } from "../support/stores.ts";
@@ -26,6 +27,12 @@ export async function summaryOf({ done }: ReturnType<Start>) {
   assert.equal(result.code, 0, result.stderr);
   return result.json;
 }
+
+/** The heights that the `history` stage builds to, and then follows to. Each is in the middle of a day of its own. */
+export const HISTORY_HEIGHTS = { built: 55, followed: [57, 59] };
+
+/** The chain of the `history` stage up to `height`. It spans six years, and a longer one starts with the same blocks. */
+export const datedChainTo = (height: number) => new DatedChain().grow(height, 1);
 
 /** A history is keyed by host and port, so both are fixed. The port is below those that the system hands out. */
 export const PEER_PORT = 18_461;

@@ -1,18 +1,23 @@
 /** Today's code opens the state and the stores that a release wrote, and carries on from where that stopped. */
 import assert from "node:assert/strict";
+import { addressHistory, series } from "../../mod.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { assertIndexAt, jobFlags, recordedNode, TIPS } from "../support/chain.ts";
-import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts";
+import { assertFigures, recordedBlocks, replay, TIP_TABLES } from "../support/replay.ts";
 import { start } from "../support/cli.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
+import { type DatedChain, nodeOf } from "../support/dated_chain.ts";
+import { assertHistories, historyOf, ledgerOf } from "../support/ledger.ts";
 import { ENGINES } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
-import { FORMATS, hasStage, restoreArchive } from "./archive.ts";
+import { FORMATS, restoreArchive } from "./archive.ts";
 import {
   atHour,
   crawlArgs,
+  datedChainTo,
   enrichArgs,
   exportedLines,
+  HISTORY_HEIGHTS,
   HOSTS,
   IPS,
   LAST_HOUR,
@@ -137,6 +142,33 @@ async function buildResumes(store: Restored, phase: "scan" | "fold") {
   await assertFigures(store, recordedBlocks(TIPS[0]), TIP_TABLES);
 }
 
+const [BUILT, FOLLOWED] = [HISTORY_HEIGHTS.built, HISTORY_HEIGHTS.followed.at(-1)];
+/** On both sides of where the release's build ended, and of each fork. */
+const PAST_HEIGHTS = [0, 20, BUILT - 4, BUILT - 3, BUILT, BUILT + 1, FOLLOWED - 2, FOLLOWED - 1, FOLLOWED];
+
+async function pastIsRead(store: Restored) {
+  const { blocks } = datedChainTo(FOLLOWED);
+  assert.equal(blocks.at(-1).hash, store.recorded.indexed_hash, "DatedChain no longer gives the recorded blocks");
+  const places = { db: store.db, dataDir: store.dataDir, network: "regtest" };
+  const { items } = await series("supply_sat", places);
+  assert.deepEqual(
+    items.map(({ period, height, supply_sat }) => [period, height, supply_sat].join()),
+    replay(blocks).chain_days.map((line) => line.split(",")).map((day) => [day[0], day[2], day[10]].join()),
+  );
+  const [address, entries] = [...ledgerOf(blocks)]
+    .find(([, own]) => own[0].height <= BUILT && own.at(-1).height > BUILT);
+  assert.deepEqual((await addressHistory(address, places)).items, historyOf(entries));
+  await assertHistories(store, blocks, PAST_HEIGHTS);
+}
+
+async function historyFollows(store: Restored, branches: DatedChain[], branch: DatedChain, undone: number) {
+  await using node = nodeOf(branch, ...branches);
+  const summary = await runIndex(store, node, "--incremental");
+  assert.deepEqual([summary.blocks_undone, summary.heights_exact], [undone, true]);
+  await assertFigures(store, branch.blocks);
+  await assertHistories(store, branch.blocks, PAST_HEIGHTS);
+}
+
 for (const format of FORMATS) {
   for (const engine of ENGINES) {
     fullTest(`${format}: finished results open, and each job carries on (${engine})`, async (test) => {
@@ -148,8 +180,6 @@ for (const format of FORMATS) {
       await test.step("unsaved answers are saved, and the budget holds", () => enrichmentContinues(store));
     });
 
-    if (!hasStage(format, "scanning")) continue;
-
     Deno.test(`${format}: a build that was killed in its scan resumes at its checkpoint (${engine})`, async () => {
       await using store = await restoreArchive(format, engine, "scanning");
       await buildResumes(store, "scan");
@@ -158,6 +188,25 @@ for (const format of FORMATS) {
     Deno.test(`${format}: a build that was killed in its load resumes with no new scan (${engine})`, async () => {
       await using store = await restoreArchive(format, engine, "folding");
       await buildResumes(store, "fold");
+    });
+
+    // The first release kept no history.
+    if (format === "format-1") continue;
+
+    fullTest(`${format}: an index with history is read, followed and reorganised (${engine})`, async (test) => {
+      await using store = await restoreArchive(format, engine, "history");
+      // Each is longer than the one before, so that a node would switch to it.
+      const branches = [
+        datedChainTo(FOLLOWED + 4),
+        datedChainTo(FOLLOWED - 2).grow(7, 2),
+        datedChainTo(BUILT - 4).grow(FOLLOWED - BUILT + 10, 3),
+      ];
+      const [longer, shallow, deep] = branches;
+      const follow = (branch: DatedChain, undone: number) => () => historyFollows(store, branches, branch, undone);
+      await test.step("a series and an address's past are read before any job runs", () => pastIsRead(store));
+      await test.step("more blocks are followed", follow(longer, 0));
+      await test.step("a reorg reaches into the blocks that the release followed", follow(shallow, 4 + 2));
+      await test.step("a reorg reaches below the release's build", follow(deep, FOLLOWED + 5 - (BUILT - 4)));
     });
   }
 }
