@@ -88,6 +88,11 @@ async function handleLeftoverCheckpoint(
 ): Promise<CrawlSummary | undefined> {
   const { settings, clock, reporter, geo } = job;
   const { state } = target;
+  const discardedMs = state.takeDiscardedStartMs();
+  if (discardedMs !== undefined) {
+    const when = new Date(discardedMs).toISOString();
+    reporter.note(`Starting afresh: the crawl of ${when} was checkpointed by an earlier release`);
+  }
   const saved = state.run();
   if (saved === undefined) return undefined;
   const ageMs = clock.wallMs() - saved.startedAtMs;

@@ -1,6 +1,7 @@
 import formatOne from "../../schema/state/crawl_1.sql" with { type: "text" };
 import formatTwo from "../../schema/state/crawl_2.sql" with { type: "text" };
 import formatThree from "../../schema/state/crawl_3.sql" with { type: "text" };
+import formatFour from "../../schema/state/crawl_4.sql" with { type: "text" };
 import type { Endpoint } from "../bitcoin/p2p/endpoint.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
 import type { SqliteFile } from "../state/sqlite_file.ts";
@@ -12,7 +13,9 @@ import { type CensusBasis, CrawlMemory } from "./history/memory.ts";
 import type { ShortDeadlineReport } from "./schedule/short_deadline.ts";
 import type { CrawlSettings } from "./settings.ts";
 
-export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo, formatThree] };
+export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, formatTwo, formatThree, formatFour] };
+/** The migration to this format discards the checkpoint. */
+const OLDEST_RESUMED_FORMAT = 4;
 
 /** All that a summary needs besides the candidates. */
 export interface RunRecord {
@@ -64,10 +67,10 @@ export function peekLastRoster(folder: string): Endpoint[] {
   return peekState(folder, CRAWL_STATE, readRoster) ?? [];
 }
 
-/** How far the unpublished run has got, if there is one. */
+/** How far the unpublished run has got, if there is one that the next crawl would take up. */
 export function peekCrawlProgress(folder: string): { finished: boolean; dialed: number; known: number } | undefined {
-  return peekState(folder, CRAWL_STATE, (file) => {
-    const run = readRun(file);
+  return peekState(folder, CRAWL_STATE, (file, version) => {
+    const run = version < OLDEST_RESUMED_FORMAT ? undefined : readRun(file);
     return run && {
       finished: run.finishedAtMs !== undefined,
       ...file.get<{ dialed: number; known: number }>(
@@ -98,6 +101,11 @@ export class CrawlState extends JobState {
 
   run(): RunRecord | undefined {
     return readRun(this.file);
+  }
+
+  /** When the run began whose checkpoint an upgrade discarded. Only the first call after that gets it. */
+  takeDiscardedStartMs(): number | undefined {
+    return this.file.all<{ started_ms: number }>("DELETE FROM discarded_run RETURNING started_ms")[0]?.started_ms;
   }
 
   *candidates(): Generator<Candidate> {

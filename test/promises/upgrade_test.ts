@@ -75,24 +75,31 @@ async function richListIsReplaced(store: Restored) {
 async function censusContinues(store: Restored) {
   const crawl = async (hour: number, up: Parameters<typeof peersAt>[1], ...flags: string[]) => {
     await using _peers = await peersAt(hour, up);
-    return await summaryOf(start(crawlArgs(store, ...flags), atHour(hour)));
+    const job = start(crawlArgs(store, ...flags), atHour(hour));
+    const summary = await summaryOf(job);
+    return { ...summary, notes: job.seen.stderr.match(/^(Starting afresh|Resuming|Publishing).*/gm) ?? [] };
   };
-  // Two nodes that have gone since the checkpoint count, because it has their answers.
-  const resumed = await crawl(LAST_HOUR + 0.5, ["slow"]);
-  assert.deepEqual([resumed.reachable, resumed.complete, resumed.joined, resumed.left], [4, true, 2, 0]);
+  const { jobs } = await summaryOf(start(["status", ...store.flags], atHour(LAST_HOUR + 0.25)));
+  assert.deepEqual([jobs.crawl.running, jobs.crawl.checkpoint], [false, null]);
+  // The steady node has left, although the checkpoint had its answer, and the flapping one is back.
+  const again = await crawl(LAST_HOUR + 0.5, ["flapping"], "--recheck");
+  assert.match(again.notes.join("\n"), /^Starting afresh: the crawl of 2026-06-10T10:00:\S+ .* an earlier release$/);
+  assert.deepEqual([again.resumed, again.reachable, again.complete, again.joined, again.left], [false, 2, true, 1, 1]);
   // Only the state file knows that a whole census is not yet due.
-  const next = await crawl(LAST_HOUR + 1, ["steady", "slow"], "--recheck");
-  assert.deepEqual([next.recheck, next.reachable, next.joined, next.left], [true, 3, 0, 1]);
+  assert.equal(again.recheck, true);
+  const next = await crawl(LAST_HOUR + 1, ["steady", "slow"]);
+  assert.deepEqual([next.notes, next.reachable, next.joined, next.left], [[], 3, 2, 1]);
 
   const [runs, history] = await Promise.all(["nodes_census", "nodes_history"].map((t) => exportedRows(store, t)));
   assertSameRows(runs.slice(0, -2), parsed(store.recorded.exports.nodes_census));
   // The flapping node was up in the hours that began at 0 and 2, and in the half hour before the last run.
+  // The steady one was down in that half hour alone, of five hours. The slow one first answered the last run.
   const percent = (share: number) => Math.round(100 * share);
   assert.deepEqual(history.map((row) => [row.host, row.tests_30d, percent(row.uptime_1d)]), [
     [HOSTS.seed, 6, 100],
-    [HOSTS.steady, 6, 100],
+    [HOSTS.steady, 6, 90],
     [HOSTS.flapping, 6, 50],
-    [HOSTS.slow, 2, 100],
+    [HOSTS.slow, 1, 100],
   ]);
   const ask = (...args: string[]) => summaryOf(start([...args, ...store.flags], atHour(LAST_HOUR + 1.5)));
   const { timeline } = await ask("node", `${HOSTS.flapping}:${PEER_PORT}`);
@@ -176,7 +183,7 @@ for (const format of FORMATS) {
       await test.step("every exported row is what the release exported", () => exportsAreUnchanged(store));
       await test.step("the index follows and reorganises", () => indexFollows(store));
       await test.step("the rich list is replaced", () => richListIsReplaced(store));
-      await test.step("the checkpointed crawl resumes, and the histories continue", () => censusContinues(store));
+      await test.step("the checkpointed crawl starts again, and the histories continue", () => censusContinues(store));
       await test.step("unsaved answers are saved, and the budget holds", () => enrichmentContinues(store));
     });
 
