@@ -4,19 +4,17 @@
  */
 import assert from "node:assert/strict";
 import { crawl, enrich } from "../../mod.ts";
-import { openStore } from "../../src/app/stores.ts";
 import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { tipOf } from "../../src/queries/index/reader.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { SimulatedNetwork } from "../../src/sim/network.ts";
-import { amountsOf, runIndex, statsOf, TIPS } from "../support/chain.ts";
+import { runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { assertRichAt, coinNode, runRich } from "../support/coins.ts";
 import { ips } from "../support/enrich.ts";
 import { LOCAL, LOCAL_FLAGS, seedFlags } from "../support/peers.ts";
 import { tcpRelay } from "../support/relay.ts";
-import { targetOf } from "../support/stores.ts";
-import { statsAt } from "./oracle.ts";
+import { assertFigures } from "../support/replay.ts";
+import { blocksTo, statsAt } from "./oracle.ts";
 
 const relayTo = ({ url }) => tcpRelay(() => Number(new URL(url).port));
 
@@ -32,20 +30,19 @@ function nodeRig({ store, resources }) {
 
 async function indexJob(rig, mode: string[]) {
   const { store } = rig, { node, flags, service } = nodeRig(rig);
-  await runIndex(store, node, { full: true });
+  // No reorg here reaches the earlier tip, so a margin would only cost time.
+  await runIndex(store, node, { full: true, history: true, source: "rpc", tipMargin: 0 });
   node.chain = TIPS[2].chain;
   const assertWhole = async () => {
     const [{ indexed_hash }] = await store.sql("SELECT indexed_hash FROM address_index_meta");
-    const [found, expected] = [await statsOf(store), statsAt(indexed_hash)];
-    await using opened = openStore(targetOf(store.db), "regtest");
-    const { heightsExact } = await tipOf(await opened.index());
-    // Only a reorg below the journal may cost the heights.
-    if (!heightsExact && node.chain !== TIPS[2].chain) assert.deepEqual(amountsOf(found), amountsOf(expected));
-    else assert.deepEqual(found, expected);
+    assert.deepEqual(await statsOf(store), statsAt(indexed_hash));
+    await assertFigures(store, blocksTo(indexed_hash));
     return indexed_hash;
   };
   const assertDone = async () => assert.equal(await assertWhole(), node.chain.at(-1));
-  return { args: ["index", ...mode, "--workers", "2", ...flags], node, service, assertWhole, assertDone };
+  // Without the block files, only RPC gives the ages of coins.
+  const args = ["index", ...mode, "--source", "rpc", "--workers", "2", ...flags];
+  return { args, node, service, assertWhole, assertDone };
 }
 
 async function richJob(rig) {
@@ -122,7 +119,7 @@ async function enrichJob({ store, resources, overlapping }) {
 }
 
 export const JOBS = {
-  "index --full": (rig) => indexJob(rig, ["--full", "--tip-margin", "6", "--checkpoint-blocks", "40"]),
+  "index --full": (rig) => indexJob(rig, ["--full", "--history", "--tip-margin", "6", "--checkpoint-blocks", "40"]),
   "index --incremental": (rig) => indexJob(rig, ["--incremental"]),
   "rich-list": richJob,
   crawl: crawlJob,

@@ -1,13 +1,21 @@
 import { BLOCKS } from "../support/chain.ts";
+import { fromVerbose } from "../support/replay.ts";
 
 const VERBOSE = new Map(BLOCKS.map(({ hash, verbose }) => [hash, verbose()]));
 
-/** The index's rows at any recorded block, from the addresses and amounts that the node itself named. */
-export function statsAt(hash: string) {
+function chainTo(hash: string) {
   const chain = [];
   for (let block = VERBOSE.get(hash); block; block = VERBOSE.get(block.previousblockhash)) chain.unshift(block);
+  return chain;
+}
+
+/** The chain that ends at any recorded block, in the shape that `replay` takes. */
+export const blocksTo = (hash: string) => chainTo(hash).map(fromVerbose);
+
+/** The index's rows at any recorded block, from the addresses and amounts that the node itself named. */
+export function statsAt(hash: string) {
   const rows = new Map();
-  for (const { height, tx } of chain) {
+  for (const { height, tx } of chainTo(hash)) {
     for (const { txid, vin, vout } of tx) {
       for (const [side, outputs] of [["received", vout], ["sent", vin.flatMap((input) => input.prevout ?? [])]]) {
         for (const { value, scriptPubKey: { address } } of outputs.filter((output) => output.scriptPubKey.address)) {
