@@ -32,18 +32,23 @@ function settingsIdOf(job: CrawlJob): string {
 }
 
 function newRun(job: CrawlJob, basis?: CensusBasis): RunRecord {
+  const { only, exclude, transport, addrMaxAgeDays } = job.settings;
   return {
     runId: crypto.randomUUID(),
     settingsId: settingsIdOf(job),
     dialledNetworks: dialledNetworksOf(job),
+    limits: { only, exclude, transport, addrMaxAgeDays },
     startedAtMs: job.clock.wallMs(),
     sittings: 0,
     spentMs: 0,
     diallingMs: 0,
     latePeers: 0,
     latePeersTurnedAway: 0,
+    latePeersAbandoned: 0,
     capped: false,
     countCapped: false,
+    cappedNetworks: [],
+    seedsFileFailed: false,
     bootstrap: {},
     basis,
   };
@@ -132,9 +137,7 @@ export async function runCrawl(job: CrawlJob, target: PublishTarget, signal: Abo
   const last = state.memory.lastCensus();
   const ageMs = clock.wallMs() - (last?.finishedAtMs ?? 0);
   const fresh = last?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs < settings.recheckWithinMs;
-  const { only, exclude, transport, addrMaxAgeDays } = settings;
-  const limits = { only, exclude, transport, addrMaxAgeDays };
-  const run = { ...state.run() ?? newRun(job, fresh ? last : undefined), limits };
+  const run = state.run() ?? newRun(job, fresh ? last : undefined);
   const history = await waitForStore({ ...job, signal }, target.storeWaitMs ?? 0, () => target.store.knownNodes());
   const up = history.filter(({ failure }) => failure === null).map(endpointOf);
   // A new store knows no node, but the data folder may.

@@ -22,8 +22,8 @@ export interface RunRecord {
   readonly runId: string;
   readonly settingsId: string;
   readonly dialledNetworks: readonly Endpoint["network"][];
-  /** The rest of its scope. Absent from the records of formats 1 and 2. */
-  readonly limits?: Pick<CrawlSettings, "only" | "exclude" | "transport" | "addrMaxAgeDays">;
+  /** The rest of its scope. */
+  readonly limits: Pick<CrawlSettings, "only" | "exclude" | "transport" | "addrMaxAgeDays">;
   readonly startedAtMs: number;
   readonly finishedAtMs?: number;
   /** How many times the run was started or resumed. State files store it under this name. */
@@ -32,22 +32,22 @@ export interface RunRecord {
   readonly diallingMs: number;
   readonly latePeers: number;
   readonly latePeersTurnedAway: number;
-  /** Still waited for when the run ended. Absent from the records of format 1. */
-  readonly latePeersAbandoned?: number;
+  /** Still waited for when the run ended. */
+  readonly latePeersAbandoned: number;
   /** Absent if every dial had the full deadline. */
   readonly shortDeadline?: ShortDeadlineReport;
   /** `--max-candidates` was reached on a dialled network. */
   readonly capped: boolean;
   /** `--max-candidates` was reached on a network whose addresses are only counted. */
   readonly countCapped: boolean;
-  /** Absent from the records of format 1. */
-  readonly cappedNetworks?: readonly Endpoint["network"][];
-  /** Those of `dialledNetworks` to which this box turned out to have no route at all. */
+  /** The networks on which `--max-candidates` was reached. */
+  readonly cappedNetworks: readonly Endpoint["network"][];
+  /** Those of `dialledNetworks` to which this box turned out to have no route at all. Set when the run ends. */
   readonly unroutableNetworks?: readonly Endpoint["network"][];
   /** A seeds file could not be read, so nodes may have been missed on any network. */
-  readonly seedsFileFailed?: boolean;
+  readonly seedsFileFailed: boolean;
   /** Set for a recheck. */
-  readonly basis?: CensusBasis & Pick<RunRecord, "unroutableNetworks">;
+  readonly basis?: CensusBasis;
   readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
   /** Set if the crawl ended with addresses left to dial. */
   readonly cutShortBy?: "budget" | "sample";

@@ -85,7 +85,7 @@ export async function crawlToEnd(
     shortDeadline: scheduler.shortDeadline?.reportAfter(run.shortDeadline),
     capped: run.capped || frontier.capped.some((network) => run.dialledNetworks.includes(network)),
     countCapped: run.countCapped || frontier.capped.some((network) => !run.dialledNetworks.includes(network)),
-    cappedNetworks: [...new Set([...run.cappedNetworks ?? [], ...frontier.capped])],
+    cappedNetworks: [...new Set([...run.cappedNetworks, ...frontier.capped])],
     bootstrap: bootstrapping.reports,
     seedsFileFailed: bootstrapping.seedsFileFailed,
   });

@@ -9,6 +9,8 @@ import { publish, type PublishTarget } from "../../src/census/publish.ts";
 import { type Census, type CrawlSummary, summarize } from "../../src/census/summary/summary.ts";
 import type { Geo } from "../../src/geo/geo.ts";
 
+const NO_LIMITS: RunRecord["limits"] = { only: [], exclude: [], transport: "auto", addrMaxAgeDays: undefined };
+
 export interface Round {
   readonly atMs: number;
   readonly networks: readonly PeerNetwork[];
@@ -24,14 +26,16 @@ export function answered(seenAtMs: number, claims: Partial<Reachable> = {}): Rea
     services: "3081",
     userAgent: "/Satoshi:30.0.0/",
     height: 930_000,
+    transport: "v1",
     latencyMs: 50,
+    clockOffsetS: 0,
     disclosed: 0,
     seenAtMs,
     ...claims,
   };
 }
 
-export function censusOf({ atMs, networks, results, geo, limits }: Round): Census {
+export function censusOf({ atMs, networks, results, geo, limits = NO_LIMITS }: Round): Census {
   const run: RunRecord = {
     runId: crypto.randomUUID(),
     settingsId: networks.join(),
@@ -45,8 +49,11 @@ export function censusOf({ atMs, networks, results, geo, limits }: Round): Censu
     diallingMs: 10_000,
     latePeers: 0,
     latePeersTurnedAway: 0,
+    latePeersAbandoned: 0,
     capped: false,
     countCapped: false,
+    cappedNetworks: [],
+    seedsFileFailed: false,
   };
   const candidates = results.map(([{ network, host, port }, outcome], id) => (
     { id, network, host, port, source: "", heardAt: 0, outcome }

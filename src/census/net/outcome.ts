@@ -39,13 +39,12 @@ export interface Reachable extends Partial<ChainVerdict> {
   readonly services: string;
   readonly userAgent: string;
   readonly height: number;
-  /** Absent from the checkpoints of format 1, which knew only v1. */
-  readonly transport?: TransportName;
+  readonly transport: TransportName;
   /** From the start of the dial to the end of the handshake. */
   readonly latencyMs: number;
   readonly seenAtMs: number;
-  /** The time in its version message minus ours, in seconds. Absent from older checkpoints. */
-  readonly clockOffsetS?: number;
+  /** The time in its version message minus ours, in seconds. */
+  readonly clockOffsetS: number;
   /** How many addresses it sent. */
   readonly disclosed: number;
 }

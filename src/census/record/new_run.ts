@@ -44,13 +44,13 @@ export function rowsOfRun(summary: CrawlSummary, recording: Recording): { run: S
 
 /** Stores the run's scope if it is new, and resolves to its id. */
 export async function recordScope(writer: Writer, { run: { limits }, summary }: Census): Promise<string> {
-  const listOf = (items: readonly string[] = []): string => [...new Set(items)].sort().join(" ");
+  const listOf = (items: readonly string[]): string => [...new Set(items)].sort().join(" ");
   const scope: Omit<ScopeRow, "scope_id"> = {
     networks: listOf(Object.entries(summary.by_network).flatMap(([name, { dialed }]) => dialed ? name : [])),
-    only_ranges: listOf(limits?.only),
-    excluded_ranges: listOf(limits?.exclude),
-    v2_only: limits?.transport === "v2",
-    addr_max_age_days: limits?.addrMaxAgeDays ?? null,
+    only_ranges: listOf(limits.only),
+    excluded_ranges: listOf(limits.exclude),
+    v2_only: limits.transport === "v2",
+    addr_max_age_days: limits.addrMaxAgeDays ?? null,
   };
   const scope_id = hash("sha256", JSON.stringify(scope)).slice(0, 12);
   const stored = await writer.select(NODES_SCOPES, { where: [["scope_id", "=", scope_id]] });

@@ -113,7 +113,7 @@ export class DialScheduler implements VisitHost<Candidate> {
       if (candidate.outcome !== undefined) this.classifier.settled++;
       if (candidate.outcome?.kind !== "reachable") continue;
       this.reachable++;
-      this.#controls.add({ node: candidate, transport: candidate.outcome.transport ?? "v1" });
+      this.#controls.add({ node: candidate, transport: candidate.outcome.transport });
     }
   }
 

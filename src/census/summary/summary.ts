@@ -121,7 +121,7 @@ export function nodeRow({ host, port, network }: Endpoint, node: Reachable, geo:
     asn: place.asn ?? null,
     as_name: place.asName ?? null,
     seen_at: new Date(node.seenAtMs).toISOString(),
-    transport: node.transport ?? "v1",
+    transport: node.transport,
     chain: node.chain ?? null,
     fork_height: node.forkHeight ?? null,
   };
@@ -190,7 +190,7 @@ function networkCounts(run: RunRecord, all: readonly Candidate[], network: PeerN
   const count = (kind: string): number => own.filter(({ outcome }) => outcome?.kind === kind).length;
   const [dialed, tested] = [wasDialled(run, network), count("reachable") + count("failed")];
   // A run that was cut short may have missed addresses on any network.
-  const gaps = run.cutShortBy !== undefined || (run.cappedNetworks?.includes(network) ?? run.capped) ||
+  const gaps = run.cutShortBy !== undefined || run.cappedNetworks.includes(network) ||
     run.seedsFileFailed || inheritedGaps(run).includes(network);
   return {
     dialed,
@@ -254,7 +254,7 @@ export function summarize(
     cjdns_candidates: known.cjdns ?? 0,
     undialed_networks_capped: run.countCapped,
     median_latency_ms: median(nodes.map((node) => node.latencyMs)),
-    clock_offset_s: median(nodes.flatMap((node) => node.clockOffsetS ?? [])),
+    clock_offset_s: median(nodes.map((node) => node.clockOffsetS)),
     // For compatibility with the btz crawler, a stalled handshake is reported as a ConnectTimeout.
     failures: countBy(failures.map(({ reason }) => reason === "HandshakeTimeout" ? "ConnectTimeout" : reason)),
     stalled_handshakes: failures.filter(({ reason }) => reason === "HandshakeTimeout").length,
@@ -267,7 +267,7 @@ export function summarize(
       peers_sharing: nodes.filter((node) => node.disclosed > 0).length,
       late_peers: run.latePeers,
       late_peers_not_awaited: run.latePeersTurnedAway,
-      late_peers_abandoned: run.latePeersAbandoned ?? 0,
+      late_peers_abandoned: run.latePeersAbandoned,
     },
     bootstrap: run.bootstrap,
     published_to: null,
