@@ -1,7 +1,7 @@
 /** This checkout's follower beside another's, each on an index with history that it has just built from the same chain. */
 import { Command } from "commander";
 import { Bitcoind } from "../support/bitcoind.ts";
-import { Builds, ONE_AT_A_TIME } from "./builds.ts";
+import { Builds, ONE_AT_A_TIME, type TimedBuild } from "./builds.ts";
 import { memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
 import { startStore, STORE_NAMES, type StoreName } from "./stores.ts";
 

@@ -14,6 +14,7 @@ import { launchBrowser } from "../support/browser.ts";
 import { publishRound } from "../support/census_rounds.ts";
 import { firstLine } from "../support/process.ts";
 import { targetOf } from "../support/store_target.ts";
+import { ONE_AT_A_TIME } from "./builds.ts";
 import { fullRate, LOOKUPS_PER_SECOND, pacedLookups, writeLookupScript } from "./http_load.ts";
 import { LargeCensus } from "./large_census.ts";
 import { reportTargets, type Target, timed, Workbench } from "./measure.ts";
@@ -24,7 +25,7 @@ const LOAD_SECONDS = 10;
 const CLIENTS = 32;
 const LIMITS = { p99Ms: 25, keptShare: 0.7, healthSeconds: 0.5, pageKb: 200 };
 /** More than the follower can apply while the load lasts. */
-const FOLLOWED_BLOCKS = 40;
+const FOLLOWED_BLOCKS = 80;
 const NODES = 25_000;
 
 /** Every hundredth of the index's. */
@@ -137,7 +138,7 @@ async function timeStore(bench: Workbench, node: Bitcoind, name: StoreName, days
     await latencyTarget(url, addresses, "idle"),
     ...await timeReport(bench, storeFlags),
   ];
-  const follower = bench.start(["index", "--follow", ...flags]);
+  const follower = bench.start(["index", "--follow", ...ONE_AT_A_TIME, ...flags]);
   const [what, measured, met] = await latencyTarget(url, addresses, "following").finally(() => follower.kill());
   const { blocks_applied }: IndexSummary = await new Response(follower.stdout).json();
   return [...targets, [
