@@ -43,11 +43,6 @@ export class SqliteFile implements Disposable {
     this.#withFileErrors(() => this.#prepared(sql).run(...parameters));
   }
 
-  runEach(sql: string, parameters: Iterable<SQLInputValue[]>): void {
-    const statement = this.#withFileErrors(() => this.#prepared(sql));
-    for (const values of parameters) this.#withFileErrors(() => statement.run(...values));
-  }
-
   all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
     return this.#withFileErrors(() => this.#prepared(sql).all(...parameters as SQLInputValue[])) as Row[];
   }

@@ -139,6 +139,13 @@ export function jsonWithBigInts(value: unknown): string {
   return JSON.stringify(value, (_key, each) => typeof each === "bigint" ? String(each) : each);
 }
 
+/** JSON has no 64-bit integers, so one that a double cannot hold goes as text. */
+export function jsonValueOf(value: Value | undefined): Value {
+  if (typeof value !== "bigint") return value ?? null;
+  const near = Number(value);
+  return Number.isSafeInteger(near) ? near : String(value);
+}
+
 /** The same for a flat row. Turning many of these into JSON is several times faster than with a replacer. */
 export function withBigIntsAsText(row: object): object {
   const copy: Record<string, unknown> = { ...row };

@@ -1,7 +1,7 @@
 /**
  * Rows of any tables as they were, or are to be, in a form that is plain JSON. Undo data is the images from before a commit.
  */
-import { type Row, type Table, typedRows, type Value, visibleColumns } from "./declaration.ts";
+import { jsonValueOf, type Row, type Table, typedRows, type Value, visibleColumns } from "./declaration.ts";
 import { tableNamed } from "./block_engine.ts";
 import type { Condition } from "./query.ts";
 import { keyTextOf, type RowChange, type TableChanges, type View } from "./view.ts";
@@ -11,35 +11,28 @@ const KEYS_PER_READ = 50_000;
 export interface TableImage {
   readonly table: string;
   readonly columns: readonly string[];
-  /** Each has a value for each of `columns`. */
-  readonly rows: readonly (readonly Value[])[];
-  /** The keys that have no row. */
-  readonly absent: readonly (readonly Value[])[];
-}
-
-/** JSON has no 64-bit integers, so one that a double cannot hold goes as text. */
-export function jsonValueOf(value: Value | undefined): Value {
-  if (typeof value !== "bigint") return value ?? null;
-  const near = Number(value);
-  return Number.isSafeInteger(near) ? near : String(value);
+  /** The rows' values, back to back. */
+  readonly rows: readonly Value[];
+  /** The same for the keys that have no row. */
+  readonly absent: readonly Value[];
 }
 
 export function imagesOf(changes: readonly TableChanges[], side: keyof RowChange): TableImage[] {
   return changes.filter(([, changed]) => changed.length > 0).map(([table, changed]) => {
     const columns = visibleColumns(table).filter(([, { writeTime }]) => !writeTime).map(([name]) => name);
-    const rows: Value[][] = [];
-    const absent: Value[][] = [];
+    const rows: Value[] = [];
+    const absent: Value[] = [];
     for (const change of changed as readonly RowChange<Row>[]) {
       const row = change[side];
-      if (row !== undefined) rows.push(columns.map((name) => jsonValueOf(row[name])));
-      else absent.push(table.key.map((name) => (change.before ?? change.after)![name]!));
+      if (row !== undefined) { for (const name of columns) rows.push(jsonValueOf(row[name])); }
+      else for (const name of table.key) absent.push((change.before ?? change.after)![name]!);
     }
     return { table: table.name, columns, rows, absent };
   });
 }
 
 /** At least the stored rows that have these keys, by `keyTextOf`. It is fastest if they come in key order. */
-export async function rowsWithKeys(view: View, table: Table, keys: readonly Row[]): Promise<Map<Value, Row>> {
+async function rowsWithKeys(view: View, table: Table, keys: readonly Row[]): Promise<Map<Value, Row>> {
   const [first, second] = table.key as [string, string?];
   const found = new Map<Value, Row>();
   for (let start = 0; start < keys.length; start += KEYS_PER_READ) {
@@ -65,14 +58,15 @@ export async function changesToImages(
   for (const image of images) {
     const table = tableNamed(tables, image.table);
     const stamped = visibleColumns(table).filter(([, { writeTime }]) => writeTime).map(([name]) => name);
-    const rowOf = (names: readonly string[], values: readonly Value[]): Row => {
-      const row: Record<string, Value> = {};
-      names.forEach((name, index) => row[name] = values[index]!);
-      for (const name of stamped) row[name] = time;
-      return row;
-    };
-    const wanted = typedRows(table, image.rows.map((values) => rowOf(image.columns, values)));
-    const unwanted = image.absent.map((values) => rowOf(table.key, values));
+    const rowsOf = (names: readonly string[], values: readonly Value[]): Row[] =>
+      Array.from({ length: values.length / names.length }, (_, place) => {
+        const row: Record<string, Value> = {};
+        names.forEach((name, column) => row[name] = values[place * names.length + column]!);
+        for (const name of stamped) row[name] = time;
+        return row;
+      });
+    const wanted = typedRows(table, rowsOf(image.columns, image.rows));
+    const unwanted = rowsOf(table.key, image.absent);
     const stored = await rowsWithKeys(view, table, [...wanted, ...unwanted]);
     const beforeOf = (row: Row): Row | undefined => stored.get(keyTextOf(table, row));
     changes.push([table, [

@@ -96,8 +96,8 @@ export async function emptyStore(engine: Engine, { postgres = undefined, clickho
       const image = {
         table: "address_stats",
         columns,
-        rows: rows.map(Object.values),
-        absent: removed.map((key) => [key]),
+        rows: rows.flatMap(Object.values),
+        absent: removed,
       };
       const changes = await index.read(({ tables }) =>
         changesToImages(tables, [image], { tables: INDEX_TABLES, time: tip.updatedAt })

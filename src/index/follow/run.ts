@@ -6,9 +6,9 @@ import { type BalanceChange, type Ranked, rankedAfter, RANKS_KEPT } from "../../
 import type { Block } from "../../node/block_source.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
-import { rowsWithKeys } from "../../store/row_images.ts";
-import type { RowChange } from "../../store/view.ts";
+import type { RowChange, View } from "../../store/view.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
+import { balancedStarts } from "../../tally/bucket_map.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import { addressAt, type SortedBatch } from "../../tally/sorted_records.ts";
 import type { IndexJob } from "../job.ts";
@@ -24,6 +24,9 @@ const DISK_BYTES_PER_RECORD = 8192;
 const RUN_MAX = { records: 1_000_000, scanMs: 30_000 };
 /** A run ends between blocks, so its last may pass the limit. A table that fills up costs only time. */
 const RECORDS_PER_BLOCK = 30_000;
+/** A small bucket is folded within the CPU's caches, and each costs a read of the store. */
+const RECORDS_PER_BUCKET = 30_000;
+const BATCHES_PER_READ = 12;
 
 /** The index as the follower found it. */
 export interface Followed {
@@ -38,6 +41,20 @@ export interface RunBatch<Stored = AddressRow | undefined> {
   readonly addresses: readonly string[];
   /** In the same order. */
   readonly stored: readonly Stored[];
+}
+
+async function withStoredRows(view: View, batches: readonly SortedBatch[]): Promise<RunBatch[]> {
+  const texts = batches.map((records) => Array.from(records.textEnds, (_, row) => addressAt(records, row)));
+  const found = await view.select(ADDRESS_STATS, { where: [["address", "in", texts.flat()]], bytewise: true });
+  // Both lists are in key order, which spares hashing every address.
+  let next = 0;
+  const matched = texts.map((addresses, index) => ({
+    records: batches[index]!,
+    addresses,
+    stored: addresses.map((address) => found[next]?.address === address ? found[next++] : undefined),
+  }));
+  if (next < found.length) throw new Error("The store gave its addresses in another order");
+  return matched;
 }
 
 export class Run implements Disposable {
@@ -60,7 +77,8 @@ export class Run implements Disposable {
     const buckets = new Buckets(join(state.folder, "follow-buckets"));
     buckets.restore([]);
     const tableCapacity = Math.min(this.#recordsMax + RECORDS_PER_BLOCK, blockCount * RECORDS_PER_BLOCK);
-    this.sums = new RunSums(buckets, { format: tip.format ?? 1, history, network, bucketStarts: [0], tableCapacity });
+    const bucketStarts = balancedStarts(network, Math.ceil(tableCapacity / RECORDS_PER_BUCKET));
+    this.sums = new RunSums(buckets, { format: tip.format ?? 1, history, network, bucketStarts, tableCapacity });
   }
 
   /** Any run takes one block. */
@@ -80,14 +98,9 @@ export class Run implements Disposable {
     const { tally } = this.sums;
     tally.spill();
     for (const table of tally.buckets.files().values().flatMap((file) => tally.fold(file))) {
-      const batches = Array.from(tally.sorter.batches(table), (records) => ({
-        records,
-        addresses: Array.from(records.textEnds, (_, row) => addressAt(records, row)),
-      }));
-      const keys = batches.flatMap(({ addresses }) => addresses.map((address) => ({ address })));
-      const stored = await rowsWithKeys(tables, ADDRESS_STATS, keys);
-      for (const batch of batches) {
-        yield { ...batch, stored: batch.addresses.map((address) => stored.get(address) as AddressRow | undefined) };
+      const batches = [...tally.sorter.batches(table)];
+      for (let start = 0; start < batches.length; start += BATCHES_PER_READ) {
+        yield* await withStoredRows(tables, batches.slice(start, start + BATCHES_PER_READ));
       }
     }
   }

@@ -27,33 +27,44 @@ import { ClickHouseWriter } from "./writer.ts";
 const PRUNE_BLOCKS = 100;
 const OWNER_KEY = "index.owner";
 
-/** ClickHouse has no snapshots. Rows are as of `tip` if nothing has been committed by the time that they arrive. */
-function viewAt(client: ClickHouse, tip: CommittedTip): View {
+/** ClickHouse has no snapshots. Rows are as of `tip` if nothing has been committed by the time that the last have arrived. */
+async function readAsOf<T>(client: ClickHouse, tip: CommittedTip, work: (view: View) => Promise<T>): Promise<T> {
   const view = new ClickHouseWriter(client);
-  const checkUnmoved = async (table: Table): Promise<void> => {
+  let isChecked = true;
+  const checkUnmoved = async (): Promise<void> => {
+    isChecked = true;
+    if (await lastSequence(client) !== tip.sequence) throw new IndexMovedError();
+  };
+  const checkShards = async (table: Table): Promise<void> => {
     if (tip.shards !== undefined && table.publication === "by block" && !table.derived && !table.optional) {
       await checkShardCount(client, backingNameOf(table), tip.shards);
     }
-    if (await lastSequence(client) !== tip.sequence) throw new IndexMovedError();
   };
-  return {
-    exists: (table) => view.exists(table),
-    hiddenColumns: (table) => view.hiddenColumns(table),
-    async select(table, query) {
-      const rows = await view.select(table, query);
-      await checkUnmoved(table);
-      return rows;
-    },
-    async *pages(table, query) {
-      // A query picks its commit as it starts, so one check after its first rows covers them all.
-      let checked: Promise<void> | undefined;
-      for await (const page of view.pages(table, query)) {
-        await (checked ??= checkUnmoved(table));
-        yield page;
-      }
-      await (checked ?? checkUnmoved(table));
-    },
-  };
+  try {
+    return await work({
+      exists: (table) => view.exists(table),
+      hiddenColumns: (table) => view.hiddenColumns(table),
+      async select(table, query) {
+        const rows = await view.select(table, query);
+        isChecked = false;
+        await checkShards(table);
+        return rows;
+      },
+      async *pages(table, query) {
+        // A query picks its commit as it starts, so one check after its first rows covers them all.
+        let checked: Promise<void> | undefined;
+        const check = (): Promise<void> => checked ??= checkShards(table).then(checkUnmoved);
+        for await (const page of view.pages(table, query)) {
+          await check();
+          yield page;
+        }
+        await check();
+      },
+    });
+  } finally {
+    // Rows of two commits may also be why the work failed.
+    if (!isChecked) await checkUnmoved();
+  }
 }
 
 export async function readCommitted<T>(
@@ -61,7 +72,7 @@ export async function readCommitted<T>(
   work: (view: View, tip: IndexTip) => Promise<T>,
 ): Promise<T | undefined> {
   const tip = await readCommit(client);
-  return tip && await work(viewAt(client, tip), tip);
+  return tip && await readAsOf(client, tip, (view) => work(view, tip));
 }
 
 /** What a batch records, so that any writer can finish it. */
@@ -72,7 +83,10 @@ interface Step extends Omit<BlockCommit, "changes" | "undo"> {
 /** Writes a recorded batch's rows, then the commit that shows them. Doing so again changes nothing. */
 async function completeBatch(client: ClickHouse, tip: CommittedTip, commit: BlockCommit): Promise<void> {
   const sequence = tip.sequence + 1;
-  for (const changes of commit.changes) await writeChanges(client, changes, { build: tip.buildId, sequence });
+  const writes = commit.changes.map((changes) => writeChanges(client, changes, { build: tip.buildId, sequence }));
+  // None may still be under way when a failure is reported, since the caller may try again.
+  await Promise.allSettled(writes);
+  await Promise.all(writes);
   await writeCommit(client, { ...tipAfter(tip, commit), sequence });
 }
 
@@ -85,7 +99,7 @@ async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: Co
   if (batch === undefined) throw new IndexMovedError();
   const { images, ...commit }: Step = JSON.parse(batch.step);
   if (images !== undefined) {
-    const changes = await changesToImages(viewAt(client, tip), images, { tables, time: commit.time });
+    const changes = await readAsOf(client, tip, (view) => changesToImages(view, images, { tables, time: commit.time }));
     await completeBatch(client, tip, { ...commit, changes });
     throw new IndexMovedError();
   }
@@ -105,9 +119,12 @@ async function commitRun(client: ClickHouse, tables: readonly Table[], commit: B
   const sequence = tip.sequence + 1;
   const { height, hash } = commit.to;
   const step = JSON.stringify({ ...rest, images: imagesOf(changes, "after") } satisfies Step);
-  const batch = { sequence, build: tip.buildId, block_hash: hash, height, before_images: undo ?? null, step };
-  const once = { insert_deduplicate: 1, insert_deduplication_token: `batch ${sequence}` };
-  await client.insert(BATCHES, [batch], () => once);
+  // JSON has no tab or line break, so it needs no escaping here.
+  await client.uploadText(
+    `INSERT INTO ${BATCHES} (sequence, build, block_hash, height, before_images, step) FORMAT TabSeparatedRaw`,
+    `${[sequence, tip.buildId, hash, height, undo ?? "\\N", step].join("\t")}\n`,
+    { insert_deduplicate: 1, insert_deduplication_token: `batch ${sequence}` },
+  );
   const [first] = await client.query<{ digest: string }>(
     `SELECT lower(hex(SHA256(step))) AS digest FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
   );

@@ -6,6 +6,8 @@ import {
   parseError,
 } from "@clickhouse/client-web";
 import { Buffer } from "node:buffer";
+import { promisify } from "node:util";
+import { zstdCompress } from "node:zlib";
 import { NEVER, withTimeout } from "../../base/abort.ts";
 import { BitcensusError, messageOf, StoreUnavailableError } from "../../base/errors.ts";
 import { sendOnceClient } from "../../base/http_client.ts";
@@ -14,11 +16,12 @@ import { type Row, withBigIntsAsText } from "../declaration.ts";
 import type { FoundColumn } from "../shape.ts";
 import { clickHouseOrigin, type ClickHouseTarget, describeTarget, readRootCertificate } from "../target.ts";
 import { Watchdog } from "../watchdog.ts";
+import { FASTEST_USEFUL } from "./native.ts";
 import { storageOf } from "./shards.ts";
 
 const REQUEST_TIMEOUT_MS = 3_600_000;
 const PROBE_TIMEOUT_MS = 10_000;
-const ROWS_PER_INSERT = 100_000;
+export const ROWS_PER_INSERT = 100_000;
 
 export type Settings = Readonly<Record<string, string | number>>;
 
@@ -29,6 +32,8 @@ const READING: Settings = {
   // A shard that is down must be an error, whatever the user's profile says.
   skip_unavailable_shards: 0,
   optimize_skip_unused_shards: 1,
+  // A condition on the key is then tested before the rows' other columns are read and merged.
+  optimize_move_to_prewhere_if_final: 1,
   // A block's addresses are listed in the query.
   max_query_size: 64e6,
 };
@@ -148,14 +153,19 @@ export class ClickHouse implements AsyncDisposable {
   }
 
   /** Runs an `INSERT … FORMAT` on rows that are compressed with Zstandard. */
-  upload(sql: string, body: Uint8Array<ArrayBuffer>): Promise<void> {
+  upload(sql: string, body: Uint8Array<ArrayBuffer>, settings: Settings = {}): Promise<void> {
     // The client sends only text, so the statement is moved from its request's body into the URL.
     const client = this.#connect(this.#target.database, this.#http.writing, (url, request) => {
       const headers = new Headers((request as RequestInit).headers);
       headers.set("content-encoding", "zstd");
       return fetch(`${url}&query=${encodeURIComponent(sql)}`, { ...request, headers, body });
     });
-    return this.command(sql, {}, client);
+    return this.command(sql, settings, client);
+  }
+
+  /** The same for rows as text. It is compressed off this thread. */
+  async uploadText(sql: string, text: string, settings?: Settings): Promise<void> {
+    await this.upload(sql, new Uint8Array(await promisify(zstdCompress)(Buffer.from(text), FASTEST_USEFUL)), settings);
   }
 
   /** Drops each partition whose rows, taken together, meet `condition`. */

@@ -15,7 +15,7 @@ import {
   type Texts,
 } from "../row_batch.ts";
 
-const FASTEST_USEFUL = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
+export const FASTEST_USEFUL = { params: { [constants.ZSTD_c_compressionLevel]: 1 } };
 
 function varint(value: number): Uint8Array {
   return value < 0x80 ? Uint8Array.of(value) : Uint8Array.of(0x80 | value & 0x7f, ...varint(value >>> 7));

@@ -14,6 +14,10 @@ import { rehearseReplacing } from "./replacement.ts";
 const BY_INDEX = `SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
   set_config('jit', 'off', true)`;
 
+/** The default method takes longer over a run's undo data than writing the run's rows does. Not every server has this one. */
+const FAST_COMPRESSION = `SELECT set_config(name, 'lz4', true) FROM pg_settings
+  WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)`;
+
 /** Call it before a snapshot's first read. Otherwise a swap could leave the snapshot with a table that looks empty. */
 async function holdOffSwap(session: SqlSession, tables: readonly Table[]): Promise<void> {
   const names = tables.map(({ name }) => session.table(name));
@@ -38,7 +42,11 @@ export function postgresBlocks(
         ]);
         return tip && await work(session, tip);
       }),
-    write: (work) => database.transaction(work),
+    write: (work) =>
+      database.transaction(async (session) => {
+        await Promise.all([session.query(BY_INDEX), session.query(FAST_COMPRESSION)]);
+        return await work(session);
+      }),
     prepareMore: (more) => prepareTables(database, more, networkId),
     checkCanRebuild: (optional = []) => rehearseReplacing(database, [...tables, ...optional]),
     openLoad: (buildId, threads, optional = []) =>

@@ -1,5 +1,7 @@
-/** PostgreSQL's binary COPY format, which spares the server all parsing. */
+/** PostgreSQL's COPY formats: binary for a build, which spares the server all parsing, and text for rows of any table. */
+import { Buffer } from "node:buffer";
 import { viewOf } from "../../bitcoin/bytes.ts";
+import type { Row, Value } from "../declaration.ts";
 import {
   BIGINT,
   columnSources,
@@ -63,4 +65,26 @@ export function copyRows(batch: TableBatch, { time }: RowEncoding): Uint8Array {
     }
   }
   return bytes.subarray(0, at);
+}
+
+const TEXT_PIECE_CHARACTERS = 1 << 19;
+const ESCAPES: Readonly<Record<string, string>> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+function textField(value: Value): string {
+  if (typeof value === "string") return value.replace(/[\\\n\r\t]/g, (character) => ESCAPES[character]!);
+  return value === null ? "\\N" : String(value);
+}
+
+/** The pieces are made as they are sent, so that the server works meanwhile. */
+export function* textCopyRows(columns: readonly string[], rows: readonly Row[]): Generator<Uint8Array> {
+  let piece = "";
+  for (const row of rows) {
+    for (let index = 0; index < columns.length; index++) {
+      piece += textField(row[columns[index]!]!) + (index < columns.length - 1 ? "\t" : "\n");
+    }
+    if (piece.length < TEXT_PIECE_CHARACTERS) continue;
+    yield Buffer.from(piece);
+    piece = "";
+  }
+  if (piece !== "") yield Buffer.from(piece);
 }

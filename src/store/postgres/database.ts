@@ -2,13 +2,14 @@ import { type Duplex, Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { abortable, NEVER, withTimeout } from "../../base/abort.ts";
 import { BitcensusError, codeOf } from "../../base/errors.ts";
-import { type Value, withBigIntsAsText } from "../declaration.ts";
+import { type Row, type Value, withBigIntsAsText } from "../declaration.ts";
 import { USER_QUERY_SECONDS_MAX } from "../engine.ts";
 import type { FoundColumn } from "../shape.ts";
 import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSession } from "../sql/database.ts";
 import { describeTarget, type PostgresTarget } from "../target.ts";
 import { Watchdog } from "../watchdog.ts";
 import { type Client, createClient, explainPostgresError, quoteIdentifier } from "./client.ts";
+import { textCopyRows } from "./copy.ts";
 
 /** An arbitrary advisory lock key: `CREATE … IF NOT EXISTS` is not safe against another process that runs it at the same time. */
 const DEFINITION_LOCK = 0x62697463;
@@ -94,7 +95,7 @@ export class PostgresSession implements SqlSession {
   }
 
   /** The rows go as one JSON parameter, which the server casts to the table's own types. */
-  async insert(table: string, rows: readonly object[], conflict: Conflict): Promise<void> {
+  async insert(table: string, rows: readonly object[], conflict?: Conflict): Promise<void> {
     if (rows.length === 0) return;
     const columns = Object.keys(rows[0]!);
     const list = columns.join(", ");
@@ -102,9 +103,19 @@ export class PostgresSession implements SqlSession {
       `INSERT INTO ${this.table(table)} (${list}) SELECT ${list} FROM json_populate_recordset(NULL::${
         this.table(table)
       }, $1::json)` +
-        conflictClause(columns, conflict),
+        (conflict === undefined ? "" : conflictClause(columns, conflict)),
       [JSON.stringify(rows.map(withBigIntsAsText))],
     );
+  }
+
+  async append(table: string, rows: readonly object[]): Promise<void> {
+    if (rows.length === 0) return;
+    const name = this.table(table);
+    // The server refuses COPY under an operator's row security.
+    const isCopied = (await this.query("SELECT 1 WHERE NOT row_security_active($1::text)", [name])).length > 0;
+    if (!isCopied) return await this.insert(table, rows);
+    const columns = Object.keys(rows[0]!);
+    await this.copy(`COPY ${name} (${columns.join(", ")}) FROM STDIN`, textCopyRows(columns, rows as Row[]));
   }
 
   async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
@@ -143,7 +154,7 @@ export class PostgresSession implements SqlSession {
   }
 
   /** Feeds a `COPY … FROM STDIN`. */
-  async copy(sql: string, chunks: readonly Uint8Array[]): Promise<void> {
+  async copy(sql: string, chunks: Iterable<Uint8Array>): Promise<void> {
     const { watchdog, tag } = this.link;
     try {
       const sink = await watchdog.watch(this.client.unsafe(tag + sql).writable());

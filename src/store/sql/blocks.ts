@@ -58,10 +58,17 @@ export function sqlBlockEngine(
         const tip = await readTip(session);
         if (tip?.hash !== from) throw new IndexMovedError();
         await claimNetwork(writer, database.description, networkId);
-        for (const each of changes) await writer.change(each);
-        await writer.delete(BLOCK_UNDO, [() => `height > ${to.height} OR height <= ${to.height - UNDO_BLOCKS}`]);
+        for (const [table, changed] of changes) {
+          await writer.change([table, changed.filter(({ before }) => before !== undefined)]);
+          await session.append(
+            table.name,
+            changed.filter(({ before }) => before === undefined).map(({ after }) => after!),
+          );
+        }
+        const firstStale = undo === undefined ? to.height + 1 : tip.height + 1;
+        await writer.delete(BLOCK_UNDO, [() => `height >= ${firstStale} OR height <= ${to.height - UNDO_BLOCKS}`]);
         if (undo !== undefined) {
-          await writer.upsert(BLOCK_UNDO, [{ block_hash: to.hash, height: to.height, before_images: undo }]);
+          await session.append(BLOCK_UNDO.name, [{ block_hash: to.hash, height: to.height, before_images: undo }]);
         }
         await writeTip(session, tipAfter(tip, commit));
       }),

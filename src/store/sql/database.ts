@@ -26,6 +26,8 @@ export interface SqlSession {
   canRead(table: string): Promise<boolean>;
   /** Every row has the same keys. */
   insert(table: string, rows: readonly object[], conflict: Conflict): Promise<void>;
+  /** The same for rows whose keys are known to be free, which is faster. No column may be of JSON. */
+  append(table: string, rows: readonly object[]): Promise<void>;
   /** A result of any size, some thousand rows at a time. Only within a transaction or snapshot. */
   pages<Result = Row>(sql: string, parameters?: readonly Value[]): AsyncIterable<Result[]>;
 }

@@ -1,7 +1,7 @@
 /** Reads and writes declared tables through one SQL session. */
 import {
   type Column,
-  jsonWithBigInts,
+  jsonValueOf,
   type Row,
   type RowOf,
   type Table,
@@ -20,7 +20,7 @@ import { findReadableTables } from "./find_tables.ts";
 function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
   const parameter = (value: Value): string => `$${parameters.push(value)}`;
   const listSql = ({ type }: Column, values: readonly Value[]): string => {
-    const list = parameter(jsonWithBigInts(values));
+    const list = parameter(JSON.stringify(values.map(jsonValueOf)));
     if (engine === "sqlite") return `SELECT value FROM json_each(${list})`;
     // As a join, each value is looked up in its own partition. `= ANY` would look for every value in every one.
     // In order, neighbouring values find their index pages still in the cache.

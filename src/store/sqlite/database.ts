@@ -8,6 +8,9 @@ import type { Row, Value } from "../declaration.ts";
 import type { FoundColumn } from "../shape.ts";
 import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSession } from "../sql/database.ts";
 
+/** A call into SQLite costs as much as writing a row, so rows share one. */
+const ROWS_PER_INSERT = 50;
+
 function bindable(value: Value): SQLInputValue {
   return typeof value === "boolean" ? Number(value) : value;
 }
@@ -56,17 +59,28 @@ export class SqliteDatabase implements SqlDatabase {
     return this.file.all<Result>(sql, ...named(parameters));
   }
 
-  insert(table: string, rows: readonly object[], conflict: Conflict): Promise<void> {
+  insert(table: string, rows: readonly object[], conflict?: Conflict): Promise<void> {
     return Promise.try(() => {
       if (rows.length === 0) return;
       const columns = Object.keys(rows[0]!);
-      const sql = `INSERT INTO ${table} (${columns.join(", ")}) VALUES (${columns.map(() => "?").join(", ")})` +
-        conflictClause(columns, conflict);
-      this.file.runEach(
-        sql,
-        (rows as readonly Row[]).values().map((row) => columns.map((name) => bindable(row[name]!))),
-      );
+      const placeholders = `(${columns.map(() => "?").join(", ")})`;
+      const sqlFor = (count: number): string =>
+        `INSERT INTO ${table} (${columns.join(", ")}) VALUES ${new Array(count).fill(placeholders).join(", ")}` +
+        (conflict === undefined ? "" : conflictClause(columns, conflict));
+      const [forMany, forOne] = [sqlFor(ROWS_PER_INSERT), sqlFor(1)];
+      for (let next = 0; next < rows.length;) {
+        const count = rows.length - next < ROWS_PER_INSERT ? 1 : ROWS_PER_INSERT;
+        const values: SQLInputValue[] = [];
+        for (const end = next + count; next < end; next++) {
+          for (const name of columns) values.push(bindable((rows[next] as Row)[name]!));
+        }
+        this.file.run(count === 1 ? forOne : forMany, ...values);
+      }
     });
+  }
+
+  append(table: string, rows: readonly object[]): Promise<void> {
+    return this.insert(table, rows);
   }
 
   async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
