@@ -16,7 +16,7 @@ import { JOB_HEARTBEATS } from "../tables/common.ts";
 /** How many blocks `address_index_meta` lists. */
 export const RECENT_BLOCKS = 20;
 
-export interface IndexStore extends IndexReader, Omit<BlockEngine, "read"> {
+export interface IndexStore extends IndexReader, Omit<BlockEngine, keyof IndexReader> {
   recordSighting(sighting: NodeSighting): Promise<void>;
   recordStale(test: StaleTest): Promise<void>;
   beat(time: string, detail: string): Promise<void>;

@@ -1,6 +1,6 @@
 /** The operations on `by block` tables: load them by key ranges, and apply a run of blocks together with its undo data. */
 import { BitcensusError } from "../base/errors.ts";
-import type { Table } from "./declaration.ts";
+import type { Row, Table } from "./declaration.ts";
 import type { TableChanges, TableRows, View } from "./view.ts";
 import type { EncodedRows, RowEncoding } from "./row_batch.ts";
 
@@ -116,8 +116,26 @@ export interface BlockLoad extends AsyncDisposable {
   publish(tip: IndexTip & { readonly buildId: string }, signal: AbortSignal, derived: DerivedRows): Promise<string[]>;
 }
 
+/** Some rows of a table by their keys, and the rows of a table of blocks whose heights they hold. */
+export interface Lookup {
+  readonly table: Table;
+  readonly keys: readonly string[];
+  readonly heightColumns: readonly string[];
+  readonly blockTable: Table;
+}
+
+export interface LookedUp {
+  readonly tip: IndexTip;
+  /** With the sentinel's. */
+  readonly rows: readonly Row[];
+  /** With the tip's. */
+  readonly blocks: readonly Row[];
+}
+
 export interface BlockReader {
   readonly description: string;
+  /** What `read` could find out, in one round trip. Undefined where the engine, or this store, has no such short cut. */
+  lookUp?(lookup: Lookup): Promise<LookedUp | undefined>;
   /**
    * Undefined, without calling `work`, if nothing has been published. An engine without snapshots throws
    * `IndexMovedError` once the tables have moved on from `tip`.

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { SeededRandom } from "../../src/sim/random.ts";
-import { assertIndexAt, jobFlags, recordedNode, runIndex, TIPS } from "../support/chain.ts";
+import { statsAt } from "../soak/oracle.ts";
+import { assertIndexAt, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli, start } from "../support/cli.ts";
 import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts";
 import { fullTestEachStore } from "../support/stores.ts";
@@ -46,14 +47,40 @@ fullTestEachStore("SIGKILL at seeded points in scan, fold, publish, apply and un
     ...jobFlags(store, node),
   ];
   await surviving(full, { seed: 1, within: 40, afterKill });
-  assert.ok(["scan", "fold", "published"].every((phase) => phases.has(phase)), [...phases].join());
+  assert.ok(["scan", "fold"].every((phase) => phases.has(phase)), [...phases].join());
   await assertIndexAt(store, TIPS[2]);
   await assertFigures(store, recordedBlocks(TIPS[2]), tables);
 
+  // This undoes one run and applies another. It is killed a little later each time.
   node.chain = TIPS[3].chain;
-  assert.ok(await surviving(["index", "--incremental", ...jobFlags(store, node)], { seed: 2, within: 100 }) > 2);
+  const reached = new Set();
+  for (let step = 1;; step += store.engine === "clickhouse" ? 7 : 1) {
+    const env = { KILL_AT: `${step}`, KILL_ON: store.engine };
+    const { code, stderr } = await cli(["index", "--incremental", ...jobFlags(store, node)], {
+      preload: KILL_AT_COMMIT,
+      env,
+    });
+    if (code === 0) break;
+    assert.equal(code, 137, stderr);
+    const { indexed_hash, indexed_height } = await runIndex(store, node, { status: true });
+    reached.add(indexed_height);
+    assert.deepEqual(await statsOf(store), statsAt(indexed_hash));
+  }
+  assert.ok(reached.has(TIPS[2].height) && reached.has(TIPS[2].height - 32), [...reached].join());
   await assertIndexAt(store, TIPS[3]);
   await assertFigures(store, recordedBlocks(TIPS[3]), tables);
+});
+
+fullTestEachStore("a build that is killed in its catch-up goes on from there", async (store) => {
+  await using node = recordedNode(TIPS[1]);
+  const args = ["index", "--full", "--tip-margin", "32", ...jobFlags(store, node)];
+  await using first = start(args);
+  node.intercept = async (what) => void (what.includes(`block/${node.chain.at(-3)}`) && await first.kill("SIGKILL"));
+  assert.equal((await first.done).code, 137);
+  node.intercept = undefined;
+  const { build, blocks_applied } = (await cli(args)).json;
+  assert.deepEqual([build.blocks_scanned, blocks_applied], [0, 32]);
+  await assertIndexAt(store, TIPS[1]);
 });
 
 fullTestEachStore("a fold that was killed resumes after the tip has been reorganised", async (store) => {

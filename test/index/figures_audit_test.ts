@@ -91,28 +91,30 @@ fullTest("an audit finds a wrong figure in each table, and only a rebuild clears
   assert.equal(await trust(), "built here");
 });
 
-fullTest("a role that may not create tables goes on without the new ones, and is told what to run", async () => {
+fullTest("a role that may not create tables is stopped before any work, with a command that works", async () => {
   await using store = await emptyStore("postgres");
   await using node = coinNode();
   await runIndex(store, node, { full: true });
   await runRich(store, node);
-  const [user, notes] = [uniqueName(), []];
+  const user = uniqueName();
   await store.sql(`DROP TABLE address_ranks, address_bands, chain_blocks, address_index_state;
     DROP TABLE rich_runs, rich_run_bands, rich_run_scripts, rich_run_ages;
     CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC;
     GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}`);
-  const limited = {
-    db: store.db.replace("//postgres:", `//${user}:`),
-    reporter: { note: (note) => notes.push(note), progress() {} },
-  };
+  const limited = { db: store.db.replace("//postgres:", `//${user}:`) };
   node.chain = TIPS[1].chain;
+  const grant = `GRANT CREATE ON SCHEMA public TO "${user}"`;
+  await assert.rejects(runIndex(store, node, { incremental: true, ...limited }), {
+    message: new RegExp(`run: ${grant}$`),
+  });
+  await assert.rejects(runRich(store, node, limited), { message: new RegExp(`run: ${grant}$`) });
+  await assertIndexAt(store, TIPS[0]);
+  assert.deepEqual(await store.sql("SELECT snapshot_height FROM chain_stats"), [{ snapshot_height: TIPS[0].height }]);
+
+  await store.sql(grant);
   await runIndex(store, node, { incremental: true, ...limited });
   await assertIndexAt(store, TIPS[1]);
   assert.equal((await runRich(store, node, limited)).snapshot_height, TIPS[1].height);
-  assert.equal(notes.filter((note) => /Going on without the live ranks.*apply index.sql/.test(note)).length, 1);
-  assert.match(notes.join("\n"), /not kept in the rich_run tables.*apply rich.sql/);
-
-  await runIndex(store, node, { incremental: true });
   const funded = TIPS[1].balances.map((line) => line.split(",").slice(0, 2)).filter(([, balance]) => balance !== "0");
   assert.deepEqual(
     (await store.sql("SELECT address, balance_sat::text FROM address_ranks ORDER BY rank")).map(Object.values),

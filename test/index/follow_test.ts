@@ -5,9 +5,10 @@ import { SimulatedChain } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { moveNode, realNodeTest } from "../support/bitcoind.ts";
-import { amountsOf, assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
+import { assertIndexAt, BLOCKS, jobFlags, recordedNode, runIndex, statsOf, TIPS } from "../support/chain.ts";
 import { cli, replacing, start } from "../support/cli.ts";
 import { until } from "../support/fixtures.ts";
+import { assertFigures, recordedBlocks, TIP_TABLES } from "../support/replay.ts";
 import { emptyStore, ENGINES, fullTestEachStore, postgresRelay, testEachStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
@@ -40,7 +41,7 @@ testEachStore("the fork is found with the trail lost, and with a node that never
   await assertIndexAt(store, TIPS[1]);
 });
 
-testEachStore("with no journal a reorg is subtracted, and without the stale blocks nothing changes", async (store) => {
+testEachStore("with no undo data a reorg is exact, and without the stale blocks nothing changes", async (store) => {
   await using node = recordedNode(TIPS[2]);
   await runIndex(store, node, { full: true, tipMargin: 2 });
   node.chain = TIPS[3].chain;
@@ -50,10 +51,12 @@ testEachStore("with no journal a reorg is subtracted, and without the stale bloc
   await assertIndexAt(store, TIPS[2]);
   node.intercept = undefined;
   await runIndex(store, node, STEP);
-  assert.deepEqual(amountsOf(await statsOf(store)), amountsOf(TIPS[3].stats));
+  await assertIndexAt(store, TIPS[3]);
   node.chain = TIPS[4].chain;
   await runIndex(store, node, STEP);
-  assert.equal((await runIndex(store, node, { status: true })).heights_exact, false);
+  await assertIndexAt(store, TIPS[4]);
+  await assertFigures(store, recordedBlocks(TIPS[4]), TIP_TABLES);
+  assert.equal((await runIndex(store, node, { status: true })).heights_exact, true);
 });
 
 testEachStore("a node that is only behind is waited for, unless it has rejected our branch", async (store) => {
@@ -70,19 +73,25 @@ testEachStore("a node that is only behind is waited for, unless it has rejected 
   await assertIndexAt(store, TIPS[0]);
 });
 
-fullTest("a reorg deeper than the journal is undone, and the journal stays 288 blocks deep", async () => {
+fullTest("a reorg deeper than the undo data is exact, and that data stays 288 blocks deep", async () => {
   await using store = await emptyStore("sqlite");
   await using fresh = await emptyStore("sqlite");
   const branch = (seed, length) =>
     new SimulatedChain().grow(10, 3, new SeededRandom(1)).grow(length, 3, new SeededRandom(seed));
   const [ours, theirs] = [branch(2, 320), branch(3, 5)];
   await using node = new SimulatedNode([...ours.blocks, ...theirs.blocks], ours.hashes);
-  await runIndex(store, node, { full: true, tipMargin: 330 });
-  assert.deepEqual(await store.sql("SELECT count(*) AS n FROM address_undo"), [{ n: 288 }]);
+  node.chain = ours.hashes.slice(0, 1);
+  await runIndex(store, node, FULL);
+  node.chain = ours.hashes;
+  for (let height = 10; height <= 330; height += 10) await runIndex(store, node, { ...STEP, maxBlocks: 10 });
+  assert.deepEqual(await store.sql("SELECT count(*) AS n, min(height) AS oldest FROM address_undo"), [{
+    n: 29,
+    oldest: 50,
+  }]);
   Object.assign(node, { chain: theirs.hashes, invalidTips: [ours.hashes.at(-1)] });
   assert.equal((await runIndex(store, node, STEP)).blocks_undone, 320);
   await runIndex(fresh, node, FULL);
-  assert.deepEqual(amountsOf(await statsOf(store)), amountsOf(await statsOf(fresh)));
+  assert.deepEqual(await statsOf(store), await statsOf(fresh));
 });
 
 fullTestEachStore("a reorg in the middle of a run, and two writers at once, corrupt nothing", async (store) => {

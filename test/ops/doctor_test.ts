@@ -89,23 +89,24 @@ fullTest("doctor names the grant that a PostgreSQL user lacks, and no password",
   assert.ok(!stdout.includes(PASSWORD));
 });
 
-fullTest("doctor warns of the tables that a job would go without, and fails those that it needs", async () => {
+fullTest("doctor fails each job whose tables this user may not create or write, and names the command", async () => {
   await using store = await emptyStore("postgres");
   const user = uniqueName();
   await publishCoins(store);
   await publishRounds(store, Object.fromEntries(Object.entries(ROUNDS).slice(0, 1)));
   await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC;
     GRANT ALL ON ALL TABLES IN SCHEMA public TO ${user}`);
-  const warnings = async () => {
+  const verdicts = async () => {
     const { said } = await doctor(["--data-dir", store.dataDir, "--db", store.db.replace("//postgres:", `//${user}:`)]);
-    return ["crawl", "optional index", "optional rich-list"].map((which) => said(`${which} tables`));
+    return ["crawl", "index", "rich-list"].map((which) => said(`${which} tables`));
   };
-  assert.deepEqual(await warnings(), ["ok: present and writable", "", ""]);
+  // Only the owner could rebuild the index.
+  assert.deepEqual((await verdicts()).map((verdict) => verdict.split(":")[0]), ["ok", "warn", "ok"]);
   await store.sql(`DROP TABLE nodes_spans, rich_run_ages; REVOKE UPDATE ON address_ranks FROM ${user}`);
-  const [crawl, index, richList] = await warnings();
-  assert.match(crawl, /^fail: This user may not create nodes_spans -> Have the owner apply/);
-  assert.match(index, /^warn: .*GRANT UPDATE ON address_ranks TO/);
-  assert.match(richList, /^warn: This user may not create rich_run_ages/);
+  const [crawl, index, richList] = await verdicts();
+  assert.match(crawl, /^fail: .*may not create -> .*GRANT CREATE ON SCHEMA public TO/);
+  assert.match(index, /^fail: .*GRANT UPDATE ON address_ranks TO/);
+  assert.match(richList, /^fail: .*may not create -> .*GRANT CREATE ON SCHEMA public TO/);
 });
 
 const THREE_METHODS = "-rpcwhitelist=__cookie__:getblockcount,getblockhash,getblock,submitblock";

@@ -56,7 +56,7 @@ async function indexFollows(store: Restored) {
   await using node = recordedNode(TIPS[2]);
   const status = await runIndex(store, node, "--status");
   assert.deepEqual([status.indexed_hash, status.built_by, status.trust], [TIPS[2].hash, "bitcensus", "verified"]);
-  // The first of these undoes blocks that the release applied, so exact heights can only come from its undo records.
+  // The first of these undoes blocks that the release applied.
   for (const [tip, undone] of [[TIPS[3], 30], [TIPS[4], 5]]) {
     node.chain = tip.chain;
     const summary = await runIndex(store, node, "--incremental");
@@ -136,15 +136,13 @@ async function enrichmentContinues(store: Restored) {
   assert.deepEqual(rows.map(({ ip, success, city }) => [ip, success, city !== ""]), IPS.map((ip) => [ip, true, true]));
 }
 
-async function buildResumes(store: Restored, phase: "scan" | "fold") {
+async function buildStartsAgain(store: Restored) {
   await using node = recordedNode(TIPS[0]);
-  const released = store.recorded.unfinished_build;
-  assertSameRows([(await runIndex(store, node, "--status")).unfinished_build], [released]);
-  const { build } = await runIndex(store, node, "--full");
-  // A build leaves the six newest blocks to the follower.
-  const blocksLeft = TIPS[0].height - 6 - released.scanned_height;
-  assert.ok(phase === "scan" ? blocksLeft > 0 && blocksLeft < 100 : blocksLeft === 0);
-  assert.deepEqual([build.resumed, build.blocks_scanned], [true, blocksLeft]);
+  assertSameRows([(await runIndex(store, node, "--status")).unfinished_build], [store.recorded.unfinished_build]);
+  const { stderr, json } = await start(["index", "--full", ...jobFlags(store, node)], atHour(LAST_HOUR + 1)).done;
+  assert.match(stderr, /Another release began the unfinished build, so it starts again/);
+  // A build reads the genesis block too, and leaves the six newest to the follower.
+  assert.deepEqual([json.build.resumed, json.build.blocks_scanned], [false, TIPS[0].height - 5]);
   await assertIndexAt(store, TIPS[0]);
   await assertFigures(store, recordedBlocks(TIPS[0]), TIP_TABLES);
 }
@@ -187,14 +185,14 @@ for (const format of FORMATS) {
       await test.step("unsaved answers are saved, and the budget holds", () => enrichmentContinues(store));
     });
 
-    Deno.test(`${format}: a build that was killed in its scan resumes at its checkpoint (${engine})`, async () => {
+    Deno.test(`${format}: a build that was killed in its scan starts again (${engine})`, async () => {
       await using store = await restoreArchive(format, engine, "scanning");
-      await buildResumes(store, "scan");
+      await buildStartsAgain(store);
     });
 
-    Deno.test(`${format}: a build that was killed in its load resumes with no new scan (${engine})`, async () => {
+    Deno.test(`${format}: a build that was killed in its load starts again (${engine})`, async () => {
       await using store = await restoreArchive(format, engine, "folding");
-      await buildResumes(store, "fold");
+      await buildStartsAgain(store);
     });
 
     // The first release kept no history.
@@ -217,3 +215,38 @@ for (const format of FORMATS) {
     });
   }
 }
+
+fullTest("format-2: a block that the release left half written in ClickHouse starts again", async () => {
+  await using store = await restoreArchive("format-2", "clickhouse", "history");
+  const [{ build, next }] = await store.sql(
+    "SELECT argMax(build, sequence) AS build, toString(max(sequence) + 1) AS next FROM address_index_commits",
+  );
+  // The release recorded its batch, and had changed every address and added one when it was killed.
+  await store.sql(
+    `INSERT INTO address_index_batches (sequence, build, step) VALUES (${next}, '${build}', '{"changes":[]}')`,
+  );
+  const columns = [
+    "deleted",
+    "received_sat",
+    "sent_sat",
+    "tx_count",
+    "first_height",
+    "last_height",
+    "last_spend_height",
+  ];
+  await store.sql(
+    `INSERT INTO address_stats_rows (build, address, sequence, is_tx_count, ${columns.map((name) => `was_${name}`)})
+     SELECT build, address, ${next}, 999, ${columns.map((name) => `is_${name}`)} FROM address_stats_rows FINAL`,
+  );
+  await store.sql(
+    `INSERT INTO address_stats_rows (build, address, sequence, was_deleted) VALUES ('${build}', 'added', ${next}, true)`,
+  );
+  const longer = datedChainTo(FOLLOWED + 2);
+  await using node = nodeOf(longer);
+  const { stderr, json } = await start(["index", "--incremental", ...jobFlags(store, node)], atHour(LAST_HOUR + 1))
+    .done;
+  assert.match(stderr, /stopped in the middle of a block. That block starts again/);
+  assert.equal(json.blocks_applied, 2);
+  assert.equal((await store.sql("SELECT address FROM address_stats")).length, ledgerOf(longer.blocks).size);
+  await assertHistories(store, longer.blocks, PAST_HEIGHTS);
+});

@@ -69,7 +69,7 @@ fullTest(
     const user = uniqueName();
     await store.sql(`CREATE ROLE ${user} LOGIN PASSWORD '${PASSWORD}'; REVOKE CREATE ON SCHEMA public FROM PUBLIC`);
     const db = store.db.replace("//postgres:", `//${user}:`);
-    await assert.rejects(publish(db, runOf("a", [])), /permission denied.*schema\/postgres/);
+    await assert.rejects(publish(db, runOf("a", [])), /may not create.*schema\/postgres, or run: GRANT CREATE ON/);
     for (const name of ["common", "census"]) {
       await store.sql(Deno.readTextFileSync(`${CHECKOUT}/schema/postgres/${name}.sql`));
     }

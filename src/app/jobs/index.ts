@@ -69,7 +69,8 @@ async function updateIndex(
   await using store = openStore(target, network.id);
   const writer = { name: `${Deno.hostname()}:${networkFolder}`, takeOver: settings.takeOver };
   const [index, scans] = [await store.index(writer), mode === "full" && phases !== "fold"];
-  if (mode === "full" && (state.build()?.format ?? BUILD_FORMAT) !== BUILD_FORMAT) {
+  const begun = state.build();
+  if (mode === "full" && begun !== undefined && begun.format !== BUILD_FORMAT) {
     context.reporter.note("Another release began the unfinished build, so it starts again");
     state.forgetBuild();
   }

@@ -1,8 +1,12 @@
 import { setImmediate } from "node:timers/promises";
+import { addressRecordOf } from "../../figures/addresses/record.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
+import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
-import { checkedRows, isEmptyWithoutSentinel, rowsLostError } from "../index/integrity.ts";
-import type { IndexReader, IndexView } from "../index/reader.ts";
+import type { RowOf } from "../../store/declaration.ts";
+import { ADDRESS_STATS } from "../../tables/address_index.ts";
+import { checkedRows, hasSentinel, isEmptyWithoutSentinel, rowsLostError } from "../index/integrity.ts";
+import { HEIGHT_COLUMNS, type IndexReader, type IndexView } from "../index/reader.ts";
 import { totalsAt } from "./changes.ts";
 import { blocksAt, heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
 import type { Moment } from "../moments.ts";
@@ -30,7 +34,7 @@ export interface AddressTotals extends AddressRow, AsOf {
   readonly heights_exact: boolean;
 }
 
-export function asOf({ tip }: IndexView, height: number, blocks: ReadonlyMap<number, TimedHash>): AsOf {
+export function asOf({ tip }: Pick<IndexView, "tip">, height: number, blocks: ReadonlyMap<number, TimedHash>): AsOf {
   return {
     at_height: height,
     at_hash: height === tip.height ? tip.hash : blocks.get(height)!.hash,
@@ -69,10 +73,18 @@ export async function datedTotals(
   height: number | undefined,
 ): Promise<{ asOf: AsOf; totals: AddressTotals[] }> {
   const rows = height === undefined ? current : await inBatches(current, (batch) => totalsAt(view, batch, height));
-  const heights = rows.flatMap((row) => [row.first_height, row.last_height, row.last_spend_height])
-    .filter((each) => each !== null);
+  const heights = rows.flatMap((row) => HEIGHT_COLUMNS.map((name) => row[name])).filter((each) => each !== null);
   const blocks = await (height === undefined ? blocksAt(view, heights) : knownBlocksAt(view, [height, ...heights]));
-  const block = asOf(view, height ?? view.tip.height, blocks);
+  return withTimes(view, rows, height ?? view.tip.height, blocks);
+}
+
+function withTimes(
+  view: Pick<IndexView, "tip" | "record">,
+  rows: readonly AddressRow[],
+  height: number,
+  blocks: ReadonlyMap<number, TimedHash>,
+): { asOf: AsOf; totals: AddressTotals[] } {
+  const block = asOf(view, height, blocks);
   const timeOf = (each: number | null): string | null => blocks.get(each ?? -1)?.time ?? null;
   const totals = rows.map((row) =>
     Object.assign({}, row, view.record.lacking, {
@@ -87,13 +99,34 @@ export async function datedTotals(
   return { asOf: block, totals };
 }
 
+/** Undefined unless one round trip shows the index to be whole and current. Any doubt is left to a full read. */
+async function lookUpAtOnce(
+  reader: IndexReader,
+  addresses: readonly string[],
+): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
+  const found = addresses.length <= ADDRESSES_PER_READ ? await reader.lookUp(addresses) : undefined;
+  if (found === undefined) return undefined;
+  const { tip } = found;
+  const stored = new Map(
+    (found.rows as RowOf<typeof ADDRESS_STATS>[]).map(({ updated_at: _, ...row }) => [row.address, row]),
+  );
+  const blocks = new Map((found.blocks as RowOf<typeof CHAIN_BLOCKS>[]).map((row) => [row.height, row]));
+  if (!tip.sentinel || !hasSentinel(stored, tip.sentinel) || blocks.get(tip.height)?.hash !== tip.hash) {
+    return undefined;
+  }
+  const record = addressRecordOf(tip.format ?? 1);
+  const rows = addresses.map((address) => stored.get(address) ?? record.unused(address));
+  return { tip, totals: withTimes({ tip, record }, rows, tip.height, blocks).totals };
+}
+
 /** In the order given, and all as of one block. Undefined if there is no index. */
-export function lookUpAddresses(
+export async function lookUpAddresses(
   reader: IndexReader,
   addresses: readonly string[],
   at?: Moment,
 ): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
-  return reader.read(async (view) => {
+  const quick = at === undefined ? await lookUpAtOnce(reader, addresses) : undefined;
+  return quick ?? await reader.read(async (view) => {
     const height = at && await heightOf(view, at);
     const { totals } = await datedTotals(view, await currentRows(reader.description, view, addresses), height);
     return { tip: view.tip, totals };

@@ -32,6 +32,10 @@ export async function isEmptyWithoutSentinel({ tip, rowsFrom }: IndexView): Prom
   return tip.sentinel === undefined && tip.height > 0 && (await rowsFrom([""], 1)).length === 0;
 }
 
+export function hasSentinel(found: ReadonlyMap<string, AddressRow>, { address, txCount }: Sentinel): boolean {
+  return found.get(address as string)?.tx_count === txCount;
+}
+
 /** Like `view.rows`, but throws if the sentinel is gone. It is fetched with the other rows, so it costs no query. */
 export async function checkedRows(
   description: string,
@@ -41,7 +45,7 @@ export async function checkedRows(
   const { sentinel } = tip;
   if (!sentinel && addresses.length === 0) return new Map();
   const found = await rows(sentinel ? [...addresses, sentinel.address as string] : addresses);
-  if (sentinel && found.get(sentinel.address as string)?.tx_count !== sentinel.txCount) {
+  if (sentinel && !hasSentinel(found, sentinel)) {
     throw rowsLostError(description, tip.height);
   }
   return found;

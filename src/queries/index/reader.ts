@@ -1,10 +1,17 @@
 /** Reads the index as of one block. */
 import { systemClock } from "../../base/clock.ts";
-import { BitcensusError } from "../../base/errors.ts";
+import { BitcensusError, StoreUnavailableError } from "../../base/errors.ts";
 import { retry } from "../../base/retry.ts";
 import { AddressRecord, addressRecordOf } from "../../figures/addresses/record.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
-import { type BlockReader, IndexMovedError, type IndexTip, type Provenance } from "../../store/block_engine.ts";
+import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
+import {
+  type BlockReader,
+  IndexMovedError,
+  type IndexTip,
+  type LookedUp,
+  type Provenance,
+} from "../../store/block_engine.ts";
 import type { Table } from "../../store/declaration.ts";
 import type { View } from "../../store/view.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
@@ -12,6 +19,8 @@ import { NotPublishedError } from "../parts.ts";
 
 export const NODE_SIGHTING_KEY = "index.node";
 const READ_ATTEMPTS = 20;
+/** The columns of `address_stats` whose blocks' times a lookup gives. */
+export const HEIGHT_COLUMNS = ["first_height", "last_height", "last_spend_height"] as const;
 
 /** What a running follower last saw of its node, for a reader that may not ask the node itself. */
 export interface NodeSighting {
@@ -60,6 +69,8 @@ export interface IndexReader {
    * unless it can be done only `once`.
    */
   read<T>(work: (view: IndexView) => Promise<T>, options?: { once?: boolean }): Promise<T | undefined>;
+  /** The addresses' rows and their blocks in one round trip. Undefined if it takes `read` to get them. */
+  lookUp(addresses: readonly string[]): Promise<LookedUp | undefined>;
 }
 
 /** A table that no job has created yet has no rows. `present` remembers the others. */
@@ -114,11 +125,20 @@ function indexView(tables: View, tip: IndexTip): IndexView {
   };
 }
 
-export function indexReader({ description, read }: BlockReader): IndexReader {
+export function indexReader({ description, read, lookUp }: BlockReader): IndexReader {
   // Remembered until a read fails, which it will if one of them has gone.
   const present = new Set<Table>();
   return {
     description,
+    async lookUp(keys) {
+      if (!present.has(CHAIN_BLOCKS)) return undefined;
+      const lookup = { table: ADDRESS_STATS, keys, heightColumns: HEIGHT_COLUMNS, blockTable: CHAIN_BLOCKS };
+      return await lookUp?.(lookup).catch((error) => {
+        present.clear();
+        // `read` says better which table has gone, or is closed to this user.
+        return error instanceof StoreUnavailableError ? Promise.reject(error) : undefined;
+      });
+    },
     read: (work, { once = false } = {}) =>
       retry(() => read((view, tip) => work(indexView(withAbsentTables(view, present), tip))), {
         clock: systemClock,

@@ -14,6 +14,11 @@ export function quoteIdentifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
+/** This form means the same whatever `standard_conforming_strings` says. */
+export function quoteLiteral(text: string): string {
+  return `E'${text.replace(/['\\]/g, "$&$&")}'`;
+}
+
 async function openSocket({ host, port }: PostgresTarget): Promise<Duplex> {
   if (host.startsWith("/")) {
     return asDuplex(await Deno.connect({ transport: "unix", path: `${host}/.s.PGSQL.${port}` }));

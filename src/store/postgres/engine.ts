@@ -9,6 +9,7 @@ import { checkReadable, findWritableTables } from "../sql/prepare.ts";
 import type { PostgresTarget } from "../target.ts";
 import { postgresBlocks } from "./blocks.ts";
 import { PostgresDatabase } from "./database.ts";
+import { lookUp } from "./lookup.ts";
 import { closePartitions } from "./partitions.ts";
 import { BRIEF_LOCK_WAIT, isLocked } from "./replacement.ts";
 
@@ -52,10 +53,13 @@ export class PostgresEngine extends SqlEngine {
       // This is not kept, since the table or the right to read it may come at any time.
       return this.#blocks(present, (await this.database.columns(META.name)).length === 0 ? "absent" : "forbidden");
     };
-    return sqlBlockReader({
-      description: this.description,
-      read: async (work) => (checked ?? await find())?.read(work),
-    });
+    return {
+      ...sqlBlockReader({
+        description: this.description,
+        read: async (work) => (checked ?? await find())?.read(work),
+      }),
+      lookUp: async (lookup) => checked && await lookUp(this.database, lookup),
+    };
   }
 
   /** Builds of format 2 gave their partitions the table's readers. If a long query is in the way, the next job tries again. */

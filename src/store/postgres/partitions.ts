@@ -2,14 +2,13 @@
 import type { KeyRange } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import type { SqlSession } from "../sql/database.ts";
+import { quoteLiteral } from "./client.ts";
 import { PARTITION_IDS, ROLE, texts } from "./live_table.ts";
 
 /** A statement on the whole table locks each partition and its key, and the server has room for only so many locks. */
 export const PARTITIONS_MAX = 64;
 /** The constraint that states a partition's bounds. It also tells a build's partitions from an operator's own. */
 export const RANGE_CHECK = "bitcensus_range";
-
-const literal = (key: string): string => `'${key.replaceAll("'", "''")}'`;
 
 /** With this, attaching the partition need not scan it. */
 export async function addRangeCheck(
@@ -19,7 +18,7 @@ export async function addRangeCheck(
   { from, to }: KeyRange,
 ): Promise<void> {
   const key = table.key[0]!;
-  const bounds = [`${key} >= ${literal(from ?? "")}`, ...to === undefined ? [] : [`${key} < ${literal(to)}`]];
+  const bounds = [`${key} >= ${quoteLiteral(from ?? "")}`, ...to === undefined ? [] : [`${key} < ${quoteLiteral(to)}`]];
   await session.query(
     `ALTER TABLE ${session.table(name)} ADD CONSTRAINT ${RANGE_CHECK} CHECK (${bounds.join(" AND ")})`,
   );
@@ -31,8 +30,8 @@ export async function attachPartition(
   name: string,
   { from, to }: KeyRange,
 ): Promise<void> {
-  const bounds = `FROM (${from === undefined ? "MINVALUE" : literal(from)}) ` +
-    `TO (${to === undefined ? "MAXVALUE" : literal(to)})`;
+  const bounds = `FROM (${from === undefined ? "MINVALUE" : quoteLiteral(from)}) ` +
+    `TO (${to === undefined ? "MAXVALUE" : quoteLiteral(to)})`;
   await session.query(
     `ALTER TABLE ${session.table(parent)} ATTACH PARTITION ${session.table(name)} FOR VALUES ${bounds}`,
   );

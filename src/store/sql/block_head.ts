@@ -11,15 +11,22 @@ const PROVENANCE_KEY = "index.provenance";
 /** A reader may find no `bitcensus_meta`, in the predecessor's store, or have no right to read it. */
 export type MetaAccess = "readable" | "absent" | "forbidden";
 
-export async function readTip(session: SqlSession, meta: MetaAccess = "readable"): Promise<IndexTip | undefined> {
-  // Every lookup reads the tip, so it takes one round trip: one statement, with no parameter.
+export type TipRow = RowOf<typeof BLOCK_HEAD> & { readonly marker: string | null };
+
+/** Every read starts with the tip, so it takes one round trip: one statement, with no parameter. */
+export function tipSql(session: SqlSession, meta: MetaAccess = "readable"): string {
   const marker = meta === "readable"
     ? `(SELECT value FROM ${session.table(META.name)} WHERE name = '${PROVENANCE_KEY}')`
     : "NULL";
-  const [row] = await session.query<RowOf<typeof BLOCK_HEAD> & { marker: string | null }>(
-    `SELECT *, ${marker} AS marker FROM ${session.table(BLOCK_HEAD.name)} WHERE id = 1`,
-  );
-  if (row === undefined) return undefined;
+  return `SELECT *, ${marker} AS marker FROM ${session.table(BLOCK_HEAD.name)} WHERE id = 1`;
+}
+
+export async function readTip(session: SqlSession, meta: MetaAccess = "readable"): Promise<IndexTip | undefined> {
+  const [row] = await session.query<TipRow>(tipSql(session, meta));
+  return row && tipOfRow(row, meta);
+}
+
+export function tipOfRow(row: TipRow, meta: MetaAccess = "readable"): IndexTip {
   if (row.indexed_hash === null) {
     throw new BitcensusError("The index does not say which block it is at. Delete its meta row and run index --full");
   }

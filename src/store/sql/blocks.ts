@@ -7,6 +7,7 @@ import {
   UNDO_BLOCKS,
 } from "../block_engine.ts";
 import { BLOCK_UNDO, claimNetwork } from "../own_tables.ts";
+import type { TableChanges } from "../view.ts";
 import { lockTip, readTip, writeDerived, writeProvenance, writeTip } from "./block_head.ts";
 import type { SqlSession } from "./database.ts";
 import { SqlWriter } from "./writer.ts";
@@ -17,6 +18,17 @@ export interface BlockDatabase
   read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined>;
   /** Only once the tables have been published. */
   write<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
+}
+
+/** New rows and changed ones go by different statements, so they take turns: each page is then visited while it is cached. */
+const CHANGES_PER_TURN = 20_000;
+
+async function writeChanges(session: SqlSession, [table, changes]: TableChanges): Promise<void> {
+  for (let start = 0; start < changes.length; start += CHANGES_PER_TURN) {
+    const some = changes.slice(start, start + CHANGES_PER_TURN);
+    await new SqlWriter(session).change([table, some.filter(({ before }) => before !== undefined)]);
+    await session.append(table.name, some.filter(({ before }) => before === undefined).map(({ after }) => after!));
+  }
 }
 
 export function sqlBlockReader(database: Pick<BlockDatabase, "description" | "read">): BlockReader {
@@ -58,13 +70,7 @@ export function sqlBlockEngine(
         const tip = await readTip(session);
         if (tip?.hash !== from) throw new IndexMovedError();
         await claimNetwork(writer, database.description, networkId);
-        for (const [table, changed] of changes) {
-          await writer.change([table, changed.filter(({ before }) => before !== undefined)]);
-          await session.append(
-            table.name,
-            changed.filter(({ before }) => before === undefined).map(({ after }) => after!),
-          );
-        }
+        for (const each of changes) await writeChanges(session, each);
         const firstStale = undo === undefined ? to.height + 1 : tip.height + 1;
         await writer.delete(BLOCK_UNDO, [() => `height >= ${firstStale} OR height <= ${to.height - UNDO_BLOCKS}`]);
         if (undo !== undefined) {
