@@ -74,7 +74,7 @@ export async function benchMainnet(args: string[]): Promise<boolean> {
     targets.push(
       [`${name}: under 5% of the CPU on one thread`, `${(100 * serial).toFixed(1)}%`, serial < 0.05],
       [`${name}: mainnet on ${BOX.cores} cores in under an hour`, `${minutes} minutes`, minutes < 60],
-      [`${name}: and with history in under two hours`, `${datedMinutes} minutes`, datedMinutes < 120],
+      [`${name}: and with history in 75 minutes`, `${datedMinutes} minutes`, datedMinutes <= 75],
       ratioTarget(`${name}: with history`, dated.seconds / build.seconds, 1.6),
       memoryTarget(build, MEMORY_MB.usual),
       memoryTarget(dated, MEMORY_MB.usual),

@@ -2,7 +2,6 @@
  * Backfills the ranks, bands and block times of an index that another program built or moved. Both passes resume, as long
  * as the index stays at its block.
  */
-import { BitcensusError } from "../../base/errors.ts";
 import { grouped } from "../../base/text.ts";
 import { type Ranked, Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
@@ -15,8 +14,6 @@ import { beforeGenesis, figureRows } from "../sums/figure_rows.ts";
 const ROWS_PER_READ = 50_000;
 const BLOCKS_PER_READ = 2000;
 export const SAVE_MS = 10_000;
-/** Beyond this many blocks, asking for each whole block in place of its header would stall the follower for too long. */
-const BLOCKS_WITHOUT_HEADERS_MAX = 10_000;
 
 interface RankingPass extends Ranked {
   readonly of: string;
@@ -78,12 +75,12 @@ async function listBlocks({ state, node, reporter, signal }: IndexJob, tip: Inde
 /** Does nothing if the tip has left the node's chain. */
 export async function backfill(job: IndexJob, tip: IndexTip, had: HistoryStanding): Promise<void> {
   const { node, state, store, reporter } = job;
-  if (tip.height > BLOCKS_WITHOUT_HEADERS_MAX && await node.optional("getblockheader", tip.hash) === undefined) {
-    throw new BitcensusError(
-      "The index lacks its blocks' times, and this RPC user may not ask for them. Add getblockheader to its rpcwhitelist",
+  reporter.note("Reading the index once, for its ranks, bands and block times");
+  if (await node.optional("getblockheader", tip.hash) === undefined) {
+    reporter.note(
+      "The node must read every block for its time. To spare it that, add getblockheader to its rpcwhitelist",
     );
   }
-  reporter.note("Reading the index once, for its ranks, bands and block times");
   if (had !== "none") {
     reporter.note(
       "The daily tables and the addresses' changes lack blocks that another program applied. Run index --full",
