@@ -1,8 +1,8 @@
 /** The sums that the daily figures' rules add to. They may be added to in any order, and by several threads apart. */
 import type { AddressFacts, BlockFacts, DailyFigure, DaySum, Sums } from "../../figures/daily_figure.ts";
 
-/** Plain data, so that it can be saved, or sent between threads. Each row starts with its day. */
-export type SavedDaySums = readonly (readonly number[] | Float64Array)[];
+/** Plain data, so that it can be saved, or sent between threads. Each row has its day, and then a place and a value for each sum that is not zero. */
+export type SavedDaySums = readonly (readonly number[])[];
 
 const DAYS_MAX = 2 ** 16;
 
@@ -12,58 +12,62 @@ export function exactSum(left: number, right: number): number {
   throw new RangeError("A day's blocks move too much to be summed exactly");
 }
 
-/** A row of numbers for each day that needs one. */
-class DayRows {
-  /** The row of the day that the rules are being run on. */
-  today: Float64Array = new Float64Array(0);
-  width = 0;
-  readonly days: number[] = [];
-  readonly byDay: (Float64Array | undefined)[] = new Array(DAYS_MAX).fill(undefined);
+/** The days that any of the sums have been added to. */
+class UsedDays {
+  /** The day that the rules are being run on. */
+  today = 0;
+  readonly list: number[] = [];
+  readonly #isUsed = new Uint8Array(DAYS_MAX);
 
-  rowOf(day: number): Float64Array {
-    if (this.byDay[day] === undefined) {
-      this.byDay[day] = new Float64Array(this.width);
-      this.days.push(day);
-    }
-    return this.byDay[day];
+  add(day: number): void {
+    if (this.#isUsed[day] === 1) return;
+    this.#isUsed[day] = 1;
+    this.list.push(day);
+  }
+
+  clear(): void {
+    for (const day of this.list.splice(0)) this.#isUsed[day] = 0;
   }
 }
 
-/** Some neighbouring numbers of each day's row. */
-class Slots implements DaySum {
-  readonly #rows: DayRows;
-  readonly #offset: number;
+/** Each sum has an array of its own, which stays in the CPU's cache. The OS provides the memory only as it is used. */
+class DenseSum implements DaySum {
+  readonly values: Float64Array;
+  readonly partCount: number;
+  readonly #used: UsedDays;
 
-  constructor(rows: DayRows, count: number) {
-    this.#rows = rows;
-    this.#offset = rows.width;
-    rows.width += count;
+  constructor(used: UsedDays, partCount: number) {
+    this.values = new Float64Array(DAYS_MAX * partCount);
+    this.partCount = partCount;
+    this.#used = used;
   }
 
   add(value: number, part = 0): void {
-    const row = this.#rows.today;
-    row[this.#offset + part] = exactSum(row[this.#offset + part]!, value);
+    const at = this.#used.today * this.partCount + part;
+    this.values[at] = exactSum(this.values[at]!, value);
   }
 
   addOn(day: number, value: number, part = 0): void {
-    const row = this.#rows.rowOf(day);
-    row[this.#offset + part] = exactSum(row[this.#offset + part]!, value);
+    const at = day * this.partCount + part;
+    this.#used.add(day);
+    this.values[at] = exactSum(this.values[at]!, value);
   }
 
   on(day: number, part = 0): number {
-    return this.#rows.byDay[day]?.[this.#offset + part] ?? 0;
+    return this.values[day * this.partCount + part] ?? 0;
   }
 
   days(): readonly number[] {
-    return this.#rows.days;
+    return this.#used.list;
   }
 }
 
 export class DaySums {
   readonly figures: readonly DailyFigure[];
-  readonly #rows = new DayRows();
+  readonly #used = new UsedDays();
   /** In the order of `figures`. */
-  readonly #sums: readonly Sums<string>[];
+  readonly #sums: readonly Readonly<Record<string, DenseSum>>[];
+  readonly #all: readonly DenseSum[];
   readonly #addressRules: readonly {
     readonly rule: NonNullable<DailyFigure["fromAddress"]>;
     readonly sums: Sums<string>;
@@ -74,8 +78,9 @@ export class DaySums {
     this.#sums = figures.map((figure) => {
       const names = "table" in figure ? [...figure.values, ...figure.ageing?.sums ?? []] : Object.keys(figure.columns);
       const partCount = "table" in figure ? figure.parts.length : 1;
-      return Object.fromEntries(names.map((name) => [name, new Slots(this.#rows, partCount)]));
+      return Object.fromEntries(names.map((name) => [name, new DenseSum(this.#used, partCount)]));
     });
+    this.#all = this.#sums.flatMap((sums) => Object.values(sums));
     this.#addressRules = figures.flatMap(({ fromAddress: rule }, index) =>
       rule ? { rule, sums: this.#sums[index]! } : []
     );
@@ -86,39 +91,49 @@ export class DaySums {
   }
 
   addBlock(block: BlockFacts): void {
-    this.#rows.today = this.#rows.rowOf(block.day);
+    this.#used.today = block.day;
+    this.#used.add(block.day);
     this.figures.forEach((figure, index) => figure.fromBlock?.(block, this.#sums[index]!));
   }
 
   addAddress(day: number, address: AddressFacts): void {
     const rules = this.#addressRules;
-    this.#rows.today = this.#rows.rowOf(day);
+    this.#used.today = day;
+    this.#used.add(day);
     for (let index = 0; index < rules.length; index++) rules[index]!.rule(address, rules[index]!.sums);
   }
 
   /** A `sign` of -1 subtracts them. */
   merge(saved: SavedDaySums, sign = 1): this {
-    for (const other of saved) {
-      const row = this.#rows.rowOf(other[0]!);
-      for (let slot = 0; slot < row.length; slot++) row[slot] = exactSum(row[slot]!, sign * other[slot + 1]!);
+    const all = this.#all;
+    for (const [day, ...pairs] of saved) {
+      for (let at = 0; at < pairs.length; at += 2) {
+        all[pairs[at]! % all.length]!.addOn(day!, sign * pairs[at + 1]!, Math.floor(pairs[at]! / all.length));
+      }
     }
     return this;
   }
 
   save(): number[][] {
-    return this.#rows.days.map((day) => [day, ...this.#rows.byDay[day]!]);
-  }
-
-  /** Leaves no rows. The result shares one buffer, so that it is cheap to send. */
-  take(): Float64Array[] {
-    const { width, days, byDay } = this.#rows;
-    const stride = width + 1;
-    const all = new Float64Array(stride * days.length);
-    return days.splice(0).map((day, index) => {
-      const row = all.subarray(index * stride, (index + 1) * stride).fill(day, 0, 1);
-      row.set(byDay[day]!, 1);
-      byDay[day] = undefined;
+    const all = this.#all;
+    return this.#used.list.map((day) => {
+      const row = [day];
+      all.forEach((sum, index) => {
+        for (let part = 0; part < sum.partCount; part++) {
+          if (sum.on(day, part) !== 0) row.push(part * all.length + index, sum.on(day, part));
+        }
+      });
       return row;
     });
+  }
+
+  /** Like `save`, but it leaves every sum at zero. */
+  take(): number[][] {
+    const saved = this.save();
+    for (const { values, partCount } of this.#all) {
+      for (const day of this.#used.list) values.fill(0, day * partCount, (day + 1) * partCount);
+    }
+    this.#used.clear();
+    return saved;
   }
 }
