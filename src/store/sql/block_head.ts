@@ -72,7 +72,7 @@ export async function writeTip(session: SqlSession, tip: IndexTip): Promise<void
 export async function writeDerived(session: SqlSession, derived: DerivedRows): Promise<void> {
   const writer = new SqlWriter(session);
   for (const table of derived.tables) await writer.delete(table, []);
-  for (const [table, rows] of derived.pages()) await writer.insert(table, rows);
+  for (const [table, rows] of derived.pages()) await session.append(table.name, rows);
 }
 
 /** Makes every other writer wait until the transaction ends. */
