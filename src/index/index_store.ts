@@ -7,7 +7,13 @@ import {
   type NodeSighting,
 } from "../queries/index/reader.ts";
 import { recordStaleBlocks, type StaleTest } from "../queries/stale_blocks.ts";
-import { type BlockEngine, type BlockWriter, IndexMovedError, type IndexTip } from "../store/block_engine.ts";
+import {
+  type BlockEngine,
+  type BlockWriter,
+  IndexMovedError,
+  type IndexTip,
+  isSameTip,
+} from "../store/block_engine.ts";
 import type { Engine } from "../store/engine.ts";
 import { writeMeta } from "../store/own_tables.ts";
 import { HISTORY_TABLES, INDEX_TABLES } from "../tables/chain_figures.ts";
@@ -44,8 +50,9 @@ export async function openIndexStore(
 
 /** Throws `IndexMovedError` unless the index is still at `tip`. */
 export async function readAt<T>(store: IndexReader, tip: IndexTip, work: (view: IndexView) => Promise<T>): Promise<T> {
-  const isUnmoved = (view: IndexView): boolean => view.tip.hash === tip.hash && view.tip.buildId === tip.buildId;
-  const found = await store.read(async (view) => isUnmoved(view) && { result: await work(view) }, { once: true });
+  const found = await store.read(async (view) => isSameTip(view.tip, tip) && { result: await work(view) }, {
+    once: true,
+  });
   if (!found) throw new IndexMovedError();
   return found.result;
 }

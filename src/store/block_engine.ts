@@ -60,6 +60,13 @@ export interface IndexTip extends IndexPosition, Provenance {
   readonly updatedAt: string;
 }
 
+/** The time tells two writes at one block apart, such as a follower's and a rebuild's. */
+export type TipVersion = Pick<IndexTip, "hash" | "updatedAt">;
+
+export function isSameTip(tip: TipVersion | undefined, { hash, updatedAt }: TipVersion): tip is TipVersion {
+  return tip?.hash === hash && tip.updatedAt === updatedAt;
+}
+
 /** All that some `derived` tables are to hold. */
 export interface DerivedRows {
   readonly tables: readonly Table[];
@@ -69,8 +76,8 @@ export interface DerivedRows {
 
 /** A run of blocks applied or undone. */
 export interface BlockCommit {
-  /** It is refused unless the tables are still at this block. */
-  readonly from: string;
+  /** It is refused unless the tables are still as they were then. */
+  readonly from: TipVersion;
   readonly to: IndexPosition;
   readonly changes: readonly TableChanges[];
   /** For a run that is applied: how to undo it. It is kept under the hash of the run's last block. */

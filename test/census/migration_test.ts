@@ -139,7 +139,7 @@ fullTest("a role that may not change tables stops before any work, and goes on o
   const role = uniqueName(), grant = `GRANT ALL ON ALL TABLES IN SCHEMA public TO ${role}`;
   await store.sql(`CREATE ROLE ${role} LOGIN PASSWORD '${PASSWORD.replaceAll("'", "''")}'; ${grant}`);
   const db = Object.assign(new URL(store.db), { username: role }).href;
-  await assert.rejects(publishRounds(store, NEXT, { db }), /have the owner apply the files in schema\/postgres/);
+  await assert.rejects(publishRounds(store, NEXT, { db }), /As its owner, apply the files in schema\/postgres/);
   await store.sql(`${Deno.readTextFileSync(`${CHECKOUT}/schema/postgres/census.sql`)} ${grant}`);
   await publishRounds(store, NEXT, { db });
   assert.deepEqual(await timelinesIn(store), TIMELINES);

@@ -1,10 +1,12 @@
 /** The manual's recipe for a new figure, followed in a copy of the checkout. */
 import assert from "node:assert/strict";
-import { CHECKOUT, confined, run } from "../../tasks/support/process.ts";
+import { CHECKOUT, run } from "../../tasks/support/process.ts";
 import { jobFlags, runIndex } from "../support/chain.ts";
+import { cli } from "../support/cli.ts";
 import { DatedChain, nodeOf } from "../support/dated_chain.ts";
 import { scratch } from "../support/fixtures.ts";
 import { replay } from "../support/replay.ts";
+import { serving } from "../support/site.ts";
 import { emptyStore, ENGINES } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
@@ -74,8 +76,11 @@ async function exercise(copy, engine: string) {
     start().grow(18, 6),
   ];
   await using node = nodeOf(built, followed, shallow, deep);
-  const ask = async (...args: string[]) =>
-    JSON.parse(await run(Deno.execPath(), ["run", "--quiet", ...confined(), copy.at("mod.ts"), ...args]));
+  const ask = async (...args: string[]) => {
+    const { code, stderr, stdout } = await cli(args, { checkout: copy.path });
+    assert.equal(code, 0, stderr);
+    return JSON.parse(stdout);
+  };
   const index = ({ chain }, ...flags: string[]) => {
     node.chain = chain.hashes;
     return ask("index", ...flags, "--source", "rpc", "--workers", "1", ...jobFlags(store, node));
@@ -114,6 +119,15 @@ async function exercise(copy, engine: string) {
     assert.deepEqual(await at(height), columnsOf(deep.blocks.slice(0, height + 1)).get(busiest));
   }
   if (engine !== "sqlite") return;
+
+  await using server = await serving(["--network", "regtest", ...store.flags], { checkout: copy.path });
+  assert.match((await server.get("/coins")).text, /Coins spent.*Defined as coins spent in the day; shown added up/s);
+  assert.equal(
+    (await server.get("/v1/series/coins_spent")).json.items.at(-1).coinsSpent,
+    spentByDay(deep.blocks).at(-1)[1],
+  );
+  const { json } = await server.get(`/v1/address/${busiest}?at=25`);
+  assert.equal(json.outputs, columnsOf(deep.blocks.slice(0, 26)).get(busiest).outputs);
 
   // Without history, the added last height is looked up in the node.
   Deno.removeSync(store.folder.at("results.index.sqlite"));

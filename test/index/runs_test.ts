@@ -190,3 +190,20 @@ testEachStore(
     await assertFigures(store, chain.blocks.slice(0, 26));
   },
 );
+
+fullTest("a run is worked out again if a rebuild replaces the index at the same block meanwhile", async () => {
+  await using store = await emptyStore("sqlite");
+  const chain = new DatedChain().grow(30, 1);
+  await using node = nodeOf(chain);
+  await using lagging = nodeOf(chain);
+  for (const each of [node, lagging]) moveTo(each, chain, 26);
+  await runIndex(store, node, BUILD);
+  moveTo(node, chain);
+  let rebuilt;
+  node.intercept = async (method, [, verbosity]) => {
+    if (method !== "getblock" || verbosity !== 3) return;
+    await (rebuilt ??= runIndex(store, lagging, { ...BUILD, history: true, dataDir: store.folder.at("other") }));
+  };
+  await runIndex(store, node, STEP);
+  await assertFigures(store, chain.blocks);
+});

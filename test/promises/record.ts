@@ -16,8 +16,7 @@ import { run } from "../../tasks/support/process.ts";
 import { jobFlags, recordedNode, TIPS } from "../support/chain.ts";
 import { coinNode, snapshotOf } from "../support/coins.ts";
 import { nodeOf } from "../support/dated_chain.ts";
-import { fixturePath, until } from "../support/fixtures.ts";
-import { drain } from "../support/peers.ts";
+import { fixturePath } from "../support/fixtures.ts";
 import { ENGINES, type TestStore } from "../support/stores.ts";
 import { restoreArchive, saveArchive } from "./archive.ts";
 import {
@@ -28,8 +27,8 @@ import {
   exportedLines,
   geoFlags,
   HISTORY_HEIGHTS,
-  HOSTS,
   LAST_HOUR,
+  leaveCheckpoint,
   peersAt,
   type Start,
   summaryOf,
@@ -95,17 +94,7 @@ async function writeCensus(store: TestStore) {
     await using _peers = await peersAt(hour, hour % 2 === 0 ? ["steady", "flapping"] : ["steady"]);
     await summaryOf(start(crawlArgs(store, ...hour === 2 ? ["--recheck"] : []), atHour(hour)));
   }
-  await using peers = await peersAt(LAST_HOUR, ["steady", "flapping"]);
-  let dialled = false;
-  peers.raw((connection) => {
-    dialled = true;
-    return drain(connection);
-  }, HOSTS.slow);
-  await using crawl = start(crawlArgs(store), atHour(LAST_HOUR));
-  await until(() => dialled, "a dial to the silent node");
-  // Time for the others to answer.
-  await sleep(3000);
-  assert.equal((await crawl.kill("SIGTERM")).code, 143);
+  await leaveCheckpoint(start, store);
 }
 
 /** Pays for seven answers, of which the store takes four. */

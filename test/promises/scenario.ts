@@ -1,10 +1,11 @@
 /** The dates, peers and commands that the recording of a release and the tests of today's code have in common. */
 import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { PeerProfile } from "../../src/sim/peer.ts";
 import type { start } from "../support/cli.ts";
 import { DatedChain } from "../support/dated_chain.ts";
 import { until } from "../support/fixtures.ts";
-import { at, heard, LOCAL_FLAGS, Peers } from "../support/peers.ts";
+import { at, drain, heard, LOCAL_FLAGS, Peers } from "../support/peers.ts";
 import type { TestStore } from "../support/stores.ts";
 
 /** Starts the command line of one version. */
@@ -74,6 +75,21 @@ export function geoFlags({ folder }: TestStore) {
 export function crawlArgs(store: TestStore, ...more: string[]) {
   const seed = ["--seed", `${HOSTS.seed}:${PEER_PORT}`, "--no-node", "--retry-delay-ms", "50"];
   return ["crawl", ...LOCAL_FLAGS, ...store.flags, ...geoFlags(store), ...seed, ...more];
+}
+
+/** Stops a crawl while it waits for a silent node. */
+export async function leaveCheckpoint(start: Start, store: TestStore) {
+  await using peers = await peersAt(LAST_HOUR, ["steady", "flapping"]);
+  let dialled = false;
+  peers.raw((connection) => {
+    dialled = true;
+    return drain(connection);
+  }, HOSTS.slow);
+  await using crawl = start(crawlArgs(store), atHour(LAST_HOUR));
+  await until(() => dialled, "a dial to the silent node");
+  // Time for the others to answer.
+  await sleep(3000);
+  assert.equal((await crawl.kill("SIGTERM")).code, 143);
 }
 
 /** Only ever sent to the simulated service. */

@@ -5,6 +5,7 @@ import { start } from "../support/cli.ts";
 import { fixtureText } from "../support/fixtures.ts";
 import { fullTest } from "../support/suite.ts";
 import { FORMATS, restoreArchive } from "./archive.ts";
+import { leaveCheckpoint } from "./scenario.ts";
 import { commandLineFacts, libraryFacts, outputFacts } from "./surface.ts";
 
 /** These named hosts, users and files. CHANGELOG.md has the upgrade step. */
@@ -28,6 +29,8 @@ for (const format of FORMATS) {
 
   fullTest(`${format}: every exit code, summary key, route and metric is still there`, async () => {
     await using store = await restoreArchive(format, "sqlite", "finished");
+    // The release's own checkpoint is discarded, and `status` needs one to show.
+    await leaveCheckpoint(start, store);
     assertNoneLost(released.output, await outputFacts(start, store));
   });
 }

@@ -10,12 +10,17 @@ export interface CliOptions {
   cwd?: string;
   /** A module to run first. */
   preload?: string;
+  /** Another copy of the project to run. */
+  checkout?: string;
 }
 
 const DENO_DIR = Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "deno");
 
 /** Starts the real command line, confined to loopback and blind to this user's variables, node and data. */
-export function start(args: string[], { env = {}, sockets = [], under = [], cwd, preload }: CliOptions = {}) {
+export function start(
+  args: string[],
+  { env = {}, sockets = [], under = [], cwd, preload, checkout = CHECKOUT }: CliOptions = {},
+) {
   const words = [
     ...under,
     Deno.execPath(),
@@ -23,7 +28,7 @@ export function start(args: string[], { env = {}, sockets = [], under = [], cwd,
     "--quiet",
     ...confined(...sockets),
     ...preload ? [`--preload=${preload}`] : [],
-    join(CHECKOUT, "mod.ts"),
+    join(checkout, "mod.ts"),
     ...args,
   ];
   const child = new Deno.Command(words[0], {

@@ -4,7 +4,7 @@ import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { servePeer } from "../../src/sim/peer.ts";
 import { SimulatedSocks } from "../../src/sim/proxies.ts";
 import { runIndex, TIPS } from "./chain.ts";
-import { start } from "./cli.ts";
+import { type CliOptions, start } from "./cli.ts";
 import { coinNode, runRich } from "./coins.ts";
 import { until } from "./fixtures.ts";
 import { publishRounds, ROUNDS } from "./past.ts";
@@ -47,8 +47,8 @@ export async function publishEverything(store: TestStore, node) {
   await runRich(store, node);
 }
 
-export async function serving(flags: string[]) {
-  const server = start(["serve", "--port", "0", ...flags]);
+export async function serving(flags: string[], options?: CliOptions) {
+  const server = start(["serve", "--port", "0", ...flags], options);
   await Promise.race([until(() => server.seen.stdout.includes("\n")), server.done]);
   const { url } = JSON.parse(server.seen.stdout || server.seen.stderr);
   const get = async (path: string, request?: RequestInit) => {

@@ -103,7 +103,7 @@ export async function emptyStore(engine: Engine, { postgres = undefined, clickho
         changesToImages(tables, [image], { tables: INDEX_TABLES, time: tip.updatedAt })
       );
       await index.commit({
-        from: tip.hash,
+        from: tip,
         to: tip,
         changes,
         sentinel: sentinelAfter(changes[0][1], tip.sentinel),

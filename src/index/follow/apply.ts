@@ -104,5 +104,5 @@ export async function nextRun(
   const recent = [...tip.recent, ...blocks].slice(-RECENT_BLOCKS).map(({ height, hash }) => ({ height, hash }));
   const undo = undoSince === undefined ? undefined : undoTextOf(tip, changes);
   const sentinel = sentinelAfter(totals, tip.sentinel);
-  return { commit: { from: tip.hash, to: { height, hash, recent }, changes, undo, sentinel, time }, blocks };
+  return { commit: { from: tip, to: { height, hash, recent }, changes, undo, sentinel, time }, blocks };
 }

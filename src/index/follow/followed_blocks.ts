@@ -1,8 +1,9 @@
 import { setImmediate } from "node:timers/promises";
-import { BitcensusError } from "../../base/errors.ts";
+import { BitcensusError, messageOf } from "../../base/errors.ts";
 import type { BlockBytes } from "../../bitcoin/block.ts";
 import { type Block, withBlock } from "../../node/block_source.ts";
 import type { BlockId } from "../../node/chain_node.ts";
+import { NodeUnavailableError } from "../../node/errors.ts";
 import { BlockCatalog } from "../../node/files/catalog.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { BlockFileReader } from "../../node/files/reader.ts";
@@ -10,6 +11,9 @@ import type { IndexJob } from "../job.ts";
 
 /** A file holds more full blocks than this. */
 const BLOCKS_PER_FILE = 30;
+
+/** Only the files and RPC give the `heights` of spent coins. The files are also the best source of `many` blocks. */
+type BlockNeeds = "heights" | "many" | undefined;
 
 /** Reads the follower's blocks from the node, or from its newest files, which keep growing. */
 export class FollowedBlocks implements Disposable {
@@ -24,14 +28,27 @@ export class FollowedBlocks implements Disposable {
     this.#job = job;
   }
 
-  /** Only the files and RPC give the `heights` of spent coins. The files are also the best source of `many` blocks. */
-  async read<T>(id: BlockId, needs: "heights" | "many" | undefined, read: (block: Block) => T): Promise<T> {
+  async read<T>(id: BlockId, needs: BlockNeeds, read: (block: Block) => T): Promise<T> {
     const { node, source, signal } = this.#job;
     // Reading the files never waits, so this yields to the event loop for a signal to be handled.
     await setImmediate();
     signal.throwIfAborted();
     const fromFiles = needs && await this.#fromFiles(id);
     return await withBlock({ node, source: needs === "heights" ? "rpc" : source }, id, read, fromFiles);
+  }
+
+  /** Like `read`, but it says what to do if the node cannot give the block. */
+  async readForReorg<T>(id: BlockId, needs: BlockNeeds, read: (block: Block) => T): Promise<T> {
+    try {
+      return await this.read(id, needs, read);
+    } catch (cause) {
+      if (cause instanceof NodeUnavailableError || this.#job.signal.aborted) throw cause;
+      throw new BitcensusError(
+        `${messageOf(cause)}. The index cannot undo a reorg without the node's copy of that block. ` +
+          "Use a node that has it, or rebuild with index --full",
+        { cause },
+      );
+    }
   }
 
   [Symbol.dispose](): void {

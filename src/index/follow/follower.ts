@@ -18,7 +18,7 @@ import { FollowedBlocks } from "./followed_blocks.ts";
 import { migrationChanges, needsMigration } from "./migration.ts";
 import type { Followed } from "./run.ts";
 import { keepsHistory, readState, type StoredState } from "./stored_figures.ts";
-import { readStale, subtracting } from "./subtract.ts";
+import { subtracting } from "./subtract.ts";
 import { readUndo, restoring } from "./undo.ts";
 
 const POLL_MS = 250;
@@ -196,9 +196,9 @@ export class Follower implements Disposable {
     }
     if (state?.hash !== tip.hash || !needsMigration(state)) return state;
     const changes = await readAt(store, tip, (view) => migrationChanges(view, state));
-    const { height, hash, recent, sentinel, updatedAt } = tip;
-    await this.#commit({ from: hash, to: { height, hash, recent }, changes, sentinel, time: updatedAt });
-    return await readAt(store, tip, readState);
+    const { height, hash, recent, sentinel } = tip;
+    await this.#commit({ from: tip, to: { height, hash, recent }, changes, sentinel, time: nowText(this.#job) });
+    return await readAt(store, this.tip!, readState);
   }
 
   /** Undefined if the figures are not of the indexed block. */
@@ -224,9 +224,9 @@ export class Follower implements Disposable {
     this.#forkHeight = forkHeight;
     while (this.tip!.height > forkHeight) {
       signal.throwIfAborted();
+      const state = await this.#currentState();
       const followed = this.#followed;
       const { tip } = followed;
-      const state = await this.#currentState();
       const undo = await readUndo(followed, state, tip);
       const left = stale.filter(({ height }) => height <= tip.height);
       await this.#commit(
@@ -247,7 +247,7 @@ export class Follower implements Disposable {
       reached = undo.to;
     }
     for (const block of stale.filter(({ height }) => height <= reached.height)) {
-      await readStale(this.#followed, block, undefined, () => {});
+      await this.#source.readForReorg(block, undefined, () => {});
     }
   }
 

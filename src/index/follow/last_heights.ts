@@ -99,7 +99,7 @@ export class LastHeightSearch {
         let reached = next;
         table.clear();
         while (table.size < this.#wanted.length && reached.height >= lowest) {
-          reached = await source.read(reached, "many", (block) => {
+          reached = await source.readForReorg(reached, "many", (block) => {
             aggregator.add(block, block.height);
             return { height: block.height - 1, hash: block.parent };
           });

@@ -1,12 +1,9 @@
 /** Takes out stale blocks that have no undo data: the same scan and fold give what they added, and that is subtracted. */
-import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { packRow, unpackRow } from "../../figures/addresses/change_packing.ts";
 import { ADDRESS_CHANGES, changesLostError, impliedChanges, withChanges } from "../../figures/addresses/changes.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
 import type { BlockAncestry } from "../../node/ancestry.ts";
-import type { Block } from "../../node/block_source.ts";
 import type { BlockId } from "../../node/chain_node.ts";
-import { NodeUnavailableError } from "../../node/errors.ts";
 import { totalsAt } from "../../queries/addresses/changes.ts";
 import { sentinelAfter } from "../../queries/index/integrity.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
@@ -19,25 +16,6 @@ import { DaySums } from "../sums/day_sums.ts";
 import { holdsLess, LastHeightSearch } from "./last_heights.ts";
 import { type Followed, rankChanges, Run, type RunBatch } from "./run.ts";
 import { figureChanges, keepsHistory, readCalendar, readStoredFigures, type StoredState } from "./stored_figures.ts";
-
-/** Reads a stale block, and says what to do if the node cannot give it. */
-export async function readStale<T>(
-  { job, source }: Followed,
-  id: BlockId,
-  needs: "heights" | undefined,
-  read: (block: Block) => T,
-): Promise<T> {
-  try {
-    return await source.read(id, needs, read);
-  } catch (cause) {
-    if (cause instanceof NodeUnavailableError || job.signal.aborted) throw cause;
-    throw new BitcensusError(
-      `${messageOf(cause)}. A reorg made that block stale, and the index cannot undo it without the node's copy. ` +
-        "Use a node that has it, or rebuild with index --full",
-      { cause },
-    );
-  }
-}
 
 /** What takes the changes after `height` out of `address_changes`. */
 async function changesUpTo(view: IndexView, stored: readonly AddressRow[], height: number): Promise<RowChange[]> {
@@ -78,7 +56,7 @@ export async function subtracting(
   state: StoredState | undefined,
   { stale, ancestry }: { stale: readonly BlockId[]; ancestry: BlockAncestry },
 ): Promise<BlockCommit> {
-  const { job, tip } = followed;
+  const { job, source, tip } = followed;
   const history = keepsHistory(state);
   const dayOfHeight = history
     ? (await readAt(job.store, tip, (view) => readCalendar(view, tip.height))).days
@@ -86,7 +64,7 @@ export async function subtracting(
   using run = new Run(followed, { history, blockCount: stale.length });
   let below: BlockId = tip;
   for (const id of stale) {
-    await readStale(followed, id, state?.history === "kept" ? "heights" : undefined, (block) => {
+    await source.readForReorg(id, state?.history === "kept" ? "heights" : undefined, (block) => {
       run.add(block, dayOfHeight);
       below = { height: block.height - 1, hash: block.parent };
     });
@@ -124,5 +102,5 @@ export async function subtracting(
     changes.push(...await figureChanges(followed, figures, { blocks: [], ranked, days }));
   }
   const to = await ancestry.positionOf(below, RECENT_BLOCKS);
-  return { from: tip.hash, to, changes, sentinel: sentinelAfter(totals, tip.sentinel), time };
+  return { from: tip, to, changes, sentinel: sentinelAfter(totals, tip.sentinel), time };
 }

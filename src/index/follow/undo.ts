@@ -34,5 +34,5 @@ export async function restoring({ job, tip }: Followed, { to, sentinel, images }
   const time = nowText(job);
   const tables = [...INDEX_TABLES, ...HISTORY_TABLES];
   const changes = await readAt(job.store, tip, (view) => changesToImages(view.tables, images, { tables, time }));
-  return { from: tip.hash, to, changes, sentinel, time };
+  return { from: tip, to, changes, sentinel, time };
 }

@@ -8,6 +8,7 @@ import {
   type BlockWriter,
   IndexMovedError,
   type IndexTip,
+  isSameTip,
   tipAfter,
   UNDO_BLOCKS,
 } from "../block_engine.ts";
@@ -115,7 +116,7 @@ async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: Co
 async function commitRun(client: ClickHouse, tables: readonly Table[], commit: BlockCommit): Promise<void> {
   const { changes, undo, ...rest } = commit;
   const tip = await readCommit(client);
-  if (tip?.hash !== commit.from) throw new IndexMovedError();
+  if (!isSameTip(tip, commit.from)) throw new IndexMovedError();
   const sequence = tip.sequence + 1;
   const { height, hash } = commit.to;
   const step = JSON.stringify({ ...rest, images: imagesOf(changes, "after") } satisfies Step);

@@ -3,6 +3,7 @@ import {
   type BlockReader,
   IndexMovedError,
   type IndexTip,
+  isSameTip,
   tipAfter,
   UNDO_BLOCKS,
 } from "../block_engine.ts";
@@ -68,7 +69,7 @@ export function sqlBlockEngine(
         const writer = new SqlWriter(session);
         await lockTip(session);
         const tip = await readTip(session);
-        if (tip?.hash !== from) throw new IndexMovedError();
+        if (!isSameTip(tip, from)) throw new IndexMovedError();
         await claimNetwork(writer, database.description, networkId);
         for (const each of changes) await writeChanges(session, each);
         const firstStale = undo === undefined ? to.height + 1 : tip.height + 1;
