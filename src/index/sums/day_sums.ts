@@ -4,57 +4,77 @@ import type { AddressFacts, BlockFacts, DailyFigure, DaySum, Sums } from "../../
 /** Plain data, so that it can be saved, or sent between threads. Each row has its day, and then a place and a value for each sum that is not zero. */
 export type SavedDaySums = readonly (readonly number[])[];
 
-const DAYS_MAX = 2 ** 16;
-
 /** A finished sum is within the supply. On the way, it would take four times the supply to lose a satoshi in a double. */
 export function exactSum(left: number, right: number): number {
   if (Math.abs(left + right) <= Number.MAX_SAFE_INTEGER) return left + right;
   throw new RangeError("A day's blocks move too much to be summed exactly");
 }
 
-/** The days that any of the sums have been added to. */
+/** The days that any of a set of sums has been added to. Every sum's array has room for the same span of days. */
 class UsedDays {
   /** The day that the rules are being run on. */
   today = 0;
+  /** The first day of the span. */
+  first = 0;
   readonly list: number[] = [];
-  readonly #isUsed = new Uint8Array(DAYS_MAX);
+  readonly sums: DenseSum[] = [];
+  #isUsed = new Uint8Array(0);
 
   add(day: number): void {
-    if (this.#isUsed[day] === 1) return;
-    this.#isUsed[day] = 1;
+    if (this.#isUsed[day - this.first] === 1) return;
+    if (day < this.first || day >= this.first + this.#isUsed.length) this.#widen(day);
+    this.#isUsed[day - this.first] = 1;
     this.list.push(day);
   }
 
   clear(): void {
-    for (const day of this.list.splice(0)) this.#isUsed[day] = 0;
+    this.list.length = 0;
+    this.#isUsed.fill(0);
+    for (const { values } of this.sums) values.fill(0);
+  }
+
+  /** It at least doubles the span, towards `day`. */
+  #widen(day: number): void {
+    const { length } = this.#isUsed;
+    const old = length === 0 ? day : this.first;
+    this.first = day < old ? Math.min(day, old - length) : old;
+    const end = day < old ? old + length : Math.max(day + 1, old + 2 * length);
+    const isUsed = new Uint8Array(end - this.first);
+    isUsed.set(this.#isUsed, old - this.first);
+    this.#isUsed = isUsed;
+    for (const sum of this.sums) {
+      const values = new Float64Array(isUsed.length * sum.partCount);
+      values.set(sum.values, (old - this.first) * sum.partCount);
+      sum.values = values;
+    }
   }
 }
 
-/** Each sum has an array of its own, which stays in the CPU's cache. The OS provides the memory only as it is used. */
+/** Each sum has an array of its own, by day and then by part, so that a busy one stays in the CPU's cache. */
 class DenseSum implements DaySum {
-  readonly values: Float64Array;
+  values = new Float64Array(0);
   readonly partCount: number;
   readonly #used: UsedDays;
 
   constructor(used: UsedDays, partCount: number) {
-    this.values = new Float64Array(DAYS_MAX * partCount);
     this.partCount = partCount;
     this.#used = used;
+    used.sums.push(this);
   }
 
   add(value: number, part = 0): void {
-    const at = this.#used.today * this.partCount + part;
+    const at = (this.#used.today - this.#used.first) * this.partCount + part;
     this.values[at] = exactSum(this.values[at]!, value);
   }
 
   addOn(day: number, value: number, part = 0): void {
-    const at = day * this.partCount + part;
     this.#used.add(day);
+    const at = (day - this.#used.first) * this.partCount + part;
     this.values[at] = exactSum(this.values[at]!, value);
   }
 
   on(day: number, part = 0): number {
-    return this.values[day * this.partCount + part] ?? 0;
+    return this.values[(day - this.#used.first) * this.partCount + part] ?? 0;
   }
 
   days(): readonly number[] {
@@ -66,8 +86,7 @@ export class DaySums {
   readonly figures: readonly DailyFigure[];
   readonly #used = new UsedDays();
   /** In the order of `figures`. */
-  readonly #sums: readonly Readonly<Record<string, DenseSum>>[];
-  readonly #all: readonly DenseSum[];
+  readonly #sums: readonly Sums<string>[];
   readonly #addressRules: readonly {
     readonly rule: NonNullable<DailyFigure["fromAddress"]>;
     readonly sums: Sums<string>;
@@ -80,7 +99,6 @@ export class DaySums {
       const partCount = "table" in figure ? figure.parts.length : 1;
       return Object.fromEntries(names.map((name) => [name, new DenseSum(this.#used, partCount)]));
     });
-    this.#all = this.#sums.flatMap((sums) => Object.values(sums));
     this.#addressRules = figures.flatMap(({ fromAddress: rule }, index) =>
       rule ? { rule, sums: this.#sums[index]! } : []
     );
@@ -105,7 +123,7 @@ export class DaySums {
 
   /** A `sign` of -1 subtracts them. */
   merge(saved: SavedDaySums, sign = 1): this {
-    const all = this.#all;
+    const all = this.#used.sums;
     for (const [day, ...pairs] of saved) {
       for (let at = 0; at < pairs.length; at += 2) {
         all[pairs[at]! % all.length]!.addOn(day!, sign * pairs[at + 1]!, Math.floor(pairs[at]! / all.length));
@@ -115,7 +133,7 @@ export class DaySums {
   }
 
   save(): number[][] {
-    const all = this.#all;
+    const all = this.#used.sums;
     return this.#used.list.map((day) => {
       const row = [day];
       all.forEach((sum, index) => {
@@ -130,9 +148,6 @@ export class DaySums {
   /** Like `save`, but it leaves every sum at zero. */
   take(): number[][] {
     const saved = this.save();
-    for (const { values, partCount } of this.#all) {
-      for (const day of this.#used.list) values.fill(0, day * partCount, (day + 1) * partCount);
-    }
     this.#used.clear();
     return saved;
   }
