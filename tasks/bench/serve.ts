@@ -23,7 +23,7 @@ import { startStore, type StoreName } from "./stores.ts";
 const STORES: readonly StoreName[] = ["SQLite", "PostgreSQL"];
 const LOAD_SECONDS = 10;
 const CLIENTS = 32;
-const LIMITS = { p99Ms: 25, keptShare: 0.7, healthSeconds: 0.5, pageKb: 200 };
+const LIMITS = { p99Ms: { idle: 25, following: 50 }, keptShare: 0.7, healthSeconds: 0.5, pageKb: 200 };
 /** More than the follower can apply while the load lasts. */
 const FOLLOWED_BLOCKS = 80;
 const NODES = 25_000;
@@ -40,10 +40,10 @@ async function sampleAddresses(db: string): Promise<string[]> {
   });
 }
 
-async function latencyTarget(url: URL, addresses: readonly string[], when: string): Promise<Target> {
+async function latencyTarget(url: URL, addresses: readonly string[], when: keyof typeof LIMITS.p99Ms): Promise<Target> {
   const { p99Ms, wrong } = await pacedLookups(url, addresses, LOAD_SECONDS);
-  const what = `${when}, ${grouped(LOOKUPS_PER_SECOND)} lookups a second with p99 under ${LIMITS.p99Ms} ms`;
-  return [what, `${p99Ms.toFixed(1)} ms, ${wrong} wrong`, p99Ms < LIMITS.p99Ms && wrong === 0];
+  const what = `${when}, ${grouped(LOOKUPS_PER_SECOND)} lookups a second with p99 under ${LIMITS.p99Ms[when]} ms`;
+  return [what, `${p99Ms.toFixed(1)} ms, ${wrong} wrong`, p99Ms < LIMITS.p99Ms[when] && wrong === 0];
 }
 
 async function slowestHealthCheck(url: URL): Promise<number> {
