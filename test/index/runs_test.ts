@@ -78,7 +78,7 @@ for (const history of [true, false]) {
       moveTo(node, other);
       const { blocks_undone, blocks_applied } = await runIndex(store, node, { ...STEP, memory: 1 });
       assert.deepEqual([blocks_undone, blocks_applied], [24, 28]);
-      // A megabyte is a thousand records, which is about four of these blocks and the small ones between.
+      // A megabyte holds the records of two or three of these blocks.
       assert.ok((await store.sql("SELECT * FROM address_undo")).length >= 3);
       await assertTotals(store, other);
       await assertFigures(store, other.blocks, history ? undefined : TIP_TABLES);

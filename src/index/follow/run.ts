@@ -14,10 +14,10 @@ import { addressAt, type SortedBatch } from "../../tally/sorted_records.ts";
 import type { IndexJob } from "../job.ts";
 import { RunSums } from "../sums/run_sums.ts";
 import { rankAddresses } from "./backfill.ts";
-import { FollowedBlocks } from "./followed_blocks.ts";
+import type { FollowedBlocks } from "./followed_blocks.ts";
 
-/** What one of the tally's records may come to in memory, with its rows before and after, and their text for the store. */
-const MEMORY_BYTES_PER_RECORD = 1000;
+/** What a record of the tally comes to with its rows and their text for the store, if each is of another address. */
+const MEMORY_BYTES_PER_RECORD = 1800;
 /** In SQLite each may change a page of two tables, and the pages wait in the WAL for the commit. */
 const DISK_BYTES_PER_RECORD = 8192;
 /** These bound a commit's size, and what an interruption loses. */
