@@ -24,7 +24,7 @@ export function median(values: readonly number[]): number | null {
 
 /** How few of the counts together make over half of their sum. Null if there are none. */
 export function fewestForHalf(counts: readonly number[]): number | null {
-  const total = counts.reduce((sum, count) => sum + count, 0);
+  const total = sum(counts);
   let held = 0;
   return counts.toSorted((a, b) => b - a).findIndex((count) => 2 * (held += count) > total) + 1 || null;
 }

@@ -31,7 +31,7 @@ export const TABLE_FIGURES: readonly TableFigure[] = [BANDS, SCRIPTS, AGES];
 export const ADDED_ADDRESS_COLUMNS: Readonly<Record<string, AddressColumn>> = {};
 
 /** The store format that added the figure. An index that an earlier format built lacks its past, and so goes without it. */
-export function formatOfFigure(figure: DailyFigure): number {
+function formatOfFigure(figure: DailyFigure): number {
   return ("table" in figure ? figure.table : Object.values(figure.columns)[0]!).since ?? 1;
 }
 

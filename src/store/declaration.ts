@@ -146,7 +146,7 @@ export function jsonValueOf(value: Value | undefined): Value {
   return Number.isSafeInteger(near) ? near : String(value);
 }
 
-/** The same for a flat row. Turning many of these into JSON is several times faster than with a replacer. */
+/** A flat row with every bigint as text. Turning many of these into JSON is several times faster than `jsonWithBigInts`. */
 export function withBigIntsAsText(row: object): object {
   const copy: Record<string, unknown> = { ...row };
   for (const name in copy) if (typeof copy[name] === "bigint") copy[name] = String(copy[name]);

@@ -15,7 +15,7 @@ export interface DaySpan {
 }
 
 /** What the first of some days already has, by figure. It is all zeros unless `rowsOf` gives rows of that day. */
-export function startingValues(figure: DailyFigure, day: number, rowsOf: (table: Table) => readonly Row[]): PartValues {
+function startingValues(figure: DailyFigure, day: number, rowsOf: (table: Table) => readonly Row[]): PartValues {
   const date = dateOfDay(day);
   const rows = rowsOf("table" in figure ? figure.table : CHAIN_DAYS).filter((row) => row.day === date);
   if ("table" in figure) return partValues(figure, rows);

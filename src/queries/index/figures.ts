@@ -15,7 +15,7 @@ export interface IndexedBlock {
 export type FiguresState = Omit<RowOf<typeof FIGURES_STATE>, "id" | "state" | "history"> & { history: HistoryStanding };
 
 /** Undefined if the index has never had its figures. They may be of another block than its own. */
-export async function readFiguresState({ tables }: IndexView): Promise<FiguresState | undefined> {
+async function readFiguresState({ tables }: IndexView): Promise<FiguresState | undefined> {
   const [state] = await tables.select(FIGURES_STATE, { columns: ["block_hash", "history", "time_lead"] });
   return state as FiguresState | undefined;
 }

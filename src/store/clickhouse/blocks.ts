@@ -1,6 +1,7 @@
 /** A run of blocks is recorded whole as a batch, then its rows are written, and then a commit row makes them visible. */
 import { hash as digestOf } from "node:crypto";
 import { BitcensusError } from "../../base/errors.ts";
+import { allOnceSettled } from "../../base/settled.ts";
 import { printable } from "../../base/text.ts";
 import {
   type BlockCommit,
@@ -85,9 +86,7 @@ interface Step extends Omit<BlockCommit, "changes" | "undo"> {
 async function completeBatch(client: ClickHouse, tip: CommittedTip, commit: BlockCommit): Promise<void> {
   const sequence = tip.sequence + 1;
   const writes = commit.changes.map((changes) => writeChanges(client, changes, { build: tip.buildId, sequence }));
-  // None may still be under way when a failure is reported, since the caller may try again.
-  await Promise.allSettled(writes);
-  await Promise.all(writes);
+  await allOnceSettled(writes);
   await writeCommit(client, { ...tipAfter(tip, commit), sequence });
 }
 

@@ -1,4 +1,5 @@
 /** Reads and writes declared tables in ClickHouse. */
+import { allOnceSettled } from "../../base/settled.ts";
 import { type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
 import type { Lacking } from "../shape.ts";
 import type { TableChanges, TableRows, Writer } from "../view.ts";
@@ -124,9 +125,7 @@ export class ClickHouseWriter implements Writer {
       ...changes.map((each) => this.#change(each, (commit as Row)[committing.order![0]!])),
       ...tables.slice(0, -1).map(([table, rows]) => this.amendRuns(table, rows, () => key)),
     ];
-    // None may still be under way when a failure is reported, since the caller may try again.
-    await Promise.allSettled(writes);
-    await Promise.all(writes);
+    await allOnceSettled(writes);
     await this.amendRuns(committing, [commit!], () => key);
     // The run before this one is kept too: a query that began before the commit may be about to read it.
     const [previous] = await this.#client.query<{ run: string }>(
