@@ -6,7 +6,7 @@ import { rmSync } from "node:fs";
 import { createRequire } from "node:module";
 
 interface Session extends Disposable {
-  queryAsync(sql: string, options?: { format: string }): Promise<{ bytes(): Uint8Array<ArrayBuffer> }>;
+  queryAsync(sql: string, options: { format?: string; timeout: number }): Promise<{ bytes(): Uint8Array<ArrayBuffer> }>;
 }
 
 const [packages, folder, port, fsync] = Deno.args as [string, string, string, string];
@@ -15,6 +15,8 @@ const chdb: { Session: new (path: string, options: object) => Session } = create
 const NOT_SETTINGS = ["database", "default_format", "query", "query_id", "wait_end_of_query"];
 const TOKEN = "insert_deduplication_token";
 const IDLE_SESSIONS_MAX = 64;
+/** A ping is answered even if the engine is stuck, so the client alone would wait an hour for each statement. */
+const STATEMENT_MS_MAX = 240_000;
 /** Distributed DDL, and any DDL in a Replicated database, answers with a row for each host. */
 const HOST_ROW = "SELECT 'localhost' AS host, 9000 AS port, 0 AS status, '' AS error, 0 AS num_hosts_remaining";
 const SUBQUERY_REFUSAL = "Code: 36. DB::Exception: ALTER UPDATE/ALTER DELETE statement with subquery may be " +
@@ -32,6 +34,13 @@ Deno.writeTextFileSync(
 );
 const openSession = (): Session => new chdb.Session(folder, { connectionArgs: [`--config-file=${folder}/config.xml`] });
 
+function execute(session: Session, sql: string, format?: string): ReturnType<Session["queryAsync"]> {
+  return session.queryAsync(sql, { format, timeout: STATEMENT_MS_MAX }).catch((error) => {
+    if (error.name === "ChdbTimeoutError") console.error(`The test ClickHouse is stuck in: ${sql.slice(0, 500)}`);
+    throw error;
+  });
+}
+
 /** Each keeps the statements that set it up, and serves only requests that want the same: readonly cannot be undone. */
 const idleSessions: { setup: string; session: Session }[] = [];
 
@@ -39,7 +48,7 @@ async function withSession<T>(statements: string[], work: (session: Session) => 
   const setup = statements.join(";"), at = idleSessions.findLastIndex((idle) => idle.setup === setup);
   const session = at < 0 ? openSession() : idleSessions.splice(at, 1)[0]!.session;
   try {
-    for (const statement of at < 0 ? statements : []) await session.queryAsync(statement);
+    for (const statement of at < 0 ? statements : []) await execute(session, statement);
     const result = await work(session);
     if (idleSessions.push({ setup, session }) > IDLE_SESSIONS_MAX) idleSessions.shift()!.session[Symbol.dispose]();
     return result;
@@ -75,10 +84,10 @@ async function answer(request: Request): Promise<Response> {
     if (/^ALTER TABLE \w+ (DELETE|UPDATE) .*\bSELECT\b/s.test(sql)) throw new Error(SUBQUERY_REFUSAL);
     const format = /\sFORMAT (\w+)$/.exec(sql)?.[1] ?? searchParams.get("default_format") ?? "TabSeparated";
     return await withSession(setup, async (session) => {
-      if (token !== null) await session.queryAsync(`SET ${setSql([TOKEN, token])}`);
-      const result = await session.queryAsync(sql, { format });
+      if (token !== null) await execute(session, `SET ${setSql([TOKEN, token])}`);
+      const result = await execute(session, sql, format);
       const isDdl = /^\s*(CREATE|ALTER|DROP|RENAME)\b/.test(sql);
-      return new Response((isDdl ? await session.queryAsync(HOST_ROW, { format }) : result).bytes());
+      return new Response((isDdl ? await execute(session, HOST_ROW, format) : result).bytes());
     });
   } catch (error) {
     return new Response((error as Error).message, { status: 500 });

@@ -10,13 +10,30 @@ import { JOBS } from "./jobs.ts";
 
 const PAUSE_AT_STEP = fileURLToPath(import.meta.resolve("./pause_at_step.ts"));
 
-async function stage({ job: name, engine, servers }, resources: AsyncDisposableStack, overlapping = false) {
+const WAIT_MS_MAX = 300_000;
+
+/** A wait that never ends fails the trial, and the error's stack says which one it was. */
+async function inTime<T>(work: PromiseLike<T>, late = new Error(`Gave up after ${WAIT_MS_MAX / 1000} s`)) {
+  const { promise, reject } = Promise.withResolvers<never>();
+  const timer = setTimeout(() => reject(late), WAIT_MS_MAX);
+  return await Promise.race([work, promise]).finally(() => clearTimeout(timer));
+}
+
+/** Closing each resource has the same limit. */
+class Resources extends AsyncDisposableStack {
+  override use(resource) {
+    const late = new Error("Gave up closing what was opened here");
+    return this.adopt(resource, () => inTime(resource[Symbol.asyncDispose](), late));
+  }
+}
+
+async function stage({ job: name, engine, servers }, resources: Resources, overlapping = false) {
   const addresses = { postgres: servers.postgres.address, clickhouse: servers.clickhouse.url };
-  const store = resources.use(await emptyStore(engine, addresses));
+  const store = resources.use(await inTime(emptyStore(engine, addresses)));
   const storeRelay = engine === "sqlite" ? undefined : resources.use(tcpRelay(() => Number(new URL(store.db).port)));
   const db = storeRelay?.through(store.db) ?? store.db;
-  const job = await JOBS[name]({ store, resources, overlapping });
-  await run("cp", ["-r", store.dataDir, store.folder.at("backup")]);
+  const job = await inTime(JOBS[name]({ store, resources, overlapping }));
+  await inTime(run("cp", ["-r", store.dataDir, store.folder.at("backup")]));
   const processes = [];
   const launch = ({ dataDir = store.dataDir, ...options } = {}) => {
     processes.push(resources.use(start([...job.args, "--db", db, "--data-dir", dataDir], options)));
@@ -25,21 +42,13 @@ async function stage({ job: name, engine, servers }, resources: AsyncDisposableS
   return { store, storeRelay, server: servers[engine], job, launch, processes };
 }
 
-/** A process that hangs fails the trial. */
-async function ended(process) {
-  let result;
-  process.done.then((done) => result = done);
-  await until(() => result, "the process to end");
-  return result;
-}
-
 /** The kinds of step that an unbroken run takes, each with its count. */
 export async function stepsOf(pairing) {
-  await using resources = new AsyncDisposableStack();
+  await using resources = new Resources();
   const { job, launch } = await stage(pairing, resources);
-  const { code, stderr } = await ended(launch({ preload: PAUSE_AT_STEP }));
+  const { code, stderr } = await inTime(launch({ preload: PAUSE_AT_STEP }).done);
   assert.equal(code, 0, stderr);
-  await job.assertDone();
+  await inTime(job.assertDone());
   const kinds = Map.groupBy(stderr.matchAll(/^soak: (\w+)$/gm), ([, kind]) => kind);
   return Array.from(kinds, ([kind, all]) => [kind, all.length]).sort();
 }
@@ -55,7 +64,7 @@ function describeEnd({ code, stderr }, allowed: number[]) {
 
 /** Returns how the struck process ended, or undefined if the fault did not take effect. */
 export async function survive(pairing, { strike, ends = [0, 1], overlapping, movesGoal }, step, random) {
-  await using resources = new AsyncDisposableStack();
+  await using resources = new Resources();
   const scene = await stage(pairing, resources, overlapping);
   const { job, store, launch, processes } = scene;
   const env = { PAUSE_ON: step.kind, PAUSE_AT: `${step.number}`, RESUME: store.folder.at("resume") };
@@ -64,14 +73,15 @@ export async function survive(pairing, { strike, ends = [0, 1], overlapping, mov
   process.done.then(() => over = true);
   await until(() => over || process.seen.stderr.includes("soak: paused"), "the pause");
   if (over) return void assert.equal((await process.done).code, 0, process.seen.stderr);
-  if (await strike({ ...scene, process, random, resume: () => Deno.writeTextFile(env.RESUME, "") }) === false) return;
+  const resume = () => Deno.writeTextFile(env.RESUME, "");
+  if (await inTime(strike({ ...scene, process, random, resume })) === false) return;
 
-  const [first, ...others] = await Promise.all(processes.map(ended));
+  const [first, ...others] = await inTime(Promise.all(processes.map(({ done }) => done)));
   const outcome = [describeEnd(first, ends), ...others.map((other) => describeEnd(other, [0, 1]))].join("; ");
   const claimsDone = first.code === 0 && !movesGoal && !job.leavesWork?.(first.stdout);
-  await (claimsDone ? job.assertDone() : job.assertWhole());
-  const again = await ended(launch());
+  await inTime(claimsDone ? job.assertDone() : job.assertWhole());
+  const again = await inTime(launch().done);
   assert.equal(again.code, 0, `After ${outcome}: ${again.stderr}`);
-  await job.assertDone();
+  await inTime(job.assertDone());
   return outcome;
 }
