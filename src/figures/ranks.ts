@@ -105,25 +105,36 @@ export function fundedCount({ bands }: Ranked): number {
   return sum(bands.addresses!);
 }
 
-export interface BalanceChange {
-  readonly address: string;
-  readonly before: number;
-  readonly after: number;
-}
+/** Takes the changed balances of a run of blocks, each address once, and gives the ranks and bands after it. */
+export class RankUpdate {
+  /** How many of the balances fell. Each may have left the ranks. */
+  fallen = 0;
+  readonly #bands: PartValues;
+  /** An address that is not among the known holders may rank anywhere after the last of them. */
+  readonly #last: Holder | undefined;
+  readonly #ranking: Ranking;
+  readonly #untouched: Map<string, Holder>;
 
-/** Undefined if too few of the known holders are left to fill the ranks, so that the caller must look for more. */
-export function rankedAfter(ranked: Ranked, changes: Iterable<BalanceChange>): Ranked | undefined {
-  // An address that is not among the holders may rank anywhere after the last of them.
-  const last = ranked.holders.length < fundedCount(ranked) ? ranked.holders.at(-1) : undefined;
-  const ranking = new Ranking(RANKS_KEPT, last?.balance);
-  const untouched = new Map(ranked.holders.map((holder) => [holder.address, holder]));
-  for (const { address, before, after } of changes) {
-    ranking.count(before, -1);
-    if (before >= (last?.balance ?? 1)) untouched.delete(address);
-    if (ranking.count(after)) ranking.keep({ address, balance: after });
+  constructor(known: Ranked) {
+    this.#bands = known.bands;
+    this.#last = known.holders.length < fundedCount(known) ? known.holders.at(-1) : undefined;
+    this.#ranking = new Ranking(RANKS_KEPT, this.#last?.balance);
+    this.#untouched = new Map(known.holders.map((holder) => [holder.address, holder]));
   }
-  ranking.merge({ holders: [...untouched.values()], bands: ranked.bands });
-  const { holders, bands } = ranking.result();
-  const sure = { holders: holders.filter((holder) => last === undefined || byRank(holder, last) <= 0), bands };
-  return sure.holders.length < Math.min(RANKS_SHOWN, fundedCount(sure)) ? undefined : sure;
+
+  change(address: string, before: number, after: number): void {
+    if (after < before) this.fallen++;
+    this.#ranking.count(before, -1);
+    if (before >= (this.#last?.balance ?? 1)) this.#untouched.delete(address);
+    if (this.#ranking.count(after)) this.#ranking.keep({ address, balance: after });
+  }
+
+  /** Call it once. Undefined if too few known holders are left to fill the ranks, so the caller must look for more. */
+  finish(): Ranked | undefined {
+    const last = this.#last;
+    this.#ranking.merge({ holders: [...this.#untouched.values()], bands: this.#bands });
+    const { holders, bands } = this.#ranking.result();
+    const sure = { holders: holders.filter((holder) => last === undefined || byRank(holder, last) <= 0), bands };
+    return sure.holders.length < Math.min(RANKS_SHOWN, fundedCount(sure)) ? undefined : sure;
+  }
 }

@@ -74,16 +74,29 @@ export interface DerivedRows {
   pages(): Iterable<TableRows>;
 }
 
+/** What a commit knows only once all of its changes are made. */
+export interface CommitEnd {
+  /** For a run that is applied: how to undo it. It is kept under the hash of the run's last block. */
+  readonly undo?: string;
+  readonly sentinel?: Sentinel | null;
+}
+
+/** A commit reads rows and changes them some at a time, so that it never holds them all. */
+export interface CommitWriter {
+  /** A row that has been changed must not be read or changed again. */
+  readonly view: Pick<View, "select">;
+  /** The rows may reach the store only later. */
+  write(changes: TableChanges): Promise<void>;
+}
+
 /** A run of blocks applied or undone. */
 export interface BlockCommit {
   /** It is refused unless the tables are still as they were then. */
   readonly from: TipVersion;
   readonly to: IndexPosition;
-  readonly changes: readonly TableChanges[];
-  /** For a run that is applied: how to undo it. It is kept under the hash of the run's last block. */
-  readonly undo?: string;
-  readonly sentinel?: Sentinel | null;
   readonly time: string;
+  /** It must use the store only through `writer`. If it throws, nothing changes. */
+  change(writer: CommitWriter): Promise<CommitEnd>;
 }
 
 /** How far a build's load has got. */
@@ -154,7 +167,8 @@ export interface BlockEngine extends BlockReader {
   /** Set if the tables are kept on this box. */
   readonly localFolder: string | undefined;
   undoOf(blockHash: string): Promise<string | undefined>;
-  commit(commit: BlockCommit): Promise<void>;
+  /** Resolves to the new tip. */
+  commit(commit: BlockCommit): Promise<IndexTip>;
   /** Checks or creates tables that only some indexes have. Call it before they are written. */
   prepareMore(tables: readonly Table[]): Promise<void>;
   /** It is refused unless the tables are still at this block. */
@@ -203,7 +217,10 @@ export class BuildReplacedError extends BitcensusError {
   }
 }
 
-export function tipAfter<Tip extends IndexTip>(tip: Tip, { to, sentinel, time }: BlockCommit): Tip {
+/** Where a commit leaves the tables. */
+export type CommitOutcome = Pick<BlockCommit, "to" | "time"> & Pick<CommitEnd, "sentinel">;
+
+export function tipAfter<Tip extends IndexTip>(tip: Tip, { to, sentinel, time }: CommitOutcome): Tip {
   return { ...tip, ...to, sentinel, updatedAt: time };
 }
 
@@ -211,4 +228,12 @@ export function tableNamed(tables: readonly Table[], name: string): Table {
   const table = tables.find((each) => each.name === name);
   if (table === undefined) throw new BitcensusError(`A newer bitcensus has written to ${name}. Upgrade this one`);
   return table;
+}
+
+/** For a commit whose changes are all known before it starts. */
+export function writingAll(changes: readonly TableChanges[], end: CommitEnd): BlockCommit["change"] {
+  return async ({ write }) => {
+    for (const each of changes) await write(each);
+    return end;
+  };
 }

@@ -2,9 +2,9 @@
  * Rows of any tables as they were, or are to be, in a form that is plain JSON. Undo data is the images from before a commit.
  */
 import { jsonValueOf, type Row, type Table, typedRows, type Value, visibleColumns } from "./declaration.ts";
-import { tableNamed } from "./block_engine.ts";
+import { type CommitWriter, tableNamed } from "./block_engine.ts";
 import type { Condition } from "./query.ts";
-import { keyTextOf, type RowChange, type TableChanges, type View } from "./view.ts";
+import { keyTextOf, type RowChange, type TableChanges } from "./view.ts";
 
 const KEYS_PER_READ = 50_000;
 
@@ -17,22 +17,36 @@ export interface TableImage {
   readonly absent: readonly Value[];
 }
 
-export function imagesOf(changes: readonly TableChanges[], side: keyof RowChange): TableImage[] {
-  return changes.filter(([, changed]) => changed.length > 0).map(([table, changed]) => {
+/** Keeps the rows from one side of many changes as JSON, which takes a fraction of the memory that rows do. */
+export class ImageLog {
+  readonly #side: keyof RowChange;
+  readonly #texts: string[] = [];
+
+  constructor(side: keyof RowChange) {
+    this.#side = side;
+  }
+
+  add([table, changes]: TableChanges): void {
+    if (changes.length === 0) return;
     const columns = visibleColumns(table).filter(([, { writeTime }]) => !writeTime).map(([name]) => name);
     const rows: Value[] = [];
     const absent: Value[] = [];
-    for (const change of changed as readonly RowChange<Row>[]) {
-      const row = change[side];
+    for (const change of changes as readonly RowChange<Row>[]) {
+      const row = change[this.#side];
       if (row !== undefined) { for (const name of columns) rows.push(jsonValueOf(row[name])); }
       else for (const name of table.key) absent.push((change.before ?? change.after)![name]!);
     }
-    return { table: table.name, columns, rows, absent };
-  });
+    this.#texts.push(JSON.stringify({ table: table.name, columns, rows, absent } satisfies TableImage));
+  }
+
+  /** The JSON of an object that has these fields, and the list of `images`. */
+  jsonWith(fields: object): string {
+    return `${JSON.stringify(fields).slice(0, -1)},"images":[${this.#texts.join(",")}]}`;
+  }
 }
 
 /** At least the stored rows that have these keys, by `keyTextOf`. It is fastest if they come in key order. */
-async function rowsWithKeys(view: View, table: Table, keys: readonly Row[]): Promise<Map<Value, Row>> {
+async function rowsWithKeys(view: CommitWriter["view"], table: Table, keys: readonly Row[]): Promise<Map<Value, Row>> {
   const [first, second] = table.key as [string, string?];
   const found = new Map<Value, Row>();
   for (let start = 0; start < keys.length; start += KEYS_PER_READ) {
@@ -48,13 +62,12 @@ async function rowsWithKeys(view: View, table: Table, keys: readonly Row[]): Pro
   return found;
 }
 
-/** The changes that give the stored tables these rows. `time` goes in any `writeTime` column. */
-export async function changesToImages(
-  view: View,
+/** Gives the stored tables the images' rows. `time` goes in any `writeTime` column. */
+export async function writeImages(
+  { view, write }: CommitWriter,
   images: readonly TableImage[],
   { tables, time }: { tables: readonly Table[]; time: string },
-): Promise<TableChanges[]> {
-  const changes: TableChanges[] = [];
+): Promise<void> {
   for (const image of images) {
     const table = tableNamed(tables, image.table);
     const stamped = visibleColumns(table).filter(([, { writeTime }]) => writeTime).map(([name]) => name);
@@ -69,10 +82,9 @@ export async function changesToImages(
     const unwanted = rowsOf(table.key, image.absent);
     const stored = await rowsWithKeys(view, table, [...wanted, ...unwanted]);
     const beforeOf = (row: Row): Row | undefined => stored.get(keyTextOf(table, row));
-    changes.push([table, [
+    await write([table, [
       ...wanted.map((after) => ({ before: beforeOf(after), after })),
       ...unwanted.map((key) => ({ before: beforeOf(key) })).filter(({ before }) => before !== undefined),
     ]]);
   }
-  return changes;
 }

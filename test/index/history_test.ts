@@ -14,7 +14,7 @@ import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { never } from "../support/fixtures.ts";
 import { assertHistories } from "../support/ledger.ts";
 import { assertFigures, linesOf, recordedBlocks, replay, TIP_TABLES } from "../support/replay.ts";
-import { emptyStore, targetOf, testEachStore } from "../support/stores.ts";
+import { emptyStore, fullTestEachStore, targetOf, testEachStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
 const HISTORY = { full: true, history: true, source: "rpc", tipMargin: 0 };
@@ -208,27 +208,29 @@ testEachStore("an index that lacks the ranks, bands and blocks gains them with n
   await assertFigures(store, chain.blocks);
 });
 
-fullTest("the ranks stay exact when the richest 8,000 of 24,000 addresses empty, and when that is undone", async () => {
-  await using store = await emptyStore("sqlite");
-  const [chain, random] = [new DatedChain(), new SeededRandom(1)];
-  // Many are tied, so their order by address matters too.
-  const outputs = Array.from(
-    { length: 24_000 },
-    (_, index) => ({ ...PAYEES.keyhash(random), value: 1e6 - (index >> 9) }),
-  );
-  chain.add([{ inputs: [], outputs }]);
-  await using node = nodeOf(chain);
-  await runIndex(store, node, { full: true, tipMargin: 0 });
-  await assertFigures(store, chain.blocks, TIP_TABLES);
-  for (let block = 0; block < 2; block++) {
-    const coinbase = { inputs: [], outputs: [{ ...PAYEES.taproot(random), value: 5 }] };
-    chain.add([coinbase, { inputs: chain.chain.coins.splice(0, 4000), outputs: [{ ...PAYEES.other(), value: 1 }] }]);
-    node.blocks.set(chain.chain.hashes.at(-1), chain.chain.blocks.at(-1));
-    node.chain = chain.chain.hashes;
-    await runIndex(store, node, { incremental: true });
+fullTestEachStore(
+  "the ranks stay exact when the richest 8,000 of 24,000 empty, and when that is undone",
+  async (store) => {
+    const [chain, random] = [new DatedChain(), new SeededRandom(1)];
+    // Many are tied, so their order by address matters too.
+    const outputs = Array.from(
+      { length: 24_000 },
+      (_, index) => ({ ...PAYEES.keyhash(random), value: 1e6 - (index >> 9) }),
+    );
+    chain.add([{ inputs: [], outputs }]);
+    await using node = nodeOf(chain);
+    await runIndex(store, node, { full: true, tipMargin: 0 });
     await assertFigures(store, chain.blocks, TIP_TABLES);
-  }
-  [node.invalidTips, node.chain] = [[node.chain.at(-1)], node.chain.slice(0, 2)];
-  await runIndex(store, node, { incremental: true });
-  await assertFigures(store, chain.blocks.slice(0, 2), TIP_TABLES);
-});
+    for (let block = 0; block < 2; block++) {
+      const coinbase = { inputs: [], outputs: [{ ...PAYEES.taproot(random), value: 5 }] };
+      chain.add([coinbase, { inputs: chain.chain.coins.splice(0, 4000), outputs: [{ ...PAYEES.other(), value: 1 }] }]);
+      node.blocks.set(chain.chain.hashes.at(-1), chain.chain.blocks.at(-1));
+      node.chain = chain.chain.hashes;
+      await runIndex(store, node, { incremental: true });
+      await assertFigures(store, chain.blocks, TIP_TABLES);
+    }
+    [node.invalidTips, node.chain] = [[node.chain.at(-1)], node.chain.slice(0, 2)];
+    await runIndex(store, node, { incremental: true });
+    await assertFigures(store, chain.blocks.slice(0, 2), TIP_TABLES);
+  },
+);

@@ -2,7 +2,7 @@ import { openStore } from "../../src/app/stores.ts";
 import { sentinelAfter } from "../../src/queries/index/integrity.ts";
 import { tipOf } from "../../src/queries/index/reader.ts";
 import { PostgresDatabase } from "../../src/store/postgres/database.ts";
-import { changesToImages } from "../../src/store/row_images.ts";
+import { writeImages } from "../../src/store/row_images.ts";
 import { SqliteDatabase } from "../../src/store/sqlite/database.ts";
 import { ClickHouse } from "../../src/store/clickhouse/client.ts";
 import type { PostgresTarget } from "../../src/store/target.ts";
@@ -99,16 +99,16 @@ export async function emptyStore(engine: Engine, { postgres = undefined, clickho
         rows: rows.flatMap(Object.values),
         absent: removed,
       };
-      const changes = await index.read(({ tables }) =>
-        changesToImages(tables, [image], { tables: INDEX_TABLES, time: tip.updatedAt })
-      );
-      await index.commit({
-        from: tip,
-        to: tip,
-        changes,
-        sentinel: sentinelAfter(changes[0][1], tip.sentinel),
-        time: tip.updatedAt,
-      });
+      const change = async ({ view, write }) => {
+        let { sentinel } = tip;
+        const noting = (changes) => {
+          sentinel = sentinelAfter(changes[1], sentinel);
+          return write(changes);
+        };
+        await writeImages({ view, write: noting }, [image], { tables: INDEX_TABLES, time: tip.updatedAt });
+        return { sentinel };
+      };
+      await index.commit({ from: tip, to: tip, time: tip.updatedAt, change });
     },
     async [Symbol.asyncDispose]() {
       await administer(`DROP DATABASE ${name} WITH (FORCE)`);

@@ -6,13 +6,13 @@ import { findStale, staleBlocks } from "../../node/fork.ts";
 import { BlockAncestry } from "../../node/ancestry.ts";
 import { checkedRows, isEmptyWithoutSentinel, rowsLostError } from "../../queries/index/integrity.ts";
 import { noIndexError } from "../../queries/index/reader.ts";
-import { type BlockCommit, IndexMovedError, type IndexTip, tipAfter } from "../../store/block_engine.ts";
+import { type BlockCommit, IndexMovedError, type IndexTip, writingAll } from "../../store/block_engine.ts";
 import { HISTORY_TABLES } from "../../tables/chain_figures.ts";
 import { lockForStep } from "../audit_lock.ts";
 import { readAt } from "../index_store.ts";
 import { type IndexJob, nowText } from "../job.ts";
 import { deltasOf } from "../sums/block_deltas.ts";
-import { nextRun } from "./apply.ts";
+import { applyRun } from "./apply.ts";
 import { backfill } from "./backfill.ts";
 import { FollowedBlocks } from "./followed_blocks.ts";
 import { migrationChanges, needsMigration } from "./migration.ts";
@@ -197,7 +197,8 @@ export class Follower implements Disposable {
     if (state?.hash !== tip.hash || !needsMigration(state)) return state;
     const changes = await readAt(store, tip, (view) => migrationChanges(view, state));
     const { height, hash, recent, sentinel } = tip;
-    await this.#commit({ from: tip, to: { height, hash, recent }, changes, sentinel, time: nowText(this.#job) });
+    const change = writingAll(changes, { sentinel });
+    await this.#commit({ from: tip, to: { height, hash, recent }, time: nowText(this.#job), change });
     return await readAt(store, this.tip!, readState);
   }
 
@@ -208,10 +209,9 @@ export class Follower implements Disposable {
   }
 
   async #apply(state: StoredState, lastHeight: number): Promise<void> {
-    const run = await nextRun(this.#followed, state, lastHeight);
+    const run = await applyRun(this.#followed, state, lastHeight);
     if (run === undefined) return;
-    this.#job.state.addToTrail(this.tip!, run.blocks);
-    await this.#commit(run.commit);
+    this.tip = run.tip;
     this.applied += run.blocks.filter(({ height }) => height > this.#forkHeight).length;
     this.#checked = `${this.tip!.buildId} ${this.tip!.hash}`;
   }
@@ -230,7 +230,7 @@ export class Follower implements Disposable {
       const undo = await readUndo(followed, state, tip);
       const left = stale.filter(({ height }) => height <= tip.height);
       await this.#commit(
-        await (undo ? restoring(followed, undo) : subtracting(followed, state, { stale: left, ancestry })),
+        undo ? restoring(followed, undo) : await subtracting(followed, state, { stale: left, ancestry }),
       );
       this.undone += tip.height - Math.max(forkHeight, this.tip!.height);
     }
@@ -252,7 +252,6 @@ export class Follower implements Disposable {
   }
 
   async #commit(commit: BlockCommit): Promise<void> {
-    await this.#job.store.commit(commit);
-    this.tip = tipAfter(this.tip!, commit);
+    this.tip = await this.#job.store.commit(commit);
   }
 }

@@ -2,9 +2,8 @@
 import { join } from "node:path";
 import { freeBytes } from "../../base/files.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
-import { type BalanceChange, type Ranked, rankedAfter, RANKS_KEPT } from "../../figures/ranks.ts";
+import { type Ranked, RANKS_KEPT, type RankUpdate } from "../../figures/ranks.ts";
 import type { Block } from "../../node/block_source.ts";
-import type { IndexView } from "../../queries/index/reader.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import type { RowChange, View } from "../../store/view.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
@@ -16,8 +15,6 @@ import { RunSums } from "../sums/run_sums.ts";
 import { rankAddresses } from "./backfill.ts";
 import type { FollowedBlocks } from "./followed_blocks.ts";
 
-/** What a record of the tally comes to with its rows and their text for the store, if each is of another address. */
-const MEMORY_BYTES_PER_RECORD = 1800;
 /** In SQLite each may change a page of two tables, and the pages wait in the WAL for the commit. */
 const DISK_BYTES_PER_RECORD = 8192;
 /** These bound a commit's size, and what an interruption loses. */
@@ -26,7 +23,8 @@ const RUN_MAX = { records: 1_000_000, scanMs: 30_000 };
 const RECORDS_PER_BLOCK = 30_000;
 /** A small bucket is folded within the CPU's caches, and each costs a read of the store. */
 const RECORDS_PER_BUCKET = 30_000;
-const BATCHES_PER_READ = 12;
+/** SQLite should write a page while it still has it cached from the read. Each request to a server has its own cost. */
+const BATCHES_PER_READ = { file: 1, server: 12 };
 
 /** The index as the follower found it. */
 export interface Followed {
@@ -43,7 +41,15 @@ export interface RunBatch<Stored = AddressRow | undefined> {
   readonly stored: readonly Stored[];
 }
 
-async function withStoredRows(view: View, batches: readonly SortedBatch[]): Promise<RunBatch[]> {
+interface RunPlan {
+  readonly history: boolean;
+  /** The most blocks that the run is to have. */
+  readonly blockCount: number;
+  /** The memory that a record of the tally takes until the commit, if each is of another address. */
+  readonly bytesPerRecord: number;
+}
+
+async function withStoredRows(view: Pick<View, "select">, batches: readonly SortedBatch[]): Promise<RunBatch[]> {
   const texts = batches.map((records) => Array.from(records.textEnds, (_, row) => addressAt(records, row)));
   const found = await view.select(ADDRESS_STATS, { where: [["address", "in", texts.flat()]], bytewise: true });
   // Both lists are in key order, which spares hashing every address.
@@ -64,14 +70,13 @@ export class Run implements Disposable {
   readonly #untilMs: number;
   #isEmpty = true;
 
-  /** It is to have at most `blockCount` blocks. */
-  constructor({ job, tip }: Followed, { history, blockCount }: { history: boolean; blockCount: number }) {
+  constructor({ job, tip }: Followed, { history, blockCount, bytesPerRecord }: RunPlan) {
     const { memoryBytes, store: { localFolder }, state, network, clock } = job;
     this.#job = job;
     this.#untilMs = clock.monotonicMs() + RUN_MAX.scanMs;
     this.#recordsMax = Math.floor(Math.min(
       RUN_MAX.records,
-      memoryBytes / MEMORY_BYTES_PER_RECORD,
+      memoryBytes / bytesPerRecord,
       localFolder === undefined ? Infinity : freeBytes(localFolder) / 2 / DISK_BYTES_PER_RECORD,
     ));
     const buckets = new Buckets(join(state.folder, "follow-buckets"));
@@ -94,13 +99,14 @@ export class Run implements Disposable {
   }
 
   /** Folds the run, and reads each of its addresses once. A batch is valid until the next is asked for. */
-  async *batches({ tables }: IndexView): AsyncGenerator<RunBatch> {
+  async *batches(tables: Pick<View, "select">): AsyncGenerator<RunBatch> {
     const { tally } = this.sums;
+    const perRead = BATCHES_PER_READ[this.#job.store.localFolder === undefined ? "server" : "file"];
     tally.spill();
     for (const table of tally.buckets.files().values().flatMap((file) => tally.fold(file))) {
       const batches = [...tally.sorter.batches(table)];
-      for (let start = 0; start < batches.length; start += BATCHES_PER_READ) {
-        yield* await withStoredRows(tables, batches.slice(start, start + BATCHES_PER_READ));
+      for (let start = 0; start < batches.length; start += perRead) {
+        yield* await withStoredRows(tables, batches.slice(start, start + perRead));
       }
     }
   }
@@ -121,21 +127,16 @@ export class Run implements Disposable {
 
 const balanceOf = (row: AddressRow | undefined): number => row ? Number(row.received_sat - row.sent_sat) : 0;
 
-/** The ranks and bands once `changes` are made. If too few of the known ranks are left, it reads `address_stats` through. */
-export async function rankChanges(
-  { job, tip }: Followed,
-  { ranked, changes }: { ranked: Ranked; changes: readonly RowChange<AddressRow>[] },
-): Promise<Ranked> {
-  const balances = (): IteratorObject<BalanceChange> =>
-    changes.values().map(({ before, after }) => ({
-      address: (after ?? before)!.address,
-      before: balanceOf(before),
-      after: balanceOf(after),
-    }));
-  const known = rankedAfter(ranked, balances());
-  if (known !== undefined) return known;
-  const fallen = balances().reduce((count, { before, after }) => count + Number(after < before), 0);
+export function rankChanges(update: RankUpdate, changes: readonly RowChange<AddressRow>[]): RankUpdate {
+  for (const { before, after } of changes) {
+    update.change((after ?? before)!.address, balanceOf(before), balanceOf(after));
+  }
+  return update;
+}
+
+/** Reads `address_stats` through, for enough ranks to outlast a run in which this many balances have `fallen`. */
+export async function moreRanks({ job, tip }: Followed, { fallen }: { fallen: number }): Promise<Ranked> {
   const found = await rankAddresses(job, tip, RANKS_KEPT + fallen);
   job.state.forgetPass();
-  return rankedAfter(found, balances())!;
+  return found;
 }

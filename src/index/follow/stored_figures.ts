@@ -11,9 +11,8 @@ import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE, byRank, fundedCount, type Ranked } 
 import type { IndexView } from "../../queries/index/reader.ts";
 import { type Row, type Table, typedRows } from "../../store/declaration.ts";
 import type { Query } from "../../store/query.ts";
-import { changesBetween, type TableChanges } from "../../store/view.ts";
+import { changesBetween, type TableChanges, type View } from "../../store/view.ts";
 import { CHAIN_DAYS, FIGURES_STATE, type HistoryStanding } from "../../tables/chain_figures.ts";
-import { readAt } from "../index_store.ts";
 import { Calendar } from "../sums/calendar.ts";
 import {
   figureRows,
@@ -22,7 +21,6 @@ import {
   type FollowerNotes,
   type RunFigures,
 } from "../sums/figure_rows.ts";
-import type { Followed } from "./run.ts";
 
 /** The row of `address_index_state`. */
 export interface StoredState {
@@ -134,7 +132,7 @@ export async function readStoredFigures(
 
 /** What takes the `derived` tables from their stored rows to those after the run. */
 export async function figureChanges(
-  { job, tip }: Followed,
+  view: Pick<View, "select">,
   stored: StoredFigures,
   run: RunFigures,
 ): Promise<TableChanges[]> {
@@ -145,7 +143,7 @@ export async function figureChanges(
   const before = new Map(stored.rows);
   // The ages of every day go once a block has lacked the heights of its coins.
   if (before.has(CHAIN_DAY_COHORTS) && !wanted.has(CHAIN_DAY_COHORTS)) {
-    before.set(AGES.table, await readAt(job.store, tip, (view) => view.tables.select(AGES.table)));
+    before.set(AGES.table, await view.select(AGES.table));
   }
   return Array.from(before, ([table, rows]) => changesBetween(table, rows, wanted.get(table) ?? []));
 }

@@ -2,20 +2,24 @@
 import { packRow, unpackRow } from "../../figures/addresses/change_packing.ts";
 import { ADDRESS_CHANGES, changesLostError, impliedChanges, withChanges } from "../../figures/addresses/changes.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
+import { RankUpdate } from "../../figures/ranks.ts";
 import type { BlockAncestry } from "../../node/ancestry.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { totalsAt } from "../../queries/addresses/changes.ts";
 import { sentinelAfter } from "../../queries/index/integrity.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
-import type { BlockCommit } from "../../store/block_engine.ts";
+import { type BlockCommit, writingAll } from "../../store/block_engine.ts";
 import type { RowChange, TableChanges } from "../../store/view.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { readAt, RECENT_BLOCKS } from "../index_store.ts";
 import { nowText } from "../job.ts";
 import { DaySums } from "../sums/day_sums.ts";
 import { holdsLess, LastHeightSearch } from "./last_heights.ts";
-import { type Followed, rankChanges, Run, type RunBatch } from "./run.ts";
+import { type Followed, moreRanks, rankChanges, Run, type RunBatch } from "./run.ts";
 import { figureChanges, keepsHistory, readCalendar, readStoredFigures, type StoredState } from "./stored_figures.ts";
+
+/** The search for last heights needs every row of the run at once. */
+const BYTES_PER_RECORD = 1800;
 
 /** What takes the changes after `height` out of `address_changes`. */
 async function changesUpTo(view: IndexView, stored: readonly AddressRow[], height: number): Promise<RowChange[]> {
@@ -61,7 +65,7 @@ export async function subtracting(
   const dayOfHeight = history
     ? (await readAt(job.store, tip, (view) => readCalendar(view, tip.height))).days
     : undefined;
-  using run = new Run(followed, { history, blockCount: stale.length });
+  using run = new Run(followed, { history, blockCount: stale.length, bytesPerRecord: BYTES_PER_RECORD });
   let below: BlockId = tip;
   for (const id of stale) {
     await source.readForReorg(id, state?.history === "kept" ? "heights" : undefined, (block) => {
@@ -76,7 +80,7 @@ export async function subtracting(
   const packed: RowChange[] = [];
   const search = new LastHeightSearch(run.sums.record, below);
   const figures = await readAt(job.store, tip, async (view) => {
-    for await (const batch of run.batches(view)) {
+    for await (const batch of run.batches(view.tables)) {
       const stored = batch.stored.map((row, place) => row ?? holdsLess(batch.addresses[place]!, height));
       const earlier = dayOfHeight === undefined
         ? search.subtract(run.sums.tally.table, { ...batch, stored })
@@ -97,10 +101,13 @@ export async function subtracting(
   }));
   const changes: TableChanges[] = [[ADDRESS_STATS, totals], [ADDRESS_CHANGES, packed]];
   if (figures !== undefined) {
-    const ranked = await rankChanges(followed, { ranked: figures.ranked, changes: totals });
+    const ranks = rankChanges(new RankUpdate(figures.ranked), totals);
+    const ranked = ranks.finish() ?? rankChanges(new RankUpdate(await moreRanks(followed, ranks)), totals).finish()!;
     const days = history ? new DaySums(run.sums.days.figures).merge(run.sums.days.take(), -1) : undefined;
-    changes.push(...await figureChanges(followed, figures, { blocks: [], ranked, days }));
+    changes.push(
+      ...await readAt(job.store, tip, ({ tables }) => figureChanges(tables, figures, { blocks: [], ranked, days })),
+    );
   }
   const to = await ancestry.positionOf(below, RECENT_BLOCKS);
-  return { from: tip, to, changes, sentinel: sentinelAfter(totals, tip.sentinel), time };
+  return { from: tip, to, time, change: writingAll(changes, { sentinel: sentinelAfter(totals, tip.sentinel) }) };
 }

@@ -1,8 +1,10 @@
 /** Writes the backing rows of `by block` tables, each of which holds a row and the one that it replaces. */
+import { Buffer } from "node:buffer";
+import { allOnceSettled } from "../../base/settled.ts";
 import type { DerivedRows } from "../block_engine.ts";
 import { jsonValueOf, type Row, type Table, type Value, visibleColumns } from "../declaration.ts";
 import type { RowChange, TableChanges } from "../view.ts";
-import { type ClickHouse, literal, newToken, ROWS_PER_INSERT, type Settings } from "./client.ts";
+import { type ClickHouse, compressed, literal, newToken, type Settings } from "./client.ts";
 import { backingNameOf } from "./ddl.ts";
 
 interface Batch {
@@ -14,47 +16,50 @@ function valueColumnsOf(table: Table): string[] {
   return visibleColumns(table).map(([name]) => name).filter((name) => !table.key.includes(name));
 }
 
-/** Its rows show once the batch is committed. */
-export async function writeChanges(
-  client: ClickHouse,
-  [table, changes]: TableChanges,
-  { build, sequence }: Batch,
-  settings?: () => Settings,
-): Promise<void> {
-  const values = valueColumnsOf(table);
-  const image = ["deleted", ...values];
-  const columns = [
-    "build",
-    "sequence",
-    ...table.key,
-    ...["is_", "was_"].flatMap((side) => image.map((name) => side + name)),
-  ];
-  const sql = `INSERT INTO ${backingNameOf(table)} (${columns.join(", ")}) FORMAT JSONCompactEachRow`;
-  const lineOf = ({ after, before }: RowChange<Row>): string => {
-    const cells: Value[] = [build, sequence];
-    for (const name of table.key) cells.push((after ?? before)![name]!);
-    for (const row of [after, before]) {
-      cells.push(row === undefined);
-      for (const name of values) cells.push(jsonValueOf(row?.[name]));
-    }
-    return JSON.stringify(cells);
-  };
-  let sending: Promise<void> | undefined;
-  for (let start = 0; start < changes.length; start += ROWS_PER_INSERT) {
-    // The server takes in the piece before meanwhile.
-    const text = (changes.slice(start, start + ROWS_PER_INSERT) as RowChange<Row>[]).map(lineOf).join("\n");
-    await sending;
-    sending = client.uploadText(sql, text, settings?.());
-    // A failure is reported when it is awaited.
-    sending.catch(() => {});
+const imageColumnsOf = (table: Table): string[] => ["deleted", ...valueColumnsOf(table)];
+
+/** A batch's backing rows, which wait compressed until they are sent. They show once the batch is committed. */
+export class BatchRows {
+  readonly #batch: Batch;
+  readonly #pieces = new Map<Table, Promise<Uint8Array>[]>();
+
+  constructor(batch: Batch) {
+    this.#batch = batch;
   }
-  await sending;
+
+  add([table, changes]: TableChanges): void {
+    const { build, sequence } = this.#batch;
+    const values = valueColumnsOf(table);
+    let text = "";
+    for (const { after, before } of changes as readonly RowChange<Row>[]) {
+      const cells: Value[] = [build, sequence];
+      for (const name of table.key) cells.push((after ?? before)![name]!);
+      for (const row of [after, before]) {
+        cells.push(row === undefined);
+        for (const name of values) cells.push(jsonValueOf(row?.[name]));
+      }
+      text += `${JSON.stringify(cells)}\n`;
+    }
+    if (text !== "") this.#pieces.getOrInsert(table, []).push(compressed(text));
+  }
+
+  /** Each table takes one statement. */
+  send(client: ClickHouse, settings?: Settings): Promise<void> {
+    return allOnceSettled(Array.from(this.#pieces, async ([table, pieces]) => {
+      const images = ["is_", "was_"].flatMap((side) => imageColumnsOf(table).map((name) => side + name));
+      const columns = ["build", "sequence", ...table.key, ...images];
+      await client.upload(
+        `INSERT INTO ${backingNameOf(table)} (${columns.join(", ")}) FORMAT JSONCompactEachRow`,
+        Buffer.concat(await Promise.all(pieces)),
+        settings,
+      );
+    }));
+  }
 }
 
 /** Gives each key that the batch wrote its earlier row again, in the next batch. */
 export function takeBackChanges(client: ClickHouse, table: Table, { build, sequence }: Batch): Promise<void> {
-  const values = ["deleted", ...valueColumnsOf(table)];
-  const earlier = values.map((name) => `was_${name} AS is_${name}`);
+  const earlier = imageColumnsOf(table).map((name) => `was_${name} AS is_${name}`);
   return client.command(
     `INSERT INTO ${backingNameOf(table)} SELECT * REPLACE (${sequence + 1} AS sequence, ${earlier.join(", ")})
      FROM (SELECT * FROM ${backingNameOf(table)} WHERE build = ${literal(build)} AND sequence = ${sequence})`,
@@ -65,6 +70,8 @@ export function takeBackChanges(client: ClickHouse, table: Table, { build, seque
 export async function writeDerived(client: ClickHouse, { tables, pages }: DerivedRows, batch: Batch): Promise<void> {
   for (const table of tables) await client.dropPartitions(backingNameOf(table), `any(build) = ${literal(batch.build)}`);
   for (const [table, rows] of pages()) {
-    await writeChanges(client, [table, rows.map((after) => ({ after }))], batch, newToken);
+    const page = new BatchRows(batch);
+    page.add([table, rows.map((after) => ({ after }))]);
+    await page.send(client, newToken());
   }
 }

@@ -1,12 +1,14 @@
 /** A run of blocks is recorded whole as a batch, then its rows are written, and then a commit row makes them visible. */
+import { Buffer } from "node:buffer";
 import { hash as digestOf } from "node:crypto";
 import { BitcensusError } from "../../base/errors.ts";
-import { allOnceSettled } from "../../base/settled.ts";
 import { printable } from "../../base/text.ts";
 import {
   type BlockCommit,
   type BlockEngine,
   type BlockWriter,
+  type CommitOutcome,
+  type CommitWriter,
   IndexMovedError,
   type IndexTip,
   isSameTip,
@@ -14,11 +16,11 @@ import {
   UNDO_BLOCKS,
 } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
-import { changesToImages, imagesOf, type TableImage } from "../row_images.ts";
-import type { View } from "../view.ts";
+import { ImageLog, type TableImage, writeImages } from "../row_images.ts";
+import type { TableChanges, View } from "../view.ts";
 import { claimNetwork, readMeta, requiredTables, writeMeta } from "../own_tables.ts";
-import { takeBackChanges, writeChanges, writeDerived } from "./block_rows.ts";
-import { type ClickHouse, literal } from "./client.ts";
+import { BatchRows, takeBackChanges, writeDerived } from "./block_rows.ts";
+import { type ClickHouse, compressed, literal } from "./client.ts";
 import { AUDIT_KEY, type CommittedTip, lastSequence, readCommit, writeCommit } from "./commits.ts";
 import { backingNameOf, BATCHES, COMMITS } from "./ddl.ts";
 import { openLoad } from "./load.ts";
@@ -78,16 +80,31 @@ export async function readCommitted<T>(
 }
 
 /** What a batch records, so that any writer can finish it. */
-interface Step extends Omit<BlockCommit, "changes" | "undo"> {
+interface Step extends CommitOutcome {
   readonly images: readonly TableImage[];
 }
 
+/** Gathers the rows of the batch that comes after `tip`. */
+async function gatherRows<T>(
+  client: ClickHouse,
+  tip: CommittedTip,
+  change: (writer: CommitWriter) => Promise<T>,
+): Promise<{ rows: BatchRows; result: T }> {
+  const rows = new BatchRows({ build: tip.buildId, sequence: tip.sequence + 1 });
+  const write = (changes: TableChanges): Promise<void> => Promise.try(() => rows.add(changes));
+  return { rows, result: await readAsOf(client, tip, (view) => change({ view, write })) };
+}
+
 /** Writes a recorded batch's rows, then the commit that shows them. Doing so again changes nothing. */
-async function completeBatch(client: ClickHouse, tip: CommittedTip, commit: BlockCommit): Promise<void> {
-  const sequence = tip.sequence + 1;
-  const writes = commit.changes.map((changes) => writeChanges(client, changes, { build: tip.buildId, sequence }));
-  await allOnceSettled(writes);
-  await writeCommit(client, { ...tipAfter(tip, commit), sequence });
+async function completeBatch(
+  client: ClickHouse,
+  tip: CommittedTip,
+  { rows, outcome }: { rows: BatchRows; outcome: CommitOutcome },
+): Promise<IndexTip> {
+  const next = { ...tipAfter(tip, outcome), sequence: tip.sequence + 1 };
+  await rows.send(client);
+  await writeCommit(client, next);
+  return next;
 }
 
 /** Finishes the batch that an interrupted or a rival writer recorded first, and throws so that the caller reads again. */
@@ -97,10 +114,14 @@ async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: Co
     `SELECT step FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
   );
   if (batch === undefined) throw new IndexMovedError();
-  const { images, ...commit }: Step = JSON.parse(batch.step);
+  const { images, ...outcome }: Step = JSON.parse(batch.step);
   if (images !== undefined) {
-    const changes = await readAsOf(client, tip, (view) => changesToImages(view, images, { tables, time: commit.time }));
-    await completeBatch(client, tip, { ...commit, changes });
+    const { rows } = await gatherRows(
+      client,
+      tip,
+      (writer) => writeImages(writer, images, { tables, time: outcome.time }),
+    );
+    await completeBatch(client, tip, { rows, outcome });
     throw new IndexMovedError();
   }
   // Its rows would show with the next commit, so they cannot just be left.
@@ -112,26 +133,38 @@ async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: Co
   throw new IndexMovedError("An earlier release was stopped in the middle of a block. That block starts again");
 }
 
-async function commitRun(client: ClickHouse, tables: readonly Table[], commit: BlockCommit): Promise<void> {
-  const { changes, undo, ...rest } = commit;
+async function commitRun(client: ClickHouse, tables: readonly Table[], commit: BlockCommit): Promise<IndexTip> {
+  const { from, to, time } = commit;
   const tip = await readCommit(client);
-  if (!isSameTip(tip, commit.from)) throw new IndexMovedError();
+  if (!isSameTip(tip, from)) throw new IndexMovedError();
+  const images = new ImageLog("after");
+  const { rows, result: { undo, sentinel } } = await gatherRows(client, tip, ({ view, write }) =>
+    commit.change({
+      view,
+      write(changes) {
+        images.add(changes);
+        return write(changes);
+      },
+    }));
   const sequence = tip.sequence + 1;
-  const { height, hash } = commit.to;
-  const step = JSON.stringify({ ...rest, images: imagesOf(changes, "after") } satisfies Step);
+  const outcome: CommitOutcome = { to, time, sentinel };
+  const step = images.jsonWith(outcome);
   // JSON has no tab or line break, so it needs no escaping here.
-  await client.uploadText(
+  const cells = [`${sequence}\t${tip.buildId}\t${to.hash}\t${to.height}\t`, undo ?? "\\N", "\t", step, "\n"];
+  await client.upload(
     `INSERT INTO ${BATCHES} (sequence, build, block_hash, height, before_images, step) FORMAT TabSeparatedRaw`,
-    `${[sequence, tip.buildId, hash, height, undo ?? "\\N", step].join("\t")}\n`,
+    Buffer.concat(await Promise.all(cells.map(compressed))),
     { insert_deduplicate: 1, insert_deduplication_token: `batch ${sequence}` },
   );
   const [first] = await client.query<{ digest: string }>(
     `SELECT lower(hex(SHA256(step))) AS digest FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
   );
   if (first?.digest !== digestOf("sha256", step)) await settleBatch(client, tables, tip);
-  await completeBatch(client, tip, commit);
-  if (Math.floor(height / PRUNE_BLOCKS) <= Math.floor(tip.height / PRUNE_BLOCKS)) return;
-  await client.dropPartitions(BATCHES, `max(height) <= ${height - UNDO_BLOCKS} AND max(sequence) < ${sequence}`);
+  const next = await completeBatch(client, tip, { rows, outcome });
+  if (Math.floor(to.height / PRUNE_BLOCKS) > Math.floor(tip.height / PRUNE_BLOCKS)) {
+    await client.dropPartitions(BATCHES, `max(height) <= ${to.height - UNDO_BLOCKS} AND max(sequence) < ${sequence}`);
+  }
+  return next;
 }
 
 /** Throws unless this writer owns the tables. The first to write does. */
@@ -172,7 +205,7 @@ export async function clickHouseBlocks(
 
     async commit(commit) {
       await checkStillOwner();
-      await commitRun(client, tables, commit);
+      return await commitRun(client, tables, commit);
     },
 
     async replaceDerived(blockHash, derived) {

@@ -21,7 +21,7 @@ import { storageOf } from "./shards.ts";
 
 const REQUEST_TIMEOUT_MS = 3_600_000;
 const PROBE_TIMEOUT_MS = 10_000;
-export const ROWS_PER_INSERT = 100_000;
+const ROWS_PER_INSERT = 100_000;
 
 export type Settings = Readonly<Record<string, string | number>>;
 
@@ -79,6 +79,11 @@ export function literal(text: string): string {
 
 function identifier(name: string): string {
   return `\`${name.replace(/[\\`]/g, "\\$&")}\``;
+}
+
+/** Text for `upload`. It is compressed off this thread, and several results may be sent back to back. */
+export async function compressed(text: string): Promise<Uint8Array<ArrayBuffer>> {
+  return new Uint8Array(await promisify(zstdCompress)(Buffer.from(text), FASTEST_USEFUL));
 }
 
 /** The server's own code for a failure, such as `241`. */
@@ -161,11 +166,6 @@ export class ClickHouse implements AsyncDisposable {
       return fetch(`${url}&query=${encodeURIComponent(sql)}`, { ...request, headers, body });
     });
     return this.command(sql, settings, client);
-  }
-
-  /** The same for rows as text. It is compressed off this thread. */
-  async uploadText(sql: string, text: string, settings?: Settings): Promise<void> {
-    await this.upload(sql, new Uint8Array(await promisify(zstdCompress)(Buffer.from(text), FASTEST_USEFUL)), settings);
   }
 
   /** Drops each partition whose rows, taken together, meet `condition`. */

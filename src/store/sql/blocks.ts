@@ -8,8 +8,8 @@ import {
   UNDO_BLOCKS,
 } from "../block_engine.ts";
 import { BLOCK_UNDO, claimNetwork } from "../own_tables.ts";
-import type { TableChanges } from "../view.ts";
 import { lockTip, readTip, writeDerived, writeProvenance, writeTip } from "./block_head.ts";
+import { makeChanges } from "./commit_writer.ts";
 import type { SqlSession } from "./database.ts";
 import { SqlWriter } from "./writer.ts";
 
@@ -19,17 +19,6 @@ export interface BlockDatabase
   read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined>;
   /** Only once the tables have been published. */
   write<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
-}
-
-/** New rows and changed ones go by different statements, so they take turns: each page is then visited while it is cached. */
-const CHANGES_PER_TURN = 20_000;
-
-async function writeChanges(session: SqlSession, [table, changes]: TableChanges): Promise<void> {
-  for (let start = 0; start < changes.length; start += CHANGES_PER_TURN) {
-    const some = changes.slice(start, start + CHANGES_PER_TURN);
-    await new SqlWriter(session).change([table, some.filter(({ before }) => before !== undefined)]);
-    await session.append(table.name, some.filter(({ before }) => before === undefined).map(({ after }) => after!));
-  }
 }
 
 export function sqlBlockReader(database: Pick<BlockDatabase, "description" | "read">): BlockReader {
@@ -65,19 +54,21 @@ export function sqlBlockEngine(
 
     commit: (commit) =>
       database.write(async (session) => {
-        const { from, to, changes, undo } = commit;
+        const { from, to, time } = commit;
         const writer = new SqlWriter(session);
         await lockTip(session);
         const tip = await readTip(session);
         if (!isSameTip(tip, from)) throw new IndexMovedError();
         await claimNetwork(writer, database.description, networkId);
-        for (const each of changes) await writeChanges(session, each);
+        const { undo, sentinel } = await makeChanges(session, commit);
         const firstStale = undo === undefined ? to.height + 1 : tip.height + 1;
         await writer.delete(BLOCK_UNDO, [() => `height >= ${firstStale} OR height <= ${to.height - UNDO_BLOCKS}`]);
         if (undo !== undefined) {
           await session.append(BLOCK_UNDO.name, [{ block_hash: to.hash, height: to.height, before_images: undo }]);
         }
-        await writeTip(session, tipAfter(tip, commit));
+        const next = tipAfter(tip, { to, time, sentinel });
+        await writeTip(session, next);
+        return next;
       }),
 
     recordAudit: (buildId, update) =>
