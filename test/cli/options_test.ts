@@ -5,6 +5,7 @@ import { readEnvFile } from "../../src/cli/options/env_file.ts";
 import { resolveOptions } from "../../src/cli/options/environment.ts";
 import { StderrReporter } from "../../src/cli/stderr_reporter.ts";
 import { storeChoiceOf, storeTargetIn } from "../../src/app/settings/store_choice.ts";
+import { locateNode } from "../../src/node/config/locate.ts";
 import { generatedFiles } from "../../tasks/reference.ts";
 import { cli } from "../support/cli.ts";
 import { scratch } from "../support/fixtures.ts";
@@ -81,7 +82,17 @@ Deno.test("the store is SQLite unless a URL or the predecessors' variables name 
     "me",
     undefined,
   ]);
-  assert.throws(() => targetOf("postgres://me:pa/ss@host/d"), /percent-encoded/);
+  assert.equal(targetOf("postgres://me@host/d?password=p@ss").password, "p@ss");
+});
+
+Deno.test("a password with a bare # / or ? is refused, and no part of it is repeated", () => {
+  const isSilent = ({ message }) => /percent-encoded/.test(message) && !/4711|s3cret/.test(message);
+  for (const password of ["4711/s3cret", "4711#s3cret", "4711?s3cret", "?s3cret", "4711?s3cret=x", "s3cret?4711"]) {
+    for (const engine of ["postgres", "clickhouse"]) {
+      assert.throws(() => targetOf(`${engine}://me:${password}@host/d`), isSilent, password);
+    }
+    assert.throws(() => locateNode({ rpcUrl: `http://me:${password}@127.0.0.1:1/` }), isSilent, password);
+  }
 });
 
 Deno.test("bad usage exits 2 with one line that names the cause", async () => {

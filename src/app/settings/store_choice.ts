@@ -27,11 +27,17 @@ const URL_PARAMETERS: ReadonlyMap<string, keyof StoreValues> = new Map([
   ["sslrootcert", "dbSslRootCert"],
 ]);
 
+/** A bare # / or ? ends a password early. Its pieces would then be taken for other parts, which messages quote. */
+function hasSplitPassword({ hash, pathname, search, searchParams }: URL): boolean {
+  const hasStrayParameter = searchParams.keys().some((name) => !URL_PARAMETERS.has(name));
+  return hash !== "" || pathname.includes("@") || hasStrayParameter && search.includes("@");
+}
+
 /** The options that a database URL stands for. */
 function optionsInUrl(text: string): Partial<StoreValues> {
   // libpq allows a user with no host, which URL does not.
   const url = URL.parse(text.replace(/@(?=[/?]|$)/, "@-"));
-  if (url === null || url.hash !== "" || url.pathname.includes("@")) {
+  if (url === null || hasSplitPassword(url)) {
     throw new UsageError("--db must look like ENGINE://USER:PASSWORD@HOST:PORT/DATABASE, with # / ? percent-encoded");
   }
   const parts: Record<string, string> = {

@@ -50,7 +50,9 @@ interface Endpoint {
 
 function parseUrl(text: string): { url: string; user?: string; password?: string } {
   const url = URL.parse(text.includes("://") ? text : `http://${text}`);
-  if (url === null || !/^https?:$/.test(url.protocol) || url.hash !== "" || url.pathname.includes("@")) {
+  if (
+    url === null || !/^https?:$/.test(url.protocol) || url.hash !== "" || `${url.pathname}${url.search}`.includes("@")
+  ) {
     throw new UsageError("--rpc-url must look like http://USER:PASSWORD@HOST:PORT, with # / ? in it percent-encoded");
   }
   const bare = { url: url.origin + url.pathname };
