@@ -48,8 +48,8 @@ export interface Provenance {
   /** False if another program, or an earlier release, may have left last heights too high after a reorg. */
   readonly heightsExact: boolean;
   readonly audit: Audit | null;
-  /** The store format of the build. Columns and tables of a later one stay empty until a rebuild. Undefined means 1. */
-  readonly format?: number;
+  /** The store format of the build. Columns and tables of a later one stay empty until a rebuild. */
+  readonly format: number;
   /** Null if the table is empty. Undefined if none was recorded. */
   readonly sentinel?: Sentinel | null;
   /** Set if this user may not read the provenance, so that the other fields are only the cautious defaults. */

@@ -83,7 +83,7 @@ export class Run implements Disposable {
     buckets.restore([]);
     const tableCapacity = Math.min(this.#recordsMax + RECORDS_PER_BLOCK, blockCount * RECORDS_PER_BLOCK);
     const bucketStarts = balancedStarts(network, Math.ceil(tableCapacity / RECORDS_PER_BUCKET));
-    this.sums = new RunSums(buckets, { format: tip.format ?? 1, history, network, bucketStarts, tableCapacity });
+    this.sums = new RunSums(buckets, { format: tip.format, history, network, bucketStarts, tableCapacity });
   }
 
   /** Any run takes one block. */

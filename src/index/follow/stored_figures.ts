@@ -76,7 +76,7 @@ async function readDays(view: IndexView, { history }: StoredState, day: number):
   const query: Query = { where: [["day", ">=", dateOfDay(day)]] };
   const days: Row[] = await view.tables.select(CHAIN_DAYS, query);
   const rows = new Map<Table, readonly Row[]>([[CHAIN_DAYS, days]]);
-  for (const figure of dailyFiguresOf(view.tip.format ?? 1)) {
+  for (const figure of dailyFiguresOf(view.tip.format)) {
     if (!("table" in figure) || figure === AGES && history !== "kept") continue;
     const read = async (table: Table, query: Query, against: readonly Row[]): Promise<void> => {
       const found: Row[] = await view.tables.select(table, query);

@@ -114,7 +114,7 @@ async function lookUpAtOnce(
   if (!tip.sentinel || !hasSentinel(stored, tip.sentinel) || blocks.get(tip.height)?.hash !== tip.hash) {
     return undefined;
   }
-  const record = addressRecordOf(tip.format ?? 1);
+  const record = addressRecordOf(tip.format);
   const rows = addresses.map((address) => stored.get(address) ?? record.unused(address));
   return { tip, totals: withTimes({ tip, record }, rows, tip.height, blocks).totals };
 }

@@ -41,7 +41,7 @@ export async function checkCurrent(view: IndexView, tables: readonly Table[]): P
       "index --full --source files",
     );
   }
-  const unbuilt = tables.find(({ since = 1 }) => since > (view.tip.format ?? 1));
+  const unbuilt = tables.find(({ since = 1 }) => since > view.tip.format);
   if (unbuilt !== undefined) throw new NotPublishedError(`${unbuilt.name} in this index`, "index --full");
   return state;
 }

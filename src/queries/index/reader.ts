@@ -91,7 +91,7 @@ function withAbsentTables(view: View, present: Set<Table>): View {
 }
 
 function indexView(tables: View, tip: IndexTip): IndexView {
-  const record = addressRecordOf(tip.format ?? 1);
+  const record = addressRecordOf(tip.format);
   const columns = ["address", ...record.columns.map(({ name }) => name)];
   return {
     tip,

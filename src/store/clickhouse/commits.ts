@@ -39,7 +39,8 @@ export async function readCommit(client: ClickHouse): Promise<CommittedTip | und
     updatedAt: row.updated_at as string,
     audit: audited.buildId === buildId ? audited.audit : null,
     sentinel: sampled.sequence === sequence ? sampled.sentinel : undefined,
-    format: formats[buildId],
+    // Format 1 recorded none.
+    format: formats[buildId] ?? 1,
     shards: shards[buildId],
   };
 }

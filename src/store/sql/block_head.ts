@@ -31,7 +31,7 @@ export function tipOfRow(row: TipRow, meta: MetaAccess = "readable"): IndexTip {
     throw new BitcensusError("The index does not say which block it is at. Delete its meta row and run index --full");
   }
   // The provenance names the block that bitcensus last wrote. Any other block means that another program has written.
-  const { hash, ...provenance } = JSON.parse(row.marker ?? "{}") as Provenance & { hash?: string };
+  const { hash, ...provenance } = JSON.parse(row.marker ?? "{}") as Omit<Provenance, "format"> & { hash?: string };
   // Another program's blocks do not mend the rows that failed an audit.
   const inherited = {
     buildId: null,
@@ -43,6 +43,8 @@ export function tipOfRow(row: TipRow, meta: MetaAccess = "readable"): IndexTip {
     hash: row.indexed_hash,
     recent: JSON.parse(row.recent_hashes),
     updatedAt: row.updated_at,
+    // Format 1 recorded none.
+    format: 1,
     ...hash === row.indexed_hash ? provenance : inherited,
     ...meta === "forbidden" && { hidden: true },
   };
