@@ -30,7 +30,7 @@ import { undoTextOf } from "./undo.ts";
 
 const BLOCKS_PER_RUN_MAX = 2000;
 /** Rows are written as they are folded. What stays is the record, and its text for the undo data and for ClickHouse. */
-const BYTES_PER_RECORD = 900;
+const BYTES_PER_RECORD = 1200;
 
 /** Adds blocks to the run until it is full, or the node's chain no longer goes on from the last. */
 async function scan(
