@@ -6,7 +6,10 @@ import { rmSync } from "node:fs";
 import { createRequire } from "node:module";
 
 interface Session extends Disposable {
-  queryAsync(sql: string, options: { format?: string; timeout: number }): Promise<{ bytes(): Uint8Array<ArrayBuffer> }>;
+  queryAsync(
+    sql: string,
+    options: { format?: string; timeout?: number },
+  ): Promise<{ bytes(): Uint8Array<ArrayBuffer> }>;
 }
 
 const [packages, folder, port, fsync] = Deno.args as [string, string, string, string];
@@ -14,9 +17,14 @@ const chdb: { Session: new (path: string, options: object) => Session } = create
 /** The server's HTTP handler reads these itself. */
 const NOT_SETTINGS = ["database", "default_format", "query", "query_id", "wait_end_of_query"];
 const TOKEN = "insert_deduplication_token";
+const TIMED_OUT = "ChdbTimeoutError";
 const IDLE_SESSIONS_MAX = 64;
+/** Benchmarks flush to the disk, and tests do not. */
+const IS_FOR_TESTS = fsync !== "true";
 /** A ping is answered even if the engine is stuck, so the client alone would wait an hour for each statement. */
-const STATEMENT_MS_MAX = 240_000;
+const TEST_MS_MAX = { insert: 45_000, other: 240_000 };
+/** A test's inserts are small, and gain nothing from more threads. */
+const THREADS = ["max_threads = 1", ...IS_FOR_TESTS ? ["input_format_parallel_parsing = 0"] : []];
 /** Distributed DDL, and any DDL in a Replicated database, answers with a row for each host. */
 const HOST_ROW = "SELECT 'localhost' AS host, 9000 AS port, 0 AS status, '' AS error, 0 AS num_hosts_remaining";
 const SUBQUERY_REFUSAL = "Code: 36. DB::Exception: ALTER UPDATE/ALTER DELETE statement with subquery may be " +
@@ -34,9 +42,15 @@ Deno.writeTextFileSync(
 );
 const openSession = (): Session => new chdb.Session(folder, { connectionArgs: [`--config-file=${folder}/config.xml`] });
 
+/** Set once a statement has been given up. It still holds its table, so no later DROP may wait for that. */
+let hasStuck = false;
+
 function execute(session: Session, sql: string, format?: string): ReturnType<Session["queryAsync"]> {
-  return session.queryAsync(sql, { format, timeout: STATEMENT_MS_MAX }).catch((error) => {
-    if (error.name === "ChdbTimeoutError") console.error(`The test ClickHouse is stuck in: ${sql.slice(0, 500)}`);
+  const timeout = IS_FOR_TESTS ? TEST_MS_MAX[sql.startsWith("INSERT") ? "insert" : "other"] : undefined;
+  return session.queryAsync(hasStuck ? sql.replace(/ SYNC$/, "") : sql, { format, timeout }).catch((error) => {
+    if (error.name !== TIMED_OUT) throw error;
+    hasStuck = true;
+    console.error(`The test ClickHouse is stuck in: ${sql.slice(0, 500)}`);
     throw error;
   });
 }
@@ -64,7 +78,7 @@ const setSql = ([name, value]: [string, string]): string => `${name} = '${value.
 async function statementOf(request: Request, inUrl: string | null, file: string): Promise<string> {
   if (inUrl === null) {
     const sql = (await request.text()).replace(" ON CLUSTER '{cluster}'", "");
-    return fsync === "true" || !sql.startsWith("CREATE") ? sql : sql.replace(/(fsync_\w+) = 1/g, "$1 = 0");
+    return !IS_FOR_TESTS || !sql.startsWith("CREATE") ? sql : sql.replace(/(fsync_\w+) = 1/g, "$1 = 0");
   }
   await Deno.writeFile(file, await request.bytes());
   const compression = request.headers.get("content-encoding") ?? "none";
@@ -76,18 +90,23 @@ async function answer(request: Request): Promise<Response> {
   const settings = [...searchParams].filter(([name]) => !NOT_SETTINGS.includes(name) && name !== TOKEN).map(setSql);
   const setup = [
     `USE \`${searchParams.get("database") ?? "default"}\``,
-    `SET ${[`${TOKEN} = '${token === null ? "" : "each its own"}'`, "max_threads = 1", ...settings].join(", ")}`,
+    `SET ${[`${TOKEN} = '${token === null ? "" : "each its own"}'`, ...THREADS, ...settings].join(", ")}`,
   ];
   const upload = `${folder}/upload-${crypto.randomUUID()}`;
   try {
     const sql = await statementOf(request, searchParams.get("query"), upload);
     if (/^ALTER TABLE \w+ (DELETE|UPDATE) .*\bSELECT\b/s.test(sql)) throw new Error(SUBQUERY_REFUSAL);
     const format = /\sFORMAT (\w+)$/.exec(sql)?.[1] ?? searchParams.get("default_format") ?? "TabSeparated";
-    return await withSession(setup, async (session) => {
+    const reply = async (session: Session): Promise<Response> => {
       if (token !== null) await execute(session, `SET ${setSql([TOKEN, token])}`);
       const result = await execute(session, sql, format);
       const isDdl = /^\s*(CREATE|ALTER|DROP|RENAME)\b/.test(sql);
       return new Response((isDdl ? await execute(session, HOST_ROW, format) : result).bytes());
+    };
+    return await withSession(setup, reply).catch((error) => {
+      // On a busy machine the embedded engine now and then never ends an insert. Tables drop a block that comes twice.
+      if (error.name === TIMED_OUT && sql.startsWith("INSERT")) return withSession(setup, reply);
+      throw error;
     });
   } catch (error) {
     return new Response((error as Error).message, { status: 500 });
