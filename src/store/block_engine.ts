@@ -85,8 +85,8 @@ export interface CommitEnd {
 export interface CommitWriter {
   /** A row that has been changed must not be read or changed again. */
   readonly view: Pick<View, "select">;
-  /** The rows may reach the store only later. */
-  write(changes: TableChanges): Promise<void>;
+  /** It only queues them. The rows reach the store later, and by the end of the commit. */
+  write(changes: TableChanges): void;
 }
 
 /** A run of blocks applied or undone. */
@@ -232,8 +232,8 @@ export function tableNamed(tables: readonly Table[], name: string): Table {
 
 /** For a commit whose changes are all known before it starts. */
 export function writingAll(changes: readonly TableChanges[], end: CommitEnd): BlockCommit["change"] {
-  return async ({ write }) => {
-    for (const each of changes) await write(each);
-    return end;
+  return ({ write }) => {
+    for (const each of changes) write(each);
+    return Promise.resolve(end);
   };
 }

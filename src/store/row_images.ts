@@ -82,7 +82,7 @@ export async function writeImages(
     const unwanted = rowsOf(table.key, image.absent);
     const stored = await rowsWithKeys(view, table, [...wanted, ...unwanted]);
     const beforeOf = (row: Row): Row | undefined => stored.get(keyTextOf(table, row));
-    await write([table, [
+    write([table, [
       ...wanted.map((after) => ({ before: beforeOf(after), after })),
       ...unwanted.map((key) => ({ before: beforeOf(key) })).filter(({ before }) => before !== undefined),
     ]]);

@@ -103,7 +103,7 @@ export async function emptyStore(engine: Engine, { postgres = undefined, clickho
         let { sentinel } = tip;
         const noting = (changes) => {
           sentinel = sentinelAfter(changes[1], sentinel);
-          return write(changes);
+          write(changes);
         };
         await writeImages({ view, write: noting }, [image], { tables: INDEX_TABLES, time: tip.updatedAt });
         return { sentinel };

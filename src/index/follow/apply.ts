@@ -104,9 +104,9 @@ class TooFewRanksError extends Error {
 async function writeRun({ job, tip }: Followed, scanned: ScannedRun, writer: CommitWriter): Promise<CommitEnd> {
   const { run, blocks, stored, ranks, dayOfHeight, undoSince } = scanned;
   const undo = undoSince === undefined ? undefined : new ImageLog("before");
-  const write = (changes: TableChanges): Promise<void> => {
+  const write = (changes: TableChanges): void => {
     undo?.add(changes);
-    return writer.write(changes);
+    writer.write(changes);
   };
   let { sentinel } = tip;
   for await (const batch of run.batches(writer.view)) {
@@ -116,14 +116,14 @@ async function writeRun({ job, tip }: Followed, scanned: ScannedRun, writer: Com
     const { totals, packed } = fold(run, batch, scanned);
     rankChanges(ranks, totals);
     sentinel = sentinelAfter(totals, sentinel);
-    await write([ADDRESS_STATS, totals]);
-    await write([ADDRESS_CHANGES, packed]);
+    write([ADDRESS_STATS, totals]);
+    write([ADDRESS_CHANGES, packed]);
   }
   const ranked = ranks.finish();
   if (ranked === undefined) throw new TooFewRanksError(ranks);
   const days = dayOfHeight && run.sums.days;
   for (const changes of await figureChanges(writer.view, stored, { blocks: [blocks], ranked, days, undoSince })) {
-    await write(changes);
+    write(changes);
   }
   return { sentinel, undo: undo && undoTextOf(tip, undo) };
 }

@@ -91,7 +91,7 @@ async function gatherRows<T>(
   change: (writer: CommitWriter) => Promise<T>,
 ): Promise<{ rows: BatchRows; result: T }> {
   const rows = new BatchRows({ build: tip.buildId, sequence: tip.sequence + 1 });
-  const write = (changes: TableChanges): Promise<void> => Promise.try(() => rows.add(changes));
+  const write = (changes: TableChanges): void => rows.add(changes);
   return { rows, result: await readAsOf(client, tip, (view) => change({ view, write })) };
 }
 
@@ -143,7 +143,7 @@ async function commitRun(client: ClickHouse, tables: readonly Table[], commit: B
       view,
       write(changes) {
         images.add(changes);
-        return write(changes);
+        write(changes);
       },
     }));
   const sequence = tip.sequence + 1;

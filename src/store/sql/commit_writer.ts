@@ -35,7 +35,7 @@ export async function makeChanges(session: SqlSession, { change }: BlockCommit):
           return rows;
         },
       },
-      write: (changes) => Promise.resolve(void queued.push(changes)),
+      write: (changes) => void queued.push(changes),
     });
     await writing;
     await writeChanges(session, queued);
