@@ -1,29 +1,28 @@
 /** One job on one store, as a real process, through one fault. */
 import assert from "node:assert/strict";
 import { fileURLToPath } from "node:url";
+import { withTimeout } from "../../src/base/abort.ts";
 import { run } from "../../tasks/support/process.ts";
 import { start } from "../support/cli.ts";
-import { until } from "../support/fixtures.ts";
+import { never, until } from "../support/fixtures.ts";
 import { tcpRelay } from "../support/relay.ts";
 import { emptyStore } from "../support/stores.ts";
 import { JOBS } from "./jobs.ts";
 
 const PAUSE_AT_STEP = fileURLToPath(import.meta.resolve("./pause_at_step.ts"));
 
-const WAIT_MS_MAX = 300_000;
-
-/** A wait that never ends fails the trial, and the error's stack says which one it was. */
-async function inTime<T>(work: PromiseLike<T>, late = new Error(`Gave up after ${WAIT_MS_MAX / 1000} s`)) {
-  const { promise, reject } = Promise.withResolvers<never>();
-  const timer = setTimeout(() => reject(late), WAIT_MS_MAX);
-  return await Promise.race([work, promise]).finally(() => clearTimeout(timer));
+/** A wait that never ends fails the trial, and the stack of `place` says which one it was. */
+function inTime<T>(work: Promise<T>, place = new Error("Gave up waiting here")) {
+  return withTimeout(120_000, never, () => work).catch((error) => {
+    throw error.name === "TimeoutError" ? place : error;
+  });
 }
 
 /** Closing each resource has the same limit. */
 class Resources extends AsyncDisposableStack {
   override use(resource) {
-    const late = new Error("Gave up closing what was opened here");
-    return this.adopt(resource, () => inTime(resource[Symbol.asyncDispose](), late));
+    const place = new Error("Gave up closing what was opened here");
+    return this.adopt(resource, () => inTime(resource[Symbol.asyncDispose](), place));
   }
 }
 
