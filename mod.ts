@@ -59,6 +59,6 @@ export type { Wallet } from "./src/queries/addresses/wallet.ts";
 export type { NodeHistory } from "./src/queries/nodes/node.ts";
 export type { Ranks } from "./src/queries/index/figures.ts";
 export type { Series } from "./src/queries/series.ts";
-export { SERIES_NAMES } from "./src/queries/series_list.ts";
+export { SERIES_NAMES } from "./src/queries/series/list.ts";
 
 if (import.meta.main && !IN_WORKER) Deno.exit(await main(Deno.args));

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { messageOf } from "../src/base/errors.ts";
 import { removeIfPresent } from "../src/base/files.ts";
 import { commitOf } from "../src/app/version.ts";
-import * as siteWorker from "../src/app/questions/site_worker.ts";
+import * as siteWorker from "../src/app/outputs/site_worker.ts";
 import * as indexWorker from "../src/index/build/worker.ts";
 import * as addressWorker from "../src/queries/addresses/worker.ts";
 import * as richWorker from "../src/rich/worker.ts";

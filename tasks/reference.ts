@@ -11,7 +11,7 @@ import {
 } from "../src/app/options/common_options.ts";
 import { DIAL_OPTIONS } from "../src/app/options/dial_options.ts";
 import { BUILD_OPTIONS } from "../src/app/options/index_options.ts";
-import { flagOf, type Option, type Options } from "../src/app/options/options.ts";
+import { flagOf, type Option, type Options } from "../src/base/options.ts";
 import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/options/program.ts";
 import { STORE_OPTIONS } from "../src/app/options/store_options.ts";
 import { DEFAULT_UNIT_SETTINGS, unitFiles } from "../src/ops/units.ts";

@@ -26,7 +26,7 @@ import { HISTORY_OPTIONS, TOTALS_OPTIONS, TRANSACTIONS_OPTIONS, WALLET_OPTIONS }
 import { CRAWL_OPTIONS, PROBE_OPTIONS } from "./options/crawl_options.ts";
 import { ENRICH_OPTIONS } from "./options/enrich_options.ts";
 import { INDEX_OPTIONS } from "./options/index_options.ts";
-import { completeOptions, type Options, type Values } from "./options/options.ts";
+import { completeOptions, type Options, type Values } from "../base/options.ts";
 import { NODE_HISTORY_OPTIONS, ROSTER_OPTIONS, SERIES_RANGE_OPTIONS, STATS_OPTIONS } from "./options/output_options.ts";
 import { RICH_OPTIONS } from "./options/rich_options.ts";
 import { READER_OPTIONS } from "./options/store_options.ts";

@@ -1,6 +1,6 @@
 import { unescape } from "node:querystring";
 import { withoutKeys } from "../bitcoin/pasted.ts";
-import type { Options, Values } from "./options/options.ts";
+import type { Options, Values } from "../base/options.ts";
 
 const URL_PASSWORD = /(:\/\/[^\s:/@]*:)(\S+)@/g;
 /** Redacting a shorter secret would also hide ordinary words and numbers. */

@@ -1,5 +1,5 @@
 import type { JobContext } from "../app/context.ts";
-import type { Options, Values } from "../app/options/options.ts";
+import type { Options, Values } from "../base/options.ts";
 import type { Environment } from "./options/environment.ts";
 
 export interface CommandContext extends JobContext {

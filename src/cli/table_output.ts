@@ -1,6 +1,6 @@
 /** Prints a list of rows as a table or as CSV. */
 import { aligned } from "../base/text.ts";
-import { csvLine } from "../queries/export_formats.ts";
+import { csvLine } from "../queries/export/formats.ts";
 import type { Value } from "../store/declaration.ts";
 
 export type OutputFormat = "table" | "csv" | "json";

@@ -2,7 +2,7 @@
 import type { Row } from "../store/declaration.ts";
 import { CHAIN_DAYS } from "../tables/chain_figures.ts";
 import { type AddressTotals, currentRows, datedTotals } from "./addresses/totals.ts";
-import type { CoinTables } from "./coin_tables.ts";
+import type { CoinTables } from "./coins/tables.ts";
 import { checkCurrent, type Ranks, ranksIn, readRanks, withCumulative } from "./index/figures.ts";
 import { type IndexView, readIndex } from "./index/reader.ts";
 import { nextCursorOf, sortChoices, sortedBy } from "./paging.ts";

@@ -10,7 +10,7 @@ import { CENSUS_TABLES, type CensusTables, readCensus, readMissing, type Run } f
 import type { Ranks } from "./index/figures.ts";
 import { RecentResults, shortHash } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
-import { type CoinTables, readCoins } from "./coin_tables.ts";
+import { type CoinTables, readCoins } from "./coins/tables.ts";
 import { type DayFigures, dayFiguresOf } from "./record/day_figures.ts";
 import { DAY_RUN_TABLES, dayOfRun, type DayRun, readDayRun, readDayRuns } from "./record/day_runs.ts";
 import { lacksPlace, type LocatedRoster, locatorOf, type PlacedNode } from "./roster_places.ts";

@@ -9,16 +9,16 @@ import { NODES_DAY_GROUPS, NODES_DAY_TOTALS, NODES_DAYS, NODES_OPERATORS } from 
 import { CHAIN_DAYS } from "../tables/chain_figures.ts";
 import { type IndexedBlock, indexedBlockOf, readFigures } from "./index/figures.ts";
 import { type IndexReader, type IndexView, tipOf } from "./index/reader.ts";
-import { CONCENTRATION, readDayTotals } from "./nodes/day_totals.ts";
+import { CONCENTRATION, readDayTotals } from "./series/node_totals.ts";
 import type { TrendRange } from "./nodes/steps.ts";
-import { asksForPlaces, parseTrendRequest, readTrend, type TrendRequest } from "./nodes/trends.ts";
+import { asksForPlaces, parseTrendRequest, readTrend, type TrendRequest } from "./series/node_counts.ts";
 import { noteUnknownValues } from "./nodes/unknown_values.ts";
 import { ANCHOR_PATTERN, anchorAt, badCursorError, checkAnchor } from "./paging.ts";
 import { emptiedTableError, NotPublishedError } from "./parts.ts";
 import { periodFrom, periodOf, type Step } from "./periods.ts";
 import type { Published } from "./published.ts";
-import { type Group, itemsOf } from "./series_items.ts";
-import { type SeriesName, seriesNamed, type SeriesSource } from "./series_list.ts";
+import { type Group, itemsOf } from "./series/items.ts";
+import { type SeriesName, seriesNamed, type SeriesSource } from "./series/list.ts";
 import { readStaleHashes } from "./stale_blocks.ts";
 import type { StoreReader } from "./store_reader.ts";
 

@@ -3,7 +3,7 @@ import type { Heartbeat } from "../tables/common.ts";
 import type { IndexTip } from "../store/block_engine.ts";
 import { checkedTip } from "./addresses/totals.ts";
 import { CENSUS_TABLES, readLastRun, type Run } from "./census_tables.ts";
-import { type ChainStats, COIN_TABLES, readChainStats } from "./coin_tables.ts";
+import { type ChainStats, COIN_TABLES, readChainStats } from "./coins/tables.ts";
 import { type NodeSighting, type Trust, trustOf } from "./index/reader.ts";
 import { PartFailures } from "./parts.ts";
 import type { Published } from "./published.ts";

@@ -6,7 +6,7 @@ import { type Endpoint, onionText } from "../../src/bitcoin/p2p/endpoint.ts";
 import { CrawlState } from "../../src/census/crawl_state.ts";
 import { failed } from "../../src/census/net/outcome.ts";
 import type { PublishTarget } from "../../src/census/publish.ts";
-import { spanOf } from "../../src/census/record/advance.ts";
+import { spanOf } from "../../src/census/record/run_changes.ts";
 import { dayChangesOf } from "../../src/census/record/days.ts";
 import { recordScope, rowsOfRun } from "../../src/census/record/new_run.ts";
 import { runKeyOf } from "../../src/census/record/runs.ts";

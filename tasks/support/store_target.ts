@@ -1,4 +1,4 @@
-import { completeOptions } from "../../src/app/options/options.ts";
+import { completeOptions } from "../../src/base/options.ts";
 import { STORE_OPTIONS } from "../../src/app/options/store_options.ts";
 import { storeChoiceOf, storeTargetIn } from "../../src/app/settings/store_choice.ts";
 import type { StoreTarget } from "../../src/store/target.ts";

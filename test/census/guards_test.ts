@@ -7,7 +7,7 @@ import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { crawlWith } from "../../src/app/jobs/crawl.ts";
 import { CRAWL_OPTIONS } from "../../src/app/options/crawl_options.ts";
-import { completeOptions } from "../../src/app/options/options.ts";
+import { completeOptions } from "../../src/base/options.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { servePeer } from "../../src/sim/peer.ts";
 import { run } from "../../tasks/support/process.ts";

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
-import { exportAll } from "../../src/app/questions/export_all.ts";
-import { completeOptions } from "../../src/app/options/options.ts";
+import { exportAll } from "../../src/app/outputs/export_all.ts";
+import { completeOptions } from "../../src/base/options.ts";
 import { EXPORT_OPTIONS } from "../../src/app/options/output_options.ts";
 import { NEVER } from "../../src/base/abort.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
-import { exportedPieces } from "../../src/queries/export_formats.ts";
+import { exportedPieces } from "../../src/queries/export/formats.ts";
 import { CHECKOUT, confined } from "../../tasks/support/process.ts";
 import { TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";

@@ -1,6 +1,6 @@
 /** What a user types means one thing, or is refused. */
 import assert from "node:assert/strict";
-import { flagOf, parseOption } from "../../src/app/options/options.ts";
+import { flagOf, parseOption } from "../../src/base/options.ts";
 import { COMMANDS } from "../../src/cli/commands.ts";
 import { parseMoment } from "../../src/queries/moments.ts";
 import { cli } from "../support/cli.ts";

@@ -5,7 +5,7 @@ import { silentReporter } from "../../src/base/reporter.ts";
 import { NETWORKS, signetOf } from "../../src/bitcoin/networks.ts";
 import { NODE_OPTIONS } from "../../src/app/options/common_options.ts";
 import { connectNode } from "../../src/app/connect.ts";
-import { completeOptions } from "../../src/app/options/options.ts";
+import { completeOptions } from "../../src/base/options.ts";
 import { nodeFoldersOf } from "../../src/node/config/blocks_folder.ts";
 import { likelyNetwork, locateNode } from "../../src/node/config/locate.ts";
 import { freePort } from "../../tasks/support/process.ts";

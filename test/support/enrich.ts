@@ -1,7 +1,7 @@
 import { silentReporter } from "../../src/base/reporter.ts";
 import { enrichWith } from "../../src/app/jobs/enrich.ts";
 import { ENRICH_OPTIONS } from "../../src/app/options/enrich_options.ts";
-import { completeOptions } from "../../src/app/options/options.ts";
+import { completeOptions } from "../../src/base/options.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { never } from "./fixtures.ts";
 import { emptyStore, type Engine } from "./stores.ts";

@@ -10,7 +10,7 @@ import { CRAWL_OPTIONS, type CrawlValues } from "../../src/app/options/crawl_opt
 import { openDialPaths } from "../../src/app/jobs/crawl_setup.ts";
 import { crawlSettingsOf } from "../../src/app/settings/crawl_settings.ts";
 import { dialSettingsOf } from "../../src/app/settings/dial_settings.ts";
-import { completeOptions } from "../../src/app/options/options.ts";
+import { completeOptions } from "../../src/base/options.ts";
 import { Geo } from "../../src/geo/geo.ts";
 import { LoopbackServers } from "../../src/sim/loopback.ts";
 import { type PeerProfile, servePeer } from "../../src/sim/peer.ts";

@@ -20,7 +20,7 @@ import { SHORT_STORE_WAIT_MS } from "../../store/outage.ts";
 import type { JobContext } from "../context.ts";
 import { noteGainedPlaces } from "../locate_nodes.ts";
 import type { CrawlValues } from "../options/crawl_options.ts";
-import { millisecondsIn } from "../options/options.ts";
+import { millisecondsIn } from "../../base/options.ts";
 import { recordStore } from "../other_stores.ts";
 import { crawlSetupOf } from "../settings/crawl_settings.ts";
 import { placesFor, storageSettingsOf } from "../settings/places.ts";

@@ -16,7 +16,7 @@ import { serveCoins } from "../../sim/utxo_set.ts";
 import type { JobContext } from "../context.ts";
 import { crawl, enrich, index, richList } from "../library.ts";
 import type { DATA_OPTIONS } from "../options/common_options.ts";
-import { completeOptions, type Values } from "../options/options.ts";
+import { completeOptions, type Values } from "../../base/options.ts";
 import { REPORT_OPTIONS } from "../options/output_options.ts";
 import { type ReportSummary, reportWith } from "../questions/report.ts";
 import { dataFolderOf, findPlaces, storageSettingsOf } from "../settings/places.ts";

@@ -6,7 +6,7 @@ import { type GeoUpdateSummary, updateGeo } from "../../geo/update.ts";
 import type { JobContext } from "../context.ts";
 import { locatePublishedNodes } from "../locate_nodes.ts";
 import type { GEO_LOOKUP_OPTIONS, GEO_UPDATE_OPTIONS } from "../options/geo_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
 import { dataFolderOf, storageSettingsOf } from "../settings/places.ts";
 

@@ -16,7 +16,7 @@ import { askNode } from "../ask_node.ts";
 import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import type { IndexValues } from "../options/index_options.ts";
-import { flagOf } from "../options/options.ts";
+import { flagOf } from "../../base/options.ts";
 import { noteOtherResults, recordStore } from "../other_stores.ts";
 import { type IndexSettings, indexSettingsOf } from "../settings/index_settings.ts";
 import { findPlaces, networkFolderIn, placesFor } from "../settings/places.ts";

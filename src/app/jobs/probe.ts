@@ -11,7 +11,7 @@ import { describeTarget } from "../../store/target.ts";
 import { type HistoryRow, NODES_HISTORY } from "../../tables/census.ts";
 import type { JobContext } from "../context.ts";
 import { CRAWL_OPTIONS, type PROBE_OPTIONS } from "../options/crawl_options.ts";
-import { completeOptions, type Values } from "../options/options.ts";
+import { completeOptions, type Values } from "../../base/options.ts";
 import { recordedStore } from "../other_stores.ts";
 import { crawlSetupOf } from "../settings/crawl_settings.ts";
 import type { DialSettings } from "../settings/dial_settings.ts";

@@ -6,7 +6,7 @@ import { unitFiles } from "../../ops/units.ts";
 import { findWallets } from "../../ops/wallets.ts";
 import type { JobContext } from "../context.ts";
 import type { SYSTEMD_OPTIONS } from "../options/ops_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import { writeStream } from "../streams.ts";
 
 export async function systemdWith(

@@ -1,6 +1,6 @@
 import { GAP_LIMIT } from "../../queries/addresses/limits.ts";
 import { NODE_OPTIONS } from "./common_options.ts";
-import { choice, integer, list, type Option, text, toggle } from "./options.ts";
+import { choice, integer, list, type Option, text, toggle } from "../../base/options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
 const AT = text(

@@ -1,5 +1,5 @@
 import { NETWORK_NAMES } from "../../bitcoin/networks.ts";
-import { choice, integer, list, megabytes, must, text, toggle, withVariables } from "./options.ts";
+import { choice, integer, list, megabytes, must, text, toggle, withVariables } from "../../base/options.ts";
 
 export const DATA_OPTIONS = withVariables("BITCENSUS", {
   dataDir: text(

@@ -1,7 +1,7 @@
 import { parseSeed } from "../../census/schedule/bootstrap.ts";
 import { DATA_OPTIONS, GEO_OPTIONS, NETWORK_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
 import { DEADLINE, DIAL_OPTIONS } from "./dial_options.ts";
-import { DURATION, integer, list, must, text, toggle, type Values, withVariables } from "./options.ts";
+import { DURATION, integer, list, must, text, toggle, type Values, withVariables } from "../../base/options.ts";
 import { STORE_OPTIONS } from "./store_options.ts";
 
 const IGNORED = "ignored; accepted so that btz's command lines still run";

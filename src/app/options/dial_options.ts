@@ -4,7 +4,7 @@ import { parseRange } from "../../bitcoin/p2p/ip_ranges.ts";
 import { USER_AGENT_BYTES_MAX } from "../../bitcoin/p2p/version.ts";
 import { TRANSPORT_MODES } from "../../census/net/attempts.ts";
 import { VERSION } from "../version.ts";
-import { choice, integer, list, must, text, toggle, withVariables } from "./options.ts";
+import { choice, integer, list, must, text, toggle, withVariables } from "../../base/options.ts";
 
 export const DEADLINE = { min: 1, max: 600_000 };
 export const CONNECT_TIMEOUT_MS = 8000;

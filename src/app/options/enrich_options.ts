@@ -12,7 +12,7 @@ import {
   toggle,
   type Values,
   withVariables,
-} from "./options.ts";
+} from "../../base/options.ts";
 import { STORE_OPTIONS } from "./store_options.ts";
 
 export const IPS_MAX = 10_000_000;

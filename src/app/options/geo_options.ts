@@ -1,5 +1,5 @@
 import { DATA_OPTIONS, GEO_OPTIONS } from "./common_options.ts";
-import { HTTP_URL, text, withVariables } from "./options.ts";
+import { HTTP_URL, text, withVariables } from "../../base/options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
 export const GEO_LOOKUP_OPTIONS = { ...GEO_OPTIONS, ...DATA_OPTIONS };

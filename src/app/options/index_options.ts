@@ -7,7 +7,7 @@ import {
   WORK_OPTIONS,
   WORKERS_MAX,
 } from "./common_options.ts";
-import { choice, HTTP_URL, integer, list, must, text, toggle, type Values, withVariables } from "./options.ts";
+import { choice, HTTP_URL, integer, list, must, text, toggle, type Values, withVariables } from "../../base/options.ts";
 import { STORE_OPTIONS } from "./store_options.ts";
 
 export const INDEX_MODES = {

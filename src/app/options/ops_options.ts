@@ -5,7 +5,7 @@ import { GEO_OPTIONS, JSON_OPTION, NODE_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS 
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
 import { DIAL_OPTIONS } from "./dial_options.ts";
 import { BUILD_OPTIONS } from "./index_options.ts";
-import { integer, list, millisecondsIn, must, text, toggle, withVariables } from "./options.ts";
+import { integer, list, millisecondsIn, must, text, toggle, withVariables } from "../../base/options.ts";
 import { RICH_OPTIONS } from "./rich_options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 

@@ -1,11 +1,11 @@
 /** The options of the commands that show the published tables. */
 import { PEER_NETWORKS } from "../../bitcoin/p2p/endpoint.ts";
-import { EXPORT_FORMATS } from "../../queries/export_formats.ts";
+import { EXPORT_FORMATS } from "../../queries/export/formats.ts";
 import { ROSTER_SORTS, STATUSES } from "../../queries/nodes/roster.ts";
 import { STEPS } from "../../queries/periods.ts";
 import { STORAGES, TRAITS } from "../../queries/record/traits.ts";
 import { GEO_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
-import { choice, DURATION, integer, list, must, parts, text, withVariables } from "./options.ts";
+import { choice, DURATION, integer, list, must, parts, text, withVariables } from "../../base/options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
 const DOMAIN = must(

@@ -1,6 +1,6 @@
 import { SSL_MODES } from "../../store/target.ts";
 import { DATA_OPTIONS, NETWORK_OPTIONS } from "./common_options.ts";
-import { choice, integer, must, text, withVariables } from "./options.ts";
+import { choice, integer, must, text, withVariables } from "../../base/options.ts";
 
 export const STORE_OPTIONS = withVariables("BITCENSUS", {
   db: text(

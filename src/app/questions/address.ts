@@ -19,7 +19,7 @@ import type {
   TRANSACTIONS_OPTIONS,
   WALLET_OPTIONS,
 } from "../options/address_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { nodeSettingsOf } from "../settings/node_settings.ts";
 import { findPlaces, storageSettingsOf } from "../settings/places.ts";

@@ -2,20 +2,20 @@ import { BitcensusError, UsageError } from "../../base/errors.ts";
 import { replaceFile } from "../../base/files.ts";
 import { quoted } from "../../base/text.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
-import { exportedPieces } from "../../queries/export_formats.ts";
+import { exportedPieces } from "../../queries/export/formats.ts";
 import { readFigures } from "../../queries/index/figures.ts";
 import { openStoreReader } from "../../queries/store_reader.ts";
 import { isBlockTable } from "../../store/own_tables.ts";
 import type { View } from "../../store/view.ts";
 import { PUBLISHED_TABLES } from "../../tables/catalog.ts";
 import type { JobContext } from "../context.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import type { EXPORT_OPTIONS } from "../options/output_options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { findPlaces, storageSettingsOf } from "../settings/places.ts";
 import { type SyncWriter, writeStream } from "../streams.ts";
-import { exportAll } from "./export_all.ts";
-import { censusExportOf } from "./export_census.ts";
+import { exportAll } from "../outputs/export_all.ts";
+import { censusExportOf } from "../outputs/export_census.ts";
 import { publishedWithGeo } from "./figures.ts";
 
 /** Writes a table to `--out` and resolves to a summary, or else to `stdout` and resolves to undefined. */

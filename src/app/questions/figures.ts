@@ -12,7 +12,7 @@ import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";
 import { cachedGeo } from "../geo_cache.ts";
 import type { GEO_OPTIONS } from "../options/common_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import type {
   NODE_HISTORY_OPTIONS,
   ROSTER_OPTIONS,

@@ -5,7 +5,7 @@ import { openStoreReader } from "../../queries/store_reader.ts";
 import { describeTarget } from "../../store/target.ts";
 import type { JobContext } from "../context.ts";
 import { cachedGeo } from "../geo_cache.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import type { REPORT_OPTIONS } from "../options/output_options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";

@@ -9,7 +9,7 @@ import { NODES_CENSUS } from "../../tables/census.ts";
 import { askNode } from "../ask_node.ts";
 import type { JobContext } from "../context.ts";
 import { ageLimitOf, type STATUS_OPTIONS } from "../options/ops_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { nodeSettingsOf } from "../settings/node_settings.ts";
 import { findPlaces, storageSettingsOf } from "../settings/places.ts";

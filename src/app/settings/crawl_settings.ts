@@ -3,7 +3,7 @@ import type { CrawlSettings } from "../../census/settings.ts";
 import type { GeoFiles } from "../../geo/geo.ts";
 import type { NodeHints } from "../../node/config/locate.ts";
 import type { CrawlValues } from "../options/crawl_options.ts";
-import { millisecondsIn } from "../options/options.ts";
+import { millisecondsIn } from "../../base/options.ts";
 import { clearnetDeadlinesOf, type DialSettings, dialSettingsOf } from "./dial_settings.ts";
 import { geoFilesOf } from "./geo_files.ts";
 import { nodeSettingsOf } from "./node_settings.ts";

@@ -4,7 +4,7 @@ import { contains, parseRange } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { DialPath } from "../../census/net/dialer.ts";
 import type { ProxyAddress } from "../../census/net/proxy_socket.ts";
 import { CONNECT_TIMEOUT_MS, type DIAL_OPTIONS } from "../options/dial_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 
 const CJDNS = parseRange("fc00::/8")!;
 

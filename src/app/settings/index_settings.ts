@@ -1,7 +1,7 @@
 import { UsageError } from "../../base/errors.ts";
 import type { SourceChoice } from "../../node/block_source.ts";
 import { INDEX_MODES, type IndexValues } from "../options/index_options.ts";
-import { flagOf } from "../options/options.ts";
+import { flagOf } from "../../base/options.ts";
 import { type NodeSettings, nodeSettingsOf } from "./node_settings.ts";
 import { type StorageSettings, storageSettingsOf } from "./places.ts";
 import { type BuildLimits, buildLimitsOf } from "./work_settings.ts";

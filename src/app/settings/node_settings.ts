@@ -1,7 +1,7 @@
 import type { Network } from "../../bitcoin/networks.ts";
 import type { NodeHints } from "../../node/config/locate.ts";
 import type { NODE_OPTIONS } from "../options/common_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 
 export interface NodeSettings extends NodeHints {
   /** The network that the node must be on. Undefined to accept any. */

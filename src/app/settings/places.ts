@@ -6,7 +6,7 @@ import { type Network, networkById, NETWORKS, signetOf } from "../../bitcoin/net
 import { networkOfStore } from "../../queries/store_reader.ts";
 import type { StoreTarget } from "../../store/target.ts";
 import type { DATA_OPTIONS, NETWORK_OPTIONS } from "../options/common_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import type { READER_OPTIONS } from "../options/store_options.ts";
 import { lazy } from "./lazy.ts";
 import { type StoreChoice, storeChoiceOf, storeTargetIn } from "./store_choice.ts";

@@ -10,7 +10,7 @@ import {
   type SqliteTarget,
   type StoreTarget,
 } from "../../store/target.ts";
-import { completeOptions, type Values } from "../options/options.ts";
+import { completeOptions, type Values } from "../../base/options.ts";
 import { STORE_OPTIONS } from "../options/store_options.ts";
 
 type StoreValues = Values<typeof STORE_OPTIONS>;

@@ -7,7 +7,7 @@ import type { WorkSettings } from "../../tally/scratch_tally.ts";
 import { threadsWithin } from "../../tally/threads.ts";
 import type { WORK_OPTIONS } from "../options/common_options.ts";
 import type { BUILD_OPTIONS } from "../options/index_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 
 const DEFAULT_THREADS_MAX = 8;
 

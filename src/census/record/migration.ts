@@ -12,10 +12,10 @@ import type { RowChange, View, Writer } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN, type StoredRun } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow, type UntestedRow } from "../../tables/census_past.ts";
 import { isDue } from "../history/backoff.ts";
-import { spanOf } from "./advance.ts";
+import { spanOf } from "./run_changes.ts";
 import { markForRepair } from "./repair.ts";
 import { amendRuns } from "./runs.ts";
-import { INTERVALS_COMPARED, standsUntilMs } from "./standing.ts";
+import { INTERVALS_COMPARED, standsUntilMs } from "./validity.ts";
 
 const RUN_COLUMNS = [...RUN_HEAD, "started_at", "reachable", "nodes_joined", "nodes_left"] as const;
 type OldRun = Pick<StoredRun, typeof RUN_COLUMNS[number]>;

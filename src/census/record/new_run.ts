@@ -19,13 +19,13 @@ import {
 import { NODES_SCOPES, NODES_SPANS, NODES_UNTESTED, type ScopeRow } from "../../tables/census_past.ts";
 import type { FailureReason } from "../net/outcome.ts";
 import type { Census, CrawlSummary } from "../summary/summary.ts";
-import { RecordAdvance, type Turnover } from "./advance.ts";
+import { RecordAdvance, type Turnover } from "./run_changes.ts";
 import { dayChangesOf, recountDay } from "./days.ts";
 import { historyRowsOf, trimRecords } from "./history.ts";
 import { readRecentPast } from "./recent.ts";
 import type { RecordCache, RecordUpdate } from "./record_cache.ts";
 import { runKeyOf } from "./runs.ts";
-import { standsUntilMs } from "./standing.ts";
+import { standsUntilMs } from "./validity.ts";
 
 type Recording = Pick<StoredRun, "has_spans" | "stands_until" | "scope_id" | "left_out">;
 

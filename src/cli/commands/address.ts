@@ -1,6 +1,6 @@
 import { readAddressFile } from "../../app/address_file.ts";
 import { ADDRESS_OPTIONS } from "../../app/options/address_options.ts";
-import type { Values } from "../../app/options/options.ts";
+import type { Values } from "../../base/options.ts";
 import { addressWith, historyWith, transactionsWith, walletWith } from "../../app/questions/address.ts";
 import { UsageError } from "../../base/errors.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../../bitcoin/pasted.ts";

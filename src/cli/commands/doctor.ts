@@ -1,7 +1,7 @@
 import { ENRICH_OPTIONS } from "../../app/options/enrich_options.ts";
 import { DOCTOR_OPTIONS } from "../../app/options/ops_options.ts";
 import { READER_OPTIONS } from "../../app/options/store_options.ts";
-import { doctorWith } from "../../app/questions/doctor.ts";
+import { doctorWith } from "../../app/checks/doctor.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { toJson } from "../../base/json.ts";
 import { aligned } from "../../base/text.ts";

@@ -1,6 +1,6 @@
 import { SERIES_OPTIONS } from "../../app/options/output_options.ts";
 import { seriesWith } from "../../app/questions/figures.ts";
-import { SERIES_NAMES } from "../../queries/series_list.ts";
+import { SERIES_NAMES } from "../../queries/series/list.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
 import { defaultFormat, rowsText } from "../table_output.ts";
 

@@ -1,5 +1,5 @@
 import { SERVE_OPTIONS } from "../../app/options/output_options.ts";
-import { serveWith } from "../../app/questions/serve.ts";
+import { serveWith } from "../../app/outputs/serve.ts";
 import { toJson } from "../../base/json.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
 

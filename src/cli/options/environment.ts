@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { DATA_OPTIONS, NODE_OPTIONS } from "../../app/options/common_options.ts";
-import { flagOf, type Option, type Options, parseOption, type Values } from "../../app/options/options.ts";
+import { flagOf, type Option, type Options, parseOption, type Values } from "../../base/options.ts";
 import { STORE_OPTIONS } from "../../app/options/store_options.ts";
 import { dataFolderOf } from "../../app/settings/places.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";

@@ -1,7 +1,7 @@
 import { Command as Parser, Option as Flag } from "commander";
 import type { Command } from "../command.ts";
 import type { Flags } from "./environment.ts";
-import { flagOf, list, type Option } from "../../app/options/options.ts";
+import { flagOf, list, type Option } from "../../base/options.ts";
 
 export const ENV_FILE_OPTION = list("path", "read variables from this file; a later file wins");
 

@@ -3,7 +3,7 @@ import type { Child } from "hono/jsx";
 import { ifPublished } from "../../queries/holdings.ts";
 import type { Step } from "../../queries/periods.ts";
 import { readEnds, readSeries } from "../../queries/series.ts";
-import { DAY_COLUMNS } from "../../queries/series_list.ts";
+import { DAY_COLUMNS } from "../../queries/series/list.ts";
 import type { Row } from "../../store/declaration.ts";
 import { Card } from "../widgets/cards.tsx";
 import { Chart, type ChartProps, type Point } from "../widgets/chart.tsx";

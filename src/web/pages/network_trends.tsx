@@ -7,7 +7,7 @@ import { ifPublished } from "../../queries/holdings.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
 import { indexOf } from "../../queries/nodes/roster_index.ts";
 import { stepsOf } from "../../queries/nodes/steps.ts";
-import { readLeaders } from "../../queries/nodes/trends.ts";
+import { readLeaders } from "../../queries/series/node_counts.ts";
 import { periodFrom, type Step } from "../../queries/periods.ts";
 import type { PlacedCensus } from "../../queries/published.ts";
 import type { Dimension } from "../../tables/census_past.ts";

@@ -5,7 +5,7 @@ import { ADDRESS_RANKS } from "../../figures/ranks.ts";
 import { readRanksPage, readRichListPage, SNAPSHOT_SORTS } from "../../queries/holdings.ts";
 import { STEPS } from "../../queries/periods.ts";
 import { readSeries, seriesVersion } from "../../queries/series.ts";
-import { SERIES_NAMES } from "../../queries/series_list.ts";
+import { SERIES_NAMES } from "../../queries/series/list.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { RICH_DISTRIBUTION, RICH_LIST } from "../../tables/rich.ts";
 import { choice, CURSOR, integer, PAGING, PERIOD, text } from "../parameters.ts";

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
 import { checkedTip } from "../../queries/addresses/totals.ts";
 import { CENSUS_TABLES, readLastRun } from "../../queries/census_tables.ts";
-import { COIN_TABLES, readChainStats } from "../../queries/coin_tables.ts";
+import { COIN_TABLES, readChainStats } from "../../queries/coins/tables.ts";
 import { metricsOf } from "../../queries/metrics.ts";
 import { PartFailures } from "../../queries/parts.ts";
 import { readStats } from "../../queries/stats.ts";

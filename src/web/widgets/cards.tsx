@@ -1,7 +1,7 @@
 /** The boxes that pages are made of. */
 import type { Child } from "hono/jsx";
 import type { Value } from "../../store/declaration.ts";
-import { csvLine } from "../../queries/export_formats.ts";
+import { csvLine } from "../../queries/export/formats.ts";
 import { type Markup, useVisit } from "./visit.ts";
 
 export interface CardProps {

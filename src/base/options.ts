@@ -1,5 +1,5 @@
-import { messageOf, UsageError } from "../../base/errors.ts";
-import { grouped, quoted } from "../../base/text.ts";
+import { messageOf, UsageError } from "./errors.ts";
+import { grouped, quoted } from "./text.ts";
 
 /** One option. Flags, variables, help, the reference page and the library's types all come from this. */
 export interface Option<Value = unknown> {

@@ -1,10 +1,10 @@
 /** Reads what `rich-list` publishes. */
-import type { RowOf } from "../store/declaration.ts";
-import type { View } from "../store/view.ts";
-import { CHAIN_STATS, RICH_DISTRIBUTION, RICH_LIST } from "../tables/rich.ts";
-import { emptiedTableError } from "./parts.ts";
-import { publishedList, RICH_BLOCK_KEY } from "./rich_block.ts";
-import type { TableReader } from "./store_reader.ts";
+import type { RowOf } from "../../store/declaration.ts";
+import type { View } from "../../store/view.ts";
+import { CHAIN_STATS, RICH_DISTRIBUTION, RICH_LIST } from "../../tables/rich.ts";
+import { emptiedTableError } from "../parts.ts";
+import { publishedList, RICH_BLOCK_KEY } from "../rich_block.ts";
+import type { TableReader } from "../store_reader.ts";
 
 export type ChainStats = RowOf<typeof CHAIN_STATS>;
 export type RankedRow = RowOf<typeof RICH_LIST>;

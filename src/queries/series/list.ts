@@ -1,16 +1,16 @@
 /** The series that can be asked for, and what each means. */
-import { UsageError } from "../base/errors.ts";
-import { quoted } from "../base/text.ts";
-import { COLUMN_FIGURES, TABLE_FIGURES } from "../figures/catalog.ts";
-import type { ColumnFigure, DayColumn, TableFigure } from "../figures/daily_figure.ts";
-import { AGES } from "../figures/days/ages.ts";
-import { BANDS } from "../figures/days/bands.ts";
-import { SCRIPTS } from "../figures/days/scripts.ts";
-import type { Table } from "../store/declaration.ts";
-import { DIMENSIONS, NODES_DAY_TOTALS, NODES_DAYS } from "../tables/census_past.ts";
-import { CHAIN_DAYS } from "../tables/chain_figures.ts";
-import { RICH_RUN_AGES, RICH_RUN_BANDS, RICH_RUN_SCRIPTS, RICH_RUNS } from "../tables/rich.ts";
-import { CHURN, CONCENTRATION } from "./nodes/day_totals.ts";
+import { UsageError } from "../../base/errors.ts";
+import { quoted } from "../../base/text.ts";
+import { COLUMN_FIGURES, TABLE_FIGURES } from "../../figures/catalog.ts";
+import type { ColumnFigure, DayColumn, TableFigure } from "../../figures/daily_figure.ts";
+import { AGES } from "../../figures/days/ages.ts";
+import { BANDS } from "../../figures/days/bands.ts";
+import { SCRIPTS } from "../../figures/days/scripts.ts";
+import type { Table } from "../../store/declaration.ts";
+import { DIMENSIONS, NODES_DAY_TOTALS, NODES_DAYS } from "../../tables/census_past.ts";
+import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
+import { RICH_RUN_AGES, RICH_RUN_BANDS, RICH_RUN_SCRIPTS, RICH_RUNS } from "../../tables/rich.ts";
+import { CHURN, CONCENTRATION } from "./node_totals.ts";
 
 export interface SeriesName {
   readonly name: string;

@@ -1,11 +1,11 @@
 /** Turns a step's rows into the items of a series, as each figure's declaration says. */
-import type { TableFigure } from "../figures/daily_figure.ts";
-import { type Row, typedRows, type Value } from "../store/declaration.ts";
-import type { View } from "../store/view.ts";
-import { CHAIN_DAYS } from "../tables/chain_figures.ts";
-import { emptiedTableError } from "./parts.ts";
-import type { Step } from "./periods.ts";
-import type { SeriesColumn, SeriesSource } from "./series_list.ts";
+import type { TableFigure } from "../../figures/daily_figure.ts";
+import { type Row, typedRows, type Value } from "../../store/declaration.ts";
+import type { View } from "../../store/view.ts";
+import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
+import { emptiedTableError } from "../parts.ts";
+import type { Step } from "../periods.ts";
+import type { SeriesColumn, SeriesSource } from "./list.ts";
 
 /** One step's rows of the totals, and what each of its items starts with. */
 export interface Group {

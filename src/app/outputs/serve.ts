@@ -4,7 +4,7 @@ import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { describeTarget } from "../../store/target.ts";
 import type { JobContext } from "../context.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import type { SERVE_OPTIONS } from "../options/output_options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
@@ -42,7 +42,10 @@ export async function serveWith(options: Values<typeof SERVE_OPTIONS>, context: 
   noteOtherResults(places, context.reporter);
 
   // The routes and their libraries are loaded only by this command.
-  const [{ createFront }, { openServices }] = [await import("../../web/front.ts"), await import("./serve_services.ts")];
+  const [{ createFront }, { openServices }] = [
+    await import("../../web/front.ts"),
+    await import("../questions/serve_services.ts"),
+  ];
   await using resources = new AsyncDisposableStack();
   const settings = { network, target, node, geoFiles }, note = (text: string): void => context.reporter.note(text);
   const site = resources.use(new SiteWorker({ ...settings, title, pathPrefix, store: storeNamingOf(places) }, note));

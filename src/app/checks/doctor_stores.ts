@@ -3,7 +3,7 @@ import { attempt, type Finding, warn } from "../../ops/finding.ts";
 import { describeTarget, type StoreTarget } from "../../store/target.ts";
 import type { JobName } from "../../tables/catalog.ts";
 import { ENRICH_OPTIONS, type EnrichValues } from "../options/enrich_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import type { READER_OPTIONS } from "../options/store_options.ts";
 import { findOtherResults, referenceTo, storeFlags } from "../other_stores.ts";
 import type { Redactor } from "../redact.ts";

@@ -4,7 +4,7 @@ import type { View } from "../../store/view.ts";
 import { type DayTotalsRow, NODES_DAY_TOTALS } from "../../tables/census_past.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { DayFigures } from "../record/day_figures.ts";
-import { type SeriesPage, type Step, stepsOf, type TrendRange } from "./steps.ts";
+import { type SeriesPage, type Step, stepsOf, type TrendRange } from "../nodes/steps.ts";
 
 export const CHURN = "nodes_churn";
 export const CONCENTRATION = "nodes_concentration";

@@ -1,9 +1,9 @@
 /** A table as a Parquet file, one row group in memory at a time. */
 import { zstdCompressSync } from "node:zlib";
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
-import { dayOfDate } from "../base/days.ts";
-import { type ColumnType, type Row, type Table, type Value, visibleColumns } from "../store/declaration.ts";
-import type { Pages, Piece } from "./export_pieces.ts";
+import { dayOfDate } from "../../base/days.ts";
+import { type ColumnType, type Row, type Table, type Value, visibleColumns } from "../../store/declaration.ts";
+import type { Pages, Piece } from "../export_pieces.ts";
 
 const ROWS_PER_GROUP = 100_000;
 

@@ -1,7 +1,7 @@
 /** The exports of the census that are not a table as it stands. */
 import { BitcensusError, UsageError } from "../../base/errors.ts";
 import type { Network } from "../../bitcoin/networks.ts";
-import { exportedPieces } from "../../queries/export_formats.ts";
+import { exportedPieces } from "../../queries/export/formats.ts";
 import type { Piece } from "../../queries/export_pieces.ts";
 import { parseMoment, refuseYearOrHeight } from "../../queries/moments.ts";
 import { readSnapshot, snapshotOf } from "../../queries/nodes/bitnodes.ts";
@@ -10,7 +10,7 @@ import { readZone } from "../../queries/nodes/zone.ts";
 import type { Published } from "../../queries/published.ts";
 import { NODES_SEEN } from "../../tables/census.ts";
 import type { Reporter } from "../../base/reporter.ts";
-import { millisecondsIn, type Values } from "../options/options.ts";
+import { millisecondsIn, type Values } from "../../base/options.ts";
 import type { EXPORT_OPTIONS } from "../options/output_options.ts";
 
 type CensusExport = (

@@ -15,7 +15,7 @@ import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import { dumpSettingsOf } from "../jobs/rich_list.ts";
 import { DOCTOR_OPTIONS } from "../options/ops_options.ts";
-import type { Values } from "../options/options.ts";
+import type { Values } from "../../base/options.ts";
 import { Redactor } from "../redact.ts";
 import { type DialSettings, dialSettingsOf } from "../settings/dial_settings.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";

@@ -1,9 +1,9 @@
-import { toJson } from "../base/json.ts";
-import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
-import { hasService, NETWORK } from "../bitcoin/p2p/services.ts";
-import type { HistoryRow } from "../tables/census.ts";
-import { type Row, type Table, type Value, visibleColumns } from "../store/declaration.ts";
-import type { Pages, Piece } from "./export_pieces.ts";
+import { toJson } from "../../base/json.ts";
+import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { hasService, NETWORK } from "../../bitcoin/p2p/services.ts";
+import type { HistoryRow } from "../../tables/census.ts";
+import { type Row, type Table, type Value, visibleColumns } from "../../store/declaration.ts";
+import type { Pages, Piece } from "../export_pieces.ts";
 
 export const EXPORT_FORMATS = ["csv", "json", "jsonl", "parquet"] as const;
 export type ExportFormat = typeof EXPORT_FORMATS[number];

@@ -6,7 +6,7 @@ import { serveWorker, WorkerThread } from "../../base/worker.ts";
 import type { Handler } from "../../web/api.ts";
 import type { PlainRequest, PlainResponse } from "../../web/front.ts";
 import type { PageServerSettings } from "../../web/page_server.tsx";
-import type { ServiceSettings } from "./serve_services.ts";
+import type { ServiceSettings } from "../questions/serve_services.ts";
 
 export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-site";
@@ -29,7 +29,10 @@ class SiteService {
 
   async setUp(settings: SiteSettings): Promise<void> {
     // The pages and their libraries are large, and no other thread needs them.
-    const [{ createSite }, { openServices }] = [await import("../../web/site.ts"), await import("./serve_services.ts")];
+    const [{ createSite }, { openServices }] = [
+      await import("../../web/site.ts"),
+      await import("../questions/serve_services.ts"),
+    ];
     const context = { signal: this.#stop.signal, reporter: { ...silentReporter, note: this.#note } };
     this.#site = createSite(openServices(settings, context, this.#resources), settings);
   }

@@ -20,7 +20,7 @@ import type { DayFigures } from "../record/day_figures.ts";
 import { comparable, MANY_VALUED } from "../record/dimensions.ts";
 import { type Counted, countGroups, type Filter, isMeasured, type NodeGroups } from "../record/groups.ts";
 import type { TableReader } from "../store_reader.ts";
-import { type SeriesPage, type Step, stepsOf, type TrendRange } from "./steps.ts";
+import { type SeriesPage, type Step, stepsOf, type TrendRange } from "../nodes/steps.ts";
 
 const ITEMS_MAX = 1_000_000;
 const ROWS_PER_READ = 10_000;
