@@ -44,7 +44,6 @@ export {
   wallet,
   type WalletOptions,
 } from "./src/app/library.ts";
-export type { RichListSnapshot, Roster, StatsSummary } from "./src/app/questions/figures.ts";
 export type { EnrichSummary } from "./src/enrich/enrich.ts";
 export type { AuditSummary } from "./src/index/audit/findings.ts";
 export type { BenchSummary } from "./src/index/build/bench.ts";
@@ -53,12 +52,15 @@ export type { IndexSummary } from "./src/index/runs.ts";
 export type { IndexStatus } from "./src/index/status.ts";
 export type { RichSummary } from "./src/rich/rich_list.ts";
 export type { AddressHistory } from "./src/queries/addresses/history.ts";
-export type { AddressTotals } from "./src/queries/addresses/totals.ts";
+export type { AddressTotals } from "./src/queries/addresses/schemas.ts";
 export type { AddressTransactions } from "./src/queries/addresses/transactions.ts";
 export type { Wallet } from "./src/queries/addresses/wallet.ts";
 export type { NodeHistory } from "./src/queries/nodes/node.ts";
-export type { Ranks } from "./src/queries/index/figures.ts";
-export type { Series } from "./src/queries/series.ts";
+export type { Roster } from "./src/queries/nodes/roster.ts";
+export type { Ranks } from "./src/queries/coins/ranks.ts";
+export type { RichListSnapshot } from "./src/queries/coins/snapshot.ts";
+export type { StatsSummary } from "./src/queries/stats.ts";
+export type { Series } from "./src/queries/series/series.ts";
 export { SERIES_NAMES } from "./src/queries/series/list.ts";
 
 if (import.meta.main && !IN_WORKER) Deno.exit(await main(Deno.args));

@@ -1,4 +1,4 @@
-/** Writes the standalone executable. See docs/install.md. */
+/** Writes the standalone executable. See docs/first-run.md. */
 import { Command } from "commander";
 import { hash } from "node:crypto";
 import { dirname, join, resolve } from "node:path";

@@ -1,34 +1,11 @@
 /** Writes docs/reference.md, docs/tables.md, schema/ and systemd/ from their declarations. A test fails when they differ. */
 import { join } from "node:path";
 import { COMMANDS } from "../src/cli/commands.ts";
-import {
-  DATA_OPTIONS,
-  GEO_OPTIONS,
-  NETWORK_OPTIONS,
-  NODE_OPTIONS,
-  SNAPSHOT_OPTIONS,
-  WORK_OPTIONS,
-} from "../src/app/options/common_options.ts";
-import { DIAL_OPTIONS } from "../src/app/options/dial_options.ts";
-import { BUILD_OPTIONS } from "../src/app/options/index_options.ts";
-import { flagOf, type Option, type Options } from "../src/base/options.ts";
-import { defaultOf, ENV_FILE_OPTION, flagSyntax } from "../src/cli/options/program.ts";
-import { STORE_OPTIONS } from "../src/app/options/store_options.ts";
+import { flagOf, type Option } from "../src/base/options.ts";
+import { defaultOf, flagSyntax, GENERAL_OPTIONS } from "../src/cli/options/program.ts";
 import { DEFAULT_UNIT_SETTINGS, unitFiles } from "../src/ops/units.ts";
 import { CHECKOUT } from "./support/process.ts";
 import { schemaFiles, tablesPage } from "./table_docs.ts";
-
-const SHARED: Readonly<Record<string, Options>> = {
-  Data: { ...DATA_OPTIONS, envFile: ENV_FILE_OPTION },
-  Network: NETWORK_OPTIONS,
-  Store: STORE_OPTIONS,
-  Node: NODE_OPTIONS,
-  Dial: DIAL_OPTIONS,
-  Snapshot: SNAPSHOT_OPTIONS,
-  Build: BUILD_OPTIONS,
-  Work: WORK_OPTIONS,
-  Geo: GEO_OPTIONS,
-};
 
 function table(options: readonly [string, Option][]): string {
   const code = (text: string | undefined): string => text === undefined ? "" : `\`${text}\``;
@@ -46,13 +23,14 @@ function table(options: readonly [string, Option][]): string {
 }
 
 function referencePage(): string {
-  const shared = new Set(Object.values(SHARED).flatMap((options) => Object.values(options)));
+  // A command may give a shared option another default. The first command's is the usual one.
+  const shared = new Map<string, [string, Option]>();
+  const all = [GENERAL_OPTIONS, ...COMMANDS.map(({ options }) => options)].flatMap(Object.entries<Option>);
+  for (const [key, option] of all) if (option.group !== undefined) shared.getOrInsert(key, [key, option]);
   const commands = COMMANDS.flatMap(({ usage, help, options }) => {
-    const own = Object.entries(options).filter(([, option]) => !shared.has(option));
-    const groups = Object.entries(SHARED).filter(([, group]) =>
-      Object.values(group).some((option) => Object.values(options).includes(option))
-    )
-      .map(([name]) => `[${name}](#${name.toLowerCase()}-options)`);
+    const own = Object.entries(options).filter(([key, option]) => shared.get(key)?.[1] !== option);
+    const groups = [...new Set(Object.values(options).flatMap(({ group }) => group ?? []))]
+      .map((name) => `[${name}](#${name.toLowerCase()}-options)`);
     const intro = `${help[0]!.toUpperCase()}${help.slice(1)}. ${
       groups.length > 0 ? `Shared options: ${groups.join(", ")}.` : ""
     }`.trim();
@@ -64,7 +42,8 @@ function referencePage(): string {
     "[Configuration](configuration.md) says how flags, variables, env files and secrets combine. " +
     "The value of an option that takes a `<name>` from a list, such as `--network`, may be in any case.",
     ...commands,
-    ...Object.entries(SHARED).flatMap(([name, options]) => [`## ${name} options`, table(Object.entries(options))]),
+    ...[...Map.groupBy(shared.values(), ([, { group }]) => group)]
+      .flatMap(([name, options]) => [`## ${name} options`, table(options)]),
   ].join("\n\n") + "\n";
 }
 

@@ -1,7 +1,7 @@
 /** The files in schema/ and docs/tables.md, from the tables' declarations. */
 import * as clickhouse from "../src/store/clickhouse/ddl.ts";
 import { type Table, visibleColumns, withoutAddedColumns } from "../src/store/declaration.ts";
-import { BLOCK_HEAD, BLOCK_UNDO, META } from "../src/store/own_tables.ts";
+import { BLOCK_UNDO, INDEX_TIP, META } from "../src/store/own_tables.ts";
 import type { SqlEngineName } from "../src/store/sql/database.ts";
 import { addColumnSql, createIndexesSql, createTableSql, SQL_TYPES } from "../src/store/sql/ddl.ts";
 import { JOB_TABLES, PUBLISHED_TABLES } from "../src/tables/catalog.ts";
@@ -12,7 +12,7 @@ import { IPINFO, IPINFO_OFFLINE } from "../src/tables/ipinfo.ts";
 const FILES: Readonly<Record<string, readonly Table[]>> = {
   common: [JOB_HEARTBEATS, META],
   census: JOB_TABLES.crawl,
-  index: [...JOB_TABLES.index, BLOCK_HEAD, BLOCK_UNDO, ...HISTORY_TABLES],
+  index: [...JOB_TABLES.index, INDEX_TIP, BLOCK_UNDO, ...HISTORY_TABLES],
   rich: JOB_TABLES["rich-list"],
   ipinfo: [IPINFO, IPINFO_OFFLINE],
 };

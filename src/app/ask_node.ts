@@ -5,9 +5,9 @@ import { statIfVisible } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId } from "../node/chain_node.ts";
-import { locateNode, nodeIsKnown } from "../node/config/locate.ts";
+import { isNodeConfigured, locateNode } from "../node/config/locate.ts";
 import { NodeUnavailableError } from "../node/errors.ts";
-import type { NodeReport } from "../queries/stats.ts";
+import type { NodeReport } from "../queries/context.ts";
 import { connectNode, type NodeConnection } from "./connect.ts";
 import type { JobContext } from "./context.ts";
 import type { NodeSettings } from "./settings/node_settings.ts";
@@ -47,7 +47,7 @@ export async function askNode(
     // The cookie is missing if the node has stopped, and also if this box never had one. Only the first is a problem.
     const address = locateNode(settings, network);
     const noLogin = "cookiePath" in address && statIfVisible(address.cookiePath) === undefined;
-    const expected = nodeIsKnown(settings, network) ||
+    const expected = isNodeConfigured(settings, network) ||
       (noLogin && statIfVisible(dirname(address.cookiePath)) !== undefined);
     return { noLogin, problem: expected ? `the node does not answer. ${error.message}` : undefined };
   }

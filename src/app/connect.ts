@@ -16,7 +16,7 @@ export interface NodeConnection extends Disposable {
   folders(): NodeFolders | undefined;
 }
 
-/** The node's network. Throws if that is not the one that was named. */
+/** Returns the node's network. Throws if it differs from the network that was named. */
 export async function confirmNetwork(
   node: ChainNode,
   named: Network | undefined,
@@ -51,7 +51,9 @@ export async function connectNode(
   };
 }
 
-/** Chooses how to read blocks. `quiet` leaves the choice unreported; only a job that `scans` opens the block files. */
+/**
+ * Chooses how to read blocks. `quiet` leaves the choice unreported. The block files are opened only if `scans` is set.
+ */
 export async function chainAccess(
   wanted: SourceChoice,
   { node, network, folders }: NodeConnection,

@@ -1,6 +1,6 @@
 import type { Reporter } from "../base/reporter.ts";
 
-/** How a caller watches and stops a job. */
+/** A caller watches and stops a job through this. */
 export interface JobContext {
   readonly signal: AbortSignal;
   readonly reporter: Reporter;

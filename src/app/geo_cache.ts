@@ -1,3 +1,4 @@
+import { VersionedCache } from "../base/cache.ts";
 import { messageOf } from "../base/errors.ts";
 import { statIfVisible } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
@@ -7,13 +8,13 @@ import type { JobContext } from "./context.ts";
 
 /** Reopens the geo databases only when their files have changed. If that fails, it notes why and goes without. */
 export function cachedGeo(files: GeoFiles, { signal, reporter }: JobContext): GeoSource {
-  let last: { version: string; geo: Promise<Geo> } | undefined;
+  const opened = new VersionedCache<Geo>({ count: 1 });
   const version = (): string => {
     try {
       const paths = [...findGeoFiles(files, silentReporter).keys()];
       return paths.map((path) => `${path} ${statIfVisible(path)?.mtime?.getTime()}`).join();
     } catch (error) {
-      // Opening them fails in the same way, and says so.
+      // Opening the files will fail in the same way, and report the error.
       return messageOf(error);
     }
   };
@@ -22,12 +23,5 @@ export function cachedGeo(files: GeoFiles, { signal, reporter }: JobContext): Ge
       reporter.note(messageOf(error));
       return new Geo([]);
     });
-  return {
-    version,
-    open() {
-      const current = version();
-      if (last?.version !== current) last = { version: current, geo: openOrNote() };
-      return last.geo;
-    },
-  };
+  return { version, open: () => opened.get("geo", version(), openOrNote) };
 }

@@ -8,12 +8,15 @@ import { openStoreReader } from "../queries/store_reader.ts";
 import { openEngine } from "../store/open.ts";
 import { NODES_SEEN } from "../tables/census.ts";
 import type { JobContext } from "./context.ts";
-import { findPlaces, type StorageSettings } from "./settings/places.ts";
+import { findStorageLocation, type StorageSettings } from "./settings/places.ts";
 
-/** `place` resolves to how many nodes gained a place. A failure is only noted, because the caller's own work does not need it. */
-export async function noteGainedPlaces(reporter: Reporter, place: () => Promise<number>): Promise<void> {
+/**
+ * Runs `addPlaces`, which resolves to the number of nodes that it changed. A failure is only noted, because the
+ * caller's own work does not depend on it.
+ */
+export async function noteGainedPlaces(reporter: Reporter, addPlaces: () => Promise<number>): Promise<void> {
   try {
-    const count = await place();
+    const count = await addPlaces();
     if (count > 0) reporter.note(`Added the country or operator of ${grouped(count)} nodes to the roster and its past`);
   } catch (error) {
     if (!(error instanceof BitcensusError)) throw error;
@@ -28,7 +31,7 @@ export function locatePublishedNodes(
   { signal, reporter }: JobContext,
 ): Promise<void> {
   return noteGainedPlaces(reporter, async () => {
-    const { network, target } = await findPlaces(storage);
+    const { network, target } = await findStorageLocation(storage);
     await using reader = openStoreReader(target, network.id);
     const lacking = await reader.tables.read([NODES_SEEN], (view) => view.select(NODES_SEEN, { where: LACKS_PLACE }));
     if (lacking.length === 0) return 0;

@@ -6,24 +6,24 @@ import { shellWord } from "../base/text.ts";
 import { SERVICE_DATA_DIR, SERVICE_ENV_FILE } from "../ops/units.ts";
 import { describeTarget, type StoreTarget } from "../store/target.ts";
 import { JOB_TABLES, type JobName } from "../tables/catalog.ts";
-import type { Places } from "./settings/places.ts";
+import type { StorageLocation } from "./settings/places.ts";
 import { defaultStoreIn } from "./settings/store_choice.ts";
 
 /** Identifies a store without its password. */
 export interface StoreReference {
-  /** As `describeTarget` gives it. */
+  /** `describeTarget` gives this text. */
   readonly description: string;
-  /** The values of --db and --db-schema that select it. */
+  /** These values of --db and --db-schema select the store. */
   readonly db: string;
   readonly dbSchema?: string;
 }
 
-/** A place, other than the store in use, that may hold results. */
+/** Describes somewhere, other than the store in use, that may hold results. */
 export interface OtherResults {
   readonly cause: string;
   /** Names the flags that read from it. */
   readonly remedy: string;
-  /** Its store's description, if that is known. */
+  /** Describes the other store, if it is known. */
   readonly store?: string;
 }
 
@@ -42,18 +42,21 @@ function recordPath(networkFolder: string, job: JobName): string {
 }
 
 /** Records where a job publishes. The record is used only for advice, so failing to write it does not stop the job. */
-export function recordStore({ networkFolder, target }: Pick<Places, "networkFolder" | "target">, job: JobName): void {
+export function recordStore(
+  { networkFolder, target }: Pick<StorageLocation, "networkFolder" | "target">,
+  job: JobName,
+): void {
   const reference = referenceTo(target);
   if (recordedStore(networkFolder, job)?.description === reference.description) return;
   const path = recordPath(networkFolder, job);
   try {
-    // Renamed into place, so that a file left by root does not block the folder's owner.
+    // The file is renamed into place, so that one left by root does not block the folder's owner.
     Deno.writeTextFileSync(`${path}.partial`, `${JSON.stringify(reference)}\n`);
     Deno.renameSync(`${path}.partial`, path);
   } catch { /* The folder is absent or read-only. */ }
 }
 
-/** Undefined if the record is absent or damaged. */
+/** Returns undefined if the record is absent or damaged. */
 export function recordedStore(networkFolder: string, job: JobName): StoreReference | undefined {
   try {
     const { description, db, dbSchema } = JSON.parse(Deno.readTextFileSync(recordPath(networkFolder, job)));
@@ -63,7 +66,7 @@ export function recordedStore(networkFolder: string, job: JobName): StoreReferen
   }
 }
 
-function otherStores({ networkFolder, target }: Places): OtherResults[] {
+function otherStores({ networkFolder, target }: StorageLocation): OtherResults[] {
   const current = describeTarget(target);
   const inStore = (store: StoreReference, cause: string): OtherResults => (
     { cause, remedy: `To read it, add ${storeFlags(store)}`, store: store.description }
@@ -85,7 +88,7 @@ function otherStores({ networkFolder, target }: Places): OtherResults[] {
   return found;
 }
 
-function systemdServices({ dataFolder, dataFolderIsDefault }: Places): OtherResults[] {
+function systemdServices({ dataFolder, dataFolderIsDefault }: StorageLocation): OtherResults[] {
   if (!dataFolderIsDefault || dataFolder === SERVICE_DATA_DIR) return [];
   const flags = statIfVisible(SERVICE_ENV_FILE) !== undefined
     ? `--env-file ${SERVICE_ENV_FILE}`
@@ -96,13 +99,13 @@ function systemdServices({ dataFolder, dataFolderIsDefault }: Places): OtherResu
   }];
 }
 
-export function findOtherResults(places: Places): OtherResults[] {
-  return [...otherStores(places), ...systemdServices(places)];
+export function findOtherResults(location: StorageLocation): OtherResults[] {
+  return [...otherStores(location), ...systemdServices(location)];
 }
 
-/** Reports the other places, so that an empty store is not taken for the only one. Returns what it reported. */
-export function noteOtherResults(places: Places, reporter: Reporter): string[] {
-  const notes = findOtherResults(places).map(({ cause, remedy }) => `${cause}. ${remedy}`);
+/** Notes where else results may be, so that an empty store is not taken for the only one. Returns the notes. */
+export function noteOtherResults(location: StorageLocation, reporter: Reporter): string[] {
+  const notes = findOtherResults(location).map(({ cause, remedy }) => `${cause}. ${remedy}`);
   for (const note of notes) reporter.note(note);
   return notes;
 }

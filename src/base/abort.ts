@@ -1,3 +1,4 @@
+/** This signal never aborts. */
 export const NEVER: AbortSignal = new AbortController().signal;
 
 /** Stops waiting for work that cannot itself be cancelled. */

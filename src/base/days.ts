@@ -1,8 +1,8 @@
-/** A day's number counts the UTC dates since 1970. */
-const DAY_SECONDS = 86_400;
+export const DAY_SECONDS = 86_400;
 export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 
+/** Returns the day's number, which counts the UTC dates since 1970. */
 export function dayOf(unixSeconds: number): number {
   return Math.floor(unixSeconds / DAY_SECONDS);
 }
@@ -15,7 +15,7 @@ export function isoTime(unixMs: number): string {
   return new Date(Math.max(0, unixMs)).toISOString();
 }
 
-/** As YYYY-MM-DD. */
+/** Formats a day's number as YYYY-MM-DD. */
 export function dateOfDay(day: number): string {
   return timeText(day * DAY_SECONDS).slice(0, 10);
 }

@@ -18,7 +18,7 @@ export class StoreUnavailableError extends BitcensusError {
   override name = "StoreUnavailableError";
 }
 
-/** Malformed binary data. Decoders throw no other error. */
+/** Binary data is malformed. Decoders throw no other error. */
 export class DecodeError extends BitcensusError {
   override name = "DecodeError";
 }
@@ -38,7 +38,7 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** The code that the OS or a driver put on an error, such as `ECONNREFUSED`. */
+/** Returns the code that the OS or a driver put on an error, such as `ECONNREFUSED`. */
 export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null)?.code;
   return typeof code === "string" ? code : undefined;

@@ -4,7 +4,7 @@ import { dirname, resolve } from "node:path";
 import { BitcensusError, codeOf } from "./errors.ts";
 import { fileError, reasonOf } from "./system_errors.ts";
 
-/** Like `stat`, but undefined for a path that is absent or that this user may not see. */
+/** Works like `stat`, but returns undefined for a path that is absent or that this user may not see. */
 export function statIfVisible(path: string): Deno.FileInfo | undefined {
   try {
     return Deno.statSync(path);
@@ -14,7 +14,8 @@ export function statIfVisible(path: string): Deno.FileInfo | undefined {
 }
 
 /**
- * Like `stat`, but undefined for an absent path. Throws if access is denied, so that this is not mistaken for absence.
+ * Works like `stat`, but returns undefined for an absent path. Denied access throws, so that it is not taken for
+ * absence.
  */
 export function statIfPresent(path: string): Deno.FileInfo | undefined {
   try {
@@ -25,7 +26,7 @@ export function statIfPresent(path: string): Deno.FileInfo | undefined {
   }
 }
 
-/** True if a folder on the way to the path is closed to this user, who cannot tell whether the path exists. */
+/** Returns true if this user may not enter a folder on the way to the path, and so cannot tell whether it exists. */
 export function isDenied(path: string): boolean {
   try {
     Deno.statSync(path);
@@ -44,7 +45,7 @@ export function isReadable(path: string): boolean {
   }
 }
 
-/** The sorted names in a folder. None if it is absent or this user may not list it. */
+/** Lists a folder's names in order. The list is empty if the folder is absent or this user may not read it. */
 export function namesIn(folder: string): string[] {
   try {
     return Array.from(Deno.readDirSync(folder), ({ name }) => name).sort();
@@ -61,7 +62,7 @@ export function removeIfPresent(path: string): void {
   }
 }
 
-/** For what is left over once the work is done, and so is no reason to fail. Returns a note if it cannot be removed. */
+/** Removes what a finished job has left behind. A failure must not fail the job, so it is returned as a note. */
 export function removeLeftover(path: string): string[] {
   try {
     removeIfPresent(path);
@@ -81,7 +82,7 @@ export async function syncPath(path: string): Promise<void> {
   });
 }
 
-/** Disks that have one fixed mode for all files refuse a change, so none is asked for unless it is needed. */
+/** Changes a file's mode only if it differs, because a disk with one fixed mode for all files refuses any change. */
 export function setMode(path: string, mode: number): void {
   if (((Deno.statSync(path).mode! ^ mode) & 0o777) !== 0) Deno.chmodSync(path, mode & 0o777);
 }
@@ -97,22 +98,27 @@ function linkTarget(path: string): string {
   return isLink ? linkTarget(resolve(Deno.realPathSync(dirname(path)), Deno.readLinkSync(path))) : path;
 }
 
+function changeOwner(path: string, uid: number | null, gid: number | null): boolean {
+  try {
+    Deno.chownSync(path, uid, gid);
+    return true;
+  } catch (error) {
+    if (error instanceof Deno.errors.PermissionDenied) return false;
+    throw error;
+  }
+}
+
 function copyAccess({ mode, uid, gid }: Deno.FileInfo, path: string): void {
   // Only root may change the owner, and only a group's member may set that group. Copy as much as is allowed.
-  const now = Deno.statSync(path);
-  for (const owner of now.uid === uid && now.gid === gid ? [] : [uid, null]) {
-    try {
-      Deno.chownSync(path, owner, gid);
-      break;
-    } catch (error) {
-      if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
-    }
-  }
+  const current = Deno.statSync(path);
+  const differs = current.uid !== uid || current.gid !== gid;
+  if (differs && !changeOwner(path, uid, gid)) changeOwner(path, null, gid);
   setMode(path, mode!);
 }
 
 async function writeAndRename(target: string, write: (file: Deno.FsFile) => unknown): Promise<void> {
-  const [old, partial] = [statIfVisible(target), `${target}.${Deno.pid}.partial`];
+  const old = statIfVisible(target);
+  const partial = `${target}.${Deno.pid}.partial`;
   try {
     using file = Deno.openSync(partial, { create: true, write: true, truncate: true, mode: old ? 0o600 : 0o666 });
     await write(file);
@@ -143,7 +149,7 @@ export function nearestExisting(path: string): string {
   return statIfVisible(path) === undefined ? nearestExisting(dirname(resolve(path))) : path;
 }
 
-/** Throws unless this user could change the path, or create it. It writes nothing. */
+/** Throws unless this user could change or create the path. The check writes nothing. */
 export function checkMayWrite(path: string): void {
   const existing = nearestExisting(path);
   // Deno's `access` checks only the mode bits, and ignores root, groups, ACLs and read-only mounts.
@@ -151,7 +157,7 @@ export function checkMayWrite(path: string): void {
   throw new BitcensusError(`This user cannot write in ${existing}. Run as its owner, or name another place`);
 }
 
-/** Free bytes on the disk that holds `path`, or that would hold it. */
+/** Returns the free bytes on the disk that holds `path`, or that would hold it. */
 export function freeBytes(path: string): number {
   const { bavail, bsize } = statfsSync(nearestExisting(path));
   return bavail * bsize;
@@ -165,14 +171,18 @@ export function diskOf(path: string): number {
 export function readFully(file: Deno.FsFile, path: string, target: Uint8Array): number {
   let done = 0;
   try {
-    for (let count; done < target.length && (count = file.readSync(target.subarray(done))) !== null;) done += count;
+    while (done < target.length) {
+      const count = file.readSync(target.subarray(done));
+      if (count === null) break;
+      done += count;
+    }
   } catch (cause) {
     throw fileError("read", path, cause);
   }
   return done;
 }
 
-/** Undefined for a user id that has neither HOME nor an entry in passwd, as in a container. */
+/** Returns undefined for a user id that has neither HOME nor an entry in passwd, as in a container. */
 export function homeFolder(): string | undefined {
   return homedir() || undefined;
 }

@@ -1,4 +1,4 @@
-/** Frees an array's whole buffer now, and not at some later collection. Neither may be used afterwards. */
+/** Frees an array's whole buffer without waiting for a collection. The array and the buffer are unusable afterwards. */
 export function release({ buffer }: ArrayBufferView): void {
   (buffer as ArrayBuffer).transfer(0);
 }

@@ -1,18 +1,32 @@
+import { DAY_MS, HOUR_MS } from "./days.ts";
 import { messageOf, UsageError } from "./errors.ts";
 import { grouped, quoted } from "./text.ts";
 
-/** One option. Flags, variables, help, the reference page and the library's types all come from this. */
+/** Declares an option. Its flag, variable, URL parameter, help, reference entry and library type all come from this. */
 export interface Option<Value = unknown> {
   readonly help: string;
-  /** Absent for a switch. */
+  /** Stands for the value in help. A switch has none. */
   readonly placeholder?: string;
+  /** Help lists the option under this heading, if several commands share it. */
+  readonly group?: string;
+  /** The API's description uses this JSON Schema for the value. */
+  readonly schema: ValueSchema;
+  /** A URL uses this name for the option, if it differs from the option's key. */
+  readonly parameter?: string;
   readonly variables: readonly string[];
   readonly fallback: Value;
-  /** Never echoed; may come from a file or a systemd credential. */
+  /** A secret is never echoed, and may come from a file or a systemd credential. */
   readonly secret?: boolean;
   readonly repeatable?: boolean;
   /** Takes every text given for the option, and throws as a `Check` does. */
   parse(texts: readonly string[]): Value;
+}
+
+export interface ValueSchema {
+  readonly type: "string" | "integer" | "number" | "boolean";
+  readonly enum?: string[];
+  readonly minimum?: number;
+  readonly maximum?: number;
 }
 
 export type Options = Readonly<Record<string, Option>>;
@@ -21,9 +35,10 @@ export type Values<Declared extends Options> = {
 };
 
 interface Details {
-  /** Variables by which the programs that bitcensus replaces took this setting. */
+  /** The programs that bitcensus replaces read the setting from these environment variables. */
   readonly variables?: readonly string[];
   readonly secret?: boolean;
+  readonly parameter?: string;
 }
 
 /** Throws if the text is invalid. The message describes a valid value, such as "a whole number". */
@@ -40,7 +55,7 @@ export const HTTP_URL: Check = must(
   (value) => /^https?:$/.test(URL.parse(value)?.protocol ?? ""),
 );
 
-/** Keeping only the last of two values would answer another question than the one that was asked. */
+/** Refuses two different values, because keeping only the last would answer a question that was not asked. */
 function onlyValue<Value>(values: readonly Value[]): Value {
   if (new Set(values).size > 1) throw new Error("given once");
   return values[0]!;
@@ -49,12 +64,15 @@ function onlyValue<Value>(values: readonly Value[]): Value {
 function single<Value, Fallback>(
   placeholder: string,
   help: string,
-  { fallback, variables = [], secret }: Details & { fallback?: Fallback },
+  { fallback, variables = [], secret, parameter }: Details & { fallback?: Fallback },
   parse: (text: string) => Value,
+  schema: ValueSchema = { type: "string" },
 ): Option<Value | Fallback> {
   return {
     placeholder,
     help,
+    schema,
+    parameter,
     variables,
     secret,
     fallback: fallback as Fallback,
@@ -82,7 +100,7 @@ export function integer<Fallback extends number | undefined = undefined>(
     const number = /^\d+(_\d{3})*$/.test(value) ? Number(value.replaceAll("_", "")) : NaN;
     if (!(number >= min && number <= max)) throw new Error(`a whole number from ${min} to ${grouped(max)}`);
     return number;
-  });
+  }, { type: "integer", minimum: min, maximum: max });
 }
 
 export function decimal<Fallback extends number | undefined = undefined>(
@@ -95,14 +113,14 @@ export function decimal<Fallback extends number | undefined = undefined>(
     const number = /^(\d+\.?\d*|\.\d+)$/.test(value) ? Number(value) : NaN;
     if (!(number >= min && number <= max)) throw new Error(`a number from ${min} to ${grouped(max)}`);
     return number;
-  });
+  }, { type: "number", minimum: min, maximum: max });
 }
 
-const MS_BY_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const MS_BY_UNIT: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000, h: HOUR_MS, d: DAY_MS };
 /** setTimeout takes delays of up to 24.8 days. */
-const DURATION_MS_MAX = 24 * MS_BY_UNIT.d!;
+const DURATION_MS_MAX = 24 * DAY_MS;
 
-/** NaN unless the text is a time with its unit, such as `5m`. */
+/** Returns NaN unless the text is a time with its unit, such as `5m`. */
 export function millisecondsIn(duration: string): number {
   const [, number, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)$/.exec(duration) ?? [];
   return Number(number) * MS_BY_UNIT[unit]!;
@@ -115,7 +133,7 @@ export const DURATION: Check = must(
 
 const MEGABYTES_BY_UNIT: Readonly<Record<string, number>> = { "": 1, m: 1, g: 1e3, t: 1e6 };
 
-/** A size in MB, which may also be typed with a unit, as `2G` or `2GB`. */
+/** Declares a size in MB, which may also be typed with a unit, as `2G` or `2GB`. */
 export function megabytes(help: string, details: Details & { fallback: number; min: number }): Option<number> {
   return single("MB", help, details, (value) => {
     const [, number, unit = ""] = /^(\d{1,12}(?:\.\d+)?) ?(?:([mgt])b?)?$/i.exec(value) ?? [];
@@ -134,17 +152,17 @@ export function choice<const Choice extends string, Fallback extends Choice | un
     const chosen = choices.find((name) => name.toLowerCase() === value.toLowerCase());
     if (chosen === undefined) throw new Error(`one of ${choices.join(", ")}`);
     return chosen;
-  });
+  }, { type: "string", enum: [...choices] });
 }
 
-/** A name, in lower case. Unlike `choice`, it leaves checking the name to the command. */
+/** Declares a name, which is turned to lower case. Unlike `choice`, this leaves checking the name to the command. */
 export function keyword(help: string, details: Details = {}): Option<string | undefined> {
   const option = text("name", help, details);
   return { ...option, parse: (texts) => option.parse(texts)?.toLowerCase() };
 }
 
-/** Text with commas between its parts. Repeats add parts. */
-export function parts(placeholder: string, help: string): Option<string | undefined> {
+/** Declares a comma-separated list that stays one string. Repeating the option appends to it. */
+export function commaSeparated(placeholder: string, help: string): Option<string | undefined> {
   const option = text(placeholder, help);
   return { ...option, repeatable: true, parse: (texts) => texts.map((each) => option.parse([each])).join(",") };
 }
@@ -155,6 +173,7 @@ export function toggle(
 ): Option<boolean> {
   return {
     help,
+    schema: { type: "boolean" },
     variables,
     fallback,
     parse(texts) {
@@ -173,6 +192,7 @@ export function list(
   return {
     placeholder,
     help,
+    schema: { type: "string" },
     variables,
     repeatable: true,
     fallback: [],
@@ -200,6 +220,13 @@ export function withVariables<Declared extends Options>(prefix: string, options:
   ) as unknown as Declared;
 }
 
+/** Puts options under one heading in help and in the reference page. */
+export function inGroup<Declared extends Options>(group: string, options: Declared): Declared {
+  return Object.fromEntries(
+    Object.entries(options).map(([key, option]) => [key, { ...option, group }]),
+  ) as unknown as Declared;
+}
+
 /** `origin` is the flag or variable that gave the texts. */
 export function parseOption<Value>(option: Option<Value>, texts: readonly string[], origin: string): Value {
   try {
@@ -210,17 +237,37 @@ export function parseOption<Value>(option: Option<Value>, texts: readonly string
   }
 }
 
+/**
+ * Checks the texts that were given by name, and fills in the defaults. An unknown name is refused, or a misspelt filter
+ * would silently match every row.
+ */
+export function parseOptions<Declared extends Options>(
+  declared: Declared,
+  given: ReadonlyMap<string, readonly string[]>,
+  nameOf: (key: string, option: Option) => string = (key) => key,
+): Values<Declared> {
+  const values: Record<string, unknown> = {};
+  const names: string[] = [];
+  for (const [key, option] of Object.entries(declared)) {
+    const name = nameOf(key, option);
+    const texts = given.get(name) ?? [];
+    values[key] = texts.length === 0 ? option.fallback : parseOption(option, texts, name);
+    names.push(name);
+  }
+  const unknown = given.keys().find((name) => !names.includes(name));
+  if (unknown === undefined) return values as Values<Declared>;
+  throw new UsageError(
+    `There is no option named ${quoted(unknown)}. ${
+      names.length === 0 ? "It takes none" : `There are: ${names.join(", ")}`
+    }`,
+  );
+}
+
 /** Checks a library caller's options as flags are checked, and fills in the defaults. */
 export function completeOptions<Declared extends Options>(
   declared: Declared,
   given: Partial<Values<Declared>>,
 ): Values<Declared> {
-  const unknown = Object.keys(given).find((key) => !Object.hasOwn(declared, key));
-  if (unknown !== undefined) throw new UsageError(`There is no option named ${quoted(unknown)}`);
-  return Object.fromEntries(
-    Object.entries(declared).map(([key, option]) => {
-      const texts = [given[key] ?? []].flat().map(String);
-      return [key, texts.length === 0 ? option.fallback : parseOption(option, texts, key)];
-    }),
-  ) as Values<Declared>;
+  const texts = Object.entries(given).map(([key, value]) => [key, [value ?? []].flat().map(String)] as const);
+  return parseOptions(declared, new Map(texts));
 }

@@ -7,7 +7,7 @@ export class BusyError extends BitcensusError {
   }
 }
 
-/** Runs only so many tasks at once, in the order that they came. */
+/** Runs a limited number of tasks at once, in the order in which they arrived. */
 export class Queue {
   readonly #waitingMax: number;
   readonly #waiting = new Set<() => void>();
@@ -18,7 +18,9 @@ export class Queue {
     this.#waitingMax = waiting;
   }
 
-  /** Throws a `BusyError` if too many are waiting. The signal ends the wait for a turn, and not the task. */
+  /**
+   * Throws a `BusyError` if too many tasks are waiting. The signal ends the wait for a turn, but not a running task.
+   */
   async run<T>(task: () => Promise<T>, signal: AbortSignal): Promise<T> {
     if (this.#free > 0) this.#free--;
     else await this.#waitForTurn(signal);
@@ -42,8 +44,10 @@ export class Queue {
 
   #passTurn(): void {
     const [next] = this.#waiting;
-    if (next === undefined) return void this.#free++;
-    this.#waiting.delete(next);
-    next();
+    if (next === undefined) this.#free++;
+    else {
+      this.#waiting.delete(next);
+      next();
+    }
   }
 }

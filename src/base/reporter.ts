@@ -1,14 +1,14 @@
 export interface Progress {
-  /** The phase, such as `scan`. Rate and ETA start afresh when it changes. */
+  /** Names the phase, such as `scan`. The rate and the ETA start afresh when it changes. */
   readonly phase: string;
   readonly done: number;
   readonly total: number;
-  /** What `done` counts, in the plural. */
+  /** Names what `done` counts, in the plural. */
   readonly unit: string;
   readonly detail?: string;
 }
 
-/** Where a job says what it is doing. */
+/** A job reports its notes and progress through this. */
 export interface Reporter {
   note(message: string): void;
   progress(progress: Progress): void;

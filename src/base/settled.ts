@@ -1,4 +1,4 @@
-/** Like `Promise.all`, but it reports a failure only once nothing is under way, since the caller may try again. */
+/** Works like `Promise.all`, but rejects only after every promise has settled, so that the caller can safely retry. */
 export async function allOnceSettled(work: readonly Promise<unknown>[]): Promise<void> {
   await Promise.allSettled(work);
   await Promise.all(work);

@@ -2,7 +2,7 @@
 import { BitcensusError, codeOf, messageOf } from "./errors.ts";
 
 const ANOTHER_PLACE = "or name another place";
-/** By what the OS or SQLite says. The runtime's errors do not all have a code. */
+/** The patterns match the message from the OS or SQLite, because not all of the runtime's errors have a code. */
 const REMEDIES: readonly (readonly [RegExp, string])[] = [
   [/no space left|quota exceeded|disk is full/i, "Make room on that disk, then run the same command"],
   [/read-only file system/i, `Mount it for writing, ${ANOTHER_PLACE}`],
@@ -23,28 +23,28 @@ const REMEDIES: readonly (readonly [RegExp, string])[] = [
 const remedyOf = (cause: unknown): string | undefined =>
   REMEDIES.find(([pattern]) => pattern.test(reasonOf(cause)))?.[1];
 
-/** What went wrong, without the call and the path that the runtime adds. */
+/** Returns the error's message without the system call and the path that the runtime appends. */
 export function reasonOf(cause: unknown): string {
   return messageOf(cause).replace(/ \(os error \d+\).*/s, "");
 }
 
-/** The reason, and the remedy if one is known. */
-export function explained(cause: unknown): string {
+/** Returns the error's reason, followed by its remedy if one is known. */
+export function reasonAndRemedy(cause: unknown): string {
   return [reasonOf(cause), remedyOf(cause) ?? []].flat().join(". ");
 }
 
-/** `action` is a verb, and what the file is if that helps: "write", or "read the env file". */
+/** `action` is a verb, with the kind of file if that helps, such as "write" or "read the env file". */
 export function fileError(action: string, path: string, cause: unknown): BitcensusError {
   const subject = `Cannot ${action} ${path}: `;
   if (cause instanceof BitcensusError && cause.message.startsWith(subject)) return cause;
-  return new BitcensusError(subject + explained(cause), { cause });
+  return new BitcensusError(subject + reasonAndRemedy(cause), { cause });
 }
 
-/** Any other error stays as it is. A call that is given a path quotes it in its error. */
+/** Adds a remedy to an OS error, whose message already names the path. Any other error is returned unchanged. */
 export function withSystemRemedy(error: unknown): unknown {
-  const isSystems = !(error instanceof BitcensusError) &&
+  const isOsError = !(error instanceof BitcensusError) &&
     (/\(os error \d+\)/.test(messageOf(error)) || /^E[A-Z]+$/.test(codeOf(error) ?? ""));
-  const remedy = isSystems ? remedyOf(error) : undefined;
+  const remedy = isOsError ? remedyOf(error) : undefined;
   if (remedy === undefined) return error;
   return new BitcensusError(`${messageOf(error).replace(/ \(os error \d+\)/, "")}. ${remedy}`, { cause: error });
 }

@@ -1,6 +1,7 @@
-import { BitcensusError } from "./errors.ts";
 import { fileError } from "./system_errors.ts";
 
+export const LINE_BREAK = /\r\n?|\n/;
+export const NOT_UTF8 = "is not UTF-8 text. Save it as UTF-8";
 const UNPRINTABLE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
 /** Escapes the characters that could move a terminal's cursor, reorder a line or end a PostgreSQL string. */
@@ -30,52 +31,54 @@ export function gigabytes(bytes: number): string {
   return `${(bytes / 1e9).toFixed(bytes < 1e9 ? 3 : 1)} GB`;
 }
 
-/** Seconds to two decimals, as summaries give them. */
+/** Converts milliseconds to seconds with two decimals, as summaries give them. */
 export function seconds(milliseconds: number): number {
   return Math.round(milliseconds / 10) / 100;
 }
 
 export function duration(totalSeconds: number): string {
   const whole = Math.ceil(totalSeconds);
-  const [minutes, hours] = [Math.floor(whole / 60), Math.floor(whole / 3600)];
+  const minutes = Math.floor(whole / 60);
+  const hours = Math.floor(whole / 3600);
   if (minutes === 0) return `${whole}s`;
   if (hours === 0) return `${minutes}m ${whole % 60}s`;
   return hours < 48 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
 }
 
-/** Lines of aligned columns, safe for a terminal. */
+/** Formats rows as lines with aligned columns, escaped for a terminal. */
 export function aligned(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map(printable));
   const widths: number[] = [];
-  for (const row of cells) row.forEach(({ length }, column) => widths[column] = Math.max(widths[column] ?? 0, length));
+  for (const row of cells) {
+    for (const [column, cell] of row.entries()) widths[column] = Math.max(widths[column] ?? 0, cell.length);
+  }
   return cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column]!)).join("  ").trimEnd()).join("\n");
 }
 
-export function decodeText(bytes: Uint8Array): string {
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch (cause) {
-    throw new BitcensusError("it is not UTF-8 text. Save it as UTF-8", { cause });
-  }
+/** UTF-16 has a zero byte beside each ASCII character. Unlike a Latin-1 comment, that spoils the whole file. */
+export function checkNotUtf16(text: string): void {
+  if (text.includes("\0")) throw new Error(`it ${NOT_UTF8}`);
 }
 
-function readDecoded(path: string, what: string, limitBytes: number, decode: (bytes: Uint8Array) => string): string {
+/** Decoding turns each byte that is not UTF-8 into U+FFFD. */
+export function hasBadBytes(text: string): boolean {
+  return text.includes("\ufffd");
+}
+
+/**
+ * Reads a UTF-8 file that a person wrote. `what` names the file in errors. `allowsBadBytes` is for a format whose
+ * comments may be in another encoding.
+ */
+export function readText(path: string, what: string, limitBytes: number, { allowsBadBytes = false } = {}): string {
   try {
     if (Deno.statSync(path).size > limitBytes) throw new Error(`it is larger than ${grouped(limitBytes)} bytes`);
-    return decode(Deno.readFileSync(path));
+    const text = new TextDecoder().decode(Deno.readFileSync(path));
+    checkNotUtf16(text);
+    if (!allowsBadBytes && hasBadBytes(text)) throw new Error(`it ${NOT_UTF8}`);
+    return text;
   } catch (cause) {
     throw fileError(`read the ${what}`, path, cause);
   }
-}
-
-/** Reads a file that a person wrote. `what` names it in errors. */
-export function readText(path: string, what: string, limitBytes: number): string {
-  return readDecoded(path, what, limitBytes, decodeText);
-}
-
-/** For a file whose comments may be in any encoding: a byte that is not UTF-8 becomes U+FFFD. */
-export function readLenientText(path: string, what: string, limitBytes: number): string {
-  return readDecoded(path, what, limitBytes, (bytes) => new TextDecoder().decode(bytes));
 }
 
 export interface Line {
@@ -83,9 +86,8 @@ export interface Line {
   readonly text: string;
 }
 
-/** The trimmed lines of a text, without blank lines and `#` comments. */
-export function contentLines(text: string): Line[] {
-  return text.split(/\r\n?|\n/)
-    .map((line, index) => ({ number: index + 1, text: line.trim() }))
-    .filter((line) => line.text !== "" && !line.text.startsWith("#"));
+/** Numbers and trims lines, and drops blank lines and `#` comments. */
+export function contentLines(texts: readonly string[], firstNumber = 1): Line[] {
+  return texts.map((text, index) => ({ number: firstNumber + index, text: text.trim() }))
+    .filter(({ text }) => text !== "" && !text.startsWith("#"));
 }

@@ -1,12 +1,14 @@
 /** Assembles a WebAssembly module from expressions, so that no binary is kept in the source. */
 
-/** Bytes of the binary format, nested as the expressions were. */
+/** Holds bytes of the binary format, nested in the same way as the expressions that made them. */
 export type Code = number | readonly Code[];
 
-/** A function with no result. Its locals are numbered with the parameters first, then the i32s, then the v128s. */
+/**
+ * Declares a function with no result. Its locals are numbered with the parameters first, then the i32s, then the v128s.
+ */
 export interface WasmFunction {
   readonly name: string;
-  /** The number of parameters, all of type i32. */
+  /** The function takes this many parameters, all of type i32. */
   readonly parameters: number;
   readonly i32Locals: number;
   readonly v128Locals: number;
@@ -21,7 +23,7 @@ const WITH_MAXIMUM = 1;
 const END = 0x0b;
 const PAGE_BYTES = 65_536;
 
-/** LEB128, the format's integers of variable length. */
+/** Encodes LEB128, the format's variable-length integer. */
 function unsigned(value: number): Code {
   return value < 0x80 ? value : [value & 0x7f | 0x80, unsigned(value >>> 7)];
 }
@@ -40,13 +42,13 @@ const list = (items: readonly Code[]): Code => [unsigned(items.length), items];
 const sized = (code: Code): Code => list(flatten(code));
 const text = (name: string): Code => list([...new TextEncoder().encode(name)]);
 const simd = (opcode: number): Code => [0xfd, unsigned(opcode)];
-/** A memory instruction's immediates: no promise of alignment, and a constant to add to the address. */
+/** Encodes a memory instruction's immediates: no promise of alignment, and a constant to add to the address. */
 const offsetBy = (offset: number): Code => [0, unsigned(offset)];
 const chained = (opcode: Code) => (first: Code, ...rest: Code[]): Code => [first, rest.map((next) => [next, opcode])];
 
 export const get = (local: number): Code => [0x20, unsigned(local)];
 export const set = (local: number, value: Code): Code => [value, 0x21, unsigned(local)];
-/** `index` is the function's place in the list given to `instantiate`. */
+/** `index` is the function's index in the list given to `instantiate`. */
 export const call = (index: number): Code => [0x10, unsigned(index)];
 
 export const i32 = {
@@ -55,13 +57,13 @@ export const i32 = {
   lessThan: (left: Code, right: Code): Code => [left, right, 0x49],
 };
 
-/** 128 bits, taken as four lanes of 32 where that matters. */
+/** These instructions treat 128 bits as four 32-bit lanes, where lanes matter. */
 export const v128 = {
   load: (address: Code, offset: number): Code => [address, simd(0), offsetBy(offset)],
   store: (address: Code, offset: number, value: Code): Code => [address, value, simd(11), offsetBy(offset)],
-  /** Picks 16 bytes by their places: 0 to 15 in `left`, 16 to 31 in `right`. */
-  shuffle: (left: Code, right: Code, places: readonly number[]): Code => [left, right, simd(13), places],
-  /** The same word in every lane. */
+  /** Picks 16 bytes by index: 0 to 15 are in `left`, and 16 to 31 in `right`. */
+  shuffle: (left: Code, right: Code, indexes: readonly number[]): Code => [left, right, simd(13), indexes],
+  /** Puts the same word in every lane. */
   splat: (value: number): Code => [i32.constant(value | 0), simd(17)],
   and: chained(simd(78)),
   xor: chained(simd(81)),
@@ -72,7 +74,8 @@ export const v128 = {
 
 /** `counter = 0; do { body; counter += step } while (counter < until)` */
 export function loop(counter: number, range: { until: Code; step: number }, body: Code): Code {
-  const [begin, repeatIf] = [[0x03, TYPE.none], [0x0d, 0]];
+  const begin = [0x03, TYPE.none];
+  const repeatIf = [0x0d, 0];
   return [
     set(counter, i32.constant(0)),
     begin,

@@ -1,8 +1,27 @@
 import { getPriority, setPriority } from "node:os";
-import { BitcensusError, messageOf } from "./errors.ts";
+import { BitcensusError, DecodeError, messageOf, StoreUnavailableError, UsageError } from "./errors.ts";
 import { withSystemRemedy } from "./system_errors.ts";
 
 const NICENESS = 10;
+
+/** Maps the `name` that an error has to its class. */
+export type ErrorClasses = Readonly<Record<string, { readonly prototype: Error }>>;
+
+interface SentError extends Pick<Error, "name" | "message" | "stack"> {
+  readonly isExpected: boolean;
+}
+
+function sentError(thrown: unknown): SentError {
+  const error = withSystemRemedy(thrown);
+  const { name = "Error", stack } = Object(error);
+  return { name, message: messageOf(error), stack, isExpected: error instanceof BitcensusError };
+}
+
+/** A message between threads keeps only the built-in error classes, so the others are restored by name. */
+function receivedError({ isExpected, ...fields }: SentError, classes: ErrorClasses): Error {
+  const { prototype } = classes[fields.name] ?? (isExpected ? BitcensusError : Error);
+  return Object.assign(Object.setPrototypeOf(new Error(), prototype), fields);
+}
 
 interface Request {
   readonly id: number;
@@ -12,7 +31,7 @@ interface Request {
 
 type Reply =
   | { readonly id: number; readonly result: unknown }
-  | { readonly id: number; readonly error: { readonly name: string; readonly message: string } }
+  | { readonly id: number; readonly error: SentError }
   | { readonly note: string };
 
 interface WorkerScope {
@@ -41,7 +60,7 @@ export function serveWorker(name: string, create: (note: (message: string) => vo
       const result = await service[method]!(argument);
       scope.postMessage({ id, result }, transferOf(result));
     } catch (error) {
-      scope.postMessage({ id, error: { name: (error as Error).name, message: messageOf(withSystemRemedy(error)) } });
+      scope.postMessage({ id, error: sentError(error) });
     }
   };
 }
@@ -49,14 +68,16 @@ export function serveWorker(name: string, create: (note: (message: string) => vo
 type ArgumentsOf<Method> = Method extends (...parameters: infer Parameters) => unknown ? Parameters : never;
 type ResultOf<Method> = Method extends (...parameters: never) => infer Result ? Awaited<Result> : never;
 
-/** Calls the methods of a service in a thread. Its errors arrive as `BitcensusError`s that keep their `name`. */
+/** Calls the methods of a service in a thread. */
 export class WorkerThread<Service> {
   readonly #worker: Worker;
   readonly #pending = new Map<number, PromiseWithResolvers<unknown>>();
   #lastId = 0;
   #crash: BitcensusError | undefined;
 
-  constructor(url: string, name: string, onNote: (message: string) => void) {
+  /** An error of one of `errorClasses`, or of the classes in errors.ts, arrives as an instance of it. */
+  constructor(url: string, name: string, onNote: (message: string) => void, errorClasses: ErrorClasses = {}) {
+    const classes = { DecodeError, StoreUnavailableError, UsageError, ...errorClasses };
     // The executable has a small bundle for each kind of thread, which starts four times as fast as the whole program.
     const bundled = "BITCENSUS_WORKER_BUNDLES" in globalThis;
     this.#worker = new Worker(bundled ? new URL(`${name}.js`, import.meta.url) : url, { type: "module", name });
@@ -64,7 +85,7 @@ export class WorkerThread<Service> {
       if ("note" in data) return onNote(data.note);
       const pending = this.#pending.get(data.id)!;
       this.#pending.delete(data.id);
-      if ("error" in data) pending.reject(Object.assign(new BitcensusError(data.error.message), data.error));
+      if ("error" in data) pending.reject(receivedError(data.error, classes));
       else pending.resolve(data.result);
     };
     this.#worker.onerror = (event) => {
@@ -84,8 +105,9 @@ export class WorkerThread<Service> {
   ): Promise<ResultOf<Service[Method]>> {
     if (this.#crash !== undefined) return Promise.reject(this.#crash);
     const pending = Promise.withResolvers<unknown>();
-    this.#pending.set(++this.#lastId, pending);
-    this.#worker.postMessage({ id: this.#lastId, method, argument }, transferOf(argument));
+    const id = ++this.#lastId;
+    this.#pending.set(id, pending);
+    this.#worker.postMessage({ id, method, argument }, transferOf(argument));
     return pending.promise as Promise<ResultOf<Service[Method]>>;
   }
 

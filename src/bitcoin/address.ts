@@ -13,7 +13,7 @@ const PASTED_LENGTH_MAX = 4096;
 export const base58check = createBase58check((bytes: Uint8Array) => hash("sha256", bytes, "buffer"));
 
 export interface Address {
-  /** The canonical form, as the index stores it: bech32 is in lower case. */
+  /** Holds the canonical form, as the index stores it, in which bech32 is lower case. */
   readonly text: string;
   readonly script: Uint8Array;
 }
@@ -31,22 +31,25 @@ function decodeBech32(text: string, network: Network): Address | undefined {
   const codec = text[network.bech32Prefix.length + 1]?.toLowerCase() === "q" ? bech32 : bech32m;
   const { prefix, words: [version = 17, ...words] } = codec.decode(text as `${string}1${string}`);
   const program = codec.fromWords(words);
-  const fits = version === 0 ? [20, 32].includes(program.length) : program.length >= 2 && program.length <= 40;
-  if (prefix !== network.bech32Prefix || version > 16 || !fits) return undefined;
+  const hasValidLength = version === 0
+    ? [20, 32].includes(program.length)
+    : program.length >= 2 && program.length <= 40;
+  if (prefix !== network.bech32Prefix || version > 16 || !hasValidLength) return undefined;
   return { text: text.toLowerCase(), script: Uint8Array.of(version && 0x50 + version, program.length, ...program) };
 }
 
 function decodeAddress(text: string, network: Network): Address | undefined {
   if (text.length > TEXT_LENGTH_MAX) return undefined;
   try {
-    return (text.toLowerCase().startsWith(`${network.bech32Prefix}1`) ? decodeBech32 : decodeBase58)(text, network);
+    const isBech32 = text.toLowerCase().startsWith(`${network.bech32Prefix}1`);
+    return isBech32 ? decodeBech32(text, network) : decodeBase58(text, network);
   } catch {
     return undefined;
   }
 }
 
-/** Why a text is no address of any network. */
-function mistakeIn(text: string): string {
+/** Explains why the text is not an address on any network. */
+function describeMistake(text: string): string {
   if (text === "") return "It is empty";
   const prefix = /^(bc|tb|bcrt)1/i.exec(text)?.[0];
   const allowed = prefix === undefined ? /[1-9A-HJ-NP-Za-km-z]/ : /[02-9ac-hj-np-zAC-HJ-NP-Z]/;
@@ -61,28 +64,27 @@ function mistakeIn(text: string): string {
     return `Character ${at + 1}, ${quoted(characters[at]!)}${name}, cannot be in it`;
   }
   if (prefix !== undefined && /[a-z]/.test(text) && /[A-Z]/.test(text)) return "It mixes upper and lower case";
-  const fits = prefix === undefined
+  const hasValidLength = prefix === undefined
     ? text.length >= 26 && text.length <= BASE58_LENGTH_MAX
     : [39, 59].includes(text.length - prefix.length);
-  if (!fits) return `It has ${text.length} characters, so some are missing or extra`;
+  if (!hasValidLength) return `It has ${text.length} characters, so some are missing or extra`;
   return "Its checksum does not match. Check it for a typing mistake";
 }
 
-/** Takes an address as people paste it. Throws for text that is no address, or is another network's. */
+/** Parses an address as people paste it. Throws if the text is not an address, or belongs to another network. */
 export function parseAddress(given: string, network: Network): Address {
-  const text = given.length > PASTED_LENGTH_MAX ? given : pastedAddress(given), address = decodeAddress(text, network);
+  const text = given.length > PASTED_LENGTH_MAX ? given : pastedAddress(given);
+  const address = decodeAddress(text, network);
   if (address !== undefined) return address;
   if (isSecret(given)) throw new UsageError(SECRET_REFUSAL);
   if (isWallet(given)) throw new UsageError("That is a wallet's key or descriptor, and this takes one address");
   if (/^[\da-f]{64}$/i.test(text)) {
     throw new UsageError("That is not a valid address: 64 hex digits are a transaction, a block or a key");
   }
-  const others = Object.values(NETWORKS).filter((other) => decodeAddress(text, other) !== undefined);
-  // Longer text may be most of a key.
+  const otherNetworks = Object.values(NETWORKS).filter((other) => decodeAddress(text, other) !== undefined);
+  // Longer text is not quoted back, because it may be most of a private key.
   const name = text.length <= BASE58_LENGTH_MAX || /^(bc|tb|bcrt)1/i.test(text) ? quoted(text) : "That";
-  throw new UsageError(
-    others.length === 0
-      ? `${name} is not a valid address. ${mistakeIn(text)}`
-      : `${quoted(text)} is an address of ${others.map(({ name }) => name).join(" or ")}, not of ${network.name}`,
-  );
+  if (otherNetworks.length === 0) throw new UsageError(`${name} is not a valid address. ${describeMistake(text)}`);
+  const otherNames = otherNetworks.map((other) => other.name).join(" or ");
+  throw new UsageError(`${quoted(text)} is an address of ${otherNames}, not of ${network.name}`);
 }

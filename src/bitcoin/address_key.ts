@@ -1,6 +1,7 @@
 /**
- * An address as 32-bit words, so that billions can be summed with no string or object for each. Word 0 holds the kind
- * and, above it, the program's length; the program follows, padded with zeros to a whole word.
+ * A key stores an address as 32-bit words, so that billions can be summed with no string or object for each. Word 0,
+ * the head, holds the kind in its low byte and the program's length above that. The program follows, padded with zeros
+ * to a whole word.
  */
 export const KEY_WORDS_MAX = 11;
 
@@ -35,19 +36,22 @@ function writeKey(keys: Int32Array, to: number, kind: number, view: DataView, at
   return true;
 }
 
-/** Writes the key of the script at `at` to `keys[to]`. False if Core gives that script no address. */
+/** Writes the key of the script at `at` to `keys[to]`. Returns false if Core gives that script no address. */
 export function readScriptKey(keys: Int32Array, to: number, view: DataView, at: number, length: number): boolean {
   if (length < 4 || length > ADDRESS_SCRIPT_BYTES_MAX) return false;
   const first = view.getUint8(at);
   const second = view.getUint8(at + 1);
+  // P2PKH is OP_DUP OP_HASH160 <20 bytes> OP_EQUALVERIFY OP_CHECKSIG.
   if (first === 0x76) {
     const matches = length === 25 && view.getUint16(at + 1) === 0xa914 && view.getUint16(at + 23) === 0x88ac;
     return matches && writeKey(keys, to, PUBKEY_HASH, view, at + 3, 20);
   }
+  // P2SH is OP_HASH160 <20 bytes> OP_EQUAL.
   if (first === 0xa9) {
     return length === 23 && second === 20 && view.getUint8(at + 22) === 0x87 &&
       writeKey(keys, to, SCRIPT_HASH, view, at + 2, 20);
   }
+  // A witness program is OP_0 or OP_1 to OP_16, and then one push.
   if (second !== length - 2) return false;
   if (first === 0) return (second === 20 || second === 32) && writeKey(keys, to, WITNESS, view, at + 2, second);
   return first >= 0x51 && first <= 0x60 && writeKey(keys, to, WITNESS + first - 0x50, view, at + 2, second);

@@ -3,22 +3,22 @@ import { ByteReader, hashToHex, sha256d, viewOf } from "./bytes.ts";
 
 export const HEADER_BYTES = 80;
 export const BLOCK_BYTES_MAX = 4_000_000;
-/** One input with an empty script, and no output. Nothing shorter can be decoded. */
+/** The shortest transaction that can be decoded has one input with an empty script, and no output. */
 export const TRANSACTION_BYTES_MIN = 51;
 export const SATOSHIS_MAX = 21e14;
 
-/** A block, and the outputs that it spends in the layout of Core's REST `spenttxouts`. */
+/** Holds a block, and the outputs that it spends in the layout of Core's REST `spenttxouts`. */
 export interface BlockBytes {
   readonly block: Uint8Array;
   readonly spent: Uint8Array;
-  /** The height of each spent output, in order. REST does not give them, and undo data from before Core 0.15 has many as 0. */
+  /** Gives each spent output's height, in order. REST omits them, and undo data from before Core 0.15 has many as 0. */
   readonly spentHeights?: ArrayLike<number>;
 }
 
 export interface Header {
   readonly hash: string;
   readonly parent: string;
-  /** Unix seconds. */
+  /** The time is in Unix seconds. */
   readonly time: number;
 }
 
@@ -53,8 +53,10 @@ function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor,
 function skipInputs(reader: ByteReader): number {
   reader.skip(4);
   let inputs = reader.compactSize();
-  if (inputs === 0 && (reader.uint8() !== 1 || (inputs = reader.compactSize()) === 0)) {
-    reader.fail(`the transaction before byte ${reader.offset} has no inputs`);
+  if (inputs === 0) {
+    // That zero was the segwit marker, so the flag and the real count follow.
+    if (reader.uint8() === 1) inputs = reader.compactSize();
+    if (inputs === 0) reader.fail(`the transaction before byte ${reader.offset} has no inputs`);
   }
   for (let input = 0; input < inputs; input++) {
     reader.skip(36);
@@ -69,7 +71,7 @@ export function hasWitnesses(block: Uint8Array, transactionAt: number): boolean 
 }
 
 /** Moves from a transaction's outputs to its end: past any witnesses, and the lock time. */
-function skipRest(reader: ByteReader, transactionAt: number, inputs: number): void {
+function skipWitnessesAndLockTime(reader: ByteReader, transactionAt: number, inputs: number): void {
   for (let input = hasWitnesses(reader.bytes, transactionAt) ? inputs : 0; input > 0; input--) {
     for (let item = reader.compactSize(); item > 0; item--) reader.skip(reader.compactSize());
   }
@@ -81,7 +83,7 @@ export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): num
   const start = reader.offset;
   const inputs = skipInputs(reader);
   visitOutputs(reader, reader.compactSize(), visitor, false);
-  skipRest(reader, start, inputs);
+  skipWitnessesAndLockTime(reader, start, inputs);
   return inputs;
 }
 
@@ -94,7 +96,7 @@ export function skipTransaction(reader: ByteReader): number {
     reader.skip(reader.compactSize());
   }
   const outputsEnd = reader.offset;
-  skipRest(reader, start, inputs);
+  skipWitnessesAndLockTime(reader, start, inputs);
   return outputsEnd;
 }
 
@@ -115,9 +117,9 @@ export function walkBlock(bytes: BlockBytes, visitor: OutputVisitor): number {
     visitor.beginTransaction();
     const inputs = walkTransaction(block, visitor);
     // Only the first transaction is a coinbase. Missing prevouts anywhere else mean lost data.
-    const due = index === 0 ? 0 : inputs;
+    const expected = index === 0 ? 0 : inputs;
     const found = spent.compactSize();
-    if (found !== due) spent.fail(`transaction ${index} spends ${due} outputs, and ${found} are given`);
+    if (found !== expected) spent.fail(`transaction ${index} spends ${expected} outputs, and ${found} are given`);
     visitOutputs(spent, found, visitor, true);
   }
   block.expectEnd();

@@ -1,4 +1,4 @@
-/** The framing of Core's blk and rev files: the network's magic, a length, and the record. */
+/** Reads the framing of Core's blk and rev files, in which each record follows the network's magic and a length. */
 import { Buffer } from "node:buffer";
 import { BLOCK_BYTES_MAX, HEADER_BYTES } from "./block.ts";
 import { equalBytes, viewOf } from "./bytes.ts";
@@ -6,20 +6,25 @@ import { UNDO_CHECKSUM_BYTES } from "./undo.ts";
 
 const FRAME_BYTES = 8;
 const SEARCH_BYTES = 4096;
-/** The longest CompactSize that a real transaction count needs. */
+/** A real transaction count needs at most this many bytes of CompactSize. */
 const COUNT_BYTES = 3;
 
 export interface RecordKind {
   readonly prefix: "blk" | "rev";
-  /** The offset of the transaction count in a record. */
+  /** The transaction count is at this offset in a record. */
   readonly countAt: number;
   readonly lengthMax: number;
-  /** The number of bytes after the record that its stated length leaves out. */
+  /** This many bytes follow the record, and are not included in its stated length. */
   readonly trailerBytes: number;
 }
 
 export const BLOCKS: RecordKind = { prefix: "blk", countAt: HEADER_BYTES, lengthMax: BLOCK_BYTES_MAX, trailerBytes: 0 };
-export const UNDOS: RecordKind = { prefix: "rev", countAt: 0, lengthMax: 32e6, trailerBytes: UNDO_CHECKSUM_BYTES };
+export const UNDO_RECORDS: RecordKind = {
+  prefix: "rev",
+  countAt: 0,
+  lengthMax: 32e6,
+  trailerBytes: UNDO_CHECKSUM_BYTES,
+};
 
 export interface ReadableFile {
   readonly size: number;
@@ -29,12 +34,13 @@ export interface ReadableFile {
 
 export interface FileRecord {
   readonly offset: number;
-  /** Includes the trailer. */
+  /** The length includes the trailer. */
   readonly length: number;
+  /** This is the record's transaction count. */
   readonly count: number;
-  /** The bytes before the transaction count. For a block, that is its header. */
+  /** Holds the bytes before the transaction count. For a block, those are its header. */
   readonly head: Uint8Array;
-  /** False if it may be half written, or be bytes inside another record that only look like one. */
+  /** This is false if the record may be half written, or may be bytes inside another record that only look like one. */
   readonly trusted: boolean;
 }
 
@@ -53,13 +59,17 @@ function findMagic(file: ReadableFile, magic: Uint8Array, from: number): number 
  */
 export function* listRecords(file: ReadableFile, magic: Uint8Array, kind: RecordKind): Generator<FileRecord> {
   const peek = (at: number): Uint8Array => file.read(at, FRAME_BYTES + kind.countAt + COUNT_BYTES).slice();
-  const begins = (bytes: Uint8Array): boolean => equalBytes(bytes.subarray(0, magic.length), magic);
-  for (let at = 0, trusted = true, bytes = peek(0); at < file.size;) {
-    const stated = bytes.length > FRAME_BYTES && begins(bytes) ? viewOf(bytes).getUint32(4, true) : 0;
-    const [offset, length] = [at + FRAME_BYTES, stated + kind.trailerBytes];
-    if (stated > kind.countAt && stated <= kind.lengthMax && offset + length <= file.size) {
+  const startsWithMagic = (bytes: Uint8Array): boolean => equalBytes(bytes.subarray(0, magic.length), magic);
+  let at = 0;
+  let trusted = true;
+  let bytes = peek(0);
+  while (at < file.size) {
+    const statedLength = bytes.length > FRAME_BYTES && startsWithMagic(bytes) ? viewOf(bytes).getUint32(4, true) : 0;
+    const offset = at + FRAME_BYTES;
+    const length = statedLength + kind.trailerBytes;
+    if (statedLength > kind.countAt && statedLength <= kind.lengthMax && offset + length <= file.size) {
       const next = peek(offset + length);
-      trusted &&= offset + length === file.size || begins(next);
+      trusted &&= offset + length === file.size || startsWithMagic(next);
       const [first, low = 0, high = 0] = bytes.subarray(FRAME_BYTES + kind.countAt);
       const count = first! < 253 ? first! : low | high << 8;
       yield {
@@ -70,7 +80,8 @@ export function* listRecords(file: ReadableFile, magic: Uint8Array, kind: Record
         trusted,
       };
       if (trusted) {
-        [at, bytes] = [offset + length, next];
+        at = offset + length;
+        bytes = next;
         continue;
       }
     }

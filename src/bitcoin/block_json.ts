@@ -8,7 +8,7 @@ interface Prevout {
   readonly scriptPubKey: { readonly hex: string };
 }
 
-/** The parts of `getblock HASH 3` that are read. */
+/** Declares the fields of `getblock HASH 3` that are read. */
 export interface VerboseBlock {
   readonly version: number;
   readonly previousblockhash?: string;

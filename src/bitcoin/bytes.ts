@@ -27,7 +27,7 @@ export function hashFromHex(hex: string): Uint8Array {
   return Uint8Array.fromHex(hex).reverse();
 }
 
-/** A cursor that never reads past the end. `what` names the bytes in errors. */
+/** Reads bytes in order, and throws rather than read past the end. `what` names the bytes in errors. */
 export class ByteReader {
   readonly bytes: Uint8Array;
   readonly view: DataView;
@@ -165,6 +165,7 @@ export class ByteWriter {
     return value < 2 ** 32 ? this.uint8(254).uint32(value) : this.uint8(255).uint64(value);
   }
 
+  /** Writes a CompactSize length, and then the bytes. */
   sized(bytes: ArrayLike<number>): this {
     return this.compactSize(bytes.length).bytes(bytes);
   }

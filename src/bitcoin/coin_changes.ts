@@ -1,25 +1,25 @@
-/** What a block does to the UTXO set. */
+/** Lists the changes that a block makes to the UTXO set. */
 import { BLOCK_BYTES_MAX, type BlockBytes, type OutputVisitor, walkBlock } from "./block.ts";
 import type { Network } from "./networks.ts";
 import { isUnspendable, scriptTypeOf } from "./script_type.ts";
 
-/** An output takes at least nine bytes, and one of a repeated coinbase is listed twice. */
+/** An output takes at least nine bytes, and an output of a repeated coinbase (BIP30) is listed twice. */
 const COINS_MAX = 2 * Math.ceil(BLOCK_BYTES_MAX / 9);
 
-/** The outputs that one block makes and spends, in order. Each field is an array, so that a scan makes no object for one. */
+/** Lists the outputs that one block creates and spends, in order. Each field is an array, so a coin needs no object. */
 export class CoinChanges implements OutputVisitor {
   count = 0;
-  /** The block's transactions, with the coinbase. */
+  /** The count includes the coinbase. */
   transactionCount = 0;
-  /** 1 for a coin that is made, -1 for one that is spent or overwritten, and 0 for an output that can never be spent. */
+  /** This is 1 for a coin that is created, -1 for one that is spent or overwritten, and 0 for an unspendable output. */
   readonly sign: Int8Array = new Int8Array(COINS_MAX);
-  /** In satoshis. */
+  /** Amounts are in satoshis. */
   readonly amount: Float64Array = new Float64Array(COINS_MAX);
-  /** A place in `SCRIPT_TYPES`. */
+  /** Each value is an index into `SCRIPT_TYPES`. */
   readonly scriptType: Uint8Array = new Uint8Array(COINS_MAX);
-  /** The height of the block that made it, or 0 if the source does not say. */
+  /** Gives the height of the block that created the coin, or 0 if the source does not say. */
   readonly height: Int32Array = new Int32Array(COINS_MAX);
-  /** The place in this block of the transaction that makes or spends it. The coinbase's is 0. */
+  /** Gives the index in this block of the transaction that creates or spends the coin. The coinbase has index 0. */
   readonly transaction: Int32Array = new Int32Array(COINS_MAX);
   readonly #network: Network;
   #blockHeight = 0;
@@ -31,9 +31,11 @@ export class CoinChanges implements OutputVisitor {
     this.#network = network;
   }
 
-  /** The block must not be the genesis block, whose output is no coin. */
+  /** The block must not be the genesis block, whose output is not in the UTXO set. */
   read(block: BlockBytes & { readonly height: number }): this {
-    this.count = this.transactionCount = this.#spentCount = 0;
+    this.count = 0;
+    this.transactionCount = 0;
+    this.#spentCount = 0;
     this.#blockHeight = block.height;
     this.#overwrittenHeight = this.#network.repeatedCoinbases?.[block.height];
     this.#spentHeights = block.spentHeights;

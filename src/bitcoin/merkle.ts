@@ -1,24 +1,24 @@
 import { BLOCK_BYTES_MAX, hasWitnesses, HEADER_BYTES, skipTransaction, TRANSACTION_BYTES_MIN } from "./block.ts";
 import { ByteReader, equalBytes, sha256d } from "./bytes.ts";
-import { CHUNK_BYTES, createSha256Lanes, DIGEST_BYTES, FREE_AT, LANES } from "./sha256_simd.ts";
+import { CALLER_MEMORY_AT, CHUNK_BYTES, createSha256Lanes, DIGEST_BYTES, LANES } from "./sha256_simd.ts";
 
-const ROOT_IN_HEADER = 36;
-/** The least that SHA-256 appends to a message: the byte 0x80, and the length in bits. */
+const HEADER_ROOT_AT = 36;
+/** SHA-256 appends at least this much to a message: the byte 0x80, and the length in bits. */
 const PADDING_BYTES_MIN = 9;
 /** Longer transactions are hashed by node:crypto: its overhead matters less, and they seldom fill four equal lanes. */
 const CHUNKS_MAX = 24;
 const SLOT_BYTES = CHUNKS_MAX * CHUNK_BYTES;
 const PAIR_BYTES = 2 * DIGEST_BYTES;
 
-// The layout of the hasher's memory. The OS allocates a page only once it is used.
-/** The chunk of padding that follows a pair of hashes. */
-const PAIR_PADDING_AT = FREE_AT;
-/** Scratch space for the digests of unused lanes. */
+// The constants below lay out the hasher's memory. The OS allocates a page only once it is used.
+/** This chunk holds the padding that follows a pair of hashes. */
+const PAIR_PADDING_AT = CALLER_MEMORY_AT;
+/** Unused lanes write their digests here. */
 const DISCARDED_AT = PAIR_PADDING_AT + CHUNK_BYTES;
-/** For each count of chunks, a slot for each lane. Padded transactions wait here until all four are filled. */
+/** Each count of chunks has one slot per lane here. Padded transactions wait in them until all four are filled. */
 const SLOTS_AT = DISCARDED_AT + CHUNK_BYTES;
 const BLOCK_AT = SLOTS_AT + (CHUNKS_MAX + 1) * LANES * SLOT_BYTES;
-/** The txids. Each level of the tree overwrites the one below it. */
+/** The txids go here. Each level of the tree then overwrites the one below it. */
 const HASHES_AT = BLOCK_AT + BLOCK_BYTES_MAX;
 const MEMORY_BYTES = HASHES_AT + Math.ceil(BLOCK_BYTES_MAX / TRANSACTION_BYTES_MIN) * DIGEST_BYTES + LANES * PAIR_BYTES;
 
@@ -27,9 +27,9 @@ class MerkleHasher {
   readonly #lanes = createSha256Lanes(MEMORY_BYTES);
   readonly #bytes = new Uint8Array(this.#lanes.memory.buffer);
   readonly #view = new DataView(this.#lanes.memory.buffer);
-  /** By count of chunks, how many slots are filled. */
+  /** Counts the filled slots for each count of chunks. */
   readonly #filled = new Int32Array(CHUNKS_MAX + 1);
-  /** By slot, where its txid is to go. */
+  /** Gives, for each slot, the memory address at which its txid belongs. */
   readonly #targets = new Int32Array((CHUNKS_MAX + 1) * LANES);
 
   constructor() {
@@ -37,7 +37,7 @@ class MerkleHasher {
     this.#view.setUint32(PAIR_PADDING_AT + CHUNK_BYTES - 4, 8 * PAIR_BYTES);
   }
 
-  /** Valid until the next call. */
+  /** The result is valid until the next call. */
   rootOf(reader: ByteReader): Uint8Array {
     let count = this.#hashTransactions(reader);
     for (; count > 1; count = Math.ceil(count / 2)) {
@@ -88,7 +88,8 @@ class MerkleHasher {
   }
 
   #hashSlots(chunks: number): void {
-    const [targets, first] = [this.#targets, chunks * LANES];
+    const targets = this.#targets;
+    const first = chunks * LANES;
     for (let lane = this.#filled[chunks]!; lane < LANES; lane++) targets[first + lane] = DISCARDED_AT;
     const at = SLOTS_AT + first * SLOT_BYTES;
     this.#lanes.update(at, at + SLOT_BYTES, at + 2 * SLOT_BYTES, at + 3 * SLOT_BYTES, chunks * CHUNK_BYTES);
@@ -117,16 +118,17 @@ class MerkleHasher {
   }
 }
 
-/** Made on first use, since most commands read no block. */
+/** The hasher is created on first use, since most commands read no block. */
 let hasher: MerkleHasher | undefined;
 
-/** The root that a block's transactions give, whatever its header says. Valid until the next call. */
+/** Computes the root from the block's transactions, ignoring its header. The result is valid until the next call. */
 export function merkleRootOf(block: Uint8Array): Uint8Array {
-  return (hasher ??= new MerkleHasher()).rootOf(new ByteReader(block, "the block"));
+  hasher ??= new MerkleHasher();
+  return hasher.rootOf(new ByteReader(block, "the block"));
 }
 
 /** Throws a `DecodeError` unless the block's transactions, witnesses aside, are those that its header names. */
 export function checkMerkleRoot(block: Uint8Array): void {
-  if (equalBytes(merkleRootOf(block), block.subarray(ROOT_IN_HEADER, ROOT_IN_HEADER + DIGEST_BYTES))) return;
+  if (equalBytes(merkleRootOf(block), block.subarray(HEADER_ROOT_AT, HEADER_ROOT_AT + DIGEST_BYTES))) return;
   new ByteReader(block, "the block").fail("its transactions do not match the merkle root in its header");
 }

@@ -5,22 +5,27 @@ export type NetworkName = typeof NETWORK_NAMES[number];
 
 export interface Network {
   readonly name: NetworkName;
-  /** Names the data subfolder and marks the store: the name, plus the magic for a custom signet. */
+  /** Names the data subfolder and marks the store. It is the name, plus the magic for a custom signet. */
   readonly id: string;
-  /** What Core calls it in RPC replies and in `bitcoin.conf`. */
+  /** Core calls the network this in RPC replies and in `bitcoin.conf`. */
   readonly chain: string;
-  /** In wire order, as hex. */
+  /** The magic is in hex, in wire order. */
   readonly magic: string;
   readonly port: number;
   readonly rpcPort: number;
-  /** Below Core's data folder. Newer versions keep a custom signet in `signet_MAGIC` instead. */
+  /**
+   * Core keeps this network's data in this subfolder. Newer versions keep a custom signet in `signet_MAGIC` instead.
+   */
   readonly subfolder: string;
   readonly genesisHash: string;
   readonly pubkeyHashVersion: number;
   readonly scriptHashVersion: number;
   readonly bech32Prefix: string;
   readonly dnsSeeds: readonly string[];
-  /** By height, a coinbase that repeated an earlier block's and so overwrote its coin (BIP30), and that block's height. */
+  /**
+   * Maps the height of a coinbase that repeated an earlier one, and so overwrote its coin (BIP30), to the earlier
+   * height.
+   */
   readonly repeatedCoinbases?: Readonly<Record<number, number>>;
 }
 
@@ -108,20 +113,20 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
   },
 };
 
-/** The signet whose blocks satisfy this script (BIP325). */
+/** Returns the signet whose blocks satisfy this challenge script (BIP325). */
 export function signetOf(challengeHex: string): Network {
   const magic = sha256d(new ByteWriter().sized(Uint8Array.fromHex(challengeHex)).finish()).subarray(0, 4).toHex();
   return networkByMagic(magic);
 }
 
-/** Undefined if `id` is no network's. */
+/** Returns undefined if no network has this id. */
 export function networkById(id: string): Network | undefined {
   const magic = /^signet-([\da-f]{8})$/.exec(id)?.[1];
   if (magic !== undefined) return { ...NETWORKS.signet, id, magic, dnsSeeds: [] };
   return Object.values(NETWORKS).find((network) => network.id === id);
 }
 
-/** A magic that no standard network has is a custom signet's. */
+/** Any magic that no standard network has is taken to be a custom signet's. */
 export function networkByMagic(magic: string): Network {
   return Object.values(NETWORKS).find((network) => network.magic === magic) ?? networkById(`signet-${magic}`)!;
 }

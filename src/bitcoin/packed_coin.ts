@@ -1,10 +1,10 @@
-/** The compact forms in which Core keeps coins, in UTXO snapshots and undo files alike. */
+/** Decodes the compressed form in which Core stores coins, in UTXO snapshots and undo files alike. */
 import { ECDH } from "node:crypto";
 import { SATOSHIS_MAX } from "./block.ts";
 import type { ByteReader } from "./bytes.ts";
 import { SCRIPT_BYTES_MAX } from "./script_type.ts";
 
-/** An output written out in full: its amount, its script's length and its script. */
+/** An uncompressed output takes at most this much for its amount, its script's length and its script. */
 export const OUTPUT_BYTES_MAX = 8 + 3 + SCRIPT_BYTES_MAX;
 /** Size codes below this value denote a standard script template. */
 export const SPECIAL_SCRIPTS = 6;
@@ -12,7 +12,7 @@ export const SPECIAL_SCRIPTS = 6;
 const EXACT_VARINT_MAX = 2 ** 50;
 const POWERS_OF_TEN = Float64Array.from({ length: 10 }, (_, exponent) => 10 ** exponent);
 
-/** Core's VARINT, which is not LEB128. Past 2^53 it is rounded. */
+/** Reads Core's VARINT, which is not LEB128. A value past 2^53 is rounded. */
 export function readVarint(reader: ByteReader): number {
   for (let value = 0; value < 2 ** 57;) {
     const byte = reader.uint8();
@@ -24,7 +24,8 @@ export function readVarint(reader: ByteReader): number {
 
 function unpackHugeAmount(bytes: Uint8Array): number {
   const packed = bytes.reduce((value, byte) => value * 128n + BigInt(byte < 128 ? byte : byte - 127), 0n) - 1n;
-  const [exponent, rest] = [packed % 10n, packed / 10n];
+  const exponent = packed % 10n;
+  const rest = packed / 10n;
   return Number((exponent < 9n ? rest / 9n * 10n + rest % 9n + 1n : rest + 1n) * 10n ** exponent);
 }
 
@@ -32,7 +33,8 @@ export function readPackedAmount(reader: ByteReader): number {
   const start = reader.offset;
   const packed = readVarint(reader);
   if (packed === 0) return 0;
-  const rest = Math.floor((packed - 1) / 10), exponent = packed - 1 - 10 * rest;
+  const rest = Math.floor((packed - 1) / 10);
+  const exponent = packed - 1 - 10 * rest;
   const amount = packed > EXACT_VARINT_MAX
     ? unpackHugeAmount(reader.bytes.subarray(start, reader.offset))
     : (exponent < 9 ? rest + Math.floor(rest / 9) + 1 : rest + 1) * POWERS_OF_TEN[exponent]!;
@@ -61,7 +63,7 @@ function unpackPublicKey(reader: ByteReader, kind: number): Uint8Array {
   }
 }
 
-/** Writes a packed script at `at` in full, its length first. Returns the script's own length. */
+/** Decompresses a script into `target` at `at`, after its CompactSize length. Returns the script's own length. */
 export function unpackScript(reader: ByteReader, target: DataView, at: number): number {
   const kind = readVarint(reader);
   if (kind >= SPECIAL_SCRIPTS) {
@@ -72,6 +74,7 @@ export function unpackScript(reader: ByteReader, target: DataView, at: number): 
     copyBytes(reader.view, reader.skip(length), target, at + lengthBytesOf(length), length);
     return length;
   }
+  // Kind 0 is P2PKH, kind 1 is P2SH, and kinds 2 to 5 are P2PK.
   if (kind === 0) {
     target.setUint32(at, 0x1976a914);
     copyBytes(reader.view, reader.skip(20), target, at + 4, 20);
@@ -89,7 +92,7 @@ export function unpackScript(reader: ByteReader, target: DataView, at: number): 
   return key.length + 2;
 }
 
-/** The size of the CompactSize that encodes a coin's script length. */
+/** Returns the size of the CompactSize that encodes a coin's script length. */
 export function lengthBytesOf(scriptLength: number): number {
   return scriptLength < 253 ? 1 : 3;
 }

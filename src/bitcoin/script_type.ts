@@ -1,7 +1,7 @@
-/** What kind of script a coin has, as Bitcoin Core's solver decides it. */
+/** Classifies a coin's script as Bitcoin Core's solver does. */
 import { kindOf, programLengthOf, PUBKEY_HASH, SCRIPT_HASH, WITNESS } from "./address_key.ts";
 
-/** A type is a place in this list. Saved state has them by that number, so new ones go at the end. */
+/** A script type is an index into this list. Saved state stores those numbers, so new types must go at the end. */
 export const SCRIPT_TYPES = [
   "pubkeyhash",
   "scripthash",
@@ -14,18 +14,32 @@ export const SCRIPT_TYPES = [
   "multisig",
   "nonstandard",
 ] as const;
-const [P2PKH, P2SH, P2WPKH, P2WSH, P2TR, ANCHOR, WITNESS_UNKNOWN] = [0, 1, 2, 3, 4, 5, 6];
-export const [PUBKEY, MULTISIG, NONSTANDARD] = [7, 8, 9];
+// These are the indexes of the names in `SCRIPT_TYPES`.
+const P2PKH = 0;
+const P2SH = 1;
+const P2WPKH = 2;
+const P2WSH = 3;
+const P2TR = 4;
+const ANCHOR = 5;
+const WITNESS_UNKNOWN = 6;
+export const PUBKEY = 7;
+export const MULTISIG = 8;
+export const NONSTANDARD = 9;
 /** The types below this have addresses. */
-export const ADDRESS_TYPES = PUBKEY;
+export const ADDRESS_TYPE_COUNT = PUBKEY;
 
-const [OP_PUSHDATA1, OP_PUSHDATA4, OP_1, OP_16] = [0x4c, 0x4e, 0x51, 0x60];
-const [OP_RETURN, OP_CHECKSIG, OP_CHECKMULTISIG] = [0x6a, 0xac, 0xae];
+const OP_PUSHDATA1 = 0x4c;
+const OP_PUSHDATA4 = 0x4e;
+const OP_1 = 0x51;
+const OP_16 = 0x60;
+const OP_RETURN = 0x6a;
+const OP_CHECKSIG = 0xac;
+const OP_CHECKMULTISIG = 0xae;
 export const SCRIPT_BYTES_MAX = 10_000;
 const MULTISIG_KEYS_MAX = 20;
 const ANCHOR_PROGRAM = 0x734e;
 
-/** Such an output never becomes a coin. */
+/** An unspendable output never enters the UTXO set. */
 export function isUnspendable(view: DataView, at: number, length: number): boolean {
   return length > SCRIPT_BYTES_MAX || length > 0 && view.getUint8(at) === OP_RETURN;
 }
@@ -44,17 +58,18 @@ function isPublicKey(view: DataView, at: number, length: number): boolean {
 }
 
 function isMultisig(view: DataView, at: number, end: number): boolean {
-  /** Moves past a number from 1 to 20 in its shortest form. Gives 0 for anything else. */
-  const count = (): number => {
+  /** Reads a number from 1 to 20 in its shortest form. Returns 0 for anything else. */
+  const readCount = (): number => {
     const opcode = at < end ? view.getUint8(at++) : 0;
     if (opcode >= OP_1 && opcode <= OP_16) return opcode - OP_1 + 1;
     const pushed = opcode === 1 && at < end ? view.getUint8(at++) : 0;
     return pushed > 16 && pushed <= MULTISIG_KEYS_MAX ? pushed : 0;
   };
-  const required = count();
+  const required = readCount();
   let keys = 0;
   for (; at + 33 < end && view.getUint8(at) <= OP_PUSHDATA4; keys++) {
-    const opcode = view.getUint8(at), sizeBytes = opcode < OP_PUSHDATA1 ? 0 : 1 << opcode - OP_PUSHDATA1;
+    const opcode = view.getUint8(at);
+    const sizeBytes = opcode < OP_PUSHDATA1 ? 0 : 1 << opcode - OP_PUSHDATA1;
     const length = sizeBytes === 0
       ? opcode
       : (view.getUint32(at + 1, true) << 32 - 8 * sizeBytes) >>> 32 - 8 * sizeBytes;
@@ -62,13 +77,15 @@ function isMultisig(view: DataView, at: number, end: number): boolean {
     if (start + length > end || !isPublicKey(view, start, length)) return false;
     at = start + length;
   }
-  return required > 0 && required <= keys && count() === keys && at === end;
+  return required > 0 && required <= keys && readCount() === keys && at === end;
 }
 
-/** The type of a script that is unspendable means nothing. */
+/** The result is meaningless for an unspendable script. */
 export function scriptTypeOf(view: DataView, at: number, length: number): number {
   if (length < 4) return NONSTANDARD;
-  const first = view.getUint8(at), second = view.getUint8(at + 1), last = view.getUint8(at + length - 1);
+  const first = view.getUint8(at);
+  const second = view.getUint8(at + 1);
+  const last = view.getUint8(at + length - 1);
   if (length <= 42 && second === length - 2 && (first === 0 || first >= OP_1 && first <= OP_16)) {
     return witnessType(first && first - OP_1 + 1, second, view.getUint16(at + 2, true));
   }

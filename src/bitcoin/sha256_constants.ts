@@ -1,4 +1,4 @@
-/** The first 32 bits of the fractional part of each of the first primes' roots: SHA-256's constants (FIPS 180-4). */
+/** Computes SHA-256's constants (FIPS 180-4): the first 32 fractional bits of the roots of the first primes. */
 function rootFractions(count: number, root: (prime: number) => number): Int32Array {
   const primes: number[] = [];
   for (let number = 2; primes.length < count; number++) {

@@ -1,12 +1,12 @@
 /**
- * Double SHA-256 (FIPS 180-4) of four messages at once, each in one lane of a 128-bit vector. For a message as short as
- * a transaction, a call of node:crypto costs far more than the hashing does.
+ * Computes double SHA-256 (FIPS 180-4) of four messages at once, each in one lane of a 128-bit vector. For a message as
+ * short as a transaction, a call of node:crypto costs far more than the hashing does.
  */
 import { call, type Code, get, i32, instantiate, loop, set, v128, type WasmFunction } from "../base/wasm.ts";
 import { INITIAL_STATE, ROUND_CONSTANTS } from "./sha256_constants.ts";
 
 export const LANES = 4;
-/** What SHA-256 calls a block. */
+/** A chunk is what SHA-256 calls a block. The name avoids confusion with Bitcoin's blocks. */
 export const CHUNK_BYTES = 64;
 export const DIGEST_BYTES = 32;
 
@@ -15,8 +15,8 @@ const ROUNDS = 64;
 const STATE_AT = 0;
 const SCHEDULE_AT = STATE_AT + 8 * VECTOR_BYTES;
 const CONSTANTS_AT = SCHEDULE_AT + ROUNDS * VECTOR_BYTES;
-/** The memory from here on is the caller's. */
-export const FREE_AT = CONSTANTS_AT + ROUNDS * VECTOR_BYTES;
+/** The caller may use the memory from this address on. */
+export const CALLER_MEMORY_AT = CONSTANTS_AT + ROUNDS * VECTOR_BYTES;
 
 /** The arguments `a` to `d` are addresses in `memory`, one for each lane. */
 export interface Sha256Lanes {
@@ -35,14 +35,19 @@ const times = <T>(length: number, make: (index: number) => T): T[] => Array.from
 const state = (word: number): Code => load(ZERO, STATE_AT + word * VECTOR_BYTES);
 const setState = (word: number, value: Code): Code => store(ZERO, STATE_AT + word * VECTOR_BYTES, value);
 
-/** The XOR of a value's rotations to the right. */
+/** Returns code that XORs a value's right rotations by each of the `counts`. */
 function rotations(value: Code, ...counts: number[]): Code {
   return counts.map((bits) => xor(shiftRight(value, bits), shiftLeft(value, 32 - bits))).reduce((a, b) => xor(a, b));
 }
 
-/** Adds to the state the chunk that is in the schedule's first 16 words. */
+/** Builds SHA-256's compression function, which adds the chunk in the schedule's first 16 words to the state. */
 function compressFunction(): WasmFunction {
-  const [at, firstWorking, temporary, far, near] = [0, 1, 9, 10, 11];
+  // These numbers index the function's WebAssembly locals.
+  const at = 0;
+  const firstWorking = 1;
+  const temporary = 9;
+  const far = 10;
+  const near = 11;
   const word = (index: number): Code => load(get(at), SCHEDULE_AT + index * VECTOR_BYTES);
   const extendSchedule = [
     set(far, word(1)),
@@ -80,7 +85,7 @@ function compressFunction(): WasmFunction {
   return { name: "compress", parameters: 0, i32Locals: 1, v128Locals: 11, body };
 }
 
-/** `compressFunction` is the first of the module. */
+/** `compressFunction` is function 0 of the module. */
 const COMPRESS = call(0);
 const TRANSPOSE_LOCALS = 8;
 
@@ -109,7 +114,10 @@ function transpose(first: number, read: (row: number) => Code, write: (column: n
 const setSchedule = (word: number, value: Code): Code => store(ZERO, SCHEDULE_AT + word * VECTOR_BYTES, value);
 
 function updateFunction(): WasmFunction {
-  const [bytes, at, firstVector] = [4, 5, 6];
+  // These numbers index the function's WebAssembly locals. The four lanes' addresses come before them.
+  const bytes = 4;
+  const at = 5;
+  const firstVector = 6;
   const readChunk = times(CHUNK_BYTES / VECTOR_BYTES, (part) =>
     transpose(
       firstVector,

@@ -17,18 +17,20 @@ import {
 export const SNAPSHOT_HEADER_BYTES = 51;
 export const SNAPSHOT_MAGIC = "7574786fff";
 export const SNAPSHOT_VERSION = 2;
-const WHAT = "the UTXO snapshot";
+const SNAPSHOT_LABEL = "the UTXO snapshot";
 
-/** What `hash_serialized_3` covers of each coin: txid, index, height and coinbase flag, then the output. */
-const [INDEX_AT, CODE_AT, OUTPUT_AT] = [32, 36, 40];
-/** An upper bound on one coin with its txid, in the hashed form. */
+// `hash_serialized_3` covers each coin as its txid, index, height code and output. These are their offsets.
+const INDEX_AT = 32;
+const CODE_AT = 36;
+const OUTPUT_AT = 40;
+/** One coin with its txid takes at most this many bytes in the hashed form. */
 const COIN_BYTES_MAX = OUTPUT_BYTES_MAX + 100;
 /** A block has room for 111,111 outputs of 9 bytes, which take 5.5 MB with their txids. */
 export const TRANSACTION_BYTES_MAX = 6_000_000;
 const HEIGHT_MAX = 2 ** 31 - 2;
 
 export interface SnapshotHeader {
-  /** The network's magic, as hex. */
+  /** The network's magic is in hex. */
   readonly magic: string;
   readonly baseHash: string;
   readonly coinCount: number;
@@ -38,7 +40,7 @@ export interface SnapshotTotals {
   readonly coins: number;
   readonly satoshis: number;
   readonly highestHeight: number;
-  /** Core's `hash_serialized_3`. */
+  /** Equals Core's `hash_serialized_3`. */
   readonly hash: string;
 }
 
@@ -46,23 +48,23 @@ export interface CoinVisitor {
   coin(amount: number, height: number, view: DataView, scriptAt: number, scriptLength: number): void;
 }
 
-/** A part of the file that starts with a transaction's first coin and, unless it is the last, ends with one's last. */
+/** A piece of the file holds whole transactions. Only the last piece may end anywhere. */
 export interface SnapshotPiece {
   readonly bytes: Uint8Array;
-  /** Where it starts in the file. */
+  /** The piece starts at this offset in the file. */
   readonly position: number;
-  /** In this piece and the later ones, by the header's count. */
+  /** By the header's count, this many coins remain in this piece and the later ones. */
   readonly coinsLeft: number;
   readonly last: boolean;
 }
 
 export interface DecodedPiece extends Omit<SnapshotTotals, "hash"> {
-  /** Its coins in the form that is hashed. */
+  /** Holds the piece's coins in the form that is hashed. */
   readonly entries: Uint8Array;
 }
 
 export function decodeSnapshotHeader(bytes: Uint8Array): SnapshotHeader {
-  const reader = new ByteReader(bytes, WHAT);
+  const reader = new ByteReader(bytes, SNAPSHOT_LABEL);
   if (reader.take(5).toHex() !== SNAPSHOT_MAGIC) reader.fail("it is not a dumptxoutset file of Core 28 or newer");
   const version = reader.view.getUint16(reader.skip(2), true);
   if (version !== SNAPSHOT_VERSION) reader.fail(`its version is ${version}, and only ${SNAPSHOT_VERSION} is known`);
@@ -70,19 +72,21 @@ export function decodeSnapshotHeader(bytes: Uint8Array): SnapshotHeader {
 }
 
 /**
- * Finds where a piece may end: after the last transaction that is whole in `bytes`. It checks nothing, since the piece is
- * checked as it is decoded.
+ * Finds where a piece may end: after the last transaction that is whole in `bytes`. Nothing is validated here, since
+ * the piece is validated when it is decoded.
  */
-export function wholeTransactions(bytes: Uint8Array): { length: number; coins: number } {
-  const view = viewOf(bytes), end = bytes.length - 9;
-  let length = 0, coins = 0;
+export function measureWholeTransactions(bytes: Uint8Array): { length: number; coins: number } {
+  const view = viewOf(bytes);
+  const end = bytes.length - 9;
+  let length = 0;
+  let coins = 0;
   for (let at = INDEX_AT; at < end; at += INDEX_AT) {
     const first = bytes[at]!;
     const count = first < 253 ? first : first === 253 ? view.getUint16(at + 1, true) : view.getUint32(at + 1, true);
     at += first < 253 ? 1 : first === 253 ? 3 : 5;
     for (let coin = 0; coin < count && at < end; coin++) {
       at += bytes[at]! < 253 ? 1 : bytes[at] === 253 ? 3 : 5;
-      // The height, and the amount.
+      // These two loops skip the VARINTs of the height and the amount.
       while (bytes[at++]! >= 128);
       while (bytes[at++]! >= 128);
       let kind = bytes[at++]!;
@@ -103,7 +107,7 @@ export class SnapshotSum {
   #satoshis = 0;
   #highestHeight = 0;
 
-  /** It frees the piece's entries. */
+  /** Adds the next piece, and frees its entries. */
   add({ coins, satoshis, highestHeight, entries }: DecodedPiece): void {
     this.coins += coins;
     this.#satoshis += satoshis;
@@ -113,7 +117,9 @@ export class SnapshotSum {
   }
 
   finish(): SnapshotTotals {
-    if (this.#satoshis > SATOSHIS_MAX) throw new DecodeError(`Cannot decode ${WHAT}: it holds over 21 million coins`);
+    if (this.#satoshis > SATOSHIS_MAX) {
+      throw new DecodeError(`Cannot decode ${SNAPSHOT_LABEL}: it holds over 21 million coins`);
+    }
     const totals = { coins: this.coins, satoshis: this.#satoshis, highestHeight: this.#highestHeight };
     return { ...totals, hash: hashToHex(hash("sha256", this.#hash.digest(), "buffer")) };
   }
@@ -127,8 +133,10 @@ export class SnapshotDecoder {
   #length = 0;
   #satoshis = 0;
   #highestHeight = 0;
-  /** The transaction being read: where its entries start, and the order of its outputs so far. */
-  #groupAt = 0;
+  /**
+   * These three describe the current transaction: where its entries start, and whether its outputs are in order so far.
+   */
+  #transactionAt = 0;
   #lastIndex = -1;
   #inOrder = true;
 
@@ -137,22 +145,27 @@ export class SnapshotDecoder {
   }
 
   decode({ bytes, position, coinsLeft, last }: SnapshotPiece): DecodedPiece {
-    const reader = new ByteReader(bytes, WHAT, position);
-    this.#length = this.#satoshis = this.#highestHeight = 0;
+    const reader = new ByteReader(bytes, SNAPSHOT_LABEL, position);
+    this.#length = 0;
+    this.#satoshis = 0;
+    this.#highestHeight = 0;
     let coins = 0;
-    while (coins < coinsLeft && (last || reader.remaining > 0)) coins += this.#readGroup(reader, coinsLeft - coins);
+    while (coins < coinsLeft && (last || reader.remaining > 0)) {
+      coins += this.#readTransaction(reader, coinsLeft - coins);
+    }
     if (reader.remaining > 0) reader.fail("more bytes follow its last coin");
     const entries = this.#entries.slice(0, this.#length);
     return { coins, satoshis: this.#satoshis, highestHeight: this.#highestHeight, entries };
   }
 
-  /** Returns how many coins the transaction has. */
-  #readGroup(reader: ByteReader, coinsLeft: number): number {
-    const txidAt = reader.skip(INDEX_AT), count = reader.compactSize();
+  /** Reads one transaction's coins, and returns how many there are. */
+  #readTransaction(reader: ByteReader, coinsLeft: number): number {
+    const txidAt = reader.skip(INDEX_AT);
+    const count = reader.compactSize();
     if (count === 0 || count > coinsLeft) {
       reader.fail(`the transaction before byte ${reader.position} claims ${count} coins`);
     }
-    this.#groupAt = this.#length;
+    this.#transactionAt = this.#length;
     this.#lastIndex = -1;
     this.#inOrder = true;
     for (let coin = 0; coin < count; coin++) {
@@ -163,17 +176,20 @@ export class SnapshotDecoder {
       copyBytes(reader.view, txidAt, this.#view, this.#length, INDEX_AT);
       this.#readCoin(reader);
     }
-    if (!this.#inOrder) this.#sortGroup();
+    if (!this.#inOrder) this.#sortOutputs();
     return count;
   }
 
   #readCoin(reader: ByteReader): void {
-    const view = this.#view, at = this.#length;
-    const index = reader.compactSize(), code = readVarint(reader);
-    if (index >= 2 ** 32 || code > 2 * HEIGHT_MAX || at - this.#groupAt > TRANSACTION_BYTES_MAX) {
+    const view = this.#view;
+    const at = this.#length;
+    const index = reader.compactSize();
+    const code = readVarint(reader);
+    if (index >= 2 ** 32 || code > 2 * HEIGHT_MAX || at - this.#transactionAt > TRANSACTION_BYTES_MAX) {
       reader.fail(`no block could hold the coin before byte ${reader.position}`);
     }
-    const amount = readPackedAmount(reader), height = code >>> 1;
+    const amount = readPackedAmount(reader);
+    const height = code >>> 1;
     view.setUint32(at + INDEX_AT, index, true);
     view.setUint32(at + CODE_AT, code, true);
     writeAmount(view, at + OUTPUT_AT, amount);
@@ -190,8 +206,8 @@ export class SnapshotDecoder {
   /**
    * The file sorts output indexes by their VARINT bytes, and the hash by value. The orders differ from index 16,512.
    */
-  #sortGroup(): void {
-    const reader = new ByteReader(this.#entries.slice(this.#groupAt, this.#length), WHAT);
+  #sortOutputs(): void {
+    const reader = new ByteReader(this.#entries.slice(this.#transactionAt, this.#length), SNAPSHOT_LABEL);
     const entries: { index: number; bytes: Uint8Array }[] = [];
     while (reader.remaining > 0) {
       const start = reader.skip(OUTPUT_AT + 8);
@@ -199,7 +215,7 @@ export class SnapshotDecoder {
       const index = reader.view.getUint32(start + INDEX_AT, true);
       entries.push({ index, bytes: reader.bytes.subarray(start, reader.offset) });
     }
-    let at = this.#groupAt;
+    let at = this.#transactionAt;
     for (const { bytes } of entries.sort((a, b) => a.index - b.index)) {
       this.#entries.set(bytes, at);
       at += bytes.length;

@@ -1,4 +1,4 @@
-/** Core's undo records, which hold the outputs that a block spends. */
+/** Decodes Core's undo records, which hold the outputs that a block spends. */
 import { createHash, hash } from "node:crypto";
 import { ADDRESS_SCRIPT_BYTES_MAX } from "./address_key.ts";
 import { ByteReader, equalBytes, viewOf } from "./bytes.ts";
@@ -6,15 +6,15 @@ import { readPackedAmount, readVarint, SPECIAL_SCRIPTS, unpackScript, writeAmoun
 import { MULTISIG, NONSTANDARD, PUBKEY, scriptTypeOf } from "./script_type.ts";
 
 export const UNDO_CHECKSUM_BYTES = 32;
-/** An upper bound: a block has a million non-witness bytes, and an input takes at least 41. */
+/** A block has at most a million non-witness bytes, and an input takes at least 41, so no block has more inputs. */
 const INPUTS_MAX = 25_000;
 const PUBLIC_KEY_KIND = 2;
 const PUBLIC_KEY_BYTES = 32;
-const ANY_KEY = [33, 2, ...new Array(PUBLIC_KEY_BYTES).fill(0)];
-/** By type, the shortest script that has it. */
-const STAND_INS: Readonly<Record<number, Uint8Array>> = {
-  [PUBKEY]: Uint8Array.of(...ANY_KEY, 0xac),
-  [MULTISIG]: Uint8Array.of(0x51, ...ANY_KEY, 0x51, 0xae),
+const PLACEHOLDER_KEY = [33, 2, ...new Array(PUBLIC_KEY_BYTES).fill(0)];
+/** Maps each script type that has no address to the shortest script of that type. */
+const PLACEHOLDER_SCRIPTS: Readonly<Record<number, Uint8Array>> = {
+  [PUBKEY]: Uint8Array.of(...PLACEHOLDER_KEY, 0xac),
+  [MULTISIG]: Uint8Array.of(0x51, ...PLACEHOLDER_KEY, 0x51, 0xae),
   [NONSTANDARD]: Uint8Array.of(),
 };
 
@@ -27,13 +27,13 @@ export function undoMatchesParent(record: Uint8Array, parentHash: Uint8Array): b
 }
 
 /**
- * Rewrites undo data in the layout of REST's `spenttxouts`. A bare key, or a script too long to have an address, comes out as
- * another of the same type.
+ * Rewrites undo data in the layout of REST's `spenttxouts`. A bare public key, or a script too long to have an address,
+ * is replaced by a short script of the same type.
  */
 export class UndoDecoder {
   readonly #bytes = new Uint8Array(4 + INPUTS_MAX * (3 + 8 + 1 + ADDRESS_SCRIPT_BYTES_MAX));
   readonly #view = viewOf(this.#bytes);
-  /** Those of the last call's outputs come first. */
+  /** Starts with the heights of the outputs that the last call decoded. */
   readonly heights: Int32Array = new Int32Array(INPUTS_MAX);
 
   /** The result is valid until the next call. */
@@ -43,9 +43,11 @@ export class UndoDecoder {
     if (transactions > INPUTS_MAX) reader.fail(`it claims ${transactions} transactions`);
     // Undo data leaves out the coinbase, so add an empty entry for it.
     let at = this.#writeCount(this.#writeCount(0, transactions + 1), 0);
-    for (let transaction = 0, total = 0; transaction < transactions; transaction++) {
+    let total = 0;
+    for (let transaction = 0; transaction < transactions; transaction++) {
       const inputs = reader.compactSize();
-      if ((total += inputs) > INPUTS_MAX) reader.fail(`it claims ${total} inputs or more`);
+      total += inputs;
+      if (total > INPUTS_MAX) reader.fail(`it claims ${total} inputs or more`);
       at = this.#writeCount(at, inputs);
       for (let input = 0; input < inputs; input++) at = this.#writeOutput(reader, at, total - inputs + input);
     }
@@ -61,14 +63,18 @@ export class UndoDecoder {
   }
 
   #writeOutput(reader: ByteReader, at: number, index: number): number {
-    // A coin with a height is followed by a number that is no longer used.
-    if ((this.heights[index] = readVarint(reader) >>> 1) > 0) readVarint(reader);
+    const height = readVarint(reader) >>> 1;
+    this.heights[index] = height;
+    // A height above 0 is followed by a version number, which Core keeps only for compatibility.
+    if (height > 0) readVarint(reader);
     writeAmount(this.#view, at, readPackedAmount(reader));
-    const scriptAt = reader.offset, kind = readVarint(reader);
+    const scriptAt = reader.offset;
+    const kind = readVarint(reader);
     const isKey = kind >= PUBLIC_KEY_KIND && kind < SPECIAL_SCRIPTS;
     if (isKey || kind - SPECIAL_SCRIPTS > ADDRESS_SCRIPT_BYTES_MAX) {
-      const length = isKey ? PUBLIC_KEY_BYTES : kind - SPECIAL_SCRIPTS, start = reader.skip(length);
-      const script = STAND_INS[isKey ? PUBKEY : scriptTypeOf(reader.view, start, length)]!;
+      const length = isKey ? PUBLIC_KEY_BYTES : kind - SPECIAL_SCRIPTS;
+      const start = reader.skip(length);
+      const script = PLACEHOLDER_SCRIPTS[isKey ? PUBKEY : scriptTypeOf(reader.view, start, length)]!;
       this.#bytes.set(script, at + 9);
       return this.#writeCount(at + 8, script.length) + script.length;
     }

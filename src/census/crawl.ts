@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { isoTime } from "../base/days.ts";
 import { FailedRunError } from "../base/errors.ts";
 import { type Endpoint, endpointOf, PEER_NETWORKS, type PeerNetwork } from "../bitcoin/p2p/endpoint.ts";
 import { waitForStore } from "../store/outage.ts";
@@ -18,7 +19,7 @@ function dialledNetworksOf({ paths }: CrawlJob): PeerNetwork[] {
   return PEER_NETWORKS.filter((network) => paths.some(({ group }) => group === groupOf(network)));
 }
 
-/** A hash of the settings that affect which nodes are counted. Only runs with the same id are compared or resumed. */
+/** Hashes the settings that affect which nodes are counted. Only runs with the same id are compared or resumed. */
 function settingsIdOf(job: CrawlJob): string {
   const { network, only, exclude, addrMaxAgeDays, connectTimeoutMs, handshakeTimeoutMs, protocolVersion } =
     job.settings;
@@ -26,8 +27,8 @@ function settingsIdOf(job: CrawlJob): string {
   // Optional features are hashed only when enabled, so that a default crawl keeps the id of its earlier runs.
   const extraPaths = job.paths.filter(({ group, proxied }) => proxied || group !== "clearnet")
     .map(({ group, connectTimeoutMs }) => `${group} ${connectTimeoutMs}`);
-  const more = [...new Set(extraPaths), ...job.settings.transport === "v2" ? ["v2"] : []];
-  return hash("sha256", JSON.stringify([scope, connectTimeoutMs, handshakeTimeoutMs, protocolVersion, ...more]))
+  const optional = [...new Set(extraPaths), ...job.settings.transport === "v2" ? ["v2"] : []];
+  return hash("sha256", JSON.stringify([scope, connectTimeoutMs, handshakeTimeoutMs, protocolVersion, ...optional]))
     .slice(0, 12);
 }
 
@@ -65,7 +66,7 @@ function bootstrapFromList(
 }
 
 /** Runs a crawl that writes neither to the store nor to the checkpoint. */
-export async function unsavedCensus(job: CrawlJob, scope: CrawlScope, signal: AbortSignal): Promise<Census> {
+export async function runUnsavedCrawl(job: CrawlJob, scope: CrawlScope, signal: AbortSignal): Promise<Census> {
   const { run, candidates } = await crawlToEnd(
     job,
     { run: newRun(job), candidates: [], checkpoint(): void {}, ...scope },
@@ -80,7 +81,7 @@ export async function sampleCrawl(
   signal: AbortSignal,
 ): Promise<CrawlSummary> {
   const bootstraps = [bootstrapFromList("last_run", LAST_RUN, lastRoster, job), ...job.bootstraps];
-  const { summary } = await unsavedCensus({ ...job, bootstraps }, {}, signal);
+  const { summary } = await runUnsavedCrawl({ ...job, bootstraps }, {}, signal);
   refuseEmpty(summary);
   return summary;
 }
@@ -95,49 +96,55 @@ async function handleLeftoverCheckpoint(
   const { state } = target;
   const discardedMs = state.takeDiscardedStartMs();
   if (discardedMs !== undefined) {
-    const when = new Date(discardedMs).toISOString();
+    const when = isoTime(discardedMs);
     reporter.note(`Starting afresh: the crawl of ${when} was checkpointed by an earlier release`);
   }
   const saved = state.run();
   if (saved === undefined) return undefined;
   const ageMs = clock.wallMs() - saved.startedAtMs;
-  const current = saved.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs <= settings.resumeWithinMs;
+  const isResumable = saved.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs <= settings.resumeWithinMs;
   // Discard a run that is already published (the state was restored from a backup), or that is dated in the future.
-  const useless = saved.finishedAtMs === undefined
+  const mustDiscard = saved.finishedAtMs === undefined
     ? await target.store.hasRun(saved.runId)
     : saved.finishedAtMs > clock.wallMs() + 2 * CLOCK_TOLERANCE_MS;
-  if (useless) return void state.discard();
-  if (saved.finishedAtMs === undefined) {
-    const when = new Date(saved.startedAtMs).toISOString();
-    reporter.note(
-      current ? `Resuming the crawl of ${when}` : `Starting afresh: the crawl of ${when} is another census`,
-    );
-    if (!current) state.discard();
+  if (mustDiscard) {
+    state.discard();
     return undefined;
   }
-  reporter.note(`Publishing the census that finished at ${new Date(saved.finishedAtMs).toISOString()}`);
+  if (saved.finishedAtMs === undefined) {
+    const when = isoTime(saved.startedAtMs);
+    reporter.note(
+      isResumable ? `Resuming the crawl of ${when}` : `Starting afresh: the crawl of ${when} is another census`,
+    );
+    if (!isResumable) state.discard();
+    return undefined;
+  }
+  reporter.note(`Publishing the census that finished at ${isoTime(saved.finishedAtMs)}`);
   try {
     const census = summarize(saved, [...state.candidates()], { networkId: settings.network.id, geo });
     const summary = await publish(census, target, { clock, reporter, signal });
-    return current ? summary : undefined;
+    return isResumable ? summary : undefined;
   } catch (error) {
-    if (current || !(error instanceof FailedRunError)) throw error;
+    if (isResumable || !(error instanceof FailedRunError)) throw error;
     reporter.note(error.message);
     return undefined;
   }
 }
 
-/** One published run, resumed if there is a checkpoint to resume. It is a recheck if the last census is recent enough. */
+/**
+ * Runs a crawl and publishes it, resuming from a checkpoint if there is one. The run is only a recheck of the known
+ * nodes if the last full census is recent enough.
+ */
 export async function runCrawl(job: CrawlJob, target: PublishTarget, signal: AbortSignal): Promise<CrawlSummary> {
   const { state } = target;
   const { settings, clock, geo } = job;
-  const late = await handleLeftoverCheckpoint(job, target, signal);
-  if (late !== undefined) return late;
+  const leftoverSummary = await handleLeftoverCheckpoint(job, target, signal);
+  if (leftoverSummary !== undefined) return leftoverSummary;
 
   const last = state.memory.lastCensus();
   const ageMs = clock.wallMs() - (last?.finishedAtMs ?? 0);
-  const fresh = last?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs < settings.recheckWithinMs;
-  const run = state.run() ?? newRun(job, fresh ? last : undefined);
+  const isRecheck = last?.settingsId === settingsIdOf(job) && ageMs >= 0 && ageMs < settings.recheckWithinMs;
+  const run = state.run() ?? newRun(job, isRecheck ? last : undefined);
   const history = await waitForStore({ ...job, signal }, target.storeWaitMs ?? 0, () => target.store.knownNodes());
   const up = history.filter(({ failure }) => failure === null).map(endpointOf);
   // A new store knows no node, but the data folder may.
@@ -161,8 +168,6 @@ export async function runCrawl(job: CrawlJob, target: PublishTarget, signal: Abo
   // A recheck does not wait for old nodes, which can take a minute to answer `getaddr`.
   const latePeersMax = run.basis === undefined ? settings.latePeersMax : 0;
   const ended = await crawlToEnd({ ...job, bootstraps, settings: { ...settings, latePeersMax } }, inProgress, signal);
-  return await publish(summarize(ended.run, ended.candidates, { networkId: settings.network.id, geo }), target, {
-    ...job,
-    signal,
-  });
+  const census = summarize(ended.run, ended.candidates, { networkId: settings.network.id, geo });
+  return await publish(census, target, { ...job, signal });
 }

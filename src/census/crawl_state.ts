@@ -17,39 +17,39 @@ export const CRAWL_STATE: StateFormat = { job: "crawl", migrations: [formatOne, 
 /** The migration to this format discards the checkpoint. */
 const OLDEST_RESUMED_FORMAT = 4;
 
-/** All that a summary needs besides the candidates. */
+/** A run's record holds all that its summary needs besides the candidates. */
 export interface RunRecord {
   readonly runId: string;
   readonly settingsId: string;
   readonly dialledNetworks: readonly Endpoint["network"][];
-  /** The rest of its scope. */
+  /** These settings and `dialledNetworks` together decide which addresses the run may dial. */
   readonly limits: Pick<CrawlSettings, "only" | "exclude" | "transport" | "addrMaxAgeDays">;
   readonly startedAtMs: number;
   readonly finishedAtMs?: number;
-  /** How many times the run was started or resumed. State files store it under this name. */
+  /** This counts how many times the run was started or resumed. State files store it under this name. */
   readonly sittings: number;
   readonly spentMs: number;
   readonly diallingMs: number;
   readonly latePeers: number;
   readonly latePeersTurnedAway: number;
-  /** Still waited for when the run ended. */
+  /** This counts the peers whose addresses were still awaited when the run ended. */
   readonly latePeersAbandoned: number;
-  /** Absent if every dial had the full deadline. */
+  /** The report is absent if every dial had the full deadline. */
   readonly shortDeadline?: ShortDeadlineReport;
   /** `--max-candidates` was reached on a dialled network. */
   readonly capped: boolean;
   /** `--max-candidates` was reached on a network whose addresses are only counted. */
   readonly countCapped: boolean;
-  /** The networks on which `--max-candidates` was reached. */
+  /** `--max-candidates` was reached on these networks. */
   readonly cappedNetworks: readonly Endpoint["network"][];
-  /** Those of `dialledNetworks` to which this box turned out to have no route at all. Set when the run ends. */
+  /** This machine turned out to have no route at all to these networks. The list is set when the run ends. */
   readonly unroutableNetworks?: readonly Endpoint["network"][];
   /** A seeds file could not be read, so nodes may have been missed on any network. */
   readonly seedsFileFailed: boolean;
-  /** Set for a recheck. */
+  /** A recheck builds on this earlier full census. A full census has no basis. */
   readonly basis?: CensusBasis;
   readonly bootstrap: Readonly<Record<string, BootstrapReport>>;
-  /** Set if the crawl ended with addresses left to dial. */
+  /** This is set if the crawl ended with addresses left to dial. */
   readonly cutShortBy?: "budget" | "sample";
 }
 
@@ -62,12 +62,12 @@ function readRoster(file: SqliteFile): Endpoint[] {
   return file.all("SELECT network, host, port FROM last_roster");
 }
 
-/** For a sample, which takes no lock and writes nothing. */
+/** Reads the last run's reachable nodes without taking the lock, for a sample crawl, which writes nothing. */
 export function peekLastRoster(folder: string): Endpoint[] {
   return peekState(folder, CRAWL_STATE, readRoster) ?? [];
 }
 
-/** How far the unpublished run has got, if there is one that the next crawl would take up. */
+/** Returns the progress of the unpublished run, if there is one that the next crawl would resume. */
 export function peekCrawlProgress(folder: string): { finished: boolean; dialed: number; known: number } | undefined {
   return peekState(folder, CRAWL_STATE, (file, version) => {
     const run = version < OLDEST_RESUMED_FORMAT ? undefined : readRun(file);
@@ -81,12 +81,12 @@ export function peekCrawlProgress(folder: string): { finished: boolean; dialed: 
   });
 }
 
-/** Reads what earlier crawls saved, without taking the lock. Undefined if there is nothing. */
+/** Reads what earlier crawls saved, without taking the lock. Returns undefined if they saved nothing. */
 export function peekMemory<T>(folder: string, read: (memory: CrawlMemory) => T): T | undefined {
   return peekState(folder, CRAWL_STATE, (file, version) => version < 2 ? undefined : read(new CrawlMemory(file)));
 }
 
-/** The crawl's checkpoint. A candidate has one row and one outcome, so no resume can count it twice. */
+/** Stores the crawl's checkpoint. A candidate has one row and one outcome, so no resume can count it twice. */
 export class CrawlState extends JobState {
   readonly memory: CrawlMemory = new CrawlMemory(this.file);
   readonly recordCache: RecordCache = new RecordCache(this.file);
@@ -103,7 +103,10 @@ export class CrawlState extends JobState {
     return readRun(this.file);
   }
 
-  /** When the run began whose checkpoint an upgrade discarded. Only the first call after that gets it. */
+  /**
+   * Returns the start time of a run whose checkpoint an upgrade discarded. Only the first call after the upgrade gets
+   * it.
+   */
   takeDiscardedStartMs(): number | undefined {
     return this.file.all<{ started_ms: number }>("DELETE FROM discarded_run RETURNING started_ms")[0]?.started_ms;
   }

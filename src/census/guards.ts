@@ -1,4 +1,4 @@
-/** The checks that keep a bad run from replacing a good one. */
+/** These checks keep a bad run from replacing a good one. */
 import { DAY_MS } from "../base/days.ts";
 import { FailedRunError } from "../base/errors.ts";
 import { duration, grouped } from "../base/text.ts";
@@ -26,8 +26,8 @@ export function refuseEmpty(summary: CrawlSummary): void {
 }
 
 /**
- * Throws if the run reached under half as many nodes as the last complete run with the same settings. Failing such a
- * run, it compares with an incomplete one or, if this run is incomplete too, with any.
+ * Throws if the run reached under half as many nodes as the last complete run with the same settings. If there is no
+ * such run, the comparison is with an incomplete one or, if this run is incomplete too, with the latest of any kind.
  */
 export async function refuseShrunken(summary: CrawlSummary, store: CensusStore): Promise<void> {
   const settingsId = summary.settings_id;
@@ -41,7 +41,7 @@ export async function refuseShrunken(summary: CrawlSummary, store: CensusStore):
   );
 }
 
-/** Describes how far the local clock is from the nodes' clocks. Undefined if they agree. */
+/** Describes how far the local clock is from the nodes' clocks. Returns undefined if they agree. */
 export function describeClockSkew(
   { clock_offset_s: offset }: Pick<CrawlSummary, "clock_offset_s">,
 ): string | undefined {
@@ -49,7 +49,10 @@ export function describeClockSkew(
   return `this box's clock is ${duration(Math.abs(offset))} ${offset < 0 ? "ahead of" : "behind"} the nodes' clocks`;
 }
 
-/** Those of the last 30 days, where a gap between runs counts as a day at most, since one may be dated years ahead. */
+/**
+ * Returns the finish times of the last 30 days' runs. A gap between runs counts as a day at most, because a run may be
+ * dated years ahead.
+ */
 async function recentFinishTimesMs(store: CensusStore): Promise<number[]> {
   const times = await store.finishTimesMs(RECENT_RUNS.count);
   let spannedMs = 0;
@@ -71,7 +74,8 @@ export async function refuseWrongClock(
   const refuse = (cause: string): never => {
     throw new FailedRunError(`The crawl published nothing: ${cause}`, summary);
   };
-  const [latestMs, offsetMs] = [Date.parse(latest.finished_at), 1000 * (summary.clock_offset_s ?? 0)];
+  const latestMs = Date.parse(latest.finished_at);
+  const offsetMs = 1000 * (summary.clock_offset_s ?? 0);
   const skew = describeClockSkew(summary);
   // Ignore the nodes' time if it is earlier than the last run, since it cannot be right.
   if (!force && offsetMs < -CLOCK_AHEAD_MS_MAX && nowMs + offsetMs > latestMs - CLOCK_TOLERANCE_MS) {
@@ -79,13 +83,13 @@ export async function refuseWrongClock(
   }
   if (latestMs <= nowMs + CLOCK_TOLERANCE_MS) return;
   if (offsetMs > CLOCK_TOLERANCE_MS) refuse(`${skew}, and before the last run. Set the clock`);
-  const theirs: Partial<CrawlSummary> = JSON.parse(latest.summary);
-  const theirsConfirmed = typeof theirs.clock_offset_s === "number" &&
-    describeClockSkew(theirs as CrawlSummary) === undefined;
-  const oursConfirmed = summary.clock_offset_s !== null && skew === undefined;
+  const latestSummary: Partial<CrawlSummary> = JSON.parse(latest.summary);
+  const latestClockConfirmed = typeof latestSummary.clock_offset_s === "number" &&
+    describeClockSkew(latestSummary as CrawlSummary) === undefined;
+  const ownClockConfirmed = summary.clock_offset_s !== null && skew === undefined;
   const finishTimesMs = await recentFinishTimesMs(store);
   const mostAreEarlier = 2 * finishTimesMs.filter((atMs) => atMs <= nowMs).length >= finishTimesMs.length;
-  if (force || (oursConfirmed && !theirsConfirmed) || mostAreEarlier) return;
+  if (force || (ownClockConfirmed && !latestClockConfirmed) || mostAreEarlier) return;
   refuse(
     `the last run is dated ${latest.finished_at}, after this box's clock. Set the clock; if it is right, run again ` +
       "with --force, which withdraws the runs that are dated in the future",

@@ -1,7 +1,8 @@
+import { isoTime } from "../base/days.ts";
 import { type Endpoint, formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { serviceBits, serviceName } from "../bitcoin/p2p/services.ts";
 import type { HistoryRow, NodeRow } from "../tables/census.ts";
-import { unsavedCensus } from "./crawl.ts";
+import { runUnsavedCrawl } from "./crawl.ts";
 import { SEED } from "./schedule/dial_queue.ts";
 import type { CrawlMemory } from "./history/memory.ts";
 import type { CrawlJob } from "./run.ts";
@@ -9,7 +10,7 @@ import { nodeRow } from "./summary/summary.ts";
 
 type Status = "reachable" | "failed" | "not tested";
 
-/** What earlier crawls recorded about an address. */
+/** Says what earlier crawls recorded about an address. */
 export interface CensusView {
   readonly status: Status | "never heard of";
   readonly reason: string | null;
@@ -17,20 +18,20 @@ export interface CensusView {
   readonly history: Partial<HistoryRow> | null;
 }
 
-/** What `probe` prints. */
+/** `probe` prints this summary. */
 export interface ProbeSummary {
   readonly address: string;
   readonly status: Status;
   readonly reason: string | null;
-  /** The row that a census would give it. */
+  /** A census would publish this row for the node. */
   readonly node: (NodeRow & { readonly features: readonly string[] }) | null;
   readonly census: CensusView;
 }
 
 export const NEVER_HEARD_OF: CensusView = { status: "never heard of", reason: null, as_of: null, history: null };
 
-/** For a node that has answered a crawl in the last 30 days. */
-export function censusViewOfNode(node: HistoryRow): CensusView {
+/** Describes a node that has answered a crawl in the last 30 days. */
+export function describeKnownNode(node: HistoryRow): CensusView {
   const history = Object.fromEntries(Object.entries(node).filter(([key]) => /_seen$|^uptime|^tests/.test(key)));
   return {
     status: node.failure === null ? "reachable" : "failed",
@@ -40,12 +41,12 @@ export function censusViewOfNode(node: HistoryRow): CensusView {
   };
 }
 
-/** For any other address, which only the crawl's state knows. */
-export function censusViewOf(memory: CrawlMemory, endpoint: Endpoint): CensusView {
+/** Describes an address that has no history row, and that only the crawl's state can know of. */
+export function describeUnreachedAddress(memory: CrawlMemory, endpoint: Endpoint): CensusView {
   if (memory.wasReached(endpoint)) return { status: "reachable", reason: null, as_of: null, history: null };
   const address = memory.address(endpoint);
   if (address === undefined) return NEVER_HEARD_OF;
-  const as_of = new Date(address.run_ms).toISOString();
+  const as_of = isoTime(address.run_ms);
   return {
     status: address.tested ? "failed" : "not tested",
     reason: address.reason ?? "NotDialed",
@@ -54,7 +55,7 @@ export function censusViewOf(memory: CrawlMemory, endpoint: Endpoint): CensusVie
   };
 }
 
-/** A census of one address. */
+/** Tests one address by running a crawl that has no other candidate. */
 export async function probeNode(
   job: CrawlJob,
   endpoint: Endpoint,
@@ -63,8 +64,9 @@ export async function probeNode(
   const time = Math.floor(job.clock.wallMs() / 1000);
   const bootstraps = [{ name: "probe", source: SEED, parts: () => [{ find: () => [{ ...endpoint, time }] }] }];
   const scope = { asksForAddresses: () => false, isNew: () => false };
-  const { candidates: [candidate] } = await unsavedCensus({ ...job, bootstraps }, scope, signal);
-  const [address, outcome] = [formatEndpoint(endpoint), candidate?.outcome];
+  const { candidates: [candidate] } = await runUnsavedCrawl({ ...job, bootstraps }, scope, signal);
+  const address = formatEndpoint(endpoint);
+  const outcome = candidate?.outcome;
   if (outcome?.kind !== "reachable") {
     return {
       address,

@@ -20,9 +20,11 @@ export interface PublishTarget {
   /** Publish even a run under half the size of the last, or one whose clock is in doubt. */
   readonly force: boolean;
   readonly candidatesMax: number;
-  /** For how long spans, and the runs that are not their day's, are kept. Undefined means for ever. */
+  /**
+   * Spans, and runs other than the one that represents each day, are kept for this many days. Undefined means for ever.
+   */
   readonly keepDays?: number;
-  /** How long to wait for a store that is unavailable. */
+  /** Publishing waits this long for a store that is unavailable. */
   readonly storeWaitMs?: number;
   /** Adds the places that enrichment has found. */
   readonly locate?: Locate;
@@ -35,7 +37,7 @@ export interface PublishContext {
 }
 
 /** Saves the addresses of a published run for later runs, and clears its checkpoint. */
-function remember({ run, summary }: Census, { state, candidatesMax }: PublishTarget): void {
+function saveForLaterRuns({ run, summary }: Census, { state, candidatesMax }: PublishTarget): void {
   const { memory, file } = state;
   const networks = Object.entries(summary.by_network);
   file.transaction(() => {
@@ -53,7 +55,7 @@ function remember({ run, summary }: Census, { state, candidatesMax }: PublishTar
 }
 
 /** Moves a run's finish time just past the latest run's, if that came from a machine whose clock is slightly ahead. */
-function datedAfter(finishedAtMs: number, latest: StoredRun | undefined, nowMs: number): number {
+function finishTimeAfterLatest(finishedAtMs: number, latest: StoredRun | undefined, nowMs: number): number {
   const latestMs = latest === undefined ? -Infinity : Date.parse(latest.finished_at);
   return latestMs < nowMs || latestMs - finishedAtMs > CLOCK_TOLERANCE_MS ? finishedAtMs : latestMs + 1;
 }
@@ -69,7 +71,7 @@ async function withEnrichedPlaces(census: Census, { locate }: PublishTarget): Pr
   };
 }
 
-/** Idempotent, because the store may have committed the run just before a crash or a lost reply. */
+/** This is safe to repeat, because the store may have committed the run just before a crash or a lost reply. */
 async function publishOnce(
   given: Census,
   target: PublishTarget,
@@ -84,24 +86,24 @@ async function publishOnce(
     await refuseWrongClock(given.summary, { store, latest, nowMs, force });
   }
   const run = state.run() ?? given.run;
-  const finishedAtMs = isStored ? run.finishedAtMs! : datedAfter(run.finishedAtMs!, latest, nowMs);
+  const finishedAtMs = isStored ? run.finishedAtMs! : finishTimeAfterLatest(run.finishedAtMs!, latest, nowMs);
   const finished_at = isoTime(finishedAtMs);
   const dated = { ...given, run: { ...run, finishedAtMs }, summary: { ...given.summary, finished_at } };
   state.saveRun(dated.run);
-  const limit = isoTime(Math.max(nowMs + CLOCK_TOLERANCE_MS, finishedAtMs));
-  const misdated = !isStored && latest !== undefined && latest.finished_at > limit;
+  const latestValidTime = isoTime(Math.max(nowMs + CLOCK_TOLERANCE_MS, finishedAtMs));
+  const latestIsMisdated = !isStored && latest !== undefined && latest.finished_at > latestValidTime;
   const summary = await store.publish(await withEnrichedPlaces(dated, target), {
     cache: state.recordCache,
     absentMax: candidatesMax,
     keepDays,
-    withdrawAfter: misdated ? limit : undefined,
+    withdrawAfter: latestIsMisdated ? latestValidTime : undefined,
   });
-  if (misdated) {
+  if (latestIsMisdated) {
     reporter.note(`Withdrew the runs that a wrong clock had dated in the future, up to ${latest.finished_at}`);
   } else if (!isStored && latest !== undefined && latest.finished_at > finished_at) {
     reporter.note("The store has a later run, so this one is recorded and the roster stays");
   }
-  remember(dated, target);
+  saveForLaterRuns(dated, target);
   return { ...summary, published_to: store.description };
 }
 
@@ -117,7 +119,7 @@ export async function publish(census: Census, target: PublishTarget, context: Pu
       state.discard();
       throw cause;
     }
-    const Kind = cause instanceof StoreUnavailableError ? StoreUnavailableError : BitcensusError;
-    throw new Kind(`${messageOf(cause)}. The census is saved, and the next run publishes it`, { cause });
+    const ErrorClass = cause instanceof StoreUnavailableError ? StoreUnavailableError : BitcensusError;
+    throw new ErrorClass(`${messageOf(cause)}. The census is saved, and the next run publishes it`, { cause });
   }
 }

@@ -1,6 +1,7 @@
 import type { Clock } from "../base/clock.ts";
 import { BitcensusError, FailedRunError, StoreUnavailableError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
+import { repeatUntilStopped } from "../base/retry.ts";
 import type { CrawlSummary } from "./summary/summary.ts";
 
 /**
@@ -14,19 +15,15 @@ export async function crawlRounds(
   signal: AbortSignal,
 ): Promise<CrawlSummary | undefined> {
   let last: CrawlSummary | undefined;
-  while (!signal.aborted) {
-    const startedMs = clock.monotonicMs();
-    try {
-      last = await round();
-    } catch (error) {
-      if (signal.aborted) break;
-      if (!(error instanceof BitcensusError)) throw error;
-      if (last === undefined && !(error instanceof FailedRunError || error instanceof StoreUnavailableError)) {
-        throw error;
-      }
-      reporter.note(`Will try again. ${error.message}`);
-    }
-    await clock.sleep(Math.max(0, startedMs + everyMs - clock.monotonicMs()), signal).catch(() => {});
-  }
+  let startedMs = 0;
+  const untilNextMs = (): number => Math.max(0, startedMs + everyMs - clock.monotonicMs());
+  const mayPass = (error: unknown): boolean =>
+    error instanceof FailedRunError || error instanceof StoreUnavailableError ||
+    error instanceof BitcensusError && last !== undefined;
+  await repeatUntilStopped(async () => {
+    startedMs = clock.monotonicMs();
+    last = await round();
+    return untilNextMs();
+  }, { clock, signal, reporter, pauseAfter: (error) => mayPass(error) ? untilNextMs() : undefined });
   return last;
 }

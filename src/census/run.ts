@@ -24,12 +24,12 @@ export interface CrawlJob {
   readonly paths: readonly DialPath[];
   readonly bootstraps: readonly Bootstrap[];
   readonly geo: Geo;
-  /** Undefined without the operator's node. */
+  /** `ownChain` is undefined if the crawl has no access to the operator's node. */
   readonly ownChain?: OwnChain;
   readonly reporter: Reporter;
 }
 
-/** Limits on address discovery. By default every node is asked for addresses, and all of them are accepted. */
+/** Limits address discovery. By default every node is asked for addresses, and all of them are accepted. */
 export interface CrawlScope {
   readonly asksForAddresses?: (candidate: Candidate) => boolean;
   readonly isNew?: (entry: Gossip) => boolean;
@@ -38,7 +38,7 @@ export interface CrawlScope {
 export interface RunInProgress extends CrawlScope {
   readonly run: RunRecord;
   readonly candidates: Iterable<Candidate>;
-  /** The nodes that earlier runs reached. A sample has none. */
+  /** Earlier runs reached these nodes. A sample crawl has no history. */
   readonly history?: readonly KnownNode[];
   readonly checkpoint: (run: RunRecord, changes: FrontierChanges) => void;
 }
@@ -74,7 +74,7 @@ export async function crawlToEnd(
   const timeoutMs = settings.bootstrapTimeoutMs;
   const bootstrapping = new BootstrapRunner(bootstraps, { collector, reporter, timeoutMs }, stopBootstraps.signal);
 
-  const record = (): RunRecord => ({
+  const currentRecord = (): RunRecord => ({
     ...run,
     sittings: run.sittings + 1,
     spentMs: run.spentMs + clock.monotonicMs() - startedMs,
@@ -92,7 +92,7 @@ export async function crawlToEnd(
   let checkpointedMs = startedMs;
   const onTick = (): void => {
     if (clock.monotonicMs() - checkpointedMs < CHECKPOINT_MS) return;
-    checkpoint(record(), frontier.takeChanges());
+    checkpoint(currentRecord(), frontier.takeChanges());
     checkpointedMs = clock.monotonicMs();
     const detail = `${grouped(scheduler.reachable)} reachable, waiting on ${grouped(scheduler.waiting)} old nodes`;
     const total = Math.min(frontier.dialable, settings.dialsMax);
@@ -112,7 +112,7 @@ export async function crawlToEnd(
   } finally {
     stopBootstraps.abort(new Error("the run ended first"));
     await bootstrapping.done;
-    run = { ...record(), ...ending };
+    run = { ...currentRecord(), ...ending };
     checkpoint(run, frontier.takeChanges());
   }
   return { run, candidates: [...frontier.candidates()] };

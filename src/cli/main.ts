@@ -6,7 +6,8 @@ import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/e
 import { toJson } from "../base/json.ts";
 import { withSystemRemedy } from "../base/system_errors.ts";
 import { printable } from "../base/text.ts";
-import { COMMANDS } from "./commands.ts";
+import { COMMAND_GROUPS } from "./commands.ts";
+import { nextStepsText } from "./next_steps.ts";
 import { Environment } from "./options/environment.ts";
 import { parseArguments } from "./options/program.ts";
 import { StderrReporter } from "./stderr_reporter.ts";
@@ -40,8 +41,8 @@ function abortOnSignals(): AbortSignal {
 /** Runs one command and returns its exit code. */
 export async function main(args: readonly string[]): Promise<number> {
   const redactor = new Redactor();
-  const writeOut = (text: string): void => void writeStream(Deno.stdout, text);
-  const writeErr = (text: string): void => void writeStream(Deno.stderr, redactor.redact(text));
+  const writeOut = (text: string): boolean => writeStream(Deno.stdout, text);
+  const writeErr = (text: string): boolean => writeStream(Deno.stderr, redactor.redact(text));
   const reporter = new StderrReporter(
     { terminal: Deno.stderr.isTerminal(), columns: () => Deno.consoleSize().columns || 80, write: writeErr },
     () => performance.now(),
@@ -50,33 +51,40 @@ export async function main(args: readonly string[]): Promise<number> {
     reporter.clear();
     writeOut(`${line}\n`);
   };
-  const print = (summary: object | undefined): void => summary ? printLine(toJson(summary)) : reporter.clear();
   if (args[0] === "--version" || args[0] === "-V") {
     writeOut(`${versionLine()}\n`);
     return EXIT.done;
   }
   const signal = abortOnSignals();
   let environment: Environment | undefined;
+  let printFinalSummary: ((summary: object) => void) | undefined;
   try {
-    const writeLines = (text: string): void => writeErr(text.split("\n").map(printable).join("\n"));
-    const { command, flags, operands } = parseArguments(COMMANDS, args, { writeOut, writeErr: writeLines });
-    environment = new Environment(command.usage.split(" ")[0]!, flags, reporter);
+    const writeLines = (text: string): boolean => writeErr(text.split("\n").map(printable).join("\n"));
+    const { command, flags, operands } = parseArguments(COMMAND_GROUPS, args, { writeOut, writeErr: writeLines });
+    const humanReadable = Deno.stdout.isTerminal() && !flags.has("--json");
+    const wordsFor = (summary: object): string | undefined => humanReadable ? command.describe?.(summary) : undefined;
+    const printSummary = (summary: object): void => printLine(wordsFor(summary) ?? toJson(summary, 0));
+    printFinalSummary = (summary) => {
+      const words = wordsFor(summary);
+      printLine(
+        words === undefined ? toJson(summary) : words + nextStepsText(command.nextSteps?.(summary) ?? [], flags),
+      );
+    };
+    environment = new Environment(flags, reporter, command);
     const options = environment.resolve(command.options, command.inheritedEnvFiles);
     redactor.addOptions(command.options, options);
-    if (!environment.isReader && !command.isQuiet?.(options)) environment.noteFiles();
-    const summary = await command.run(
-      options,
-      { signal, reporter, printLine, environment },
-      operands[0] ?? "",
-      operands,
-    );
-    if (!environment.isReader && summary !== undefined) environment.noteFiles();
-    print(summary);
+    if (!command.onlyReads && !command.isQuiet?.(options)) environment.noteFiles();
+    const context = { signal, reporter, humanReadable, printSummary, printLine, environment };
+    const summary = await command.run(options, context, ...operands);
+    reporter.clear();
+    if (summary === undefined) return EXIT.done;
+    if (!command.onlyReads) environment.noteFiles();
+    printFinalSummary(summary);
     return EXIT.done;
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? EXIT.done : EXIT.usage;
     const error = signal.aborted ? signal.reason : withSystemRemedy(rootError(thrown));
-    if (error instanceof FailedRunError) print(error.summary);
+    if (error instanceof FailedRunError) printFinalSummary?.(error.summary);
     environment?.noteFiles();
     reporter.note(`bitcensus: ${messageOf(error)}`);
     return error instanceof Interruption ? error.exitCode : error instanceof UsageError ? EXIT.usage : EXIT.failed;

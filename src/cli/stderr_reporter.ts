@@ -12,7 +12,7 @@ export interface Output {
   write(text: string): void;
 }
 
-/** A bar that redraws itself on a terminal, and a plain line now and then anywhere else. */
+/** Shows progress as a bar that redraws itself on a terminal, and as an occasional plain line anywhere else. */
 export class StderrReporter implements Reporter {
   readonly #output: Output;
   readonly #nowMs: () => number;

@@ -1,25 +1,34 @@
-/** Prints a list of rows as a table or as CSV. */
+/** Shows an answer's rows and figures to a person. */
 import { aligned } from "../base/text.ts";
-import { csvLine } from "../queries/export/formats.ts";
+import { bitcoins } from "../bitcoin/amounts.ts";
 import type { Value } from "../store/declaration.ts";
 
-export type OutputFormat = "table" | "csv" | "json";
+const isAmount = (key: string): boolean => key.endsWith("_sat");
 
-export function defaultFormat(): OutputFormat {
-  return Deno.stdout.isTerminal() ? "table" : "json";
-}
-
-function tableCell([name, value]: [string, Value]): string {
+function cellOf(key: string, value: Value): string {
   if (value === null) return "-";
-  if (/^(supply_)?share/.test(name)) return `${(100 * Number(value)).toFixed(2)}%`;
+  if (isAmount(key)) return bitcoins(value as bigint);
+  if (/^(supply_)?share/.test(key)) return `${(100 * Number(value)).toFixed(2)}%`;
   return typeof value === "bigint" ? value.toLocaleString("en") : String(value);
 }
 
-/** There is at least one item. */
-export function rowsText(items: readonly object[], format: "table" | "csv"): string {
-  const names = Object.keys(items[0]!);
-  if (format === "csv") {
-    return [names, ...items.map(Object.values)].map(csvLine).join("\n");
-  }
-  return aligned([names, ...items.map((item) => Object.entries(item).map(tableCell))]);
+/** Amounts are in BTC, and numbers line up on the right. There must be at least one row. */
+export function tableText(rows: readonly object[], keys: readonly string[] = Object.keys(rows[0]!)): string {
+  const columns = keys.map((key) => {
+    const values = rows.map((row) => row[key as keyof object] as Value);
+    const cells = [key.replace(/_sat$/, "_btc"), ...values.map((value) => cellOf(key, value))];
+    if (!values.some((value) => typeof value === "number" || typeof value === "bigint")) return cells;
+    const width = cells.reduce((widest, { length }) => Math.max(widest, length), 0);
+    return cells.map((cell) => cell.padStart(width));
+  });
+  return aligned(columns[0]!.map((_, line) => columns.map((cells) => cells[line]!)));
+}
+
+/** Gives each figure a line, with its name. */
+export function figuresText(figures: object, keys: readonly string[] = Object.keys(figures)): string {
+  return aligned(keys.map((key) => {
+    const value = figures[key as keyof object] as Value;
+    const unit = isAmount(key) && value !== null ? " BTC" : "";
+    return [key.replace(/_sat$/, "").replaceAll("_", " "), cellOf(key, value) + unit];
+  }));
 }

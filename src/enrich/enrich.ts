@@ -1,7 +1,9 @@
+import { sum } from "../base/counts.ts";
+import { isoTime } from "../base/days.ts";
 import { FailedRunError, messageOf } from "../base/errors.ts";
 import { grouped, seconds } from "../base/text.ts";
-import { type EnrichJob, failureOf } from "./job.ts";
-import { flushUnsaved, type LookupCounts, noLookups, withStoreRetries } from "./lookups.ts";
+import { describeFailure, type EnrichJob } from "./job.ts";
+import { flushUnsaved, type LookupCounts, withStoreRetries, zeroCounts } from "./lookups.ts";
 import { type PhaseContext, type PhaseSummary, runPhase } from "./phase.ts";
 import type { PhasePlan, Plan } from "./plan.ts";
 import { ServiceHealth } from "./providers/service_health.ts";
@@ -9,24 +11,24 @@ import { describeWindow, type WindowSummary } from "./sources/windows.ts";
 
 /** A run fails if it tries this many addresses and saves none. */
 const FAILED_RUN_LOOKUPS_MIN = 20;
-const SUMMED = ["candidates", ...Object.keys(noLookups()), "left_out", "clickhouse_errors"];
+const SUMMED_KEYS = ["candidates", ...Object.keys(zeroCounts()), "left_out", "clickhouse_errors"];
 
 type SweepSummary =
   | PhaseSummary & { readonly budget_exhausted: boolean; readonly max_ips: number; readonly max_seconds: number }
   | { readonly window: WindowSummary; readonly error: string; readonly clickhouse_errors: number };
 
-/** What `enrich` prints. docs/enrich.md explains each key. */
+/** `enrich` prints this summary. Its counts cover both phases, but `window` and `truncated` are the recent phase's. */
 export interface EnrichSummary extends PhaseSummary {
   readonly event: "run_summary";
   readonly source: string;
   readonly mode: "once" | "continuous" | "dry_run";
   readonly dry_run: boolean;
   readonly exit_code: number;
-  /** A signal ended it, so its counts may be of part of the work list. */
+  /** A signal ended the run, so the counts may cover only part of the work list. */
   readonly interrupted: boolean;
   readonly phases: { readonly recent: PhaseSummary; readonly sweep: SweepSummary } | null;
   readonly provider: string | null;
-  /** Answers that an earlier run had paid for, and this one saved. */
+  /** This run saved this many answers that an earlier run had paid for. */
   readonly recovered: number;
   readonly published_to: string | null;
 }
@@ -39,13 +41,13 @@ async function runSweep(job: EnrichJob, plan: PhasePlan, context: PhaseContext):
     const { summary, outOfTime } = await runPhase(job, plan, context);
     return { ...summary, budget_exhausted: outOfTime, max_ips: plan.maxIps, max_seconds: plan.maxSeconds ?? 0 };
   } catch (error) {
-    if (failureOf(error).reason !== "worklist") throw error;
+    if (describeFailure(error).reason !== "worklist") throw error;
     job.reporter.note(`The sweep was given up. ${messageOf(error)}`);
     return { window: describeWindow(plan.window!), error: messageOf(error).slice(0, 300), clickhouse_errors: 1 };
   }
 }
 
-function isBroken({ looked_up = 0, saved_ok }: Partial<LookupCounts>): boolean {
+function allLookupsFailed({ looked_up = 0, saved_ok }: Partial<LookupCounts>): boolean {
   return looked_up >= FAILED_RUN_LOOKUPS_MIN && saved_ok === 0;
 }
 
@@ -60,17 +62,17 @@ export async function runEnrich(
   const recovered = live === undefined ? 0 : await flushUnsaved(job);
   live?.provider.reset?.();
   const service = new ServiceHealth();
-  const context = { taken: new Set<string>(), service, healthEvery };
+  const context = { queued: new Set<string>(), service, healthEvery };
   const { summary: recent } = await runPhase(job, plan.recent, { ...context, name: "recent" });
   const sweep = plan.sweep && await runSweep(job, plan.sweep, { ...context, name: "sweep" });
   const phases = [recent, sweep ?? {}] as Partial<Record<string, number>>[];
-  const sums = SUMMED.map((key) => [key, phases.reduce((sum, phase) => sum + (phase[key] ?? 0), 0)]);
+  const sums = SUMMED_KEYS.map((key) => [key, sum(phases.map((phase) => phase[key] ?? 0))]);
   const total: PhaseSummary = { ...recent, ...Object.fromEntries(sums) };
-  const broken = service.stopReason !== undefined || [...phases, total].some(isBroken);
+  const failed = service.stopReason !== undefined || [...phases, total].some(allLookupsFailed);
   const stalled = total.saved_ok === 0 && total.lookup_failed + total.skipped_budget > 0;
-  if (live !== undefined && !broken && !stalled && !signal.aborted) {
+  if (live !== undefined && !failed && !stalled && !signal.aborted) {
     const detail = `${total.saved_ok} saved of ${total.candidates} new (${live.provider.name})`;
-    await withStoreRetries(job, () => store.beat(new Date(clock.wallMs()).toISOString(), detail));
+    await withStoreRetries(job, () => store.writeHeartbeat(isoTime(clock.wallMs()), detail));
   }
   const summary: EnrichSummary = {
     event: "run_summary",
@@ -79,7 +81,7 @@ export async function runEnrich(
     ...total,
     duration_s: seconds(clock.monotonicMs() - startedMs),
     dry_run: live === undefined,
-    exit_code: broken ? 1 : 0,
+    exit_code: failed ? 1 : 0,
     interrupted: signal.aborted,
     phases: sweep === undefined ? null : { recent, sweep },
     provider: live?.provider.name ?? null,
@@ -87,7 +89,7 @@ export async function runEnrich(
     published_to: live === undefined ? null : store.description,
   };
   logs.health("finished");
-  if (!broken) return summary;
+  if (!failed) return summary;
   if (service.stopReason !== undefined) {
     const left = grouped(total.lookup_failed + total.skipped_service_error);
     const message = `Stopped, with ${left} addresses left for the next run: ${summary.provider} ${service.stopReason}`;

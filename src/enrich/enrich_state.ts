@@ -7,18 +7,19 @@ export const ENRICH_STATE: StateFormat = { job: "enrich", migrations: [formatOne
 
 export interface Spending {
   readonly last_sent_ms: number;
-  /** The month, as YYYY-MM, when the limiter last read the clock. */
+  /** The limiter last read the clock in this month, written as YYYY-MM. */
   readonly month: string;
   readonly sent_in_all: number;
 }
 
 export interface BudgetMonth {
   readonly first_seen_ms: number;
-  /** `sent_in_all` when the month began. */
+  /** This is the value that `sent_in_all` had when the month began. */
   readonly sent_before: number;
 }
 
-export function peekUnsaved(folder: string): number {
+/** Counts the paid answers that have not reached a store yet, without taking the job's lock. */
+export function countUnsavedAnswers(folder: string): number {
   return peekState(
     folder,
     ENRICH_STATE,
@@ -58,7 +59,7 @@ export class EnrichState extends JobState {
     );
   }
 
-  keep(store: string, rows: readonly IpRow[]): void {
+  keepUnsaved(store: string, rows: readonly IpRow[]): void {
     this.file.transaction(() => {
       for (const row of rows) {
         this.file.run("REPLACE INTO unsaved VALUES (?, ?, ?)", store, row.ip, JSON.stringify(row));

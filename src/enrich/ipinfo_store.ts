@@ -1,4 +1,3 @@
-/** How enrichment reads its sources and saves its answers. */
 import { codeOf, messageOf } from "../base/errors.ts";
 import { ACCESS_DENIED, serverCodeOf } from "../store/clickhouse/client.ts";
 import { type Engine, RefusedQueryError } from "../store/engine.ts";
@@ -8,19 +7,19 @@ import { IPINFO, type IpRow } from "../tables/ipinfo.ts";
 
 export interface IpStore {
   readonly engine: Engine["name"];
-  /** Names the table too. */
+  /** The description names the store and the table. */
   readonly description: string;
-  /** Those of `ips` that have a row. */
+  /** Returns those of `ips` that already have a row. */
   known(ips: readonly string[]): Promise<Set<string>>;
-  /** Leaves out any address that already has a row. */
+  /** Inserts the rows, except those whose address already has one. */
   save(rows: readonly IpRow[]): Promise<void>;
-  /** The distinct values in a query's `ip` column. The engine itself keeps the query from writing. */
+  /** Streams the distinct values of a query's `ip` column. The database itself keeps the query from writing. */
   source(sql: string, signal: AbortSignal): AsyncIterable<string[]>;
-  /** Does nothing for a ClickHouse user who has rights on the one table alone. */
-  beat(time: string, detail: string): Promise<void>;
+  /** Writes the job's heartbeat, unless the user is a ClickHouse user with rights on the ipinfo table only. */
+  writeHeartbeat(time: string, detail: string): Promise<void>;
 }
 
-/** Whether an engine turned a source query down as malformed, or as one that would write. */
+/** Tells whether the database rejected a source query because it is malformed or would write. */
 export function isRefusedQuery(error: unknown): boolean {
   const codes = { clickhouse: ["62", "164"], postgres: ["42601", "25006", "0A000"] };
   // SQLite gives every such error the same code.
@@ -28,10 +27,10 @@ export function isRefusedQuery(error: unknown): boolean {
     Object.values(codes).flat().includes(codeOf((error as Error).cause) ?? "");
 }
 
-/** `name` is a plain name. */
+/** The caller must have checked that the table's `name` is a plain identifier. */
 export async function openIpStore(engine: Engine, name: string): Promise<IpStore> {
   const table = { ...IPINFO, name };
-  // ip-crawler's ClickHouse user has rights on its one table alone, so there the heartbeat is optional.
+  // A ClickHouse user that was set up for ip-crawler has rights on one table only, so the heartbeat is optional there.
   const heartbeatOptional = engine.name === "clickhouse";
   await engine.prepare(heartbeatOptional ? [table] : [JOB_HEARTBEATS, table]);
   const known = async (view: View, ips: readonly string[]): Promise<Set<string>> => {
@@ -48,7 +47,7 @@ export async function openIpStore(engine: Engine, name: string): Promise<IpStore
         await writer.insert(table, rows.filter(({ ip }) => !present.has(ip)));
       }),
     source: (sql, signal) => engine.distinctValues(sql, "ip", signal),
-    async beat(time, detail) {
+    async writeHeartbeat(time, detail) {
       try {
         if (heartbeatOptional) await engine.prepare([JOB_HEARTBEATS]);
         await engine.write(

@@ -8,7 +8,7 @@ import type { Provider } from "./providers/provider.ts";
 
 export interface EnrichJob {
   readonly store: IpStore;
-  /** Undefined in a dry run, which spends nothing and so takes no lock. */
+  /** `live` is undefined in a dry run, which spends nothing and so takes no lock. */
   readonly live: { readonly provider: Provider; readonly state: EnrichState } | undefined;
   readonly logs: LogFolder;
   readonly clock: Clock;
@@ -18,7 +18,7 @@ export interface EnrichJob {
 
 export type FailureReason = "connect" | "worklist" | "auth" | "window" | "source" | "store" | "setup" | "window_job";
 
-/** The line that a run which could not finish prints. */
+/** A run that could not finish prints this as its last line. */
 export interface EnrichFailure {
   readonly event: "run_failure";
   readonly reason: FailureReason;
@@ -34,7 +34,8 @@ export function withReason(reason: FailureReason, error: unknown): unknown {
   return error;
 }
 
-export async function step<T>(reason: FailureReason, work: () => T | Promise<T>): Promise<T> {
+/** Runs `work`, and tags any error from it with `reason`. */
+export async function withFailureReason<T>(reason: FailureReason, work: () => T | Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {
@@ -42,7 +43,7 @@ export async function step<T>(reason: FailureReason, work: () => T | Promise<T>)
   }
 }
 
-export function failureOf(error: unknown): EnrichFailure {
+export function describeFailure(error: unknown): EnrichFailure {
   return {
     event: "run_failure",
     reason: REASONS.get(error as object) ?? "setup",

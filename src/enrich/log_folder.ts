@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 
-/** Log files for health checks and alerts. A failure to write them is reported once and does not fail the run. */
+/** Writes log files for health checks and alerts. A failure to write is reported once, and does not fail the run. */
 export class LogFolder {
   readonly #path: string;
   readonly #reporter: Reporter;

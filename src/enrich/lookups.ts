@@ -4,7 +4,7 @@ import { backoffMs, retry } from "../base/retry.ts";
 import { grouped } from "../base/text.ts";
 import type { IpRow } from "../tables/ipinfo.ts";
 import { SHORT_STORE_WAIT_MS, waitForStore } from "../store/outage.ts";
-import { type EnrichJob, step, withReason } from "./job.ts";
+import { type EnrichJob, withFailureReason, withReason } from "./job.ts";
 import type { Answers } from "./providers/provider.ts";
 import type { ServiceHealth } from "./providers/service_health.ts";
 
@@ -18,13 +18,13 @@ export interface LookupCounts {
   lookup_failed: number;
   skipped_existing: number;
   skipped_shutdown: number;
-  /** Not looked up because the monthly budget is spent. */
+  /** These addresses were not looked up, because the monthly budget is spent. */
   skipped_budget: number;
-  /** Not looked up because the service kept failing, or its quota is spent. */
+  /** These addresses were not looked up, because the service kept failing or its quota is spent. */
   skipped_service_error: number;
 }
 
-export function noLookups(): LookupCounts {
+export function zeroCounts(): LookupCounts {
   return {
     looked_up: 0,
     saved_ok: 0,
@@ -38,10 +38,10 @@ export function noLookups(): LookupCounts {
 }
 
 /**
- * Waits out a store outage, and retries other errors a few times. It ignores signals, so that paid answers are saved.
+ * Waits out a store outage, and retries other errors a few times. Signals are ignored, so that paid answers are saved.
  */
 export function withStoreRetries<T>({ clock, reporter }: EnrichJob, work: () => Promise<T>): Promise<T> {
-  return step("store", () =>
+  return withFailureReason("store", () =>
     retry(() => waitForStore({ clock, reporter }, SHORT_STORE_WAIT_MS, work), {
       clock,
       delayMs: ({ error, attempt }) =>
@@ -68,13 +68,13 @@ export interface LookupSettings {
   readonly phase: string;
   readonly healthEvery: number;
   readonly service: ServiceHealth;
-  /** True once a signal has arrived or the phase's time limit has passed. */
+  /** Returns true once a signal has arrived or the phase's time limit has passed. */
   stopped(): boolean;
 }
 
-/** One phase's lookups. Its addresses may come in several lists. */
+/** Runs and counts the lookups of one phase, whose addresses may come in several lists. */
 export class Lookups {
-  readonly counts: LookupCounts = noLookups();
+  readonly counts: LookupCounts = zeroCounts();
   readonly #job: EnrichJob;
   readonly #settings: LookupSettings;
   #done = 0;
@@ -145,20 +145,21 @@ export class Lookups {
     if (rows.length === 0) return;
     const { store, live } = this.#job;
     if (live!.provider.paid) {
-      live!.state.keep(store.description, rows);
+      live!.state.keepUnsaved(store.description, rows);
       await flushUnsaved(this.#job);
     } else {
       await withStoreRetries(this.#job, () => store.save(rows));
     }
-    const good = rows.filter(({ success }) => success).length;
-    this.counts.saved_ok += good;
-    this.counts.saved_failed += rows.length - good;
+    const succeeded = rows.filter(({ success }) => success).length;
+    this.counts.saved_ok += succeeded;
+    this.counts.saved_failed += rows.length - succeeded;
     this.counts.lookup_failed -= rows.length;
   }
 
   #showProgress(count: number): void {
     const { phase, healthEvery } = this.#settings;
-    const done = this.#done += count;
+    this.#done += count;
+    const done = this.#done;
     this.#job.reporter.progress({ phase, done, total: this.#total, unit: "addresses" });
     if (done - this.#doneAtHealthLog < healthEvery) return;
     this.#doneAtHealthLog = done;

@@ -12,7 +12,7 @@ export interface PhaseSummary extends Readonly<LookupCounts> {
   readonly window: WindowSummary | null;
   readonly candidates: number;
   readonly truncated: boolean;
-  /** How many entries were skipped because they are not IP addresses. */
+  /** This counts the entries that were skipped because they are not IP addresses. */
   readonly left_out: number;
   readonly clickhouse_errors: number;
   readonly duration_s: number;
@@ -20,8 +20,8 @@ export interface PhaseSummary extends Readonly<LookupCounts> {
 
 export interface PhaseContext {
   readonly name: "recent" | "sweep";
-  /** Shared by a run's phases, so that no address is tried in two. */
-  readonly taken: Set<string>;
+  /** A run's phases share this set, so that no address is tried twice. */
+  readonly queued: Set<string>;
   readonly service: ServiceHealth;
   readonly healthEvery: number;
 }
@@ -37,7 +37,7 @@ function showWorkList({ logs, reporter }: EnrichJob, name: string, ips: readonly
 export async function runPhase(
   job: EnrichJob,
   { parts, window, maxIps, maxSeconds }: PhasePlan,
-  { name, taken, service, healthEvery }: PhaseContext,
+  { name, queued, service, healthEvery }: PhaseContext,
 ): Promise<{ summary: PhaseSummary; outOfTime: boolean }> {
   const { live, clock, reporter, signal } = job;
   const startedMs = clock.monotonicMs();
@@ -45,15 +45,15 @@ export async function runPhase(
   const lookups = new Lookups(job, { phase: name, healthEvery, service, stopped });
   const ips: string[] = [];
   const collect = (found: readonly string[]): void => {
-    for (const ip of found) taken.add(ip);
+    for (const ip of found) queued.add(ip);
     ips.push(...found);
   };
   // With a free provider, look addresses up while the file is read, so that memory does not grow with its size.
   const savesAsItReads = live?.provider.paid === false && parts.every((part) => "file" in part);
-  const list = new WorkList(job, maxIps, taken, savesAsItReads ? (found) => lookups.lookUp(found) : collect);
-  let gathered = 0;
+  const list = new WorkList(job, maxIps, queued, savesAsItReads ? (found) => lookups.lookUp(found) : collect);
+  let partsRead = 0;
   try {
-    for (; gathered < parts.length && !list.truncated && !stopped(); gathered++) await list.gather(parts[gathered]!);
+    for (; partsRead < parts.length && !list.truncated && !stopped(); partsRead++) await list.gather(parts[partsRead]!);
   } catch (error) {
     if (!signal.aborted) throw withReason("worklist", error);
   }
@@ -64,7 +64,7 @@ export async function runPhase(
   if (live === undefined) showWorkList(job, name, ips);
   else await lookups.lookUp(ips);
   const { counts } = lookups;
-  const unfinished = counts.skipped_shutdown > 0 || (gathered < parts.length && !truncated);
+  const unfinished = counts.skipped_shutdown > 0 || (partsRead < parts.length && !truncated);
   return {
     outOfTime: unfinished && !signal.aborted,
     summary: {

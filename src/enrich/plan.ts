@@ -1,16 +1,16 @@
+import { DAY_MS, HOUR_MS } from "../base/days.ts";
 import { nebulaQuery } from "./sources/queries.ts";
-import { DAY_MS, parseTime, type Span, type Window, windowOf } from "./sources/windows.ts";
+import { parseTime, type TimeRange, type Window, windowOf } from "./sources/windows.ts";
 import type { SourcePart } from "./sources/work_list.ts";
 
 export interface PhasePlan {
   readonly parts: readonly SourcePart[];
   readonly window?: Window;
   readonly maxIps: number;
-  /** 0 or undefined for no limit. */
+  /** The phase has no time limit if this is 0 or undefined. */
   readonly maxSeconds?: number;
 }
 
-/** What one run does. */
 export interface Plan {
   readonly source: string;
   readonly recent: PhasePlan;
@@ -35,8 +35,8 @@ export interface NebulaSettings {
 export function nebulaPlan(settings: NebulaSettings, nowMs: number): Plan {
   const { since, until, lookbackDays, recentDays, sweepDays } = settings;
   const digests = settings.forkDigests.toLowerCase().split(/[\s,]+/).filter(Boolean);
-  const phase = (span: Span): Pick<PhasePlan, "parts" | "window"> => {
-    const window = windowOf(span, Math.round(settings.chunkHours * DAY_MS / 24));
+  const phase = (range: TimeRange): Pick<PhasePlan, "parts" | "window"> => {
+    const window = windowOf(range, Math.round(settings.chunkHours * HOUR_MS));
     return {
       window,
       parts: window.chunks.map((chunk) => ({ query: nebulaQuery(settings.nebulaTable, digests, chunk) })),

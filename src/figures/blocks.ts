@@ -18,15 +18,15 @@ export const CHAIN_BLOCKS = declareTable({
 });
 
 export interface TimedBlock extends BlockId {
-  /** Unix seconds. */
+  /** The time is in Unix seconds. */
   readonly time: number;
 }
 
-/** Takes blocks' times in order, and knows the median time and the day of the last. */
-export class BlockClock {
+/** Takes block times in order, and gives the median time past and the day of the latest block. */
+export class MedianTimeWindow {
   #times: readonly number[];
 
-  /** `times` are those of the blocks before, oldest first. The last eleven will do. */
+  /** `times` are those of the preceding blocks, oldest first. Only the last eleven matter. */
   constructor(times: readonly number[] = []) {
     this.#times = times;
   }

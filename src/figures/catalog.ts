@@ -1,4 +1,4 @@
-/** The lists of figures. docs/architecture.md has the recipe for adding one. */
+/** Lists every figure that the index keeps. docs/architecture.md has the recipe for adding one. */
 import type { AddressColumn } from "./addresses/totals.ts";
 import type { ColumnFigure, DailyFigure, TableFigure } from "./daily_figure.ts";
 import { ACTIVE_ADDRESSES } from "./days/active_addresses.ts";
@@ -13,7 +13,7 @@ import { SCRIPTS } from "./days/scripts.ts";
 import { SUPPLY } from "./days/supply.ts";
 import { TRANSACTIONS } from "./days/transactions.ts";
 
-/** In the order of their columns in `chain_days`, so a new one goes last. */
+/** This is the order of the columns in `chain_days`, so a new figure goes last. */
 export const COLUMN_FIGURES: readonly ColumnFigure[] = [
   BLOCK_COUNT,
   TRANSACTIONS,
@@ -27,15 +27,15 @@ export const COLUMN_FIGURES: readonly ColumnFigure[] = [
 
 export const TABLE_FIGURES: readonly TableFigure[] = [BANDS, SCRIPTS, AGES];
 
-/** By name, the columns of `address_stats` beyond its totals. A new one goes last. */
+/** Lists the columns of `address_stats` beyond its totals. A new column goes last. */
 export const ADDED_ADDRESS_COLUMNS: Readonly<Record<string, AddressColumn>> = {};
 
-/** The store format that added the figure. An index that an earlier format built lacks its past, and so goes without it. */
+/** Returns the store format that added the figure. An index built in an earlier format goes without that figure. */
 function formatOfFigure(figure: DailyFigure): number {
   return ("table" in figure ? figure.table : Object.values(figure.columns)[0]!).since ?? 1;
 }
 
-/** The format of an index that is built now. */
+/** A new build writes this format. */
 export const INDEX_FORMAT: number = Math.max(
   ...[...COLUMN_FIGURES, ...TABLE_FIGURES].map(formatOfFigure),
   ...Object.values(ADDED_ADDRESS_COLUMNS).map(({ since = 1 }) => since),

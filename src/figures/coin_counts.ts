@@ -4,7 +4,7 @@ import { SCRIPTS } from "./days/scripts.ts";
 
 const MEASURES = ["coins", "balance_sat"] as const;
 
-/** Plain data, so that it can be sent between threads. */
+/** This is plain data, so that it can be sent between threads. */
 export type CoinSums = Readonly<Record<"types" | "ages", PartValues<typeof MEASURES[number]>>>;
 
 /** Sums a UTXO set's coins by script type and by age, for the rich list and the audit. */
@@ -15,14 +15,18 @@ export class CoinCounts {
   };
   readonly #firstYounger: readonly number[];
 
-  /** For each age, the first height whose coins are younger than that. With none, ages are not counted. */
+  /**
+   * `firstYounger` gives, for each age band, the first height whose coins are too young for it. If it is empty, ages
+   * are not counted.
+   */
   constructor(firstYounger: readonly number[]) {
     this.#firstYounger = firstYounger;
   }
 
   /** A `sign` of -1 takes the coin out. */
   add(sign: number, amount: number, type: number, height: number): void {
-    const { types, ages } = this.sums, limits = this.#firstYounger;
+    const { types, ages } = this.sums;
+    const limits = this.#firstYounger;
     types.coins[type]! += sign;
     types.balance_sat[type]! += sign * amount;
     if (limits.length === 0) return;

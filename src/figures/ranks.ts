@@ -1,11 +1,14 @@
-/** The largest balances, and the distribution of all. No balance passes 21 million coins, so a double holds any exactly. */
+/**
+ * Ranks the largest balances, and counts all balances by size. None passes 21 million coins, so a double holds any
+ * exactly.
+ */
 import { sum } from "../base/counts.ts";
 import { declareTable, type Row } from "../store/declaration.ts";
 import { addValues, DERIVED, type PartValues, zeroValues } from "./daily_figure.ts";
 import { bandOf, BANDS } from "./days/bands.ts";
 
 export const RANKS_SHOWN = 10_000;
-/** When the richest addresses empty, the next ones are known. `address_stats` is read through only if these run out. */
+/** More ranks are kept than shown, to replace addresses that empty. `address_stats` is scanned only if they run out. */
 export const RANKS_KEPT = 15_000;
 
 export const ADDRESS_RANKS = declareTable({
@@ -20,7 +23,7 @@ export const ADDRESS_RANKS = declareTable({
   },
 });
 
-/** It has no rank column, so that a block rewrites only the rows of its own addresses. */
+/** This table has no rank column, so that a block rewrites only the rows of its own addresses. */
 export const ADDRESS_RANKS_SPARE = declareTable({
   ...DERIVED,
   name: "address_ranks_spare",
@@ -34,7 +37,7 @@ export interface Holder {
   readonly balance: number;
 }
 
-/** By balance, then by address, bytewise. */
+/** Orders holders by falling balance, and then bytewise by address. */
 export function byRank(a: Holder, b: Holder): number {
   return b.balance - a.balance || (a.address < b.address ? -1 : Number(a.address > b.address));
 }
@@ -51,90 +54,100 @@ export function spareRows(holders: readonly Holder[]): Row[] {
   return holders.slice(RANKS_SHOWN).map(({ address, balance }) => ({ address, balance_sat: balance }));
 }
 
-/** Plain data, so that it can be saved, or sent to a thread. */
-export interface Ranked<Kept extends Holder = Holder> {
-  /** In rank order. */
-  readonly holders: readonly Kept[];
+/** The result of a `Ranking`. It is plain data, so that it can be saved, or sent to a thread. */
+export interface RankingResult<HolderType extends Holder = Holder> {
+  /** The richest holder comes first. */
+  readonly holders: readonly HolderType[];
   readonly bands: PartValues;
 }
 
-/** Each address is to be counted once. */
-export class Ranking<Kept extends Holder = Holder> {
+/** Keeps the `size` largest balances, and counts all of them into bands. The caller must count each address once. */
+export class Ranking<HolderType extends Holder = Holder> {
   /** No smaller balance can rank. */
-  lowest: number;
+  minBalance: number;
   readonly #size: number;
   readonly #bands = zeroValues(BANDS.values, BANDS.parts.length);
-  #holders: Kept[] = [];
+  #holders: HolderType[] = [];
 
-  constructor(size: number, lowest = 1) {
+  constructor(size: number, minBalance = 1) {
     this.#size = size;
-    this.lowest = lowest;
+    this.minBalance = minBalance;
   }
 
-  /** A `sign` of -1 takes a balance out of the bands. If it returns true, the address might rank, so `keep` it. */
+  /**
+   * Counts a balance into its band, or out of it if `sign` is -1. Returns true if it might rank, and the caller should
+   * then `keep` it.
+   */
   count(balance: number, sign = 1): boolean {
     if (balance === 0) return false;
     const bucket = bandOf(balance);
     this.#bands.addresses[bucket]! += sign;
     this.#bands.balance_sat[bucket]! += sign * balance;
-    return balance >= this.lowest;
+    return balance >= this.minBalance;
   }
 
-  keep(holder: Kept): void {
-    if (this.#holders.push(holder) >= 2 * this.#size) this.#trim();
+  keep(holder: HolderType): void {
+    this.#holders.push(holder);
+    if (this.#holders.length >= 2 * this.#size) this.#trim();
   }
 
   /** Adds the ranking of other addresses. */
-  merge({ holders, bands }: Ranked<Kept>): void {
-    for (const holder of holders) if (holder.balance >= this.lowest) this.keep(holder);
+  merge({ holders, bands }: RankingResult<HolderType>): void {
+    for (const holder of holders) if (holder.balance >= this.minBalance) this.keep(holder);
     addValues(this.#bands, bands);
   }
 
-  result(): Ranked<Kept> {
+  result(): RankingResult<HolderType> {
     this.#trim();
     return { holders: [...this.#holders], bands: structuredClone(this.#bands) };
   }
 
   #trim(): void {
     this.#holders = this.#holders.sort(byRank).slice(0, this.#size);
-    this.lowest = this.#holders[this.#size - 1]?.balance ?? this.lowest;
+    this.minBalance = this.#holders[this.#size - 1]?.balance ?? this.minBalance;
   }
 }
 
-export function fundedCount({ bands }: Ranked): number {
+export function fundedCount({ bands }: RankingResult): number {
   return sum(bands.addresses!);
 }
 
 /** Takes the changed balances of a run of blocks, each address once, and gives the ranks and bands after it. */
 export class RankUpdate {
-  /** How many of the balances fell. Each may have left the ranks. */
-  fallen = 0;
+  /** Counts the balances that fell, since each may have left the ranks. */
+  fallenCount = 0;
   readonly #bands: PartValues;
-  /** An address that is not among the known holders may rank anywhere after the last of them. */
-  readonly #last: Holder | undefined;
+  /** This is the last known holder, unless every funded address is known. An unknown one may rank anywhere after it. */
+  readonly #lastKnown: Holder | undefined;
   readonly #ranking: Ranking;
   readonly #untouched: Map<string, Holder>;
 
-  constructor(known: Ranked) {
+  constructor(known: RankingResult) {
     this.#bands = known.bands;
-    this.#last = known.holders.length < fundedCount(known) ? known.holders.at(-1) : undefined;
-    this.#ranking = new Ranking(RANKS_KEPT, this.#last?.balance);
+    this.#lastKnown = known.holders.length < fundedCount(known) ? known.holders.at(-1) : undefined;
+    this.#ranking = new Ranking(RANKS_KEPT, this.#lastKnown?.balance);
     this.#untouched = new Map(known.holders.map((holder) => [holder.address, holder]));
   }
 
   change(address: string, before: number, after: number): void {
-    if (after < before) this.fallen++;
+    if (after < before) this.fallenCount++;
     this.#ranking.count(before, -1);
-    if (before >= (this.#last?.balance ?? 1)) this.#untouched.delete(address);
+    if (before >= (this.#lastKnown?.balance ?? 1)) this.#untouched.delete(address);
     if (this.#ranking.count(after)) this.#ranking.keep({ address, balance: after });
   }
 
-  /** Call it once. Undefined if too few known holders are left to fill the ranks, so the caller must look for more. */
-  finish(): Ranked | undefined {
-    const last = this.#last;
+  /**
+   * Returns undefined if too few known holders are left to fill the ranks, so the caller must rescan the index. It may
+   * be called only once.
+   */
+  finish(): RankingResult | undefined {
+    const lastKnown = this.#lastKnown;
     this.#ranking.merge({ holders: [...this.#untouched.values()], bands: this.#bands });
     const { holders, bands } = this.#ranking.result();
-    const sure = { holders: holders.filter((holder) => last === undefined || byRank(holder, last) <= 0), bands };
-    return sure.holders.length < Math.min(RANKS_SHOWN, fundedCount(sure)) ? undefined : sure;
+    const certain = {
+      holders: holders.filter((holder) => lastKnown === undefined || byRank(holder, lastKnown) <= 0),
+      bands,
+    };
+    return certain.holders.length < Math.min(RANKS_SHOWN, fundedCount(certain)) ? undefined : certain;
   }
 }

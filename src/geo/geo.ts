@@ -6,8 +6,8 @@ import { parseMmdb } from "./mmdb.ts";
 import type { GeoDatabase, Place } from "./place.ts";
 import { readRangeCsv } from "./range_csv.ts";
 
-/** The database path of node-crawler, a predecessor. It is used if no other database is found. */
-const INHERITED_CSV = "/var/lib/openbitcoin-crawler/dbip-country-lite.csv";
+/** node-crawler, a predecessor, keeps its database here. The file is used if no other database is found. */
+const NODE_CRAWLER_CSV = "/var/lib/openbitcoin-crawler/dbip-country-lite.csv";
 
 export interface GeoFiles {
   readonly geoDir: string;
@@ -15,7 +15,7 @@ export interface GeoFiles {
   readonly geoMmdb: readonly string[];
 }
 
-/** Several databases as one: for each field, the first that has an answer gives it. */
+/** Merges several databases: each field comes from the first database that has it. */
 export class Geo {
   readonly databases: readonly GeoDatabase[];
 
@@ -28,10 +28,12 @@ export class Geo {
     for (const database of isIp(host) ? this.databases : []) {
       const place = database.lookup(host) ?? {};
       // Skip an AS name or a city if this database disagrees with an earlier one about the AS number or the country.
-      const otherAs = merged.asn !== undefined && merged.asn !== place.asn;
-      const otherCountry = merged.country !== undefined && merged.country !== place.country;
+      const disagreesOnAs = merged.asn !== undefined && merged.asn !== place.asn;
+      const disagreesOnCountry = merged.country !== undefined && merged.country !== place.country;
       for (const [field, value] of Object.entries(place)) {
-        if (value !== undefined && !(field.startsWith("as") ? otherAs : otherCountry)) merged[field] ??= value;
+        if (value !== undefined && !(field.startsWith("as") ? disagreesOnAs : disagreesOnCountry)) {
+          merged[field] ??= value;
+        }
       }
     }
     return merged;
@@ -42,7 +44,9 @@ export async function openGeoFile(path: string, format: "csv" | "mmdb", signal: 
   return format === "csv" ? await readRangeCsv(path, signal) : parseMmdb(path, await Deno.readFile(path, { signal }));
 }
 
-/** The databases that exist: those named first, then those in the geo folder. */
+/**
+ * Lists the databases that exist, with their formats: first those that the options name, then those in the geo folder.
+ */
 export function findGeoFiles(files: GeoFiles, reporter: Reporter): Map<string, "csv" | "mmdb"> {
   const found = new Map<string, "csv" | "mmdb">();
   for (const [format, paths] of [["csv", files.geoCsv], ["mmdb", files.geoMmdb]] as const) {
@@ -55,7 +59,7 @@ export function findGeoFiles(files: GeoFiles, reporter: Reporter): Map<string, "
   for (const name of entries.map((entry) => entry.name).sort()) {
     if (/\.(csv|mmdb)$/.test(name)) found.set(join(files.geoDir, name), name.endsWith(".csv") ? "csv" : "mmdb");
   }
-  if (found.size === 0 && statIfVisible(INHERITED_CSV) !== undefined) found.set(INHERITED_CSV, "csv");
+  if (found.size === 0 && statIfVisible(NODE_CRAWLER_CSV) !== undefined) found.set(NODE_CRAWLER_CSV, "csv");
   return found;
 }
 

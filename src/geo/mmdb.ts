@@ -2,44 +2,47 @@ import { Reader, type Response } from "mmdb-lib";
 import { Buffer } from "node:buffer";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
-import { asNumber, countryCode, degrees, fieldAt, type GeoDatabase, type Place } from "./place.ts";
+import { countryCode, fieldAt, type GeoDatabase, parseAsn, parseDegrees, type Place } from "./place.ts";
 
 /** Decoded records are kept by their offset, up to this many. */
 const CACHED_RECORDS_MAX = 100_000;
 
-function text(record: unknown, ...paths: string[]): string | undefined {
+function firstText(record: unknown, ...paths: string[]): string | undefined {
   const found = paths.map((path) => fieldAt(record, path)).find((value) => typeof value === "string" && value !== "");
   return found === undefined ? undefined : printable(found as string);
 }
 
-function coordinate(record: unknown, ...paths: string[]): number | undefined {
-  return paths.map((path) => degrees(fieldAt(record, path))).find((value) => value !== undefined);
+function firstCoordinate(record: unknown, ...paths: string[]): number | undefined {
+  return paths.map((path) => parseDegrees(fieldAt(record, path))).find((value) => value !== undefined);
 }
 
 /** Reads a record by its field names, since vendors' database type names vary. Handles nested and flat layouts. */
 function placeOf(record: unknown): Place {
-  const asn = asNumber(
+  const asn = parseAsn(
     fieldAt(record, "autonomous_system_number") ?? fieldAt(record, "traits.autonomous_system_number") ??
       fieldAt(record, "asn"),
   );
   // Without an AS number beside it, `name` may be that of a company or a place.
-  const name = asn === undefined ? undefined : text(record, "name");
+  const name = asn === undefined ? undefined : firstText(record, "name");
   return {
     // Anycast and some hosting ranges have only the country in which they are registered.
-    country: countryCode(text(record, "country.iso_code", "country_code", "country", "registered_country.iso_code")),
+    country: countryCode(
+      firstText(record, "country.iso_code", "country_code", "country", "registered_country.iso_code"),
+    ),
     asn,
-    asName: text(record, "autonomous_system_organization", "traits.autonomous_system_organization", "as_name") ?? name,
-    region: text(record, "subdivisions.0.names.en", "state1", "region"),
-    city: text(record, "city.names.en", "city"),
-    postal: text(record, "postal.code", "postcode", "postal_code"),
-    timezone: text(record, "location.time_zone", "timezone"),
-    latitude: coordinate(record, "location.latitude", "latitude", "lat"),
-    longitude: coordinate(record, "location.longitude", "longitude", "lng", "lon"),
+    asName: firstText(record, "autonomous_system_organization", "traits.autonomous_system_organization", "as_name") ??
+      name,
+    region: firstText(record, "subdivisions.0.names.en", "state1", "region"),
+    city: firstText(record, "city.names.en", "city"),
+    postal: firstText(record, "postal.code", "postcode", "postal_code"),
+    timezone: firstText(record, "location.time_zone", "timezone"),
+    latitude: firstCoordinate(record, "location.latitude", "latitude", "lat"),
+    longitude: firstCoordinate(record, "location.longitude", "longitude", "lng", "lon"),
   };
 }
 
 export function parseMmdb(path: string, bytes: Uint8Array): GeoDatabase {
-  const damaged = (cause: unknown): BitcensusError =>
+  const damagedFileError = (cause: unknown): BitcensusError =>
     new BitcensusError(`Cannot read ${path}: it is cut short or is no MMDB file (${messageOf(cause)})`, { cause });
   const records = new Map<string | number, unknown>();
   const cache = {
@@ -51,7 +54,7 @@ export function parseMmdb(path: string, bytes: Uint8Array): GeoDatabase {
     reader = new Reader(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), { cache });
     if (!(reader.metadata.searchTreeSize < bytes.length)) throw new Error("its search tree is not all there");
   } catch (cause) {
-    throw damaged(cause);
+    throw damagedFileError(cause);
   }
   const places = new WeakMap<object, Place>();
   return {
@@ -62,10 +65,9 @@ export function parseMmdb(path: string, bytes: Uint8Array): GeoDatabase {
       try {
         const record = reader.get(host);
         if (record === null || typeof record !== "object") return undefined;
-        if (!places.has(record)) places.set(record, placeOf(record));
-        return places.get(record);
+        return places.getOrInsertComputed(record, placeOf);
       } catch (cause) {
-        throw damaged(cause);
+        throw damagedFileError(cause);
       }
     },
   };

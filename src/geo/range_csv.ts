@@ -1,14 +1,10 @@
-import { parse } from "csv-parse";
 import ipaddr from "ipaddr.js";
-import { createReadStream } from "node:fs";
-import { Writable } from "node:stream";
-import { text } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
 import { messageOf } from "../base/errors.ts";
+import { BadLineError, readRows } from "../base/lines.ts";
 import { fileError } from "../base/system_errors.ts";
-import { printable, quoted } from "../base/text.ts";
+import { hasBadBytes, NOT_UTF8, printable, quoted } from "../base/text.ts";
 import { type Host, ipBytes } from "../bitcoin/p2p/endpoint.ts";
-import { asNumber, countryCode, degrees, type GeoDatabase, type Place } from "./place.ts";
+import { countryCode, type GeoDatabase, parseAsn, parseDegrees, type Place } from "./place.ts";
 import { type Address, Ranges } from "./ranges.ts";
 
 const LINE_BYTES_MAX = 4096;
@@ -18,6 +14,7 @@ const CONTINENT = /^(AF|AN|AS|EU|NA|OC|SA|ZZ)$/i;
 const CITY_FIELDS = 6;
 
 function nameIn(field: string | undefined): string | undefined {
+  if (field && hasBadBytes(field)) throw new Error(`${quoted(field)} ${NOT_UTF8}`);
   return field ? printable(field) : undefined;
 }
 
@@ -25,35 +22,39 @@ function nameIn(field: string | undefined): string | undefined {
 function isCityRow(fields: readonly string[]): boolean {
   const [first = "", second = "", , , latitude, longitude] = fields;
   if (TWO_LETTERS.test(first) && !CONTINENT.test(first)) return false;
-  if (second === "") return degrees(latitude) !== undefined && degrees(longitude) !== undefined;
+  if (second === "") return parseDegrees(latitude) !== undefined && parseDegrees(longitude) !== undefined;
   return TWO_LETTERS.test(second) && (fields.length >= CITY_FIELDS || !CONTINENT.test(second));
 }
 
 function cityOf(fields: readonly string[]): Place {
   const [, code, region, city, ...rest] = fields;
   const coordinates = rest.slice(0, 2).map((field) => field.replace(",", "."));
-  if (coordinates.length < 2 || coordinates.some((field) => field !== "" && degrees(field) === undefined)) {
+  if (coordinates.length < 2 || coordinates.some((field) => field !== "" && parseDegrees(field) === undefined)) {
     throw new Error(`${quoted(fields.join(","))} is not a continent, country, region, city, latitude and longitude`);
   }
   const country = countryCode(code);
-  const [latitude, longitude] = coordinates.map(degrees);
+  const [latitude, longitude] = coordinates.map(parseDegrees);
   return country === undefined ? {} : { country, region: nameIn(region), city: nameIn(city), latitude, longitude };
 }
 
 function operatorOf([number, second = "", third = ""]: readonly string[]): Place {
   // Some files put a country before the name. But if a domain, a country or nothing follows, it is a two-letter name.
   const countryFirst = /^([A-Z]{2}|None)$/.test(second) && !/^(|[A-Z]{2}|[a-z\d-]+\.[a-z.]+)$/.test(third);
-  return { asn: asNumber(number), asName: nameIn(countryFirst ? third : second) };
+  return { asn: parseAsn(number), asName: nameIn(countryFirst ? third : second) };
 }
 
 /** Country, ASN and city files differ in what follows the range. Columns after those are ignored. */
 function placeOf(fields: readonly string[]): Place {
   const [first = ""] = fields;
   if (/^(AS)?\d+$/i.test(first)) return operatorOf(fields);
-  if (isCityRow(fields)) return cityOf(fields);
+  if (fields.length > 1 && isCityRow(fields)) return cityOf(fields);
   if (TWO_LETTERS.test(first)) return { country: countryCode(first) };
   if (fields.length > 1 && fields.every((field) => field === "")) return {};
   throw new Error(`${quoted(fields.join(","))} is not a country code, an AS number and name, or a city's six fields`);
+}
+
+function hasAddress(row: readonly string[]): boolean {
+  return row.some((field) => /^[\da-f]*[.:][\d.:a-f]+$/i.test(field));
 }
 
 class RangeCsv implements GeoDatabase {
@@ -65,20 +66,18 @@ class RangeCsv implements GeoDatabase {
     this.path = path;
   }
 
-  addRow(row: string[]): void {
-    if (row.every((field) => field === "") || row[0]!.startsWith("#")) return;
+  addRow(row: readonly string[]): void {
     // Skip titles and headers above the first range. A line with anything like an address is parsed as data.
-    if (this.#places.size === 0 && !row.some((field) => /^[\da-f]*[.:][\d.:a-f]+$/i.test(field))) return;
-    const [first, last] = [ipBytes(row[0]!), ipBytes(row[1] ?? "")];
+    if (this.#places.size === 0 && !hasAddress(row)) return;
+    const first = ipBytes(row[0]!);
+    const last = ipBytes(row[1] ?? "");
     if (first === undefined || first.length !== last?.length) {
       throw new Error(`${quoted(row.slice(0, 2).join(","))} is not a range's first and last address`);
     }
-    const differing = first.findIndex((byte, index) => byte !== last[index]);
-    if (first[differing]! > last[differing]!) throw new Error("its range ends before it starts");
+    const firstDifference = first.findIndex((byte, index) => byte !== last[index]);
+    if (first[firstDifference]! > last[firstDifference]!) throw new Error("its range ends before it starts");
     const place = placeOf(row.slice(2));
-    const key = JSON.stringify(place);
-    if (!this.#places.has(key)) this.#places.set(key, place);
-    this.#family(first).add(first, last, this.#places.get(key)!);
+    this.#rangesFor(first).add(first, last, this.#places.getOrInsert(JSON.stringify(place), place));
   }
 
   seal(): void {
@@ -93,46 +92,26 @@ class RangeCsv implements GeoDatabase {
 
   lookup(ip: Host): Place | undefined {
     const bytes = ipBytes(ip.host)!;
-    return this.#family(bytes).find(bytes);
+    return this.#rangesFor(bytes).find(bytes);
   }
 
-  #family(address: Address): Ranges {
+  #rangesFor(address: Address): Ranges {
     return address.length === ADDRESS_BYTES.ipv4 ? this.#ranges.ipv4 : this.#ranges.ipv6;
   }
 }
 
-/** Detects the delimiter after the first address: a spreadsheet may have saved the file with semicolons or tabs. */
-async function delimiterOf(path: string): Promise<string> {
-  const start = await text(createReadStream(path, { end: LINE_BYTES_MAX }));
-  return /[.:][\da-f]*"? *([,;\t])/i.exec(start.replace(/^[^"\d:].*/gm, ""))?.[1] ?? ",";
-}
-
 export async function readRangeCsv(path: string, signal: AbortSignal): Promise<GeoDatabase> {
   const database = new RangeCsv(path);
-  let line = 0;
-  const rows = new Writable({
-    objectMode: true,
-    write(row: string[], _encoding, done): void {
-      line++;
-      try {
-        database.addRow(row.map((field) => field.trim()));
-      } catch (cause) {
-        return done(new Error(`line ${line}: ${messageOf(cause)}`, { cause }));
-      }
-      done();
-    },
-  });
   try {
-    const delimiter = await delimiterOf(path);
-    const format = {
-      bom: true,
-      delimiter,
-      record_delimiter: ["\r\n", "\n", "\r"],
-      relax_column_count: true,
-      relax_quotes: true,
-      max_record_size: LINE_BYTES_MAX,
-    };
-    await pipeline(createReadStream(path), parse(format), rows, { signal });
+    for await (const rows of readRows(path, { isFirstRow: hasAddress, rowBytesMax: LINE_BYTES_MAX }, signal)) {
+      for (const { line, cells } of rows) {
+        try {
+          database.addRow(cells);
+        } catch (cause) {
+          throw new BadLineError(line, messageOf(cause), { cause });
+        }
+      }
+    }
     database.seal();
   } catch (cause) {
     signal.throwIfAborted();

@@ -3,15 +3,16 @@ import type { Place } from "./place.ts";
 
 export type Address = ArrayLike<number>;
 
-/** Inclusive ranges of one address family, as packed big-endian bounds. Where they overlap, the narrowest counts. */
+/** Maps inclusive address ranges of one IP family to places. Where ranges overlap, the narrowest wins. */
 export class Ranges {
   readonly #addressBytes: number;
   readonly #writer = new ByteWriter();
   readonly #places: Place[] = [];
+  /** Each range's first and last address are packed here, big-endian. */
   #bounds = new Uint8Array(0) as Uint8Array;
-  /** The ranges, by first address and then by last. */
+  /** This lists the ranges' numbers, sorted by first address and then by last. */
   #order = new Uint32Array(0);
-  /** For each position in `#order`, the nearest one before it whose range ends later, or -1. */
+  /** For each position in `#order`, this holds the nearest earlier position whose range ends later, or -1. */
   #endsLater = new Int32Array(0);
 
   constructor(addressBytes: number) {

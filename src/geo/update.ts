@@ -12,12 +12,12 @@ import { openGeoFile } from "./geo.ts";
 
 const DB_IP_CREDIT = "IP Geolocation by DB-IP (https://db-ip.com), CC BY 4.0";
 const DOWNLOAD_TIMEOUT_MS = 900_000;
-/** Some thirty times the size of DB-IP's country file. */
+/** The limit is some thirty times the size of DB-IP's country file. */
 const FILE_BYTES_MAX = 1_000_000_000;
-/** An address in the highest allocated block. A CSV that covers it was not truncated. */
-const LATE_ADDRESS = { network: "ipv6", host: "2c0f:fb50::1" } as const;
+/** This address is in the highest allocated block, so a CSV that covers it was not truncated. */
+const HIGH_ADDRESS = { network: "ipv6", host: "2c0f:fb50::1" } as const;
 
-interface Wanted {
+interface GeoDownload {
   readonly kind: "country" | "asn";
   readonly format: "csv" | "mmdb";
   readonly path: string;
@@ -32,16 +32,17 @@ export interface GeoUpdateSummary {
 export interface GeoUpdateJob {
   readonly baseUrl: string;
   readonly geoDir: string;
-  /** Refresh this file with the country CSV, in place of the country MMDB in `geoDir`. */
+  /** If this path is set, the country database is written there as CSV, and not to `geoDir` as MMDB. */
   readonly countryCsv: string | undefined;
   readonly now: Date;
   readonly reporter: Reporter;
 }
 
-async function* limited(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+async function* limitSize(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
   let bytes = 0;
   for await (const chunk of chunks) {
-    if ((bytes += chunk.length) > FILE_BYTES_MAX) throw new Error("it unpacks to more than 1 GB");
+    bytes += chunk.length;
+    if (bytes > FILE_BYTES_MAX) throw new Error("it unpacks to more than 1 GB");
     yield chunk;
   }
 }
@@ -53,18 +54,18 @@ async function download(url: string, path: string, signal: AbortSignal): Promise
     throw new Error(`HTTP ${response.status}`);
   }
   const file = createWriteStream(path, { flush: true });
-  await pipeline(Readable.from(response.body), createGunzip(), limited, file, { signal });
+  await pipeline(Readable.from(response.body), createGunzip(), limitSize, file, { signal });
 }
 
 /** The file is put in place only once it has been read back whole. */
-async function install(url: string, { format, path }: Wanted, signal: AbortSignal): Promise<void> {
+async function install(url: string, { format, path }: GeoDownload, signal: AbortSignal): Promise<void> {
   const partial = `${path}.${Deno.pid}.partial`;
   await Deno.mkdir(dirname(path), { recursive: true });
   try {
     await withTimeout(DOWNLOAD_TIMEOUT_MS, signal, (limit) => download(url, partial, limit));
     const database = await openGeoFile(partial, format, signal);
     // An MMDB file keeps its header at the end, so one that opens is whole.
-    if (format === "csv" && database.lookup(LATE_ADDRESS) === undefined) throw new Error("it stops short of its end");
+    if (format === "csv" && database.lookup(HIGH_ADDRESS) === undefined) throw new Error("it stops short of its end");
     await Deno.rename(partial, path);
   } finally {
     removeIfPresent(partial);
@@ -72,15 +73,14 @@ async function install(url: string, { format, path }: Wanted, signal: AbortSigna
 }
 
 /** Returns the month that it installed. A month's file can be some days late, so last month's is the fallback. */
-async function installNewest(wanted: Wanted, job: GeoUpdateJob, signal: AbortSignal): Promise<string> {
+async function installNewest(file: GeoDownload, job: GeoUpdateJob, signal: AbortSignal): Promise<string> {
   const failures: string[] = [];
-  for (const monthsBack of [0, 1]) {
-    const first = new Date(Date.UTC(job.now.getUTCFullYear(), job.now.getUTCMonth() - monthsBack));
-    const month = first.toISOString().slice(0, 7);
-    const name = `dbip-${wanted.kind}-lite-${month}.${wanted.format}.gz`;
+  const thisMonth = job.now.toTemporalInstant().toZonedDateTimeISO("UTC").toPlainDate().toPlainYearMonth();
+  for (const month of [thisMonth, thisMonth.subtract({ months: 1 })].map(String)) {
+    const name = `dbip-${file.kind}-lite-${month}.${file.format}.gz`;
     job.reporter.note(`Downloading ${name}`);
     try {
-      await install(`${job.baseUrl.replace(/\/$/, "")}/${name}`, wanted, signal);
+      await install(`${job.baseUrl.replace(/\/$/, "")}/${name}`, file, signal);
       return month;
     } catch (error) {
       signal.throwIfAborted();
@@ -91,7 +91,7 @@ async function installNewest(wanted: Wanted, job: GeoUpdateJob, signal: AbortSig
 }
 
 export async function updateGeo(job: GeoUpdateJob, signal: AbortSignal): Promise<GeoUpdateSummary> {
-  const files: Wanted[] = [
+  const files: GeoDownload[] = [
     job.countryCsv === undefined
       ? { kind: "country", format: "mmdb", path: join(job.geoDir, "dbip-country-lite.mmdb") }
       : { kind: "country", format: "csv", path: job.countryCsv },
@@ -99,12 +99,13 @@ export async function updateGeo(job: GeoUpdateJob, signal: AbortSignal): Promise
   ];
   const installed: GeoUpdateSummary["installed"][number][] = [];
   const failed: GeoUpdateSummary["failed"][number][] = [];
-  for (const wanted of files) {
+  for (const file of files) {
     try {
-      installed.push({ kind: wanted.kind, month: await installNewest(wanted, job, signal), path: wanted.path });
+      const month = await installNewest(file, job, signal);
+      installed.push({ kind: file.kind, month, path: file.path });
     } catch (error) {
       signal.throwIfAborted();
-      failed.push({ kind: wanted.kind, error: messageOf(withSystemRemedy(error)) });
+      failed.push({ kind: file.kind, error: messageOf(withSystemRemedy(error)) });
     }
   }
   const summary = { installed, failed, credit: DB_IP_CREDIT };

@@ -3,7 +3,7 @@ import type { Clock } from "../base/clock.ts";
 
 const POLL_MS = 20;
 
-/** It is not the job's own lock, because a running follower never releases that. */
+/** An audit needs a lock file of its own, because a running follower never releases the job's lock. */
 function openLock(folder: string): Deno.FsFile {
   Deno.mkdirSync(folder, { recursive: true });
   return Deno.openSync(join(folder, "index-audit.lock"), { create: true, write: true });
@@ -20,7 +20,7 @@ export async function pauseFollower(
   return resources.move();
 }
 
-/** A shared lock that a follower holds for one step. Undefined while an audit has the lock. */
+/** Takes the shared lock that a follower holds for one step. Returns undefined while an audit has the lock. */
 export function lockForStep(folder: string): Disposable | undefined {
   const file = openLock(folder);
   if (file.tryLockSync(false)) return file;

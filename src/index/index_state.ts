@@ -10,32 +10,32 @@ import type { BucketLengths } from "../tally/buckets.ts";
 
 export const INDEX_STATE: StateFormat = { job: "index", migrations: [formatOne, formatTwo] };
 const CHECKPOINTS_KEPT = 64;
-const TRAIL_BLOCKS = 2016;
-/** Sums take megabytes, so fewer of them are kept than checkpoints. */
+const PARENTS_KEPT = 2016;
+/** A checkpoint's sums take megabytes, so only the newest few are kept. */
 const SUMS_KEPT = 8;
 const BLOCKS_PER_PAGE = 20_000;
 
-/** Its number rises with any change to what a build keeps in its buckets, its sums or the store's marker. */
+/** Raise the first number with any change to what a build keeps in its buckets, its sums or the store's marker. */
 export const BUILD_FORMAT = `3.${INDEX_FORMAT}`;
 
-type Phase = "scan" | "fold" | "pass" | "search";
+type SumsPhase = "scan" | "fold" | "pass" | "search";
 
 export interface BuildRecord {
-  /** Sixteen hex digits. It changes whenever rows already loaded must not be used. */
+  /** The id is sixteen hex digits. It changes whenever rows already loaded must not be used. */
   readonly buildId: string;
-  /** If it is not `BUILD_FORMAT`, another release began the build, and only the phase and the time mean anything. */
+  /** If this is not `BUILD_FORMAT`, another release began the build, and only the phase and the time can be trusted. */
   readonly format: string;
   readonly bucketStarts: BucketStarts;
   readonly history: boolean;
-  /** `scanned` can still be extended; from `fold` on, bucket files are being used up. */
+  /** A `scanned` build can still take more blocks. From `fold` on, bucket files are deleted as they are loaded. */
   readonly phase: "scan" | "scanned" | "fold";
   /** The files of the buckets below this one may be gone. */
   readonly firstBucketKept: number;
   readonly startedAt: string;
   readonly bucketFolder: string;
-  /** The store that has its first rows. */
+  /** Describes the store into which the build has begun to load rows. */
   readonly store?: string;
-  /** Set once it is in the store, while its run applies the newest blocks. */
+  /** This is set once the build is published, while the same command goes on to apply the newest blocks. */
   readonly published?: true;
 }
 
@@ -49,7 +49,7 @@ function readBuild(file: SqliteFile): BuildRecord | undefined {
   return row && JSON.parse(row.record);
 }
 
-/** The unfinished build, if any, read without the lock. */
+/** Reads the unfinished build, if any, without taking the lock. */
 export function peekBuild(folder: string): (BuildRecord & { readonly scannedHeight: number | null }) | undefined {
   return peekState(folder, INDEX_STATE, (file) => {
     const build = readBuild(file);
@@ -78,7 +78,7 @@ export class IndexState extends JobState {
     );
   }
 
-  /** An unfinished build keeps its blocks. */
+  /** Drops the saved progress of a ranking pass or a last-height search, and the block list unless a build needs it. */
   forgetPass(): void {
     this.file.exec(
       "DELETE FROM sums WHERE phase IN ('pass', 'search'); DELETE FROM blocks WHERE NOT EXISTS (SELECT 1 FROM build)",
@@ -101,7 +101,7 @@ export class IndexState extends JobState {
     return this.file.get("SELECT * FROM blocks WHERE height = ?", height);
   }
 
-  /** From the genesis block on, some thousands at a time. */
+  /** Yields the saved blocks from the genesis block on, a page at a time. */
   *blocks(lastHeight: number): Generator<TimedBlock[]> {
     for (let first = 0; first <= lastHeight; first += BLOCKS_PER_PAGE) {
       const last = Math.min(lastHeight, first + BLOCKS_PER_PAGE - 1);
@@ -109,7 +109,7 @@ export class IndexState extends JobState {
     }
   }
 
-  sums<Sums>(phase: Phase, position: number): Sums | undefined {
+  sums<Sums>(phase: SumsPhase, position: number): Sums | undefined {
     const row = this.file.get<{ sums: string }>(
       "SELECT sums FROM sums WHERE phase = ? AND position = ?",
       phase,
@@ -119,7 +119,7 @@ export class IndexState extends JobState {
   }
 
   /** Any sums of a later position are from before a reorg or an interruption, and are dropped. */
-  saveSums(phase: Phase, position: number, sums: object): void {
+  saveSums(phase: SumsPhase, position: number, sums: object): void {
     this.file.transaction(() => {
       this.file.run(
         `DELETE FROM sums WHERE phase = ?1 AND position NOT IN (
@@ -157,13 +157,13 @@ export class IndexState extends JobState {
     return this.file.get<{ parent: string }>("SELECT parent FROM trail WHERE hash = ?", hash)?.parent;
   }
 
-  /** `blocks` follow `parent`, in order. */
-  addToTrail(parent: BlockId, blocks: readonly BlockId[]): void {
+  /** Records each block's parent, so that a reorg can be traced back. `blocks` follow `parent`, in order. */
+  saveParents(parent: BlockId, blocks: readonly BlockId[]): void {
     this.file.transaction(() => {
       blocks.forEach(({ hash, height }, index) =>
         this.file.run("REPLACE INTO trail VALUES (?, ?, ?)", hash, height, (blocks[index - 1] ?? parent).hash)
       );
-      this.file.run("DELETE FROM trail WHERE height < ?", blocks.at(-1)!.height - TRAIL_BLOCKS);
+      this.file.run("DELETE FROM trail WHERE height < ?", blocks.at(-1)!.height - PARENTS_KEPT);
     });
   }
 }

@@ -1,4 +1,5 @@
 import type { Clock } from "../base/clock.ts";
+import { isoTime } from "../base/days.ts";
 import type { Reporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { SourceName } from "../node/block_source.ts";
@@ -8,12 +9,12 @@ import type { WorkSettings } from "../tally/scratch_tally.ts";
 import type { IndexState } from "./index_state.ts";
 import type { IndexStore } from "./index_store.ts";
 
-/** What reading blocks takes. */
+/** Everything that is needed to read blocks from the node. */
 export interface ChainAccess {
   readonly network: Network;
   readonly node: ChainNode;
   readonly source: SourceName;
-  /** Set if a scan is to read them. */
+  /** This is set if a scan is to read the node's block files directly. */
   readonly files?: BlockFiles;
   readonly clock: Clock;
   readonly reporter: Reporter;
@@ -23,27 +24,27 @@ export interface ChainAccess {
 export interface IndexJob extends ChainAccess {
   readonly state: IndexState;
   readonly store: IndexStore;
-  /** What the follower may use for one run of blocks. */
+  /** The follower may use this much memory for one run of blocks. */
   readonly memoryBytes: number;
-  /** For the follower. Undefined if the node's block files cannot be read. */
+  /** Opens the node's block files for the follower. Returns undefined if they cannot be read. */
   openFiles?(): BlockFiles | undefined;
 }
 
 export interface BuildSettings extends WorkSettings {
   readonly workers: number;
   readonly foldThreads: number;
-  /** Whether to keep history, even if the index has none yet. */
+  /** If this is true, the build keeps history even though the index has none yet. */
   readonly history?: boolean;
   readonly tipMargin: number;
   readonly checkpointBlocks: number;
-  /** How long to wait for a store that has become unavailable. */
+  /** The build waits this long for a store that has become unavailable. */
   readonly storeWaitMs: number;
 }
 
-export function nowText({ clock }: ChainAccess): string {
-  return new Date(clock.wallMs()).toISOString();
+export function nowIso({ clock }: ChainAccess): string {
+  return isoTime(clock.wallMs());
 }
 
-export function sourceOf({ files, source }: ChainAccess): string {
+export function blockSourceName({ files, source }: ChainAccess): string {
   return files === undefined ? source : "files";
 }

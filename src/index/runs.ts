@@ -4,14 +4,14 @@ import { NodeUnavailableError } from "../node/errors.ts";
 import { waitForStore } from "../store/outage.ts";
 import { Build, type BuildPart, type BuildReport } from "./build/build.ts";
 import { Follower, type FollowState } from "./follow/follower.ts";
-import { type BuildSettings, type IndexJob, sourceOf } from "./job.ts";
+import { blockSourceName, type BuildSettings, type IndexJob } from "./job.ts";
 
-/** What `index --full`, `--incremental` and `--follow` print. docs/index.md explains each key. */
+/** What `index --full`, `--incremental` and `--follow` print. */
 export interface IndexSummary {
   readonly mode: "full" | "incremental" | "follow";
   readonly network: string;
   readonly source: string;
-  /** Null where this run did not get as far as the published index. */
+  /** The keys about the index are null if this run did not get as far as a published index. */
   readonly indexed_height: number | null;
   readonly indexed_hash: string | null;
   readonly node_height: number | null;
@@ -24,7 +24,7 @@ export interface IndexSummary {
   readonly published_to: string | null;
 }
 
-async function summarized(
+async function runAndSummarize(
   job: IndexJob,
   mode: IndexSummary["mode"],
   work: (follower: Follower) => Promise<BuildReport | void>,
@@ -36,11 +36,11 @@ async function summarized(
   return {
     mode,
     network: job.network.id,
-    source: sourceOf(job),
+    source: blockSourceName(job),
     indexed_height: tip?.height ?? null,
     indexed_hash: tip?.hash ?? null,
     node_height: follower.nodeHeight ?? null,
-    standing: tip === undefined ? null : follower.standing,
+    standing: tip === undefined ? null : follower.syncState,
     heights_exact: tip?.heightsExact ?? null,
     blocks_applied: follower.applied,
     blocks_undone: follower.undone,
@@ -51,24 +51,23 @@ async function summarized(
 }
 
 export function runFull(job: IndexJob, settings: BuildSettings, part: BuildPart): Promise<IndexSummary> {
-  return summarized(job, "full", async (follower) => {
+  return runAndSummarize(job, "full", async (follower) => {
     await using build = new Build(job, settings);
     await build.run(part);
     if (part !== "scan") {
       try {
         await waitForStore(job, settings.storeWaitMs, async () => {
           await follower.catchUp(Infinity);
-          await follower.beat();
+          await follower.writeHeartbeat();
         });
       } catch (error) {
-        // After any other failure, a new build may be just what mends it.
-        const isPassing = job.signal.aborted || error instanceof StoreUnavailableError ||
+        // After any other failure the build is forgotten, since a new build may be what mends it.
+        const isTransient = job.signal.aborted || error instanceof StoreUnavailableError ||
           error instanceof NodeUnavailableError;
-        if (!isPassing) job.state.forgetBuild();
+        if (!isTransient) job.state.forgetBuild();
+        const remedy = isTransient ? ", and so does the same command" : "; --full builds anew";
         job.reporter.note(
-          `The build is published, and lacks the newest blocks. index --incremental applies them${
-            isPassing ? ", and so does the same command" : "; --full builds anew"
-          }`,
+          `The build is published, and lacks the newest blocks. index --incremental applies them${remedy}`,
         );
         throw error;
       }
@@ -78,20 +77,20 @@ export function runFull(job: IndexJob, settings: BuildSettings, part: BuildPart)
   });
 }
 
-/** A follower takes over the catch-up of a build that was stopped in it. */
+/** If a build was stopped after it published, the follower applies the newest blocks in its place. */
 function forgetPublishedBuild({ state }: IndexJob): void {
   if (state.build()?.published) state.forgetBuild();
 }
 
 export function runIncremental(job: IndexJob, blocksMax: number): Promise<IndexSummary> {
   forgetPublishedBuild(job);
-  return summarized(job, "incremental", async (follower) => {
+  return runAndSummarize(job, "incremental", async (follower) => {
     await follower.catchUp(blocksMax);
-    await follower.beat();
+    await follower.writeHeartbeat();
   });
 }
 
 export function runFollow(job: IndexJob): Promise<IndexSummary> {
   forgetPublishedBuild(job);
-  return summarized(job, "follow", (follower) => follower.follow());
+  return runAndSummarize(job, "follow", (follower) => follower.follow());
 }

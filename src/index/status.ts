@@ -7,7 +7,7 @@ export interface IndexStatus {
   readonly mode: "status";
   readonly network: string;
   readonly store: string;
-  /** Null, as are the keys down to `last_audit`, until an index is published. */
+  /** This key and those down to `last_audit` are null until an index is published. */
   readonly indexed_height: number | null;
   readonly indexed_hash: string | null;
   readonly updated_at: string | null;
@@ -15,7 +15,7 @@ export interface IndexStatus {
   readonly heights_exact: boolean | null;
   readonly trust: Trust | null;
   readonly last_audit: Audit | null;
-  /** Null if the node could not be asked. */
+  /** The node's height is null if the node could not be asked. */
   readonly node_height: number | null;
   readonly lag_blocks: number | null;
   readonly unfinished_build: {

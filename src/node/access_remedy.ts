@@ -7,7 +7,10 @@ function foldersAbove(path: string): string[] {
   return parent === path ? [] : [...foldersAbove(parent), parent];
 }
 
-/** The `setfacl` command, if one is needed, that lets a user traverse every folder above `path` without listing it. */
+/**
+ * Returns the `setfacl` command, if one is needed, that lets a user traverse the folders above `path` without listing
+ * them.
+ */
 export function traverseAclCommands(uid: number, path: string): string[] {
   const closed = foldersAbove(resolve(path)).filter((folder) => {
     const found = statIfVisible(folder);

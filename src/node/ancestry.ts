@@ -16,16 +16,16 @@ export class UnknownBlockError extends BitcensusError {
  */
 export class BlockAncestry {
   readonly #node: ChainNode;
-  readonly #saved: (hash: string) => string | undefined;
+  readonly #savedParentOf: (hash: string) => string | undefined;
   readonly #parents = new Map<string, string>();
 
   constructor(
     node: ChainNode,
     recent: readonly BlockId[],
-    saved: (hash: string) => string | undefined = () => undefined,
+    savedParentOf: (hash: string) => string | undefined = () => undefined,
   ) {
     this.#node = node;
-    this.#saved = saved;
+    this.#savedParentOf = savedParentOf;
     recent.forEach(({ height, hash }, index) => {
       const before = recent[index - 1];
       if (before?.height === height - 1) this.#parents.set(hash, before.hash);
@@ -33,7 +33,7 @@ export class BlockAncestry {
   }
 
   async parentOf(block: BlockId): Promise<BlockId> {
-    const hash = this.#parents.get(block.hash) ?? this.#saved(block.hash) ??
+    const hash = this.#parents.get(block.hash) ?? this.#savedParentOf(block.hash) ??
       (await this.#node.header(block.hash))?.previousblockhash;
     if (hash === undefined) throw new UnknownBlockError(block);
     this.#parents.set(block.hash, hash);
@@ -45,7 +45,7 @@ export class BlockAncestry {
     return block;
   }
 
-  /** A block, and in `recent` the last `count` blocks up to it, oldest first. */
+  /** Returns the block together with `recent`, the last `count` blocks up to and including it, oldest first. */
   async positionOf({ height, hash }: BlockId, count: number): Promise<BlockId & { recent: BlockId[] }> {
     const heights = Array.from({ length: Math.min(count, height + 1) }, (_, back) => height - back).reverse();
     // The hashes are requested oldest first, so if the last one matches, all of them are on its branch.

@@ -12,7 +12,10 @@ import { replyText } from "./rpc/http.ts";
 
 export const SOURCE_CHOICES = ["auto", "files", "rest", "rpc"] as const;
 export type SourceChoice = typeof SOURCE_CHOICES[number];
-/** The interface used to request blocks. A scan that reads block files still requests the blocks that they lack. */
+/**
+ * Blocks are requested over one of these interfaces. A scan of the block files still requests the blocks that they
+ * lack.
+ */
 export type SourceName = "rest" | "rpc";
 
 export interface Block extends BlockBytes, BlockId {
@@ -21,24 +24,22 @@ export interface Block extends BlockBytes, BlockId {
 
 export const REST_REMEDY = "run Bitcoin Core 30 or newer with rest=1";
 
-/** What Core answers over REST when it cannot read a block, or its undo record, from disk. */
+/** Core answers this over REST when it cannot read a block, or its undo record, from disk. */
 const REST_READ_FAILURE = /I\/O error|undo not available/;
-/**
- * RPC_MISC_ERROR and RPC_INTERNAL_ERROR. Core returns them for unreadable data, but also for missing or pruned data.
- */
+/** Core returns RPC_MISC_ERROR or RPC_INTERNAL_ERROR for unreadable data, but also for missing or pruned data. */
 const RPC_READ_FAILURES = [-1, -32603];
 
 /** The node cannot read its copy of a block, or that copy fails its hash or merkle root. */
 class DamagedBlockError extends BitcensusError {}
 
-async function restBytes(node: ChainNode, path: string): Promise<Uint8Array> {
+async function fetchOverRest(node: ChainNode, path: string): Promise<Uint8Array> {
   const reply = await node.rest(path);
   if (reply.status === 200) return reply.body;
   const message = `The node answered HTTP ${reply.status}: ${replyText(reply) || `REST is off; ${REST_REMEDY}`}`;
   throw REST_READ_FAILURE.test(message) ? new DamagedBlockError(message) : new BitcensusError(message);
 }
 
-async function rpcBytes(node: ChainNode, hash: string): Promise<BlockBytes> {
+async function fetchOverRpc(node: ChainNode, hash: string): Promise<BlockBytes> {
   try {
     return blockBytesOf(await node.call<VerboseBlock>("getblock", hash, 3));
   } catch (cause) {
@@ -54,9 +55,10 @@ async function rpcBytes(node: ChainNode, hash: string): Promise<BlockBytes> {
 
 /** Fetches a block and checks its merkle root: Core verifies undo data as it reads it, but not transactions. */
 async function fetchChecked(node: ChainNode, source: SourceName, hash: string): Promise<BlockBytes> {
-  const bytes = source === "rpc"
-    ? await rpcBytes(node, hash)
-    : { block: await restBytes(node, `block/${hash}.bin`), spent: await restBytes(node, `spenttxouts/${hash}.bin`) };
+  const bytes = source === "rpc" ? await fetchOverRpc(node, hash) : {
+    block: await fetchOverRest(node, `block/${hash}.bin`),
+    spent: await fetchOverRest(node, `spenttxouts/${hash}.bin`),
+  };
   try {
     checkMerkleRoot(bytes.block);
   } catch (cause) {
@@ -99,7 +101,7 @@ export async function withBlock<T>(
   }
 }
 
-export async function restIsOn(node: ChainNode, network: Network): Promise<boolean> {
+export async function isRestEnabled(node: ChainNode, network: Network): Promise<boolean> {
   const probe = await node.rest(`spenttxouts/${network.genesisHash}.bin`);
   return probe.status === 200 && probe.body.toHex() === "0100";
 }
@@ -117,7 +119,7 @@ export async function chooseSource(
     );
     return "rpc";
   }
-  if (await restIsOn(node, network)) {
+  if (await isRestEnabled(node, network)) {
     if (wanted !== "rest") reporter.note("Reading blocks over REST");
     return "rest";
   }
@@ -130,7 +132,9 @@ export async function chooseSource(
   return "rpc";
 }
 
-/** The block files, if a scan is to read them. `folder` is undefined for a node on another box. */
+/**
+ * Opens the block files, or returns undefined if the scan will not use them. `folder` is undefined for a remote node.
+ */
 export function chooseFiles(
   folder: string | undefined,
   { wanted, network }: { wanted: SourceChoice; network: Network },

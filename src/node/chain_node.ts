@@ -20,7 +20,7 @@ const TRUNCATIONS_MAX = 3;
 const NOTE_AFTER_MS = 1000;
 
 export interface ChainNodeOptions {
-  /** How long a call is retried while the node is down, starting or busy. */
+  /** A call is retried for this long while the node is down, starting or busy. */
   readonly waitMs: number;
   readonly clock: Clock;
   readonly reporter: Pick<Reporter, "note">;
@@ -73,12 +73,12 @@ export class ChainNode implements Disposable {
   readonly #clock: Clock;
   readonly #reporter: Pick<Reporter, "note">;
   readonly #rpc: RpcClient;
-  /** Methods that the node lacks or forbids. They are not called again, because the node logs each refusal. */
+  /** The node lacks or forbids these methods. They are not called again, because the node logs each refusal. */
   readonly #unavailable = new Set<string>();
   /** Calls that wait through the same outage share one note. */
   #outageNoted = false;
 
-  /** Given a client, it shares that one's connection. */
+  /** If `address` is an `RpcClient`, its connection is shared. */
   constructor(address: NodeAddress | RpcClient, { waitMs, clock, reporter, signal }: ChainNodeOptions) {
     this.waitMs = waitMs;
     this.signal = signal;
@@ -87,21 +87,23 @@ export class ChainNode implements Disposable {
     this.#rpc = address instanceof RpcClient ? address : new RpcClient(address);
   }
 
-  /** The address that answered. Until one has, the first that will be tried. */
+  /** This is the address that answered or, until one has, the first that will be tried. */
   get address(): NodeAddress {
     return this.#rpc.address;
   }
 
   /** Repeats `call` while the node is unavailable, for up to `waitMs`. A condition in `failOn` is not retried. */
   async retry<T>(call: () => Promise<T>, { failOn }: { failOn?: NodeCondition } = {}): Promise<T> {
-    let [truncations, waited] = [0, false];
+    let truncations = 0;
+    let waited = false;
     const result = await retry(call, {
       clock: this.#clock,
       signal: this.signal,
       delayMs: ({ error, attempt, elapsedMs }) => {
         if (!(error instanceof NodeUnavailableError) || error.condition === failOn) return undefined;
         if (elapsedMs >= this.waitMs) return undefined;
-        if (error.condition === "truncated" && ++truncations > TRUNCATIONS_MAX) return undefined;
+        if (error.condition === "truncated") truncations++;
+        if (truncations > TRUNCATIONS_MAX) return undefined;
         if (!this.#outageNoted && elapsedMs >= NOTE_AFTER_MS) {
           this.#outageNoted = true;
           this.#reporter.note(`Waiting for the node. ${error.message}`);
@@ -118,12 +120,12 @@ export class ChainNode implements Disposable {
     return this.retry(() => this.callOnce<Result>(method, parameters));
   }
 
-  /** One attempt, for a caller that decides what may be repeated. */
+  /** Makes a single attempt, for a caller that decides what may be repeated. */
   callOnce<Result>(method: string, parameters: readonly unknown[], timeoutMs?: number): Promise<Result> {
     return this.#rpc.call<Result>(method, parameters, { signal: this.signal, timeoutMs });
   }
 
-  /** Undefined if the node lacks the method or forbids it. */
+  /** Calls a method, and returns undefined if the node lacks it or forbids it. */
   optional<Result>(method: string, ...parameters: unknown[]): Promise<Result | undefined> {
     return this.#ifAvailable(method, () => this.call<Result>(method, ...parameters));
   }
@@ -149,7 +151,7 @@ export class ChainNode implements Disposable {
     return this.optional("getblockchaininfo");
   }
 
-  /** True if the node began from a UTXO snapshot, and is still fetching the blocks before it. */
+  /** Tells whether the node began from a UTXO snapshot, and is still fetching the blocks below it. */
   async lacksOldBlocks(): Promise<boolean> {
     if ((await this.info())?.backgroundvalidation !== undefined) return true;
     const states = await this.optional<{ chainstates: { validated: boolean }[] }>("getchainstates");
@@ -172,7 +174,7 @@ export class ChainNode implements Disposable {
     throw new BitcensusError(`The node gave ${quoted(String(height))} as its height`);
   }
 
-  /** Undefined above the tip. */
+  /** Returns undefined for a height above the tip. */
   async hashAt(height: number): Promise<string | undefined> {
     const hash = await undefinedOnRpcError(OUT_OF_RANGE, this.call("getblockhash", height));
     return hash === undefined ? undefined : checkedHash(hash);
@@ -182,15 +184,16 @@ export class ChainNode implements Disposable {
     return await this.hashAt(height) === hash;
   }
 
-  /** Undefined if any height is above the tip. A reorg can happen mid-call, so callers must check parent hashes. */
+  /**
+   * Returns undefined if any height is above the tip. A reorg can happen mid-call, so callers must check parent hashes.
+   */
   async hashesAt(heights: readonly number[]): Promise<string[] | undefined> {
-    return (await undefinedOnRpcError(OUT_OF_RANGE, this.#batch("getblockhash", heights.map((height) => [height]))))
-      ?.map(
-        checkedHash,
-      );
+    const calls = heights.map((height) => [height]);
+    const hashes = await undefinedOnRpcError(OUT_OF_RANGE, this.#batch("getblockhash", calls));
+    return hashes?.map(checkedHash);
   }
 
-  /** Undefined for a block that the node has never heard of. */
+  /** Returns undefined for a block that the node has never heard of. */
   async header(hash: string): Promise<HeaderInfo | undefined> {
     return (await undefinedOnRpcError(UNKNOWN_BLOCK, this.headers([hash])))?.[0];
   }

@@ -1,8 +1,8 @@
 import { BitcensusError } from "../base/errors.ts";
 
 /**
- * `busy`: the node, or a proxy in front of it, answered that it cannot serve the call now. `stalled`: no reply came in
- * time. `truncated`: a reply began and did not end.
+ * `busy` means that the node, or a proxy in front of it, answered that it cannot serve the call now. `stalled` means
+ * that no reply came in time, and `truncated` that a reply began and did not end.
  */
 export type NodeCondition = "down" | "busy" | "stalled" | "truncated";
 

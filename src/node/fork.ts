@@ -4,8 +4,8 @@ import { BlockAncestry, UnknownBlockError } from "./ancestry.ts";
 const WALK_BLOCKS_MAX = 288;
 
 /**
- * The blocks up to `ours` that are not on the node's chain, newest first. Returns `behind` if the node has simply not
- * reached them yet.
+ * Returns the blocks up to `ours` that are not on the node's chain, newest first, or `behind` if the node has simply
+ * not reached them yet.
  */
 export async function staleBlocks(
   node: ChainNode,
@@ -13,11 +13,11 @@ export async function staleBlocks(
   ours: BlockId,
 ): Promise<BlockId[] | "behind"> {
   const nodeHeight = await node.height();
-  const shorter = nodeHeight < ours.height;
-  const tips = (shorter ? await node.optional<ChainTip[]>("getchaintips") : undefined) ?? [];
-  const rivals = tips.filter(({ height, status }) => status !== "active" && height >= ours.height);
+  const nodeIsLower = nodeHeight < ours.height;
+  const tips = (nodeIsLower ? await node.optional<ChainTip[]>("getchaintips") : undefined) ?? [];
+  const rivalTips = tips.filter(({ height, status }) => status !== "active" && height >= ours.height);
   // A resyncing node can be most of the chain behind, which is too far to walk back block by block.
-  const mayBeStale = rivals.some(({ height, branchlen, status }) =>
+  const mayBeStale = rivalTips.some(({ height, branchlen, status }) =>
     status === "invalid" || height - branchlen < nodeHeight
   );
   if (nodeHeight < ours.height - WALK_BLOCKS_MAX && !mayBeStale) return "behind";
@@ -35,25 +35,28 @@ export async function staleBlocks(
   }
   if (block.height < nodeHeight || stale.length === 0) return stale;
   // The node's tip is an ancestor of ours: it is only behind, unless it has rejected our branch.
-  for (const tip of rivals) {
+  for (const tip of rivalTips) {
     if (tip.status !== "invalid" || tip.height - tip.branchlen !== nodeHeight) continue;
     if ((await ancestry.ancestorAt(tip, nodeHeight + 1)).hash === stale.at(-1)!.hash) return stale;
   }
   return "behind";
 }
 
-/** By hash, whether each block has left the node's chain. It leaves out those that the node has yet to reach. */
+/**
+ * Maps each block's hash to whether it has left the node's chain. Blocks that the node has yet to reach are left out.
+ */
 export async function findStale(node: ChainNode, blocks: readonly BlockId[]): Promise<Map<string, boolean>> {
-  const [height, verdicts] = [await node.height(), new Map<string, boolean>()];
+  const height = await node.height();
+  const isStaleByHash = new Map<string, boolean>();
   const reached = blocks.filter((block) => block.height <= height);
   const hashes = await node.hashesAt(reached.map((block) => block.height));
-  hashes?.forEach((hash, at) => verdicts.set(reached[at]!.hash, hash !== reached[at]!.hash));
+  hashes?.forEach((hash, at) => isStaleByHash.set(reached[at]!.hash, hash !== reached[at]!.hash));
   for (const block of blocks.filter((each) => each.height > height)) {
     const stale = await staleBlocks(node, new BlockAncestry(node, []), block).catch((error) =>
       // The walk has reached a height at which the node has another block.
       error instanceof UnknownBlockError ? [block] : Promise.reject(error)
     );
-    if (stale !== "behind") verdicts.set(block.hash, stale.length > 0);
+    if (stale !== "behind") isStaleByHash.set(block.hash, stale.length > 0);
   }
-  return verdicts;
+  return isStaleByHash;
 }

@@ -6,18 +6,18 @@ import type { Gossip } from "../bitcoin/p2p/addr.ts";
 import { MethodUnavailableError } from "./errors.ts";
 import type { Rpc } from "./rpc/client.ts";
 
-interface BookRow {
+interface NodeAddressRow {
   readonly time: number;
   readonly address: string;
   readonly port: number;
   readonly network: string;
 }
 
-interface PeerRow {
+interface PeerInfoRow {
   readonly addr: string;
   readonly network?: string;
   readonly inbound: boolean;
-  /** Sixteen hex digits. */
+  /** The service bits are written as sixteen hex digits. */
   readonly services?: string;
 }
 
@@ -46,21 +46,23 @@ export async function checkNodeNetwork(rpc: Rpc, network: Network, signal: Abort
   }
 }
 
-/** Everything in the node's address book. */
+/** Returns every address in the node's address book. */
 export async function bookAddresses(rpc: Rpc, signal: AbortSignal): Promise<Gossip[]> {
-  const rows = await rpc.call<BookRow[]>("getnodeaddresses", [0], { signal });
+  const rows = await rpc.call<NodeAddressRow[]>("getnodeaddresses", [0], { signal });
   return rows.flatMap(({ address, network, port, time }) => {
     const host = hostOf(address, network);
     return host === undefined ? [] : [{ ...host, port, time }];
   });
 }
 
-/** The node's current peers. An inbound one calls from a temporary port, so the usual port is tried instead. */
+/**
+ * Returns the node's peers. An inbound peer connects from a temporary port, so it is given the default port instead.
+ */
 export async function peerAddresses(
   rpc: Rpc,
   { defaultPort, time, signal }: { defaultPort: number; time: number; signal: AbortSignal },
 ): Promise<Gossip[]> {
-  const rows = await rpc.call<PeerRow[]>("getpeerinfo", [], { signal });
+  const rows = await rpc.call<PeerInfoRow[]>("getpeerinfo", [], { signal });
   return rows.flatMap(({ addr, network, inbound, services }) => {
     // An inbound peer with no service bits is a wallet or a crawler, and will not accept connections.
     if (inbound && /^0+$/.test(services ?? "")) return [];

@@ -1,4 +1,5 @@
 import { withTimeout } from "../base/abort.ts";
+import { DAY_MS } from "../base/days.ts";
 import { messageOf } from "../base/errors.ts";
 import { checkMayWrite, freeBytes } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
@@ -10,14 +11,14 @@ import { greetSam } from "../census/net/sam.ts";
 import { greetSocks } from "../census/net/socks.ts";
 import { findGeoFiles, type GeoFiles, openGeoFile } from "../geo/geo.ts";
 import { checkLocksWork } from "../state/disk_probe.ts";
-import { attempt, fail, type Finding, ok, warn } from "./finding.ts";
+import { fail, type Finding, ok, runCheck, warn } from "./finding.ts";
 
-const GEO_DAYS_MAX = 45;
+const GEO_AGE_DAYS_MAX = 45;
 const PROXY_TIMEOUT_MS = 5000;
-/** File descriptors for the store, the state file and the runtime. */
+/** The store, the state file and the runtime need this many file descriptors besides the sockets. */
 const SPARE_DESCRIPTORS = 100;
 
-/** `need` is an estimate of what a job will put there. */
+/** Checks that the folder is writable and has enough free space. `need` estimates what a job will put there. */
 export function checkFolder(
   folder: string,
   { minFreeBytes, need, holdsState }: {
@@ -26,13 +27,12 @@ export function checkFolder(
     need?: { what: string; bytes: number };
   },
 ): Promise<Finding[]> {
-  return attempt("disk", () => {
+  return runCheck("disk", () => {
     checkMayWrite(folder);
     if (holdsState) checkLocksWork(folder);
     const free = freeBytes(folder);
-    const detail = `${folder} has ${gigabytes(free)} free${
-      need ? `; ${need.what} needs about ${gigabytes(need.bytes)}` : ""
-    }`;
+    const needText = need ? `; ${need.what} needs about ${gigabytes(need.bytes)}` : "";
+    const detail = `${folder} has ${gigabytes(free)} free${needText}`;
     const remedy = `Make room, or name another disk: the jobs leave ${gigabytes(minFreeBytes)} free (--min-free)`;
     if (free < minFreeBytes) return [fail("disk", detail, remedy)];
     return [free - minFreeBytes < (need?.bytes ?? 0) ? warn("disk", detail, remedy) : ok("disk", detail)];
@@ -42,7 +42,8 @@ export function checkFolder(
 /** Checks the hard limit, because Deno raises its soft limit to that. */
 export function checkDescriptors(sockets: number): Finding {
   const { stdout } = new Deno.Command("/bin/sh", { args: ["-c", "ulimit -Hn"] }).outputSync();
-  const [limit, needed] = [Number(new TextDecoder().decode(stdout)) || Infinity, sockets + SPARE_DESCRIPTORS];
+  const limit = Number(new TextDecoder().decode(stdout)) || Infinity;
+  const needed = sockets + SPARE_DESCRIPTORS;
   const detail = `the limit is ${grouped(limit)}, and the crawl may use ${grouped(needed)}`;
   if (limit >= needed) return ok("descriptors", detail);
   return warn("descriptors", detail, `Raise it, as with LimitNOFILE=${needed} in the unit, or the crawl slows down`);
@@ -56,11 +57,11 @@ export async function checkGeo(files: GeoFiles, nowMs: number, signal: AbortSign
     return [...findings, warn("geo", "there is no database, so countries and ASNs stay empty", remedy)];
   }
   for (const [path, format] of found) {
-    const days = Math.floor((nowMs - Deno.statSync(path).mtime!.getTime()) / 86_400_000);
+    const days = Math.floor((nowMs - Deno.statSync(path).mtime!.getTime()) / DAY_MS);
     const detail = `${path} was written ${days} days ago`;
     findings.push(
       await openGeoFile(path, format, signal).then(
-        () => days > GEO_DAYS_MAX ? warn("geo", detail, remedy) : ok("geo", detail),
+        () => days > GEO_AGE_DAYS_MAX ? warn("geo", detail, remedy) : ok("geo", detail),
         (error) => fail("geo", messageOf(error), `Remove it, then ${remedy.toLowerCase()}`),
       ),
     );
@@ -70,7 +71,9 @@ export async function checkGeo(files: GeoFiles, nowMs: number, signal: AbortSign
 
 /** Runs the proxy's handshake only. No peer is dialled. */
 export async function checkProxy(flag: string, address: ProxyAddress, signal: AbortSignal): Promise<Finding> {
-  const [greet, protocol] = flag === "--i2p-sam" ? [greetSam, "SAM"] : [greetSocks, "SOCKS5"];
+  const isSam = flag === "--i2p-sam";
+  const greet = isSam ? greetSam : greetSocks;
+  const protocol = isSam ? "SAM" : "SOCKS5";
   const name = `${flag} ${formatEndpoint(address)}`;
   try {
     using _socket = await withTimeout(PROXY_TIMEOUT_MS, signal, (limited) => ProxySocket.open(address, limited, greet));

@@ -2,12 +2,12 @@ import { join } from "node:path";
 import { removeIfPresent } from "../base/files.ts";
 import { duration, gigabytes } from "../base/text.ts";
 import { benchScan } from "../index/build/bench.ts";
-import { type BuildSettings, type ChainAccess, sourceOf } from "../index/job.ts";
-import { REST_REMEDY, restIsOn } from "../node/block_source.ts";
+import { blockSourceName, type BuildSettings, type ChainAccess } from "../index/job.ts";
+import { isRestEnabled, REST_REMEDY } from "../node/block_source.ts";
 import { openBlockFiles } from "../node/files/open.ts";
 import type { StoreTarget } from "../store/target.ts";
 import { checkFolder } from "./check_box.ts";
-import { attempt, type Finding, ok, warn } from "./finding.ts";
+import { type Finding, ok, runCheck, warn } from "./finding.ts";
 
 const TIMED_BLOCKS = { usual: 200, overRpc: 20 };
 
@@ -21,37 +21,37 @@ async function checkSources(
     ? warn("rest", "off", REST_REMEDY)
     : ok("rest", "off, and a build needs none");
   return [
-    ...await attempt("block files", checkBlockFiles, "warn"),
-    await restIsOn(node, network) ? ok("rest", "on") : withoutRest,
+    ...await runCheck("block files", checkBlockFiles, "warn"),
+    await isRestEnabled(node, network) ? ok("rest", "on") : withoutRest,
   ];
 }
 
-/** How blocks would be read, and what a full build would take on this box. */
+/** Reports how blocks would be read, and how much time and disk a full build would take on this machine. */
 export async function checkIndexing(
   access: ChainAccess,
   settings: BuildSettings,
   { target, blocksFolder }: { target: StoreTarget; blocksFolder: string | undefined },
 ): Promise<Finding[]> {
   using scratch = new DisposableStack();
-  // Use a temporary folder: run as root, this would otherwise create a data folder that root owns.
+  // A temporary folder is used, because under root the scan would otherwise create a data folder that root owns.
   const folder = scratch.adopt(Deno.makeTempDirSync({ prefix: "bitcensus-doctor-" }), removeIfPresent);
   const { estimate } = await benchScan(
     access,
     { ...settings, bucketFolder: join(folder, "buckets"), minFreeBytes: 0 },
-    sourceOf(access) === "rpc" ? TIMED_BLOCKS.overRpc : TIMED_BLOCKS.usual,
+    blockSourceName(access) === "rpc" ? TIMED_BLOCKS.overRpc : TIMED_BLOCKS.usual,
   );
   const { build_s, build_s_with_history, disk_bytes, disk_bytes_with_history } = estimate.stores[target.engine];
+  const rpcCaveat = blockSourceName(access) === "rest"
+    ? ". Without the block files that reads over RPC, which takes longer"
+    : "";
   return [
     ...await checkSources(access, blocksFolder),
     ok(
       "estimate",
       `a full build would take about ${duration(build_s)} (the scan ${duration(estimate.scan_s)}), ` +
         `and ${gigabytes(disk_bytes)} in the store. With --history: about ${duration(build_s_with_history)}, ` +
-        `${gigabytes(disk_bytes_with_history)} in the store and ${
-          gigabytes(estimate.work_disk_bytes_with_history)
-        } of work files${
-          sourceOf(access) === "rest" ? ". Without the block files that reads over RPC, which takes longer" : ""
-        }`,
+        `${gigabytes(disk_bytes_with_history)} in the store and ` +
+        `${gigabytes(estimate.work_disk_bytes_with_history)} of work files${rpcCaveat}`,
     ),
     ...await checkFolder(settings.bucketFolder, {
       ...settings,

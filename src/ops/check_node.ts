@@ -6,7 +6,7 @@ import { MethodForbiddenError, MethodUnavailableError, RpcError } from "../node/
 import type { NodeAddress } from "../node/config/locate.ts";
 import { RpcClient } from "../node/rpc/client.ts";
 import { bitcoinCliFlag, untriedCookieFlag } from "../node/rpc/session.ts";
-import { attempt, fail, type Finding, ok, warn } from "./finding.ts";
+import { fail, type Finding, ok, runCheck, warn } from "./finding.ts";
 
 const REQUIRED_METHODS = ["getblockcount", "getblockhash", "getblock"];
 const OPTIONAL_METHODS = [
@@ -20,7 +20,7 @@ const OPTIONAL_METHODS = [
   "getpeerinfo",
 ];
 const PRIVILEGED_METHODS = ["dumptxoutset", "gettxoutsetinfo", "scantxoutset"];
-/** More than any method takes, so the node answers with its help and runs nothing. */
+/** No method takes this many parameters, so the node answers with its help text and runs nothing. */
 const TOO_MANY_PARAMETERS: readonly null[] = new Array(20).fill(null);
 const TIMEOUT_MS = 10_000;
 const CORE_VERSION_MIN = { index: 23, richList: 29 };
@@ -36,7 +36,7 @@ async function forbiddenMethods(rpc: RpcClient, methods: readonly string[], sign
   return forbidden;
 }
 
-/** A remedy that needs no change to the user's rpcwhitelist, if there is one. */
+/** Returns a remedy that needs no change to the user's rpcwhitelist, if there is one. */
 function whitelistWorkaround(address: NodeAddress, forbidden: readonly string[]): string | undefined {
   const flag = untriedCookieFlag(address);
   if (flag !== undefined) return `With ${flag}, the node's cookie is tried for these`;
@@ -47,7 +47,9 @@ function whitelistWorkaround(address: NodeAddress, forbidden: readonly string[])
     : undefined;
 }
 
-/** `viaCli`: the calls that read every coin are made with `--bitcoin-cli`. */
+/**
+ * Checks the RPC login and whitelist. `viaCli` means that `--bitcoin-cli` makes the calls that read the whole UTXO set.
+ */
 export async function checkAccess(located: NodeAddress, viaCli: boolean, signal: AbortSignal): Promise<Finding[]> {
   const wanted = [...REQUIRED_METHODS, ...OPTIONAL_METHODS, ...viaCli ? [] : PRIVILEGED_METHODS];
   using rpc = new RpcClient(located);
@@ -63,11 +65,8 @@ export async function checkAccess(located: NodeAddress, viaCli: boolean, signal:
   const remedy = (workaround === undefined ? "Put" : `${workaround}. Or put`) +
     " this in place of the user's line in bitcoin.conf, keep the methods that other programs use, and " +
     `restart the node: rpcwhitelist=${"user" in address ? address.user : "__cookie__"}:${wanted.join(",")}`;
-  const finding = (forbidden.some((method) => REQUIRED_METHODS.includes(method)) ? fail : warn)(
-    "whitelist",
-    detail,
-    remedy,
-  );
+  const isFatal = forbidden.some((method) => REQUIRED_METHODS.includes(method));
+  const finding = isFatal ? fail("whitelist", detail, remedy) : warn("whitelist", detail, remedy);
   // If every method was refused, the cause may be rpcallowip, which gives the same HTTP 403.
   return forbidden.length < wanted.length
     ? [login, finding]
@@ -77,7 +76,8 @@ export async function checkAccess(located: NodeAddress, viaCli: boolean, signal:
 async function checkVersion(node: ChainNode): Promise<Finding> {
   const info = await node.optional<{ version: number; subversion: string }>("getnetworkinfo");
   if (info === undefined) return warn("version", "the node does not say", "Allow getnetworkinfo");
-  const [major, name] = [Math.floor(info.version / 10_000), printable(info.subversion)];
+  const major = Math.floor(info.version / 10_000);
+  const name = printable(info.subversion);
   if (major >= CORE_VERSION_MIN.richList) return ok("version", name);
   const job = major < CORE_VERSION_MIN.index ? "index and rich-list" : "rich-list";
   return fail(
@@ -91,7 +91,7 @@ export async function checkChain(access: ChainAccess): Promise<Finding[]> {
   const { node, network } = access;
   return [
     await checkVersion(node),
-    ...await attempt("history", async () => {
+    ...await runCheck("history", async () => {
       await checkNodeHistory(access, 0);
       return [ok("history", `${network.id} is synced and not pruned, at block ${grouped(await node.height())}`)];
     }),

@@ -1,6 +1,6 @@
 import { BitcensusError } from "../base/errors.ts";
 
-/** `warn`: the jobs run, but slower or with less. `fail`: one of them would not run. */
+/** `warn` means that the jobs run, but more slowly or with fewer results. `fail` means that a job would not run. */
 export interface Finding {
   readonly check: string;
   readonly verdict: "ok" | "warn" | "fail";
@@ -20,14 +20,14 @@ export function fail(check: string, detail: string, remedy: string | null): Find
   return { check, verdict: "fail", detail, remedy };
 }
 
-/** An error's message gives the cause in its first sentence, and then the remedy. */
-function findingOf(check: string, verdict: Finding["verdict"], message: string): Finding {
+/** Splits an error's message into the cause, which is its first sentence, and the remedy, which is the rest. */
+export function findingOf(check: string, verdict: Finding["verdict"], message: string): Finding {
   const [, detail = message, remedy = null] = /^(.*?)\. ([A-Z].*)$/s.exec(message) ?? [];
   return { check, verdict, detail, remedy };
 }
 
 /** Runs a job's own check, and turns its error into a finding. */
-export async function attempt(
+export async function runCheck(
   check: string,
   work: () => Finding[] | Promise<Finding[]>,
   verdict: Finding["verdict"] = "fail",

@@ -1,16 +1,16 @@
 import { join } from "node:path";
+import { HOUR_MS } from "../base/days.ts";
 import { statIfVisible } from "../base/files.ts";
 import { duration, grouped } from "../base/text.ts";
 import { CRAWL_STATE, peekCrawlProgress } from "../census/crawl_state.ts";
 import { CLOCK_TOLERANCE_MS, describeClockSkew } from "../census/guards.ts";
-import { ENRICH_STATE, peekUnsaved } from "../enrich/enrich_state.ts";
+import { countUnsavedAnswers, ENRICH_STATE } from "../enrich/enrich_state.ts";
 import { INDEX_STATE, peekBuild } from "../index/index_state.ts";
 import { gauge, metricsOf } from "../queries/metrics.ts";
 import type { IndexFigures, Stats, StatsReading } from "../queries/stats.ts";
 import { peekDump, RICH_STATE } from "../rich/rich_state.ts";
 import { type LockHolder, lockHolder, type StateFormat } from "../state/job_state.ts";
 
-const HOUR_MS = 3_600_000;
 const CRAWL_AGE_MS_MAX = 48 * HOUR_MS;
 
 interface JobKind {
@@ -47,7 +47,7 @@ const JOBS: readonly JobKind[] = [{
   heartbeat: "enrich",
   ageMsMax: 48 * HOUR_MS,
   checkpoint(folder) {
-    const count = peekUnsaved(folder);
+    const count = countUnsavedAnswers(folder);
     return count === 0 ? undefined : `${grouped(count)} answers await the store`;
   },
 }];
@@ -57,7 +57,7 @@ export const JOB_NAMES: readonly string[] = JOBS.map(({ format }) => format.job)
 export interface JobStatus {
   readonly running: boolean;
   readonly holder: Partial<LockHolder> | null;
-  /** The unfinished work that the next run resumes. */
+  /** Describes the unfinished work that the next run will resume. */
   readonly checkpoint: string | null;
   readonly last_success: string | null;
   readonly age_s: number | null;
@@ -72,12 +72,14 @@ export interface Status {
 }
 
 export interface StatusSettings {
-  /** Enrichment's state is in the data folder itself, and the others' in the network's. */
+  /** Enrichment keeps its state in the data folder itself. The other jobs keep theirs in the network's folder. */
   readonly folders: { readonly data: string; readonly network: string };
-  /** The greatest age of a last success, by job. A job that is named here is stale if it has never run. */
+  /**
+   * Maps a job to the greatest allowed age of its last success. A job that is named here is stale if it has never run.
+   */
   readonly agesMsMax: ReadonlyMap<string, number>;
   readonly lagBlocksMax: number;
-  /** When the last complete census finished. Undefined if none has. */
+  /** The last complete census finished at this time. It is undefined if none has finished. */
   readonly completeCensusAt: string | undefined;
   readonly nowMs: number;
 }
@@ -97,7 +99,7 @@ function jobStatus(kind: JobKind, { heartbeats }: Stats, { folders, agesMsMax, n
     last_success,
     age_s: ageMs === null ? null : Math.round(ageMs / 1000),
     detail,
-    // A first run may take hours, so a job is not stale while that is running.
+    // A first run may take hours, so a job that has never succeeded is not stale while it is running.
     stale: ageMs === null
       ? inFuture || (expected && holder === null)
       : ageMs > (agesMsMax.get(format.job) ?? kind.ageMsMax),
@@ -111,7 +113,9 @@ function staleProblem(name: string, { age_s, last_success }: JobStatus): string 
     : `${name}'s last success is dated ${last_success}, in the future; check the clock`;
 }
 
-/** A partial run moves the heartbeat too, though its counts are too low. */
+/**
+ * A partial census also updates the heartbeat, though its counts are too low. So the last complete one is checked here.
+ */
 function partialCensusProblems({ census }: Stats, { completeCensusAt, agesMsMax, nowMs }: StatusSettings): string[] {
   if (census === null || census.complete) return [];
   const why = `; the last was partial (${census.summary.incomplete_because?.join(", ") ?? "no reason is recorded"})`;
@@ -158,8 +162,8 @@ export function statusOf(reading: StatsReading, settings: StatusSettings): Statu
   if (failures.errors.size === 0 && jobs.every(([, job]) => job.last_success === null && !job.running && !job.stale)) {
     problems.push("no job has run here; check --data-dir and --db");
   }
-  const complaint = describeClockSkew({ clock_offset_s: stats.census?.summary.clock_offset_s ?? null });
-  if (complaint !== undefined) problems.push(`at the last crawl, ${complaint}`);
+  const clockSkew = describeClockSkew({ clock_offset_s: stats.census?.summary.clock_offset_s ?? null });
+  if (clockSkew !== undefined) problems.push(`at the last crawl, ${clockSkew}`);
   problems.push(
     ...partialCensusProblems(stats, settings),
     ...resultProblems(reading),
@@ -169,8 +173,8 @@ export function statusOf(reading: StatsReading, settings: StatusSettings): Statu
 }
 
 export function statusMetrics(reading: StatsReading, { jobs }: Status): string {
-  const each = (key: "running" | "stale") =>
+  const samplesOf = (key: "running" | "stale") =>
     JOBS.map(({ format, heartbeat }) => [{ task: heartbeat }, jobs[format.job]![key]] as const);
-  return metricsOf(reading) + gauge("running", "1 while the job runs on this box.", each("running")) +
-    gauge("stale", "1 if the job's last success is too old.", each("stale"));
+  return metricsOf(reading) + gauge("running", "1 while the job runs on this box.", samplesOf("running")) +
+    gauge("stale", "1 if the job's last success is too old.", samplesOf("stale"));
 }

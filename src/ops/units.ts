@@ -1,10 +1,10 @@
-/** The systemd units. The copies in `systemd/` are written from here. */
+/** Generates the systemd units. The copies in `systemd/` are written from here. */
 import { join } from "node:path";
 import envExample from "./bitcensus.env.example" with { type: "text" };
 import { usualWalletPaths } from "./wallets.ts";
 
 export const SERVICE_ENV_FILE = "/etc/bitcensus/bitcensus.env";
-/** What `StateDirectory=bitcensus` gives a system unit. */
+/** `StateDirectory=bitcensus` gives a system unit this folder. */
 export const SERVICE_DATA_DIR = "/var/lib/bitcensus";
 
 export interface UnitSettings {
@@ -12,7 +12,7 @@ export interface UnitSettings {
   readonly executable: string;
   readonly bitcoinDir: string;
   readonly bitcoinConf?: string;
-  /** Wallet paths to hide from the jobs, besides the usual ones in `bitcoinDir`. */
+  /** These wallet paths are hidden from the jobs, besides the usual ones in `bitcoinDir`. */
   readonly wallets?: readonly string[];
 }
 
@@ -27,7 +27,7 @@ interface Service {
   readonly description: string;
   readonly command: string;
   readonly usesNode: boolean;
-  /** `calendar` is its timer's `OnCalendar`. */
+  /** `calendar` becomes the `OnCalendar` of the service's timer. */
   readonly when: { readonly calendar: string } | "always" | "by hand";
   readonly after?: string;
 }
@@ -97,7 +97,7 @@ SystemCallErrorNumber=EPERM
 UMask=0027`;
 
 /** The `-` lets the unit start when the path does not exist. */
-function hide(path: string): string {
+function inaccessiblePathLine(path: string): string {
   const word = `-${path.replaceAll("%", "%%")}`;
   return `InaccessiblePaths=${/[\s"'\\]/.test(word) ? JSON.stringify(word) : word}`;
 }
@@ -106,7 +106,7 @@ function serviceUnit(
   { description, command, usesNode, when, after }: Service,
   { user, executable, bitcoinDir, wallets = [] }: UnitSettings,
 ): string {
-  const running = when === "always"
+  const lifecycle = when === "always"
     ? "Restart=on-failure\nRestartSec=30\n# Bad usage does not mend itself.\nRestartPreventExitStatus=2"
     : "Type=oneshot\n# Stopped at a checkpoint.\nSuccessExitStatus=143\nNice=10";
   const hidden = usesNode
@@ -115,7 +115,7 @@ function serviceUnit(
   const home = usesNode
     ? "# The cookie and the blocks may be in a home folder.\nProtectHome=read-only"
     : "ProtectHome=yes";
-  const access = [home, ...new Set(hidden.map(hide))].join("\n");
+  const access = [home, ...new Set(hidden.map(inaccessiblePathLine))].join("\n");
   return `[Unit]
 Description=bitcensus: ${description}
 Wants=network-online.target
@@ -128,7 +128,7 @@ EnvironmentFile=${SERVICE_ENV_FILE}
 StateDirectory=bitcensus
 CacheDirectory=bitcensus
 LimitNOFILE=65536
-${running}
+${lifecycle}
 
 ${access}
 ${SANDBOX}
@@ -149,7 +149,7 @@ WantedBy=timers.target
 `;
 }
 
-/** Each file's text, by name. */
+/** Returns each file's text by its name. */
 export function unitFiles(settings: UnitSettings): Map<string, string> {
   const example = envExample.replace("@BITCOIN_DIR@", settings.bitcoinDir);
   const conf = settings.bitcoinConf && `BITCENSUS_BITCOIN_CONF=${settings.bitcoinConf}`;

@@ -1,5 +1,6 @@
 /** Reads what `crawl` publishes. */
-import { cachedClient } from "../bitcoin/p2p/user_agent.ts";
+import { sum } from "../base/counts.ts";
+import { classifyClientCached } from "../bitcoin/p2p/user_agent.ts";
 import type { View } from "../store/view.ts";
 import type { Query } from "../store/query.ts";
 import {
@@ -15,7 +16,7 @@ import { emptiedTableError } from "./parts.ts";
 
 export type NetworkFigures = Pick<NetworkRow, "dialed" | "candidates" | "tested" | "reachable" | "complete">;
 
-/** The keys of `nodes_census.summary` that are shown. A run imported from another crawler has none. */
+/** Only these keys of `nodes_census.summary` are shown. A run imported from another crawler has none of them. */
 export interface RunSummary {
   readonly settings_id?: string;
   readonly duration_s?: number;
@@ -50,7 +51,7 @@ export interface CensusTables {
 export const CENSUS_TABLES = [NODES_CENSUS, NODES_SEEN];
 
 export function asRun(row: StoredRun): Run {
-  // Runs that earlier releases stored have the whole summary.
+  // Runs that earlier releases stored hold the whole summary, so it is filtered on reading too.
   return { ...row, summary: publicSummary(JSON.parse(row.summary)) };
 }
 
@@ -58,7 +59,7 @@ export async function readRuns(view: View, query: Query): Promise<Run[]> {
   return (await view.select(NODES_CENSUS, query)).map(asRun);
 }
 
-/** The last run. Throws if its roster has been emptied since. */
+/** Reads the last run. Throws if its roster has been emptied since. */
 export async function readLastRun(view: View): Promise<Run | undefined> {
   const [run] = await readRuns(view, { last: true, limit: 1 });
   // A run that was imported from another crawler has no summary, and never had a roster here.
@@ -79,10 +80,12 @@ export const isClearnet = (network: string): boolean => CLEARNET.includes(networ
 /** A run that has no figures by network dialled only IPv4 and IPv6. */
 export function clearnetCount(run: Run, figure: "reachable" | "tested" | "candidates"): number {
   const networks = run.summary.by_network;
-  return networks === undefined ? run[figure] : CLEARNET.reduce((sum, name) => sum + (networks[name]![figure] ?? 0), 0);
+  return networks === undefined ? run[figure] : sum(CLEARNET.map((name) => networks[name]![figure] ?? 0));
 }
 
-/** The nodes that answered in the last 30 days and failed their last test, each as it was when it last answered. */
+/**
+ * Reads the nodes that answered in the last 30 days but failed their last test, each as it was when it last answered.
+ */
 export async function readMissing(view: View): Promise<CensusTables | undefined> {
   const run = await readLastRun(view);
   if (run === undefined) return undefined;
@@ -93,7 +96,7 @@ export async function readMissing(view: View): Promise<CensusTables | undefined>
   });
   const unknown = Object.fromEntries(Object.keys(NODES_SEEN.columns).map((name) => [name, null])) as object as NodeRow;
   const roster = rows.map(({ last_seen: seen_at, ...claims }) => {
-    const { name: client, version: client_version } = cachedClient(claims.user_agent);
+    const { name: client, version: client_version } = classifyClientCached(claims.user_agent);
     return { ...unknown, ...claims, client, client_version, seen_at };
   });
   return { run, roster };

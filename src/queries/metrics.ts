@@ -1,5 +1,5 @@
-/** Prometheus's text format. A figure that is not known is left out, never given as 0. */
-import { isWhole } from "./record/day_runs.ts";
+/** Writes Prometheus's text format. A figure that is not known is left out, never given as 0. */
+import { isFullCount } from "./record/day_runs.ts";
 import type { StatsReading } from "./stats.ts";
 
 type Value = number | bigint | boolean | null | undefined;
@@ -41,7 +41,7 @@ export function metricsOf({ stats: { census, index, coins, heartbeats }, failure
     gauge(
       "census_complete",
       "1 if the last run tested every address, and left no known node out.",
-      census && isWhole(census),
+      census && isFullCount(census),
     ),
     gauge("index_height", "The block that the index holds for.", index?.indexed_height),
     gauge("index_lag_blocks", "Blocks that the node has and the index lacks.", index?.lag_blocks),

@@ -1,16 +1,31 @@
-/** The moment that a question is about, as people write it. */
+/** Parses the height, date or time that a question is about. */
 import { UsageError } from "../base/errors.ts";
+import { integer, type Option, text } from "../base/options.ts";
 import { quoted } from "../base/text.ts";
 
-/** As in a lock time, a number from here on is Unix seconds and not a height. */
+/** As in a lock time, a number of this size or more is Unix seconds and not a height. */
 const FIRST_TIME = 500_000_000;
 
 /** `timeMs` is the last millisecond that counts. `date` is set if a date was given with no time. */
 export type Moment = { readonly height: number } | { readonly timeMs: number; readonly date?: string };
 
+/** A library caller may give a height as a number. */
+export const AT = text(
+  "height|date",
+  "as of this block (800000 or block:2024), the end of this UTC date, or this time",
+) as Option<string | number | undefined>;
+export const MOMENT = { at: AT, height: integer("as of the block at this height") };
+
+export function momentOf({ at, height }: { at?: string | number; height?: number }): Moment | undefined {
+  if (height === undefined) return at === undefined ? undefined : parseMoment(String(at));
+  if (at !== undefined) throw new UsageError("Give at or height, not both");
+  return { height };
+}
+
 /** A date means its end. A time with no offset is in UTC. */
 export function parseMoment(given: string): Moment {
-  const text = given.trim(), [, height] = /^block[: ] ?(\d{1,9})$/i.exec(text) ?? [];
+  const text = given.trim();
+  const [, height] = /^block[: ] ?(\d{1,9})$/i.exec(text) ?? [];
   if (height !== undefined) return { height: Number(height) };
   if (/^\d{1,10}$/.test(text)) {
     return Number(text) < FIRST_TIME ? { height: Number(text) } : { timeMs: 1000 * Number(text) + 999 };
@@ -29,7 +44,7 @@ export function parseMoment(given: string): Moment {
   }
 }
 
-/** For a moment that a person typed, who may mean a year by a number, as `from` and `to` do. */
+/** A person who types 2024 may mean the year, as `from` and `to` do, so a command or a page must not guess. */
 export function refuseYearOrHeight(given: string | number | undefined): void {
   const text = String(given).trim();
   if (!/^20(09|[1-9]\d)$/.test(text)) return;

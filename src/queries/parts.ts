@@ -8,14 +8,14 @@ export class PartFailures {
   readonly errors = new Map<PartName, BitcensusError>();
   readonly #tried = new Set<PartName>();
 
-  /** Undefined if the part fails. An outage of the whole store is thrown, and so is bad input. */
+  /** Returns undefined if the part fails. An outage of the whole store, or bad input, is thrown instead. */
   async read<T>(part: PartName, work: () => Promise<T>): Promise<T | undefined> {
     this.#tried.add(part);
     try {
       return await work();
     } catch (error) {
-      const isElsewhere = error instanceof StoreUnavailableError || error instanceof UsageError;
-      if (!(error instanceof BitcensusError) || isElsewhere) throw error;
+      const failsEveryPart = error instanceof StoreUnavailableError || error instanceof UsageError;
+      if (!(error instanceof BitcensusError) || failsEveryPart) throw error;
       this.errors.set(part, error);
       return undefined;
     }
@@ -24,20 +24,24 @@ export class PartFailures {
   /** Throws if every part failed and no failure was about a single table: then the store itself is at fault. */
   throwIfAllFailed(): void {
     const errors = [...this.errors.values()];
-    if (
-      errors.length > 0 && errors.length === this.#tried.size && !errors.some((error) => error instanceof TableError)
-    ) throw errors[0];
+    const allFailed = errors.length > 0 && errors.length === this.#tried.size;
+    if (allFailed && !errors.some((error) => error instanceof TableError)) throw errors[0];
   }
 
-  /** Why a part failed, in words that name no host or user. */
+  /** Says why a part failed, in words that name no host or user. */
   publicReason(part: PartName): string | undefined {
     const error = this.errors.get(part);
     return error &&
       (error instanceof TableError ? error.reason : "its tables cannot be read. `bitcensus status` has the cause");
   }
 
-  publicReasons(): Partial<Record<PartName, string>> {
-    return Object.fromEntries([...this.errors.keys()].map((part) => [part, this.publicReason(part)]));
+  publicReasons(): Record<string, string> {
+    return Object.fromEntries([...this.errors.keys()].map((part) => [part, this.publicReason(part)!]));
+  }
+
+  /** Gives the key `unreadable` of an answer, which is absent if every part could be read. */
+  unreadable(): { unreadable?: Record<string, string> } {
+    return this.errors.size === 0 ? {} : { unreadable: this.publicReasons() };
   }
 }
 
@@ -54,4 +58,9 @@ export class NotPublishedError extends BitcensusError {
     this.what = what;
     this.command = command;
   }
+}
+
+/** Resolves to undefined if the job that publishes what is read has yet to run. */
+export function ifPublished<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error) => error instanceof NotPublishedError ? undefined : Promise.reject(error));
 }

@@ -5,36 +5,36 @@ import type { NodeRow } from "../tables/census.ts";
 import { IPINFO, IPINFO_OFFLINE } from "../tables/ipinfo.ts";
 import { TableError } from "../store/shape.ts";
 import { Geo } from "../geo/geo.ts";
-import { asNumber, countryCode, type GeoDatabase, type Place } from "../geo/place.ts";
+import { countryCode, type GeoDatabase, parseAsn, type Place } from "../geo/place.ts";
 import type { TableReader } from "./store_reader.ts";
 
 const ENRICHED_TABLES = [IPINFO, IPINFO_OFFLINE];
 const IPS_PER_QUERY = 5000;
 
-export type PlacedNode = Pick<NodeRow, "network" | "host" | "country" | "asn" | "as_name">;
+export type LocatableNode = Pick<NodeRow, "network" | "host" | "country" | "asn" | "as_name">;
 
 export interface LocatedRoster<Node> {
   readonly roster: readonly Node[];
-  /** The rows that gained a country or an operator. */
+  /** Lists the rows that gained a country or an operator. */
   readonly changed: readonly Node[];
-  /** Whether any of that came from IPinfo, which must then be credited. */
+  /** This is true if any of the new data came from IPinfo, which must then be credited. */
   readonly usesIpinfo: boolean;
 }
 
-/** Fills in what the rows of a roster, or of the spans, lack of their places. */
-export type Locate = <Node extends PlacedNode>(roster: readonly Node[]) => Promise<LocatedRoster<Node>>;
+/** Fills in the countries and operators that the rows of a roster, or of the spans, lack. */
+export type Locate = <Node extends LocatableNode>(roster: readonly Node[]) => Promise<LocatedRoster<Node>>;
 
-export function lacksPlace({ network, country, asn }: PlacedNode): boolean {
+export function lacksPlace({ network, country, asn }: LocatableNode): boolean {
   return (network === "ipv4" || network === "ipv6") && (country === null || asn === null);
 }
 
-/** The same, as conditions on a table. */
+/** States `lacksPlace` as conditions on a table. */
 export const LACKS_PLACE: readonly Condition[] = [
   ["network", "in", ["ipv4", "ipv6"]],
   () => "country IS NULL OR asn IS NULL",
 ];
 
-/** What `enrich` has stored for these addresses. */
+/** Reads what `enrich` has stored for these addresses. */
 async function readEnrichedPlaces(
   tables: TableReader,
   table: typeof ENRICHED_TABLES[number],
@@ -47,7 +47,7 @@ async function readEnrichedPlaces(
       for (const { ip, country, asn, org } of await view.select(table, { where, unordered: true })) {
         places.set(ip, {
           country: countryCode(country),
-          asn: asNumber(asn),
+          asn: parseAsn(asn),
           asName: org.replace(/^AS\d+ ?/, "") || undefined,
         });
       }
@@ -59,7 +59,7 @@ async function readEnrichedPlaces(
   return { path: table.name, lookup: ({ host }) => places.get(host) };
 }
 
-async function locateRoster<Node extends PlacedNode>(
+async function locateRoster<Node extends LocatableNode>(
   roster: readonly Node[],
   geo: Geo,
   tables: TableReader,
@@ -86,7 +86,7 @@ async function locateRoster<Node extends PlacedNode>(
   };
 }
 
-/** It takes a place from `geo`, or else from the tables that `enrich` writes. */
+/** The locator takes a node's place from `geo`, or else from the tables that `enrich` writes. */
 export function locatorOf(geo: Geo, tables: TableReader): Locate {
   return (roster) => locateRoster(roster, geo, tables);
 }

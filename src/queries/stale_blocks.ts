@@ -1,19 +1,19 @@
 /**
- * The published blocks that a reorg has taken off the chain. The index and the rich list each see the node, and so each
- * tells readers when the other's results have gone stale.
+ * Records the published blocks that a reorg has taken off the chain. The index and the rich list both talk to the node,
+ * so each job also checks the other's results.
  */
 import type { BlockId } from "../node/chain_node.ts";
 import type { Engine } from "../store/engine.ts";
-import { BLOCK_HEAD, writeMeta } from "../store/own_tables.ts";
+import { INDEX_TIP, writeMeta } from "../store/own_tables.ts";
 import { TableError } from "../store/shape.ts";
 import { RICH_RUNS } from "../tables/rich.ts";
 import { RICH_BLOCK_KEY } from "./rich_block.ts";
 
 const STALE_KEY = "stale_blocks";
-/** No reorg reaches the older ones. */
+/** Only the latest snapshots are checked, because no reorg reaches the older ones. */
 const SNAPSHOTS_CHECKED = 100;
 
-/** By hash, whether each block is stale. It leaves out those about which the node cannot tell. */
+/** Maps each block's hash to whether it is stale, and leaves out the blocks about which the node cannot tell. */
 export type StaleTest = (blocks: readonly BlockId[]) => Promise<ReadonlyMap<string, boolean>>;
 
 export async function readStaleHashes(engine: Pick<Engine, "meta">): Promise<Set<string>> {
@@ -34,7 +34,7 @@ async function snapshotBlocks(engine: Engine): Promise<BlockId[]> {
 }
 
 async function indexedBlock(engine: Engine): Promise<BlockId[]> {
-  const heads = await ifReadable(engine.read([BLOCK_HEAD], (view) => view.select(BLOCK_HEAD)));
+  const heads = await ifReadable(engine.read([INDEX_TIP], (view) => view.select(INDEX_TIP)));
   return heads.flatMap(({ indexed_height: height, indexed_hash: hash }) => hash === null ? [] : { height, hash });
 }
 

@@ -1,69 +1,69 @@
+/** Reads each job's main figures, and compares them with the node. */
+import * as z from "zod";
 import type { BlockId } from "../node/chain_node.ts";
-import type { Heartbeat } from "../tables/common.ts";
 import type { IndexTip } from "../store/block_engine.ts";
+import { type Heartbeat, JOB_HEARTBEATS } from "../tables/common.ts";
+import { CHAIN_STATS } from "../tables/rich.ts";
 import { checkedTip } from "./addresses/totals.ts";
-import { CENSUS_TABLES, readLastRun, type Run } from "./census_tables.ts";
-import { type ChainStats, COIN_TABLES, readChainStats } from "./coins/tables.ts";
-import { type NodeSighting, type Trust, trustOf } from "./index/reader.ts";
+import { CENSUS_TABLES, readLastRun } from "./census_tables.ts";
+import { COIN_TABLES, readChainStats } from "./coins/tables.ts";
+import type { NodeReport, QuestionContext } from "./context.ts";
+import { type RecordedNodeStatus, TRUST_LEVELS, trustOf } from "./index/reader.ts";
+import { RUN } from "./nodes/schemas.ts";
 import { PartFailures } from "./parts.ts";
-import type { Published } from "./published.ts";
+import { declareQuestion } from "./question.ts";
+import { isFullCount } from "./record/day_runs.ts";
+import { INTEGER, listOf, namedObject, shapeOf, TIME, UNREADABLE } from "./schemas.ts";
 
 /** An idle follower records the node's height every minute, so an older record means that it has stopped. */
-const SIGHTING_AGE_MS_MAX = 150_000;
+const NODE_STATUS_AGE_MS_MAX = 150_000;
 
-/** What a reader could learn from the node. */
-export interface NodeReport {
-  /** Undefined if the node did not answer. */
-  readonly height?: number;
-  /** The hashes of those blocks, among the ones asked about, that are not on the node's chain. */
-  readonly staleHashes?: readonly string[];
-  /** Set if something is wrong with the node. */
-  readonly problem?: string;
-  /** This process has no credentials that the node accepts, so nothing is known about the node. */
-  readonly noLogin?: boolean;
-}
+const ON_NODE_CHAIN = z.boolean().nullable().describe("null if the node could not be asked");
+const INDEX = namedObject("IndexFigures", {
+  indexed_height: INTEGER,
+  indexed_hash: z.string(),
+  updated_at: TIME,
+  heights_exact: z.boolean(),
+  trust: z.enum(TRUST_LEVELS),
+  node_height: INTEGER.nullable().describe("null, as is the lag, if neither the node nor a running follower can say"),
+  lag_blocks: INTEGER.nullable(),
+  on_node_chain: ON_NODE_CHAIN,
+});
+/** A part is null until its job has published, or if it cannot be read. */
+const PARTS = {
+  census: RUN.nullable(),
+  index: INDEX.nullable(),
+  coins: namedObject("CoinFigures", { ...shapeOf(CHAIN_STATS), on_node_chain: ON_NODE_CHAIN }).nullable(),
+  heartbeats: listOf(namedObject("Heartbeat", shapeOf(JOB_HEARTBEATS)) as z.ZodType<Heartbeat>),
+};
+const OUTPUT = namedObject("Stats", { network: z.string(), ...PARTS, unreadable: UNREADABLE });
 
-export type AskNode = (blocks: readonly BlockId[]) => Promise<NodeReport>;
-
-export interface IndexFigures {
-  readonly indexed_height: number;
-  readonly indexed_hash: string;
-  readonly updated_at: string;
-  readonly heights_exact: boolean;
-  readonly trust: Trust;
-  /** Null, as is the lag, if neither the node nor a running follower can say. */
-  readonly node_height: number | null;
-  readonly lag_blocks: number | null;
-  /** Whether the indexed block is on the node's chain. Null if the node could not be asked. */
-  readonly on_node_chain: boolean | null;
-}
-
-/** Each job's main figures. A part is null until its job has published, or if it cannot be read. */
-export interface Stats {
-  readonly census: Run | null;
-  readonly index: IndexFigures | null;
-  readonly coins: (ChainStats & Pick<IndexFigures, "on_node_chain">) | null;
-  readonly heartbeats: readonly Heartbeat[];
-}
+export type IndexFigures = z.infer<typeof INDEX>;
+export type Stats = z.infer<z.ZodObject<typeof PARTS>>;
+/** The library always gives `unreadable`, though the API leaves it out when it is empty. */
+export type StatsSummary = Required<z.infer<typeof OUTPUT>>;
 
 export interface StatsReading {
   readonly stats: Stats;
   readonly failures: PartFailures;
-  /** What is wrong with the node, if anything is known to be. */
+  /** Says what is wrong with the node, if a problem is known. */
   readonly nodeProblem: string | undefined;
 }
 
-/** The node's state as the follower last recorded it, for a process that has no credentials for the node. */
-function reportOfFollower(sighting: NodeSighting | undefined, tip: IndexTip, nowMs: number): NodeReport | undefined {
-  if (!sighting?.following || Math.abs(nowMs - Date.parse(sighting.at)) > SIGHTING_AGE_MS_MAX) return undefined;
-  return sighting.height === null
+/** Reports the node's state as the follower last recorded it, for a process that has no credentials for the node. */
+function reportOfFollower(
+  nodeStatus: RecordedNodeStatus | undefined,
+  tip: IndexTip,
+  nowMs: number,
+): NodeReport | undefined {
+  if (!nodeStatus?.following || Math.abs(nowMs - Date.parse(nodeStatus.at)) > NODE_STATUS_AGE_MS_MAX) return undefined;
+  return nodeStatus.height === null
     ? { problem: "the follower cannot reach the node" }
-    : { height: Math.max(sighting.height, tip.height) };
+    : { height: Math.max(nodeStatus.height, tip.height) };
 }
 
 export async function readStats(
-  published: Published,
-  askNode: AskNode,
+  { published, askNode }: Pick<QuestionContext, "published" | "askNode">,
   nowMs: number = Date.now(),
 ): Promise<StatsReading> {
   const { reader } = published;
@@ -80,7 +80,7 @@ export async function readStats(
   const blocks = [tip, richBlock].flatMap((block) => block ? [{ height: block.height, hash: block.hash }] : []);
   let node = blocks.length === 0 ? {} : await askNode(blocks);
   if (node.noLogin && tip !== undefined) {
-    node = reportOfFollower(await failures.read("index", () => reader.nodeSighting()), tip, nowMs) ?? node;
+    node = reportOfFollower(await failures.read("index", () => reader.recordedNodeStatus()), tip, nowMs) ?? node;
   }
   const onChain = (block: BlockId | undefined): boolean | null =>
     block === undefined || node.staleHashes === undefined ? null : !node.staleHashes.includes(block.hash);
@@ -101,3 +101,35 @@ export async function readStats(
     nodeProblem: node.problem,
   };
 }
+
+export const STATS = declareQuestion({
+  summary: "each job's main figures",
+  command: { usage: "stats", examples: ["", "--json"] },
+  route: { id: "getStats", path: "/v1/stats", group: "Monitoring", keys: "snake_case", cost: "lookup" },
+  uses: "node",
+  input: {},
+  output: OUTPUT,
+  display: {
+    figures: ({ network, census, index, coins }) => ({
+      network,
+      reachable_nodes: census?.reachable ?? null,
+      census_complete: census && isFullCount(census),
+      census_finished_at: census?.finished_at ?? null,
+      indexed_height: index?.indexed_height ?? null,
+      index_lag_blocks: index?.lag_blocks ?? null,
+      index_trust: index?.trust ?? null,
+      snapshot_height: coins?.snapshot_height ?? null,
+      supply_sat: coins?.supply_sat ?? null,
+      funded_addresses: coins?.funded_addresses ?? null,
+    }),
+    notes: ({ index, coins, unreadable = {} }) => [
+      index?.on_node_chain === false ? "The indexed block is not on the node's chain" : undefined,
+      coins?.on_node_chain === false ? "The snapshot's block is not on the node's chain" : undefined,
+      ...Object.entries(unreadable).map(([part, reason]) => `Cannot read the ${part}: ${reason}`),
+    ],
+  },
+  async answer(context) {
+    const { stats, failures } = await readStats(context);
+    return { network: context.network.id, ...stats, ...failures.unreadable() };
+  },
+});

@@ -6,22 +6,22 @@ import type { StoreTarget } from "../store/target.ts";
 import { ADDRESS_STATS } from "../tables/address_index.ts";
 import { JOB_HEARTBEATS } from "../tables/common.ts";
 import { CHAIN_STATS } from "../tables/rich.ts";
-import { type IndexReader, indexReader, NODE_SIGHTING_KEY, type NodeSighting } from "./index/reader.ts";
+import { type IndexReader, indexReader, NODE_STATUS_KEY, type RecordedNodeStatus } from "./index/reader.ts";
 import { publishedList, RICH_BLOCK_KEY } from "./rich_block.ts";
 
 export const SIMULATED_KEY = "simulated";
 
 export type TableReader = Pick<Engine, "read" | "meta">;
 
-/** One network's published tables, for a user who may only read. It creates nothing. */
+/** Reads one network's published tables. It creates nothing, so it works for a user who may only read. */
 export interface StoreReader extends AsyncDisposable {
   readonly index: IndexReader;
   readonly tables: TableReader;
-  /** Undefined if no follower has recorded one, or this user may not read it. */
-  nodeSighting(): Promise<NodeSighting | undefined>;
-  /** Whether `demo` made the results. */
+  /** Returns undefined if no follower has recorded a status, or this user may not read it. */
+  recordedNodeStatus(): Promise<RecordedNodeStatus | undefined>;
+  /** Returns true if `demo` made the results. */
   isSimulated(): Promise<boolean>;
-  /** The block of the published rich list. Undefined if its hash is not known. */
+  /** Returns the block of the published rich list, or undefined if its hash is not known. */
   richListBlock(): Promise<{ height: number; hash: string } | undefined>;
 }
 
@@ -30,7 +30,7 @@ export function openStoreReader(target: StoreTarget, networkId: string): StoreRe
   return {
     tables: engine,
     index: indexReader(engine.readBlocks([ADDRESS_STATS])),
-    nodeSighting: async () => JSON.parse(await engine.meta(NODE_SIGHTING_KEY) ?? "null") ?? undefined,
+    recordedNodeStatus: async () => JSON.parse(await engine.meta(NODE_STATUS_KEY) ?? "null") ?? undefined,
     isSimulated: async () => await engine.meta(SIMULATED_KEY) === "true",
     async richListBlock() {
       const marker = await engine.meta(RICH_BLOCK_KEY);
@@ -41,13 +41,13 @@ export function openStoreReader(target: StoreTarget, networkId: string): StoreRe
   };
 }
 
-/** The id of the network whose results a store holds, if it says. */
+/** Returns the id of the network whose results a store holds, if the store records it. */
 export async function networkOfStore(target: StoreTarget): Promise<string | undefined> {
   await using engine = openEngine(target, undefined, { readOnly: true });
   return await engine.meta("network");
 }
 
-/** Throws what would stop a job from writing the tables, and creates nothing. False if some have yet to be created. */
+/** Throws whatever would stop a job from writing the tables, and creates nothing. Returns false if some are absent. */
 export async function inspectTables(
   target: StoreTarget,
   networkId: string,

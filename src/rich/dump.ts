@@ -17,16 +17,16 @@ const STALLED_MS = 5000;
 const POLL_MS = 100;
 /** `dumptxoutset` fails with this code if a new block arrives just as it starts. */
 const NEW_BLOCK_ERROR = -1;
-const ATTEMPTS = 4;
-/** After a lost reply, how long to wait for the file to appear before assuming that the node never got the call. */
-const ARRIVAL_MS = 500;
+const NEW_BLOCK_ATTEMPTS_MAX = 4;
+/** If no file appears this long after a lost reply, the node is taken never to have got the call. */
+const FILE_WAIT_MS = 500;
 const RESEND_MS = { first: 50, max: 5000 };
 
 export interface DumpSettings {
   readonly snapshotFolder: string;
-  /** The same folder as the node sees it, if that is another path. */
+  /** Gives the snapshot folder's path as the node sees it, if that differs. */
   readonly nodeSnapshotDir?: string;
-  /** The Unix user that the node runs as, if that can be told. */
+  /** The node runs as this Unix user. The id is undefined if it cannot be found out. */
   readonly nodeUid: number | undefined;
   readonly minFreeBytes: number;
 }
@@ -54,20 +54,27 @@ export function removeDump(state: RichState): void {
   state.forgetDump();
 }
 
-/** Waits while the node writes `path`, which it keeps doing after its caller disconnects. True if it finished. */
+/**
+ * Waits while the node writes `path`, which it keeps doing after its caller disconnects. Returns true if it finished.
+ */
 async function waitForDump({ node, clock, signal }: DumpJob, path: string): Promise<boolean> {
   // This call blocks while the node hashes its coins. The file does not grow in that time, and would look stalled.
   await node.height();
-  for (let size = -1, grewAtMs = 0;; await clock.sleep(POLL_MS, signal)) {
+  let size = -1;
+  let grewAtMs = 0;
+  while (true) {
     const partial = statIfVisible(`${path}.incomplete`);
     if (statIfVisible(path) !== undefined) return true;
     if (partial === undefined) return false;
-    if (partial.size > size) [size, grewAtMs] = [partial.size, clock.monotonicMs()];
-    else if (clock.monotonicMs() - grewAtMs > STALLED_MS) return false;
+    if (partial.size > size) {
+      size = partial.size;
+      grewAtMs = clock.monotonicMs();
+    } else if (clock.monotonicMs() - grewAtMs > STALLED_MS) return false;
+    await clock.sleep(POLL_MS, signal);
   }
 }
 
-/** The dump that an earlier run asked for, if the node finished it. */
+/** Returns the dump that an earlier run asked for, if the node finished it. */
 export async function earlierDump(job: DumpJob): Promise<Dump | undefined> {
   const dump = job.state.dump();
   return dump !== undefined && await waitForDump(job, dump.path) ? dump : undefined;
@@ -80,7 +87,7 @@ async function callDumpOnce(job: DumpJob, path: string, nodePath: string): Promi
   } catch (cause) {
     if (!(cause instanceof NodeUnavailableError)) throw cause;
     // A proxy's error does not say whether the node got the call, so check for the file.
-    await job.clock.sleep(ARRIVAL_MS, job.signal);
+    await job.clock.sleep(FILE_WAIT_MS, job.signal);
     if (await waitForDump(job, path)) return null;
     if (statIfVisible(`${path}.incomplete`) === undefined) throw cause;
     throw new BitcensusError(`The node stopped writing ${path}: ${cause.message}. Run the same command`, { cause });
@@ -94,7 +101,10 @@ async function callDump(job: DumpJob, path: string, nodePath: string): Promise<s
       clock: job.clock,
       signal: job.signal,
       delayMs({ error, attempt, elapsedMs }) {
-        if (error instanceof RpcError && error.rpcCode === NEW_BLOCK_ERROR && ++newBlockErrors < ATTEMPTS) return 0;
+        if (error instanceof RpcError && error.rpcCode === NEW_BLOCK_ERROR) {
+          newBlockErrors++;
+          if (newBlockErrors < NEW_BLOCK_ATTEMPTS_MAX) return 0;
+        }
         const isTransient = error instanceof NodeUnavailableError && elapsedMs < job.node.waitMs;
         return isTransient ? backoffMs(attempt, RESEND_MS.first, RESEND_MS.max) : undefined;
       },
@@ -122,7 +132,8 @@ export async function newDump(
   const path = join(snapshotFolder, `bitcensus-utxo-${crypto.getRandomValues(new Uint8Array(8)).toHex()}.dat`);
   state.saveDump({ path, hash: null });
   reporter.note(`The node is writing ${path}. On mainnet it answers little else for some minutes`);
-  const dump = state.saveDump({ path, hash: await callDump(job, path, join(nodeSnapshotDir, basename(path))) });
+  const hash = await callDump(job, path, join(nodeSnapshotDir, basename(path)));
+  const dump = state.saveDump({ path, hash });
   try {
     Deno.openSync(path).close();
     return dump;

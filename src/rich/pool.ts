@@ -18,7 +18,7 @@ export class RichPool implements AsyncDisposable {
   readonly #folder: string;
   readonly #threads: readonly WorkerThread<RichWorker>[];
   readonly #ready: Promise<unknown>;
-  #turn = 0;
+  #piecesSent = 0;
 
   constructor(
     network: Network,
@@ -29,10 +29,11 @@ export class RichPool implements AsyncDisposable {
     },
   ) {
     this.#file = file;
-    removeIfPresent(this.#folder = bucketFolder);
+    this.#folder = bucketFolder;
+    removeIfPresent(bucketFolder);
     this.#threads = Array.from({ length: workers }, () => new WorkerThread(WORKER_URL, WORKER_NAME, () => {}));
-    this.#ready = Promise.all(this.#threads.map((each, thread) =>
-      each.call("setUp", {
+    this.#ready = Promise.all(this.#threads.map((worker, thread) =>
+      worker.call("setUp", {
         network,
         work: {
           bucketFolder: join(bucketFolder, `${thread}`),
@@ -64,7 +65,7 @@ export class RichPool implements AsyncDisposable {
   }
 
   async #sumPiece(piece: SnapshotPiece): Promise<DecodedPiece> {
-    const thread = this.#threads[this.#turn++ % this.#threads.length]!;
+    const thread = this.#threads[this.#piecesSent++ % this.#threads.length]!;
     const decoded = await thread.call("decode", { ...piece, transfer: [piece.bytes.buffer as ArrayBuffer] });
     await Promise.all(
       decoded.shares.map((records, owner) =>

@@ -4,19 +4,22 @@ import type { Holder, Ranking } from "../figures/ranks.ts";
 import { RecordLayout } from "../tally/record.ts";
 import { type AddressTable, RECORD_START } from "../tally/table.ts";
 
-/** What is kept of each address's coins: their sum, their count and the height of the oldest. */
-export const HOLDINGS: RecordLayout = new RecordLayout([{ fold: "sum", when: 0 }, { fold: "count", when: 0 }, {
-  fold: "min",
-  when: 0,
-}]);
-export const [BALANCE, COINS, OLDEST_HEIGHT] = [...HOLDINGS.offsets] as [number, number, number];
+/** Each address's record holds the sum of its coins, their count, and the height of the oldest. */
+export const HOLDINGS: RecordLayout = new RecordLayout([
+  { fold: "sum", when: 0 },
+  { fold: "count", when: 0 },
+  { fold: "min", when: 0 },
+]);
+export const BALANCE_AT: number = HOLDINGS.offsets[0]!;
+export const COINS_AT: number = HOLDINGS.offsets[1]!;
+export const OLDEST_HEIGHT_AT: number = HOLDINGS.offsets[2]!;
 
 export interface RichHolder extends Holder {
   readonly coins: number;
   readonly oldestHeight: number;
 }
 
-/** Encodes only the addresses that might rank. */
+/** Adds a table's addresses to the ranking. Only those that might rank are encoded as text. */
 export function rankHoldings(
   { entries, size, entryWords }: AddressTable,
   network: Network,
@@ -25,9 +28,10 @@ export function rankHoldings(
   const encoder = new AddressEncoder(network);
   for (let at = 0; at < size * entryWords; at += entryWords) {
     const record = at + RECORD_START;
-    const balance = entries[record + BALANCE + 1]! * 2 ** 32 + (entries[record + BALANCE]! >>> 0);
+    const balance = entries[record + BALANCE_AT + 1]! * 2 ** 32 + (entries[record + BALANCE_AT]! >>> 0);
     if (!ranking.count(balance)) continue;
-    const [coins, oldestHeight] = [entries[record + COINS]!, entries[record + OLDEST_HEIGHT]!];
+    const coins = entries[record + COINS_AT]!;
+    const oldestHeight = entries[record + OLDEST_HEIGHT_AT]!;
     ranking.keep({ address: encoder.textOf(entries, at), balance, coins, oldestHeight });
   }
 }

@@ -1,11 +1,11 @@
 import type { Clock } from "../base/clock.ts";
 import { sum } from "../base/counts.ts";
-import { dateOfDay } from "../base/days.ts";
+import { dateOfDay, dayOf, isoTime, timeText } from "../base/days.ts";
 import { BitcensusError, DecodeError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { seconds } from "../base/text.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { ADDRESS_TYPES } from "../bitcoin/script_type.ts";
+import { ADDRESS_TYPE_COUNT } from "../bitcoin/script_type.ts";
 import { CoinCounts, type CoinSums } from "../figures/coin_counts.ts";
 import { partRows } from "../figures/daily_figure.ts";
 import { AGE_FLOORS, AGES } from "../figures/days/ages.ts";
@@ -30,16 +30,15 @@ import { RichPool } from "./pool.ts";
 import type { RichHolder } from "./ranking.ts";
 import type { RichState } from "./rich_state.ts";
 import type { RichRow, RichStore } from "./rich_store.ts";
-import { dumpedSnapshot, openCheckedSnapshot, type Source } from "./source.ts";
+import { type CheckedSnapshot, openCheckedSnapshot, openNodeDump } from "./source.ts";
 
-const LEADERS = 10;
-const NOT_KEPT = "This run's figures are not kept in the rich_run tables";
+const RANKS_IN_SUMMARY = 10;
 
 export interface RichJob {
   readonly network: Network;
-  /** Undefined only in a dry run of a given file. */
+  /** The node is undefined only in a dry run of a given file. */
   readonly utxo: UtxoNode | undefined;
-  /** Undefined in a dry run. */
+  /** The store is undefined in a dry run. */
   readonly store: RichStore | undefined;
   readonly state: RichState;
   readonly clock: Clock;
@@ -56,10 +55,10 @@ export interface RichSettings extends WorkSettings, DumpSettings {
   readonly blocksFolder: string | undefined;
 }
 
-/** What `rich-list` prints. docs/rich-list.md explains each key. */
+/** What `rich-list` prints. */
 export interface RichSummary {
   readonly network: string;
-  readonly snapshot: { readonly path: string; readonly origin: Source["origin"]; readonly kept: boolean };
+  readonly snapshot: { readonly path: string; readonly origin: CheckedSnapshot["origin"]; readonly kept: boolean };
   readonly snapshot_hash: string;
   /** The height and time are null in a dry run with no node. */
   readonly snapshot_height: number | null;
@@ -75,12 +74,13 @@ export interface RichSummary {
   readonly distribution: readonly Readonly<Band>[];
   readonly raw_blocks_bytes: number | null;
   readonly spills: number;
+  /** This time covers parsing, hashing and summing. */
   readonly sum_s: number;
   readonly duration_s: number;
   readonly published_to: string | null;
 }
 
-async function sumCoins(job: RichJob, settings: RichSettings, { file, base, expected }: Source) {
+async function sumCoins(job: RichJob, settings: RichSettings, { file, base, expected }: CheckedSnapshot) {
   const startedMs = job.clock.monotonicMs();
   const ages = base && job.store && await ageHeightsAt(job.utxo!.node, base, AGE_FLOORS);
   const firstYounger = ages?.firstYounger ?? [];
@@ -93,28 +93,29 @@ async function sumCoins(job: RichJob, settings: RichSettings, { file, base, expe
       `${file.path} is of block ${base.height}, yet holds a coin of block ${totals.highestHeight}`,
     );
   }
-  const [ranking, counts] = [new Ranking<RichHolder>(settings.top), new CoinCounts(firstYounger)];
+  const ranking = new Ranking<RichHolder>(settings.top);
+  const counts = new CoinCounts(firstYounger);
   const shares = await pool.rank(settings.top, job.signal);
   for (const share of shares) {
     ranking.merge(share);
     counts.merge(share.coins);
   }
-  const spills = shares.reduce((sum, share) => sum + share.spills, 0);
+  const spills = sum(shares.map((share) => share.spills));
   const elapsedMs = job.clock.monotonicMs() - startedMs;
   return { totals, gates, ...ranking.result(), coins: counts.sums, day: ages?.day, spills, elapsedMs };
 }
 
 function withoutAddress({ coins, balance_sat }: CoinSums["types"]): RichSummary["no_address"] {
-  return { coins: sum(coins.slice(ADDRESS_TYPES)), value_sat: sum(balance_sat.slice(ADDRESS_TYPES)) };
+  return { coins: sum(coins.slice(ADDRESS_TYPE_COUNT)), value_sat: sum(balance_sat.slice(ADDRESS_TYPE_COUNT)) };
 }
 
-async function datedRows(holders: readonly RichHolder[], node: ChainNode | undefined): Promise<RichRow[]> {
+async function richRowsOf(holders: readonly RichHolder[], node: ChainNode | undefined): Promise<RichRow[]> {
   const heights = [...new Set(holders.map(({ oldestHeight }) => oldestHeight))];
   const headers = await node?.headers(await node.hashesAt(heights) ?? []) ?? [];
   if (node !== undefined && headers.length < heights.length) {
     throw new BitcensusError("The chain was reorganised under the snapshot. Run the same command");
   }
-  const days = new Map(headers.map(({ height, time }) => [height, new Date(1000 * time).toISOString().slice(0, 10)]));
+  const days = new Map(headers.map(({ height, time }) => [height, dateOfDay(dayOf(time))]));
   return holders.map(({ address, balance, coins, oldestHeight }, index) => ({
     rank: index + 1,
     address,
@@ -124,8 +125,8 @@ async function datedRows(holders: readonly RichHolder[], node: ChainNode | undef
   }));
 }
 
-/** The size of the block files. Null if they hold only part of the chain: the node prunes, or began from a snapshot. */
-async function measureBlocks(node: ChainNode | undefined, folder: string | undefined): Promise<number | null> {
+/** Returns null if the block files hold only part of the chain, because the node prunes or began from a snapshot. */
+async function blockFilesBytes(node: ChainNode | undefined, folder: string | undefined): Promise<number | null> {
   if (node === undefined || folder === undefined) return null;
   return (await node.info())?.pruned || await node.lacksOldBlocks() ? null : rawBlocksBytes(folder);
 }
@@ -136,25 +137,29 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
   const published = store && await waitForStore(job, SHORT_STORE_WAIT_MS, () => store.published());
   const checkContext = { ...job, published, dryRun: store === undefined };
   using source = settings.snapshot === undefined
-    ? await dumpedSnapshot({ ...job, ...utxo! }, settings, checkContext)
+    ? await openNodeDump({ ...job, ...utxo! }, settings, checkContext)
     : await openCheckedSnapshot({ path: settings.snapshot, hash: settings.txoutsetHash, origin: "file" }, checkContext);
   const { file, base, origin } = source;
-  const release = (): void => origin === "file" ? undefined : settings.keep ? state.forgetDump() : removeDump(state);
+  const releaseDump = (): void => {
+    if (origin === "file") return;
+    if (settings.keep) state.forgetDump();
+    else removeDump(state);
+  };
 
   const { totals, gates, holders, bands, coins, day, spills, elapsedMs } = await sumCoins(job, settings, source).catch(
     (error) => {
       // A bad dump must not be resumed.
-      if (error instanceof DecodeError || error instanceof SnapshotMismatchError) release();
+      if (error instanceof DecodeError || error instanceof SnapshotMismatchError) releaseDump();
       throw error;
     },
   );
-  const rows = await datedRows(holders, utxo?.node);
+  const rows = await richRowsOf(holders, utxo?.node);
   const distribution = partRows(BANDS, bands) as Band[];
-  const time = base === undefined ? null : new Date(1000 * base.time).toISOString();
+  const time = base === undefined ? null : timeText(base.time);
   const stats = {
     funded_addresses: sum(bands.addresses!),
     supply_sat: totals.satoshis,
-    raw_blocks_bytes: await measureBlocks(utxo?.node, settings.blocksFolder),
+    raw_blocks_bytes: await blockFilesBytes(utxo?.node, settings.blocksFolder),
   };
   if (store !== undefined) {
     const raw_height = stats.raw_blocks_bytes === null ? null : await utxo!.node.height();
@@ -177,15 +182,17 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
         scripts: partRows(SCRIPTS, coins.types),
         ages: partRows(AGES, coins.ages),
       },
-      time: new Date(clock.wallMs()).toISOString(),
+      time: isoTime(clock.wallMs()),
     };
     await waitForStore(job, SHORT_STORE_WAIT_MS, async () => {
       await store.recordStale((blocks) => findStale(utxo!.node, blocks));
       await store.publish(result);
     });
-    if (day === undefined) job.reporter.note(`${NOT_KEPT}: its block's day is unknown`);
+    if (day === undefined) {
+      job.reporter.note("This run's figures are not kept in the rich_run tables: its block's day is unknown");
+    }
   }
-  release();
+  releaseDump();
   return {
     network: network.id,
     snapshot: { path: file.path, origin, kept: origin === "file" || settings.keep },
@@ -198,7 +205,7 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
     ...stats,
     no_address: withoutAddress(coins.types),
     ranked: rows.length,
-    leaders: rows.slice(0, LEADERS),
+    leaders: rows.slice(0, RANKS_IN_SUMMARY),
     distribution,
     spills,
     sum_s: seconds(elapsedMs),

@@ -6,7 +6,7 @@ export const RICH_STATE: StateFormat = { job: "rich-list", migrations: [formatOn
 
 export interface Dump {
   readonly path: string;
-  /** Null if the node's answer never arrived. */
+  /** This is the `txoutset_hash` that `dumptxoutset` returned, or null if its reply never arrived. */
   readonly hash: string | null;
 }
 

@@ -1,4 +1,4 @@
-/** How the rich list reads and publishes its tables. */
+/** Reads and publishes the rich list's tables. */
 import { BitcensusError } from "../base/errors.ts";
 import { type PublishedList, publishedList, RICH_BLOCK_KEY } from "../queries/rich_block.ts";
 import { recordStaleBlocks, type StaleTest } from "../queries/stale_blocks.ts";
@@ -30,14 +30,14 @@ export interface RichRow {
 }
 
 export interface RichResult {
-  /** What was published when the run began. */
+  /** This list was the published one when the run began. */
   readonly replacing: PublishedList | undefined;
   readonly block: { readonly height: number; readonly hash: string };
   readonly blockTime: string;
   readonly rows: readonly RichRow[];
   readonly distribution: readonly object[];
   readonly stats: object;
-  /** What is kept beyond the next run. Undefined if the block's day could not be learnt. */
+  /** These rows go to the `rich_run` tables, which later runs keep. Undefined if the block's day is unknown. */
   readonly run: {
     readonly totals: { readonly day: string };
     readonly scripts: readonly object[];
@@ -50,7 +50,7 @@ export interface RichStore {
   readonly description: string;
   published(): Promise<PublishedList | undefined>;
   recordStale(test: StaleTest): Promise<void>;
-  /** Replaces all three tables, or none. */
+  /** Replaces `rich_list`, `rich_distribution` and `chain_stats` together, or none of them. */
   publish(result: RichResult): Promise<void>;
 }
 
@@ -60,12 +60,12 @@ async function appendRun(writer: Writer, { block: { height, hash }, distribution
   if (old?.block_hash === hash) return;
   // Rows of this height are of a stale block, or of a run that was stopped before its commit.
   for (const table of RICH_RUN_TABLES.toReversed()) await writer.delete(table, [["height", "=", height]]);
-  const dated = (row: object): object => ({ height, day: run.totals.day, ...row });
+  const withRun = (row: object): object => ({ height, day: run.totals.day, ...row });
   await writer.publishRun(String(height).padStart(10, "0"), [
-    [RICH_RUN_BANDS, distribution.map(dated)],
-    [RICH_RUN_SCRIPTS, run.scripts.map((row) => dated({ ...row, reused_sat: null }))],
-    [RICH_RUN_AGES, run.ages.map(dated)],
-    [RICH_RUNS, [dated({ block_hash: hash, ...run.totals })]],
+    [RICH_RUN_BANDS, distribution.map(withRun)],
+    [RICH_RUN_SCRIPTS, run.scripts.map((row) => withRun({ ...row, reused_sat: null }))],
+    [RICH_RUN_AGES, run.ages.map(withRun)],
+    [RICH_RUNS, [withRun({ block_hash: hash, ...run.totals })]],
   ]);
 }
 
@@ -79,12 +79,12 @@ async function publish(
   if (current !== undefined && current.snapshot_height > height && current.snapshot_height !== replacing?.height) {
     throw new BitcensusError(`Another run has meanwhile published a newer list, of block ${current.snapshot_height}`);
   }
-  const dated = (row: object): object => ({ ...row, snapshot_height: height, snapshot_time: blockTime });
-  // Runs are counted, since neither heights nor two boxes' clocks always rise.
+  const withSnapshot = (row: object): object => ({ ...row, snapshot_height: height, snapshot_time: blockTime });
+  // The engine numbers the run itself, since neither heights nor the clocks of two machines always rise.
   await writer.publishRun(undefined, [
-    [RICH_LIST, rows.map(dated)],
-    [RICH_DISTRIBUTION, distribution.map(dated)],
-    [CHAIN_STATS, [dated({ id: 1, block_hash: hash, ...stats })]],
+    [RICH_LIST, rows.map(withSnapshot)],
+    [RICH_DISTRIBUTION, distribution.map(withSnapshot)],
+    [CHAIN_STATS, [withSnapshot({ id: 1, block_hash: hash, ...stats })]],
   ]);
   await appendRun(writer, result);
   await writeMeta(writer, RICH_BLOCK_KEY, JSON.stringify({ height, hash }));

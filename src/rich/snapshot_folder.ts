@@ -7,7 +7,7 @@ import { checkFileFits } from "../state/disk_probe.ts";
 
 export const ACCESS_REMEDY = "Run as the node's user, or give the folder a default ACL that lets this user read";
 
-/** Whether others can read a file created with Core's umask of 0077, which takes a default ACL on the folder. */
+/** Returns true if others can read a file made with Core's umask of 0077, which needs a default ACL on the folder. */
 function newFilesAreShared(folder: string): boolean {
   const probe = join(folder, `.bitcensus-probe-${Deno.pid}`);
   const umask = Deno.umask(0o077);
@@ -20,29 +20,29 @@ function newFilesAreShared(folder: string): boolean {
   }
 }
 
-function unwritable(folder: string, cause: unknown): BitcensusError {
+function unwritableError(folder: string, cause: unknown): BitcensusError {
   return new BitcensusError(`Cannot write in ${folder}: ${messageOf(cause)}. Name another --snapshot-dir`, { cause });
 }
 
 /** Throws unless this user could read and remove what the node writes in the folder, which need not exist yet. */
 export function checkSnapshotAccess(folder: string, nodeUid: number | undefined): void {
   const found = statIfVisible(folder);
-  let shared: boolean;
+  let isShared: boolean;
   try {
-    shared = found !== undefined && newFilesAreShared(folder);
+    isShared = found !== undefined && newFilesAreShared(folder);
   } catch (cause) {
-    throw unwritable(folder, cause);
+    throw unwritableError(folder, cause);
   }
   // If the node's user is unknown and only the folder's owner may write there, assume that the owner is the node.
-  const writer = nodeUid ?? (found && (found.mode! & 0o022) === 0 ? found.uid : undefined) ?? Deno.uid();
-  if (shared || writer === Deno.uid() || Deno.uid() === 0) return;
+  const writerUid = nodeUid ?? (found && (found.mode! & 0o022) === 0 ? found.uid : undefined) ?? Deno.uid();
+  if (isShared || writerUid === Deno.uid() || Deno.uid() === 0) return;
   const commands = [
     `mkdir -p ${shellWord(folder)}`,
-    `setfacl -m u:${writer}:rwx,d:u:${Deno.uid()}:r ${shellWord(folder)}`,
-    ...traverseAclCommands(writer!, folder),
+    `setfacl -m u:${writerUid}:rwx,d:u:${Deno.uid()}:r ${shellWord(folder)}`,
+    ...traverseAclCommands(writerUid!, folder),
   ];
   throw new BitcensusError(
-    `This user could not read the snapshot: the node runs as user ${writer}, and keeps its files to itself. ` +
+    `This user could not read the snapshot: the node runs as user ${writerUid}, and keeps its files to itself. ` +
       `Run as the node's user, or share the folder, as this user: ${commands.join(" && ")}`,
   );
 }
@@ -55,7 +55,7 @@ export function checkSnapshotFolder(
   try {
     Deno.mkdirSync(folder, { recursive: true });
   } catch (cause) {
-    throw unwritable(folder, cause);
+    throw unwritableError(folder, cause);
   }
   checkSnapshotAccess(folder, nodeUid);
   checkFileFits(folder, neededBytes, "--snapshot-dir");

@@ -19,9 +19,9 @@ import { type DumpJob, type DumpSettings, earlierDump, newDump } from "./dump.ts
 const RESUME_BLOCKS_MAX = 144;
 
 /** An open snapshot that has passed the checks that can be made before reading its coins. */
-export interface Source extends Disposable {
+export interface CheckedSnapshot extends Disposable {
   readonly file: SnapshotFile;
-  /** Undefined with no node. */
+  /** This is the snapshot's base block, or undefined if there is no node to ask. */
   readonly base: (BlockId & { readonly time: number }) | undefined;
   readonly expected: ExpectedUtxoSet;
   readonly origin: "file" | "new dump" | "earlier dump";
@@ -49,9 +49,9 @@ async function refuseOlder(node: ChainNode, base: BlockId, published: PublishedL
 }
 
 export async function openCheckedSnapshot(
-  { path, hash, origin }: { path: string; hash: string | undefined; origin: Source["origin"] },
+  { path, hash, origin }: { path: string; hash: string | undefined; origin: CheckedSnapshot["origin"] },
   { network, utxo, published, dryRun, reporter }: SnapshotCheckContext,
-): Promise<Source> {
+): Promise<CheckedSnapshot> {
   using resources = new DisposableStack();
   const file = resources.use(new SnapshotFile(path));
   file.expectNetwork(network);
@@ -77,12 +77,12 @@ export async function openCheckedSnapshot(
   return { file, base, expected, origin, [Symbol.dispose]: () => file[Symbol.dispose]() };
 }
 
-/** The dump that an interrupted run left, if it is still good, else a new one. */
-export async function dumpedSnapshot(
+/** Opens the dump that an interrupted run left, if it is still good, or else has the node write a new one. */
+export async function openNodeDump(
   job: DumpJob,
   settings: DumpSettings,
   checkContext: SnapshotCheckContext,
-): Promise<Source> {
+): Promise<CheckedSnapshot> {
   const earlier = await earlierDump(job);
   try {
     if (earlier !== undefined) {

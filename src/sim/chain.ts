@@ -1,9 +1,11 @@
+import { sum } from "../base/counts.ts";
+import { DAY_MS } from "../base/days.ts";
 import { HEADER_BYTES, readHeader } from "../bitcoin/block.ts";
-import { ByteWriter, concat, hashFromHex, hashToHex, sha256d, viewOf } from "../bitcoin/bytes.ts";
+import { ByteReader, ByteWriter, concat, hashFromHex, hashToHex, sha256d, viewOf } from "../bitcoin/bytes.ts";
 import type { SimulatedBlock } from "./node.ts";
 import type { SeededRandom } from "./random.ts";
 
-/** Regtest's genesis block, by which a node's network is identified. Its one output cannot be spent. */
+/** A node's network is identified by its genesis block, so this is regtest's real one. Its output cannot be spent. */
 const GENESIS_BLOCK = Uint8Array.fromHex(
   "01000000" + "00".repeat(32) + "3ba3edfd7a7b12b27ac72c3e67768f617fc81bc3888a51323a9fb8aa4b1e5e4a" +
     "dae5494dffff7f2002000000" +
@@ -13,7 +15,7 @@ const GENESIS_BLOCK = Uint8Array.fromHex(
     "e03909a67962e0ea1f61deb649f6bc3f4cef38c4f35504e51ec112de5c384df7ba0b8d578a4c702b6bf11d5fac00000000",
 );
 const FIRST_BLOCK_TIME = Date.UTC(2023, 0, 1) / 1000;
-const BLOCK_SECONDS = 3 * 86_400;
+const BLOCK_SECONDS = 3 * DAY_MS / 1000;
 export const SUBSIDY = 50e8;
 
 export interface Output {
@@ -33,7 +35,7 @@ export interface Transaction {
   readonly outputs: readonly Output[];
 }
 
-/** Each common kind of address: what comes before its hash, the hash's length, and what follows. */
+/** Gives, for each common kind of script, the bytes before its hash, the hash's length, and the bytes after it. */
 export const SCRIPT_FORMS = {
   p2pkh: [[0x76, 0xa9, 20], 20, [0x88, 0xac]],
   p2sh: [[0xa9, 20], 20, [0x87]],
@@ -55,16 +57,22 @@ function writeOutputs(writer: ByteWriter, outputs: readonly Output[]): ByteWrite
   return writer;
 }
 
-/** Shares no code with the check of real blocks, so that each tests the other. */
+/** This shares no code with the merkle check of real blocks, so that each tests the other. */
 export function merkleRoot(level: readonly Uint8Array[]): Uint8Array {
   if (level.length <= 1) return level[0]!;
   return merkleRoot(level.flatMap((left, at) => at % 2 ? [] : [sha256d(concat([left, level[at + 1] ?? left]))]));
 }
 
-/** What the index reads of `getblock HASH 3`. */
-function verboseBlock(block: Uint8Array, transactions: readonly { length: number; inputs: readonly Coin[] }[]): object {
+interface TransactionInBlock {
+  readonly length: number;
+  readonly inputs: readonly Coin[];
+}
+
+/** Returns the fields of `getblock HASH 3` that the index reads. */
+function verboseBlock(block: Uint8Array, transactions: readonly TransactionInBlock[]): object {
   const view = viewOf(block);
-  let end = block.length - transactions.reduce((sum, { length }) => sum + length, 0);
+  const reader = new ByteReader(block, "a simulated block");
+  reader.skip(block.length - sum(transactions.map(({ length }) => length)));
   return {
     version: view.getUint32(0, true),
     previousblockhash: hashToHex(block.subarray(4, 36)),
@@ -74,7 +82,7 @@ function verboseBlock(block: Uint8Array, transactions: readonly { length: number
     nonce: view.getUint32(76, true),
     size: block.length,
     tx: transactions.map(({ length, inputs }) => ({
-      hex: block.subarray(end, end += length).toHex(),
+      hex: reader.take(length).toHex(),
       vin: inputs.map(({ value, script, height }) => ({
         prevout: { value: value / 1e8, height, scriptPubKey: { hex: script.toHex() } },
       })),
@@ -82,7 +90,7 @@ function verboseBlock(block: Uint8Array, transactions: readonly { length: number
   };
 }
 
-/** A chain that is well formed but obeys no consensus rule: nothing is signed or mined. */
+/** Builds a chain that is well formed but obeys no consensus rule: nothing is signed or mined. */
 export class SimulatedChain {
   readonly blocks: SimulatedBlock[] = [
     {
@@ -99,7 +107,7 @@ export class SimulatedChain {
     return this.blocks.map(({ hash }) => hash);
   }
 
-  /** Removes a coin from the set, to be spent. */
+  /** Removes a coin from the UTXO set and returns it, so that the caller can spend it. */
   take(position: number): Coin {
     const coin = this.coins[position]!;
     this.coins[position] = this.coins.at(-1)!;
@@ -107,7 +115,7 @@ export class SimulatedChain {
     return coin;
   }
 
-  /** The first transaction is the coinbase, and has no inputs. */
+  /** Appends a block. The first transaction is the coinbase, and must have no inputs. */
   add(
     transactions: readonly Transaction[],
     time: number = FIRST_BLOCK_TIME + this.blocks.length * BLOCK_SECONDS,
@@ -115,7 +123,8 @@ export class SimulatedChain {
     const height = this.blocks.length;
     const body = new ByteWriter().compactSize(transactions.length);
     const spent = new ByteWriter().compactSize(transactions.length);
-    const txids: Uint8Array[] = [], parts: Parameters<typeof verboseBlock>[1][number][] = [];
+    const txids: Uint8Array[] = [];
+    const parts: TransactionInBlock[] = [];
     for (const { inputs, outputs } of transactions) {
       const coinbase = inputs.length === 0;
       const writer = new ByteWriter().uint32(2).compactSize(Math.max(1, inputs.length));

@@ -1,15 +1,15 @@
 import { type Endpoint, parseIp } from "../bitcoin/p2p/endpoint.ts";
 
-/** TCP servers on loopback addresses, closed together with all their connections. */
+/** Runs TCP servers on loopback addresses. Disposing of it closes them, with all their connections. */
 export class LoopbackServers implements AsyncDisposable {
   readonly #open = new Set<Disposable>();
   readonly #running = new Set<Promise<unknown>>();
 
-  /** Port 0 takes a free one. A connection is closed when `serve` ends or fails. */
+  /** Port 0 picks a free port. A connection is closed when `serve` ends or fails. */
   listen(host: string, port: number, serve: (connection: Deno.TcpConn) => Promise<unknown>): Endpoint {
     const listener = Deno.listen({ hostname: host, port });
-    this.#own(listener, async () => {
-      for await (const connection of listener) this.#own(connection, () => serve(connection));
+    this.#useAndClose(listener, async () => {
+      for await (const connection of listener) this.#useAndClose(connection, () => serve(connection));
     });
     return { ...parseIp(host)!, port: listener.addr.port };
   }
@@ -21,9 +21,9 @@ export class LoopbackServers implements AsyncDisposable {
     }
   }
 
-  #own(resource: Disposable, use: () => Promise<unknown>): void {
+  #useAndClose(resource: Disposable, use: () => Promise<unknown>): void {
     this.#open.add(resource);
-    // A caller that hangs up is the usual end of a simulated conversation.
+    // Errors are ignored, because a simulated conversation usually ends with the caller hanging up.
     const running = use().catch(() => {}).finally(() => {
       resource[Symbol.dispose]();
       this.#open.delete(resource);

@@ -1,3 +1,4 @@
+import { sum } from "../base/counts.ts";
 import { type BlockBytes, HEADER_BYTES, readHeader } from "../bitcoin/block.ts";
 import { ByteReader, hashToHex, viewOf } from "../bitcoin/bytes.ts";
 import { MEDIAN_BLOCKS, medianTimeOf } from "../bitcoin/median_time.ts";
@@ -8,7 +9,7 @@ const PARAMETERS_MAX = 3;
 export interface SimulatedBlock extends BlockBytes {
   readonly hash: string;
   readonly height: number;
-  /** The reply to `getblock HASH 3`, where one was recorded. */
+  /** Returns the reply to `getblock HASH 3`, if one was recorded. */
   readonly verbose?: () => object;
 }
 
@@ -27,20 +28,20 @@ interface Call {
   readonly params: never[];
 }
 
-/** `what` is a REST path or an RPC method. If it returns a response, that replaces the simulated one. */
+/** `what` is a REST path or an RPC method. A response from the interceptor replaces the simulated one. */
 export type Interceptor = (what: string, params: readonly unknown[]) => Response | void | Promise<Response | void>;
 
 function transactionCount({ block }: BlockBytes): number {
   return new ByteReader(block.subarray(HEADER_BYTES), "a simulated block").compactSize();
 }
 
-/** A regtest node's RPC and REST on loopback, over blocks that it is given. */
+/** Serves a regtest node's RPC and REST on loopback, from the blocks that it is given. */
 export class SimulatedNode implements AsyncDisposable {
-  /** Every block that it knows, stale ones too. */
+  /** Holds every known block by hash, including stale ones. */
   readonly blocks: Map<string, SimulatedBlock>;
-  /** The active chain's hashes. */
+  /** Lists the active chain's hashes by height. */
   chain: readonly string[];
-  /** Tips of branches that it has rejected. */
+  /** Lists the tips of branches that the node has rejected. */
   invalidTips: readonly string[] = [];
   rest = true;
   whitelist: readonly string[] | undefined;
@@ -132,10 +133,10 @@ export class SimulatedNode implements AsyncDisposable {
         this.#chainTip(this.chain.at(-1)!, "active"),
         ...this.invalidTips.map((hash) => this.#chainTip(hash, "invalid")),
       ],
-      getchaintxstats: (_window: number, hash: string) => ({
-        txcount: this.chain.slice(0, this.#block(hash).height + 1)
-          .reduce((sum, each) => sum + transactionCount(this.#block(each)), 0),
-      }),
+      getchaintxstats: (_window: number, hash: string) => {
+        const hashes = this.chain.slice(0, this.#block(hash).height + 1);
+        return { txcount: sum(hashes.map((each) => transactionCount(this.#block(each)))) };
+      },
     };
   }
 
@@ -149,8 +150,8 @@ export class SimulatedNode implements AsyncDisposable {
     const replies: object[] = [];
     for (const call of [body].flat()) {
       if (this.whitelist?.includes(call.method) === false) return new Response(null, { status: 403 });
-      const instead = await this.intercept?.(call.method, call.params);
-      if (instead) return instead;
+      const intercepted = await this.intercept?.(call.method, call.params);
+      if (intercepted) return intercepted;
       replies.push(await this.#rpcReply(call));
     }
     return Response.json(Array.isArray(body) ? replies : replies[0]);

@@ -11,41 +11,38 @@ import { type Connection, writeAll } from "../census/net/dialer.ts";
 
 const READ_COMMANDS: ReadonlyMap<string, number> = new Map([["ping", 8], ["getheaders", 4096]]);
 
-/** How a simulated node behaves. The defaults are those of a current Bitcoin Core. */
+/** Says how a simulated node behaves. The defaults are those of a current Bitcoin Core. */
 export interface PeerProfile {
   readonly userAgent?: string;
   readonly protocolVersion?: number;
   readonly services?: bigint;
   readonly height?: number;
-  /** Added to each of its answers. */
+  /** The node waits this long before each of its answers. */
   readonly latencyMs?: number;
-  /** Answers `getaddr` this much later, as Core did before 23. */
+  /** The node answers `getaddr` this much later, as Core did before version 23. */
   readonly getaddrDelayMs?: number;
-  /** Its clock. */
+  /** Reads the node's own clock. */
   readonly wallMs?: () => number;
   readonly transports?: readonly TransportName[];
-  /** Its chain's headers, from the genesis block on. Without them it ignores `getheaders`. */
+  /** Holds the node's headers, from the genesis block on. Without them the node ignores `getheaders`. */
   readonly headers?: readonly Uint8Array[];
   readonly addresses?: () => readonly Gossip[];
 }
 
-/** Cached, because a benchmark sends the same entries millions of times. */
+/** Encoded entries are cached, because a benchmark sends the same ones millions of times. */
 const encodedEntries = { addr: new WeakMap<Gossip, Uint8Array>(), addrv2: new WeakMap<Gossip, Uint8Array>() };
 
 export function addrMessage(command: "addr" | "addrv2", entries: readonly Gossip[]): Message {
   const carried = command === "addr" ? entries.filter(isIp) : entries;
   const writer = new ByteWriter().compactSize(carried.length);
-  for (const entry of carried) {
-    let bytes = encodedEntries[command].get(entry);
-    if (bytes === undefined) encodedEntries[command].set(entry, bytes = encodeAddrEntry(command, entry));
-    writer.bytes(bytes);
-  }
+  const encode = (entry: Gossip): Uint8Array => encodeAddrEntry(command, entry);
+  for (const entry of carried) writer.bytes(encodedEntries[command].getOrInsertComputed(entry, encode));
   return message(command, writer.finish());
 }
 
 const heightsByChain = new WeakMap<readonly Uint8Array[], Map<string, number>>();
 
-/** As Core answers `getheaders`. */
+/** Answers `getheaders` as Core does. */
 function headersMessage(chain: readonly Uint8Array[], request: Uint8Array): Message {
   const heights = heightsByChain.getOrInsertComputed(
     chain,
@@ -53,7 +50,8 @@ function headersMessage(chain: readonly Uint8Array[], request: Uint8Array): Mess
   );
   const reader = new ByteReader(request.subarray(4), "a getheaders message");
   const known = Array.from({ length: reader.compactSize() + 1 }, () => heights.get(reader.take(32).toHex()));
-  const [stop, start = 0] = [known.pop() ?? Infinity, known.find((height) => height !== undefined)];
+  const stop = known.pop() ?? Infinity;
+  const start = known.find((height) => height !== undefined) ?? 0;
   const headers = chain.slice(start + 1, Math.min(stop > start ? stop : Infinity, start + HEADERS_MAX) + 1);
   const writer = new ByteWriter().compactSize(headers.length);
   for (const header of headers) writer.bytes(header).uint8(0);
@@ -93,7 +91,9 @@ export async function servePeer(connection: Connection, network: Network, profil
   };
   try {
     const buffer = new Uint8Array(1024);
-    for (let length; (length = await connection.read(buffer)) !== null;) {
+    while (true) {
+      const length = await connection.read(buffer);
+      if (length === null) return;
       if (transport === undefined) {
         const name = magic.every((byte, index) => buffer[index] === byte) ? "v1" : "v2";
         if (profile.transports?.includes(name) === false) return;

@@ -1,4 +1,4 @@
-/** A seeded generator (mulberry32), so that a simulation can be replayed. Not for secrets. */
+/** Generates seeded random numbers (mulberry32), so that a simulation can be replayed. Never use it for secrets. */
 export class SeededRandom {
   #state: number;
 
@@ -13,7 +13,7 @@ export class SeededRandom {
     return (mixed ^ (mixed >>> 14)) >>> 0;
   }
 
-  /** From 0 up to, but not including, 1. */
+  /** Returns a number from 0 up to, but not including, 1. */
   fraction(): number {
     return this.uint32() / 2 ** 32;
   }

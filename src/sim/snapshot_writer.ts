@@ -13,13 +13,14 @@ export function writeVarint(writer: ByteWriter, value: bigint): ByteWriter {
 }
 
 function packAmount(value: number): bigint {
-  let [digits, exponent] = [BigInt(value), 0n];
+  let digits = BigInt(value);
+  let exponent = 0n;
   if (digits === 0n) return 0n;
   for (; digits % 10n === 0n && exponent < 9n; digits /= 10n) exponent++;
   return 1n + exponent + 10n * (exponent < 9n ? digits / 10n * 9n + digits % 10n - 1n : digits - 1n);
 }
 
-/** As Core keeps an output in snapshots and undo files. */
+/** Writes an output in the compressed form of Core's snapshots and undo files. */
 export function writePackedOutput(writer: ByteWriter, { value, script }: Output): void {
   writeVarint(writer, packAmount(value));
   if (script.length === 25 && script[0] === 0x76) writer.uint8(0).bytes(script.subarray(3, 23));
@@ -29,7 +30,10 @@ export function writePackedOutput(writer: ByteWriter, { value, script }: Output)
   else writeVarint(writer, BigInt(script.length + SPECIAL_SCRIPTS)).bytes(script);
 }
 
-/** Writes a snapshot as `dumptxoutset` does, and returns its `txoutset_hash`. A group is one transaction's coins, by index. */
+/**
+ * Writes a snapshot as `dumptxoutset` does, and returns its `txoutset_hash`. Each group holds one transaction's coins,
+ * sorted by index.
+ */
 export function writeSnapshot(path: string, header: SnapshotHeader, groups: Iterable<readonly Coin[]>): string {
   const digest = createHash("sha256");
   let file = new ByteWriter().bytes(Uint8Array.fromHex(SNAPSHOT_MAGIC)).uint16(SNAPSHOT_VERSION)
@@ -38,14 +42,17 @@ export function writeSnapshot(path: string, header: SnapshotHeader, groups: Iter
   const flush = (append: boolean): void => {
     Deno.writeFileSync(path, file.finish(), { append });
     digest.update(hashed.finish());
-    [file, hashed] = [new ByteWriter(), new ByteWriter()];
+    file = new ByteWriter();
+    hashed = new ByteWriter();
   };
   flush(false);
   for (const coins of groups) {
     file.bytes(coins[0]!.txid).compactSize(coins.length);
     for (const { txid, index, height, coinbase, value, script } of coins) {
       const code = 2 * height + Number(coinbase);
-      writePackedOutput(writeVarint(file.compactSize(index), BigInt(code)), { value, script });
+      file.compactSize(index);
+      writeVarint(file, BigInt(code));
+      writePackedOutput(file, { value, script });
       hashed.bytes(txid).uint32(index).uint32(code).uint64(value).sized(script);
     }
     if (file.length > FLUSH_BYTES) flush(true);

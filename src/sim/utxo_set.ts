@@ -4,7 +4,7 @@ import type { SimulatedNode } from "./node.ts";
 import { writeSnapshot } from "./snapshot_writer.ts";
 
 /** Gives a simulated node `dumptxoutset` and `scantxoutset`, over the coins at its tip. */
-export function serveCoins(node: SimulatedNode, coins: () => readonly Coin[]): void {
+export function addUtxoMethods(node: SimulatedNode, coins: () => readonly Coin[]): void {
   node.methods.dumptxoutset = (path: string) => {
     const byTxid = Map.groupBy(coins().toSorted((a, b) => a.index - b.index), ({ txid }) => txid.toHex());
     const header = { magic: NETWORKS.regtest.magic, baseHash: node.chain.at(-1)!, coinCount: coins().length };

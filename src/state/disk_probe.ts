@@ -1,4 +1,4 @@
-/** Finds out now what a shared folder or a FAT disk would refuse only at the end of a long job. */
+/** Checks up front for what a network share or a FAT disk would otherwise refuse only at the end of a long job. */
 import { statfsSync } from "node:fs";
 import { join } from "node:path";
 import { BitcensusError } from "../base/errors.ts";
@@ -8,7 +8,7 @@ import { SqliteFile } from "./sqlite_file.ts";
 
 const FAT = { type: 0x4d44, fileBytesMax: 2 ** 32 - 1 };
 
-/** Tries something in a scratch folder on the disk of `folder`, which need not exist yet. */
+/** Runs `attempt` in a temporary folder on the same disk as `folder`, which need not exist yet. */
 function probe(folder: string, what: string, remedy: string, attempt: (path: string) => void): void {
   const scratch = Deno.makeTempDirSync({ dir: nearestExisting(folder), prefix: ".bitcensus-probe-" });
   try {
@@ -40,7 +40,7 @@ export function checkLinksWork(folder: string): void {
   });
 }
 
-/** `flag` names the folder. */
+/** Throws if the disk cannot hold a file this large. `flag` is the option that sets the folder, for the message. */
 export function checkFileFits(folder: string, bytes: number, flag: string): void {
   if (bytes <= FAT.fileBytesMax || statfsSync(nearestExisting(folder)).type !== FAT.type) return;
   throw new BitcensusError(`${folder} is on a FAT disk, which holds no file over 4 GB. Name another ${flag}`);

@@ -5,10 +5,10 @@ import { statIfPresent, statIfVisible } from "../base/files.ts";
 import { reasonOf } from "../base/system_errors.ts";
 import { SqliteFile } from "./sqlite_file.ts";
 
-/** How long a starting job waits for `lockHolder` in another process to release its brief shared lock. */
+/** A starting job waits this long for `lockHolder` in another process to release its brief shared lock. */
 const SHARED_LOCK_WAIT_MS = 2000;
 
-/** A job's state file: its name, and the SQL that takes it from each `user_version` to the next. */
+/** Gives a job's name, and the SQL that takes its state file from each `user_version` to the next. */
 export interface StateFormat {
   readonly job: string;
   readonly migrations: readonly string[];
@@ -42,7 +42,7 @@ function migrate(file: SqliteFile, format: StateFormat): void {
   }
 }
 
-/** Reads a job's state without its lock, so also while it runs. Undefined if it has none yet. */
+/** Reads a job's state without taking its lock, so the job may be running. Returns undefined if it has no state yet. */
 export function peekState<T>(
   folder: string,
   format: StateFormat,
@@ -59,7 +59,7 @@ function recordedHolder(folder: string, format: StateFormat): LockHolder | undef
   return peekState(folder, format, (file) => file.get<LockHolder>("SELECT pid, host, activity, since FROM lock"));
 }
 
-/** The process that is running the job, if any. It changes no file, and cannot make a starting job fail. */
+/** Returns the process that is running the job, if any. It changes no file, and cannot make a starting job fail. */
 export function lockHolder(folder: string, format: StateFormat): Partial<LockHolder> | undefined {
   const path = join(folder, `${format.job}.lock`);
   if (statIfPresent(path) === undefined) return undefined;
@@ -67,12 +67,13 @@ export function lockHolder(folder: string, format: StateFormat): Partial<LockHol
   return lock.tryLockSync(false) ? undefined : recordedHolder(folder, format) ?? {};
 }
 
-/**
- * Takes the exclusive lock. If a shared lock is available, the holder is only `lockHolder` and not a job, so try again.
- */
+/** Takes the exclusive lock. Returns false if a job holds it. */
 function lockExclusively(lock: Deno.FsFile): boolean {
-  for (const untilMs = performance.now() + SHARED_LOCK_WAIT_MS; !lock.tryLockSync(true); lock.unlockSync()) {
-    if (performance.now() > untilMs || !lock.tryLockSync(false)) return false;
+  const deadlineMs = performance.now() + SHARED_LOCK_WAIT_MS;
+  while (!lock.tryLockSync(true)) {
+    // If a shared lock is available, the holder is only `lockHolder` and not a job, so the loop tries again.
+    if (performance.now() > deadlineMs || !lock.tryLockSync(false)) return false;
+    lock.unlockSync();
   }
   return true;
 }
@@ -95,7 +96,7 @@ function takeLock(folder: string, format: StateFormat): Deno.FsFile {
   throw new LockHeldError(`Cannot start ${format.job}: ${who} holds its lock in ${folder}. Wait for it, or stop it`);
 }
 
-/** A job's state, locked and migrated. The OS frees the lock when the process dies, so a crash never leaves it stuck. */
+/** Locks and migrates a job's state. The OS frees the lock when the process dies, so a crash never leaves it stuck. */
 export class JobState implements Disposable {
   readonly folder: string;
   readonly file: SqliteFile;

@@ -1,12 +1,12 @@
 import { DatabaseSync, type SQLInputValue, type StatementSync } from "node:sqlite";
 import { BitcensusError, messageOf, StoreUnavailableError } from "../base/errors.ts";
-import { explained } from "../base/system_errors.ts";
+import { reasonAndRemedy } from "../base/system_errors.ts";
 
 const BUSY_TIMEOUT_MS = 30_000;
 /** Matches SQLite's "locked" errors by text, because the runtime gives some of them no code. */
-const LOCKED = /^(database (table )?is locked|locking protocol)/;
+const LOCKED_MESSAGE = /^(database (table )?is locked|locking protocol)/;
 
-/** A value, or all of a statement's named values. */
+/** A parameter is one positional value, or an object with all of a statement's named values. */
 type Parameter = SQLInputValue | Record<string, SQLInputValue>;
 
 export interface SqliteOptions {
@@ -15,7 +15,7 @@ export interface SqliteOptions {
   readonly bigInts?: boolean;
 }
 
-/** One SQLite file in WAL mode whose commits survive a power cut. Its errors name the file. */
+/** Opens one SQLite file in WAL mode, so that commits survive a power cut. Its errors name the file. */
 export class SqliteFile implements Disposable {
   readonly path: string;
   readonly #db: DatabaseSync;
@@ -70,7 +70,7 @@ export class SqliteFile implements Disposable {
     return this.#db.isOpen && this.#db.isTransaction;
   }
 
-  /** Empties the WAL into the file, unless a reader is in the way. */
+  /** Moves the WAL's contents into the file, unless a reader prevents that. */
   checkpoint(): void {
     this.exec("PRAGMA busy_timeout = 0");
     try {
@@ -103,11 +103,8 @@ export class SqliteFile implements Disposable {
     try {
       return call();
     } catch (cause) {
-      const locked = LOCKED.test(messageOf(cause));
-      throw new (locked ? StoreUnavailableError : BitcensusError)(
-        `Cannot use the SQLite file ${this.path}: ${explained(cause)}`,
-        { cause },
-      );
+      const ErrorClass = LOCKED_MESSAGE.test(messageOf(cause)) ? StoreUnavailableError : BitcensusError;
+      throw new ErrorClass(`Cannot use the SQLite file ${this.path}: ${reasonAndRemedy(cause)}`, { cause });
     }
   }
 }

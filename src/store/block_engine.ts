@@ -1,58 +1,59 @@
-/** The operations on `by block` tables: load them by key ranges, and apply a run of blocks together with its undo data. */
+/**
+ * Declares the operations on `by block` tables: loading them by key ranges, and committing blocks with their undo data.
+ */
 import { BitcensusError } from "../base/errors.ts";
 import type { Row, Table } from "./declaration.ts";
 import type { TableChanges, TableRows, View } from "./view.ts";
 import type { EncodedRows, RowEncoding } from "./row_batch.ts";
 
-/** For how many blocks the undo data is kept. */
+/** Undo data is kept for this many of the newest blocks. */
 export const UNDO_BLOCKS = 288;
 
-/** The block that the tables are complete through. */
+/** The tables hold every block up to and including this one. */
 export interface IndexPosition {
   readonly height: number;
   readonly hash: string;
-  /** It and the blocks before it, oldest first. */
+  /** Lists this block and the few before it, oldest first. */
   readonly recent: readonly { readonly height: number; readonly hash: string }[];
 }
 
 export type AuditKind = "node" | "snapshot" | "site";
 
-/** An audit's verdict. */
 export interface Audit {
   readonly against: AuditKind;
   readonly passed: boolean;
   readonly height: number;
   readonly at: string;
-  /** Of a failed audit: what a later one must check again to clear it. Absent from older verdicts. */
-  readonly unresolved?: Unresolved;
+  /** A failed audit lists what a later audit must check again to clear it. Older releases did not record this. */
+  readonly unresolved?: UnresolvedAuditFailures;
 }
 
-export interface Unresolved {
-  /** Only a snapshot audit, which checks every balance, will do. */
+export interface UnresolvedAuditFailures {
+  /** If true, only a snapshot audit can clear the failure, because only it checks every balance. */
   readonly every_balance: boolean;
-  /** Addresses whose balance was wrong. */
+  /** These addresses had a wrong balance. */
   readonly balances: readonly string[];
-  /** Addresses whose totals, count or heights were wrong. Only a site's figures can check those. */
+  /** These addresses had wrong totals, counts or heights, which only an audit against a site can check. */
   readonly totals: readonly string[];
-  /** A row of a `derived` table was wrong, which only a rebuild mends. */
+  /** This is set if a row of a `derived` table was wrong. Only a rebuild repairs that. */
   readonly figures?: true;
 }
 
-/** Some values of one row as of the last commit. If the table no longer has them, it was emptied or restored. */
+/** Samples one row as of the last commit. If the table lacks these values, it was emptied or restored from a backup. */
 export type Sentinel = Readonly<Record<string, string | number>>;
 
-/** What is known of how the tables came to be. */
+/** Records which build made the tables, and how far they can be trusted. */
 export interface Provenance {
-  /** Null if another program built them, or has written to them since. */
+  /** This is null if another program built the tables, or has written to them since. */
   readonly buildId: string | null;
-  /** False if another program, or an earlier release, may have left last heights too high after a reorg. */
+  /** This is false if another program, or an earlier release, may have left last heights too high after a reorg. */
   readonly heightsExact: boolean;
   readonly audit: Audit | null;
-  /** The store format of the build. Columns and tables of a later one stay empty until a rebuild. */
+  /** The build used this store format. Columns and tables of a later format stay empty until a rebuild. */
   readonly format: number;
-  /** Null if the table is empty. Undefined if none was recorded. */
+  /** This is null if the table is empty, and undefined if no sentinel was recorded. */
   readonly sentinel?: Sentinel | null;
-  /** Set if this user may not read the provenance, so that the other fields are only the cautious defaults. */
+  /** This is true if this database user may not read the provenance. The other fields then hold cautious defaults. */
   readonly hidden?: boolean;
 }
 
@@ -60,83 +61,87 @@ export interface IndexTip extends IndexPosition, Provenance {
   readonly updatedAt: string;
 }
 
-/** The time tells two writes at one block apart, such as a follower's and a rebuild's. */
+/**
+ * Identifies one write of the tip. The time tells apart two writes at one block, such as a follower's and a rebuild's.
+ */
 export type TipVersion = Pick<IndexTip, "hash" | "updatedAt">;
 
 export function isSameTip(tip: TipVersion | undefined, { hash, updatedAt }: TipVersion): tip is TipVersion {
   return tip?.hash === hash && tip.updatedAt === updatedAt;
 }
 
-/** All that some `derived` tables are to hold. */
+/** Supplies the complete new contents of some `derived` tables. */
 export interface DerivedRows {
   readonly tables: readonly Table[];
-  /** It may be called again, if the write is. */
+  /** Must be repeatable, because a write that is retried calls it again. */
   pages(): Iterable<TableRows>;
 }
 
-/** What a commit knows only once all of its changes are made. */
+/** Holds the values that a commit knows only after it has made all of its changes. */
 export interface CommitEnd {
-  /** For a run that is applied: how to undo it. It is kept under the hash of the run's last block. */
+  /**
+   * Says how to undo blocks that were applied, and is stored under the last one's hash. A commit that undoes has none.
+   */
   readonly undo?: string;
   readonly sentinel?: Sentinel | null;
 }
 
-/** A commit reads rows and changes them some at a time, so that it never holds them all. */
+/** Lets a commit read and change rows in batches, so that it never holds them all in memory. */
 export interface CommitWriter {
   /** A row that has been changed must not be read or changed again. */
   readonly view: Pick<View, "select">;
-  /** It only queues them. The rows reach the store later, and by the end of the commit. */
+  /** Queues the changes. They reach the store later, at the latest when the commit ends. */
   write(changes: TableChanges): void;
 }
 
-/** A run of blocks applied or undone. */
+/** Applies or undoes consecutive blocks, all or none. */
 export interface BlockCommit {
-  /** It is refused unless the tables are still as they were then. */
+  /** The commit is refused unless the tables are still at this tip. */
   readonly from: TipVersion;
   readonly to: IndexPosition;
   readonly time: string;
-  /** It must use the store only through `writer`. If it throws, nothing changes. */
+  /** Makes the changes, and must use the store only through `writer`. If it throws, the store is left unchanged. */
   change(writer: CommitWriter): Promise<CommitEnd>;
 }
 
-/** How far a build's load has got. */
+/** Records how far a build has loaded its rows, so that an interrupted load can resume. */
 export interface LoadMarker {
   readonly buildId: string;
-  /** The key ranges below this one are in the store. */
+  /** Every bucket below this one is in the store. */
   readonly nextBucket: number;
-  /** Of the first table. */
+  /** Counts the rows loaded into the first table. */
   readonly rowCount: number;
-  /** Of all the other tables together. */
+  /** Counts the rows loaded into all the other tables together. */
   readonly otherRowCount?: number;
   readonly sentinel?: Sentinel;
 }
 
-/** The keys from `from` up to but not including `to`. Undefined means no bound. */
+/** Covers the keys from `from` up to but not including `to`. An undefined end is unbounded. */
 export interface KeyRange {
   readonly from: string | undefined;
   readonly to: string | undefined;
-  /** A number that no other range of the build has. */
+  /** No two ranges of a build share their first bucket, so this number identifies the range. */
   readonly firstBucket: number;
 }
 
 /** Makes a loaded range durable, and records the marker. Ranges are committed one at a time, in key order. */
 export type CommitRange = (marker: LoadMarker) => Promise<void>;
 
-/** New tables that are being filled out of readers' sight. */
-export interface BlockLoad extends AsyncDisposable {
-  /** As it was when the load was opened. Any rows beyond it are dropped or replaced. */
+/** Fills new tables, which readers do not see until they are published. */
+export interface AddressTableLoad extends AsyncDisposable {
+  /** Gives the progress at the time the load was opened. Any rows beyond it are dropped or replaced. */
   readonly marker: LoadMarker;
   readonly format: RowEncoding["format"];
-  /** How many ranges may be loading at once. If it is 1, they come in key order. */
+  /** At most this many ranges may load at once. If it is 1, the ranges must come in key order. */
   readonly concurrency: number;
-  /** How many more ranges it can take, if there is a limit. */
+  /** The engine accepts at most this many more ranges. Undefined means that it has no limit. */
   readonly rangesMax?: number;
   loadRange(range: KeyRange, rows: AsyncIterable<EncodedRows>): Promise<CommitRange>;
-  /** Puts the tables in place of the live ones. Resolves to anything that the operator should be told. */
+  /** Replaces the live tables with the new ones, and returns any notes for the operator. */
   publish(tip: IndexTip & { readonly buildId: string }, signal: AbortSignal, derived: DerivedRows): Promise<string[]>;
 }
 
-/** Some rows of a table by their keys, and the rows of a table of blocks whose heights they hold. */
+/** Asks for the rows of `table` with these keys, and for the rows of `blockTable` at the heights in `heightColumns`. */
 export interface Lookup {
   readonly table: Table;
   readonly keys: readonly string[];
@@ -144,52 +149,54 @@ export interface Lookup {
   readonly blockTable: Table;
 }
 
-export interface LookedUp {
+export interface LookupResult {
   readonly tip: IndexTip;
-  /** With the sentinel's. */
+  /** Also includes the sentinel's row. */
   readonly rows: readonly Row[];
-  /** With the tip's. */
+  /** Also includes the tip's block. */
   readonly blocks: readonly Row[];
 }
 
 export interface BlockReader {
   readonly description: string;
-  /** What `read` could find out, in one round trip. Undefined where the engine, or this store, has no such short cut. */
-  lookUp?(lookup: Lookup): Promise<LookedUp | undefined>;
+  /** Answers the lookup in one round trip. Returns undefined if this store cannot, so the caller must use `read`. */
+  lookUp?(lookup: Lookup): Promise<LookupResult | undefined>;
   /**
-   * Undefined, without calling `work`, if nothing has been published. An engine without snapshots throws
-   * `IndexMovedError` once the tables have moved on from `tip`.
+   * Runs `work` on the tables as of one tip. Returns undefined, without calling `work`, if no index is published. An
+   * engine without snapshots throws `IndexMovedError` if the tip changes meanwhile.
    */
   read<T>(work: (view: View, tip: IndexTip) => Promise<T>): Promise<T | undefined>;
 }
 
 export interface BlockEngine extends BlockReader {
-  /** Set if the tables are kept on this box. */
+  /** Names the tables' folder if they are on this machine, as SQLite's are. */
   readonly localFolder: string | undefined;
-  undoOf(blockHash: string): Promise<string | undefined>;
-  /** Resolves to the new tip. */
+  readUndoData(blockHash: string): Promise<string | undefined>;
+  /** Returns the new tip. */
   commit(commit: BlockCommit): Promise<IndexTip>;
   /** Checks or creates tables that only some indexes have. Call it before they are written. */
-  prepareMore(tables: readonly Table[]): Promise<void>;
-  /** It is refused unless the tables are still at this block. */
+  prepareExtraTables(tables: readonly Table[]): Promise<void>;
+  /** Replaces the rows of `derived` tables. Throws `IndexMovedError` unless the tip is still this block. */
   replaceDerived(blockHash: string, derived: DerivedRows): Promise<void>;
-  /** Replaces the verdict with `update` of it. Does nothing if another build has replaced the one audited. */
+  /** Stores the audit that `update` returns. Does nothing if another build has replaced the audited one. */
   recordAudit(buildId: string | null, update: (audit: Audit | null) => Audit): Promise<void>;
-  /** Throws if a rebuild could not be published. `optional` are the tables of that kind which it is to load. */
+  /** Throws if a rebuild could not be published. `optional` lists the optional tables that the rebuild will load. */
   checkCanRebuild(optional?: readonly Table[]): Promise<void>;
-  /** Resumes this build's load, or drops any other's and begins. At most `threads` ranges will be loading at once. */
-  openLoad(buildId: string, threads: number, optional?: readonly Table[]): Promise<BlockLoad>;
+  /**
+   * Resumes this build's load, or drops any other build's and starts anew. At most `threads` ranges will load at once.
+   */
+  openLoad(buildId: string, threads: number, optional?: readonly Table[]): Promise<AddressTableLoad>;
 }
 
 export interface BlockTables {
-  /** Every index has these, so they are checked or created at once. */
+  /** Every index has these tables, so opening the engine checks or creates them. */
   readonly always: readonly Table[];
-  /** Each of these waits for `prepareMore`. */
+  /** Only some indexes have these tables, so `prepareExtraTables` checks or creates them on demand. */
   readonly more: readonly Table[];
 }
 
-/** Who is about to write, for an engine that has no locks. */
-export interface BlockWriter {
+/** Identifies the process that will write. An engine without locks records it as the index's owner. */
+export interface IndexWriterIdentity {
   readonly name: string;
   readonly takeOver: boolean;
 }
@@ -197,7 +204,7 @@ export interface BlockWriter {
 /** Another writer changed the tables first. Nothing was written. */
 export class IndexMovedError extends BitcensusError {
   override name = "IndexMovedError";
-  /** Set if the operator should be told why. */
+  /** Explains the cause, if the operator should be told. */
   readonly note: string | undefined;
 
   constructor(note?: string) {
@@ -206,7 +213,7 @@ export class IndexMovedError extends BitcensusError {
   }
 }
 
-/** The live tables can be followed, but a build could not replace them. */
+/** A rebuild could not replace the live tables, though a follower can still update them. */
 export class RebuildRefusedError extends BitcensusError {}
 
 export class BuildReplacedError extends BitcensusError {
@@ -217,10 +224,9 @@ export class BuildReplacedError extends BitcensusError {
   }
 }
 
-/** Where a commit leaves the tables. */
 export type CommitOutcome = Pick<BlockCommit, "to" | "time"> & Pick<CommitEnd, "sentinel">;
 
-export function tipAfter<Tip extends IndexTip>(tip: Tip, { to, sentinel, time }: CommitOutcome): Tip {
+export function tipAfterCommit<Tip extends IndexTip>(tip: Tip, { to, sentinel, time }: CommitOutcome): Tip {
   return { ...tip, ...to, sentinel, updatedAt: time };
 }
 
@@ -230,8 +236,8 @@ export function tableNamed(tables: readonly Table[], name: string): Table {
   return table;
 }
 
-/** For a commit whose changes are all known before it starts. */
-export function writingAll(changes: readonly TableChanges[], end: CommitEnd): BlockCommit["change"] {
+/** Returns a `BlockCommit.change` that writes changes which are all known in advance. */
+export function writeKnownChanges(changes: readonly TableChanges[], end: CommitEnd): BlockCommit["change"] {
   return ({ write }) => {
     for (const each of changes) write(each);
     return Promise.resolve(end);

@@ -1,34 +1,37 @@
-/** What a table's declaration says. Row types, DDL, shape checks, migrations, encoders and docs all derive from it. */
+/** Defines table declarations, from which row types, DDL, shape checks, migrations, encoders and docs all derive. */
 
 /** `uint32` is stored as a 64-bit integer, since the SQL engines have no unsigned type, and read as a number. */
 export type ColumnType = "text" | "int" | "uint32" | "bigint" | "float" | "boolean" | "time" | "date" | "json";
 
 export interface Column {
   readonly type: ColumnType;
-  /** For the manual, where the name does not say it all. */
+  /** Describes the column in the manual, if its name is not enough. */
   readonly about?: string;
   readonly nullable?: true;
   readonly default?: number | boolean | "now";
-  /** The store format that added it. A migration adds it to an older table, so it must be nullable or have a default. */
+  /**
+   * This store format added the column. A migration adds it to older tables, so it must be nullable or have a default.
+   */
   readonly since?: number;
-  /** Text that sorts by its bytes, whatever the database's language. */
+  /** The column's text sorts by its bytes, whatever the database's collation. */
   readonly bytewise?: true;
-  /** It holds the time of the write. */
+  /** The column holds the time at which its row was written. */
   readonly writeTime?: true;
-  /** Kept only behind ClickHouse's view, where it has to commit in the same row as the other columns. */
+  /** Only ClickHouse stores the column, behind its view, where the value must commit in one row with the others. */
   readonly hidden?: true;
-  /** Its type in ClickHouse, where the released table has another than the usual one. */
+  /** Overrides the column's type in ClickHouse, where a released table has a different one. */
   readonly clickhouse?: string;
 }
 
 /**
+ * Says how a table's rows are written.
  * - `replaced`: each run of its job replaces all rows.
  * - `appended`: each run adds rows.
- * - `by block`: loaded whole by a build, then changed as blocks come. Its key starts with the address,
- *   unless it is `derived`.
+ * - `by block`: a build loads all rows, and each new block changes some. The key starts with the address,
+ *   unless the table is `derived`.
  * - `by key`: a new row replaces the one with the same key.
  * - `insert only`: rows are added at any time, and never changed.
- * - `block log`: the engine's own record of the `by block` tables.
+ * - `block log`: the engine keeps its own record of the `by block` tables here.
  */
 export type Publication = "replaced" | "appended" | "by block" | "by key" | "insert only" | "block log";
 
@@ -38,26 +41,29 @@ export interface Table {
   readonly publication: Publication;
   readonly columns: Readonly<Record<string, Column>>;
   readonly key: readonly string[];
-  /** A small `by block` table that a build writes whole as it publishes. */
+  /** Marks a small `by block` table that a build writes whole when it publishes. */
   readonly derived?: true;
-  /** A `by block` table that only some builds load. It is created for the first of them. */
+  /** Marks a `by block` table that only some builds load. The first such build creates it. */
   readonly optional?: true;
-  /** The order in which rows are read, if it is not the key's. */
+  /** Rows are read in the order of these columns. The default is the key. */
   readonly order?: readonly string[];
-  /** By a name's suffix, the columns of each further index. ClickHouse has none, and finds the keys first instead. */
+  /**
+   * Maps each secondary index's name suffix to its columns. ClickHouse has no indexes, and finds the keys first
+   * instead.
+   */
   readonly indexes?: Readonly<Record<string, readonly string[]>>;
-  /** The store format that added it. */
+  /** This store format added the table. */
   readonly since?: number;
   /**
-   * The table whose new row makes a run's rows in this one visible, unless it is that table itself. For a `by key` table,
-   * that one's `order` must start with the run's time.
+   * A run's rows in this table become visible when the run adds its row to the table named here. The committing table
+   * itself leaves this unset. If this table is `by key`, the committing table's `order` must start with the run's time.
    */
   readonly committedBy?: Table;
-  /** A time that rises with each write of a key. ClickHouse tells the newest row by it. */
+  /** Names a time column that rises with each write of a key. ClickHouse uses it to pick the newest row. */
   readonly version?: string;
-  /** A condition on every row, in the SQL engines. */
+  /** SQLite and PostgreSQL enforce this CHECK constraint on every row. */
   readonly check?: string;
-  /** What follows the column list in SQLite. */
+  /** SQLite appends this text to CREATE TABLE, after the column list. */
   readonly sqliteOptions?: string;
 }
 
@@ -77,7 +83,7 @@ interface ValueOfType {
   json: string;
 }
 
-/** The type of a table's rows, as they are read. */
+/** Gives the type of a table's rows as they are read. */
 export type RowOf<Declared extends Table> = {
   readonly [Name in keyof Declared["columns"] as Declared["columns"][Name] extends { hidden: true } ? never : Name]:
     | ValueOfType[Declared["columns"][Name]["type"]]
@@ -93,12 +99,12 @@ export function visibleColumns({ columns }: Table): [name: string, column: Colum
   return Object.entries(columns).filter(([, { hidden }]) => !hidden);
 }
 
-/** The table as it was before any migration. */
+/** Returns the table as it was declared before any migration. */
 export function withoutAddedColumns(table: Table): Table {
   return { ...table, columns: Object.fromEntries(Object.entries(table.columns).filter(([, { since }]) => !since)) };
 }
 
-/** The table, or a subquery that stands in for it while it lacks the `pending` columns. Those read as null. */
+/** Returns what to select from: the table itself, or a subquery that adds the `pending` columns to it as nulls. */
 export function withPendingColumns(
   table: Table,
   from: string,
@@ -116,7 +122,7 @@ const CONVERSIONS: Partial<Record<ColumnType, (value: NonNullable<Value>) => Val
   float: Number,
   bigint: BigInt,
   boolean: Boolean,
-  // SQLite and ClickHouse give that form already, and parsing a date is slow.
+  // SQLite and ClickHouse already return ISO text, and parsing a date is slow.
   time: (value) => ISO_TIME.test(value as string) ? value : new Date(value as string).toISOString(),
 };
 
@@ -134,19 +140,14 @@ export function typedRows(table: Table, rows: readonly Row[], names?: readonly s
   });
 }
 
-/** JSON has no 64-bit integers, so they go as text, which each engine converts to the column's type. */
-export function jsonWithBigInts(value: unknown): string {
-  return JSON.stringify(value, (_key, each) => typeof each === "bigint" ? String(each) : each);
-}
-
-/** JSON has no 64-bit integers, so one that a double cannot hold goes as text. */
-export function jsonValueOf(value: Value | undefined): Value {
+/** JSON has no 64-bit integers, so a bigint that a double cannot hold becomes text. Each engine converts it back. */
+export function toJsonValue(value: Value | undefined): Value {
   if (typeof value !== "bigint") return value ?? null;
-  const near = Number(value);
-  return Number.isSafeInteger(near) ? near : String(value);
+  const number = Number(value);
+  return Number.isSafeInteger(number) ? number : String(value);
 }
 
-/** A flat row with every bigint as text. Turning many of these into JSON is several times faster than `jsonWithBigInts`. */
+/** Copies a flat row with every bigint as text. For many rows this is several times faster than a JSON replacer. */
 export function withBigIntsAsText(row: object): object {
   const copy: Record<string, unknown> = { ...row };
   for (const name in copy) if (typeof copy[name] === "bigint") copy[name] = String(copy[name]);

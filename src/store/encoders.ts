@@ -1,4 +1,4 @@
-/** Runs on a build's threads, so it imports none of the engines' clients. */
+/** A build's worker threads run this module, so it imports none of the engines' clients. */
 import { nativeBlock } from "./clickhouse/native.ts";
 import { copyRows } from "./postgres/copy.ts";
 import type { EncodedRows, RowEncoding, TableBatch } from "./row_batch.ts";

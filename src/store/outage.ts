@@ -3,7 +3,7 @@ import { StoreUnavailableError } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { backoffMs, retry } from "../base/retry.ts";
 
-/** How long a job waits for the store when it can keep its result for the next run. */
+/** A job waits this long for the store if it can keep its result for the next run. */
 export const SHORT_STORE_WAIT_MS = 15_000;
 
 /** Runs `work` again while the store is unavailable, for up to `limitMs`. The work must be safe to repeat. */

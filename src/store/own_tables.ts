@@ -1,4 +1,4 @@
-/** The tables in which the engines keep their own records. */
+/** Declares the tables in which the engines keep their own records. */
 import { BitcensusError } from "../base/errors.ts";
 import { printable } from "../base/text.ts";
 import type { LoadMarker } from "./block_engine.ts";
@@ -13,7 +13,7 @@ export const META = declareTable({
   columns: { name: { type: "text" }, value: { type: "text" } },
 });
 
-export const BLOCK_HEAD = declareTable({
+export const INDEX_TIP = declareTable({
   name: "address_index_meta",
   about: "One row: the block that the index is complete through. With no row, there is no index yet.",
   publication: "block log",
@@ -40,13 +40,14 @@ export function isBlockTable({ publication }: Table): boolean {
   return publication === "by block" || publication === "block log";
 }
 
-/** The tables that every build loads by key ranges. */
-export function requiredTables(tables: readonly Table[]): Table[] {
+/** Returns the tables that every build loads by key ranges. */
+export function alwaysLoadedTables(tables: readonly Table[]): Table[] {
   return tables.filter(({ derived, optional }) => !derived && !optional);
 }
 
 export async function readMeta(view: View, name: string): Promise<string | undefined> {
-  return (await view.select(META, { where: [["name", "=", name]] }))[0]?.value;
+  const [row] = await view.select(META, { where: [["name", "=", name]] });
+  return row?.value;
 }
 
 export function writeMeta(writer: Writer, name: string, value: string): Promise<void> {
@@ -55,26 +56,26 @@ export function writeMeta(writer: Writer, name: string, value: string): Promise<
 
 export function refuseOtherNetwork(
   description: string,
-  found: string | undefined,
+  storedNetworkId: string | undefined,
   networkId: string | undefined,
 ): void {
-  if (found === undefined || networkId === undefined || found === networkId) return;
+  if (storedNetworkId === undefined || networkId === undefined || storedNetworkId === networkId) return;
   throw new BitcensusError(
-    `Cannot use ${description} for ${networkId}: it holds the results of ${printable(found)}. ` +
+    `Cannot use ${description} for ${networkId}: it holds the results of ${printable(storedNetworkId)}. ` +
       "Name another --db or --db-schema",
   );
 }
 
-/** Marks the store as this network's, as part of publishing to it. */
+/** Marks the store as belonging to this network. Throws if it already belongs to another. */
 export async function claimNetwork(writer: Writer, description: string, networkId: string | undefined): Promise<void> {
   if (networkId === undefined) return;
-  let found = await readMeta(writer, "network");
-  if (found === undefined) {
+  let storedNetworkId = await readMeta(writer, "network");
+  if (storedNetworkId === undefined) {
     // If two networks race for an empty store, the first row stays and the second read finds it.
     await writer.insert(META, [{ name: "network", value: networkId }]);
-    found = await readMeta(writer, "network");
+    storedNetworkId = await readMeta(writer, "network");
   }
-  refuseOtherNetwork(description, found, networkId);
+  refuseOtherNetwork(description, storedNetworkId, networkId);
 }
 
 export async function readLoadMarker(view: View): Promise<LoadMarker | undefined> {

@@ -1,31 +1,35 @@
-/** A question about one table, and its SQL in each engine's dialect. */
+/** Describes a query of one table, and turns it into SQL in an engine's dialect. */
 import type { Column, Table, Value } from "./declaration.ts";
 
 export type Condition =
   | readonly [column: string, operator: "=" | "<" | "<=" | ">" | ">=", value: NonNullable<Value>]
   | readonly [column: string, operator: "in", values: readonly Value[]]
-  /** One of a JSON column's top-level fields has this text. */
+  /** The named top-level field of a JSON column equals this text. */
   | readonly [column: string, operator: "has", field: readonly [name: string, text: string]]
-  /** All of at least one of these lists hold. With `forIndex`, the other conditions imply that, and it only guides an index. */
+  /**
+   * Every condition of at least one list holds. `forIndex` marks a redundant condition that only helps to use an index.
+   */
   | { readonly anyOf: readonly (readonly Condition[])[]; readonly forIndex?: true }
-  /** SQL that every engine understands, given the table's name. Never someone else's text. */
+  /** Returns SQL that every engine understands, given the table's name. The SQL must contain no untrusted text. */
   | ((table: string) => string);
 
 export interface Query {
-  /** All must hold. */
+  /** A row must meet every condition. */
   readonly where?: readonly Condition[];
-  /** For a key of two columns: of the rows that meet `where`, only the first whose key starts with each of these. */
+  /**
+   * For a two-column key, selects for each of these values the first row that has it as first column and meets `where`.
+   */
   readonly firstOfEach?: readonly Value[];
-  /** By default all that are not hidden. */
+  /** The default is every column that is not hidden. */
   readonly columns?: readonly string[];
-  /** Each combination of `columns` once. It needs `unordered`. */
+  /** Selects each combination of `columns` once. It requires `unordered`. */
   readonly distinct?: boolean;
   readonly limit?: number;
-  /** The last rows, last first. */
+  /** Reverses the order, so that `limit` keeps the last rows. */
   readonly last?: boolean;
-  /** In any order, which saves a sort. */
+  /** Lets the rows come in any order, which saves a sort. */
   readonly unordered?: boolean;
-  /** Ordered by bytes, even in an inherited table whose key follows a language's order. */
+  /** Orders by bytes, even in a table made by another program whose key has a language's collation. */
   readonly bytewise?: boolean;
 }
 
@@ -35,7 +39,7 @@ export interface Dialect {
   isIn(name: string, column: Column, values: readonly Value[]): string;
   firstOfEach(table: Table, from: string, values: readonly Value[], condition: string): string;
   jsonText(name: string, field: string): string;
-  /** What follows a column's name to order it by bytes. */
+  /** This SQL follows a column's name to order it by bytes. */
   readonly bytewise: string;
   readonly hasIndexes: boolean;
 }
@@ -50,7 +54,8 @@ function conditionSql(dialect: Dialect, table: Table, from: string, condition: C
   const column = table.columns[name]!;
   if (operator === "in") return dialect.isIn(name, column, operand);
   if (operator === "has") {
-    return `${dialect.jsonText(name, operand[0])} = ${dialect.value({ type: "text" }, operand[1])}`;
+    const [field, text] = operand;
+    return `${dialect.jsonText(name, field)} = ${dialect.value({ type: "text" }, text)}`;
   }
   return `${name} ${operator} ${dialect.value(column, operand)}`;
 }

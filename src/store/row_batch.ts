@@ -1,35 +1,41 @@
-/** Rows on their way from a build's threads into a table, packed so that no object is made for one. */
+/** Carries rows from a build's threads to a table in packed form, so that no object is allocated per row. */
 import type { RecordBatch } from "../tally/sorted_records.ts";
-import { type Table, visibleColumns } from "./declaration.ts";
+import { type Column, type Table, visibleColumns } from "./declaration.ts";
 
-/** Values back to back, with three spare bytes after the last. */
+/** Holds text values back to back, with three spare bytes after the last. */
 export type Texts = Pick<RecordBatch, "text" | "textEnds">;
 
 export interface TableBatch {
   readonly table: Table;
-  /** Each record's address starts its row's key. */
+  /** Each record's address is the first column of its row's key. */
   readonly records: RecordBatch;
-  /** Where each of the other columns is in a record. A `bigint` takes two words; an `int` takes one, and -1 is null. */
+  /**
+   * Gives each other column's word offset in a record. A `bigint` takes two words; an `int` takes one, and -1 is null.
+   */
   readonly offsets: Readonly<Record<string, number>>;
-  /** The values of the one `text` column besides the address, if there is one. They are ASCII, and at most 800 bytes. */
+  /** Holds the values of the one `text` column besides the address, if any. Each is ASCII, and at most 800 bytes. */
   readonly texts?: Texts;
 }
 
-export const [KEY, INT, BIGINT, WRITE_TIME, TEXT] = [0, 1, 2, 3, 4];
+// These are the kinds of column that the bulk encoders tell apart.
+export const KEY = 0;
+export const INT = 1;
+export const BIGINT = 2;
+export const WRITE_TIME = 3;
+export const TEXT = 4;
 
-/** Where the value of each of the table's columns comes from, in their order. */
+function columnKindOf(table: Table, name: string, { type, writeTime }: Column): number {
+  if (name === table.key[0]) return KEY;
+  if (writeTime) return WRITE_TIME;
+  if (type === "bigint") return BIGINT;
+  return type === "text" ? TEXT : INT;
+}
+
+/** Returns each column's kind and its offset in a record, in the table's order. */
 export function columnSources({ table, offsets }: TableBatch): { name: string; kind: number; offset: number }[] {
-  return visibleColumns(table).map(([name, { type, writeTime }]) => ({
+  return visibleColumns(table).map(([name, column]) => ({
     name,
-    kind: name === table.key[0]
-      ? KEY
-      : writeTime
-      ? WRITE_TIME
-      : type === "bigint"
-      ? BIGINT
-      : type === "text"
-      ? TEXT
-      : INT,
+    kind: columnKindOf(table, name, column),
     offset: offsets[name] ?? 0,
   }));
 }
@@ -44,22 +50,22 @@ export function copyText(source: DataView, start: number, length: number, target
   return at + length;
 }
 
-/** How a build's threads are to encode rows for the store. It is plain data, so that it can be sent to them. */
+/** Tells a build's threads how to encode rows for the store. It is plain data, so that it can be posted to them. */
 export interface RowEncoding {
   readonly format: "sqlite cells" | "postgres copy" | "clickhouse native";
   readonly buildId: string;
-  /** For the `writeTime` columns. */
+  /** Every `writeTime` column gets this value. */
   readonly time: string;
 }
 
-/** Consecutive rows of one table, in the form that its engine loads. */
+/** Holds consecutive rows of one table, in the format that its engine loads. */
 export interface EncodedRows {
   readonly table: string;
   readonly count: number;
   readonly bytes: Uint8Array;
 }
 
-/** Sends each table's rows in pieces of about `pieceBytes`, one at a time. The next is gathered meanwhile. */
+/** Sends each table's rows in pieces of about `pieceBytes`, one at a time, and gathers the next piece meanwhile. */
 export async function sendInPieces(
   rows: AsyncIterable<EncodedRows>,
   pieceBytes: number,
@@ -70,7 +76,7 @@ export async function sendInPieces(
   const flush = async (table: string): Promise<void> => {
     await sending;
     sending = send(table, waiting.get(table)!.chunks);
-    // A failure is reported when it is awaited.
+    // The error is thrown later, where this promise is awaited.
     sending.catch(() => {});
     waiting.delete(table);
   };
@@ -78,7 +84,8 @@ export async function sendInPieces(
     for await (const { table, bytes } of rows) {
       const piece = waiting.getOrInsert(table, { chunks: [], bytes: 0 });
       piece.chunks.push(bytes);
-      if ((piece.bytes += bytes.length) >= pieceBytes) await flush(table);
+      piece.bytes += bytes.length;
+      if (piece.bytes >= pieceBytes) await flush(table);
     }
     for (const table of [...waiting.keys()]) await flush(table);
     await sending;

@@ -2,31 +2,33 @@
 import { BitcensusError } from "../base/errors.ts";
 import type { Table } from "./declaration.ts";
 
-/** A column as the engine reports it. */
+/** Describes a column as the database reports it. */
 export interface FoundColumn {
   readonly name: string;
   readonly type: string;
-  /** An insert that leaves it out would fail. */
+  /** An insert that leaves this column out would fail. */
   readonly required: boolean;
 }
 
-/** A column as the engine should have it. */
+/** Describes a column as its declaration requires it. */
 export interface ExpectedColumn {
   readonly name: string;
   readonly type: string;
-  /** A migration adds it to a table that lacks it. */
+  /** A migration adds this column to a table that lacks it. */
   readonly added: boolean;
 }
 
-/** What a store has yet to be given by a job. An absent table reads as empty, and a pending column as null. */
-export interface Lacking {
+/**
+ * Lists the tables and columns that no job has created yet. An absent table reads as empty, a pending column as null.
+ */
+export interface MissingSchema {
   readonly absent: readonly Table[];
   readonly pending: ReadonlyMap<Table, readonly string[]>;
 }
 
 /** One table is unusable, and the rest of the store may be fine. */
 export class TableError extends BitcensusError {
-  /** The cause and the remedy, without the store's host and user, so that a public page may show it. */
+  /** Gives the cause and the remedy without the store's host and user, so that a public page may show it. */
   readonly reason: string;
 
   constructor(description: string, reason: string) {
@@ -35,7 +37,7 @@ export class TableError extends BitcensusError {
   }
 }
 
-export function otherShapeError(description: string, table: string, problems: readonly string[]): TableError {
+export function shapeMismatchError(description: string, table: string, problems: readonly string[]): TableError {
   return new TableError(
     description,
     `its table ${table} has another shape (${problems.join("; ")}). ` +
@@ -57,6 +59,6 @@ export function checkShape(
     else if (foundType === undefined) problems.push(`${name} is missing`);
     else if (foundType !== type) problems.push(`${name} is ${foundType}, not ${type}`);
   }
-  if (problems.length > 0) throw otherShapeError(description, table, problems);
+  if (problems.length > 0) throw shapeMismatchError(description, table, problems);
   return pending;
 }

@@ -14,7 +14,7 @@ export type SslMode = typeof SSL_MODES[number];
 
 export interface PostgresTarget {
   readonly engine: "postgres";
-  /** A name, an address, or the folder of a Unix socket. */
+  /** This is a host name, an IP address, or the folder of a Unix socket. */
   readonly host: string;
   readonly port: number;
   readonly database: string;
@@ -36,8 +36,7 @@ export interface ClickHouseTarget {
   readonly sslRootCert: string | undefined;
 }
 
-export type SqlTarget = SqliteTarget | PostgresTarget;
-export type StoreTarget = SqlTarget | ClickHouseTarget;
+export type StoreTarget = SqliteTarget | PostgresTarget | ClickHouseTarget;
 
 export function clickHouseOrigin(target: ClickHouseTarget): string {
   return `${target.secure ? "https" : "http"}://${formatEndpoint(target)}`;
@@ -47,7 +46,7 @@ export function readRootCertificate(path: string): string {
   return readText(path, "CA certificate", CERTIFICATE_BYTES_MAX);
 }
 
-/** Names a store for people. It never holds the password. */
+/** Names a store in messages. The text never includes the password. */
 export function describeTarget(target: StoreTarget): string {
   if (target.engine === "sqlite") return `sqlite:${target.path}`;
   const place = formatEndpoint({ host: target.host.replaceAll("/", "%2F"), port: target.port });

@@ -1,17 +1,17 @@
-/** How long a server may be silent before it is asked whether it is still working. */
+/** After this much silence, the watchdog asks the server whether it is still working. */
 const SILENCE_MS = 10_000;
 const FAILED_PROBES_MAX = 2;
 
 /**
- * Notices a server that has vanished without closing its connections. A query may rightly take hours, so no deadline
- * will do. Instead, while a reply is awaited and nothing arrives, `probe` asks over a new connection.
+ * Notices a server that has vanished without closing its connections. A valid query may take hours, so a deadline
+ * cannot be used. Instead, while a reply is awaited and nothing arrives, `probe` asks over a new connection.
  */
 export class Watchdog implements Disposable {
   readonly #probe: () => Promise<boolean>;
   readonly #onVanished: () => void;
   #waiting = 0;
   #failedProbes = 0;
-  /** Rises with each sign of life, so that a probe can tell that it has been overtaken. */
+  /** Counts signs of life, so that a probe's result is ignored if one came while it ran. */
   #activity = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -23,28 +23,28 @@ export class Watchdog implements Disposable {
 
   /** Watches the server until `reply` settles. */
   watch<T>(reply: PromiseLike<T>): Promise<T> {
-    return this.#during(1, reply);
+    return this.#adjustWaitingDuring(1, reply);
   }
 
-  /** Within `watch`: marks a stretch in which the server waits for us. */
+  /** Suspends an enclosing `watch` while the server is waiting for our own work. */
   pause<T>(ownWork: PromiseLike<T>): Promise<T> {
-    return this.#during(-1, ownWork);
+    return this.#adjustWaitingDuring(-1, ownWork);
   }
 
   [Symbol.dispose](): void {
     clearTimeout(this.#timer);
   }
 
-  async #during<T>(change: number, work: PromiseLike<T>): Promise<T> {
-    this.#count(change);
+  async #adjustWaitingDuring<T>(change: number, work: PromiseLike<T>): Promise<T> {
+    this.#adjustWaiting(change);
     try {
       return await work;
     } finally {
-      this.#count(-change);
+      this.#adjustWaiting(-change);
     }
   }
 
-  #count(change: number): void {
+  #adjustWaiting(change: number): void {
     this.#waiting += change;
     this.#activity++;
     this.#failedProbes = 0;

@@ -135,15 +135,15 @@ export const NODES_NETWORKS = declareTable({
 
 export const CENSUS_TABLES = [NODES_SEEN, NODES_CENSUS, NODES_NETWORKS, NODES_HISTORY];
 
-export type ChainStanding = "same" | "behind" | "other";
+export type ChainAgreement = "same" | "behind" | "other";
 export type NodeRow = RowOf<typeof NODES_SEEN>;
 export type HistoryRow = RowOf<typeof NODES_HISTORY>;
 export type NetworkRow = RowOf<typeof NODES_NETWORKS>;
 export type StoredRun = RowOf<typeof NODES_CENSUS>;
 
 /**
- * A run's summary as the store keeps it. Anyone may see that, so it lacks the store's name and the bootstraps' errors,
- * which name hosts, users and files.
+ * Returns a run's summary as the store keeps it. Anyone may read that, so it leaves out the store's name and the
+ * bootstrap errors, which name hosts, users and files.
  */
 export function publicSummary(
   summary: { published_to?: unknown; bootstrap?: Readonly<Record<string, object>> },

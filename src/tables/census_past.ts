@@ -1,11 +1,11 @@
-/** The census's tables that keep the past. Their times are those at which runs finished. */
+/** Declares the tables that keep the census's history. Each time in them is one at which a run finished. */
 import { declareTable, type RowOf, type Table } from "../store/declaration.ts";
 import { NODES_CENSUS, NODES_SEEN } from "./census.ts";
 
 const { host, port, network, user_agent, protocol_version, services, country, asn, as_name, chain, fork_height } =
   NODES_SEEN.columns;
-/** What holds throughout a span. */
-const HELD = {
+/** These columns stay the same throughout a span: a stretch of runs in which a node kept answering. */
+const SPAN_CONSTANTS = {
   network,
   user_agent,
   protocol_version,
@@ -16,9 +16,9 @@ const HELD = {
   asn,
   as_name,
 } as const;
-export const HELD_COLUMNS = Object.keys(HELD) as (keyof typeof HELD)[];
+export const SPAN_CONSTANT_COLUMNS = Object.keys(SPAN_CONSTANTS) as (keyof typeof SPAN_CONSTANTS)[];
 
-const RUN_CHANGES = { publication: "by key", committedBy: NODES_CENSUS } as const;
+const UPDATED_BY_RUN = { publication: "by key", committedBy: NODES_CENSUS } as const;
 
 export const NODES_SCOPES = declareTable({
   name: "nodes_scopes",
@@ -39,7 +39,7 @@ export const NODES_SPANS = declareTable({
   name: "nodes_spans",
   about:
     "Each stretch of runs in which a node answered every test, with the same agent, protocol, services, chain and place.",
-  ...RUN_CHANGES,
+  ...UPDATED_BY_RUN,
   key: ["host", "port", "first_seen"],
   order: ["first_seen", "host", "port"],
   // SQLite keeps its rowid, so that rows lie in the order of time and a past roster reads few pages.
@@ -49,7 +49,7 @@ export const NODES_SPANS = declareTable({
     port,
     first_seen: { type: "time", about: "the `finished_at` of its first run" },
     last_seen: { type: "time", nullable: true, about: "that of the last run that it answered; null while it lasts" },
-    ...HELD,
+    ...SPAN_CONSTANTS,
     length_class: { type: "int", nullable: true, about: "it lasted at most 2^n hours; null while it lasts" },
     inferred: {
       type: "boolean",
@@ -63,7 +63,7 @@ export const NODES_SPANS = declareTable({
 export const NODES_UNTESTED = declareTable({
   name: "nodes_untested",
   about: "Each stretch of runs that should have tested a known node, and could not.",
-  ...RUN_CHANGES,
+  ...UPDATED_BY_RUN,
   key: ["host", "port", "first_run"],
   indexes: { by_end: ["last_run"] },
   columns: { host, port, first_run: { type: "time" }, last_run: { type: "time" } },
@@ -82,13 +82,13 @@ export const DIMENSIONS = [
   "storage",
 ] as const;
 export type Dimension = typeof DIMENSIONS[number];
-/** The value of a node whose country, operator or chain is not known. */
+/** A node is counted under this value if its country, operator or chain is not known. */
 export const UNKNOWN = "unknown";
 
 export const NODES_DAYS = declareTable({
   name: "nodes_days",
   about: "The reachable nodes in the run that shows each UTC day. A day with no run has no row.",
-  ...RUN_CHANGES,
+  ...UPDATED_BY_RUN,
   key: ["dimension", "day", "value"],
   columns: {
     day: { type: "date" },
@@ -102,7 +102,7 @@ export const NODES_DAYS = declareTable({
 export const NODES_DAY_GROUPS = declareTable({
   name: "nodes_day_groups",
   about: "The same runs' nodes by all dimensions at once, for a series by more than one.",
-  ...RUN_CHANGES,
+  ...UPDATED_BY_RUN,
   key: ["day"],
   columns: { day: { type: "date" }, groups_json: { type: "text" } },
 });
@@ -110,30 +110,30 @@ export const NODES_DAY_GROUPS = declareTable({
 export const NODES_OPERATORS = declareTable({
   name: "nodes_operators",
   about: "The latest name of each operator in `nodes_days`.",
-  ...RUN_CHANGES,
+  ...UPDATED_BY_RUN,
   key: ["value"],
   columns: { value: { type: "text", about: "such as `AS16276`" }, as_name: { type: "text" } },
 });
 
-const COUNT = { type: "int", nullable: true } as const;
+const NULLABLE_COUNT = { type: "int", nullable: true } as const;
 
 export const NODES_DAY_TOTALS = declareTable({
   name: "nodes_day_totals",
   about: "For each UTC day, the run that shows it, how concentrated its nodes were, and the churn in all its runs.",
-  ...RUN_CHANGES,
+  ...UPDATED_BY_RUN,
   key: ["day"],
   columns: {
     day: { type: "date" },
     run_id: { type: "text" },
     complete: NODES_DAYS.columns.complete,
     nodes: { type: "int" },
-    nodes_with_asn: COUNT,
-    asns_for_half: { ...COUNT, about: "how few ASNs hold over half of those" },
-    nodes_with_country: COUNT,
-    countries_for_half: COUNT,
+    nodes_with_asn: NULLABLE_COUNT,
+    asns_for_half: { ...NULLABLE_COUNT, about: "how few ASNs hold over half of those" },
+    nodes_with_country: NULLABLE_COUNT,
+    countries_for_half: NULLABLE_COUNT,
     runs: { type: "int", about: "the day's runs that had an earlier one to compare with" },
-    nodes_joined: { ...COUNT, about: "summed over those" },
-    nodes_left: COUNT,
+    nodes_joined: { ...NULLABLE_COUNT, about: "summed over those" },
+    nodes_left: NULLABLE_COUNT,
   },
 });
 

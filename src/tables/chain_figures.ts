@@ -1,4 +1,6 @@
-/** The index's tables about the whole chain. Each follows from the same blocks as `address_stats`, and commits with it. */
+/**
+ * Declares the index's tables about the whole chain. They cover the same blocks as `address_stats`, and commit with it.
+ */
 import { ADDRESS_CHANGES } from "../figures/addresses/changes.ts";
 import { CHAIN_BLOCKS } from "../figures/blocks.ts";
 import { COLUMN_FIGURES, TABLE_FIGURES } from "../figures/catalog.ts";
@@ -22,8 +24,11 @@ export const CHAIN_DAYS = declareTable({
   },
 });
 
-/** `stopped`: another program moved the index, and the daily tables lack its blocks. */
-export type HistoryStanding = "none" | "kept" | "kept without ages" | "stopped";
+/**
+ * Says whether the index keeps history. `stopped` means that another program applied blocks which the daily tables
+ * lack.
+ */
+export type HistoryStatus = "none" | "kept" | "kept without ages" | "stopped";
 
 export const FIGURES_STATE = declareTable({
   ...DERIVED,
@@ -42,14 +47,19 @@ export const FIGURES_STATE = declareTable({
 export type DayRow = RowOf<typeof CHAIN_DAYS>;
 
 /** Every index publishes these. */
-export const TIP_TABLES: readonly Table[] = [ADDRESS_RANKS, ADDRESS_BANDS, CHAIN_BLOCKS];
+export const BASIC_FIGURE_TABLES: readonly Table[] = [ADDRESS_RANKS, ADDRESS_BANDS, CHAIN_BLOCKS];
 /** An index that was built with `--history` publishes these too. */
-export const DAY_TABLES: readonly Table[] = [CHAIN_DAYS, ...TABLE_FIGURES.map(({ table }) => table)];
+export const DAILY_FIGURE_TABLES: readonly Table[] = [CHAIN_DAYS, ...TABLE_FIGURES.map(({ table }) => table)];
 
-/** With the tables that are for the jobs' own use. */
-export const INDEX_TABLES: readonly Table[] = [ADDRESS_STATS, ...TIP_TABLES, ADDRESS_RANKS_SPARE, FIGURES_STATE];
+/** These two lists also include the tables that only the jobs themselves read. */
+export const INDEX_TABLES: readonly Table[] = [
+  ADDRESS_STATS,
+  ...BASIC_FIGURE_TABLES,
+  ADDRESS_RANKS_SPARE,
+  FIGURES_STATE,
+];
 export const HISTORY_TABLES: readonly Table[] = [
   ADDRESS_CHANGES,
-  ...DAY_TABLES,
+  ...DAILY_FIGURE_TABLES,
   ...TABLE_FIGURES.flatMap(({ ageing }) => ageing?.table ?? []),
 ];

@@ -13,7 +13,7 @@ export const JOB_HEARTBEATS = declareTable({
   },
 });
 
-/** The columns allow null only because the predecessors' table does. */
+/** No field is ever null. The columns allow it only to match the table of the programs that bitcensus replaces. */
 export interface Heartbeat {
   readonly job: string;
   readonly last_success: string;

@@ -41,5 +41,5 @@ export const IPINFO_OFFLINE = declareTable({
   about: "The same as `ipinfo`, from the offline databases.",
 });
 
-/** Without the columns that keep their defaults. */
+/** A row to insert. It leaves out the columns that keep their defaults. */
 export type IpRow = Omit<RowOf<typeof IPINFO>, "attempts" | "created_at" | "updated_at">;

@@ -3,7 +3,7 @@ import { BAND_COLUMNS } from "../figures/days/bands.ts";
 import { SCRIPT_COLUMNS } from "../figures/days/scripts.ts";
 import { declareTable } from "../store/declaration.ts";
 
-const SNAPSHOT = {
+const SNAPSHOT_COLUMNS = {
   snapshot_height: { type: "int" },
   snapshot_time: { type: "time", about: "when that block was mined" },
 } as const;
@@ -20,7 +20,7 @@ export const CHAIN_STATS = declareTable({
     supply_sat: { type: "bigint", nullable: true, clickhouse: "Int64" },
     raw_blocks_bytes: { type: "bigint", nullable: true, about: "the size of the node's blk files at `raw_height`" },
     raw_height: { type: "int", nullable: true },
-    ...SNAPSHOT,
+    ...SNAPSHOT_COLUMNS,
   },
 });
 
@@ -36,7 +36,7 @@ export const RICH_LIST = declareTable({
     balance_sat: { type: "bigint" },
     utxo_count: { type: "int" },
     first_seen: { type: "date", nullable: true, about: "the day, in UTC, of the oldest coin that it still holds" },
-    ...SNAPSHOT,
+    ...SNAPSHOT_COLUMNS,
   },
 });
 
@@ -48,13 +48,13 @@ export const RICH_DISTRIBUTION = declareTable({
   key: ["bucket"],
   columns: {
     ...BAND_COLUMNS,
-    ...SNAPSHOT,
+    ...SNAPSHOT_COLUMNS,
   },
 });
 
 export const RICH_TABLES = [RICH_LIST, RICH_DISTRIBUTION, CHAIN_STATS];
 
-const RUN = {
+const RUN_COLUMNS = {
   height: { type: "int" },
   day: { type: "date", about: "the UTC date of that block's median time" },
 } as const;
@@ -65,7 +65,7 @@ export const RICH_RUNS = declareTable({
   publication: "appended",
   key: ["height"],
   columns: {
-    ...RUN,
+    ...RUN_COLUMNS,
     block_hash: { type: "text" },
     supply_sat: { type: "bigint" },
     coins: { type: "bigint" },
@@ -73,35 +73,35 @@ export const RICH_RUNS = declareTable({
   },
 });
 
-const OF_RUN = { publication: "appended", committedBy: RICH_RUNS } as const;
+const APPENDED_BY_RUN = { publication: "appended", committedBy: RICH_RUNS } as const;
 
 export const RICH_RUN_BANDS = declareTable({
-  ...OF_RUN,
+  ...APPENDED_BY_RUN,
   name: "rich_run_bands",
   about: "Each snapshot's addresses and their balance, by size. Empty buckets are left out.",
   key: ["height", "bucket"],
-  columns: { ...RUN, ...BAND_COLUMNS },
+  columns: { ...RUN_COLUMNS, ...BAND_COLUMNS },
 });
 
 export const RICH_RUN_SCRIPTS = declareTable({
-  ...OF_RUN,
+  ...APPENDED_BY_RUN,
   name: "rich_run_scripts",
   about: "Each snapshot's coins by script type. Types with no coin are left out.",
   key: ["height", "script_type"],
   columns: {
-    ...RUN,
+    ...RUN_COLUMNS,
     ...SCRIPT_COLUMNS,
     reused_sat: { type: "bigint", nullable: true, about: "null: a snapshot does not tell which addresses have spent" },
   },
 });
 
 export const RICH_RUN_AGES = declareTable({
-  ...OF_RUN,
+  ...APPENDED_BY_RUN,
   name: "rich_run_ages",
   about: "Each snapshot's coins by whole days since their block's day. Ages with no coin are left out.",
   key: ["height", "min_age_days"],
-  columns: { ...RUN, ...AGE_COLUMNS },
+  columns: { ...RUN_COLUMNS, ...AGE_COLUMNS },
 });
 
-/** The one that commits the others comes last. */
+/** `RICH_RUNS` comes last, because its row commits the other tables' rows. */
 export const RICH_RUN_TABLES = [RICH_RUN_BANDS, RICH_RUN_SCRIPTS, RICH_RUN_AGES, RICH_RUNS];

@@ -8,11 +8,13 @@ export class BlockAggregator implements OutputVisitor {
   readonly #queue: EventQueue;
   #reversed = false;
 
-  constructor(table: AddressTable, whenFull: () => void) {
-    this.#queue = new EventQueue(table, whenFull);
+  constructor(table: AddressTable, onFull: () => void) {
+    this.#queue = new EventQueue(table, onFull);
   }
 
-  /** Returns its count of transactions. `reversed` swaps received and sent, which takes the block out of a balance. */
+  /**
+   * Returns the block's transaction count. `reversed` swaps received and sent, which takes the block out of a balance.
+   */
   add(block: BlockBytes, height: number, reversed = false): number {
     this.#queue.height = height;
     this.#reversed = reversed;
@@ -26,8 +28,8 @@ export class BlockAggregator implements OutputVisitor {
   }
 
   output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void {
-    if (!this.#queue.script(view, scriptAt, scriptLength)) return;
+    if (!this.#queue.beginEvent(view, scriptAt, scriptLength)) return;
     const side = spent === this.#reversed ? RECEIVED : SENT;
-    this.#queue.amount(side, view.getInt32(valueAt, true), view.getInt32(valueAt + 4, true));
+    this.#queue.endEvent(side, view.getInt32(valueAt, true), view.getInt32(valueAt + 4, true));
   }
 }

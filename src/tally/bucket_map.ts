@@ -6,7 +6,7 @@ import type { Network } from "../bitcoin/networks.ts";
 /** The first position (see `AddressOrder`) of each bucket, in rising order from 0. */
 export type BucketStarts = readonly number[];
 
-/** About how mainnet's addresses divide. Another mix makes the buckets uneven, and changes no result. */
+/** These are roughly the shares of mainnet's address types. Another mix only makes the buckets uneven. */
 const MAINNET_SHARES = [[PUBKEY_HASH, 0.42], [SCRIPT_HASH, 0.25], [WITNESS, 0.27], [WITNESS + 1, 0.06]] as const;
 const SAMPLES_PER_BUCKET = 32;
 /** A bucket of about this many addresses is folded within the CPU's caches. */
@@ -14,13 +14,14 @@ const ADDRESSES_PER_BUCKET = 8000;
 const BUCKETS_MIN = 64;
 export const BUCKETS_MAX = 8192;
 /**
- * A spill opens each bucket's file. With fewer records than these for each, that costs more than small buckets save in
- * cache misses, or even more than splitting buckets later would.
+ * A spill opens every bucket's file, so each write must carry enough records to pay for that. Below `forCaches`, the
+ * writes cost more than small buckets save in cache misses. Below `forTables`, they cost more than splitting oversized
+ * buckets later.
  */
 const RECORDS_PER_WRITE = { forCaches: 500, forTables: 48 };
-const INDEX_SHIFT = 14;
+const LOOKUP_SHIFT = 14;
 
-/** `capacities` are those of the tables that spill, and of the tables that fold. */
+/** `capacities` gives how many entries a hash table holds during the scan, and during the fold. */
 export function bucketCountFor(addresses: number, capacities: { scan: number; fold: number }): number {
   const forCaches = Math.min(addresses / ADDRESSES_PER_BUCKET, capacities.scan / RECORDS_PER_WRITE.forCaches);
   // Another chain's mix of addresses may make some buckets several times the usual size.
@@ -28,14 +29,15 @@ export function bucketCountFor(addresses: number, capacities: { scan: number; fo
   return Math.ceil(Math.min(BUCKETS_MAX, Math.max(BUCKETS_MIN, forCaches, forTables)));
 }
 
-/** Buckets that would each hold an equal share of mainnet's addresses. */
+/** Chooses the starts so that each bucket would hold an equal share of mainnet's addresses. */
 export function balancedStarts(network: Network, count: number): BucketStarts {
-  const [order, key] = [new AddressOrder(network), new Int32Array(6)];
+  const order = new AddressOrder(network);
+  const key = new Int32Array(6);
   const positions = Uint32Array.from(MAINNET_SHARES.flatMap(([kind, share]) => {
     const length = Math.round(share * count * SAMPLES_PER_BUCKET);
     key[0] = kind | 20 << 8;
     return Array.from({ length }, (_, index) => {
-      // Hashes are spread evenly.
+      // Real hashes are uniformly distributed, so evenly spaced ones stand in for them.
       new DataView(key.buffer).setUint32(4, (index + 0.5) / length * 2 ** 32);
       return order.positionOf(key, 0);
     });
@@ -46,27 +48,27 @@ export function balancedStarts(network: Network, count: number): BucketStarts {
 export class BucketMap {
   readonly order: AddressOrder;
   readonly count: number;
-  /** Ends with a start that no position reaches. */
+  /** The last start is Infinity, so that a search needs no bounds check. */
   readonly #starts: Float64Array;
-  /** By a position's top bits, the first bucket that it can be in. */
-  readonly #index = new Int32Array(2 ** (32 - INDEX_SHIFT));
+  /** Maps a position's top bits to the first bucket that the position can be in. */
+  readonly #firstBuckets = new Int32Array(2 ** (32 - LOOKUP_SHIFT));
 
   constructor(network: Network, starts: BucketStarts) {
     this.order = new AddressOrder(network);
     this.count = starts.length;
     this.#starts = Float64Array.from([...starts, Infinity]);
-    const firstSlot = (bucket: number): number => Math.ceil(this.#starts[bucket]! / 2 ** INDEX_SHIFT);
-    starts.forEach((_, bucket) => this.#index.fill(bucket, firstSlot(bucket), firstSlot(bucket + 1)));
+    const firstSlot = (bucket: number): number => Math.ceil(this.#starts[bucket]! / 2 ** LOOKUP_SHIFT);
+    starts.forEach((_, bucket) => this.#firstBuckets.fill(bucket, firstSlot(bucket), firstSlot(bucket + 1)));
   }
 
-  /** Text that sorts before each of a bucket's addresses, and after all those of earlier buckets. */
+  /** Returns text that sorts before each of a bucket's addresses, and after all those of earlier buckets. */
   lowerBoundOf(bucket: number): string {
     return this.order.prefixAt(this.#starts[bucket]!);
   }
 
   bucketOf(keys: Int32Array, at: number): number {
     const position = this.order.positionOf(keys, at);
-    let bucket = this.#index[position >>> INDEX_SHIFT]!;
+    let bucket = this.#firstBuckets[position >>> LOOKUP_SHIFT]!;
     while (position >= this.#starts[bucket + 1]!) bucket++;
     return bucket;
   }

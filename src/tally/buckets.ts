@@ -5,7 +5,7 @@ import { DamagedBucketError, type RecordFile, writeAt } from "./record_file.ts";
 
 const SYNCS_AT_ONCE = 32;
 
-/** Each bucket that holds anything, and its length in bytes, in bucket order. */
+/** Lists each bucket that is not empty with its length in bytes, in bucket order. */
 export type BucketLengths = readonly (readonly [bucket: number, bytes: number])[];
 
 /** A folder of append-only bucket files. Threads share one by sharing `lengths`. */
@@ -19,7 +19,8 @@ export class Buckets {
   }
 
   append(bucket: number, frame: Uint8Array): void {
-    writeAt(this.#path(bucket), Number(Atomics.add(this.lengths, bucket, BigInt(frame.length))), frame);
+    const offset = Atomics.add(this.lengths, bucket, BigInt(frame.length));
+    writeAt(this.#path(bucket), Number(offset), frame);
   }
 
   files(): RecordFile[] {

@@ -7,18 +7,18 @@ import { EventQueue } from "./event_queue.ts";
 export class CoinAggregator implements CoinVisitor {
   readonly #queue: EventQueue;
 
-  constructor(table: AddressTable, whenFull: () => void) {
-    this.#queue = new EventQueue(table, whenFull);
+  constructor(table: AddressTable, onFull: () => void) {
+    this.#queue = new EventQueue(table, onFull);
   }
 
   coin(amount: number, height: number, view: DataView, scriptAt: number, scriptLength: number): void {
     const queue = this.#queue;
     queue.height = height;
     queue.beginTransaction();
-    if (queue.script(view, scriptAt, scriptLength)) queue.amount(RECEIVED, amount | 0, amount / 2 ** 32 | 0);
+    if (queue.beginEvent(view, scriptAt, scriptLength)) queue.endEvent(RECEIVED, amount | 0, amount / 2 ** 32 | 0);
   }
 
-  /** Call it after the last coin. */
+  /** The caller must call this after the last coin. */
   end(): void {
     this.#queue.flush();
   }

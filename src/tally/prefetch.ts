@@ -1,16 +1,17 @@
-/** How many reads are made to overlap. */
+/** This many entries are prefetched together, so that their cache misses overlap. */
 export const GROUP_SIZE = 128;
-/** Keeps the compiler from dropping the reads. */
+/** Storing the result here keeps the compiler from dropping the reads. */
 const sink = new Int32Array(1);
 
 /**
- * Brings into the cache the items of `width` elements that `numbers` lists, for the group from `start` on. Used one by
- * one they would each wait for memory; this loop does nothing else, so its waits overlap.
+ * Loads a group of items into the CPU's cache: those that `indexes` lists from `start` on, each `width` words long.
+ * Read one by one, each would wait for memory. This loop does nothing else, so its waits overlap.
  */
-export function prefetch(items: Int32Array, width: number, numbers: Int32Array, start: number, end: number): void {
+export function prefetch(items: Int32Array, width: number, indexes: Int32Array, start: number, end: number): void {
   let seen = 0;
-  for (let index = start, last = Math.min(end, start + GROUP_SIZE); index < last; index++) {
-    seen ^= items[numbers[index]! * width]! ^ items[numbers[index]! * width + width - 1]!;
+  const groupEnd = Math.min(end, start + GROUP_SIZE);
+  for (let index = start; index < groupEnd; index++) {
+    seen ^= items[indexes[index]! * width]! ^ items[indexes[index]! * width + width - 1]!;
   }
   sink[0] = seen;
 }

@@ -1,12 +1,15 @@
-/** What a tally keeps for each address: a list of aggregates over the events that touch it. */
+/**
+ * A record holds one address's aggregates over its events. An event is an output that pays the address, or an input
+ * that spends from it.
+ */
 import { BitcensusError } from "../base/errors.ts";
 
-/** An event pays an address, or spends from it. */
+/** These flags describe an event. Each event is either `RECEIVED` or `SENT`. */
 export const RECEIVED = 1;
 export const SENT = 2;
-/** Its amount is more than zero. */
+/** The event's amount is more than zero. */
 export const NONZERO = 4;
-/** It is the first of its transaction to touch the address. */
+/** The event is the first of its transaction to touch the address. */
 export const FIRST_IN_TRANSACTION = 8;
 
 export interface Aggregate {
@@ -16,26 +19,29 @@ export interface Aggregate {
   readonly when: number;
 }
 
-export const [SUM, COUNT, MIN, MAX] = [0, 1, 2, 3];
+export const SUM = 0;
+export const COUNT = 1;
+export const MIN = 2;
+export const MAX = 3;
 const FOLDS = { sum: SUM, count: COUNT, min: MIN, max: MAX };
-/** A `min` or `max` that no event has set. Read as unsigned it is above every height, and as signed below. */
+/** Marks a `min` or `max` that no event has set. Read as unsigned it is above every height, and as signed below. */
 export const NO_HEIGHT = -1;
 /** A sum that no longer fits 63 bits keeps this bit of its high word for good, so it can never wrap unseen. */
 const OVERFLOWED = -0x80000000;
-const WIDE = new BigInt64Array(1);
-const WIDE_HALVES = new Int32Array(WIDE.buffer);
+const INT64 = new BigInt64Array(1);
+const INT64_HALVES = new Int32Array(INT64.buffer);
 
-/** Where each aggregate lies among a record's 32-bit words. A sum is a low word and then a high one. */
+/** Says where each aggregate lies among a record's 32-bit words. A sum is a low word and then a high one. */
 export class RecordLayout {
   readonly aggregates: readonly Aggregate[];
   readonly offsets: Int32Array;
-  /** The same list as numbers, for the hot loops. */
+  /** These two arrays hold each aggregate's `fold` and `when` as numbers, for the hot loops. */
   readonly folds: Int32Array;
   readonly conditions: Int32Array;
-  /** A record that no event has touched. */
+  /** Holds the words of a record that no event has touched. */
   readonly empty: Int32Array;
   readonly width: number;
-  /** The words whose top bit is set once a sum or a count has overflowed. */
+  /** Lists the words whose top bit is set once a sum or a count has overflowed. */
   readonly #signWords: Int32Array;
 
   constructor(aggregates: readonly Aggregate[]) {
@@ -50,7 +56,7 @@ export class RecordLayout {
       .filter((_, index) => this.folds[index] === SUM || this.folds[index] === COUNT);
   }
 
-  /** The value of one aggregate in the record at `words[at]`. */
+  /** Reads one aggregate of the record at `words[at]`. */
   valueAt(words: Int32Array, at: number, aggregate: number): bigint | number | null {
     const from = at + this.offsets[aggregate]!;
     return this.folds[aggregate] === SUM ? amountAt(words, from) : words[from] === NO_HEIGHT ? null : words[from]!;
@@ -60,9 +66,9 @@ export class RecordLayout {
     const to = at + this.offsets[aggregate]!;
     if (this.folds[aggregate] !== SUM) words[to] = value as number ?? this.empty[to - at]!;
     else {
-      WIDE[0] = value as bigint;
-      words[to] = WIDE_HALVES[0]!;
-      words[to + 1] = WIDE_HALVES[1]!;
+      INT64[0] = value as bigint;
+      words[to] = INT64_HALVES[0]!;
+      words[to + 1] = INT64_HALVES[1]!;
     }
   }
 
@@ -70,14 +76,17 @@ export class RecordLayout {
   merge(target: Int32Array, to: number, source: Int32Array, from: number): void {
     const { folds, offsets } = this;
     for (let index = 0; index < folds.length; index++) {
-      const fold = folds[index]!, offset = offsets[index]!, at = to + offset, value = source[from + offset]!;
+      const fold = folds[index]!;
+      const offset = offsets[index]!;
+      const at = to + offset;
+      const value = source[from + offset]!;
       if (fold === SUM) addAmount(target, at, value, source[from + offset + 1]!);
       else if (fold === COUNT) target[at]! += value;
       else if (fold === MIN ? value >>> 0 < target[at]! >>> 0 : value > target[at]!) target[at] = value;
     }
   }
 
-  /** Whether a sum has passed 63 bits, or a count 31. */
+  /** Returns true if a sum has passed 63 bits, or a count 31. */
   hasOverflowed(words: Int32Array, at: number): boolean {
     let signs = 0;
     for (let index = 0; index < this.#signWords.length; index++) signs |= words[at + this.#signWords[index]!]!;

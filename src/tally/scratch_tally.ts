@@ -17,7 +17,7 @@ export interface WorkSettings {
   readonly minFreeBytes: number;
 }
 
-/** A tally on one thread that keeps no checkpoint. It touches the disk only if it outgrows memory. */
+/** Sums by address on one thread, with no checkpoints. The disk is used only if the table outgrows memory. */
 export class ScratchTally implements Disposable {
   readonly #tally: Tally;
   readonly #settings: WorkSettings;
@@ -62,9 +62,12 @@ export class ScratchTally implements Disposable {
     this.#tally.spill();
   };
 
-  /** The finished records, as tables that each hold the next range of addresses. */
+  /** Yields the finished records as a series of tables, each of which holds the next range of addresses. */
   async *tables({ signal, reporter }: { signal: AbortSignal; reporter?: Reporter }): AsyncGenerator<AddressTable> {
-    if (this.spills === 0) return yield this.table;
+    if (this.spills === 0) {
+      yield this.table;
+      return;
+    }
     this.spill();
     const files = this.#tally.buckets.files();
     for (const [done, file] of files.entries()) {

@@ -7,6 +7,16 @@ const PARTS_MAX = 256;
 const SAMPLES_PER_PART = 32;
 const PART_FRAME_BYTES = 32_768;
 
+/** The address at which a part begins. Comparing positions is fast, and the text settles a tie. */
+interface Cut {
+  readonly position: number;
+  readonly text: string;
+}
+
+function byText(a: Cut, b: Cut): number {
+  return a.text < b.text ? -1 : Number(a.text > b.text);
+}
+
 /**
  * Cuts a file that outgrew `table` into files of consecutive addresses. The cuts come from a sample of the file
  * itself, so they suit it however its addresses cluster.
@@ -21,23 +31,27 @@ export function splitFile(
       for (let at = 0; at < records.length; at += keyWordsOf(records[at]!) + layout.width) visit(records, at);
     }
   };
-  const cutAt = (keys: Int32Array, at: number) => ({
+  const cutAt = (keys: Int32Array, at: number): Cut => ({
     position: order.positionOf(keys, at),
     text: order.encoder.textOf(keys, at),
   });
-  const sorted = (all: ReturnType<typeof cutAt>[]) =>
-    all.sort((a, b) => a.text < b.text ? -1 : Number(a.text > b.text));
 
   const recordCount = file.bytes / usualRecordBytes(layout);
-  const share = SAMPLES_PER_PART * Math.min(PARTS_MAX / recordCount, 2 / table.capacity);
-  const samples: ReturnType<typeof cutAt>[] = [];
-  eachRecord((records, at) => Math.random() < share && samples.push(cutAt(records, at)));
+  const sampleRate = SAMPLES_PER_PART * Math.min(PARTS_MAX / recordCount, 2 / table.capacity);
+  const samples: Cut[] = [];
+  eachRecord((records, at) => {
+    if (Math.random() < sampleRate) samples.push(cutAt(records, at));
+  });
+  const sampledCuts = samples.sort(byText).filter((_, index) => (index + 1) % SAMPLES_PER_PART === 0);
   // Two cuts at addresses that are known to differ make sure that every part is smaller than the file.
-  const certain = [0, table.entryWords].map((at) => cutAt(table.entries, at));
-  const cuts = sorted([...sorted(samples).filter((_, index) => (index + 1) % SAMPLES_PER_PART === 0), ...certain]);
+  const distinctCuts = [0, table.entryWords].map((at) => cutAt(table.entries, at));
+  const cuts = [...sampledCuts, ...distinctCuts].sort(byText);
   const positions = Uint32Array.from(cuts, ({ position }) => position);
 
-  const parts = [undefined, ...cuts].map((_, index) => ({ path: `${file.path}.${index}`, bucket: 0, bytes: 0 }));
+  const parts = Array.from(
+    { length: cuts.length + 1 },
+    (_, index) => ({ path: `${file.path}.${index}`, bucket: 0, bytes: 0 }),
+  );
   const writers = parts.map((part) =>
     new FrameWriter(layout, (_bucket, frame) => {
       writeAt(part.path, part.bytes, frame);
@@ -46,13 +60,16 @@ export function splitFile(
   );
   eachRecord((records, at) => {
     const position = order.positionOf(records, at);
-    let low = 0, text: string | undefined;
+    let low = 0;
+    let text: string | undefined;
     for (let high = cuts.length; low < high;) {
       const middle = (low + high) >> 1;
-      const follows = position === positions[middle]
-        ? (text ??= order.encoder.textOf(records, at)) >= cuts[middle]!.text
-        : position > positions[middle]!;
-      if (follows) low = middle + 1;
+      let isPastCut = position > positions[middle]!;
+      if (position === positions[middle]) {
+        text ??= order.encoder.textOf(records, at);
+        isPastCut = text >= cuts[middle]!.text;
+      }
+      if (isPastCut) low = middle + 1;
       else high = middle;
     }
     writers[low]!.add(records, at, at + keyWordsOf(records[at]!));

@@ -9,7 +9,7 @@ import { RecordSorter, type SortedBatch } from "./sorted_records.ts";
 import { splitFile } from "./split.ts";
 import { AddressTable, RECORD_START, type RecordObserver } from "./table.ts";
 
-/** Plain data, so that it can be sent to a thread. */
+/** This is plain data, so that it can be sent to a thread. */
 export interface TallyLayout {
   readonly aggregates: readonly Aggregate[];
   readonly network: Network;
@@ -45,11 +45,16 @@ export class Tally {
   spill(): void {
     const { entries, size, entryWords } = this.table;
     if (size === 0) return;
-    // A counting sort by bucket.
+    // A counting sort groups the entries by bucket.
     const { count } = this.#map;
-    const ends = new Int32Array(count + 1), bucketOf = this.#bucketOf, order = this.#order, writer = this.#writer;
+    const ends = new Int32Array(count + 1);
+    const bucketOf = this.#bucketOf;
+    const order = this.#order;
+    const writer = this.#writer;
     for (let index = 0; index < size; index++) {
-      ends[1 + (bucketOf[index] = this.#map.bucketOf(entries, index * entryWords))]!++;
+      const bucket = this.#map.bucketOf(entries, index * entryWords);
+      bucketOf[index] = bucket;
+      ends[bucket + 1]!++;
     }
     for (let bucket = 1; bucket < count; bucket++) ends[bucket]! += ends[bucket - 1]!;
     for (let index = 0; index < size; index++) order[ends[bucketOf[index]!]!++] = index;
@@ -65,21 +70,27 @@ export class Tally {
     this.spills++;
   }
 
-  /** Sums a bucket in `table`. One that does not fit is split, and then the table is yielded once for each part. */
+  /**
+   * Sums a bucket file in `table`, and yields that. A file that does not fit is split, and each part is yielded in
+   * turn.
+   */
   *fold(file: RecordFile): Generator<AddressTable> {
-    if (this.#load(file)) return yield this.table;
+    if (this.#tryLoad(file)) {
+      yield this.table;
+      return;
+    }
     for (const part of splitFile(file, { table: this.table, order: this.#map.order, reader: this.#reader })) {
       yield* this.fold(part);
       removeIfPresent(part.path);
     }
   }
 
-  /** A bucket's finished records, in address order. */
+  /** Yields a bucket's finished records, in address order. */
   *records(file: RecordFile): Generator<SortedBatch> {
     for (const table of this.fold(file)) yield* this.sorter.batches(table);
   }
 
-  #load(file: RecordFile): boolean {
+  #tryLoad(file: RecordFile): boolean {
     const { table, observer } = this;
     table.period = 0;
     table.clear(file.bytes / usualRecordBytes(table.layout));

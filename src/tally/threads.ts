@@ -1,15 +1,15 @@
-/** How `--memory` is shared among threads. */
+/** Shares `--memory` among threads. */
 
-/** What a thread needs besides its table. Beyond the first two threads, it comes out of `--memory`. */
-const THREAD_BYTES = 32e6;
-const FREE_THREADS = 2;
+/** A thread needs this much besides its hash table. Only the first two threads get it outside `--memory`. */
+const THREAD_OVERHEAD_BYTES = 32e6;
+const UNCOUNTED_THREADS = 2;
 
-/** The most threads that leave a quarter of the memory for their tables. */
+/** Returns the most threads that still leave a quarter of the memory for their hash tables. */
 export function threadsWithin(memoryBytes: number): number {
-  return FREE_THREADS + Math.floor(0.75 * memoryBytes / THREAD_BYTES);
+  return UNCOUNTED_THREADS + Math.floor(0.75 * memoryBytes / THREAD_OVERHEAD_BYTES);
 }
 
-/** For each thread's table. */
+/** Returns the bytes that each thread's hash table may use. */
 export function memoryPerThread(memoryBytes: number, threads: number): number {
-  return (memoryBytes - THREAD_BYTES * Math.max(0, threads - FREE_THREADS)) / threads;
+  return (memoryBytes - THREAD_OVERHEAD_BYTES * Math.max(0, threads - UNCOUNTED_THREADS)) / threads;
 }

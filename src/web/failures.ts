@@ -1,4 +1,4 @@
-/** What a client is told when its request fails. */
+/** Decides what a client is told when its request fails. */
 import { BitcensusError, messageOf, UsageError } from "../base/errors.ts";
 import { BusyError } from "../base/queue.ts";
 import type { Reporter } from "../base/reporter.ts";
@@ -13,8 +13,8 @@ import { SlowUploadError } from "./transfers.ts";
 export interface Failure {
   readonly status: number;
   readonly message: string;
-  /** Whether the same request may succeed in a moment. */
-  readonly isPassing?: boolean;
+  /** This is true if the same request may succeed in a moment. */
+  readonly isTransient?: boolean;
 }
 
 const IN_LOG = "The server's log has the cause";
@@ -26,8 +26,8 @@ export function failureOf(error: unknown, reporter: Pick<Reporter, "note">): Fai
   if (error instanceof UsageError) return { status: 400, message: withoutKeys(error.message) };
   if (error instanceof NotRecordedError) return { status: 404, message: error.message };
   if (error instanceof CursorExpiredError) return { status: 410, message: error.message };
-  if (error instanceof BusyError) return { status: 429, message: error.message, isPassing: true };
-  // Not a 404, which a client could take for an address that was never used.
+  if (error instanceof BusyError) return { status: 429, message: error.message, isTransient: true };
+  // This is not a 404, which a client could take for an address that was never used.
   if (error instanceof NotPublishedError) return { status: 503, message: error.message };
   const timedOut = isTimeout(error);
   const isBug = !timedOut && !(error instanceof BitcensusError);
@@ -39,5 +39,5 @@ export function failureOf(error: unknown, reporter: Pick<Reporter, "note">): Fai
   }
   if (error instanceof TableError) return { status: 503, message: `The store cannot be read: ${error.reason}` };
   const message = timedOut ? `The store gave ${messageOf(error)}` : `The store cannot be read. ${IN_LOG}`;
-  return { status: 503, message, isPassing: true };
+  return { status: 503, message, isTransient: true };
 }

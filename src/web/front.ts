@@ -1,13 +1,13 @@
 /**
- * What the server's main thread does. It answers lookups and health checks itself, and queues every other request for
- * the thread that runs the whole site, so that no request can hold those up.
+ * The server's main thread answers lookups and health checks itself. It queues every other request for the thread that
+ * runs the whole site, so that no slow request can delay a lookup.
  */
 import type { Context } from "hono";
 import { BusyError, Queue } from "../base/queue.ts";
-import { Api, type ApiSettings, type Handler, type Site } from "./api.ts";
-import { onlyReads } from "./responses.ts";
+import type { Cost } from "../queries/question.ts";
+import { Api, type ApiSettings, type Handler, type HonoEnv } from "./api.ts";
+import { methodNotAllowed } from "./responses.ts";
 import { ROUTES } from "./routes/catalog.ts";
-import type { Cost } from "./routes/route.ts";
 import type { Services } from "./services.ts";
 import { Transfers } from "./transfers.ts";
 
@@ -24,7 +24,7 @@ const WAIT_MS_MAX = 60_000;
 /** A search that is longer holds a wallet's key, or several addresses. */
 const SHORT_SEARCH_LENGTH_MAX = 100;
 
-/** A request and its response, as data that can pass between threads. */
+/** A request and its response pass between threads as this plain data. */
 export interface PlainRequest {
   readonly url: string;
   readonly method: string;
@@ -49,16 +49,20 @@ export function createFront(
   settings: ApiSettings,
   askSite: (request: PlainRequest) => Promise<PlainResponse>,
 ): Handler {
-  const [api, transfers, queues] = [new Api(services, settings), new Transfers(), new Map<QueuedCost, Queue>()];
+  const api = new Api(services, settings);
+  const transfers = new Transfers();
+  const queues = new Map<QueuedCost, Queue>();
 
-  async function passOn({ req: { raw, path } }: Context<Site>, given?: QueuedCost): Promise<Response> {
+  async function forwardToSite(context: Context<HonoEnv>, given?: QueuedCost): Promise<Response> {
+    const { raw, path } = context.req;
+    const request = { url: raw.url, method: raw.method, headers: [...raw.headers] };
     // The body is read first, so that a client which never finishes it takes no turn.
-    const body = raw.method === "POST" ? await transfers.receive(raw) : undefined;
-    const cost = given ?? costOfPage(path, body),
-      queue = queues.getOrInsertComputed(cost, () => new Queue(QUEUES[cost]));
-    const request = { url: raw.url, method: raw.method, headers: [...raw.headers], body };
-    const patience = new AbortController(), timer = setTimeout(() => patience.abort(new BusyError()), WAIT_MS_MAX);
-    const { status, headers, body: bytes } = await queue.run(() => askSite(request), patience.signal)
+    const body = raw.method === "POST" ? await transfers.receive(context) : undefined;
+    const cost = given ?? costOfPage(path, body);
+    const queue = queues.getOrInsertComputed(cost, () => new Queue(QUEUES[cost]));
+    const waitTimeout = new AbortController();
+    const timer = setTimeout(() => waitTimeout.abort(new BusyError()), WAIT_MS_MAX);
+    const { status, headers, body: bytes } = await queue.run(() => askSite({ ...request, body }), waitTimeout.signal)
       .finally(() => clearTimeout(timer));
     const response = new Response(bytes && transfers.send(bytes), { status, headers });
     if (bytes) response.headers.set("content-length", String(bytes.length));
@@ -66,9 +70,13 @@ export function createFront(
   }
 
   for (const route of ROUTES) {
-    const { cost = "large" } = route;
-    api.add(route, cost === "lookup" ? undefined : (context) => passOn(context, cost));
+    const { cost, isSlow } = route;
+    if (cost === "lookup") api.add(route);
+    // A CSV file may hold a whole list. A slow route has its own limit, and must not hold up the large queue.
+    else api.on(route, (context) => forwardToSite(context, !isSlow && context.req.query("format") ? "large" : cost));
   }
-  api.app.notFound((context) => ["GET", "HEAD", "POST"].includes(context.req.method) ? passOn(context) : onlyReads());
+  api.app.notFound((context) =>
+    ["GET", "HEAD", "POST"].includes(context.req.method) ? forwardToSite(context) : methodNotAllowed()
+  );
   return api.fetch;
 }

@@ -1,26 +1,22 @@
-/** Draws pages for requests, and keeps them until a job publishes again. */
+/** Draws pages for requests. */
 import type { Context } from "hono";
-import { NEVER, withTimeout } from "../base/abort.ts";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
-import { VersionedCache } from "../base/versioned_cache.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
 import { PartFailures } from "../queries/parts.ts";
-import { type Compressed, compressed, respondCompressed } from "./compressed.ts";
-import { type Failure, failureOf } from "./failures.ts";
+import { subjectOf } from "./api.ts";
+import type { Failure } from "./failures.ts";
 import { documentOf } from "./pages/layout.tsx";
-import type { Drawn, Page } from "./pages/page.ts";
+import type { Page, PageContent } from "./pages/page.ts";
 import { ROSTER_PAGE } from "./pages/roster.tsx";
 import { drawWallet } from "./pages/wallet.tsx";
-import { valuesOf } from "./parameters.ts";
-import { headersOf, HTML, respond } from "./responses.ts";
+import { type Parameters, valuesOf, withoutUnknown } from "./parameters.ts";
+import { headersOf, HTML, respond, respondWithCsv } from "./responses.ts";
 import { destinationOf, matchesSomeNode } from "./search.ts";
-import { type Services, TIMEOUT_MS } from "./services.ts";
+import type { Services } from "./services.ts";
 import { Link } from "./widgets/text.tsx";
 import { dataUrlOf, type Query, queryText, ROSTER_PATH, type StoreNaming, type Visit } from "./widgets/visit.ts";
 
-/** They also expire by age, since they say what is stale. */
-const KEPT = { count: 64, ageMs: 30_000 };
 const HEADINGS: Readonly<Record<number, string>> = {
   400: "That cannot be shown",
   404: "Not found",
@@ -31,20 +27,20 @@ const HEADINGS: Readonly<Record<number, string>> = {
 
 export interface PageServerSettings {
   readonly title: string;
-  /** Empty, or such as `/census`. */
+  /** The prefix is empty, or a path such as `/census`. */
   readonly pathPrefix: string;
   readonly store: StoreNaming;
 }
 
-interface Finished {
+interface RenderedPage {
   readonly html: string;
   readonly downloads: ReadonlyMap<string, () => string>;
 }
 
 /** Forms send their empty fields, and other sites add parameters to links. */
-function parametersFor(page: Page, all: URLSearchParams): (readonly [name: string, value: string])[] {
-  return [...all].map(([name, value]) => [name, value.trim()] as const)
-    .filter(([name, value]) => Object.hasOwn(page.query, name) && value !== "");
+function parametersFor(page: Page, all: URLSearchParams): Parameters {
+  const filled = [...all].map(([name, value]) => [name, value.trim()] as const).filter(([, value]) => value !== "");
+  return withoutUnknown(page.query, filled);
 }
 
 function onlyValue(all: URLSearchParams, name: string): string | undefined {
@@ -53,13 +49,13 @@ function onlyValue(all: URLSearchParams, name: string): string | undefined {
   return value;
 }
 
-const unkept = ({ html }: Finished): Response => respond(html, HTML, 200, { "cache-control": "no-store" });
+const uncachedResponse = ({ html }: RenderedPage): Response =>
+  respond(html, HTML, 200, { "cache-control": "no-store" });
 
 export class PageServer {
   readonly #services: Services;
   readonly #settings: PageServerSettings;
-  readonly #kept = new VersionedCache<Compressed>(KEPT);
-  /** As last read. An error page must not wait for the store. */
+  /** This is the value that was last read, because an error page must not wait for the store. */
   #isSimulated = false;
 
   constructor(services: Services, settings: PageServerSettings) {
@@ -67,62 +63,51 @@ export class PageServer {
     this.#settings = settings;
   }
 
-  show(page: Page, { req }: Context, subject: string): Promise<Response> {
-    const { searchParams } = new URL(req.url), given = parametersFor(page, searchParams);
-    return this.#guarded(async () => {
-      const asked = { query: valuesOf(page.query, given), subject, services: this.#services };
-      const [place, download] = [
-        { path: req.path, query: Object.fromEntries(given) },
-        onlyValue(searchParams, "download"),
-      ];
-      // Only the bytes are kept. A download's function would hold on to all that the page was drawn from.
-      const finish = async (): Promise<Compressed> => {
-        const { html, downloads } = await this.#draw(place, (visit) => page.draw(visit, asked));
-        if (download === undefined) return compressed(html);
-        if (downloads.has(download)) return compressed(downloads.get(download)!());
-        throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
-      };
-      const kept = await this.#kept.get(
-        JSON.stringify([place, download]),
-        await this.#services.published.version(),
-        finish,
-      );
-      if (download === undefined) return respondCompressed(req.raw, kept, HTML);
-      const response = respondCompressed(req.raw, kept, "text/csv; charset=utf-8");
-      response.headers.set("content-disposition", `attachment; filename="${download}.csv"`);
-      return response;
-    });
+  async show(page: Page, context: Context): Promise<Response> {
+    const { searchParams } = new URL(context.req.url);
+    const given = parametersFor(page, searchParams);
+    const request = { query: valuesOf(page.query, given), subject: subjectOf(context), services: this.#services };
+    const download = onlyValue(searchParams, "download");
+    const location = { path: context.req.path, query: Object.fromEntries(given) };
+    const { html, downloads } = await this.#draw(location, (visit) => page.draw(visit, request));
+    if (download === undefined) return respond(html, HTML);
+    if (downloads.has(download)) return respondWithCsv(downloads.get(download)!(), download);
+    throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
   }
 
-  search(context: Context): Promise<Response> {
-    const { req } = context, { network, published } = this.#services;
-    return this.#guarded(async () => {
-      const all = req.method === "POST" ? new URLSearchParams(await req.text()) : new URL(req.url).searchParams;
-      const text = onlyValue(all, "q") ?? "";
-      if (req.method !== "POST" && isWallet(text)) {
-        throw new UsageError("A wallet's key or descriptor does not belong in a URL. Paste it in the search box");
-      }
-      const destination = await destinationOf(text, network, published);
-      if ("path" in destination) return context.redirect(this.#href(destination.path), 303);
-      if ("search" in destination) return await this.#findNodes(context, new URLSearchParams(destination));
-      return unkept(await this.#draw(undefined, (visit) => drawWallet(visit, this.#services, destination.wallet)));
-    }, TIMEOUT_MS.heavy);
+  async search(context: Context): Promise<Response> {
+    const { req } = context;
+    const { network, published } = this.#services;
+    const all = req.method === "POST" ? new URLSearchParams(await req.text()) : new URL(req.url).searchParams;
+    const text = onlyValue(all, "q") ?? "";
+    if (req.method !== "POST" && isWallet(text)) {
+      throw new UsageError("A wallet's key or descriptor does not belong in a URL. Paste it in the search box");
+    }
+    const destination = await destinationOf(text, network, published);
+    if ("path" in destination) return context.redirect(this.#href(destination.path), 303);
+    if ("search" in destination) return await this.#findNodes(context, new URLSearchParams(destination));
+    return uncachedResponse(
+      await this.#draw(undefined, (visit) => drawWallet(visit, this.#services, destination.wallet)),
+    );
   }
 
-  /** Takes the form of the list of nodes. */
-  filterNodes(context: Context): Promise<Response> {
-    return this.#guarded(async () => await this.#findNodes(context, new URLSearchParams(await context.req.text())));
+  /** Handles the filter form above the list of nodes. */
+  async filterNodes(context: Context): Promise<Response> {
+    return await this.#findNodes(context, new URLSearchParams(await context.req.text()));
   }
 
   /** Words that match no node may be a secret that was pasted by mistake, so they enter no URL, link or field. */
   async #findNodes(context: Context, all: URLSearchParams): Promise<Response> {
-    const given = parametersFor(ROSTER_PAGE, all), { search, ...others } = Object.fromEntries(given);
+    const given = parametersFor(ROSTER_PAGE, all);
+    const { search, ...others } = Object.fromEntries(given);
     if (isSecret(search ?? "")) throw new UsageError(SECRET_REFUSAL);
-    const asked = { query: valuesOf(ROSTER_PAGE.query, given), subject: "", services: this.#services };
+    const request = { query: valuesOf(ROSTER_PAGE.query, given), subject: "", services: this.#services };
     if (search === undefined || await matchesSomeNode(this.#services.published, { search, at: others.at })) {
       return context.redirect(this.#href(ROSTER_PATH, Object.fromEntries(given)), 303);
     }
-    return unkept(await this.#draw({ path: ROSTER_PATH, query: others }, (visit) => ROSTER_PAGE.draw(visit, asked)));
+    return uncachedResponse(
+      await this.#draw({ path: ROSTER_PATH, query: others }, (visit) => ROSTER_PAGE.draw(visit, request)),
+    );
   }
 
   failure(failure: Failure): Response {
@@ -140,12 +125,6 @@ export class PageServer {
       HTML,
       status,
       headersOf(failure),
-    );
-  }
-
-  #guarded(work: () => Promise<Response>, timeoutMs: number = TIMEOUT_MS.store): Promise<Response> {
-    return withTimeout(timeoutMs, NEVER, work).catch((error) =>
-      this.failure(failureOf(error, this.#services.reporter))
     );
   }
 
@@ -170,18 +149,19 @@ export class PageServer {
     };
   }
 
-  /** A page that has no `place` carries its downloads within it. */
+  /** A page that has no `location` of its own embeds its downloads as data URLs. */
   async #draw(
-    place: Pick<Visit, "path" | "query"> | undefined,
-    draw: (visit: Visit) => Drawn | Promise<Drawn>,
-  ): Promise<Finished> {
+    location: Pick<Visit, "path" | "query"> | undefined,
+    draw: (visit: Visit) => PageContent | Promise<PageContent>,
+  ): Promise<RenderedPage> {
     this.#isSimulated = await this.#services.published.reader.isSimulated();
     const downloads = new Map<string, () => string>();
     const download = (id: string, csv: () => string): string => {
       downloads.set(id, csv);
-      return this.#href(place!.path, { ...place!.query, download: id });
+      return this.#href(location!.path, { ...location!.query, download: id });
     };
-    const visit = { ...this.#blankVisit(), ...place && { ...place, download } }, drawn = await draw(visit);
+    const visit = { ...this.#blankVisit(), ...location && { ...location, download } };
+    const drawn = await draw(visit);
     visit.failures.throwIfAllFailed();
     return { html: documentOf(visit, drawn), downloads };
   }

@@ -1,84 +1,38 @@
-/** A request's parameters. One declaration checks each, and describes it in /openapi.json. */
-import * as z from "zod";
+/** Parses a request's parameters, which are options that are given in a URL. */
 import { UsageError } from "../base/errors.ts";
-import { grouped, quoted } from "../base/text.ts";
+import { type Option, type Options, parseOptions, type Values } from "../base/options.ts";
+import { type Address, parseAddress } from "../bitcoin/address.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import { isSecret, isWallet } from "../bitcoin/pasted.ts";
 
 const TEXT_LENGTH_MAX = 256;
 
-export interface Parameter<Value = unknown> {
-  readonly schema: z.ZodType<Value>;
-  /** Completes "It must be". */
-  readonly expected: string;
-  readonly about: string;
-}
+export type Parameters = readonly (readonly [name: string, value: string])[];
 
-export type Parameters = Readonly<Record<string, Parameter>>;
-export type Values<Declared extends Parameters> = {
-  readonly [Name in keyof Declared]: Declared[Name] extends Parameter<infer Value> ? Value : never;
-};
+export const parameterName = (key: string, option: Option): string => option.parameter ?? key;
 
-export function text(about: string, form?: { pattern: RegExp; expected: string }): Parameter<string | undefined> {
-  const schema = z.string().min(1).max(TEXT_LENGTH_MAX);
-  return {
-    schema: (form ? schema.regex(form.pattern) : schema).optional(),
-    expected: form?.expected ?? `1 to ${TEXT_LENGTH_MAX} characters`,
-    about,
-  };
-}
-
-export function choice<const Choice extends string>(
-  about: string,
-  choices: readonly Choice[],
-): Parameter<Choice | undefined> {
-  return { schema: z.enum(choices).optional(), expected: `one of ${choices.join(", ")}`, about };
-}
-
-export function toggle(about: string): Parameter<boolean | undefined> {
-  const schema = z.stringbool({ truthy: ["true"], falsy: ["false"] }).optional();
-  return { schema, expected: "true or false", about };
-}
-
-export function integer<Fallback extends number | undefined = undefined>(
-  about: string,
-  { min = 0, max = 2 ** 31, fallback }: { min?: number; max?: number; fallback?: Fallback } = {},
-): Parameter<number | NoInfer<Fallback>> {
-  const schema = z.string().regex(/^\d+$/).transform(Number).pipe(z.int().min(min).max(max));
-  return {
-    schema: (fallback === undefined ? schema.optional() : schema.default(fallback)) as z.ZodType<number | Fallback>,
-    expected: `a whole number from ${min} to ${grouped(max)}`,
-    about,
-  };
-}
-
-/** An unknown parameter is refused, or a misspelt filter would silently match every row. */
-export function valuesOf<Declared extends Parameters>(
-  declared: Declared,
-  given: Iterable<readonly [name: string, value: string]>,
-): Values<Declared> {
-  const [texts, values] = [new Map<string, string>(), {} as Record<string, unknown>];
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(declared, name)) {
-      throw new UsageError(`There is no parameter ${quoted(name)}. There are: ${Object.keys(declared).join(", ")}`);
-    }
-    if (texts.has(name)) throw new UsageError(`${name} is given twice`);
-    texts.set(name, value);
+export function valuesOf<Declared extends Options>(declared: Declared, given: Parameters): Values<Declared> {
+  const texts = new Map<string, string[]>();
+  for (const [name, value] of given) texts.getOrInsert(name, []).push(value);
+  if (texts.values().some((values) => values.join().length > TEXT_LENGTH_MAX)) {
+    throw new UsageError(`A parameter is longer than the limit of ${TEXT_LENGTH_MAX} characters`);
   }
-  for (const [name, { schema, expected }] of Object.entries(declared)) {
-    const { success, data } = schema.safeParse(texts.get(name));
-    if (!success) throw new UsageError(`${name} must be ${expected}, not ${quoted(texts.get(name)!)}`);
-    values[name] = data;
-  }
-  return values as Values<Declared>;
+  return parseOptions(declared, texts, parameterName);
 }
 
-export const CURSOR = text("the `nextCursor` of the page before, with the same other parameters");
-export const PAGING = {
-  limit: integer("the most rows to give", { min: 1, max: 1000, fallback: 100 }),
-  offset: integer("how many rows to skip"),
-  cursor: CURSOR,
-};
-export const AT = text("a height, a UTC date (its end) or a time");
-export const PERIOD = {
-  from: text("the first day, as YYYY, YYYY-MM or YYYY-MM-DD in UTC"),
-  to: text("the last day; a year or a month means its end"),
-};
+export function withoutUnknown(declared: Options, given: Parameters): Parameters {
+  const names = Object.entries(declared).map(([key, option]) => parameterName(key, option));
+  return given.filter(([name]) => names.includes(name));
+}
+
+export function refuseWalletInPath(text: string): void {
+  if (!isWallet(text) || isSecret(text)) return;
+  throw new UsageError(
+    "A wallet's key or descriptor does not belong in a URL. Send it in the body of POST /v1/addresses",
+  );
+}
+
+export function addressInPath(text: string, network: Network): Address {
+  refuseWalletInPath(text);
+  return parseAddress(text, network);
+}

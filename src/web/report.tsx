@@ -1,10 +1,10 @@
-/** The site's views in one file, which needs no server. */
+/** Draws the site's views into one HTML file, which needs no server. */
 import { stripTypeScriptTypes } from "node:module";
 import { gzipSync } from "node:zlib";
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import pasted from "../bitcoin/pasted.ts" with { type: "text" };
-import { nameOf, STANDING_NAMES } from "../queries/nodes/names.ts";
-import { indexOf, operatorOf } from "../queries/nodes/roster_index.ts";
+import { KNOWN_NAMES, nameOf } from "../queries/nodes/names.ts";
+import { operatorOf, rosterIndexOf } from "../queries/nodes/roster_index.ts";
 import search from "../queries/nodes/search.ts" with { type: "text" };
 import { PartFailures } from "../queries/parts.ts";
 import type { NodeRow } from "../tables/census.ts";
@@ -17,7 +17,7 @@ import { censusOf, networkView } from "./pages/network.tsx";
 import { Holders, HolderTable } from "./pages/rich_list.tsx";
 import { ROSTER_HEAD } from "./pages/roster.tsx";
 import { Card } from "./widgets/cards.tsx";
-import { GeoCredit, part, Warning } from "./widgets/notices.tsx";
+import { drawSection, GeoCredit, Warning } from "./widgets/notices.tsx";
 import { Table } from "./widgets/tables.tsx";
 import { count, DASH, Time } from "./widgets/text.tsx";
 import { dataUrlOf, type Markup, type Query, queryText, ROSTER_PATH, type Visit } from "./widgets/visit.ts";
@@ -33,8 +33,8 @@ const SECTIONS: Readonly<Record<string, string>> = {
   "/about": "method",
 };
 
-/** The modules that the script imports are put in the place of its imports. */
-const SCRIPT = stripTypeScriptTypes(pasted + search + reportScript.replace(/^import .*$/gm, ""));
+/** The file can load nothing, so the modules that the script uses come before it. */
+const SCRIPT = stripTypeScriptTypes(pasted + search + reportScript);
 
 function hrefInFile(path: string, query: Query = {}): string | undefined {
   if (query.rank !== undefined) return Number(query.rank) <= RANKS.max ? `#rank-${query.rank}` : undefined;
@@ -42,24 +42,27 @@ function hrefInFile(path: string, query: Query = {}): string | undefined {
   return isKept ? `#${SECTIONS[path]}${queryText(query)}` : undefined;
 }
 
-/** Most cells repeat, so each is a place in a list of texts. */
+/** Most cells repeat, so each is stored as an index into a list of texts. */
 function packed(roster: readonly NodeRow[]): PackedRoster {
-  const [{ facts, nodes }, places] = [indexOf(roster), new Map<string, number>()];
-  const rows = roster.slice(0, NODES_MAX).map((row, place): PackedRoster["rows"][number] => {
+  const { facts, nodes } = rosterIndexOf(roster);
+  const textIndexes = new Map<string, number>();
+  const rows = roster.slice(0, NODES_MAX).map((row, index): PackedRoster["rows"][number] => {
     const cells = [
       row.user_agent,
       count(row.height),
       row.country === null ? DASH : nameOf("country", row.country),
       operatorOf(row) ?? DASH,
     ];
-    return [formatEndpoint(row), cells.map((text) => places.getOrInsert(text, places.size)), nodes[place]!.facts];
+    const cellIndexes = cells.map((text) => textIndexes.getOrInsert(text, textIndexes.size));
+    return [formatEndpoint(row), cellIndexes, nodes[index]!.facts];
   });
-  return { facts, otherNames: STANDING_NAMES, texts: [...places.keys()], rows };
+  return { facts, otherNames: KNOWN_NAMES, texts: [...textIndexes.keys()], rows };
 }
 
 function rosterView(visit: Visit): Promise<Markup> {
-  return part(visit, "census", async () => {
-    const { run, roster } = await censusOf(visit), data = gzipSync(JSON.stringify(packed(roster))).toString("base64");
+  return drawSection(visit, "census", async () => {
+    const { run, roster } = await censusOf(visit);
+    const data = gzipSync(JSON.stringify(packed(roster))).toString("base64");
     const note = (
       <>
         They answered in the run that finished at <Time value={run.finished_at} />.{" "}
@@ -88,7 +91,8 @@ function rosterView(visit: Visit): Promise<Markup> {
 
 function richListView(visit: Visit): Promise<Markup> {
   return withHoldings(visit, { offset: 0, limit: RANKS.max }, (holdings) => {
-    const { holders } = holdings, rest = holders.slice(RANKS.open);
+    const { holders } = holdings;
+    const rest = holders.slice(RANKS.open);
     return (
       <Holders holdings={holdings} title={`The ${count(holders.length)} largest balances`}>
         <HolderTable holdings={{ ...holdings, holders: holders.slice(0, RANKS.open) }} />
@@ -107,7 +111,8 @@ function richListView(visit: Visit): Promise<Markup> {
 export async function drawReport(
   settings: Pick<Visit, "published" | "network" | "title" | "store">,
 ): Promise<{ html: string; failures: PartFailures }> {
-  const [failures, isSimulated] = [new PartFailures(), await settings.published.reader.isSimulated()];
+  const failures = new PartFailures();
+  const isSimulated = await settings.published.reader.isSimulated();
   const visit: Visit = {
     ...settings,
     failures,

@@ -4,28 +4,26 @@ import type { Failure } from "./failures.ts";
 
 export const HTML = "text/html; charset=utf-8";
 
-/** It carries its length and ETag, so that the middleware need not read its body to learn them. */
-export function respond(
-  body: string | Uint8Array<ArrayBuffer>,
-  type: string,
-  status = 200,
-  more: Record<string, string> = {},
-): Response {
+/** A reply carries its length and ETag, so that the middleware need not read its body to learn them. */
+export function respond(body: string, type: string, status = 200, more: Record<string, string> = {}): Response {
   const headers = {
     "content-type": type,
     "content-length": String(Buffer.byteLength(body)),
     "x-content-type-options": "nosniff",
     "cache-control": "no-cache",
-    "etag": more.etag ?? etagOf(body),
+    // The tag is weak, so that it holds for the compressed form too.
+    "etag": `W/"${hash("sha1", body, "base64url")}"`,
     ...more,
   };
   return new Response(body, { status, headers });
 }
 
-/** Weak, so that it holds for the compressed form too. */
-export const etagOf = (body: string | Uint8Array): string => `W/"${hash("sha1", body, "base64url")}"`;
+export function respondWithCsv(text: string, name: string): Response {
+  return respond(text, "text/csv; charset=utf-8", 200, { "content-disposition": `attachment; filename="${name}.csv"` });
+}
 
-export const headersOf = ({ isPassing }: Failure): Record<string, string> => isPassing ? { "retry-after": "5" } : {};
+export const headersOf = ({ isTransient }: Failure): Record<string, string> =>
+  isTransient ? { "retry-after": "5" } : {};
 
 export function jsonError(failure: Failure, more: Record<string, string> = {}): Response {
   const { status, message } = failure;
@@ -34,6 +32,6 @@ export function jsonError(failure: Failure, more: Record<string, string> = {}): 
   return respond(JSON.stringify(body), "application/json", status, { ...headersOf(failure), ...more });
 }
 
-export function onlyReads(): Response {
+export function methodNotAllowed(): Response {
   return jsonError({ status: 405, message: "This server only reads: use GET" }, { allow: "GET, HEAD" });
 }

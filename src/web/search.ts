@@ -1,19 +1,20 @@
-/** Where the text in the search box leads. */
+/** Decides where the text in the search box leads. */
 import { UsageError } from "../base/errors.ts";
 import { parseAddress } from "../bitcoin/address.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { compact, isSecret, isWallet, looksLikeAddress, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
-import { ifPublished } from "../queries/holdings.ts";
+import { ifPublished } from "../queries/parts.ts";
 import { parseNodeAddress } from "../queries/nodes/node.ts";
 import { findNodes, type RosterRequest, STATUSES } from "../queries/nodes/roster.ts";
 import type { Published } from "../queries/published.ts";
 import { addressPath, nodePath } from "./widgets/visit.ts";
 
-/** A page, words to find among the nodes, or the sources of a wallet, which has no page of its own. */
-export type Destination = { readonly path: string } | { readonly search: string } | {
-  readonly wallet: readonly string[];
-};
+/** A search leads to a page, to words to find among the nodes, or to a wallet, which has no URL of its own. */
+export type Destination =
+  | { readonly path: string }
+  | { readonly search: string }
+  | { readonly wallet: readonly string[] };
 
 function unlessRefused<T>(parse: () => T): T | undefined {
   try {
@@ -37,14 +38,14 @@ export async function destinationOf(text: string, network: Network, published: P
     if (looksLikeAddress(text)) return { path: addressPath(parseAddress(text, network).text) };
     return { search: words.join(" ") };
   }
-  // Without a port, it is whichever node has that host.
+  // An address without a port means whichever node has that host.
   const lacksPort = node.port === network.port && !compact(text).endsWith(String(node.port));
   const hosted = lacksPort ? (await published.census())?.roster.filter(({ host }) => host === node.host) ?? [] : [];
   if (hosted.length > 1) return { search: formatEndpoint({ ...node, port: 0 }).slice(0, -1) };
   return { path: nodePath(formatEndpoint(hosted[0] ?? node)) };
 }
 
-/** Whether the words find a node that is up, or, unless they ask about the past, one that missed the last run. */
+/** Returns true if the words match a node that is up or, unless they ask about the past, one that is missing. */
 export async function matchesSomeNode(
   published: Published,
   request: Pick<RosterRequest, "search" | "at">,

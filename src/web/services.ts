@@ -1,44 +1,35 @@
 import { NEVER, withTimeout } from "../base/abort.ts";
-import { type Reporter, silentReporter } from "../base/reporter.ts";
-import type { Network } from "../bitcoin/networks.ts";
-import type { AddressContext } from "../queries/addresses/context.ts";
-import { SERVER_LIMITS } from "../queries/addresses/limits.ts";
-import { AddressLookups } from "../queries/addresses/lookups.ts";
-import type { Published } from "../queries/published.ts";
-import type { AskNode } from "../queries/stats.ts";
+import { silentReporter } from "../base/reporter.ts";
+import { LookupBatches } from "../queries/addresses/lookup_batches.ts";
+import type { QuestionContext } from "../queries/context.ts";
+import type { IndexReader } from "../queries/index/reader.ts";
+import { SERVER_LIMITS } from "../queries/limits.ts";
 
-/** What routes and pages answer from. */
-export interface Services {
-  readonly published: Published;
-  readonly network: Network;
-  readonly askNode: AskNode;
-  readonly lookups: AddressLookups;
-  /** Gets the causes that are kept from clients. */
-  readonly reporter: Pick<Reporter, "note">;
-  /** Runs a question that derives addresses, reads blocks or looks up many addresses. */
-  heavy<T>(work: (context: AddressContext) => Promise<T>): Promise<T>;
+export const TIMEOUT_MS = { store: 20_000, slow: 120_000 };
+
+/** Routes and pages answer from these. The reporter gets the causes of errors, which clients are not told. */
+export interface Services extends QuestionContext {
+  /** Runs a question that derives keys or reads blocks. */
+  runSlowQuery<T>(work: (context: QuestionContext) => Promise<T>): Promise<T>;
 }
 
-export const TIMEOUT_MS = { store: 20_000, heavy: 120_000 };
-
-export interface ServiceParts extends Pick<Services, "published" | "network" | "askNode" | "reporter"> {
-  /** The reader has connections of its own, so that other requests do not wait for these. */
-  readonly heavy: Pick<AddressContext, "reader" | "worker" | "locateNode">;
-}
-
-export function servicesOf({ published, network, askNode, reporter, heavy }: ServiceParts): Services {
+/** `slowIndex` has connections of its own, so that other requests do not wait for the slow ones. */
+export function servicesOf(local: QuestionContext, slowIndex: IndexReader): Services {
+  const batches = new LookupBatches(local.index, TIMEOUT_MS.store);
   let lastNote = "";
+  const noteOnce = (text: string): void => {
+    if (text !== lastNote) local.reporter.note(text);
+    lastNote = text;
+  };
+  const context: QuestionContext = {
+    ...local,
+    limits: SERVER_LIMITS,
+    reporter: { ...silentReporter, note: noteOnce },
+    lookUp: (address, at) => at === undefined ? batches.totalsOf(address) : local.lookUp(address, at),
+  };
   return {
-    published,
-    network,
-    askNode,
-    lookups: new AddressLookups(published.reader.index, TIMEOUT_MS.store),
-    reporter: { note: (text) => text === lastNote ? undefined : reporter.note(lastNote = text) },
-    heavy: (work) =>
-      withTimeout(
-        TIMEOUT_MS.heavy,
-        NEVER,
-        (signal) => work({ ...heavy, network, limits: SERVER_LIMITS, reporter: silentReporter, signal }),
-      ),
+    ...context,
+    runSlowQuery: (work) =>
+      withTimeout(TIMEOUT_MS.slow, NEVER, (signal) => work({ ...context, index: slowIndex, signal })),
   };
 }

@@ -1,29 +1,41 @@
-/** Every route and page. It answers from the published tables, and writes nothing. */
-import { Api, type Handler, patternOf } from "./api.ts";
+/** Assembles every route and page. The site reads the published tables, and writes nothing. */
+import { compress } from "hono/compress";
+import { Hono } from "hono/tiny";
+import { Api, type Handler, type HonoEnv, patternOf } from "./api.ts";
+import { failureOf } from "./failures.ts";
+import { deadline } from "./middleware.ts";
 import { PageServer, type PageServerSettings } from "./page_server.tsx";
 import { PAGES } from "./pages/catalog.ts";
-import { jsonError, onlyReads, respond } from "./responses.ts";
-import { openApiDocument, ROUTES } from "./routes/catalog.ts";
-import type { Services } from "./services.ts";
+import { jsonError, methodNotAllowed, respond } from "./responses.ts";
+import { ROUTES } from "./routes/catalog.ts";
+import { openApiDocument } from "./routes/openapi.ts";
+import { type Services, TIMEOUT_MS } from "./services.ts";
 import { ROSTER_PATH } from "./widgets/visit.ts";
 
 export function createSite(services: Services, settings: PageServerSettings): Handler {
-  const [api, pages] = [new Api(services, settings), new PageServer(services, settings)], { app } = api;
+  const api = new Api(services, settings);
+  const { app } = api;
   for (const route of ROUTES) api.add(route);
   const description = JSON.stringify(openApiDocument(settings.pathPrefix));
-  app.get("/openapi.json", () => respond(description, "application/json"));
+  app.get("/openapi.json", compress(), () => respond(description, "application/json"));
+
+  const pages = new PageServer(services, settings);
+  const pageApp = new Hono<HonoEnv>().onError((error) => pages.failure(failureOf(error, services.reporter)));
+  const storeDeadline = deadline(TIMEOUT_MS.store);
+  const pageCache = api.cache.middleware(() => services.published.version());
   for (const page of PAGES) {
-    app.get(patternOf(page.path), (context) => pages.show(page, context, context.req.param("subject") ?? ""));
+    pageApp.get(patternOf(page.path), storeDeadline, pageCache, compress(), (context) => pages.show(page, context));
   }
-  app.on(["GET", "POST"], "/search", (context) => pages.search(context));
-  app.post(ROSTER_PATH, (context) => pages.filterNodes(context));
+  pageApp.on(["GET", "POST"], "/search", deadline(TIMEOUT_MS.slow), compress(), (context) => pages.search(context));
+  pageApp.post(ROSTER_PATH, storeDeadline, compress(), (context) => pages.filterNodes(context));
+  app.route("/", pageApp);
 
   app.notFound((context) => {
     const { method, path } = context.req;
     if (ROUTES.some((route) => route.body && route.path === path)) {
       return jsonError({ status: 405, message: "Send the addresses in a POST" }, { allow: "POST" });
     }
-    if (method === "POST") return onlyReads();
+    if (method === "POST") return methodNotAllowed();
     if (context.req.header("accept")?.includes("text/html")) {
       return pages.failure({ status: 404, message: "There is no such page" });
     }

@@ -1,13 +1,21 @@
-/** Uploads and downloads. A client may stall either, so what they hold in memory is bounded for all clients together. */
-import { abortable } from "../base/abort.ts";
+/** Bounds the memory that all uploads and downloads hold together, because a client may stall either. */
+import type { Context } from "hono";
+import { bodyLimit } from "hono/body-limit";
 import { UsageError } from "../base/errors.ts";
 import { grouped } from "../base/text.ts";
 
 const BODY_BYTES_MAX = 500_000;
 const UPLOAD_MS_MAX = 20_000;
 const HELD_BYTES_MAX = { uploads: 16e6, downloads: 64e6 };
-/** About what a socket takes at once. A shorter reply is not worth a stream. */
+/** A socket takes about this much at once, so a shorter reply is not worth a stream. */
 const CHUNK_BYTES = 65_536;
+
+const LIMIT_BODY = bodyLimit({
+  maxSize: BODY_BYTES_MAX,
+  onError() {
+    throw new UsageError(`The body is larger than the limit of ${grouped(BODY_BYTES_MAX)} bytes`);
+  },
+});
 
 export class SlowUploadError extends UsageError {
   constructor() {
@@ -15,7 +23,7 @@ export class SlowUploadError extends UsageError {
   }
 }
 
-/** Past its limit, it ends the transfers that have been waiting for their client the longest. */
+/** When the budget runs out, this ends the transfers that have waited longest for their client. */
 class ByteBudget {
   readonly #bytesByTransfer = new Map<() => void, number>();
   #free: number;
@@ -24,7 +32,7 @@ class ByteBudget {
     this.#free = bytes;
   }
 
-  /** Call it whenever a transfer advances. `end` both names the transfer and ends it. */
+  /** Call this whenever a transfer advances. `end` both identifies the transfer and ends it. */
   hold(end: () => void, bytes: number): void {
     this.release(end);
     for (const oldest of this.#bytesByTransfer.keys()) {
@@ -46,40 +54,49 @@ export class Transfers {
   readonly #uploads = new ByteBudget(HELD_BYTES_MAX.uploads);
   readonly #downloads = new ByteBudget(HELD_BYTES_MAX.downloads);
 
-  /** A body past the limit is refused as soon as that shows. */
-  async receive({ headers, body }: Request): Promise<string> {
-    const tooLarge = (): UsageError =>
-      new UsageError(`The body is larger than the limit of ${grouped(BODY_BYTES_MAX)} bytes`);
-    if (Number(headers.get("content-length")) > BODY_BYTES_MAX) throw tooLarge();
-    if (body === null) return "";
-    const [reader, chunks, ended] = [body.getReader(), [] as Uint8Array<ArrayBuffer>[], new AbortController()];
-    const end = (): void => ended.abort(new SlowUploadError()), timer = setTimeout(end, UPLOAD_MS_MAX);
-    try {
-      for (let length = 0;;) {
-        const { value } = await abortable(reader.read(), ended.signal);
-        if (value === undefined) return await new Blob(chunks).text();
-        if ((length += value.length) > BODY_BYTES_MAX) throw tooLarge();
-        chunks.push(value.slice());
+  /** Reads a request's body. One that is past the limit is refused as soon as that shows. */
+  async receive(context: Context): Promise<string> {
+    const { req } = context;
+    const ended = new AbortController();
+    const end = (): void => ended.abort(new SlowUploadError());
+    const timer = setTimeout(end, UPLOAD_MS_MAX);
+    let length = 0;
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, controller) => {
+        length += chunk.length;
         this.#uploads.hold(end, length);
-      }
+        // A chunk may be a view of a far larger buffer. Copying the chunk lets that buffer be freed.
+        controller.enqueue(chunk.slice());
+      },
+    });
+    const { url, method, headers, body } = req.raw;
+    req.raw = new Request(url, { method, headers, body: body?.pipeThrough(counter, { signal: ended.signal }) });
+    try {
+      await LIMIT_BODY(context, async () => {});
+      return await req.text();
     } catch (error) {
       // Any other failure is the client's hanging up.
       throw error instanceof UsageError ? error : new UsageError("The request's body was cut short");
     } finally {
       clearTimeout(timer);
+      end();
       this.#uploads.release(end);
-      reader.cancel().catch(() => {});
     }
   }
 
-  /** A body for a response. A download that is ended breaks its connection, so that it cannot pass for whole. */
+  /**
+   * Makes a response's body. A download that is ended early breaks its connection, so that it cannot pass for whole.
+   */
   send(bytes: Uint8Array<ArrayBuffer>): BodyInit {
     return bytes.length <= CHUNK_BYTES ? bytes : this.#stream({ rest: bytes });
   }
 
   #stream(held: { rest: Uint8Array<ArrayBuffer> | undefined }): ReadableStream<Uint8Array> {
-    const [budget, { length }] = [this.#downloads, held.rest!];
-    const end = (): void => held.rest = undefined;
+    const budget = this.#downloads;
+    const { length } = held.rest!;
+    const end = (): void => {
+      held.rest = undefined;
+    };
     budget.hold(end, length);
     return new ReadableStream({
       pull(controller): void {

@@ -3,7 +3,7 @@ import { HDKey, networks } from "@bitcoinerlab/descriptors-scure";
 import { parseAddress } from "../../src/bitcoin/address.ts";
 import { deriveAddresses } from "../../src/bitcoin/derivation.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { SERVER_LIMITS } from "../../src/queries/addresses/limits.ts";
+import { SERVER_LIMITS } from "../../src/queries/limits.ts";
 import { type Output, randomScript, SimulatedChain, SUBSIDY, type Transaction } from "../../src/sim/chain.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 

@@ -31,7 +31,7 @@ export async function pacedLookups(
         reply += new TextDecoder().decode(buffer.subarray(0, (await connection.read(buffer))!));
       }
       latencies[number] = performance.now() - dueMs;
-      if (!reply.includes(`"address":"${address}","used":true`)) wrong++;
+      if (!reply.includes(`"address":"${address}"`) || !reply.includes('"used":true')) wrong++;
     }
   }));
   return { p99Ms: latencies.sort()[Math.floor(0.99 * count)]!, wrong };

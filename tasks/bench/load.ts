@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { statIfVisible } from "../../src/base/files.ts";
 import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
-import { serveCoins } from "../../src/sim/utxo_set.ts";
+import { addUtxoMethods } from "../../src/sim/utxo_set.ts";
 import { PAGES } from "../../src/web/pages/catalog.ts";
 import { ROUTES } from "../../src/web/routes/catalog.ts";
 import { publishRound } from "../support/census_rounds.ts";
@@ -41,7 +41,10 @@ function costliestRequests(
   const words = Array.from({ length: 100 }, (_, at) => "aeion"[at % 5]).join("+");
   return {
     "/v1/address/{address}": [(turn) => `/v1/address/${busy}?at=2020-01-${10 + turn % 20}`],
-    "/v1/address/{address}/history": [(turn) => `/v1/address/${busy}/history?limit=1000&at=${2000 + turn}`],
+    "/v1/address/{address}/history": [
+      (turn) => `/v1/address/${busy}/history?limit=1000&at=${2000 + turn}`,
+      () => `/v1/address/${busy}/history?format=csv`,
+    ],
     "/v1/address/{address}/transactions": [() => `/v1/address/${busy}/transactions?limit=100`],
     "/v1/addresses": [
       wallet({ descriptor: single, history: true, limit: 10_000 }),
@@ -51,15 +54,17 @@ function costliestRequests(
     "/v1/nodes": [
       (turn) => `/v1/nodes?limit=1000&sort=user_agent&at=${time(turn)}`,
       (turn) => `/v1/nodes?search=${words}&at=${time(turn)}`,
+      (turn) => `/v1/nodes?format=csv&at=${time(turn)}`,
       () => "/v1/nodes?status=missing",
     ],
     "/v1/nodes/{node}": [(turn) => `/v1/nodes/${flapping}?${year(turn)}`],
     "/nodes": [() => "/nodes"],
-    "/v1/rich-list": [() => "/v1/rich-list?limit=1000&sort=-first_seen"],
+    "/v1/rich-list": [() => "/v1/rich-list?limit=1000&sort=-first_seen", () => "/v1/rich-list?format=csv"],
     "/v1/ranks": [() => "/v1/ranks?limit=1000"],
     "/v1/series": [() => "/v1/series"],
     "/v1/series/{name}": [
       "chain_day_bands?",
+      "chain_day_bands?format=csv&",
       "nodes_days?by=asn&",
       "nodes_days?by=asn,service&",
       "nodes_days?where=asn=65700&",
@@ -128,7 +133,7 @@ export async function benchLoad(args: string[]): Promise<boolean> {
   using bench = await Workbench.create();
   const [folder, decade] = [keep ?? bench.folder, decadeChain(days)], path = join(folder, "results.sqlite");
   await using node = new SimulatedNode(decade.chain.blocks, decade.chain.hashes);
-  serveCoins(node, () => decade.chain.coins);
+  addUtxoMethods(node, () => decade.chain.coins);
   const flags = ["--db", `sqlite:${path}`, "--data-dir", folder, "--rpc-url", node.url],
     isKept = statIfVisible(path) !== undefined;
   await using census = new LargeCensus(`sqlite:${path}`, join(folder, "regtest"), { nodes: NODES, days });
@@ -154,6 +159,8 @@ export async function benchLoad(args: string[]): Promise<boolean> {
     const sendOne = async (): Promise<void> => {
       const response = await fetch(new URL(path, url), { method: body ? "POST" : "GET", body }),
         text = await response.text();
+      // Sixteen of the slowest requests can outlast the deadline of the one behind them.
+      if (text.includes("busy with other large requests")) return sendOne();
       if (!response.ok) throw new Error(`${name}: ${text.slice(0, 500)}`);
       bytes = text.length;
     };

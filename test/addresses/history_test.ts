@@ -180,7 +180,7 @@ fullTest("the routes answer a question about the past, or refuse it", async () =
       error: "There is no history yet. Run: bitcensus index --full --history",
     });
   }
-  assert.deepEqual((await get("?_=1")).json.firstSeen, { height: ENTRIES[0].height, time: ENTRIES[0].time });
+  assert.deepEqual((await get("")).json.firstSeen, { height: ENTRIES[0].height, time: ENTRIES[0].time });
   const addresses = [...LEDGER.keys()].slice(0, 999).concat(BUSIEST.toString());
   const balanceAt = (height) =>
     [...new Set(addresses)].reduce((sum, each) => sum + Number(totalsOf(LEDGER.get(each), height).balance_sat), 0);
@@ -211,22 +211,22 @@ fullTest("the routes answer a question about the past, or refuse it", async () =
   assert.ok(past.history.items.length > 20);
 
   for (
-    const [reply, message] of [
-      [get("?date=2025-01-01"), /no parameter "date". There are: at, height/],
-      [get("?at=1&height=2"), /not both/],
-      [get("?at=9999"), /past the indexed block/],
-      [get("/history?cursor=x"), /cursor must be/],
-      [get("/transactions?limit=101"), /from 1 to 100/],
-      [post({ addresses: [...addresses, BUSIEST] }), /1,001 addresses, and the limit is 1,000/],
-      [post({ addresses: [BUSIEST, "nonsense"] }), /^addresses\[1\]: "nonsense" is not a valid address/],
-      [post({ addresses: [7] }), /must be text/],
-      [post({ addresses, date: "2025-01-01" }), /no parameter "date"/],
-      [post({}), /Give an address/],
-      [post("addresses"), /must be JSON/],
-      [post(" ".repeat(500_001)), /larger than the limit/],
+    const [ask, message] of [
+      [() => get("?date=2025-01-01"), /no option named "date". There are: at, height/],
+      [() => get("?at=1&height=2"), /not both/],
+      [() => get("?at=9999"), /past the indexed block/],
+      [() => get("/history?cursor=x"), /cursor must be/],
+      [() => get("/transactions?limit=101"), /from 1 to 100/],
+      [() => post({ addresses: [...addresses, BUSIEST] }), /1,001 addresses, and the limit is 1,000/],
+      [() => post({ addresses: [BUSIEST, "nonsense"] }), /^addresses\[1\]: "nonsense" is not a valid address/],
+      [() => post({ addresses: [7] }), /must be text/],
+      [() => post({ addresses, date: "2025-01-01" }), /no option named "date"/],
+      [() => post({}), /Give an address/],
+      [() => post("addresses"), /must be JSON/],
+      [() => post(" ".repeat(500_001)), /larger than the limit/],
     ]
   ) {
-    const { status, json } = await reply;
+    const { status, json } = await ask();
     assert.match(json.error, message);
     assert.equal(status, 400);
   }
@@ -255,7 +255,7 @@ Deno.test("the command takes several addresses, a spreadsheet's column or groups
   assert.equal((await run("--file", file, three[2], three[0], "--at=160")).json.balance_sat, sum);
   assert.match(
     (await run(...three, "--at=160", "--format=table")).stdout,
-    new RegExp(`Balance: ${sum.toLocaleString("en")} sat`),
+    new RegExp(`balance +${(sum / 1e8).toFixed(8)} BTC`),
   );
   const labelled = await run("--file", store.folder.write("two.csv", `${three[0]}\n${three[1]};rent\n`));
   assert.deepEqual([labelled.code, /Line 2 of .* has several columns/.test(labelled.stderr)], [2, true]);

@@ -163,7 +163,7 @@ Deno.test("a wallet that cannot be used is refused at once, and no key is repeat
     const [body, message] of [
       [{ descriptor: `wpkh(${PRIVATE_KEY}/0/*)` }, /private key/],
       [{ addresses: [PRIVATE_KEY] }, /private key/],
-      [{ [PRIVATE_KEY]: 1 }, /no parameter/],
+      [{ [PRIVATE_KEY]: 1 }, /no option named/],
       [{ descriptor: KEY, at: KEY }, /not a height/],
       [{ descriptor: SINGLE.replace("<0;1>", "<0;2>") }, /descriptor's checksum/],
       [{ descriptor: `${KEY.slice(0, -1)}1` }, /key's checksum/],

@@ -5,7 +5,7 @@ import { systemClock } from "../../src/base/clock.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
 import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
-import { crawlWith } from "../../src/app/jobs/crawl.ts";
+import { runCrawlJob } from "../../src/app/jobs/crawl.ts";
 import { CRAWL_OPTIONS } from "../../src/app/options/crawl_options.ts";
 import { completeOptions } from "../../src/base/options.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
@@ -31,7 +31,7 @@ function network(store) {
       Object.assign(now, { up, peersOffMs });
       const given = { ...LOCAL, db: store.db, dataDir: store.dataDir, seed, retryDelayMs: 1, ...options };
       const clock = { ...systemClock, wallMs: () => Date.now() + offMs };
-      return crawlWith(completeOptions(CRAWL_OPTIONS, given), { signal: never, reporter: silentReporter, clock });
+      return runCrawlJob(completeOptions(CRAWL_OPTIONS, given), { signal: never, reporter: silentReporter, clock });
     },
     /** The share of its tests that the flaky node answered, and their count. These runs are too close together to go by time. */
     async flakyAnswers() {

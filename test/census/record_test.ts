@@ -12,7 +12,7 @@ import { findNodes } from "../../src/queries/nodes/roster.ts";
 import { parseMoment } from "../../src/queries/moments.ts";
 import { Published } from "../../src/queries/published.ts";
 import { locatorOf } from "../../src/queries/roster_places.ts";
-import { readSeries } from "../../src/queries/series.ts";
+import { readSeries } from "../../src/queries/series/series.ts";
 import { openStoreReader } from "../../src/queries/store_reader.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { openEngine } from "../../src/store/open.ts";
@@ -115,7 +115,7 @@ class Story {
     this.model.runs.at(-1).placed = true;
     await checkDays(this, this.model.days.slice(-1));
     await checkNodes(this);
-    const kept = new Set((await this.published.days()).flatMap(({ day, run }) => run.has_spans ? day : []));
+    const kept = new Set((await this.published.dayRuns()).flatMap(({ day, run }) => run.has_spans ? day : []));
     await this.census.placeNodes(locatorOf(GEO, this.reader.tables));
     for (const run of this.model.runs) run.placed = kept.has(iso(run.atMs).slice(0, 10));
   }
@@ -142,7 +142,7 @@ async function checkNodes({ model, published, engine, nowMs }) {
 }
 
 async function checkDays({ model, published, keptFromMs, nowMs }, days) {
-  const charted = new Map((await published.days()).map((each) => [each.day, each]));
+  const charted = new Map((await published.dayRuns()).map((each) => [each.day, each]));
   for (const filter of FILTERS) {
     const where = Object.entries(filter).map((pair) => pair.join("=")).join(",") || undefined;
     const { items } = await readSeries(published, { name: "nodes_days", step: "day", from: days[0].day, where });
@@ -152,7 +152,12 @@ async function checkDays({ model, published, keptFromMs, nowMs }, days) {
       for (const item of own) assert.deepEqual([item.complete, item.total], [complete, model.rosterOf(run).length]);
       assert.deepEqual([charted.get(day).run.finished_at, charted.get(day).complete], [iso(run.atMs), complete]);
       if (Date.parse(day) < keptFromMs) continue;
-      const page = await findNodes(published, { ...filter, at: day, limit: 100 });
+      const page = await findNodes(published, {
+        ...filter,
+        peerNetwork: filter.network,
+        version: filter.client_version,
+        at: day,
+      });
       assert.deepEqual([page.nodes.map(({ host }) => host), page.complete], [
         expected.map(({ host }) => host).sort(),
         complete,

@@ -10,7 +10,7 @@ import { testEachStore } from "../support/stores.ts";
 testEachStore("export gives exact rows in each format, with no formula, and a seeder's dump", async (store) => {
   const exported = (...args: string[]) => cli(["export", ...args, "--network", "regtest", ...store.flags]);
   const empty = await exported("rich_list", "--out", store.folder.at("out"));
-  assert.match(empty.stderr, /no rows yet. Run: bitcensus rich-list/);
+  assert.match(empty.stderr, /no row in rich_list yet. Run: bitcensus rich-list/);
   assert.deepEqual(
     [empty.code, [...Deno.readDirSync(store.folder.path)].filter(({ name }) => name.startsWith("out"))],
     [1, []],

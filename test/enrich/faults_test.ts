@@ -95,7 +95,7 @@ Deno.test("each use of the store waits out a short outage", async () => {
   const store = {
     known: late(new Set()),
     save: late(undefined),
-    beat: late(undefined),
+    writeHeartbeat: late(undefined),
     async *source() {
       yield await page();
     },
@@ -122,7 +122,7 @@ Deno.test("a wrong clock neither sticks the monthly budget nor resets it", async
     using state = new EnrichState(folder.path);
     for (const [day, left, spent] of story.split(", ").map((step) => step.split(" "))) {
       const limiter = new UsageLimiter(state, "ipinfo", { perDay: 0, perMonth: 100 }, jumpingClock(Date.parse(day)));
-      assert.equal(limiter.left, Number(left), `${day} in ${story}`);
+      assert.equal(limiter.budgetLeft, Number(left), `${day} in ${story}`);
       if (spent !== "0") await limiter.spend(Number(spent), never);
     }
   }
@@ -136,7 +136,7 @@ Deno.test("the first state format keeps its month's count", () => {
     file.run("INSERT INTO spending VALUES ('ipinfo', ?, '2026-09', 30)", NOW);
   }
   using state = new EnrichState(folder.path);
-  assert.equal(new UsageLimiter(state, "ipinfo", { perDay: 0, perMonth: 100 }, jumpingClock()).left, 70);
+  assert.equal(new UsageLimiter(state, "ipinfo", { perDay: 0, perMonth: 100 }, jumpingClock()).budgetLeft, 70);
 });
 
 for (const engine of ENGINES) {

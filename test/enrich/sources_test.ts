@@ -80,6 +80,7 @@ Deno.test("--ips-file reads as people save it, or names the line", async () => {
       "name,ip\nalpha;,11.0.0.1\rbeta\t,2a01:4f8::1\r\n",
       '# mine\n\nnote,ip\n"was\n10.0.0.1,\n# 10.0.0.2",11.0.0.1\n# c,10.0.0.3\n\n5" disk,2a01:4f8::1 # new\n,\nTotal: 2',
       '"node\nname",ip,"its\ngateway"\na,11.0.0.1,10.0.0.1\nb,2a01:4f8::1,10.0.0.1',
+      "name;gateway;ip\na, b;10.0.0.1;11.0.0.1\nc;10.0.0.1;2a01:4f8::1",
       "name\tip\tgateway\n\t11.0.0.1\t10.0.0.1\nb, c\t2a01:4f8::1\t",
       Buffer.from("# café\nname;ip\nZürich;11.0.0.1\nb;2a01:4f8::1", "latin1"),
     ]

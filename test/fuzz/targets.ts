@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { blockDeltas, decodeAddr, DecodeError, decodeVersion } from "../../mod.ts";
 import { readHeader, walkBlock } from "../../src/bitcoin/block.ts";
-import { BLOCKS as BLK, listRecords, UNDOS } from "../../src/bitcoin/block_file.ts";
+import { BLOCKS as BLK, listRecords, UNDO_RECORDS } from "../../src/bitcoin/block_file.ts";
 import { ByteReader, viewOf } from "../../src/bitcoin/bytes.ts";
 import { checkMerkleRoot } from "../../src/bitcoin/merkle.ts";
 import { encodeAddrEntry } from "../../src/bitcoin/p2p/addr.ts";
@@ -14,10 +14,10 @@ import { V2Transport } from "../../src/bitcoin/p2p/transport.ts";
 import { OUTPUT_BYTES_MAX, readVarint, unpackScript } from "../../src/bitcoin/packed_coin.ts";
 import {
   decodeSnapshotHeader,
+  measureWholeTransactions,
   SNAPSHOT_HEADER_BYTES,
   SnapshotDecoder,
   SnapshotSum,
-  wholeTransactions,
 } from "../../src/bitcoin/snapshot.ts";
 import { UNDO_CHECKSUM_BYTES, UndoDecoder } from "../../src/bitcoin/undo.ts";
 import { classifyClient } from "../../src/bitcoin/p2p/user_agent.ts";
@@ -75,7 +75,7 @@ function decodeSnapshot(bytes) {
   });
   const body = bytes.subarray(SNAPSHOT_HEADER_BYTES);
   const [{ coinCount }, sum] = [decodeSnapshotHeader(bytes), new SnapshotSum()];
-  const first = wholeTransactions(body.subarray(0, body.length >> 1));
+  const first = measureWholeTransactions(body.subarray(0, body.length >> 1));
   sum.add(decoder.decode({ bytes: body.subarray(0, first.length), position: 0, coinsLeft: coinCount, last: false }));
   assert.equal(sum.coins, first.coins);
   sum.add(
@@ -199,7 +199,7 @@ export const TARGETS = [
   {
     name: "undo",
     share: 16,
-    inputs: plain(framesOf(UNDOS).map((frame) => frame.subarray(8, -UNDO_CHECKSUM_BYTES))).filter(({ bytes }) =>
+    inputs: plain(framesOf(UNDO_RECORDS).map((frame) => frame.subarray(8, -UNDO_CHECKSUM_BYTES))).filter(({ bytes }) =>
       bytes[0]
     ),
     decode: (bytes) => undoDecoder.spentOutputs(bytes),
@@ -207,7 +207,7 @@ export const TARGETS = [
   {
     name: "blk and rev framing",
     share: 4,
-    inputs: [BLK, UNDOS].flatMap((kind) =>
+    inputs: [BLK, UNDO_RECORDS].flatMap((kind) =>
       windows(framesOf(kind), 3).map((few) => ({ bytes: Buffer.concat(few), kind }))
     ),
     decode: listFile,

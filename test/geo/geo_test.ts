@@ -7,26 +7,10 @@ import { openGeo } from "../../src/geo/geo.ts";
 import { updateGeo } from "../../src/geo/update.ts";
 import { cli } from "../support/cli.ts";
 import { never, publicPath, publicTest, scratch } from "../support/fixtures.ts";
+import { tinyMmdb } from "../support/mmdb.ts";
 
 const COUNTRIES = "0.0.0.0,0.255.255.255,ZZ\n1.0.0.0,1.0.0.255,AU\n1.0.4.0,1.0.7.255,NA\n2c0f::,2c0f:ffff::,ZA\n";
 const open = (files) => openGeo({ geoDir: "/nonexistent", geoCsv: [], geoMmdb: [], ...files }, silentReporter, never);
-
-/** An IPv4 tree of one node, in which every address has the same flat record. */
-function tinyMmdb(record) {
-  const text = (
-    value: string,
-  ) => [...value.length < 29 ? [0x40 | value.length] : [0x5d, value.length - 29], ...new TextEncoder().encode(value)];
-  const map = (entries) => [0xe0 | entries.length, ...entries.flatMap(([key, bytes]) => [...text(key), ...bytes])];
-  const encoded = (value) =>
-    typeof value === "string" ? text(value) : map(Object.entries(value).map(([key, each]) => [key, encoded(each)]));
-  const metadata = { node_count: 1, record_size: 24, ip_version: 4, binary_format_major_version: 2, build_epoch: 1 };
-  return Uint8Array.from([
-    ...[0, 0, 17, 0, 0, 17, ...new Uint8Array(16)],
-    ...encoded(record),
-    ...[0xab, 0xcd, 0xef, ...new TextEncoder().encode("MaxMind.com")],
-    ...map(Object.entries(metadata).map(([key, value]) => [key, [0xa1, value]])),
-  ]);
-}
 
 Deno.test("a CSV's ranges are inclusive, with gaps and ZZ unplaced, however the file was saved", async () => {
   using folder = scratch();
@@ -96,6 +80,8 @@ Deno.test("a damaged database is an error that names the place, and an absent on
     [`${COUNTRIES}3.0.0.0,3.0.0.9,U`, /line 5: "U" is not a country code/],
     [`${COUNTRIES}1.0.0.0,1.0.0.255,US`, /disagree about 1.0.0.0/],
     ["1.0.0.0,1.0.0.9,EU,DE,Berlin,Ber", /line 1: .* is not a continent, country/],
+    [Buffer.from("1.0.0.0,1.0.0.9,AS1,Société", "latin1"), /line 1: .* is not UTF-8 text/],
+    [Buffer.from(`\ufeff${COUNTRIES}`, "utf16le"), /is not UTF-8 text/],
     ["16777216,16777471,AU\n", /holds no lines of the form/],
   ];
   for (const [content, message] of cases) {

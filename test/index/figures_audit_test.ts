@@ -6,7 +6,7 @@ import { viewOf } from "../../src/bitcoin/bytes.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { SCRIPT_TYPES, scriptTypeOf } from "../../src/bitcoin/script_type.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
-import { serveCoins } from "../../src/sim/utxo_set.ts";
+import { addUtxoMethods } from "../../src/sim/utxo_set.ts";
 import { PASSWORD } from "../../tasks/support/postgres_server.ts";
 import { moveNode, realNodeTest } from "../support/bitcoind.ts";
 import { assertIndexAt, runIndex, TIPS } from "../support/chain.ts";
@@ -44,7 +44,7 @@ function serveStatistics(node, { blocks, chain }) {
       return { total_amount: row[10] / 1e8, txouts: row[11] };
     },
   });
-  serveCoins(node, () => chain.coins);
+  addUtxoMethods(node, () => chain.coins);
 }
 
 fullTest("an audit finds a wrong figure in each table, and only a rebuild clears that", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { ranks, series, UsageError } from "../../mod.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
-import { serveCoins } from "../../src/sim/utxo_set.ts";
+import { addUtxoMethods } from "../../src/sim/utxo_set.ts";
 import { runIndex } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { runRich } from "../support/coins.ts";
@@ -141,7 +141,7 @@ fullTest("the command and the routes give the series, in pages, and refuse what 
   ]);
   assert.match(
     (await run("series", "chain_day_bands", "--format", "table", "--step", "year")).stdout,
-    /100,000,000 .* \d+\.\d\d%/,
+    / 1\.00000000 .* \d+\.\d\d%/,
   );
   assert.equal(
     (await run("export", "chain_day_ages")).stdout.trim().split("\n").length,
@@ -185,7 +185,7 @@ testEachStore("each rich list's bands, types and ages are kept, and a stale bloc
   await using node = nodeOf(...chains);
   for (const { chain } of [...chains, chains[2]]) {
     node.chain = chain.hashes;
-    serveCoins(node, () => chain.coins);
+    addUtxoMethods(node, () => chain.coins);
     await runRich(store, node);
   }
   for (const part of ["bands", "scripts", "ages"]) {

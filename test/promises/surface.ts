@@ -21,12 +21,12 @@ import {
 
 const UNUSED_ADDRESS = "mipcBbFg9gMiCh81Kj8tqqdgoZub1ZJRfn";
 
-/** Each command, each of its flags, whether that takes a value, and its variables, as `--help` shows them. */
+/** Each command, each of its flags, whether that takes a value, and its variables, as `--help-all` shows them. */
 export async function commandLineFacts(start: Start, words: string[] = []): Promise<string[]> {
-  const { code, stdout, stderr } = await start([...words, "--help"]).done;
+  const { code, stdout, stderr } = await start([...words, "--help-all"]).done;
   assert.equal(code, 0, stderr);
   const command = ["bitcensus", ...words].join(" ");
-  const [options, commands = ""] = stdout.split(/^Commands:$/m);
+  const [options, commands = ""] = stdout.split(/^(?:Commands|Jobs):$/m);
   const facts = [command];
   for (const entry of options.split(/\n {2}(?=-)/).slice(1)) {
     const [, names, value] = /^((?:-\w, )?--[\w-]+)( <)?/.exec(entry)!;
@@ -77,7 +77,7 @@ async function routeFacts(start: Start, flags: string[], address: string): Promi
     "/",
     "/nodes",
     "/v1/nodes",
-    "/v1/nodes?network=ipv4&country=DE&client=Knots&asn=64512&service=0&q=127&limit=1&offset=0",
+    "/v1/nodes?network=ipv4&country=DE&client=Knots&asn=64512&service=0&search=127&limit=1&offset=0",
     "/v1/nodes?unknown=1",
     "/v1/address/USED",
     `/v1/address/${UNUSED_ADDRESS}`,

@@ -98,7 +98,7 @@ async function enrichJob({ store, resources, overlapping }) {
   await enrich({ db: store.db, dataDir: store.dataDir, ...asking, ipsFile });
   store.folder.write("ips.txt", all.join("\n"));
   const assertWhole = async () => {
-    // docs/clickhouse.md: two jobs that overlap can give an address two rows there.
+    // docs/stores.md: in ClickHouse, two jobs that overlap can give an address two rows.
     const once = store.engine === "clickhouse" && overlapping ? "LIMIT 1 BY ip" : "";
     const rows = await store.sql(`SELECT ip, city FROM ipinfo ${once}`);
     assert.deepEqual(rows.filter(({ ip, city }) => city !== `City of ${ip}`), []);

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import { shellWord } from "../../src/base/text.ts";
 import { CHECKOUT, confined } from "../../tasks/support/process.ts";
 
 export interface CliOptions {
@@ -12,6 +13,8 @@ export interface CliOptions {
   preload?: string;
   /** Another copy of the project to run. */
   checkout?: string;
+  /** Gives it a terminal, whose stdout then has its stderr too. */
+  terminal?: boolean;
 }
 
 const DENO_DIR = Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "deno");
@@ -19,9 +22,9 @@ const DENO_DIR = Deno.env.get("DENO_DIR") ?? join(Deno.env.get("XDG_CACHE_HOME")
 /** Starts the real command line, confined to loopback and blind to this user's variables, node and data. */
 export function start(
   args: string[],
-  { env = {}, sockets = [], under = [], cwd, preload, checkout = CHECKOUT }: CliOptions = {},
+  { env = {}, sockets = [], under = [], cwd, preload, checkout = CHECKOUT, terminal }: CliOptions = {},
 ) {
-  const words = [
+  const command = [
     ...under,
     Deno.execPath(),
     "run",
@@ -31,6 +34,7 @@ export function start(
     join(checkout, "mod.ts"),
     ...args,
   ];
+  const words = terminal ? ["script", "-qec", `exec ${command.map(shellWord).join(" ")}`, "/dev/null"] : command;
   const child = new Deno.Command(words[0], {
     args: words.slice(1),
     cwd,
@@ -62,6 +66,11 @@ export function start(
 }
 
 export const cli = (args: string[], options?: CliOptions) => start(args, options).done;
+
+export async function onTerminal(args: string[], options?: CliOptions) {
+  const { code, stdout } = await cli(args, { ...options, terminal: true });
+  return { code, stdout: stdout.replaceAll("\r\n", "\n") };
+}
 
 /** The arguments, with another value for one of their flags. */
 export const replacing = (args: string[], flag: string, value: string) => args.with(args.indexOf(flag) + 1, value);

@@ -1,5 +1,5 @@
 import { silentReporter } from "../../src/base/reporter.ts";
-import { enrichWith } from "../../src/app/jobs/enrich.ts";
+import { runEnrichJob } from "../../src/app/jobs/enrich.ts";
 import { ENRICH_OPTIONS } from "../../src/app/options/enrich_options.ts";
 import { completeOptions } from "../../src/base/options.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
@@ -47,9 +47,9 @@ export async function enrichRig(engine: Engine) {
     async run(options = {}, signal = never) {
       const asking = { ipinfoUrl: service.url, ipinfoToken: service.token, rateLimit: 0 };
       const given = { db: store.db, dataDir: store.dataDir, logDir, ...asking, ...options };
-      const onLine = (line: string) => lines.push(JSON.parse(line));
+      const onEvent = (event: object) => lines.push(event);
       const before = lines.length;
-      await enrichWith(completeOptions(ENRICH_OPTIONS, given), { signal, reporter: silentReporter, clock, onLine })
+      await runEnrichJob(completeOptions(ENRICH_OPTIONS, given), { signal, reporter: silentReporter, clock, onEvent })
         .catch((error) => lines.length > before || Promise.reject(error));
       return lines.at(-1);
     },

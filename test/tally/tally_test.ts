@@ -48,8 +48,8 @@ function tallied(folder: string, aggregates, transactions, tableCapacity: number
     queue.height = height;
     queue.beginTransaction();
     for (const { script, side, amount } of events) {
-      queue.script(viewOf(script), 0, script.length);
-      queue.amount(side, amount | 0, amount / 2 ** 32 | 0);
+      queue.beginEvent(viewOf(script), 0, script.length);
+      queue.endEvent(side, amount | 0, amount / 2 ** 32 | 0);
     }
   }
   queue.flush();

@@ -45,7 +45,7 @@ testEachStore("the census routes follow each run, and /nodes counts clearnet alo
   assert.deepEqual(await hosts("client=knots"), ["127.1.1.2"]);
   assert.deepEqual(await hosts("network=onion"), ["aaaaaaaaa"]);
   assert.deepEqual(await hosts("limit=2&offset=1"), ["127.1.1.2", "127.1.2.1"]);
-  const found = (await site.get("/v1/nodes?q=%3CSCRIPT")).json;
+  const found = (await site.get("/v1/nodes?search=%3CSCRIPT")).json;
   assert.deepEqual([found.total, found.nodes[0].user_agent], [1, HOSTILE_AGENT]);
 
   // Forced, because a run of two addresses may reach under half of the last one's nodes.
@@ -132,9 +132,9 @@ Deno.test("bad input gets a 4xx with the reason, and a signal ends the server wi
       ["/v1/address/1A1zP1eP5QGefi2DMPTfTL5SLmv7DivfNa", 400, /of mainnet/],
       ["/v1/nodes?limit=1001", 400, /1 to 1,000/],
       ["/v1/nodes?offset=-1", 400, /whole number/],
-      ["/v1/nodes?contry=DE", 400, /no parameter "contry"/],
+      ["/v1/nodes?contry=DE", 400, /no option named "contry"/],
       ["/v1/nodes?network=tor", 400, /onion/],
-      ["/v1/nodes?country=DE&country=FR", 400, /twice/],
+      ["/v1/nodes?country=DE&country=FR", 400, /given once/],
       ["/v1/rich-list?limit=1e3", 400, /whole number/],
       ["/v2", 404, /\/v1\/stats/],
     ]

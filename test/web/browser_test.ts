@@ -86,7 +86,7 @@ async function walk({ page, all, texts, type, open, reload, search, follow, prob
   ]);
   assert.match(
     (await all("#history .plot .series0 .line", (path) => path.getAttribute("d")))[0],
-    /^M0 \d+M667 \d+L1000 \d+$/,
+    /^M0,\d+ZM667,\d+L1000,\d+$/,
   );
 
   await follow("#countries .ranking a", "Germany");

@@ -1,5 +1,6 @@
 /** No visitor can make the server unavailable to the others. */
 import assert from "node:assert/strict";
+import { Context } from "hono";
 import { BusyError, Queue } from "../../src/base/queue.ts";
 import { writeAll } from "../../src/census/net/dialer.ts";
 import { Transfers } from "../../src/web/transfers.ts";
@@ -87,7 +88,9 @@ Deno.test("transfers that stall are ended, oldest first, once together they hold
   const transfers = new Transfers(), ends = [];
   const uploads = Array.from({ length: 40 }, () => {
     const start = (controller) => (controller.enqueue(new Uint8Array(490_000)), void ends.push(controller));
-    return transfers.receive(new Request("http://x/", { method: "POST", body: new ReadableStream({ start }) }))
+    return transfers.receive(
+      new Context(new Request("http://x/", { method: "POST", body: new ReadableStream({ start }) })),
+    )
       .then(({ length }) => length, ({ message }) => message);
   });
   assert.match(await uploads[7], /too slowly/);

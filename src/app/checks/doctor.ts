@@ -3,11 +3,11 @@ import { type Network, NETWORKS } from "../../bitcoin/networks.ts";
 import { contains, parseRange } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { SourceChoice } from "../../node/block_source.ts";
 import { readBitcoinConf } from "../../node/config/data_folder.ts";
-import { likelyNetwork, locateNode, nodeIsKnown } from "../../node/config/locate.ts";
+import { isNodeConfigured, likelyNetwork, locateNode } from "../../node/config/locate.ts";
 import { checkCjdns, checkDescriptors, checkFolder, checkGeo, checkIpv6, checkProxy } from "../../ops/check_box.ts";
 import { checkIndexing } from "../../ops/check_indexing.ts";
 import { checkAccess, checkChain } from "../../ops/check_node.ts";
-import { attempt, type Finding, warn } from "../../ops/finding.ts";
+import { type Finding, runCheck, warn } from "../../ops/finding.ts";
 import { snapshotBytesOf } from "../../rich/dump.ts";
 import { checkSnapshotAccess } from "../../rich/snapshot_folder.ts";
 import { checkFileFits } from "../../state/disk_probe.ts";
@@ -20,7 +20,12 @@ import { Redactor } from "../redact.ts";
 import { type DialSettings, dialSettingsOf } from "../settings/dial_settings.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
 import { type NodeSettings, nodeSettingsOf } from "../settings/node_settings.ts";
-import { findPlaces, placesFor, type StorageSettings, storageSettingsOf } from "../settings/places.ts";
+import {
+  findStorageLocation,
+  storageLocationFor,
+  type StorageSettings,
+  storageSettingsOf,
+} from "../settings/places.ts";
 import { type BuildLimits, buildLimitsOf, withBucketFolder } from "../settings/work_settings.ts";
 import { checkStores, type JobOptionReaders } from "./doctor_stores.ts";
 
@@ -50,7 +55,7 @@ async function checkChainJobs(
   connection: NodeConnection,
   context: JobContext,
 ): Promise<Finding[]> {
-  const { network, networkFolder, target } = placesFor(storage, connection.network);
+  const { network, networkFolder, target } = storageLocationFor(storage, connection.network);
   const build = withBucketFolder(limits, networkFolder, "index");
   const access = await chainAccess(source, connection, { signal: context.signal, reporter: silentReporter });
   const findings = await checkChain(access);
@@ -63,21 +68,21 @@ async function checkChainJobs(
     checkFileFits(dump.snapshotFolder, need.bytes, "--snapshot-dir");
     return await checkFolder(dump.snapshotFolder, { minFreeBytes: limits.minFreeBytes, need });
   };
-  if (findings.every(({ verdict }) => verdict !== "fail")) findings.push(...await attempt("index", indexing));
-  return [...findings, ...await attempt("snapshots", snapshots, "warn")];
+  if (findings.every(({ verdict }) => verdict !== "fail")) findings.push(...await runCheck("index", indexing));
+  return [...findings, ...await runCheck("snapshots", snapshots, "warn")];
 }
 
-/** Also gives the node's network, if it answers. */
+/** Returns the findings and, if the node answers, its network. */
 async function checkNode(
   settings: ChainJobSettings,
   context: JobContext,
 ): Promise<{ findings: Finding[]; network?: Network }> {
   const { node, usesBitcoinCli } = settings;
-  if (!nodeIsKnown(node, node.namedNetwork ?? likelyNetwork(node))) {
+  if (!isNodeConfigured(node, node.namedNetwork ?? likelyNetwork(node))) {
     const remedy = "Start bitcoind, or name it with --bitcoin-dir, --bitcoin-conf, --rpc-cookie or --rpc-url";
     return { findings: [warn("node", "none is found, and index and rich-list need one", remedy)] };
   }
-  const findings = await attempt(
+  const findings = await runCheck(
     "node",
     () => checkAccess(locateNode(node, node.namedNetwork), usesBitcoinCli, context.signal),
   );
@@ -87,7 +92,7 @@ async function checkNode(
     return { findings: [...findings, ...unread] };
   }
   let network: Network | undefined;
-  const more = await attempt("node", async () => {
+  const more = await runCheck("node", async () => {
     using connection = await connectNode(node, context, { waitMs: 0 });
     network = connection.network;
     return await checkChainJobs(settings, connection, context);
@@ -120,7 +125,7 @@ async function checkDialling(
 }
 
 /** Runs every check. The findings hold no secrets. */
-export async function doctorWith(options: Values<typeof DOCTOR_OPTIONS>, context: DoctorContext): Promise<Finding[]> {
+export async function runDoctor(options: Values<typeof DOCTOR_OPTIONS>, context: DoctorContext): Promise<Finding[]> {
   const { source, snapshotDir, harvestConcurrency, only, exclude } = options;
   const storage = storageSettingsOf(options);
   const chainJobs = {
@@ -137,12 +142,12 @@ export async function doctorWith(options: Values<typeof DOCTOR_OPTIONS>, context
 
   const { findings, network } = await checkNode(chainJobs, context);
   // If the store cannot be asked for its network, `checkStores` reports why.
-  const places = network === undefined
-    ? await findPlaces(storage).catch(() => placesFor(storage, NETWORKS.mainnet))
-    : placesFor(storage, network);
+  const location = network === undefined
+    ? await findStorageLocation(storage).catch(() => storageLocationFor(storage, NETWORKS.mainnet))
+    : storageLocationFor(storage, network);
   findings.push(
-    ...await checkStores(places, context.jobOptions, redactor),
-    ...await checkFolder(places.networkFolder, { minFreeBytes: chainJobs.limits.minFreeBytes, holdsState: true }),
+    ...await checkStores(location, context.jobOptions, redactor),
+    ...await checkFolder(location.networkFolder, { minFreeBytes: chainJobs.limits.minFreeBytes, holdsState: true }),
     ...await checkDialling(crawlJob, context.signal),
     ...await checkGeo(geoFiles, Date.now(), context.signal),
   );

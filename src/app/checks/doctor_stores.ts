@@ -1,5 +1,5 @@
 import { checkStore } from "../../ops/check_store.ts";
-import { attempt, type Finding, warn } from "../../ops/finding.ts";
+import { type Finding, runCheck, warn } from "../../ops/finding.ts";
 import { describeTarget, type StoreTarget } from "../../store/target.ts";
 import type { JobName } from "../../tables/catalog.ts";
 import { ENRICH_OPTIONS, type EnrichValues } from "../options/enrich_options.ts";
@@ -8,10 +8,11 @@ import type { READER_OPTIONS } from "../options/store_options.ts";
 import { findOtherResults, referenceTo, storeFlags } from "../other_stores.ts";
 import type { Redactor } from "../redact.ts";
 import { inheritedClickHouse } from "../settings/enrich_settings.ts";
-import { type Places, placesFor, storageSettingsOf } from "../settings/places.ts";
+import { type StorageLocation, storageLocationFor, storageSettingsOf } from "../settings/places.ts";
 
 /**
- * Read the options that other commands would get. They can differ, as each inherits its own predecessor's env files.
+ * These read the options that other commands would get, which can differ because each inherits its own predecessor's
+ * env files.
  */
 export interface JobOptionReaders {
   crawl(): Values<typeof READER_OPTIONS>;
@@ -20,18 +21,19 @@ export interface JobOptionReaders {
 
 /** Checks each job's tables in the store that the job would use. */
 export async function checkStores(
-  places: Places,
+  location: StorageLocation,
   jobOptions: JobOptionReaders,
   redactor: Redactor,
 ): Promise<Finding[]> {
-  const { network, target: own } = places;
+  const { network, target: own } = location;
   const targetOf = (options: Values<typeof READER_OPTIONS>): StoreTarget =>
-    placesFor(storageSettingsOf(options), network).target;
-  const targets = new Map<JobName, StoreTarget>([["crawl", targetOf(jobOptions.crawl())], ["index", own], [
-    "rich-list",
-    own,
-  ]]);
-  const findings = await attempt("enrich tables", () => {
+    storageLocationFor(storageSettingsOf(options), network).target;
+  const targets = new Map<JobName, StoreTarget>([
+    ["crawl", targetOf(jobOptions.crawl())],
+    ["index", own],
+    ["rich-list", own],
+  ]);
+  const findings = await runCheck("enrich tables", () => {
     const options = jobOptions.enrich();
     redactor.addOptions(ENRICH_OPTIONS, options);
     targets.set("enrich", inheritedClickHouse(options) ?? targetOf(options));
@@ -43,18 +45,16 @@ export async function checkStores(
   for (const [description, jobs] of jobsByStore) {
     const target = targets.get(jobs[0]!)!;
     findings.push(...await checkStore(target, network.id, jobs));
-    if (description === describeTarget(own)) continue;
+    const ownDescription = describeTarget(own);
+    if (description === ownDescription) continue;
+    const flags = storeFlags(referenceTo(target));
     warnings.push(warn(
       "other store",
-      `the results of ${jobs.join(" and ")} go to ${description}, but status, serve and report read ${
-        describeTarget(own)
-      }`,
-      `To read them, add ${
-        storeFlags(referenceTo(target))
-      }. For one store, give every command the same --db or --env-file`,
+      `the results of ${jobs.join(" and ")} go to ${description}, but status, serve and report read ${ownDescription}`,
+      `To read them, add ${flags}. For one store, give every command the same --db or --env-file`,
     ));
   }
-  for (const { cause, remedy, store } of findOtherResults(places)) {
+  for (const { cause, remedy, store } of findOtherResults(location)) {
     if (store === undefined || !jobsByStore.has(store)) warnings.push(warn("other store", cause, remedy));
   }
   return [...findings, ...warnings];

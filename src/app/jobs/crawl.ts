@@ -23,7 +23,7 @@ import type { CrawlValues } from "../options/crawl_options.ts";
 import { millisecondsIn } from "../../base/options.ts";
 import { recordStore } from "../other_stores.ts";
 import { crawlSetupOf } from "../settings/crawl_settings.ts";
-import { placesFor, storageSettingsOf } from "../settings/places.ts";
+import { storageLocationFor, storageSettingsOf } from "../settings/places.ts";
 import { openCrawlJob } from "./crawl_setup.ts";
 
 const REMEDIES: Readonly<Record<string, string>> = {
@@ -40,7 +40,7 @@ const REMEDIES: Readonly<Record<string, string>> = {
 
 interface CrawlContext extends JobContext {
   readonly clock?: Clock;
-  /** With `--every`, called with each round's summary. */
+  /** With `--every`, this is called with each round's summary. */
   onRound?(summary: CrawlSummary): void;
 }
 
@@ -73,8 +73,8 @@ function writeOut(path: string | undefined, text: string, options: Deno.WriteFil
   }
 }
 
-/** Undefined if `--every` is stopped before a round has been published. */
-export async function crawlWith(options: CrawlValues, context: CrawlContext): Promise<CrawlSummary | undefined> {
+/** Resolves to undefined if `--every` is stopped before a round has been published. */
+export async function runCrawlJob(options: CrawlValues, context: CrawlContext): Promise<CrawlSummary | undefined> {
   const { signal, reporter, clock = systemClock } = context;
   const { out, force } = options;
   const everyMs = options.every === undefined ? undefined : millisecondsIn(options.every);
@@ -85,10 +85,10 @@ export async function crawlWith(options: CrawlValues, context: CrawlContext): Pr
     );
   }
   const storage = storageSettingsOf(options);
-  const places = placesFor(storage, storage.namedNetwork ?? NETWORKS.mainnet);
-  const setup = crawlSetupOf(options, places);
+  const location = storageLocationFor(storage, storage.namedNetwork ?? NETWORKS.mainnet);
+  const setup = crawlSetupOf(options, location);
 
-  const { network, networkFolder, target } = places;
+  const { network, networkFolder, target } = location;
   // Fail before the crawl, not after it, if the file cannot be written.
   writeOut(out, "", { append: true });
   const reportSummary = (summary: CrawlSummary): CrawlSummary => {
@@ -122,7 +122,7 @@ export async function crawlWith(options: CrawlValues, context: CrawlContext): Pr
     storeWaitMs: SHORT_STORE_WAIT_MS,
     locate: locatorOf(new Geo([]), reader.tables),
   };
-  recordStore(places, "crawl");
+  recordStore(location, "crawl");
   const crawlAndPublish = (): Promise<CrawlSummary> =>
     round(async (job) => {
       await noteGainedPlaces(reporter, () => publishing.store.placeNodes(locatorOf(job.geo, reader.tables)));

@@ -9,7 +9,7 @@ import type { CrawlJob } from "../../census/run.ts";
 import { type Bootstrap, fromDns, fromOwnNode, fromSeeds, type SeedContext } from "../../census/schedule/bootstrap.ts";
 import { fromSeedsFile } from "../../census/schedule/seeds_file.ts";
 import { openGeo } from "../../geo/geo.ts";
-import { locateNode, nodeIsKnown } from "../../node/config/locate.ts";
+import { isNodeConfigured, locateNode } from "../../node/config/locate.ts";
 import { RpcClient } from "../../node/rpc/client.ts";
 import type { JobContext } from "../context.ts";
 import type { CrawlSetup, SeedSources } from "../settings/crawl_settings.ts";
@@ -67,7 +67,7 @@ export async function openCrawlJob(
     ...dial.clearnet.proxy !== undefined && { ask },
   };
   const geo = await openGeo(geoFiles, reporter, signal);
-  const node = sources.node && nodeIsKnown(sources.node, settings.network) ? sources.node : undefined;
+  const node = sources.node && isNodeConfigured(sources.node, settings.network) ? sources.node : undefined;
   const connect = node && lazy(() => resources.use(new RpcClient(locateNode(node, settings.network))));
   const ownChain = connect && await openOwnChain(connect, settings, { signal, reporter }, resources);
   const bootstraps = bootstrapsOf(sources, seedContext, connect);

@@ -12,14 +12,14 @@ import { SimulatedIpinfo } from "../../sim/ipinfo.ts";
 import { simulatedGeoCsv, SimulatedNetwork } from "../../sim/network.ts";
 import { SimulatedNode } from "../../sim/node.ts";
 import { SeededRandom } from "../../sim/random.ts";
-import { serveCoins } from "../../sim/utxo_set.ts";
+import { addUtxoMethods } from "../../sim/utxo_set.ts";
 import type { JobContext } from "../context.ts";
 import { crawl, enrich, index, richList } from "../library.ts";
 import type { DATA_OPTIONS } from "../options/common_options.ts";
 import { completeOptions, type Values } from "../../base/options.ts";
 import { REPORT_OPTIONS } from "../options/output_options.ts";
-import { type ReportSummary, reportWith } from "../questions/report.ts";
-import { dataFolderOf, findPlaces, storageSettingsOf } from "../settings/places.ts";
+import { type ReportSummary, writeReport } from "../outputs/report.ts";
+import { dataFolderOf, findStorageLocation, storageSettingsOf } from "../settings/places.ts";
 import { markSimulated } from "../stores.ts";
 
 const BLOCKS = 300;
@@ -84,7 +84,7 @@ async function demoCoins(
   await using node = new SimulatedNode(chain.blocks, chain.hashes);
   const options = { dataDir, rpcUrl: node.url, minFree: 0, reporter };
   reporter.note(`Indexing ${BLOCKS} simulated blocks`);
-  serveCoins(node, () => chain.coins);
+  addUtxoMethods(node, () => chain.coins);
   const indexed = await index({ ...options, full: true, history: true, source: "rpc" }, signal);
   const rich_list = await richList({ ...options, bitcoinDir: dataDir, top: 1000 }, signal);
   return { index: indexed, rich_list, audit: await index({ ...options, verify: true }, signal) };
@@ -103,7 +103,7 @@ async function demoEnrich(dataDir: string, { signal, reporter }: JobContext): Pr
   }, signal);
 }
 
-export async function demoWith(options: Values<typeof DATA_OPTIONS>, context: JobContext): Promise<DemoSummary> {
+export async function runDemo(options: Values<typeof DATA_OPTIONS>, context: JobContext): Promise<DemoSummary> {
   const dataDir = freshFolder(join(dataFolderOf(options), "demo"));
   context.reporter.note(`SIMULATED: nothing here describes the real network. The demo's data is in ${dataDir}`);
   const report = completeOptions(REPORT_OPTIONS, {
@@ -112,7 +112,7 @@ export async function demoWith(options: Values<typeof DATA_OPTIONS>, context: Jo
     out: join(dataDir, "report.html"),
     title: "SIMULATED: the bitcensus demo",
   });
-  const { target, network } = await findPlaces(storageSettingsOf(report));
+  const { target, network } = await findStorageLocation(storageSettingsOf(report));
   await markSimulated(target, network.id);
   return {
     simulated: true,
@@ -120,6 +120,6 @@ export async function demoWith(options: Values<typeof DATA_OPTIONS>, context: Jo
     crawl: await demoCrawl(dataDir, context),
     enrich: await demoEnrich(dataDir, context),
     ...await demoCoins(dataDir, context),
-    report: await reportWith(report, context),
+    report: await writeReport(report, context),
   };
 }

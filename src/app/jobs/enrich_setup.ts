@@ -14,7 +14,7 @@ import { UsageLimiter } from "../../enrich/providers/usage_limiter.ts";
 import type { JobContext } from "../context.ts";
 import { recordStore } from "../other_stores.ts";
 import type { EnrichSetup } from "../settings/enrich_settings.ts";
-import { findPlaces } from "../settings/places.ts";
+import { findStorageLocation } from "../settings/places.ts";
 import { openStore, type Store } from "../stores.ts";
 import { openRequiredGeo } from "./geo.ts";
 
@@ -25,7 +25,8 @@ import { openRequiredGeo } from "./geo.ts";
 export function openEnrichState({ storage, stateMayBeTemporary }: EnrichSetup, reporter: Reporter): EnrichState {
   let folder: string | undefined;
   try {
-    return new EnrichState(folder = storage.dataFolder);
+    folder = storage.dataFolder;
+    return new EnrichState(folder);
   } catch (error) {
     const used = folder !== undefined && statIfVisible(join(folder, `${ENRICH_STATE.job}.sqlite`)) !== undefined;
     if (error instanceof LockHeldError || used || !stateMayBeTemporary) throw error;
@@ -56,7 +57,7 @@ export async function openProvider(
 export async function openEnrichStore({ inheritedStore, storeIsUrl, storage, dryRun }: EnrichSetup): Promise<Store> {
   if (inheritedStore !== undefined) return openStore(inheritedStore);
   if (storeIsUrl && storage.store.engine !== "default") return openStore(storage.store);
-  const places = await findPlaces(storage);
-  if (!dryRun) recordStore(places, "enrich");
-  return openStore(places.target);
+  const location = await findStorageLocation(storage);
+  if (!dryRun) recordStore(location, "enrich");
+  return openStore(location.target);
 }

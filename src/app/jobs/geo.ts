@@ -10,7 +10,7 @@ import type { Values } from "../../base/options.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
 import { dataFolderOf, storageSettingsOf } from "../settings/places.ts";
 
-export async function geoUpdateWith(
+export async function runGeoUpdate(
   options: Values<typeof GEO_UPDATE_OPTIONS>,
   context: JobContext,
 ): Promise<GeoUpdateSummary> {
@@ -37,7 +37,7 @@ export async function openRequiredGeo(files: GeoFiles, { signal, reporter }: Job
   throw new BitcensusError("There is no geo database. Run `bitcensus geo update`, or name one with --geo-mmdb");
 }
 
-export async function geoLookupWith(
+export async function runGeoLookup(
   options: Values<typeof GEO_LOOKUP_OPTIONS>,
   context: JobContext,
   address: string,

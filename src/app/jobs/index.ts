@@ -19,7 +19,7 @@ import type { IndexValues } from "../options/index_options.ts";
 import { flagOf } from "../../base/options.ts";
 import { noteOtherResults, recordStore } from "../other_stores.ts";
 import { type IndexSettings, indexSettingsOf } from "../settings/index_settings.ts";
-import { findPlaces, networkFolderIn, placesFor } from "../settings/places.ts";
+import { findStorageLocation, networkFolderIn, storageLocationFor } from "../settings/places.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
 import { openStore } from "../stores.ts";
 import { verifyIndex } from "./verify.ts";
@@ -27,11 +27,11 @@ import { verifyIndex } from "./verify.ts";
 export type IndexResult = IndexSummary | IndexStatus | BenchSummary | AuditSummary;
 
 async function showStatus({ storage, node }: IndexSettings, context: JobContext): Promise<IndexStatus> {
-  const places = await findPlaces(storage);
-  const { network, networkFolder, target } = places;
+  const location = await findStorageLocation(storage);
+  const { network, networkFolder, target } = location;
   await using reader = openStoreReader(target, network.id);
   const nodeHeight = (await askNode(node, network, context)).height;
-  noteOtherResults(places, context.reporter);
+  noteOtherResults(location, context.reporter);
   return await indexStatus(reader.index, { networkId: network.id, folder: networkFolder, nodeHeight });
 }
 
@@ -41,7 +41,9 @@ async function bench(settings: IndexSettings, connection: NodeConnection, contex
   return await benchScan(access, withBucketFolder(settings.limits, networkFolder, "index"), settings.benchBlocks!);
 }
 
-/** Whether the build keeps history, whose ages take a source with the heights of spent coins. */
+/**
+ * Returns true if the build keeps history. The ages of coins then need a source that has the heights of spent coins.
+ */
 async function scanNeedsAges(
   { source, limits, restart }: IndexSettings,
   state: IndexState,
@@ -63,12 +65,13 @@ async function updateIndex(
   context: JobContext,
 ): Promise<IndexSummary> {
   const { mode, phases } = settings;
-  const places = placesFor(settings.storage, connection.network);
-  const { network, networkFolder, target } = places;
+  const location = storageLocationFor(settings.storage, connection.network);
+  const { network, networkFolder, target } = location;
   using state = new IndexState(networkFolder, `index ${flagOf(mode)}`);
   await using store = openStore(target, network.id);
   const writer = { name: `${Deno.hostname()}:${networkFolder}`, takeOver: settings.takeOver };
-  const [index, scans] = [await store.index(writer), mode === "full" && phases !== "fold"];
+  const index = await store.index(writer);
+  const scans = mode === "full" && phases !== "fold";
   const begun = state.build();
   if (mode === "full" && begun !== undefined && begun.format !== BUILD_FORMAT) {
     context.reporter.note("Another release began the unfinished build, so it starts again");
@@ -87,7 +90,7 @@ async function updateIndex(
       network,
     }, silentReporter);
   const job = { ...access, openFiles, state, memoryBytes: settings.limits.memoryBytes, store: index };
-  recordStore(places, "index");
+  recordStore(location, "index");
   if (mode === "follow") {
     // This client does not retry: the follower reports an outage of the node, and waits for it to end, by itself.
     using node = new ChainNode(job.node.address, {
@@ -104,7 +107,7 @@ async function updateIndex(
   return await runFull(job, withBucketFolder(settings.limits, networkFolder, "index"), phases);
 }
 
-export async function indexWith(options: IndexValues, context: JobContext): Promise<IndexResult> {
+export async function runIndexJob(options: IndexValues, context: JobContext): Promise<IndexResult> {
   const settings = indexSettingsOf(options);
   const { mode, node, nodeWaitMs } = settings;
   if (mode === "status") return await showStatus(settings, context);

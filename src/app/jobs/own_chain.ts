@@ -10,7 +10,7 @@ import type { RpcClient } from "../../node/rpc/client.ts";
 import { confirmNetwork } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 
-/** Undefined, with a note, if the node cannot tell. */
+/** Returns undefined, after a note, if the node cannot supply its chain. */
 export async function openOwnChain(
   connect: () => RpcClient,
   { network, protocolVersion, bootstrapTimeoutMs }: CrawlSettings,

@@ -4,7 +4,13 @@ import { quoted } from "../../base/text.ts";
 import { type Network, NETWORKS } from "../../bitcoin/networks.ts";
 import { type Endpoint, parseIp, reclassifyCjdns } from "../../bitcoin/p2p/endpoint.ts";
 import { peekMemory } from "../../census/crawl_state.ts";
-import { censusViewOf, censusViewOfNode, NEVER_HEARD_OF, probeNode, type ProbeSummary } from "../../census/probe.ts";
+import {
+  describeKnownNode,
+  describeUnreachedAddress,
+  NEVER_HEARD_OF,
+  probeNode,
+  type ProbeSummary,
+} from "../../census/probe.ts";
 import { parseSeed } from "../../census/schedule/bootstrap.ts";
 import { openStoreReader } from "../../queries/store_reader.ts";
 import { describeTarget } from "../../store/target.ts";
@@ -19,8 +25,8 @@ import {
   dataFolderOf,
   namedNetworkOf,
   networkFolderIn,
-  type Places,
-  placesFor,
+  type StorageLocation,
+  storageLocationFor,
   storageSettingsOf,
 } from "../settings/places.ts";
 import { openCrawlJob, resolveName } from "./crawl_setup.ts";
@@ -46,18 +52,18 @@ async function resolveEndpoint(text: string, dial: DialSettings, network: Networ
   return { ...ips.find((ip) => ip.network === "ipv4") ?? ips[0]!, port };
 }
 
-/** Unless `--db` names a store, it is the one that this data folder's crawls publish to. */
-function censusPlacesOf(options: Values<typeof PROBE_OPTIONS>, network: Network): Places {
-  const places = placesFor(storageSettingsOf(options), network);
-  const recorded = options.db === undefined ? recordedStore(places.networkFolder, "crawl") : undefined;
-  if (recorded === undefined || recorded.description === describeTarget(places.target)) return places;
-  return placesFor(storageSettingsOf({ ...options, db: recorded.db, dbSchema: recorded.dbSchema }), network);
+/** Finds the store that this data folder's crawls publish to, unless `--db` names another. */
+function censusLocationOf(options: Values<typeof PROBE_OPTIONS>, network: Network): StorageLocation {
+  const location = storageLocationFor(storageSettingsOf(options), network);
+  const recorded = options.db === undefined ? recordedStore(location.networkFolder, "crawl") : undefined;
+  if (recorded === undefined || recorded.description === describeTarget(location.target)) return location;
+  return storageLocationFor(storageSettingsOf({ ...options, db: recorded.db, dbSchema: recorded.dbSchema }), network);
 }
 
 /** A store that cannot be read is only noted, because the test itself needs none. */
 async function readHistoryOf(
   { host, port }: Endpoint,
-  { target, network }: Places,
+  { target, network }: StorageLocation,
   { reporter }: JobContext,
 ): Promise<HistoryRow | undefined> {
   try {
@@ -66,11 +72,12 @@ async function readHistoryOf(
     return (await reader.tables.read([NODES_HISTORY], (view) => view.select(NODES_HISTORY, { where })))[0];
   } catch (error) {
     if (!(error instanceof BitcensusError)) throw error;
-    return void reporter.note(`The node's history is left out. ${error.message}`);
+    reporter.note(`The node's history is left out. ${error.message}`);
+    return undefined;
   }
 }
 
-export async function probeWith(
+export async function runProbe(
   options: Values<typeof PROBE_OPTIONS>,
   context: JobContext,
   address: string,
@@ -82,10 +89,10 @@ export async function probeWith(
   const setup = crawlSetupOf(crawlOptions, { network, dataFolder });
 
   const endpoint = await resolveEndpoint(address, setup.dial, network);
-  const known = await readHistoryOf(endpoint, censusPlacesOf(options, network), context);
+  const known = await readHistoryOf(endpoint, censusLocationOf(options, network), context);
   const census = known === undefined
-    ? peekMemory(networkFolderIn(dataFolder, network), (memory) => censusViewOf(memory, endpoint))
-    : censusViewOfNode(known);
+    ? peekMemory(networkFolderIn(dataFolder, network), (memory) => describeUnreachedAddress(memory, endpoint))
+    : describeKnownNode(known);
   using resources = new DisposableStack();
   const job = await openCrawlJob(setup, { ...context, clock: systemClock }, resources);
   return { ...await probeNode(job, endpoint, context.signal), census: census ?? NEVER_HEARD_OF };

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import { systemClock } from "../../base/clock.ts";
 import { BitcensusError, UsageError } from "../../base/errors.ts";
 import type { Network } from "../../bitcoin/networks.ts";
-import { nodeIsKnown } from "../../node/config/locate.ts";
+import { isNodeConfigured } from "../../node/config/locate.ts";
 import { NodeUnavailableError } from "../../node/errors.ts";
 import { privilegedCalls } from "../../node/utxo/privileged.ts";
 import { SnapshotFile } from "../../node/utxo/snapshot_file.ts";
@@ -19,7 +19,7 @@ import { threadCountOf, withBucketFolder, workLimitsOf } from "../settings/work_
 import { openStore } from "../stores.ts";
 
 interface SnapshotPaths {
-  /** A snapshot file to read, in place of a new one. */
+  /** The job reads this snapshot file, instead of asking the node for a new one. */
   readonly snapshot?: string;
   readonly snapshotDir: string | undefined;
 }
@@ -54,7 +54,7 @@ async function connectIfNeeded(
   { dryRun, snapshot, nodeWaitMs }: { dryRun: boolean; snapshot: string | undefined; nodeWaitMs: number },
 ): Promise<NodeConnection | undefined> {
   const optional = dryRun && snapshot !== undefined;
-  if (optional && !nodeIsKnown(node, networkOfSnapshot(snapshot, node))) return undefined;
+  if (optional && !isNodeConfigured(node, networkOfSnapshot(snapshot, node))) return undefined;
   try {
     return await connectNode(node, context, { waitMs: nodeWaitMs });
   } catch (error) {
@@ -64,7 +64,7 @@ async function connectIfNeeded(
   }
 }
 
-export async function richListWith(options: RichValues, context: JobContext): Promise<RichSummary> {
+export async function runRichListJob(options: RichValues, context: JobContext): Promise<RichSummary> {
   const { snapshot, txoutsetHash, snapshotDir, nodeSnapshotDir, keep, top, dryRun, bitcoinCli } = options;
   if (txoutsetHash !== undefined && snapshot === undefined) {
     throw new UsageError("--txoutset-hash goes with --snapshot");

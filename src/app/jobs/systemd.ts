@@ -9,11 +9,16 @@ import type { SYSTEMD_OPTIONS } from "../options/ops_options.ts";
 import type { Values } from "../../base/options.ts";
 import { writeStream } from "../streams.ts";
 
-export async function systemdWith(
+export interface SystemdSummary {
+  readonly written_to: string;
+  readonly files: readonly string[];
+}
+
+export async function writeSystemdUnits(
   options: Values<typeof SYSTEMD_OPTIONS>,
   { reporter }: JobContext,
   path: string,
-): Promise<object> {
+): Promise<SystemdSummary> {
   const { user, executable, bitcoinDir, bitcoinConf, force } = options;
   if (isDenied(join(bitcoinDir, "wallets"))) {
     reporter.note(`This user may not look in ${bitcoinDir}, so only wallets in the usual places are hidden`);

@@ -12,7 +12,7 @@ import { openStoreReader } from "../../queries/store_reader.ts";
 import { connectNode } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import type { IndexSettings } from "../settings/index_settings.ts";
-import { findPlaces, placesFor } from "../settings/places.ts";
+import { findStorageLocation, storageLocationFor } from "../settings/places.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
 import { openStore } from "../stores.ts";
 
@@ -25,8 +25,10 @@ export async function verifyIndex(settings: IndexSettings, context: JobContext):
   using connection = siteUrl === undefined
     ? await connectNode(settings.node, context, { waitMs: nodeWaitMs })
     : undefined;
-  const places = connection === undefined ? await findPlaces(storage) : placesFor(storage, connection.network);
-  const { network, networkFolder: folder, target } = places;
+  const location = connection === undefined
+    ? await findStorageLocation(storage)
+    : storageLocationFor(storage, connection.network);
+  const { network, networkFolder: folder, target } = location;
   await using store = openStore(target, network.id);
   await using reader = openStoreReader(target, network.id);
   const job = { ...context, network, folder, clock: systemClock, store: await store.index() };

@@ -71,7 +71,7 @@ export type CrawlValues = Values<typeof CRAWL_OPTIONS>;
 
 export const PROBE_OPTIONS = {
   ...DIAL_OPTIONS,
-  // Shorter than a crawl's, because a person is waiting for the answer.
+  // The delay is shorter than a crawl's, because a person is waiting for the answer.
   retryDelayMs: { ...DIAL_OPTIONS.retryDelayMs, fallback: 500 },
   ...NETWORK_OPTIONS,
   ...DATA_OPTIONS,

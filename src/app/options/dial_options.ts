@@ -1,10 +1,10 @@
-/** How peers are dialled and spoken to, for `crawl` and `probe` alike. */
+/** These options say how peers are dialled and spoken to, for `crawl` and `probe` alike. */
 import { splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import { parseRange } from "../../bitcoin/p2p/ip_ranges.ts";
 import { USER_AGENT_BYTES_MAX } from "../../bitcoin/p2p/version.ts";
 import { TRANSPORT_MODES } from "../../census/net/attempts.ts";
 import { VERSION } from "../version.ts";
-import { choice, integer, list, must, text, toggle, withVariables } from "../../base/options.ts";
+import { choice, inGroup, integer, list, must, text, toggle, withVariables } from "../../base/options.ts";
 
 export const DEADLINE = { min: 1, max: 600_000 };
 export const CONNECT_TIMEOUT_MS = 8000;
@@ -24,7 +24,7 @@ const PROXY_OPTIONS = withVariables("BITCENSUS_CRAWL", {
   }),
 });
 
-export const DIAL_OPTIONS = {
+export const DIAL_OPTIONS = inGroup("Dial", {
   ...PROXY_OPTIONS,
   ...withVariables("BITCENSUS_CRAWL", {
     transport: choice(TRANSPORT_MODES, "plain v1, BIP324's v2, or v2 for a peer that refuses v1", { fallback: "auto" }),
@@ -76,4 +76,4 @@ export const DIAL_OPTIONS = {
       check: must("a 64-bit number", (value) => /^(\d+|0x[\da-f]+)$/i.test(value) && BigInt(value) < 2n ** 64n),
     }),
   }),
-};
+});

@@ -7,7 +7,18 @@ import {
   WORK_OPTIONS,
   WORKERS_MAX,
 } from "./common_options.ts";
-import { choice, HTTP_URL, integer, list, must, text, toggle, type Values, withVariables } from "../../base/options.ts";
+import {
+  choice,
+  HTTP_URL,
+  inGroup,
+  integer,
+  list,
+  must,
+  text,
+  toggle,
+  type Values,
+  withVariables,
+} from "../../base/options.ts";
 import { STORE_OPTIONS } from "./store_options.ts";
 
 export const INDEX_MODES = {
@@ -19,22 +30,27 @@ export const INDEX_MODES = {
   bench: integer("time a scan of this many recent blocks", { min: 1 }),
 };
 
-export const BUILD_OPTIONS = withVariables("BITCENSUS_INDEX", {
-  source: choice(SOURCE_CHOICES, "how to read blocks", { fallback: "auto" }),
-  workers: integer(
-    "threads that scan, as far as --memory allows (default: the cores, up to 8; 3 at most without the block files)",
-    {
-      min: 1,
-      max: WORKERS_MAX,
-    },
-  ),
-  foldThreads: integer("threads that fold buckets (default: --workers, up to 8)", { min: 1, max: WORKERS_MAX }),
-  tipMargin: integer("leave this many of the newest blocks to the follower, which keeps undo data for a reorg", {
-    fallback: 6,
+export const BUILD_OPTIONS = inGroup(
+  "Build",
+  withVariables("BITCENSUS_INDEX", {
+    source: choice(SOURCE_CHOICES, "how to read blocks", { fallback: "auto" }),
+    workers: integer(
+      "threads that scan, as far as --memory allows (default: the cores, up to 8; 3 at most without the block files)",
+      {
+        min: 1,
+        max: WORKERS_MAX,
+      },
+    ),
+    foldThreads: integer("threads that fold buckets (default: --workers, up to 8)", { min: 1, max: WORKERS_MAX }),
+    tipMargin: integer("leave this many of the newest blocks to the follower, which keeps undo data for a reorg", {
+      fallback: 6,
+    }),
+    checkpointBlocks: integer("checkpoint after this many blocks, or two minutes", { fallback: 100_000, min: 1 }),
+    storeWaitSeconds: integer("with --full: how long to wait for a store that has become unavailable", {
+      fallback: 600,
+    }),
   }),
-  checkpointBlocks: integer("checkpoint after this many blocks, or two minutes", { fallback: 100_000, min: 1 }),
-  storeWaitSeconds: integer("with --full: how long to wait for a store that has become unavailable", { fallback: 600 }),
-});
+);
 
 export const INDEX_OPTIONS = {
   ...INDEX_MODES,

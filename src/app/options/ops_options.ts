@@ -1,7 +1,7 @@
-/** The options of `status`, `doctor` and `systemd`. */
+/** Declares the options of `status`, `doctor` and `systemd`. */
 import { JOB_NAMES } from "../../ops/status.ts";
 import { DEFAULT_UNIT_SETTINGS } from "../../ops/units.ts";
-import { GEO_OPTIONS, JSON_OPTION, NODE_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS } from "./common_options.ts";
+import { GEO_OPTIONS, NODE_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS } from "./common_options.ts";
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
 import { DIAL_OPTIONS } from "./dial_options.ts";
 import { BUILD_OPTIONS } from "./index_options.ts";
@@ -18,7 +18,6 @@ export function ageLimitOf(text: string): [job: string, ageMs: number] {
 export const STATUS_OPTIONS = {
   check: toggle("exit 1 on a stale job, a lagging index or a failed audit"),
   prometheus: toggle("print the metrics, for a textfile collector"),
-  json: JSON_OPTION,
   ...withVariables("BITCENSUS_STATUS", {
     maxAge: list("job=time", "how old a job's last success may be (default: index=1h, and 2d for the others)", {
       check: must(`JOB=TIME, such as crawl=11d, for one of ${JOB_NAMES.join(", ")}`, (text) => {
@@ -33,7 +32,6 @@ export const STATUS_OPTIONS = {
 };
 
 export const DOCTOR_OPTIONS = {
-  json: JSON_OPTION,
   harvestConcurrency: CRAWL_OPTIONS.harvestConcurrency,
   snapshotDir: RICH_OPTIONS.snapshotDir,
   bitcoinCli: SNAPSHOT_OPTIONS.bitcoinCli,

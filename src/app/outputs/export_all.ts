@@ -12,16 +12,17 @@ import { exportedPieces, type ExportFormat } from "../../queries/export/formats.
 import { checkCurrent } from "../../queries/index/figures.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
-import { openStoreReader, type StoreReader } from "../../queries/store_reader.ts";
+import type { StoreReader } from "../../queries/store_reader.ts";
 import { type Table, visibleColumns } from "../../store/declaration.ts";
 import { isBlockTable } from "../../store/own_tables.ts";
 import type { View } from "../../store/view.ts";
 import { PUBLISHED_TABLES } from "../../tables/catalog.ts";
+import { withResults } from "../ask.ts";
 import type { JobContext } from "../context.ts";
 import type { Values } from "../../base/options.ts";
 import type { EXPORT_OPTIONS } from "../options/output_options.ts";
 import { noteOtherResults } from "../other_stores.ts";
-import { findPlaces, storageSettingsOf } from "../settings/places.ts";
+import type { StorageLocation } from "../settings/places.ts";
 import { writeStream } from "../streams.ts";
 import { versionLine } from "../version.ts";
 
@@ -35,7 +36,7 @@ interface Destination extends JobContext {
 
 interface Exported {
   readonly tables: Record<string, object>;
-  /** By table, why it has no file. */
+  /** Maps each table that has no file to the reason. */
   readonly left_out: Record<string, string>;
 }
 
@@ -45,7 +46,8 @@ async function writeTable(
   table: Table,
   { folder, format, signal, reporter }: Destination,
 ): Promise<object> {
-  const file = `${table.name}.${format}`, digest = createHash("sha256");
+  const file = `${table.name}.${format}`;
+  const digest = createHash("sha256");
   let rows = 0;
   await replaceFile(join(folder, file), async (stream) => {
     for await (const piece of exportedPieces(table, format, view.pages(table))) {
@@ -74,15 +76,18 @@ async function writeTables(tables: readonly Table[], write: (table: Table) => Pr
   return exported;
 }
 
-/** The index's tables are read apart from the others. One reading opens inside the other, so that they start together. */
-async function writeAsOfNow(
+/** The index's tables need a read of their own. One read opens inside the other, so that both see the same moment. */
+async function writeAllTables(
   reader: StoreReader,
   destination: Destination,
 ): Promise<Exported & Record<string, unknown>> {
-  const [ofIndex, others] = [TABLES.filter(isBlockTable), TABLES.filter((table) => !isBlockTable(table))];
+  const indexTables = TABLES.filter(isBlockTable);
+  const others = TABLES.filter((table) => !isBlockTable(table));
   const writeAll = async (index?: IndexView): Promise<Exported & Record<string, unknown>> => {
     const rest = await reader.tables.read(others, async (view) => {
-      const [as_of, run, coins] = [new Date().toISOString(), await readLastRun(view), await readChainStats(view)];
+      const as_of = new Date().toISOString();
+      const run = await readLastRun(view);
+      const coins = await readChainStats(view);
       return {
         as_of,
         census: run ? { run_id: run.run_id, finished_at: run.finished_at, complete: run.complete } : null,
@@ -90,7 +95,7 @@ async function writeAsOfNow(
         ...await writeTables(others, (table) => writeTable(view, table, destination)),
       };
     });
-    const indexed = await writeTables(ofIndex, async (table) => {
+    const indexed = await writeTables(indexTables, async (table) => {
       if (index === undefined) throw new NotPublishedError("index", PUBLISHED_TABLES.get(table.name)!.command);
       if (table.derived) await checkCurrent(index, [table]);
       return await writeTable(index.tables, table, destination);
@@ -115,19 +120,31 @@ function makeEmptyFolder(folder: string): void {
   if (namesIn(folder).length > 0) throw new UsageError(`${folder} is not empty. Name a new folder with --out`);
 }
 
-export async function exportAll(options: Values<typeof EXPORT_OPTIONS>, context: JobContext): Promise<object> {
-  const { out: folder, format = "csv" } = options;
-  if (folder === undefined) throw new UsageError("all needs --out, with a new or empty folder");
-  const places = await findPlaces(storageSettingsOf(options));
-  await using reader = openStoreReader(places.target, places.network.id);
+export interface FolderSummary {
+  readonly written_to: string;
+  readonly tables: readonly string[];
+  readonly left_out: readonly string[];
+}
+
+async function exportToFolder(
+  reader: StoreReader,
+  location: StorageLocation,
+  destination: Destination,
+): Promise<FolderSummary> {
+  const { folder, format, reporter } = destination;
   // Refuse an index that has lost rows: its export would look complete.
   await checkedTip(reader.index);
   makeEmptyFolder(folder);
   try {
-    const about = { program: versionLine(), network: places.network.id, simulated: await reader.isSimulated(), format };
-    const exported = await writeAsOfNow(reader, { ...context, folder, format });
+    const about = {
+      program: versionLine(),
+      network: location.network.id,
+      simulated: await reader.isSimulated(),
+      format,
+    };
+    const exported = await writeAllTables(reader, destination);
     if (Object.keys(exported.tables).length === 0) {
-      noteOtherResults(places, context.reporter);
+      noteOtherResults(location, reporter);
       throw new BitcensusError("No job has published anything yet. Run: bitcensus crawl, index --full or rich-list");
     }
     await replaceFile(join(folder, MANIFEST), (file) => writeStream(file, `${toJson({ ...about, ...exported })}\n`));
@@ -136,4 +153,15 @@ export async function exportAll(options: Values<typeof EXPORT_OPTIONS>, context:
     for (const { name } of TABLES) removeIfPresent(join(folder, `${name}.${format}`));
     throw error;
   }
+}
+
+export async function exportAll(options: Values<typeof EXPORT_OPTIONS>, context: JobContext): Promise<FolderSummary> {
+  const { out: folder, format = "csv" } = options;
+  if (folder === undefined) throw new UsageError("all needs --out, with a new or empty folder");
+  const destination = { ...context, folder, format };
+  return await withResults(
+    options,
+    context,
+    ({ published }, location) => exportToFolder(published.reader, location, destination),
+  );
 }

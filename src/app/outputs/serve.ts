@@ -9,11 +9,11 @@ import type { SERVE_OPTIONS } from "../options/output_options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
 import { nodeSettingsOf } from "../settings/node_settings.ts";
-import { findPlaces, storageSettingsOf } from "../settings/places.ts";
+import { findStorageLocation, storageSettingsOf } from "../settings/places.ts";
 import { storeNamingOf } from "../settings/store_naming.ts";
 import { SiteWorker } from "./site_worker.ts";
 
-/** How long requests under way may take to finish, once the server is told to stop. */
+/** Requests that are under way get this long to finish, once the server is told to stop. */
 const STOP_MS_MAX = 3000;
 
 function listen(host: string, port: number, handler: Deno.ServeHandler): Deno.HttpServer<Deno.NetAddr> {
@@ -25,30 +25,35 @@ function listen(host: string, port: number, handler: Deno.ServeHandler): Deno.Ht
   }
 }
 
+export interface ServeSummary {
+  readonly network: string;
+  readonly store: string;
+  readonly url: string;
+}
+
 export interface ServeContext extends JobContext {
-  /** Called once the server accepts requests. */
-  onListen(summary: { readonly network: string; readonly store: string; readonly url: string }): void;
+  /** This is called once the server accepts requests. */
+  onListen(summary: ServeSummary): void;
 }
 
 /** Serves until the signal is aborted. */
-export async function serveWith(options: Values<typeof SERVE_OPTIONS>, context: ServeContext): Promise<void> {
+export async function runServer(options: Values<typeof SERVE_OPTIONS>, context: ServeContext): Promise<void> {
   const { host, port, title } = options;
   const pathPrefix = options.pathPrefix?.replace(/^\/?/, "/").replace(/\/$/, "") ?? "";
   const storage = storageSettingsOf(options);
   const node = nodeSettingsOf(options, storage.namedNetwork);
   const geoFiles = geoFilesOf(options, () => storage.dataFolder);
-  const places = await findPlaces(storage);
-  const { network, target } = places;
-  noteOtherResults(places, context.reporter);
+  const location = await findStorageLocation(storage);
+  const { network, target } = location;
+  noteOtherResults(location, context.reporter);
 
   // The routes and their libraries are loaded only by this command.
-  const [{ createFront }, { openServices }] = [
-    await import("../../web/front.ts"),
-    await import("../questions/serve_services.ts"),
-  ];
+  const { createFront } = await import("../../web/front.ts");
+  const { openServices } = await import("./services.ts");
   await using resources = new AsyncDisposableStack();
-  const settings = { network, target, node, geoFiles }, note = (text: string): void => context.reporter.note(text);
-  const site = resources.use(new SiteWorker({ ...settings, title, pathPrefix, store: storeNamingOf(places) }, note));
+  const settings = { network, target, node, geoFiles };
+  const note = (text: string): void => context.reporter.note(text);
+  const site = resources.use(new SiteWorker({ ...settings, title, pathPrefix, store: storeNamingOf(location) }, note));
   const corsOrigins = options.corsOrigin.map((origin) => origin === "*" ? origin : new URL(origin).origin);
   const services = openServices(settings, context, resources);
   const server = listen(

@@ -1,4 +1,4 @@
-/** The thread that draws the pages and answers every request but a lookup. */
+/** Runs the thread that draws the pages and answers every request but a lookup. */
 import { BitcensusError } from "../../base/errors.ts";
 import { garbageCollector } from "../../base/garbage.ts";
 import { silentReporter } from "../../base/reporter.ts";
@@ -6,15 +6,15 @@ import { serveWorker, WorkerThread } from "../../base/worker.ts";
 import type { Handler } from "../../web/api.ts";
 import type { PlainRequest, PlainResponse } from "../../web/front.ts";
 import type { PageServerSettings } from "../../web/page_server.tsx";
-import type { ServiceSettings } from "../questions/serve_services.ts";
+import type { ReaderSettings } from "../question_context.ts";
 
 export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-site";
 
-/** More than the young generation holds, so that small requests cause no collection. */
+/** This is more than V8's young generation holds, so that small requests cause no collection. */
 const GARBAGE_BYTES_MAX = 24e6;
 
-type SiteSettings = ServiceSettings & PageServerSettings;
+type SiteSettings = ReaderSettings & PageServerSettings;
 
 class SiteService {
   readonly #note: (message: string) => void;
@@ -29,10 +29,8 @@ class SiteService {
 
   async setUp(settings: SiteSettings): Promise<void> {
     // The pages and their libraries are large, and no other thread needs them.
-    const [{ createSite }, { openServices }] = [
-      await import("../../web/site.ts"),
-      await import("../questions/serve_services.ts"),
-    ];
+    const { createSite } = await import("../../web/site.ts");
+    const { openServices } = await import("./services.ts");
     const context = { signal: this.#stop.signal, reporter: { ...silentReporter, note: this.#note } };
     this.#site = createSite(openServices(settings, context, this.#resources), settings);
   }

@@ -7,18 +7,18 @@ import { millisecondsIn } from "../../base/options.ts";
 import { clearnetDeadlinesOf, type DialSettings, dialSettingsOf } from "./dial_settings.ts";
 import { geoFilesOf } from "./geo_files.ts";
 import { nodeSettingsOf } from "./node_settings.ts";
-import type { Places } from "./places.ts";
+import type { StorageLocation } from "./places.ts";
 
-/** Where a crawl gets its first addresses. */
+/** A crawl gets its first addresses from these sources. */
 export interface SeedSources {
   readonly seeds: readonly string[];
   readonly files: readonly string[];
-  /** Undefined if no Bitcoin Core node is to be asked. */
+  /** The node is undefined if no Bitcoin Core node is to be asked. */
   readonly node: NodeHints | undefined;
   readonly dns: boolean;
 }
 
-/** Everything that a crawl job is built from. */
+/** A crawl job is built from these settings. */
 export interface CrawlSetup {
   readonly settings: CrawlSettings;
   readonly dial: DialSettings;
@@ -52,16 +52,19 @@ export function crawlSettingsOf(options: CrawlValues, network: Network): CrawlSe
   };
 }
 
-export function crawlSetupOf(options: CrawlValues, places: Pick<Places, "network" | "dataFolder">): CrawlSetup {
+export function crawlSetupOf(
+  options: CrawlValues,
+  location: Pick<StorageLocation, "network" | "dataFolder">,
+): CrawlSetup {
   return {
-    settings: crawlSettingsOf(options, places.network),
+    settings: crawlSettingsOf(options, location.network),
     dial: dialSettingsOf(options),
     sources: {
       seeds: options.seed,
       files: options.seedsFile,
-      node: options.noNode ? undefined : nodeSettingsOf(options, places.network),
+      node: options.noNode ? undefined : nodeSettingsOf(options, location.network),
       dns: !options.noDns,
     },
-    geoFiles: geoFilesOf(options, () => places.dataFolder),
+    geoFiles: geoFilesOf(options, () => location.dataFolder),
   };
 }

@@ -11,7 +11,7 @@ const CJDNS = parseRange("fc00::/8")!;
 type DialValues = Values<typeof DIAL_OPTIONS>;
 type PathLimits = Omit<DialPath, "group" | "dialer" | "proxied">;
 
-/** How each network is reached. One that is not to be dialled is undefined, or for Tor an empty list. */
+/** Says how each network is reached. One that is not to be dialled is undefined, or for Tor an empty list. */
 export interface DialSettings {
   readonly clearnet: { readonly proxy: ProxyAddress | undefined; readonly limits: PathLimits };
   readonly tor: readonly { readonly proxy: ProxyAddress; readonly limits: PathLimits }[];
@@ -19,10 +19,18 @@ export interface DialSettings {
   readonly cjdns: { readonly limits: PathLimits } | undefined;
 }
 
-/** With its range filtered out, the census would say that CJDNS was dialled and has no nodes. */
+/** If CJDNS's range were filtered out, the census would say that CJDNS was dialled and has no nodes. */
 function checkCjdnsInRange({ only, exclude }: DialValues): void {
-  const covers = (text: string): boolean => parseRange(text)![1] <= CJDNS[1] && contains(parseRange(text)!, CJDNS[0]);
-  const touches = (text: string): boolean => covers(text) || contains(CJDNS, parseRange(text)![0]);
+  const [cjdnsAddress, cjdnsPrefixLength] = CJDNS;
+  const covers = (text: string): boolean => {
+    const range = parseRange(text)!;
+    const [, prefixLength] = range;
+    return prefixLength <= cjdnsPrefixLength && contains(range, cjdnsAddress);
+  };
+  const touches = (text: string): boolean => {
+    const [address] = parseRange(text)!;
+    return covers(text) || contains(CJDNS, address);
+  };
   if (!exclude.some(covers) && (only.length === 0 || only.some(touches))) return;
   throw new UsageError(
     "--cjdns dials fc00::/8, which --only or --exclude rules out. To leave out IPv6 alone, --exclude 2000::/3",

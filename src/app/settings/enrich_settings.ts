@@ -25,22 +25,22 @@ export interface EnrichSetup {
   readonly continuous: boolean;
   readonly sleepMs: number;
   readonly healthEvery: number;
-  /** The plan of a run that starts at this time. */
+  /** Plans a run that starts at this time. */
   planAt(nowMs: number): Plan;
   readonly provider: ProviderSettings;
   readonly table: string;
   readonly storage: StorageSettings;
-  /** The store that ip-crawler's variables name. It takes precedence over `storage.store`. */
+  /** ip-crawler's variables name this store. It takes precedence over `storage.store`. */
   readonly inheritedStore: StoreTarget | undefined;
-  /** Whether --db is given. Such a store is used whatever network it holds. */
+  /** This is true if --db is given. Such a store is used whatever network it holds. */
   readonly storeIsUrl: boolean;
-  /** False if the state must last, or its folder was named. */
+  /** This is false if the state must last, or if its folder was named. */
   readonly stateMayBeTemporary: boolean;
-  /** A function, because the default folder is under a home folder, which a container's user may not have. */
+  /** This is resolved on use, because the default folder is under a home folder, which a container's user may lack. */
   geoFiles(): GeoFiles;
 }
 
-/** The store that ip-crawler's variables name, if any is set and `--db` is not. */
+/** Returns the store that ip-crawler's variables name, if any of them is set and `--db` is not. */
 export function inheritedClickHouse(options: EnrichValues): StoreTarget | undefined {
   const { clickhouseHost: host, clickhousePort: port, clickhouseUser: user, clickhousePassword: password } = options;
   const database = options.clickhouseDatabase;
@@ -98,8 +98,8 @@ function plannerOf(options: EnrichValues, source: string): EnrichSetup["planAt"]
     throw withReason("window", new UsageError("--since, --until and --lookback-days go with the Nebula source"));
   }
   const query = options.ipsQuery ?? (source === "hopr" ? hoprQuery(options.hoprTable) : CENSUS_QUERY);
-  const part = options.ipsFile === undefined ? { query } : { file: options.ipsFile };
-  return () => ({ source, recent: { parts: [part], maxIps } });
+  const list = options.ipsFile === undefined ? { query } : { file: options.ipsFile };
+  return () => ({ source, recent: { parts: [list], maxIps } });
 }
 
 function providerSettingsOf(options: EnrichValues): ProviderSettings {

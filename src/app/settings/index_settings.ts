@@ -8,7 +8,7 @@ import { type BuildLimits, buildLimitsOf } from "./work_settings.ts";
 
 type Mode = keyof typeof INDEX_MODES;
 
-/** What `index --verify` checks, and against what. */
+/** Says what `index --verify` checks, and against what. */
 export interface VerifySettings {
   readonly snapshot: string | undefined;
   readonly txoutsetHash: string | undefined;
@@ -25,7 +25,7 @@ export interface IndexSettings {
   readonly nodeWaitMs: number;
   readonly source: SourceChoice;
   readonly limits: BuildLimits;
-  /** Which phases of a full build to run. */
+  /** A full build runs only these phases. */
   readonly phases: "scan" | "fold" | "all";
   readonly restart: boolean;
   readonly takeOver: boolean;
@@ -42,13 +42,14 @@ function modeOf(options: IndexValues): Mode {
   if (foldOnly && (scanOnly || restart)) {
     throw new UsageError("--fold-only goes with neither --scan-only nor --restart");
   }
-  if (chosen[0] !== "verify" && (options.snapshot ?? options.against ?? options.address[0]) !== undefined) {
+  const mode = chosen[0]!;
+  if (mode !== "verify" && (options.snapshot ?? options.against ?? options.address[0]) !== undefined) {
     throw new UsageError("--snapshot, --against and --address go with --verify");
   }
-  if (options.history && chosen[0] !== "full") {
+  if (options.history && mode !== "full") {
     throw new UsageError("--history goes with --full. The follower keeps whatever the build made, with no flag");
   }
-  return chosen[0]!;
+  return mode;
 }
 
 function verifySettingsOf(options: IndexValues): VerifySettings {

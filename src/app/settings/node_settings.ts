@@ -4,7 +4,7 @@ import type { NODE_OPTIONS } from "../options/common_options.ts";
 import type { Values } from "../../base/options.ts";
 
 export interface NodeSettings extends NodeHints {
-  /** The network that the node must be on. Undefined to accept any. */
+  /** The node must be on this network. If it is undefined, any network is accepted. */
   readonly namedNetwork: Network | undefined;
 }
 

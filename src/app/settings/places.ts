@@ -1,4 +1,4 @@
-/** Where a command keeps its state and finds its results. */
+/** Works out where a command keeps its state and finds its results. */
 import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
 import { homeFolder, statIfVisible } from "../../base/files.ts";
@@ -20,14 +20,14 @@ export function dataFolderOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
   return resolve(home, ".local", "state", "bitcensus");
 }
 
-/** Undefined when the options name none. */
+/** Returns undefined when the options name no network. */
 export function namedNetworkOf({ network, signetChallenge }: Values<typeof NETWORK_OPTIONS>): Network | undefined {
   if (signetChallenge === undefined) return network && NETWORKS[network];
   if ((network ?? "signet") !== "signet") throw new UsageError("--signet-challenge goes with --network signet");
   return signetOf(signetChallenge);
 }
 
-/** What the options say about storage, before the node or the store has been asked for its network. */
+/** Holds what the options say about storage, before the node or the store has been asked for its network. */
 export interface StorageSettings {
   readonly dataFolder: string;
   readonly dataFolderIsDefault: boolean;
@@ -57,10 +57,10 @@ export function storageSettingsOf(options: Values<typeof READER_OPTIONS>): Stora
   };
 }
 
-/** The folders and the store of one network. */
-export interface Places extends Pick<StorageSettings, "dataFolder" | "dataFolderIsDefault"> {
+/** Names the folders and the store of one network. */
+export interface StorageLocation extends Pick<StorageSettings, "dataFolder" | "dataFolderIsDefault"> {
   readonly network: Network;
-  /** The network's subfolder of the data folder. */
+  /** This is the network's subfolder of the data folder. */
   readonly networkFolder: string;
   readonly target: StoreTarget;
 }
@@ -69,15 +69,15 @@ export function networkFolderIn(dataFolder: string, network: Network): string {
   return join(dataFolder, network.id);
 }
 
-export function placesFor(storage: StorageSettings, network: Network): Places {
+export function storageLocationFor(storage: StorageSettings, network: Network): StorageLocation {
   const { dataFolder, dataFolderIsDefault, store } = storage;
   const networkFolder = networkFolderIn(dataFolder, network);
   return { dataFolder, dataFolderIsDefault, network, networkFolder, target: storeTargetIn(networkFolder, store) };
 }
 
-/** The network that the store holds, else the only one in the data folder, else mainnet. */
+/** Returns the network that the store holds, else the only one in the data folder, else mainnet. */
 async function networkOfResults(storage: StorageSettings): Promise<Network> {
-  const { dataFolder, target } = placesFor(storage, NETWORKS.mainnet);
+  const { dataFolder, target } = storageLocationFor(storage, NETWORKS.mainnet);
   const stored = await networkOfStore(target);
   if (stored !== undefined) return networkById(stored) ?? NETWORKS.mainnet;
   const entries = statIfVisible(dataFolder) ? [...Deno.readDirSync(dataFolder)] : [];
@@ -96,7 +96,7 @@ async function networkOfResults(storage: StorageSettings): Promise<Network> {
   );
 }
 
-/** For a command that has no node to tell it the network. */
-export async function findPlaces(storage: StorageSettings): Promise<Places> {
-  return placesFor(storage, storage.namedNetwork ?? await networkOfResults(storage));
+/** Finds the storage of a command that has no node to tell it the network. */
+export async function findStorageLocation(storage: StorageSettings): Promise<StorageLocation> {
+  return storageLocationFor(storage, storage.namedNetwork ?? await networkOfResults(storage));
 }

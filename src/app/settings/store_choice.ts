@@ -15,7 +15,7 @@ import { STORE_OPTIONS } from "../options/store_options.ts";
 
 type StoreValues = Values<typeof STORE_OPTIONS>;
 
-/** node-crawler's default database and user. */
+/** node-crawler's default database and user both have this name. */
 const INHERITED_NAME = "openbitcoin";
 const URL_PARAMETERS: ReadonlyMap<string, keyof StoreValues> = new Map([
   ["host", "dbHost"],
@@ -33,7 +33,7 @@ function hasSplitPassword({ hash, pathname, search, searchParams }: URL): boolea
   return hash !== "" || pathname.includes("@") || hasStrayParameter && search.includes("@");
 }
 
-/** The options that a database URL stands for. */
+/** Turns a database URL into the options that it stands for. */
 function optionsInUrl(text: string): Partial<StoreValues> {
   // libpq allows a user with no host, which URL does not.
   const url = URL.parse(text.replace(/@(?=[/?]|$)/, "@-"));
@@ -102,7 +102,7 @@ function clickHouseTarget({ db, dbSchema, dbSslRootCert, clickhousePassword }: S
   };
 }
 
-/** The store that the options name, or else the default one, whose path depends on the network. */
+/** The options either name a store or leave the default one, whose path depends on the network. */
 export type StoreChoice = StoreTarget | { readonly engine: "default"; readonly schema: string | undefined };
 
 function sqliteTarget(path: string, schema: string | undefined): SqliteTarget {

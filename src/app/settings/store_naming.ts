@@ -1,12 +1,15 @@
-/** How the pages name the store, and the flags that their commands need. Anyone may see a page, so it has no host, user or folder. */
+/**
+ * Describes the store for the pages, with the flags that their commands need. Anyone may see a page, so this names no
+ * host, user or folder.
+ */
 import { describeTarget } from "../../store/target.ts";
 import type { StoreNaming } from "../../web/widgets/visit.ts";
-import type { Places } from "./places.ts";
+import type { StorageLocation } from "./places.ts";
 import { defaultStoreIn } from "./store_choice.ts";
 
 const ENGINE_NAMES = { sqlite: "SQLite", postgres: "PostgreSQL", clickhouse: "ClickHouse" };
 
-export function storeNamingOf({ network, networkFolder, dataFolderIsDefault, target }: Places): StoreNaming {
+export function storeNamingOf({ network, networkFolder, dataFolderIsDefault, target }: StorageLocation): StoreNaming {
   const isDefault = describeTarget(target) === describeTarget(defaultStoreIn(networkFolder));
   return {
     name: `the ${isDefault ? "default " : ""}${ENGINE_NAMES[target.engine]} store`,

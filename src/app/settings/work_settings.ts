@@ -1,4 +1,4 @@
-/** Memory, disk and threads for the jobs that sum addresses. */
+/** Sets the memory, disk and threads of the jobs that sum addresses. */
 import { hash } from "node:crypto";
 import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
@@ -11,7 +11,7 @@ import type { Values } from "../../base/options.ts";
 
 const DEFAULT_THREADS_MAX = 8;
 
-/** `WorkSettings` before the network, and so the bucket folder, is known. */
+/** Holds the `WorkSettings` that are known before the network is. The bucket folder depends on the network. */
 export interface WorkLimits extends Omit<WorkSettings, "bucketFolder"> {
   readonly workDir: string | undefined;
 }
@@ -22,13 +22,14 @@ export function workLimitsOf({ workDir, memory, minFree }: Values<typeof WORK_OP
   return { workDir, memoryBytes: memory * 1e6, minFreeBytes: minFree * 1e6 };
 }
 
-/** As many threads as were asked for, or else one for each core, and no more than the memory has room for. */
+/** Returns the threads that were asked for, or else one for each core, but no more than the memory has room for. */
 export function threadCountOf(asked: number | undefined, { memoryBytes }: WorkLimits): number {
   return Math.min(threadsWithin(memoryBytes), asked ?? Math.min(DEFAULT_THREADS_MAX, availableParallelism()));
 }
 
 export function buildLimitsOf(options: Values<typeof BUILD_OPTIONS & typeof WORK_OPTIONS>): BuildLimits {
-  const limits = workLimitsOf(options), workers = threadCountOf(options.workers, limits);
+  const limits = workLimitsOf(options);
+  const workers = threadCountOf(options.workers, limits);
   return {
     ...limits,
     workers,

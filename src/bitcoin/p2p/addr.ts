@@ -4,28 +4,28 @@ import {
   type Host,
   hostBytes,
   i2pText,
+  ipBytesAsIpv6,
   ipv6Text,
   isIpv4Mapped,
   onionText,
   type PeerNetwork,
-  wideIpBytes,
 } from "./endpoint.ts";
 
 export const ADDR_ENTRIES_MAX = 1000;
 const ADDRESS_BYTES_MAX = 512;
 
-/** An address that a peer announced, unverified, and when the peer last heard of it (Unix seconds). */
+/** A peer announced this unverified address. `time` says when the peer last heard of it, in Unix seconds. */
 export interface Gossip extends Endpoint {
   readonly time: number;
 }
 
-/** BIP155's network ids and address lengths. */
-const IDS: Readonly<Record<PeerNetwork, number>> = { ipv4: 1, ipv6: 2, onion: 4, i2p: 5, cjdns: 6 };
+/** BIP155 defines these network ids and address lengths. */
+const NETWORK_IDS: Readonly<Record<PeerNetwork, number>> = { ipv4: 1, ipv6: 2, onion: 4, i2p: 5, cjdns: 6 };
 const LENGTH_BY_ID: readonly (number | undefined)[] = [undefined, 4, 16, undefined, 32, 32, 16];
-/** IPv6 prefixes under which Core once passed Tor v2 and internal names. */
+/** Core has used these IPv6 prefixes to encode Tor v2 addresses and internal names. */
 const RETIRED_PREFIXES = ["fd87:d87e:eb43:", "fd6b:88c0:8724:"];
 
-/** An IPv4 address and port as one number, so that known addresses can be skipped without building a string. */
+/** Packs an IPv4 address and port into one number, so that known addresses can be skipped without building a string. */
 export type Ipv4Key = number;
 
 export function ipv4KeyOf({ host, port }: Endpoint): Ipv4Key {
@@ -37,7 +37,7 @@ function ipv6Of(bytes: Uint8Array): Host | undefined {
   return RETIRED_PREFIXES.some((prefix) => host.startsWith(prefix)) ? undefined : { network: "ipv6", host };
 }
 
-/** An IPv4 address comes back as a number. */
+/** Returns an IPv4 address as a number, and undefined for an address that is ignored. */
 function readLegacyHost(reader: ByteReader): Host | number | undefined {
   reader.skip(8);
   const bytes = reader.take(16);
@@ -51,16 +51,16 @@ function readBip155Host(reader: ByteReader): Host | number | undefined {
   if (length > ADDRESS_BYTES_MAX || length !== (LENGTH_BY_ID[id] ?? length)) {
     reader.fail(`an address of network ${id} has ${length} bytes`);
   }
-  if (id === IDS.ipv4) return reader.view.getUint32(reader.skip(4));
+  if (id === NETWORK_IDS.ipv4) return reader.view.getUint32(reader.skip(4));
   const bytes = reader.take(length);
-  if (id === IDS.ipv6) return isIpv4Mapped(bytes) ? undefined : ipv6Of(bytes);
-  if (id === IDS.onion) return { network: "onion", host: onionText(bytes) };
-  if (id === IDS.i2p) return { network: "i2p", host: i2pText(bytes) };
-  return id === IDS.cjdns && bytes[0] === 0xfc ? { network: "cjdns", host: ipv6Text(bytes) } : undefined;
+  if (id === NETWORK_IDS.ipv6) return isIpv4Mapped(bytes) ? undefined : ipv6Of(bytes);
+  if (id === NETWORK_IDS.onion) return { network: "onion", host: onionText(bytes) };
+  if (id === NETWORK_IDS.i2p) return { network: "i2p", host: i2pText(bytes) };
+  return id === NETWORK_IDS.cjdns && bytes[0] === 0xfc ? { network: "cjdns", host: ipv6Text(bytes) } : undefined;
 }
 
 export interface AddrMessage {
-  /** Entries on the wire, unknown and retired networks included. */
+  /** Counts every entry on the wire, including those of unknown and retired networks. */
   readonly count: number;
   readonly entries: Gossip[];
 }
@@ -92,10 +92,12 @@ export function decodeNewAddr(
   return { count, entries };
 }
 
-/** One entry of a message, which is a CompactSize count and then its entries. `addr` carries IP addresses only. */
+/**
+ * Encodes one entry of a message, which is a CompactSize count and then its entries. `addr` carries only IP addresses.
+ */
 export function encodeAddrEntry(command: "addr" | "addrv2", entry: Gossip): Uint8Array {
   const writer = new ByteWriter().uint32(entry.time);
-  if (command === "addr") writer.uint64(1).bytes(wideIpBytes(entry));
-  else writer.compactSize(1).uint8(IDS[entry.network]).sized(hostBytes(entry));
+  if (command === "addr") writer.uint64(1).bytes(ipBytesAsIpv6(entry));
+  else writer.compactSize(1).uint8(NETWORK_IDS[entry.network]).sized(hostBytes(entry));
   return writer.uint16BigEndian(entry.port).finish();
 }

@@ -7,7 +7,7 @@ import { concat, equalBytes } from "../bytes.ts";
 export const PEER_NETWORKS = ["ipv4", "ipv6", "onion", "i2p", "cjdns"] as const;
 export type PeerNetwork = typeof PEER_NETWORKS[number];
 
-/** Where a node listens. `host` is in canonical form. `network` is needed because CJDNS addresses look like IPv6. */
+/** A node listens here. `host` is in canonical form. `network` is needed because CJDNS addresses look like IPv6. */
 export interface Endpoint {
   readonly network: PeerNetwork;
   readonly host: string;
@@ -23,7 +23,7 @@ export function formatEndpoint({ host, port }: Pick<Endpoint, "host" | "port">):
   return host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** From a table's row. */
+/** Picks the endpoint out of a table's row. */
 export function endpointOf({ network, host, port }: { network: string; host: string; port: number }): Endpoint {
   return { network: network as PeerNetwork, host, port };
 }
@@ -32,7 +32,7 @@ export function isIp({ network }: Host): boolean {
   return network === "ipv4" || network === "ipv6";
 }
 
-/** Treats an IPv6 address in `fc00::/8` as CJDNS. Only correct on a machine that is connected to CJDNS. */
+/** Treats an IPv6 address in `fc00::/8` as CJDNS. That is only correct on a machine that is connected to CJDNS. */
 export function reclassifyCjdns<Address extends Host>(address: Address): Address {
   return address.network === "ipv6" && /^fc\w\w:/.test(address.host) ? { ...address, network: "cjdns" } : address;
 }
@@ -50,13 +50,13 @@ export function i2pText(digest: Uint8Array): string {
   return `${base32nopad.encode(digest).toLowerCase()}.b32.i2p`;
 }
 
-/** The bytes that stand for a host in an `addrv2` message. */
+/** Returns the bytes that stand for a host in an `addrv2` message. */
 export function hostBytes({ network, host }: Host): Uint8Array {
   if (network !== "onion" && network !== "i2p") return Uint8Array.from(ipBytes(host)!);
   return base32nopad.decode(host.slice(0, host.indexOf(".")).toUpperCase()).subarray(0, 32);
 }
 
-/** The bytes of an IP address. A geo file holds a million, and `ipaddr.parse` takes ten times as long over them. */
+/** Parses an IP address into bytes. A geo file holds a million, for which `ipaddr.parse` takes ten times as long. */
 export function ipBytes(text: string): number[] | undefined {
   if (isIPv4(text)) return text.split(".").map(Number);
   if (!isIPv6(text) || text.includes("%")) return undefined;
@@ -88,7 +88,7 @@ export function parseIp(text: string): Host | undefined {
     : { network: "ipv6", host: address.toRFC5952String() };
 }
 
-/** An IP, onion or I2P address; undefined for anything else, such as a host name. */
+/** Parses an IP, onion or I2P address. Returns undefined for anything else, such as a host name. */
 export function parseHost(text: string): Host | undefined {
   const host = text.toLowerCase();
   if (/^[a-z2-7]{56}\.onion$/.test(host)) {
@@ -102,8 +102,9 @@ export function parseHost(text: string): Host | undefined {
 export function splitHostPort(text: string): { host: string; port: number | undefined } | undefined {
   const match = /^\[([^\]]+)\](?::(\d{1,5}))?$/.exec(text) ?? /^([^:[\]]+)(?::(\d{1,5}))?$/.exec(text);
   if (match === null) return ipaddr.IPv6.isValid(text) ? { host: text, port: undefined } : undefined;
-  const port = match[2] === undefined ? undefined : Number(match[2]);
-  return port !== undefined && port > 65535 ? undefined : { host: match[1]!, port };
+  const [, host, portText] = match;
+  const port = portText === undefined ? undefined : Number(portText);
+  return port !== undefined && port > 65535 ? undefined : { host: host!, port };
 }
 
 const IPV4_MAPPED = Uint8Array.fromHex("00000000000000000000ffff");
@@ -112,7 +113,7 @@ export function isIpv4Mapped(bytes: Uint8Array): boolean {
   return bytes[10] === 0xff && equalBytes(bytes.subarray(0, 12), IPV4_MAPPED);
 }
 
-/** The 16-byte form of an IP address. */
-export function wideIpBytes(host: Host): Uint8Array {
+/** Returns the 16-byte form of an IP address, in which IPv4 is mapped into IPv6. */
+export function ipBytesAsIpv6(host: Host): Uint8Array {
   return host.network === "ipv4" ? concat([IPV4_MAPPED, hostBytes(host)]) : hostBytes(host);
 }

@@ -3,7 +3,7 @@ import { ByteWriter, concat, equalBytes, sha256d, viewOf } from "../bytes.ts";
 
 const HEADER_BYTES = 24;
 export const COMMAND_BYTES = 12;
-/** Core's own limit on a message. */
+/** Core sets the same limit on a message. */
 export const PAYLOAD_BYTES_MAX = 4_000_000;
 const EMPTY = new Uint8Array(0);
 const EMPTY_CHECKSUM = sha256d(EMPTY).subarray(0, 4);
@@ -34,7 +34,7 @@ export function commandText(bytes: Uint8Array): string {
   return String.fromCharCode(...bytes).replace(/\0+$/, "");
 }
 
-/** Most of a handshake's messages are empty. */
+/** The checksum of an empty payload is precomputed, because most handshake messages are empty. */
 function checksumOf(payload: Uint8Array): Uint8Array {
   return payload.length === 0 ? EMPTY_CHECKSUM : sha256d(payload).subarray(0, 4);
 }
@@ -58,7 +58,7 @@ export class FrameReader {
   readonly #header = new Uint8Array(HEADER_BYTES);
   #headerLength = 0;
   #command = "";
-  #due = 0;
+  #payloadBytesLeft = 0;
   #payload: ByteWriter | undefined;
 
   constructor(magic: Uint8Array, limits: ReadonlyMap<string, number>) {
@@ -66,7 +66,7 @@ export class FrameReader {
     this.#limits = limits;
   }
 
-  /** The messages that `bytes` completes. Each is valid until the caller reuses `bytes`. */
+  /** Yields the messages that `bytes` completes. Each is valid until the caller reuses `bytes`. */
   *push(bytes: Uint8Array): Generator<Message> {
     let offset = 0;
     while (offset < bytes.length) {
@@ -75,14 +75,15 @@ export class FrameReader {
         offset += part.length;
         if (!this.#addToHeader(part)) return;
       }
-      let part = bytes.subarray(offset, offset + this.#due);
+      let part = bytes.subarray(offset, offset + this.#payloadBytesLeft);
       offset += part.length;
-      this.#due -= part.length;
+      this.#payloadBytesLeft -= part.length;
       if (!this.#limits.has(this.#command)) part = EMPTY;
-      else if (this.#due > 0 || this.#payload !== undefined) {
-        part = (this.#payload ??= new ByteWriter()).bytes(part).finish();
+      else if (this.#payloadBytesLeft > 0 || this.#payload !== undefined) {
+        this.#payload ??= new ByteWriter();
+        part = this.#payload.bytes(part).finish();
       }
-      if (this.#due > 0) return;
+      if (this.#payloadBytesLeft > 0) return;
       this.#headerLength = 0;
       this.#payload = undefined;
       if (this.#limits.has(this.#command) && !equalBytes(checksumOf(part), this.#header.subarray(20))) {
@@ -92,7 +93,7 @@ export class FrameReader {
     }
   }
 
-  /** True once the header is whole. */
+  /** Returns true once the header is complete. */
   #addToHeader(part: Uint8Array): boolean {
     this.#header.set(part, this.#headerLength);
     this.#headerLength += part.length;
@@ -101,8 +102,10 @@ export class FrameReader {
     }
     if (this.#headerLength < HEADER_BYTES) return false;
     this.#command = commandText(this.#header.subarray(4, 4 + COMMAND_BYTES));
-    this.#due = viewOf(this.#header).getUint32(16, true);
-    if (this.#due > (this.#limits.get(this.#command) ?? PAYLOAD_BYTES_MAX)) throw new FrameError("MessageTooLarge");
+    this.#payloadBytesLeft = viewOf(this.#header).getUint32(16, true);
+    if (this.#payloadBytesLeft > (this.#limits.get(this.#command) ?? PAYLOAD_BYTES_MAX)) {
+      throw new FrameError("MessageTooLarge");
+    }
     return true;
   }
 }

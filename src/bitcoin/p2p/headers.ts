@@ -1,13 +1,15 @@
-/** The `getheaders` and `headers` messages. */
+/** Encodes the `getheaders` message, and decodes the `headers` reply. */
 import { HEADER_BYTES } from "../block.ts";
 import { ByteReader, ByteWriter, hashFromHex, hashToHex, sha256d } from "../bytes.ts";
 
 export const HEADERS_MAX = 2000;
 export const LOCATOR_MAX = 101;
-/** Each header is followed by an empty count of transactions. */
+/** Each header is followed by a transaction count of zero. */
 const ENTRY_BYTES = HEADER_BYTES + 1;
 
-/** The reply starts after the first of `locator` that is on the peer's chain, and ends at `stop` if it gets there. */
+/**
+ * The reply starts after the first `locator` hash that is on the peer's chain, and ends at `stop` if it gets that far.
+ */
 export function encodeGetHeaders(protocolVersion: number, locator: readonly string[], stop: string): Uint8Array {
   const writer = new ByteWriter().uint32(protocolVersion).compactSize(locator.length);
   for (const hash of [...locator, stop]) writer.bytes(hashFromHex(hash));
@@ -17,11 +19,11 @@ export function encodeGetHeaders(protocolVersion: number, locator: readonly stri
 /** Another chain's headers may have another size, so each is read only when it is asked for. */
 export class HeadersReply {
   readonly count: number;
-  /** The first header's. Undefined if there is none. */
+  /** This is the hash of the first header's parent, or undefined if the reply is empty. */
   readonly parent: string | undefined;
   readonly #entries: Uint8Array;
 
-  /** `payload` is copied. */
+  /** The constructor copies `payload`, so the caller may reuse it. */
   constructor(payload: Uint8Array) {
     const reader = new ByteReader(payload, "a headers message");
     this.count = reader.compactSize();
@@ -31,7 +33,7 @@ export class HeadersReply {
     this.parent = this.count === 0 ? undefined : hashToHex(this.#entries.subarray(4, 36));
   }
 
-  /** Right as long as this header and those before it are Bitcoin's. */
+  /** The hash is correct only if this header and those before it have Bitcoin's size. */
   hashAt(index: number): string {
     return hashToHex(sha256d(this.#entries.subarray(index * ENTRY_BYTES, index * ENTRY_BYTES + HEADER_BYTES)));
   }

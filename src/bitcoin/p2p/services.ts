@@ -1,4 +1,7 @@
-export const [NETWORK, NETWORK_LIMITED, P2P_V2] = [0, 10, 11] as const;
+// These are bit numbers in a node's service flags.
+export const NETWORK = 0;
+export const NETWORK_LIMITED = 10;
+export const P2P_V2 = 11;
 
 const NAMES: ReadonlyMap<number, string> = new Map([
   [NETWORK, "NODE_NETWORK"],
@@ -15,7 +18,7 @@ export function hasService(services: bigint, bit: number): boolean {
   return (services >> BigInt(bit) & 1n) === 1n;
 }
 
-/** The numbers of the bits that are set, lowest first. */
+/** Returns the numbers of the bits that are set, lowest first. */
 export function serviceBits(services: bigint): number[] {
   const bits: number[] = [];
   for (let bit = 0, rest = BigInt.asUintN(64, services); rest > 0n; bit++, rest >>= 1n) {
@@ -24,7 +27,7 @@ export function serviceBits(services: bigint): number[] {
   return bits;
 }
 
-/** Undefined for a bit whose meaning is unassigned or disputed. */
+/** Returns undefined for a bit whose meaning is unassigned or disputed. */
 export function serviceName(bit: number): string | undefined {
   return NAMES.get(bit);
 }

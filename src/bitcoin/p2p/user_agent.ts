@@ -1,18 +1,20 @@
 export interface Client {
   readonly name: string;
-  /** As written in the user agent. Null if it has none. */
+  /** This is the version as written in the user agent, or null if it has none. */
   readonly version: string | null;
-  /** Name and release series, such as `Core 27` or `Core 0.21`. */
+  /** Gives the name and release series, such as `Core 27` or `Core 0.21`. */
   readonly series: string;
-  /** Like `series`, but it also tells Knots apart by version, such as `Knots 29`. */
+  /** Equals `series`, except that it also tells Knots apart by version, such as `Knots 29`. */
   readonly majorVersion: string;
-  /** Name and release, such as `Core 30.1`, `Core 0.21.1` or `btcd 0.24.2`. */
+  /** Gives the name and release, such as `Core 30.1`, `Core 0.21.1` or `btcd 0.24.2`. */
   readonly release: string;
-  /** Campaigns that the operator signals support for, such as `UASF`. */
+  /** Lists the campaigns that the operator signals support for, such as `UASF`. */
   readonly tags: readonly string[];
 }
 
-/** By BIP14 component name. A fork also names what it is built on, so the more particular names come first. */
+/**
+ * Maps BIP14 component names to clients. A fork also names what it is built on, so the more specific names come first.
+ */
 const CLIENTS: readonly (readonly [RegExp, string])[] = [
   [/^knots$/i, "Knots"],
   [/^utreexo/i, "Utreexo"],
@@ -41,9 +43,10 @@ function components(userAgent: string): Map<string, string | undefined> {
 function majorVersionOf(name: string, version: string | undefined): string {
   const match = name === "Core" || name === "Knots" ? /^(\d{1,3})\.(\d{1,3})(?:\.(\d+))?/.exec(version ?? "") : null;
   if (match === null) return name;
+  const [, major, minor, patch] = match;
   // Development builds have the minor version 99. Up to 0.21 that was the third number.
-  if (match[2] === "99" || (match[1] === "0" && match[3] === "99")) return `${name} (development)`;
-  return match[1] === "0" ? `${name} 0.${match[2]}` : `${name} ${match[1]}`;
+  if (minor === "99" || (major === "0" && patch === "99")) return `${name} (development)`;
+  return major === "0" ? `${name} 0.${minor}` : `${name} ${major}`;
 }
 
 /** Core and Knots end each release's number with a 0 that their release notes leave out. */
@@ -56,17 +59,19 @@ function releaseOf(name: string, version: string | undefined): string {
 export function classifyClient(userAgent: string): Client {
   const parts = components(userAgent);
   const tags = TAGS.filter(([pattern]) => pattern.test(userAgent)).map(([, tag]) => tag);
-  const base = parts.get("Satoshi");
+  const satoshiVersion = parts.get("Satoshi");
   const client = (name: string, version: string | undefined): Client => {
     const majorVersion = majorVersionOf(name, version);
     const series = name === "Core" ? majorVersion : name;
     return { name, version: version ?? null, series, majorVersion, release: releaseOf(name, version), tags };
   };
   // Some Knots builds name themselves only in a comment, with their date.
-  if (base !== undefined && /\([^)]*knots:?\d/i.test(userAgent)) return client("Knots", base);
+  if (satoshiVersion !== undefined && /\([^)]*knots:?\d/i.test(userAgent)) return client("Knots", satoshiVersion);
   for (const [pattern, name] of CLIENTS) {
     const found = parts.entries().find(([component]) => pattern.test(component));
-    if (found !== undefined) return client(name, name === "Knots" ? base ?? found[1] : found[1]);
+    if (found === undefined) continue;
+    const [, version] = found;
+    return client(name, name === "Knots" ? satoshiVersion ?? version : version);
   }
   return client("Unknown", undefined);
 }
@@ -74,13 +79,13 @@ export function classifyClient(userAgent: string): Client {
 const CACHED_AGENTS_MAX = 5000;
 const classified = new Map<string, Client>();
 
-/** The same, for a whole roster: a few agents are those of nearly all nodes. */
-export function cachedClient(userAgent: string): Client {
+/** Caches `classifyClient`, because nearly all nodes share a few user agents. */
+export function classifyClientCached(userAgent: string): Client {
   if (classified.size >= CACHED_AGENTS_MAX) classified.clear();
   return classified.getOrInsertComputed(userAgent, classifyClient);
 }
 
-/** Core 23 and its forks answer `getaddr` at once, so a pong with no addresses before it means that none will come. */
+/** Core 23 and newer, forks included, answer `getaddr` at once. So if a pong comes first, no addresses will come. */
 export function answersGetaddrAtOnce(userAgent: string): boolean {
   return parseInt(components(userAgent).get("Satoshi") ?? "", 10) >= 23;
 }

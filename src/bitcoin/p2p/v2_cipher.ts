@@ -1,4 +1,4 @@
-/** BIP324's key schedule and packet encryption. */
+/** Implements BIP324's key schedule and packet encryption. */
 import { elligatorSwift } from "@scure/btc-signer/p2p.js";
 import { type Cipheriv, createCipheriv, createDecipheriv, hkdfSync } from "node:crypto";
 import { ByteWriter, concat } from "../bytes.ts";
@@ -7,7 +7,7 @@ import { FrameError } from "./frames.ts";
 export const LENGTH_BYTES = 3;
 export const TAG_BYTES = 16;
 export const TERMINATOR_BYTES = 16;
-export const DECOY = 0x80;
+export const DECOY_FLAG = 0x80;
 const KEY_BYTES = 32;
 const REKEY_INTERVAL = 224;
 const AEAD = "chacha20-poly1305";
@@ -22,24 +22,24 @@ function nonceOf(low: number, epoch: number): Uint8Array {
   return new ByteWriter().uint32(low).uint64(epoch).finish();
 }
 
-/** The first bytes of a cipher's keystream. Deno frees a cipher only when `final` is called. */
+/** Returns the first bytes of a cipher's keystream. Deno frees a cipher only when `final` is called. */
 function keystreamOf(cipher: Cipheriv, length: number): Uint8Array {
   return concat([cipher.update(new Uint8Array(length)), cipher.final()]);
 }
 
-/** The keystream of one epoch of the length cipher: a mask for each packet's length, then the next key. */
+/** Returns one epoch of the length cipher's keystream: a mask for each packet's length, then the next key. */
 function lengthKeystream(key: Uint8Array, epoch: number): Uint8Array {
   // This cipher's nonce starts with its block counter.
   const cipher = createCipheriv("chacha20", key, concat([new Uint8Array(4), nonceOf(0, epoch)]));
   return keystreamOf(cipher, REKEY_INTERVAL * LENGTH_BYTES + KEY_BYTES);
 }
 
-/** One direction's two ciphers, each of which takes a new key every 224 packets. */
+/** Holds the length cipher and the packet cipher for one direction. Each takes a new key every 224 packets. */
 class Direction {
   #lengthKeystream: Uint8Array;
-  #lengths = 0;
+  #lengthCount = 0;
   #key: Uint8Array;
-  #packets = 0;
+  #packetCount = 0;
 
   constructor(lengthKey: Uint8Array, packetKey: Uint8Array) {
     this.#lengthKeystream = lengthKeystream(lengthKey, 0);
@@ -47,12 +47,13 @@ class Direction {
   }
 
   cryptLength(bytes: Uint8Array): Uint8Array {
-    const maskAt = this.#lengths % REKEY_INTERVAL * LENGTH_BYTES;
+    const maskAt = this.#lengthCount % REKEY_INTERVAL * LENGTH_BYTES;
     const result = Uint8Array.from(bytes, (byte, index) => byte ^ this.#lengthKeystream[maskAt + index]!);
-    if (++this.#lengths % REKEY_INTERVAL === 0) {
+    this.#lengthCount++;
+    if (this.#lengthCount % REKEY_INTERVAL === 0) {
       this.#lengthKeystream = lengthKeystream(
         this.#lengthKeystream.subarray(-KEY_BYTES),
-        this.#lengths / REKEY_INTERVAL,
+        this.#lengthCount / REKEY_INTERVAL,
       );
     }
     return result;
@@ -75,10 +76,12 @@ class Direction {
     }
   }
 
-  #nextKeyAndNonce(): [Uint8Array, Uint8Array] {
-    const [key, epoch] = [this.#key, Math.floor(this.#packets / REKEY_INTERVAL)];
-    const nonce = nonceOf(this.#packets % REKEY_INTERVAL, epoch);
-    if (++this.#packets % REKEY_INTERVAL === 0) {
+  #nextKeyAndNonce(): [key: Uint8Array, nonce: Uint8Array] {
+    const key = this.#key;
+    const epoch = Math.floor(this.#packetCount / REKEY_INTERVAL);
+    const nonce = nonceOf(this.#packetCount % REKEY_INTERVAL, epoch);
+    this.#packetCount++;
+    if (this.#packetCount % REKEY_INTERVAL === 0) {
       const cipher = createCipheriv(AEAD, key, nonceOf(0xffffffff, epoch), { authTagLength: TAG_BYTES });
       this.#key = keystreamOf(cipher, KEY_BYTES);
     }
@@ -99,12 +102,14 @@ export class V2Cipher {
     const secret = elligatorSwift.getSharedSecretBip324(ours.privateKey, theirs, ours.publicKey, initiating);
     const salt = concat([new TextEncoder().encode("bitcoin_v2_shared_secret"), magic]);
     const key = (label: string): Uint8Array => new Uint8Array(hkdfSync("sha256", secret, salt, label, KEY_BYTES));
-    const side = (role: "initiator" | "responder"): [Direction, Uint8Array] => [
-      new Direction(key(`${role}_L`), key(`${role}_P`)),
-      key("garbage_terminators").subarray(role === "initiator" ? 0 : TERMINATOR_BYTES).subarray(0, TERMINATOR_BYTES),
-    ];
-    [this.#send, this.sendTerminator] = side(initiating ? "initiator" : "responder");
-    [this.#receive, this.receiveTerminator] = side(initiating ? "responder" : "initiator");
+    const directionOf = (role: string): Direction => new Direction(key(`${role}_L`), key(`${role}_P`));
+    this.#send = directionOf(initiating ? "initiator" : "responder");
+    this.#receive = directionOf(initiating ? "responder" : "initiator");
+    const terminators = key("garbage_terminators");
+    const initiatorTerminator = terminators.subarray(0, TERMINATOR_BYTES);
+    const responderTerminator = terminators.subarray(TERMINATOR_BYTES);
+    this.sendTerminator = initiating ? initiatorTerminator : responderTerminator;
+    this.receiveTerminator = initiating ? responderTerminator : initiatorTerminator;
   }
 
   encrypt(
@@ -112,16 +117,16 @@ export class V2Cipher {
     { associated = EMPTY, decoy = false }: { associated?: Uint8Array; decoy?: boolean } = {},
   ): Uint8Array {
     const length = new ByteWriter().uint32(contents.length).finish().subarray(0, LENGTH_BYTES);
-    const plain = concat([Uint8Array.of(decoy ? DECOY : 0), contents]);
+    const plain = concat([Uint8Array.of(decoy ? DECOY_FLAG : 0), contents]);
     return concat([this.#send.cryptLength(length), this.#send.seal(plain, associated)]);
   }
 
-  /** The length of the next packet's contents. */
+  /** Returns the length of the next packet's contents. */
   decryptLength(bytes: Uint8Array): number {
     return this.#receive.cryptLength(bytes).reduceRight((length, byte) => length * 256 + byte, 0);
   }
 
-  /** The flag byte, then the contents. */
+  /** Returns the packet's header byte, followed by its contents. */
   decrypt(sealed: Uint8Array, associated: Uint8Array): Uint8Array {
     return this.#receive.open(sealed, associated);
   }

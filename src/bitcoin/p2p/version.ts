@@ -4,14 +4,14 @@ import { ByteReader, ByteWriter } from "../bytes.ts";
 export const USER_AGENT_BYTES_MAX = 256;
 const NETWORK_ADDRESS_BYTES = 26;
 
-/** What a node says of itself. None of it is verified. */
+/** Holds what a node says about itself. None of it is verified. */
 export interface Version {
   readonly protocolVersion: number;
   readonly services: bigint;
   readonly nonce: bigint;
-  /** Safe to print and store: invalid UTF-8 is replaced and control characters are escaped. */
+  /** The text is safe to print and store: invalid UTF-8 is replaced and control characters are escaped. */
   readonly userAgent: string;
-  /** -1 when the node does not say. */
+  /** This is -1 if the node does not say. */
   readonly height: number;
 }
 

@@ -2,7 +2,7 @@ import { DAY_MS } from "../../base/days.ts";
 import type { HistoryRow } from "../../tables/census.ts";
 
 /**
- * Whether to dial a known node in this run. A missing node is dialled in every run for a day, and after that at
+ * Tells whether to dial a known node in this run. A missing node is dialled in every run for a day, and after that at
  * intervals of an eighth of the time that it has been missing.
  */
 export function isDue(

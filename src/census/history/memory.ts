@@ -2,26 +2,26 @@ import { DAY_MS } from "../../base/days.ts";
 import type { Endpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { SqliteFile } from "../../state/sqlite_file.ts";
 
-const ADDRESS_LIFE_MS = 7 * DAY_MS;
+const UNREACHED_KEPT_MS = 7 * DAY_MS;
 
-/** The figures that a recheck inherits from the last full census. */
+/** A recheck inherits these figures from the last full census. */
 export interface CensusBasis {
   readonly settingsId: string;
   readonly finishedAtMs: number;
-  /** By network. */
+  /** The counts are keyed by network. */
   readonly candidates: Readonly<Record<string, number>>;
   readonly incomplete: readonly string[];
   readonly unroutableNetworks?: readonly Endpoint["network"][];
 }
 
-/** An address that was not reached in the last run that knew of it. */
+/** Describes an address that was not reached in the last run that knew of it. */
 export interface UnreachedPeer {
   readonly run_ms: number;
   readonly tested: number;
   readonly reason: string | null;
 }
 
-/** What the crawl's state remembers of earlier runs. Call the methods that write within a transaction. */
+/** Remembers earlier runs in the crawl's state. The methods that write must be called within a transaction. */
 export class CrawlMemory {
   readonly #file: SqliteFile;
 
@@ -29,7 +29,7 @@ export class CrawlMemory {
     this.#file = file;
   }
 
-  /** Whether it answered the last published run. */
+  /** Tells whether the address answered the last published run. */
   wasReached({ host, port }: Endpoint): boolean {
     return this.#file.get("SELECT 1 FROM last_roster WHERE host = ? AND port = ?", host, port) !== undefined;
   }
@@ -56,7 +56,7 @@ export class CrawlMemory {
     );
     this.#file.run(
       "DELETE FROM addresses WHERE run_ms NOT BETWEEN ? AND ?",
-      finishedAtMs - ADDRESS_LIFE_MS,
+      finishedAtMs - UNREACHED_KEPT_MS,
       finishedAtMs,
     );
     const { count } = this.#file.get<{ count: number }>("SELECT count(*) AS count FROM addresses")!;

@@ -3,7 +3,10 @@ import { BOOTSTRAP_SOURCES } from "../schedule/dial_queue.ts";
 import type { CrawlMemory } from "./memory.ts";
 import type { CrawlScope } from "../run.ts";
 
-/** How many known nodes a recheck asks for addresses. Core caches its reply for a day, so asking all gains little. */
+/**
+ * A recheck asks about this many known nodes for addresses. Core caches its reply for a day, so asking all gains
+ * little.
+ */
 const NODES_ASKED = 200;
 
 /** A recheck tests the known nodes, asks a few for addresses, and dials those that are untested or newly announced. */

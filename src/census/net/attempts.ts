@@ -6,58 +6,60 @@ export const TRANSPORT_MODES = ["auto", "v1", "v2"] as const;
 export type TransportMode = typeof TRANSPORT_MODES[number];
 
 /**
- * The transports to try, in order, on a peer that keeps hanging up. A node with no free slots also hangs up, so the
+ * A peer that keeps hanging up is tried with these transports in order. A node with no free slots also hangs up, so the
  * first transport is tried twice before switching.
  */
-const SEQUENCES: Readonly<Record<TransportMode, readonly TransportName[]>> = {
+const TRANSPORT_ORDER: Readonly<Record<TransportMode, readonly TransportName[]>> = {
   auto: ["v1", "v1", "v2"],
   v1: ["v1", "v1"],
   v2: ["v2", "v2", "v1"],
 };
-const REROUTES_MAX = 1;
-const SILENCE_REDIALS_MAX = 1;
-const REDIALS_MAX = 12;
+const NO_ROUTE_RETRIES_MAX = 1;
+const SILENCE_RETRIES_MAX = 1;
+const OUTAGE_RETRIES_MAX = 12;
 
-/** What has been tried on one candidate. */
+/** Counts one candidate's failed dials, and limits its retries. */
 export class Attempts {
-  /** How many times the SOCKS5 proxy answered "general failure". */
+  /** The SOCKS5 proxy has answered "general failure" this many times. */
   generalFailures = 0;
   readonly #mode: TransportMode;
-  #refusals = 0;
-  #reroutes = 0;
+  #hangUps = 0;
+  #noRouteFailures = 0;
   #silences = 0;
-  #redials = 0;
+  #outages = 0;
 
   constructor(mode: TransportMode) {
     this.#mode = mode;
   }
 
   get transport(): TransportName {
-    return SEQUENCES[this.#mode][this.#refusals]!;
+    return TRANSPORT_ORDER[this.#mode][this.#hangUps]!;
   }
 
   /** Each `mayRetry` method counts one failure of its kind, and returns whether to dial again. */
   mayRetryAfterHangUp(): boolean {
-    if (this.#refusals === SEQUENCES[this.#mode].length - 1) return false;
-    this.#refusals++;
+    if (this.#hangUps === TRANSPORT_ORDER[this.#mode].length - 1) return false;
+    this.#hangUps++;
     return true;
   }
 
   mayRetryAfterNoRoute(): boolean {
-    return this.#reroutes++ < REROUTES_MAX;
+    return this.#noRouteFailures++ < NO_ROUTE_RETRIES_MAX;
   }
 
   mayRetryAfterSilence(): boolean {
-    return this.#silences++ < SILENCE_REDIALS_MAX;
+    return this.#silences++ < SILENCE_RETRIES_MAX;
   }
 
   mayRetryAfterOutage(): boolean {
-    return this.#redials++ < REDIALS_MAX;
+    return this.#outages++ < OUTAGE_RETRIES_MAX;
   }
 
   /** Forgets the failures that an outage may have caused. */
   startOver(): void {
-    this.#refusals = this.#reroutes = this.generalFailures = 0;
+    this.#hangUps = 0;
+    this.#noRouteFailures = 0;
+    this.generalFailures = 0;
   }
 }
 

@@ -11,7 +11,7 @@ export interface Connection extends Disposable {
 /** Connects, or rejects with the OS's error. Aborting frees the socket. */
 export type Dialer = (endpoint: Endpoint, signal: AbortSignal) => Promise<Connection>;
 
-/** Thrown by a dialer that has already classified its failure. */
+/** A dialer throws this when it has already classified its failure. */
 export class DialError extends Error {
   readonly failure: DialFailure;
 
@@ -21,23 +21,23 @@ export class DialError extends Error {
   }
 }
 
-/** Networks that are dialled the same way. */
+/** The networks of one group are dialled in the same way. */
 export type NetworkGroup = "clearnet" | "onion" | "i2p" | "cjdns";
 
 export function groupOf(network: PeerNetwork): NetworkGroup {
   return network === "ipv4" || network === "ipv6" ? "clearnet" : network;
 }
 
-/** How to dial one group of networks. Addresses in a group that has no path are counted but not dialled. */
+/** A path says how to dial one group of networks. Addresses in a group that has no path are counted but not dialled. */
 export interface DialPath {
   readonly group: NetworkGroup;
   readonly dialer: Dialer;
   readonly proxied: boolean;
   readonly concurrency: number;
-  /** How many of those may be waiting for their connection, if the proxy works on only so many at once. */
+  /** At most this many dials may be waiting to connect, for a proxy that works on only so many at once. */
   readonly connectsMax?: number;
   readonly connectTimeoutMs: number;
-  /** Whether an address that has never answered may get a shorter deadline than that. */
+  /** If this is set, an address that has never answered may get less time than `connectTimeoutMs`. */
   readonly shortensDeadline?: boolean;
   readonly handshakeTimeoutMs: number;
 }

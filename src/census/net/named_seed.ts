@@ -6,8 +6,8 @@ import type { VisitSettings } from "../settings.ts";
 import { Visit } from "./visit.ts";
 
 /**
- * As Core does behind a proxy: dials a seed by its name and asks it for addresses, so that this box makes no DNS query.
- * The node that answers is not counted, since its address is never learnt.
+ * Dials a seed by its name and asks it for addresses, as Core does behind a proxy, so that this machine makes no DNS
+ * query. The node that answers is not counted, because its address is never learnt.
  */
 export async function askNamedSeed(
   seed: { readonly host: string; readonly port: number },
@@ -22,11 +22,13 @@ export async function askNamedSeed(
     nowMs: 0,
     completions: 0,
     spareBuffers: [],
-    connected(): void {},
+    onConnect(): void {},
     isKnown: () => false,
-    shookHands(): void {},
-    heard: (_visit, entries) => void gossip.push(...entries),
-    admitLate: () => true,
+    onHandshake(): void {},
+    onAddresses(_visit, entries): void {
+      gossip.push(...entries);
+    },
+    mayWaitForAddresses: () => true,
   });
   const outcome = await abortable(visit.run(), signal).finally(() => visit.stop());
   if (outcome.kind !== "reachable") throw new Error(outcome.reason);

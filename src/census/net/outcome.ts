@@ -2,7 +2,7 @@ import type { FrameFault } from "../../bitcoin/p2p/frames.ts";
 import type { TransportName } from "../../bitcoin/p2p/transport.ts";
 import type { ChainVerdict } from "./chain_check.ts";
 
-/** Why a peer does not count. */
+/** These are the reasons why a dialled peer does not count as reachable. */
 export type FailureReason =
   | FrameFault
   | "ConnectTimeout"
@@ -14,6 +14,7 @@ export type FailureReason =
   | "EndOfStream"
   | "MalformedVersion"
   | "TooManyCompletions"
+  // The peer echoed our own version message.
   | "SelfConnection"
   | "CircuitTimeout"
   | "GeneralFailure"
@@ -23,7 +24,7 @@ export type FailureReason =
   | "V2ClaimFalse"
   | "Unexpected";
 
-/** Why a peer could not be tested. The cause is local, and says nothing about the peer. */
+/** These are the reasons why a peer could not be tested. They are local, and say nothing about the peer. */
 export type UntestedReason =
   | "SocketUnavailable"
   | "NetworkUnreachable"
@@ -35,17 +36,17 @@ export type UntestedReason =
 export interface Reachable extends Partial<ChainVerdict> {
   readonly kind: "reachable";
   readonly protocolVersion: number;
-  /** Decimal, unsigned. */
+  /** The service bits are written as an unsigned decimal number. */
   readonly services: string;
   readonly userAgent: string;
   readonly height: number;
   readonly transport: TransportName;
-  /** From the start of the dial to the end of the handshake. */
+  /** Latency runs from the start of the dial to the end of the handshake. */
   readonly latencyMs: number;
   readonly seenAtMs: number;
-  /** The time in its version message minus ours, in seconds. */
+  /** The offset is the time in the peer's version message minus ours, in seconds. */
   readonly clockOffsetS: number;
-  /** How many addresses it sent. */
+  /** The peer sent this many addresses. */
   readonly disclosed: number;
 }
 

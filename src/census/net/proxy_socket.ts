@@ -7,10 +7,14 @@ export const PROXY_UNAVAILABLE: DialFailure = untested("ProxyUnavailable");
 
 export type ProxyAddress = Pick<Endpoint, "host" | "port">;
 
-/** A connection to a proxy during negotiation. It reads exact lengths, so that it consumes none of the peer's bytes. */
+/**
+ * Wraps a connection to a proxy during negotiation. Reads have exact lengths, so that none consumes the peer's bytes.
+ */
 export class ProxySocket {
   readonly connection: Connection;
-  /** Set once the proxy has been asked to connect. A timeout after that is blamed on the peer, not the proxy. */
+  /**
+   * This is set once the proxy has been asked to connect. A timeout after that is blamed on the peer, not the proxy.
+   */
   awaitsPeer = false;
 
   private constructor(connection: Connection) {
@@ -34,8 +38,8 @@ export class ProxySocket {
     } catch (cause) {
       close();
       if (cause instanceof DialError) throw cause;
-      const own = dialFailureOf(cause, { network: "ipv4" });
-      if (own.reason === "SocketUnavailable") throw new DialError(own, { cause });
+      const localFailure = dialFailureOf(cause, { network: "ipv4" });
+      if (localFailure.reason === "SocketUnavailable") throw new DialError(localFailure, { cause });
       throw new DialError(signal.aborted && socket?.awaitsPeer ? failed("ConnectTimeout") : PROXY_UNAVAILABLE, {
         cause,
       });

@@ -1,11 +1,11 @@
-/** An I2P client, through a router's SAM 3.1 bridge. */
+/** Dials I2P peers through a router's SAM 3.1 bridge. */
 import { abortable, withTimeout } from "../../base/abort.ts";
 import { systemClock } from "../../base/clock.ts";
 import { type Dialer, DialError } from "./dialer.ts";
 import { type DialFailure, failed } from "./outcome.ts";
 import { PROXY_UNAVAILABLE, type ProxyAddress, ProxySocket } from "./proxy_socket.ts";
 
-/** Long, because the router builds a session's tunnels before it answers. */
+/** The timeout is long, because the router builds a session's tunnels before it answers. */
 const SESSION_TIMEOUT_MS = 180_000;
 /**
  * A dial that waited longer than this for the session is handed back to be made again. Otherwise the wait, 20 s or more
@@ -17,20 +17,22 @@ const FAILURE_BY_RESULT: ReadonlyMap<string | undefined, DialFailure> = new Map(
   ["CONNECTION_REFUSED", failed("ConnectionRefused")],
   ["TIMEOUT", failed("CircuitTimeout")],
   ["KEY_NOT_FOUND", failed("NotPublished")],
-  // i2pd's answer to a lookup that finds no lease set.
+  // i2pd gives this answer to a lookup that finds no lease set.
   ["INVALID_KEY", failed("NotPublished")],
   ["PEER_NOT_FOUND", failed("NotPublished")],
 ]);
 
 /** Sends one SAM command. Replies never appear in errors, because the session's reply holds its private key. */
-async function ask(socket: ProxySocket, request: string): Promise<{ result?: string; value?: string }> {
+async function sendCommand(socket: ProxySocket, request: string): Promise<{ result?: string; value?: string }> {
   await socket.write(new TextEncoder().encode(`${request}\n`));
   const reply = await socket.readLine();
   return { result: / RESULT=(\w+)/.exec(reply)?.[1], value: / VALUE=([\w~=-]+)/.exec(reply)?.[1] };
 }
 
 export async function greetSam(socket: ProxySocket): Promise<void> {
-  if ((await ask(socket, "HELLO VERSION MIN=3.1 MAX=3.1")).result !== "OK") throw new Error("it is no SAM 3.1 bridge");
+  if ((await sendCommand(socket, "HELLO VERSION MIN=3.1 MAX=3.1")).result !== "OK") {
+    throw new Error("it is no SAM 3.1 bridge");
+  }
 }
 
 interface Session {
@@ -49,7 +51,8 @@ export class SamClient implements Disposable {
   }
 
   readonly dial: Dialer = async ({ host }, signal) => {
-    const session = this.#session ??= this.#createSession();
+    this.#session ??= this.#createSession();
+    const session = this.#session;
     const startedMs = systemClock.monotonicMs();
     await abortable(session.ready, signal).catch((cause) => {
       throw new DialError(PROXY_UNAVAILABLE, { cause });
@@ -58,9 +61,9 @@ export class SamClient implements Disposable {
     return await ProxySocket.open(this.#bridge, signal, async (socket) => {
       await greetSam(socket);
       socket.awaitsPeer = true;
-      const found = await ask(socket, `NAMING LOOKUP NAME=${host}`);
+      const found = await sendCommand(socket, `NAMING LOOKUP NAME=${host}`);
       const { result } = found.result === "OK"
-        ? await ask(socket, `STREAM CONNECT ID=${session.id} DESTINATION=${found.value} SILENT=false`)
+        ? await sendCommand(socket, `STREAM CONNECT ID=${session.id} DESTINATION=${found.value} SILENT=false`)
         : found;
       if (result === "INVALID_ID") this.#drop(session);
       if (result !== "OK") throw new DialError(FAILURE_BY_RESULT.get(result) ?? PROXY_UNAVAILABLE);
@@ -77,7 +80,8 @@ export class SamClient implements Disposable {
   }
 
   #createSession(): Session {
-    const [id, end] = [`bitcensus-${crypto.randomUUID()}`, new AbortController()];
+    const id = `bitcensus-${crypto.randomUUID()}`;
+    const end = new AbortController();
     const request =
       `SESSION CREATE STYLE=STREAM ID=${id} DESTINATION=TRANSIENT SIGNATURE_TYPE=7 i2cp.leaseSetEncType=4,0`;
     const ready = withTimeout(
@@ -86,7 +90,7 @@ export class SamClient implements Disposable {
       (signal) =>
         ProxySocket.open(this.#bridge, signal, async (socket) => {
           await greetSam(socket);
-          if ((await ask(socket, request)).result !== "OK") throw new Error("it made no session");
+          if ((await sendCommand(socket, request)).result !== "OK") throw new Error("it made no session");
         }),
     );
     const session = { id, ready, end };

@@ -1,17 +1,21 @@
-/** A SOCKS5 client: RFC 1928, RFC 1929's credentials, and Tor's reply codes. */
+/** Dials through a SOCKS5 proxy (RFC 1928), with RFC 1929's credentials and Tor's reply codes. */
 import { ByteWriter } from "../../bitcoin/bytes.ts";
 import { type Dialer, DialError } from "./dialer.ts";
 import { type DialFailure, failed, untested } from "./outcome.ts";
 import { type ProxyAddress, ProxySocket } from "./proxy_socket.ts";
 
 const VERSION = 5;
-const [ANONYMOUS, WITH_CREDENTIALS] = [0, 2];
-const [CONNECT, BY_NAME] = [1, 3];
-const BOUND_BYTES: Readonly<Record<number, number>> = { 1: 4, 4: 16 };
+const ANONYMOUS = 0;
+const WITH_CREDENTIALS = 2;
+const CONNECT = 1;
+const BY_NAME = 3;
+/** A reply's IPv4 or IPv6 address has a fixed length. A name's length is in its first byte. */
+const ADDRESS_BYTES_BY_TYPE: Readonly<Record<number, number>> = { 1: 4, 4: 16 };
+const PORT_BYTES = 2;
 
-/** Reply codes that describe the peer. Any other code leaves the peer untested. */
+/** These reply codes describe the peer. Any other code leaves the peer untested. */
 const FAILURE_BY_CODE: Readonly<Record<number, DialFailure>> = {
-  // Tor's reply for an onion service whose node is down. An overloaded proxy gives it too.
+  // Tor gives this reply for an onion service whose node is down, but so does an overloaded proxy.
   0x01: failed("GeneralFailure"),
   0x03: failed("NetworkUnreachable"),
   0x04: failed("HostUnreachable"),
@@ -37,10 +41,11 @@ export async function greetSocks(socket: ProxySocket): Promise<void> {
   if (method === ANONYMOUS) return;
   const name = new TextEncoder().encode(crypto.randomUUID());
   await socket.write(new ByteWriter().uint8(1).sized(name).sized(name).finish());
-  if ((await socket.read(2))[1] !== 0) throw new Error("it wants a password");
+  const [, status] = await socket.read(2);
+  if (status !== 0) throw new Error("it wants a password");
 }
 
-/** Every target goes as a name, so that the proxy, and not this box, resolves it. */
+/** Sends every target as a name, so that the proxy resolves it and this machine makes no DNS query. */
 export function socksDialer(proxy: ProxyAddress): Dialer {
   return ({ host, port }, signal) =>
     ProxySocket.open(proxy, signal, async (socket) => {
@@ -53,7 +58,8 @@ export function socksDialer(proxy: ProxyAddress): Dialer {
       const [version, code] = await socket.read(2);
       if (version !== VERSION) throw new Error("its reply is not SOCKS5");
       if (code !== 0) throw new DialError(FAILURE_BY_CODE[code!] ?? untested("ProxyRefused"));
-      const [, kind] = await socket.read(2);
-      await socket.read((BOUND_BYTES[kind!] ?? (await socket.read(1))[0]!) + 2);
+      const [, addressType] = await socket.read(2);
+      const addressBytes = ADDRESS_BYTES_BY_TYPE[addressType!] ?? (await socket.read(1))[0]!;
+      await socket.read(addressBytes + PORT_BYTES);
     });
 }

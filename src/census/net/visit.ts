@@ -9,9 +9,11 @@ import { type Connection, DialError, dialFailureOf, type DialPath, writeAll } fr
 import { type DialFailure, failed, type Outcome } from "./outcome.ts";
 import type { VisitSettings } from "../settings.ts";
 
-/** Large enough for a typical `addr` message. */
+/** One read is large enough for a typical `addr` message. */
 const READ_BYTES = 32_768;
-/** Shared by all visits: aborting without a reason would build an exception and a stack trace for every timeout. */
+/**
+ * All visits share this error: aborting without a reason would build an exception and a stack trace for every timeout.
+ */
 const STOPPED = new Error("The visit was stopped");
 const CONNECT_TIMEOUT = failed("ConnectTimeout");
 
@@ -23,42 +25,42 @@ export interface VisitPlan {
   readonly purpose: "harvest" | "test" | "control";
 }
 
-/** What a visit needs from the loop that owns it. */
+/** The loop that owns a visit gives it these settings and callbacks. */
 export interface VisitHost<Target extends Endpoint> {
   readonly settings: VisitSettings;
   readonly clock: Clock;
-  /** The clock for deadlines. It stops while the process is stalled, so that a stall times out no peer. */
+  /** Deadlines use this clock, which stops while the process is stalled, so that a stall times out no peer. */
   readonly nowMs: number;
-  /** Undefined without the operator's node. */
+  /** `ownChain` is undefined if the crawl has no access to the operator's node. */
   readonly ownChain?: OwnChain;
   readonly isKnown: (key: Ipv4Key) => boolean;
   /** Read buffers are reused, because garbage collection lets hundreds of megabytes of them pile up. */
   readonly spareBuffers: Uint8Array[];
   /** Visits add one for each connect, read or write that completes, which tells the loop how busy it is. */
   completions: number;
-  connected(visit: Visit<Target>): void;
-  shookHands(visit: Visit<Target>): void;
-  heard(visit: Visit<Target>, gossip: readonly Gossip[]): void;
-  /** Asks to keep waiting for a peer that is slow to send addresses. False if too many are waited for. */
-  admitLate(visit: Visit<Target>): boolean;
+  onConnect(visit: Visit<Target>): void;
+  onHandshake(visit: Visit<Target>): void;
+  onAddresses(visit: Visit<Target>, gossip: readonly Gossip[]): void;
+  /** Asks to keep waiting for a peer that is slow to send addresses. Returns false if too many are being waited for. */
+  mayWaitForAddresses(visit: Visit<Target>): boolean;
 }
 
-/** One connection to one peer. It has no timer: its host calls `expire` once `deadlineMs` has passed. */
+/** Runs one connection to one peer. A visit has no timer: its host calls `expire` once `deadlineMs` has passed. */
 export class Visit<Target extends Endpoint = Endpoint> {
   readonly target: Target;
   readonly plan: VisitPlan;
-  /** Measured on `VisitHost.nowMs`, like `deadlineMs`. */
+  /** `startedMs` and `deadlineMs` are measured on `VisitHost.nowMs`. */
   readonly startedMs: number;
   deadlineMs: number;
 
   readonly #host: VisitHost<Target>;
-  readonly #dial = new AbortController();
+  readonly #dialAbort = new AbortController();
   #connection: Connection | undefined;
   #conversation: Conversation | undefined;
   #handshake: { readonly latencyMs: number; readonly seenAtMs: number; readonly atMs: number } | undefined;
   #buffer: Uint8Array | undefined;
-  #verdict: ChainVerdict | undefined;
-  #late = false;
+  #chainVerdict: ChainVerdict | undefined;
+  #awaitsLateAddresses = false;
   #stopped = false;
 
   constructor(target: Target, plan: VisitPlan, host: VisitHost<Target>) {
@@ -74,8 +76,8 @@ export class Visit<Target extends Endpoint = Endpoint> {
   }
 
   /**
-   * Whether another dial, perhaps with the other transport, may succeed: the peer hung up before sending its version,
-   * or did not complete a v2 handshake, which a v1 node may simply ignore.
+   * Tells whether another dial, perhaps with the other transport, may succeed: the peer hung up before sending its
+   * version, or did not complete a v2 handshake, which a v1 node may simply ignore.
    */
   mayHaveRefusedTransport(outcome: Outcome): boolean {
     if (outcome.kind !== "failed" || this.#conversation?.version !== undefined) return false;
@@ -87,7 +89,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
     const startedMs = this.#host.clock.monotonicMs();
     let failure: DialFailure;
     try {
-      this.#connection = await this.plan.path.dialer(this.target, this.#dial.signal);
+      this.#connection = await this.plan.path.dialer(this.target, this.#dialAbort.signal);
       this.#host.completions++;
       if (this.#stopped) this.#connection[Symbol.dispose]();
       else await this.#converse(this.#connection, startedMs);
@@ -99,18 +101,18 @@ export class Visit<Target extends Endpoint = Endpoint> {
     if (this.#buffer !== undefined) this.#host.spareBuffers.push(this.#buffer);
     if (this.connected && this.#stopped) failure = this.#conversation ? failed("HandshakeTimeout") : CONNECT_TIMEOUT;
     if (this.connected) this.stop();
-    return this.#handshake === undefined ? failure : this.#reachable();
+    return this.#handshake === undefined ? failure : this.#reachableOutcome();
   }
 
   expire(): void {
-    if (this.#handshake === undefined || this.#late || this.#conversation!.stage === "done") this.stop();
-    else this.#waitLate();
+    if (this.#handshake === undefined || this.#awaitsLateAddresses || this.#conversation!.stage === "done") this.stop();
+    else this.#waitForLateAddresses();
   }
 
   stop(): void {
     if (this.#stopped) return;
     this.#stopped = true;
-    if (this.#connection === undefined) this.#dial.abort(STOPPED);
+    if (this.#connection === undefined) this.#dialAbort.abort(STOPPED);
     else this.#connection[Symbol.dispose]();
   }
 
@@ -124,46 +126,49 @@ export class Visit<Target extends Endpoint = Endpoint> {
     const options = {
       transport: this.plan.transport,
       harvest: this.plan.purpose === "harvest",
-      getHeaders: ownChain?.first.payload,
+      getHeaders: ownChain?.firstRequest.payload,
       isKnown: this.#host.isKnown,
     };
-    const conversation = this.#conversation = new Conversation(magic, ours, options);
+    const conversation = new Conversation(magic, ours, options);
+    this.#conversation = conversation;
     this.deadlineMs = this.#host.nowMs + this.plan.path.handshakeTimeoutMs;
-    this.#host.connected(this);
+    this.#host.onConnect(this);
     await writeAll(connection, conversation.opening(clock.wallMs()));
     this.#host.completions++;
     this.#buffer = this.#host.spareBuffers.pop() ?? new Uint8Array(READ_BYTES);
     const readUntil = (reached: () => boolean): Promise<boolean> => this.#readUntil(reached, startedMs);
     if (ownChain !== undefined) {
-      const reply = async (): Promise<HeadersReply | undefined> => {
+      const nextHeaders = async (): Promise<HeadersReply | undefined> => {
         await readUntil(() => !conversation.awaitsHeaders && conversation.stage !== "handshake");
         return conversation.headers;
       };
-      const ask = async (payload: Uint8Array): Promise<HeadersReply | undefined> => {
+      const askForHeaders = async (payload: Uint8Array): Promise<HeadersReply | undefined> => {
         const request = this.#stopped ? undefined : conversation.askForHeaders(payload);
         if (request === undefined) return undefined;
         this.deadlineMs = Math.max(this.deadlineMs, this.#host.nowMs + this.plan.path.handshakeTimeoutMs);
         await writeAll(connection, request);
-        return await reply();
+        return await nextHeaders();
       };
       // If our own node fails meanwhile, the peer's chain is unknown, and its addresses are still wanted.
-      this.#verdict = await ownChain.verdictOf(await reply(), ask).catch(() => undefined);
+      this.#chainVerdict = await ownChain.verdictOf(await nextHeaders(), askForHeaders).catch(() => undefined);
     }
     if (!await readUntil(() => conversation.stage === "late" || conversation.stage === "done")) return;
-    if (conversation.stage === "late" && !this.#late) this.#waitLate();
+    if (conversation.stage === "late" && !this.#awaitsLateAddresses) this.#waitForLateAddresses();
     await readUntil(() => conversation.stage === "done");
   }
 
-  /** False if the connection ends first. */
+  /** Reads from the peer until `reached` returns true. Returns false if the connection ends first. */
   async #readUntil(reached: () => boolean, startedMs: number): Promise<boolean> {
-    const [connection, conversation, buffer] = [this.#connection!, this.#conversation!, this.#buffer!];
+    const connection = this.#connection!;
+    const conversation = this.#conversation!;
+    const buffer = this.#buffer!;
     while (!reached()) {
       const length = this.#stopped ? null : await connection.read(buffer);
       this.#host.completions++;
       if (length === null) return false;
       const { send, gossip } = conversation.receive(buffer.subarray(0, length));
-      if (conversation.shookHands && this.#handshake === undefined) this.#shookHands(startedMs);
-      if (gossip.length > 0) this.#host.heard(this, gossip);
+      if (conversation.shookHands && this.#handshake === undefined) this.#recordHandshake(startedMs);
+      if (gossip.length > 0) this.#host.onAddresses(this, gossip);
       if (send.length === 0) continue;
       // Ignore a failed write: the peer may have sent its verack before hanging up, and the next read will get it.
       await writeAll(connection, send).catch(() => {});
@@ -172,21 +177,21 @@ export class Visit<Target extends Endpoint = Endpoint> {
     return true;
   }
 
-  #shookHands(startedMs: number): void {
+  #recordHandshake(startedMs: number): void {
     const { settings, clock, nowMs } = this.#host;
     this.#handshake = { latencyMs: Math.round(clock.monotonicMs() - startedMs), seenAtMs: clock.wallMs(), atMs: nowMs };
     const wantedMs = this.#conversation!.awaitsHeaders ? Infinity : settings.getaddrTimeoutMs;
     this.deadlineMs = nowMs + Math.min(this.plan.path.handshakeTimeoutMs, wantedMs);
-    this.#host.shookHands(this);
+    this.#host.onHandshake(this);
   }
 
-  #waitLate(): void {
-    this.#late = true;
+  #waitForLateAddresses(): void {
+    this.#awaitsLateAddresses = true;
     this.deadlineMs = this.#handshake!.atMs + this.#host.settings.getaddrTimeoutMs;
-    if (this.#stopped || this.deadlineMs <= this.#host.nowMs || !this.#host.admitLate(this)) this.stop();
+    if (this.#stopped || this.deadlineMs <= this.#host.nowMs || !this.#host.mayWaitForAddresses(this)) this.stop();
   }
 
-  #reachable(): Outcome {
+  #reachableOutcome(): Outcome {
     const { version, peerTime, disclosed } = this.#conversation!;
     const { protocolVersion, services, userAgent, height } = version!;
     const { latencyMs, seenAtMs } = this.#handshake!;
@@ -201,7 +206,7 @@ export class Visit<Target extends Endpoint = Endpoint> {
       seenAtMs,
       clockOffsetS: peerTime! - Math.floor(seenAtMs / 1000),
       disclosed,
-      ...this.#verdict,
+      ...this.#chainVerdict,
     };
   }
 }

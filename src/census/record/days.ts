@@ -1,5 +1,5 @@
-/** How the daily figures follow from the runs and the spans. */
-import type { Counts } from "../../base/counts.ts";
+/** Computes the daily figures from the runs and the spans. */
+import { type Counts, OTHERS, sum } from "../../base/counts.ts";
 import { asRun, type Run } from "../../queries/census_tables.ts";
 import { type DayFigures, dayFiguresOf } from "../../queries/record/day_figures.ts";
 import {
@@ -35,22 +35,25 @@ type Churn = Omit<DayTotalsRow, keyof DayFigures["totals"]>;
 
 function churnOf(runs: readonly Pick<StoredRun, "nodes_joined" | "nodes_left">[]): Churn {
   const compared = runs.filter(({ nodes_joined }) => nodes_joined !== null);
-  const sum = (name: "nodes_joined" | "nodes_left"): number | null =>
-    compared.length === 0 ? null : compared.reduce((total, run) => total + run[name]!, 0);
-  return { runs: compared.length, nodes_joined: sum("nodes_joined"), nodes_left: sum("nodes_left") };
+  const total = (name: "nodes_joined" | "nodes_left"): number | null =>
+    compared.length === 0 ? null : sum(compared.map((run) => run[name]!));
+  return { runs: compared.length, nodes_joined: total("nodes_joined"), nodes_left: total("nodes_left") };
 }
 
 function readRunsOn(view: View, day: string): Promise<StoredRun[]> {
   return view.select(NODES_CENSUS, { columns: [...RUN_HEAD, "nodes_joined", "nodes_left"], where: finishedOn(day) });
 }
 
-/** For a run with no roster. Its summary lists only the commonest values, and one from another crawler has none. */
+/**
+ * Takes a day's figures from the summary of a run that has no roster. A summary lists only the commonest values, and a
+ * run from another crawler has no summary.
+ */
 function figuresFromSummary({ day, run, complete }: DayRun): DayFigures {
   const summary = run.summary as Partial<CrawlSummary>;
   const { asns, countries, storage } = summary.diversity ?? {};
-  const withRest = (counts: Counts = {}, name: string, total: number): Counts => {
-    const sum = Object.values(counts).reduce((all, nodes) => all + nodes, 0);
-    return sum === 0 || sum >= total ? counts : { ...counts, [name]: total - sum };
+  const withRemainder = (counts: Counts = {}, name: string, total: number): Counts => {
+    const counted = sum(Object.values(counts));
+    return counted === 0 || counted >= total ? counts : { ...counts, [name]: total - counted };
   };
   const listed = Object.fromEntries(asns?.top.map(({ key, nodes }) => [key, nodes]) ?? []);
   const networks = Object.entries(summary.by_network ?? {}).filter(([, { reachable }]) => reachable !== null);
@@ -58,10 +61,10 @@ function figuresFromSummary({ day, run, complete }: DayRun): DayFigures {
     network: Object.fromEntries(networks.map(([name, { reachable }]) => [name, reachable!])),
     client: summary.clients,
     client_version: summary.client_releases ?? summary.client_versions,
-    country: withRest(summary.countries, UNKNOWN, run.reachable),
-    asn: withRest(withRest(listed, "(other)", asns?.known ?? 0), UNKNOWN, run.reachable),
+    country: withRemainder(summary.countries, UNKNOWN, run.reachable),
+    asn: withRemainder(withRemainder(listed, OTHERS, asns?.known ?? 0), UNKNOWN, run.reachable),
     service: summary.service_bits,
-    chain: withRest(summary.chains, UNKNOWN, run.reachable),
+    chain: withRemainder(summary.chains, UNKNOWN, run.reachable),
     tag: summary.client_tags,
     storage: Object.fromEntries(Object.entries(storage ?? {}).filter(([, nodes]) => nodes > 0)),
   };
@@ -82,7 +85,7 @@ function figuresFromSummary({ day, run, complete }: DayRun): DayFigures {
   return { day, counts: rows, groups: undefined, operators, totals };
 }
 
-async function changesTo(
+async function changesToStore(
   view: View,
   { day, counts, groups, operators, totals }: DayFigures,
   churn: Churn,
@@ -99,7 +102,7 @@ async function changesTo(
   ];
 }
 
-/** What a new latest run changes in its day. */
+/** Returns the changes that a new latest run makes to its day's figures. */
 export async function dayChangesOf(
   view: View,
   run: StoredRun,
@@ -107,9 +110,9 @@ export async function dayChangesOf(
 ): Promise<TableChanges[]> {
   const day = dayOfRun(run);
   const runs = [...await readRunsOn(view, day), run];
-  const shown = runOfDay(runs, scopes);
-  if (shown.run === run) {
-    return await changesTo(view, dayFiguresOf({ ...shown, run: asRun(run) }, roster), churnOf(runs));
+  const dayRun = runOfDay(runs, scopes);
+  if (dayRun.run === run) {
+    return await changesToStore(view, dayFiguresOf({ ...dayRun, run: asRun(run) }, roster), churnOf(runs));
   }
   const totals = await view.select(NODES_DAY_TOTALS, { where: [["day", "=", day]] });
   return [
@@ -120,7 +123,7 @@ export async function dayChangesOf(
   ];
 }
 
-/** Undefined if the roster is not kept, or some of its spans have been deleted by hand. */
+/** Returns undefined if the run's roster is not kept, or if some of its spans were deleted by hand. */
 async function rosterIfKept(view: View, run: Run): Promise<SpanRow[] | undefined> {
   if (!run.has_spans) return undefined;
   return await readSpansOfRun(view, run).catch((error) =>
@@ -128,28 +131,28 @@ async function rosterIfKept(view: View, run: Run): Promise<SpanRow[] | undefined
   );
 }
 
-/** Works out a day's figures again. Those of a day whose roster is no longer kept stay as they are. */
+/** Recomputes a day's figures. They stay as they are if the day's roster has expired. */
 export async function recountDay(writer: Writer, day: string): Promise<void> {
-  const shown = (await readDayRun(writer, day))!;
-  const roster = await rosterIfKept(writer, shown.run);
+  const dayRun = (await readDayRun(writer, day))!;
+  const roster = await rosterIfKept(writer, dayRun.run);
   const where = [["day", "=", day]] as const;
   const [totals] = await writer.select(NODES_DAY_TOTALS, { where });
-  if (roster === undefined && totals?.run_id === shown.run.run_id) return;
+  if (roster === undefined && totals?.run_id === dayRun.run.run_id) return;
   const hasGroups = async (): Promise<boolean> =>
     (await writer.select(NODES_DAY_GROUPS, { columns: ["day"], where })).length > 0;
   if (roster === undefined && totals === undefined && await hasGroups()) {
     // An earlier release dropped the day's other runs with its spans, so its churn is not known.
     return await writer.change([NODES_DAY_TOTALS, [{
-      after: { ...figuresFromSummary(shown).totals, ...churnOf([]) },
+      after: { ...figuresFromSummary(dayRun).totals, ...churnOf([]) },
     }]]);
   }
-  const figures = roster === undefined ? figuresFromSummary(shown) : dayFiguresOf(shown, roster);
-  for (const changes of await changesTo(writer, figures, churnOf(await readRunsOn(writer, day)))) {
+  const figures = roster === undefined ? figuresFromSummary(dayRun) : dayFiguresOf(dayRun, roster);
+  for (const changes of await changesToStore(writer, figures, churnOf(await readRunsOn(writer, day)))) {
     await writer.change(changes);
   }
 }
 
-/** Each day from `first` on that has a run, in order. */
+/** Lists, in order, each day from `first` on that has a run. */
 export async function daysFrom(view: View, first: string): Promise<Set<string>> {
   const days = new Set<string>();
   const where = [["finished_at", ">=", startOfDay(first)]] as const;

@@ -1,4 +1,4 @@
-/** The rows of `nodes_history`, and how much of the nodes' records is kept at hand for them. */
+/** Computes the rows of `nodes_history`, and trims the cached records that they are computed from. */
 import { HOUR_MS } from "../../base/days.ts";
 import {
   type NodeRecord,
@@ -12,7 +12,7 @@ import {
 import type { HistoryRow } from "../../tables/census.ts";
 import { emptyRecord, type KnownNode, RUNS_KEPT_MS, SPANS_KEPT_MS } from "./recent.ts";
 
-/** Uptimes are as of the last of `runs`. The maps are by address. */
+/** Uptimes are as of the last of `runs`. The maps are keyed by address. */
 export function historyRowsOf(
   known: ReadonlyMap<string, KnownNode>,
   records: ReadonlyMap<string, NodeRecord>,
@@ -26,11 +26,12 @@ export function historyRowsOf(
     const results = resultsOf(schedule, records.get(address) ?? emptyRecord());
     const timeline = timelineOf(schedule, results, monthAgoMs, nowMs);
     const last = results.at(-1);
-    // No time has passed since this run. Where it is the only test, the share is what it will be a moment later.
-    const ofThisRun = last !== undefined && schedule.finishesMs[last.end - 1] === nowMs
+    // No time has passed since this run. If it is the node's only test, its result alone gives the uptime.
+    const uptimeFromThisRun = last !== undefined && schedule.finishesMs[last.end - 1] === nowMs
       ? Number(last.state === "up")
       : null;
-    const uptimeIn = (hours: number): number | null => uptimeOf(timeline, nowMs - hours * HOUR_MS).share ?? ofThisRun;
+    const uptimeIn = (hours: number): number | null =>
+      uptimeOf(timeline, nowMs - hours * HOUR_MS).share ?? uptimeFromThisRun;
     const earlierRuns = schedule.countBefore(monthAgoMs + 1);
     return Object.assign({}, node, {
       uptime_2h: uptimeIn(2),
@@ -44,6 +45,7 @@ export function historyRowsOf(
   });
 }
 
+/** `stretches` holds the start and the end of each interval in turn, oldest first. */
 function dropEndedBefore(stretches: number[], timeMs: number, { keepLast }: { keepLast: boolean }): void {
   let count = 0;
   while (stretches[count + (keepLast ? 3 : 1)]! < timeMs) count += 2;
@@ -51,8 +53,8 @@ function dropEndedBefore(stretches: number[], timeMs: number, { keepLast }: { ke
 }
 
 /**
- * Drops what no longer bears on an uptime, and all but the last `absentMax` to answer of the nodes that are down.
- * `changed` gains the addresses that it drops.
+ * Drops the intervals that are too old to affect an uptime. Of the nodes that are down, only the `absentMax` that
+ * answered most recently are kept. The addresses of dropped nodes are added to `changed`.
  */
 export function trimRecords(
   records: Map<string, NodeRecord>,

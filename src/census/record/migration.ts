@@ -1,7 +1,7 @@
 /**
- * Brings the census of formats 1 and 2 into the record. Format 1 kept a node's last 30 days only as the text in
- * `nodes_history.checks`. Format 2 has spans, but its runs do not say how long they stand, it ends a span at any run that
- * lacks the node, and it writes an untested stretch only at the node's next test.
+ * Migrates the census tables from formats 1 and 2. Format 1 kept a node's last 30 days only as the text in
+ * `nodes_history.checks`. Format 2 has spans, but its runs have no `stands_until`, it ends a span at any run that lacks
+ * the node, and it writes an untested stretch only at the node's next test.
  */
 import { isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
@@ -21,10 +21,10 @@ const RUN_COLUMNS = [...RUN_HEAD, "started_at", "reachable", "nodes_joined", "no
 type OldRun = Pick<StoredRun, typeof RUN_COLUMNS[number]>;
 
 interface Stretch {
-  /** Places among the runs, counted back from the latest. `end` is past the oldest. */
+  /** `start` and `end` index the runs, newest first. `end` is exclusive. */
   readonly start: number;
   readonly end: number;
-  /** Up, down or not tested. */
+  /** The letter is `u` for up, `d` for down or `n` for not tested. */
   readonly letter: string;
 }
 
@@ -39,24 +39,25 @@ function stretchesIn(checks: string): Stretch[] {
 }
 
 /**
- * The runs that the checks are of, newest first. They lack a run that was published after a later one, so each is
- * matched by its count of nodes.
+ * Returns the runs that `checks` covers, newest first. `checks` omits a run that was published after a later one, so
+ * runs are matched by their counts of reachable nodes.
  */
 function runsInChecks(runs: readonly OldRun[], history: readonly HistoryRow[]): OldRun[] {
-  const steps = new Int32Array(runs.length + 1);
+  const countChanges = new Int32Array(runs.length + 1);
   for (const { checks } of history) {
     for (const { start, end } of stretchesIn(checks).filter(({ letter }) => letter === "u")) {
-      steps[Math.min(start, runs.length)]!++;
-      steps[Math.min(end, runs.length)]!--;
+      countChanges[Math.min(start, runs.length)]!++;
+      countChanges[Math.min(end, runs.length)]!--;
     }
   }
   const since = isoTime(Date.parse(runs.at(-1)!.finished_at) - REMEMBERED_MS);
   const matched: OldRun[] = [];
-  let answered = steps[0]!;
+  let answered = countChanges[0]!;
   for (const run of runs.toReversed()) {
     // The history has forgotten some nodes of the older runs, so their counts cannot match.
     if (run.reachable !== answered && (run.finished_at > since || answered === 0)) continue;
-    answered += steps[matched.push(run)]!;
+    matched.push(run);
+    answered += countChanges[matched.length]!;
   }
   return matched;
 }
@@ -68,22 +69,24 @@ function inferredSpan(node: HistoryRow, first: string, last: string): SpanRow {
   return closedAt({ ...claims, first_seen: first, last_seen: null, length_class: null, inferred: true }, last);
 }
 
-/** The rows that say what a node's checks do, for the places from `from` to `to` among `runs`, which are newest first. */
+/** Converts a node's `checks` into rows, for the indexes from `from` up to `to` in `runs`, which are newest first. */
 function rowsOfChecks(
   node: HistoryRow,
   runs: readonly OldRun[],
   { from, to }: { from: number; to: number },
 ): { spans: SpanRow[]; untested: UntestedRow[] } {
   const rows = { spans: [] as SpanRow[], untested: [] as UntestedRow[] };
-  let [last_seen, last_tested] = ["", ""];
+  let last_seen = "";
+  let last_tested = "";
   for (const { start, end, letter } of stretchesIn(node.checks).reverse()) {
     if (Math.max(start, from) >= Math.min(end, to)) continue;
-    const [first, last] = [runs[Math.min(end, to) - 1]!, runs[Math.max(start, from)]!];
+    const first = runs[Math.min(end, to) - 1]!;
+    const last = runs[Math.max(start, from)]!;
     if (letter === "u") {
       last_seen = last.finished_at;
       rows.spans.push(inferredSpan(node, first.finished_at, last_seen));
     } else if (last_seen === "" && letter === "d") {
-      // It answered at some time before its checks begin. Without a span, the runs that found it down would not count.
+      // The node answered before its checks begin. Without a span, the runs that found it down would not count.
       last_seen = isoTime(Date.parse(first.finished_at) - 1);
       rows.spans.push(inferredSpan(node, last_seen, last_seen));
     }
@@ -100,7 +103,9 @@ function rowsOfChecks(
   return rows;
 }
 
-/** The stretch from the node's last test to the latest run, unless it was skipped for having long been down. */
+/**
+ * Returns the untested stretch from the node's last test to the latest run, unless it was skipped for being long down.
+ */
 function untestedSinceLastTest(node: HistoryRow, runs: readonly OldRun[]): UntestedRow[] {
   const latest = runs.at(-1)!;
   const count = Number(/^(\d+)n/.exec(node.checks)?.[1] ?? 0);
@@ -112,48 +117,48 @@ function untestedSinceLastTest(node: HistoryRow, runs: readonly OldRun[]): Untes
 const hasSpans = ({ has_spans }: OldRun): boolean => has_spans;
 
 /**
- * The places among `checked` of the runs that only the checks tell of. They come before the first span or, if the user could
- * not write spans, after the last run that has them. The latest run has its roster instead.
+ * Returns the range of indexes in `checked` whose runs have no spans. Those runs come before the first span or, if the
+ * user could not write spans, after the last run that has them. The latest run is left out, because it has its roster.
  */
-async function placesWithoutSpans(
+async function rangeWithoutSpans(
   view: View,
   checked: readonly OldRun[],
   latest: OldRun,
 ): Promise<{ from: number; to: number }> {
-  const placeOf = (test: (run: OldRun) => boolean): number => {
-    const place = checked.findIndex(test);
-    return place < 0 ? checked.length : place;
+  const indexOrEnd = (test: (run: OldRun) => boolean): number => {
+    const index = checked.findIndex(test);
+    return index < 0 ? checked.length : index;
   };
-  if (!latest.has_spans) return { from: 1, to: placeOf(hasSpans) };
+  if (!latest.has_spans) return { from: 1, to: indexOrEnd(hasSpans) };
   const [first] = await view.select(NODES_SPANS, { where: [() => "NOT inferred"], limit: 1 });
   return {
-    from: placeOf(({ finished_at }) => first !== undefined && finished_at < first.first_seen),
+    from: indexOrEnd(({ finished_at }) => first !== undefined && finished_at < first.first_seen),
     to: checked.length,
   };
 }
 
-const added = (rows: readonly object[]): RowChange[] => rows.map((after) => ({ after }));
+const asInserts = (rows: readonly object[]): RowChange[] => rows.map((after) => ({ after }));
 
-/** Gives the latest run its spans. False if the roster is not there, as for a run from another crawler. */
+/** Gives the latest run its spans. Returns false if its roster is missing, as for a run from another crawler. */
 async function addLatestSpans(writer: Writer, latest: OldRun, lastWithSpans: OldRun | undefined): Promise<boolean> {
   const open = await writer.select(NODES_SPANS, { where: [IS_OPEN, ["first_seen", "<", latest.finished_at]] });
   const closed = open.map((span) => closedAt(span, lastWithSpans?.finished_at ?? span.first_seen));
   const roster = await writer.select(NODES_SEEN);
-  const isWhole = roster.length === latest.reachable;
-  const begun = isWhole ? roster.map((row) => spanOf(row, latest.finished_at)) : [];
-  await writer.change([NODES_SPANS, added([...closed, ...begun])]);
-  return isWhole;
+  const hasRoster = roster.length === latest.reachable;
+  const begun = hasRoster ? roster.map((row) => spanOf(row, latest.finished_at)) : [];
+  await writer.change([NODES_SPANS, asInserts([...closed, ...begun])]);
+  return hasRoster;
 }
 
 /**
- * By id, how long each run stands and how many nodes it left out. The nodes that a run did not test, though they were up,
- * are those by which its count falls short of the one before, beyond the nodes that joined and left.
+ * Computes `stands_until` and `left_out` for each run, by run id. A run's untested nodes are estimated as the amount by
+ * which its count falls short of the previous run's, after allowing for the nodes that joined and left.
  */
 function amendmentsOf(runs: readonly OldRun[]): Map<string, Partial<StoredRun>> {
   const finishesMs = runs.map(({ finished_at }) => Date.parse(finished_at));
   const amendments = new Map<string, Partial<StoredRun>>();
   let untested = 0;
-  // The result of the last run that tested those nodes stands until then.
+  // Untested nodes count as up until the result of the last run that tested them expires.
   let upUntil = "";
   runs.forEach((run, index) => {
     const earlierMs = finishesMs.slice(Math.max(0, index - INTERVALS_COMPARED), index);
@@ -172,7 +177,7 @@ function amendmentsOf(runs: readonly OldRun[]): Map<string, Partial<StoredRun>> 
 export const needsMigration = (latest: StoredRun | undefined): boolean =>
   latest?.stands_until === null && latest.scope_id === null;
 
-/** It can be repeated, since the latest run is the last thing that it writes. A repair must follow. */
+/** The migration is safe to repeat, because it writes the latest run last. The caller must then call `finishRepair`. */
 export async function migrateCensus(writer: Writer): Promise<void> {
   const runs: OldRun[] = await writer.select(NODES_CENSUS, { columns: RUN_COLUMNS });
   const latest = runs.at(-1)!;
@@ -180,17 +185,17 @@ export async function migrateCensus(writer: Writer): Promise<void> {
   const checked = runsInChecks(runs, history);
   await markForRepair(writer, dayOfRun(runs.find(({ stands_until }) => stands_until === null)!));
 
-  const places = await placesWithoutSpans(writer, checked, latest);
-  const inferredRuns = new Set(checked.slice(places.from, places.to));
+  const range = await rangeWithoutSpans(writer, checked, latest);
+  const inferredRuns = new Set(checked.slice(range.from, range.to));
   const recorded = runs.filter((run) => run.has_spans || run === latest || inferredRuns.has(run));
-  const inferred = inferredRuns.size === 0 ? [] : history.map((node) => rowsOfChecks(node, checked, places));
+  const inferred = inferredRuns.size === 0 ? [] : history.map((node) => rowsOfChecks(node, checked, range));
   const untested = [
     ...inferred.flatMap((rows) => rows.untested),
     ...history.flatMap((node) => untestedSinceLastTest(node, recorded)),
   ];
   const byStart = new Map(untested.map((row) => [`${formatEndpoint(row)} ${row.first_run}`, row]));
-  await writer.change([NODES_UNTESTED, added([...byStart.values()])]);
-  await writer.change([NODES_SPANS, added(inferred.flatMap((rows) => rows.spans))]);
+  await writer.change([NODES_UNTESTED, asInserts([...byStart.values()])]);
+  await writer.change([NODES_SPANS, asInserts(inferred.flatMap((rows) => rows.spans))]);
   const latestHasSpans = latest.has_spans || await addLatestSpans(writer, latest, runs.findLast(hasSpans));
 
   const amendments = amendmentsOf(recorded);

@@ -1,6 +1,6 @@
-/** Adds a finished run to the record, together with all that follows from it. */
+/** Stores a finished run, with the spans, history and daily figures that follow from it. */
 import { hash } from "node:crypto";
-import { countBy } from "../../base/counts.ts";
+import { countBy, sum } from "../../base/counts.ts";
 import { isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { dayOfRun } from "../../queries/record/day_runs.ts";
@@ -19,7 +19,7 @@ import {
 import { NODES_SCOPES, NODES_SPANS, NODES_UNTESTED, type ScopeRow } from "../../tables/census_past.ts";
 import type { FailureReason } from "../net/outcome.ts";
 import type { Census, CrawlSummary } from "../summary/summary.ts";
-import { RecordAdvance, type Turnover } from "./run_changes.ts";
+import { RunChanges, type Turnover } from "./run_changes.ts";
 import { dayChangesOf, recountDay } from "./days.ts";
 import { historyRowsOf, trimRecords } from "./history.ts";
 import { readRecentPast } from "./recent.ts";
@@ -27,15 +27,18 @@ import type { RecordCache, RecordUpdate } from "./record_cache.ts";
 import { runKeyOf } from "./runs.ts";
 import { standsUntilMs } from "./validity.ts";
 
-type Recording = Pick<StoredRun, "has_spans" | "stands_until" | "scope_id" | "left_out">;
+type HistoryColumns = Pick<StoredRun, "has_spans" | "stands_until" | "scope_id" | "left_out">;
 
-export function rowsOfRun(summary: CrawlSummary, recording: Recording): { run: StoredRun; networks: NetworkRow[] } {
+export function rowsOfRun(
+  summary: CrawlSummary,
+  historyColumns: HistoryColumns,
+): { run: StoredRun; networks: NetworkRow[] } {
   const { run_id, started_at, finished_at, reachable, candidates, tested, located, complete, recheck } = summary;
   const { onion_candidates, i2p_candidates, joined: nodes_joined, left: nodes_left } = summary;
   const counts = { reachable, candidates, tested, located, onion_candidates, i2p_candidates, nodes_joined, nodes_left };
   const text = JSON.stringify(publicSummary(summary));
   return {
-    run: { run_id, started_at, finished_at, ...counts, complete, recheck, summary: text, ...recording },
+    run: { run_id, started_at, finished_at, ...counts, complete, recheck, summary: text, ...historyColumns },
     networks: Object.entries(summary.by_network).map(([network, { joined, left, ...rest }]) => (
       { run_id, finished_at, network, ...rest, nodes_joined: joined, nodes_left: left }
     )),
@@ -58,8 +61,10 @@ export async function recordScope(writer: Writer, { run: { limits }, summary }: 
   return scope_id;
 }
 
-/** Boxes that share a store may each have their own scope and their own schedule. */
-function finishesOfSameKind(runs: readonly RecordedRun[], scope: Scope): number[] {
+/**
+ * Prefers the runs of the same scope, because machines that share a store may each have their own scope and schedule.
+ */
+function comparableFinishTimes(runs: readonly RecordedRun[], scope: Scope): number[] {
   const alike = runs.filter((run) => run.scope === scope);
   return (alike.length > 0 ? alike : runs).map(({ finishedMs }) => finishedMs);
 }
@@ -75,16 +80,15 @@ function failuresOf({ candidates }: Census): Map<string, FailureReason> {
 function withTurnover(summary: CrawlSummary, turnover: ReadonlyMap<string, Turnover>): CrawlSummary {
   const networks = Object.entries(summary.by_network)
     .map(([name, counts]) => [name, { ...counts, ...counts.dialed && turnover.get(name) }] as const);
-  const sum = (key: keyof Turnover): number | null =>
-    networks.reduce<number | null>(
-      (total, [, counts]) => counts[key] === null ? total : (total ?? 0) + counts[key],
-      null,
-    );
+  const total = (key: keyof Turnover): number | null => {
+    const known = networks.flatMap(([, counts]) => counts[key] ?? []);
+    return known.length === 0 ? null : sum(known);
+  };
   const by_network = Object.fromEntries(networks) as CrawlSummary["by_network"];
-  return { ...summary, joined: sum("joined"), left: sum("left"), by_network };
+  return { ...summary, joined: total("joined"), left: total("left"), by_network };
 }
 
-/** `absentMax` is the most nodes that are down to remember. */
+/** Publishes the run as the latest. At most `absentMax` nodes that are down are remembered. */
 export async function addLatestRun(
   writer: Writer,
   census: Census,
@@ -99,31 +103,31 @@ export async function addLatestRun(
   const recorded = {
     finishedMs,
     scope,
-    standsUntilMs: standsUntilMs(finishedMs, finishesOfSameKind(past.runs, scope)),
+    standsUntilMs: standsUntilMs(finishedMs, comparableFinishTimes(past.runs, scope)),
   };
-  const advance = new RecordAdvance(past, { ...recorded, startedMs, roster, failures: failuresOf(census) });
-  trimRecords(past.records, advance, { nowMs: finishedMs, absentMax });
+  const changes = new RunChanges(past, { ...recorded, startedMs, roster, failures: failuresOf(census) });
+  trimRecords(past.records, changes, { nowMs: finishedMs, absentMax });
 
-  const left_out = advance.leftOut.length;
-  const left_out_by_network = countBy(advance.leftOut.map(({ network }) => network));
-  const summary = { ...withTurnover(census.summary, advance.turnover), left_out, left_out_by_network };
+  const left_out = changes.leftOut.length;
+  const left_out_by_network = countBy(changes.leftOut.map(({ network }) => network));
+  const summary = { ...withTurnover(census.summary, changes.turnover), left_out, left_out_by_network };
   const stands_until = isoTime(recorded.standsUntilMs);
   const { run, networks } = rowsOfRun(summary, { has_spans: true, stands_until, scope_id, left_out });
-  const history = historyRowsOf(advance.known, past.records, [...past.runs, recorded]);
+  const history = historyRowsOf(changes.known, past.records, [...past.runs, recorded]);
   await writer.publishRun(
     runKeyOf(run),
     [[NODES_SEEN, roster], [NODES_HISTORY, history], [NODES_NETWORKS, networks], [NODES_CENSUS, [run]]],
     [
-      [NODES_SPANS, advance.spans],
-      [NODES_UNTESTED, advance.untested],
+      [NODES_SPANS, changes.spans],
+      [NODES_UNTESTED, changes.untested],
       ...await dayChangesOf(writer, run, { roster, scopes }),
     ],
   );
-  const changed = past.isFromCache ? advance.changed : undefined;
+  const changed = past.isFromCache ? changes.changed : undefined;
   return { summary, update: { runId: run.run_id, records: past.records, changed } };
 }
 
-/** The spans have gone on without a run that finished before the latest, so only its counts are kept. */
+/** Stores only the counts of a run that finished before the latest, because the spans have already moved past it. */
 export async function addOvertakenRun(writer: Writer, census: Census): Promise<void> {
   const scope_id = await recordScope(writer, census);
   const { run, networks } = rowsOfRun(census.summary, {

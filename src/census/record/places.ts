@@ -1,4 +1,4 @@
-/** Writes the countries and operators that were learnt after a run into the record, for all of the past that is kept. */
+/** Fills in the countries and operators ("places") that were learnt after a run, in all the history that is kept. */
 import type { Reporter } from "../../base/reporter.ts";
 import { dayOfRun } from "../../queries/record/day_runs.ts";
 import { LACKS_PLACE, type Locate } from "../../queries/roster_places.ts";
@@ -10,14 +10,14 @@ import { placeFigures } from "../summary/places.ts";
 import { finishRecount, markForRecount } from "./repair.ts";
 import { amendRuns, readLatestRun, runKeyOf } from "./runs.ts";
 
-/** A node that comes and goes has thousands of spans. */
+/** Hosts are handled in batches, because a node that comes and goes has thousands of spans. */
 const HOSTS_AT_ONCE = 500;
 
-/** Resolves to the first day that has a span which gained a place, if any did. */
+/** Fills in the spans' places. Resolves to the first day that is affected, or to undefined if no span changed. */
 async function placeSpans(writer: Writer, locate: Locate): Promise<string | undefined> {
   const columns = ["host", "network", "country", "asn", "as_name"];
-  const lacking = await writer.select(NODES_SPANS, { columns, distinct: true, where: LACKS_PLACE, unordered: true });
-  const hosts = [...new Set((await locate(lacking)).changed.map(({ host }) => host))];
+  const unplaced = await writer.select(NODES_SPANS, { columns, distinct: true, where: LACKS_PLACE, unordered: true });
+  const hosts = [...new Set((await locate(unplaced)).changed.map(({ host }) => host))];
   const firstDays: string[] = [];
   while (hosts.length > 0) {
     const where = [["host", "in", hosts.splice(0, HOSTS_AT_ONCE)], ...LACKS_PLACE] as const;
@@ -30,7 +30,10 @@ async function placeSpans(writer: Writer, locate: Locate): Promise<string | unde
   return firstDays.sort()[0];
 }
 
-/** The roster comes last: while it lacks places that are known, the next caller does all of this again. */
+/**
+ * The roster is written last, so that an interrupted update still shows as missing places, and the next caller repeats
+ * it.
+ */
 async function placeLatestRun(writer: Writer, locate: Locate): Promise<readonly NodeRow[]> {
   const latest = (await readLatestRun(writer))!;
   const { roster, changed, usesIpinfo } = await locate(await writer.select(NODES_SEEN));
@@ -43,11 +46,11 @@ async function placeLatestRun(writer: Writer, locate: Locate): Promise<readonly 
 
 /** Resolves to how many nodes of the latest run gained a place. Unless one does, nothing is written. */
 export async function placeNodes(engine: Engine, lock: string, locate: Locate, reporter: Reporter): Promise<number> {
-  const lacking = await engine.latest.select(NODES_SEEN, { where: LACKS_PLACE, unordered: true });
-  if ((await locate(lacking)).changed.length === 0) return 0;
+  const unplaced = await engine.latest.select(NODES_SEEN, { where: LACKS_PLACE, unordered: true });
+  if ((await locate(unplaced)).changed.length === 0) return 0;
   return await engine.write(lock, async (writer) => {
     const firstDay = await placeSpans(writer, locate);
-    // In ClickHouse a crawl may have taken up the marker meanwhile, before all the spans were placed.
+    // In ClickHouse a crawl may have cleared the marker meanwhile, before all the spans were updated.
     if (firstDay !== undefined) await markForRecount(writer, firstDay);
     await finishRecount(writer, reporter);
     return (await placeLatestRun(writer, locate)).length;

@@ -1,4 +1,4 @@
-/** Reads as much of the record as bears on the known nodes and their uptimes. */
+/** Reads the recent runs and spans, from which the known nodes and their uptimes are computed. */
 import { isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { Scopes } from "../../queries/record/scope.ts";
@@ -20,18 +20,26 @@ import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_p
 import type { RecordCache } from "./record_cache.ts";
 import { readRun } from "./runs.ts";
 
-/** The runs of this long bear on the last 30 days. */
+/** Runs up to this old can affect the uptimes of the last 30 days. */
 export const RUNS_KEPT_MS = REMEMBERED_MS + STANDS_MS_MAX;
-/** A node counts as down for 30 days after a span, so the spans of this long bear on those runs. */
+/** A node counts as down for 30 days after a span ends, so spans are needed for 30 days longer than runs. */
 export const SPANS_KEPT_MS = RUNS_KEPT_MS + REMEMBERED_MS;
 
-const CLAIMS = ["network", "user_agent", "protocol_version", "services", "height", "chain"] as const;
-const KNOWN_NODE_COLUMNS = ["host", "port", ...CLAIMS, "first_seen", "last_seen", "last_tested", "failure"] as const;
+const REPORTED_COLUMNS = ["network", "user_agent", "protocol_version", "services", "height", "chain"] as const;
+const KNOWN_NODE_COLUMNS = [
+  "host",
+  "port",
+  ...REPORTED_COLUMNS,
+  "first_seen",
+  "last_seen",
+  "last_tested",
+  "failure",
+] as const;
 
-/** What a node said when it last answered, and how its last test went. */
+/** Holds what a node said when it last answered, and how its last test went. */
 export type KnownNode = Pick<HistoryRow, typeof KNOWN_NODE_COLUMNS[number]>;
 
-/** The record as of the latest run. The maps are by address. */
+/** Holds the stored history as of the latest run. The maps are keyed by address. */
 export interface RecentPast {
   readonly runs: readonly RecordedRun[];
   readonly records: Map<string, NodeRecord>;
@@ -42,7 +50,7 @@ export interface RecentPast {
 
 export const emptyRecord = (): NodeRecord => ({ spans: [], untested: [] });
 
-/** The nodes that answered in the 30 days up to the latest run. */
+/** Reads the nodes that answered in the 30 days up to the latest run. */
 export function readKnownNodes(view: View): Promise<KnownNode[]> {
   return view.select(NODES_HISTORY, { columns: KNOWN_NODE_COLUMNS, unordered: true });
 }
@@ -53,10 +61,12 @@ export async function readRecentRuns(view: View, latestMs: number, scopes: Scope
   return rows.map((row) => recordedRunOf(row, scopes));
 }
 
-/** Stretches do not overlap, so sorting their ends one by one keeps each pair together. */
-const inOrder = (a: number, b: number): number => a - b;
+/** A node's intervals do not overlap, so sorting their starts and ends as one list keeps each pair together. */
+const ascending = (a: number, b: number): number => a - b;
 
-/** Adds the stretches that have not ended before a time to `records`, which has only those that have. */
+/**
+ * Adds the intervals that end at `sinceMs` or later to `records`, which must hold only intervals that ended earlier.
+ */
 async function addRecordsSince(view: View, records: Map<string, NodeRecord>, sinceMs: number): Promise<void> {
   const spans = view.pages(NODES_SPANS, {
     columns: ["host", "port", "first_seen", "last_seen"],
@@ -74,8 +84,8 @@ async function addRecordsSince(view: View, records: Map<string, NodeRecord>, sin
     for (const row of page) records.get(formatEndpoint(row))?.untested.push(...untestedTimes(row));
   }
   for (const { spans, untested } of records.values()) {
-    spans.sort(inOrder);
-    untested.sort(inOrder);
+    spans.sort(ascending);
+    untested.sort(ascending);
   }
 }
 
@@ -86,14 +96,14 @@ export async function readRecentRecords(view: View, latestMs: number): Promise<M
 }
 
 /**
- * The cached records, with what other data folders have published since. Undefined if the cache is of no run in this
- * store, or if a span that it has as open has ended too long ago to be among those that are read.
+ * Returns the cached records, with what other data folders have published since. Returns undefined if the cache belongs
+ * to no run in this store, or if one of its open spans ended too long ago to be among those that are read.
  */
-async function readCaughtUp(view: View, cache: RecordCache): Promise<Map<string, NodeRecord> | undefined> {
+async function readUpdatedCache(view: View, cache: RecordCache): Promise<Map<string, NodeRecord> | undefined> {
   const runId = cache.runId();
-  const copied = runId === undefined ? undefined : await readRun(view, runId);
-  if (!copied?.has_spans) return undefined;
-  const sinceMs = Date.parse(copied.finished_at) - STANDS_MS_MAX;
+  const cached = runId === undefined ? undefined : await readRun(view, runId);
+  if (!cached?.has_spans) return undefined;
+  const sinceMs = Date.parse(cached.finished_at) - STANDS_MS_MAX;
   const records = cache.read();
   const openSince = records.values().filter(({ spans }) => spans.at(-1) === Infinity)
     .map(({ spans }) => ({ spans, firstMs: spans.at(-2)! })).toArray();
@@ -101,11 +111,11 @@ async function readCaughtUp(view: View, cache: RecordCache): Promise<Map<string,
     for (const times of [spans, untested]) while (times.at(-1)! >= sinceMs) times.length -= 2;
   }
   await addRecordsSince(view, records, sinceMs);
-  const isWhole = openSince.every(({ spans, firstMs }) => spans.includes(firstMs));
-  return isWhole ? records : undefined;
+  const hasAllSpans = openSince.every(({ spans, firstMs }) => spans.includes(firstMs));
+  return hasAllSpans ? records : undefined;
 }
 
-/** By address, the last span of each node that has answered in the 30 days up to a time. */
+/** Reads, by address, the last span of each node that answered in the 30 days up to `latestMs`. */
 export async function readLastSpans(view: View, latestMs: number): Promise<Map<string, SpanRow>> {
   const last = new Map<string, SpanRow>();
   const where = spansSince(isoTime(latestMs - REMEMBERED_MS + 1));
@@ -120,16 +130,18 @@ export async function readLastSpans(view: View, latestMs: number): Promise<Map<s
 
 async function readOpenSpans(writer: Writer): Promise<Map<string, SpanRow>> {
   const open = new Map<string, SpanRow>();
-  const doubles: SpanRow[] = [];
+  const duplicates: SpanRow[] = [];
   for (const span of await writer.select(NODES_SPANS, { where: [IS_OPEN], unordered: true })) {
-    if (open.getOrInsert(formatEndpoint(span), span) !== span) doubles.push(span);
+    if (open.getOrInsert(formatEndpoint(span), span) !== span) duplicates.push(span);
   }
   // ClickHouse has no locks, so two boxes that publish at once can each begin a span for a node.
-  if (doubles.length > 0) await writer.change([NODES_SPANS, doubles.map((before) => ({ before }))]);
+  if (duplicates.length > 0) await writer.change([NODES_SPANS, duplicates.map((before) => ({ before }))]);
   return open;
 }
 
-/** `stored` is the node's row of `nodes_history`, if that is of a run which has been withdrawn. */
+/**
+ * Rebuilds a known node from its last span. `stored` is its `nodes_history` row from a withdrawn run, if there is one.
+ */
 function knownNodeOf(span: SpanRow, record: NodeRecord, stored: KnownNode | undefined, latest: string): KnownNode {
   const { host, port, network, user_agent, protocol_version, services, chain, last_seen } = span;
   const firstSpan = isoTime(record.spans[0]!);
@@ -142,8 +154,11 @@ function knownNodeOf(span: SpanRow, record: NodeRecord, stored: KnownNode | unde
   };
 }
 
-/** A node whose row of `nodes_history` is lost, or is of a withdrawn run, gets one from its last span. */
-async function readKnown(
+/**
+ * Reads the known nodes. A node whose `nodes_history` row is lost, or comes from a withdrawn run, is rebuilt from its
+ * last span.
+ */
+async function readOrRebuildKnownNodes(
   view: View,
   { finished_at }: StoredRun,
   records: ReadonlyMap<string, NodeRecord>,
@@ -151,9 +166,9 @@ async function readKnown(
   const latestMs = Date.parse(finished_at);
   const stored = new Map((await readKnownNodes(view)).map((node) => [formatEndpoint(node), node]));
   const known = new Map(stored.entries().filter(([, { last_tested }]) => last_tested <= finished_at));
-  const isLacking = ([address, { spans }]: [string, NodeRecord]): boolean =>
+  const lacksHistoryRow = ([address, { spans }]: [string, NodeRecord]): boolean =>
     !known.has(address) && latestMs - spans.at(-1)! < REMEMBERED_MS;
-  if (!records.entries().some(isLacking)) return known;
+  if (!records.entries().some(lacksHistoryRow)) return known;
   for (const [address, span] of await readLastSpans(view, latestMs)) {
     const record = records.get(address);
     if (record === undefined || known.has(address)) continue;
@@ -162,7 +177,7 @@ async function readKnown(
   return known;
 }
 
-/** Whether the records have exactly these spans open. They do not if the store's have been changed by hand. */
+/** Tells whether the records have exactly these spans open. They do not if the store's spans were edited by hand. */
 function hasOpenSpans(records: ReadonlyMap<string, NodeRecord>, open: ReadonlyMap<string, SpanRow>): boolean {
   let count = 0;
   for (const [address, { spans }] of records) {
@@ -181,11 +196,11 @@ export async function readRecentPast(
   const latestMs = latest === undefined ? 0 : Date.parse(latest.finished_at);
   const openSpans = await readOpenSpans(writer);
   const isCurrent = latest !== undefined && cache.runId() === latest.run_id;
-  const copied = isCurrent ? cache.read() : await readCaughtUp(writer, cache);
-  const records = copied !== undefined && hasOpenSpans(copied, openSpans)
-    ? copied
+  const cached = isCurrent ? cache.read() : await readUpdatedCache(writer, cache);
+  const records = cached !== undefined && hasOpenSpans(cached, openSpans)
+    ? cached
     : await readRecentRecords(writer, latestMs);
-  const isFromCache = isCurrent && records === copied;
-  const known = latest === undefined ? new Map() : await readKnown(writer, latest, records);
+  const isFromCache = isCurrent && records === cached;
+  const known = latest === undefined ? new Map() : await readOrRebuildKnownNodes(writer, latest, records);
   return { runs: await readRecentRuns(writer, latestMs, scopes), records, isFromCache, openSpans, known };
 }

@@ -1,21 +1,21 @@
-/** A copy of the nodes' recent records in the crawl's state. The store has the record, so losing this loses nothing. */
+/** Caches the nodes' recent records in the crawl's state. The store has them too, so losing the cache loses nothing. */
 import type { NodeRecord } from "../../queries/record/timeline.ts";
 import type { SqliteFile } from "../../state/sqlite_file.ts";
 
 export interface RecordUpdate {
   readonly runId: string;
-  /** By address. */
+  /** The map is keyed by address. */
   readonly records: ReadonlyMap<string, NodeRecord>;
-  /** The addresses whose record has changed or gone. Undefined if any may have. */
+  /** The records of these addresses have changed or been dropped. Undefined means that any record may have changed. */
   readonly changed: ReadonlySet<string> | undefined;
 }
 
-const bytesOf = (times: readonly number[]): Uint8Array => new Uint8Array(Float64Array.from(times).buffer);
+const encodeTimes = (times: readonly number[]): Uint8Array => new Uint8Array(Float64Array.from(times).buffer);
 
-function timesIn({ buffer, byteOffset, byteLength }: Uint8Array): number[] {
+function decodeTimes({ buffer, byteOffset, byteLength }: Uint8Array): number[] {
   const stored = new Float64Array(buffer, byteOffset, byteLength / Float64Array.BYTES_PER_ELEMENT);
   const times: number[] = [];
-  // There are a million of these, and `Array.from` takes several times as long.
+  // This runs a million times, and `Array.from` takes several times as long.
   for (let index = 0; index < stored.length; index++) times.push(stored[index]!);
   return times;
 }
@@ -27,7 +27,7 @@ export class RecordCache {
     this.#file = file;
   }
 
-  /** The run that the copy is as of, if there is one. */
+  /** Returns the id of the last run that the cache includes, or undefined if the cache is empty. */
   runId(): string | undefined {
     return this.#file.get<{ run_id: string }>("SELECT run_id FROM copied_run")?.run_id;
   }
@@ -37,7 +37,9 @@ export class RecordCache {
       "SELECT address, spans, untested FROM copied_records",
     );
     return new Map(
-      rows.map(({ address, spans, untested }) => [address, { spans: timesIn(spans), untested: timesIn(untested) }]),
+      rows.map((
+        { address, spans, untested },
+      ) => [address, { spans: decodeTimes(spans), untested: decodeTimes(untested) }]),
     );
   }
 
@@ -49,7 +51,12 @@ export class RecordCache {
         if (record === undefined) this.#file.run("DELETE FROM copied_records WHERE address = ?", address);
         else {
           const { spans, untested } = record;
-          this.#file.run("REPLACE INTO copied_records VALUES (?, ?, ?)", address, bytesOf(spans), bytesOf(untested));
+          this.#file.run(
+            "REPLACE INTO copied_records VALUES (?, ?, ?)",
+            address,
+            encodeTimes(spans),
+            encodeTimes(untested),
+          );
         }
       }
       this.#file.run("REPLACE INTO copied_run VALUES (1, ?)", runId);

@@ -1,6 +1,6 @@
 /**
- * After the past has been rewritten, brings what follows from it into line. In ClickHouse that takes many commits, so a
- * marker says that it is due, and whoever writes next finishes it.
+ * Recomputes spans and daily figures after earlier runs have been rewritten. In ClickHouse that takes many commits, so
+ * a marker records that a repair is due, and the next writer finishes it.
  */
 import { isoTime } from "../../base/days.ts";
 import { type Reporter, silentReporter } from "../../base/reporter.ts";
@@ -16,24 +16,24 @@ import { DAY_TABLES, daysFrom, recountDay } from "./days.ts";
 import { readLastSpans, readRecentRecords, readRecentRuns } from "./recent.ts";
 import { readLatestRun } from "./runs.ts";
 
-/** Not empty while the spans may have traces of runs that are gone. */
+/** This marker is set while the spans may still reflect runs that have been removed. */
 const SPANS_MARKER = "crawl.repair_spans";
-/** The first day to count again, or empty. */
+/** This marker holds the first day to recount, or is empty. */
 const DAYS_MARKER = "crawl.recount_from";
 
-/** Call it before spans are rewritten, with the first day that will be affected. */
+/** Marks the days from `day` on for a recount. This must be called before spans are rewritten. */
 export async function markForRecount(writer: Writer, day: string): Promise<void> {
   const marked = await readMeta(writer, DAYS_MARKER);
   if (!marked || day < marked) await writeMeta(writer, DAYS_MARKER, day);
 }
 
-/** Call it before runs are rewritten or taken out. */
+/** Marks the spans for repair as well. This must be called before runs are rewritten or removed. */
 export async function markForRepair(writer: Writer, day: string): Promise<void> {
   await markForRecount(writer, day);
   await writeMeta(writer, SPANS_MARKER, "due");
 }
 
-/** Takes out what runs after the latest one have left. `latest` is when that finished. */
+/** Removes the rows that withdrawn runs left behind. `latest` is the finish time of the latest run that remains. */
 async function removeAfter(writer: Writer, latest: string): Promise<void> {
   for (const table of [NODES_SPANS, NODES_UNTESTED, NODES_OPERATORS, ...DAY_TABLES]) {
     await writer.undoUncommitted(table);
@@ -41,8 +41,11 @@ async function removeAfter(writer: Writer, latest: string): Promise<void> {
   await writer.delete(NODES_NETWORKS, [["finished_at", ">", latest]]);
   await writer.delete(NODES_SPANS, [["first_seen", ">", latest]]);
   await writer.delete(NODES_UNTESTED, [["first_run", ">", latest]]);
-  const cut = await writer.select(NODES_UNTESTED, { where: [["last_run", ">", latest]] });
-  await writer.change([NODES_UNTESTED, cut.map((before) => ({ before, after: { ...before, last_run: latest } }))]);
+  const overrunning = await writer.select(NODES_UNTESTED, { where: [["last_run", ">", latest]] });
+  await writer.change([
+    NODES_UNTESTED,
+    overrunning.map((before) => ({ before, after: { ...before, last_run: latest } })),
+  ]);
   for (const table of DAY_TABLES) await writer.delete(table, [["day", ">", dayOfRun({ finished_at: latest })]]);
 }
 
@@ -63,7 +66,7 @@ async function reopenSpans(writer: Writer, latestMs: number): Promise<void> {
   await writer.change([NODES_SPANS, changes]);
 }
 
-/** Does nothing unless a recount is due. */
+/** Recounts the days that are marked, if any are. */
 export async function finishRecount(writer: Writer, reporter: Reporter): Promise<void> {
   const first = await readMeta(writer, DAYS_MARKER);
   if (!first) return;
@@ -75,7 +78,7 @@ export async function finishRecount(writer: Writer, reporter: Reporter): Promise
   await writeMeta(writer, DAYS_MARKER, "");
 }
 
-/** Does whatever is due. */
+/** Repairs the spans and recounts the days, where a marker says that this is due. */
 export async function finishRepair(writer: Writer, reporter: Reporter = silentReporter): Promise<void> {
   if (await readMeta(writer, SPANS_MARKER)) {
     const latest = (await readLatestRun(writer))?.finished_at ?? isoTime(0);
@@ -86,7 +89,7 @@ export async function finishRepair(writer: Writer, reporter: Reporter = silentRe
   await finishRecount(writer, reporter);
 }
 
-/** Moves the runs that are dated after a time to `bitcensus_meta`. A repair must follow. */
+/** Moves the runs that are dated after a time to `bitcensus_meta`. The caller must then call `finishRepair`. */
 export async function withdrawRuns(writer: Writer, after: string): Promise<void> {
   const where = [["finished_at", ">", after]] as const;
   const runs = await writer.select(NODES_CENSUS, { where });

@@ -1,4 +1,7 @@
-/** What one more run changes in the record. A span ends only when a run finds its node down or changed, or forgets it. */
+/**
+ * A span is a period in which a node stayed up and unchanged. It ends only when a run finds the node down or changed,
+ * or when the node has not answered for 30 days.
+ */
 import { isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { closedAt } from "../../queries/record/spans.ts";
@@ -11,7 +14,7 @@ import {
 } from "../../queries/record/timeline.ts";
 import type { RowChange } from "../../store/view.ts";
 import type { NodeRow } from "../../tables/census.ts";
-import { HELD_COLUMNS, type SpanRow, type UntestedRow } from "../../tables/census_past.ts";
+import { SPAN_CONSTANT_COLUMNS, type SpanRow, type UntestedRow } from "../../tables/census_past.ts";
 import { isDue } from "../history/backoff.ts";
 import type { FailureReason } from "../net/outcome.ts";
 import { emptyRecord, type KnownNode, type RecentPast } from "./recent.ts";
@@ -22,7 +25,7 @@ const ANSWERED_OVER_V1: readonly (FailureReason | undefined)[] = ["V1Only", "V2C
 export interface FinishedRun extends RecordedRun {
   readonly startedMs: number;
   readonly roster: readonly NodeRow[];
-  /** By address, for known nodes at least. */
+  /** The map is keyed by address, and covers at least the known nodes. */
   readonly failures: ReadonlyMap<string, FailureReason>;
 }
 
@@ -33,23 +36,26 @@ export interface Turnover {
 
 export function spanOf(row: NodeRow, first_seen: string): SpanRow {
   const span: Record<string, unknown> = { host: row.host, port: row.port, first_seen, last_seen: null };
-  for (const name of HELD_COLUMNS) span[name] = row[name];
+  for (const name of SPAN_CONSTANT_COLUMNS) span[name] = row[name];
   span.length_class = null;
   span.inferred = false;
   return span as SpanRow;
 }
 
-/** It also brings `past.records` up to date. */
-export class RecordAdvance {
+/** Computes the rows that one new run adds or changes, and updates `past.records` in place. */
+export class RunChanges {
   readonly spans: RowChange<SpanRow>[] = [];
   readonly untested: RowChange<UntestedRow>[] = [];
-  /** By address, the nodes that are known after the run. */
+  /** These nodes are known after the run. The map is keyed by address. */
   readonly known = new Map<string, KnownNode>();
-  /** The addresses whose record has changed. */
+  /** The records of these addresses have changed. */
   readonly changed = new Set<string>();
-  /** By network, for those that an earlier run reached. On any other, all nodes would appear to have joined. */
+  /**
+   * Turnover is counted only on networks that an earlier run reached. On any other, all nodes would appear to have
+   * joined.
+   */
   readonly turnover = new Map<string, Turnover>();
-  /** The nodes that the run could not count, and that are up by an earlier result which still stands. */
+  /** The run could not count these nodes, but an earlier result that is still valid says that they are up. */
   readonly leftOut: KnownNode[] = [];
 
   readonly #past: RecentPast;
@@ -63,11 +69,11 @@ export class RecordAdvance {
     this.#finishedAt = isoTime(run.finishedMs);
     this.#earlierRunsOf = scheduleFinder(past.runs);
     for (const { network } of past.known.values()) this.turnover.getOrInsert(network, { joined: 0, left: 0 });
-    for (const row of run.roster) this.#answered(formatEndpoint(row), row);
-    for (const [address, node] of past.known) if (!this.known.has(address)) this.#didNotAnswer(address, node);
+    for (const row of run.roster) this.#recordAnswer(formatEndpoint(row), row);
+    for (const [address, node] of past.known) if (!this.known.has(address)) this.#recordNoAnswer(address, node);
   }
 
-  #answered(address: string, row: NodeRow): void {
+  #recordAnswer(address: string, row: NodeRow): void {
     const { host, port, network, user_agent, protocol_version, services, height, chain, seen_at } = row;
     const before = this.#past.known.get(address);
     this.known.set(address, {
@@ -85,18 +91,18 @@ export class RecordAdvance {
       failure: null,
     });
     const span = this.#past.openSpans.get(address);
-    if (span !== undefined && !span.inferred && HELD_COLUMNS.every((name) => span[name] === row[name])) return;
-    if (span !== undefined) this.#close(address, span);
+    if (span !== undefined && !span.inferred && SPAN_CONSTANT_COLUMNS.every((name) => span[name] === row[name])) return;
+    if (span !== undefined) this.#closeSpan(address, span);
     // A node that a wider scope brings in has not joined the network.
     else if (before?.failure !== null && (before !== undefined || this.#wasInScope(row))) {
-      this.#count(network, "joined");
+      this.#countTurnover(network, "joined");
     }
     this.spans.push({ after: spanOf(row, this.#finishedAt) });
     this.#past.records.getOrInsertComputed(address, emptyRecord).spans.push(this.#run.finishedMs, Infinity);
     this.changed.add(address);
   }
 
-  #didNotAnswer(address: string, node: KnownNode): void {
+  #recordNoAnswer(address: string, node: KnownNode): void {
     const { finishedMs, startedMs, failures, scope } = this.#run;
     const span = this.#past.openSpans.get(address);
     const isV1Node = ANSWERED_OVER_V1.includes(failures.get(address));
@@ -104,8 +110,8 @@ export class RecordAdvance {
     const lastAnswer = span && this.#lastAnswer(address, span);
     const lastSeenMs = lastAnswer?.finishedMs ?? this.#past.records.get(address)?.spans.at(-1);
     const isForgotten = finishedMs - (lastSeenMs ?? Date.parse(node.last_seen)) >= REMEMBERED_MS;
-    if (span !== undefined && (failure !== undefined || isForgotten)) this.#close(address, span);
-    if (failure !== undefined && node.failure === null) this.#count(node.network, "left");
+    if (span !== undefined && (failure !== undefined || isForgotten)) this.#closeSpan(address, span);
+    if (failure !== undefined && node.failure === null) this.#countTurnover(node.network, "left");
     if (isForgotten) return;
     this.known.set(address, failure === undefined ? node : { ...node, failure, last_tested: this.#finishedAt });
     if (failure !== undefined) return;
@@ -119,12 +125,12 @@ export class RecordAdvance {
     return this.#past.runs.length === 0 || this.#earlierRunsOf(row).finishesMs.length > 0;
   }
 
-  #count(network: string, change: keyof Turnover): void {
+  #countTurnover(network: string, change: keyof Turnover): void {
     const turnover = this.turnover.get(network);
     if (turnover !== undefined) turnover[change]++;
   }
 
-  /** The last run of an open span that tested its node. */
+  /** Finds the last run that tested the node during its open span. */
   #lastAnswer(address: string, span: SpanRow): Omit<RecordedRun, "scope"> {
     const schedule = this.#earlierRunsOf(span);
     const firstMs = Date.parse(span.first_seen);
@@ -134,7 +140,7 @@ export class RecordAdvance {
     return { finishedMs: schedule.finishesMs[last.end - 1]!, standsUntilMs: schedule.standsUntilMs[last.end - 1]! };
   }
 
-  #close(address: string, span: SpanRow): void {
+  #closeSpan(address: string, span: SpanRow): void {
     const { finishedMs } = this.#lastAnswer(address, span);
     this.spans.push({ before: span, after: closedAt(span, isoTime(finishedMs)) });
     this.#past.records.get(address)!.spans.splice(-1, 1, finishedMs);
@@ -147,9 +153,9 @@ export class RecordAdvance {
     const lastRow = (): UntestedRow => (
       { host: node.host, port: node.port, first_run: isoTime(untested.at(-2)!), last_run: isoTime(untested.at(-1)!) }
     );
-    const goesOn = untested.length > 0 && untested.at(-1) === this.#earlierRunsOf(node).finishesMs.at(-1);
-    const before = goesOn ? lastRow() : undefined;
-    if (goesOn) untested.splice(-1, 1, this.#run.finishedMs);
+    const extendsLastStretch = untested.length > 0 && untested.at(-1) === this.#earlierRunsOf(node).finishesMs.at(-1);
+    const before = extendsLastStretch ? lastRow() : undefined;
+    if (extendsLastStretch) untested.splice(-1, 1, this.#run.finishedMs);
     else untested.push(this.#run.finishedMs, this.#run.finishedMs);
     this.untested.push({ before, after: lastRow() });
     this.changed.add(address);

@@ -3,7 +3,7 @@ import type { Condition } from "../../store/query.ts";
 import type { View, Writer } from "../../store/view.ts";
 import { NODES_CENSUS, type StoredRun } from "../../tables/census.ts";
 
-/** Each has a summary of some kilobytes, and ClickHouse takes a statement of 256 kB. */
+/** Runs go in batches, because each has a summary of a few kilobytes and ClickHouse limits a statement to 256 kB. */
 export const RUNS_AT_ONCE = 2000;
 
 export function runKeyOf({ finished_at, run_id }: Pick<StoredRun, "finished_at" | "run_id">): string {
@@ -18,11 +18,12 @@ export function readRun(view: View, runId: string): Promise<StoredRun | undefine
   return readLatestRun(view, ["run_id", "=", runId]);
 }
 
-/** Sets some columns of runs, given by their ids, in that order. */
+/** Updates batch columns of stored runs, in the order of the map, which is keyed by run id. */
 export async function amendRuns(writer: Writer, amendments: ReadonlyMap<string, Partial<StoredRun>>): Promise<void> {
-  for (const ids = [...amendments.keys()]; ids.length > 0;) {
-    const some = ids.splice(0, RUNS_AT_ONCE);
-    const runs = await writer.select(NODES_CENSUS, { where: [["run_id", "in", some]], limit: some.length });
+  const ids = [...amendments.keys()];
+  while (ids.length > 0) {
+    const batch = ids.splice(0, RUNS_AT_ONCE);
+    const runs = await writer.select(NODES_CENSUS, { where: [["run_id", "in", batch]], limit: batch.length });
     await writer.amendRuns(NODES_CENSUS, runs.map((run) => ({ ...run, ...amendments.get(run.run_id) })), runKeyOf);
   }
 }

@@ -1,4 +1,4 @@
-/** How the crawl reads and publishes its tables. */
+/** Reads and publishes the crawl's tables. */
 import { dateOfDay, dayOf } from "../../base/days.ts";
 import { type Reporter, silentReporter } from "../../base/reporter.ts";
 import { readScopes } from "../../queries/record/scope.ts";
@@ -23,9 +23,11 @@ const JOB = "crawl";
 
 export interface PublishOptions {
   readonly cache: RecordCache;
-  /** The most nodes that are down to remember. */
+  /** At most this many nodes that are down are remembered. */
   readonly absentMax: number;
-  /** For how long spans, and the runs that are not their day's, are kept. Undefined means for ever. */
+  /**
+   * Spans, and runs other than the one that represents each day, are kept for this many days. Undefined means for ever.
+   */
   readonly keepDays?: number;
   /** Runs dated after this time came from a wrong clock. They are moved to `bitcensus_meta`. */
   readonly withdrawAfter?: string;
@@ -36,7 +38,7 @@ export interface RunFilter {
   readonly complete?: true;
 }
 
-/** Migrates what an earlier release wrote, which may be one that still runs on another box. */
+/** Migrates the rows of an earlier release, which may still be running on another machine, and finishes any repair. */
 async function bringUpToDate(writer: Writer, reporter: Reporter): Promise<StoredRun | undefined> {
   const latest = await readLatestRun(writer);
   if (needsMigration(latest)) {
@@ -66,7 +68,7 @@ async function publish(
     : { summary: { ...census.summary, ...recorded } };
   if (!isLatest && previous.run_id !== run_id) return published;
   if (keepDays !== undefined && isLatest && previous !== undefined && withdrawAfter === undefined) {
-    // It counts back from the run before this one, so that a single run with a clock far ahead drops nothing.
+    // The days are counted back from the previous run, so that a single run with a clock far ahead drops nothing.
     const firstDay = dateOfDay(Math.max(0, dayOf(Date.parse(previous.finished_at) / 1000) - keepDays));
     await dropBefore(writer, firstDay, await readScopes(writer));
   }
@@ -84,7 +86,10 @@ export class CensusStore {
     this.#reporter = reporter;
   }
 
-  /** Creates and migrates the tables, or throws before any work with what their owner must do. */
+  /**
+   * Creates and migrates the tables. If this user may not, it throws before any work, and says what their owner must
+   * do.
+   */
   static async open(engine: Engine, reporter: Reporter = silentReporter): Promise<CensusStore> {
     await engine.prepare([JOB_HEARTBEATS, ...JOB_TABLES.crawl]);
     if (needsMigration(await readLatestRun(engine.latest))) {
@@ -108,7 +113,7 @@ export class CensusStore {
     return readLatestRun(this.#engine.latest, ...where);
   }
 
-  /** When each of the last `count` runs finished, newest first. */
+  /** Returns the finish times of the last `count` runs, newest first. */
   async finishTimesMs(count: number): Promise<number[]> {
     const runs = await this.#engine.latest.select(NODES_CENSUS, { columns: ["finished_at"], last: true, limit: count });
     return runs.map(({ finished_at }) => Date.parse(finished_at));
@@ -118,7 +123,10 @@ export class CensusStore {
     return readKnownNodes(this.#engine.latest);
   }
 
-  /** Readers see all of it or none. It is safe to repeat. Resolves to the summary with what the earlier runs add to it. */
+  /**
+   * Publishes a run atomically, and is safe to repeat. Resolves to the summary, with the figures that compare it with
+   * earlier runs.
+   */
   async publish(census: Census, options: PublishOptions): Promise<CrawlSummary> {
     const { summary, update } = await this.#engine.write(
       JOB,
@@ -128,7 +136,10 @@ export class CensusStore {
     return summary;
   }
 
-  /** Stores the places that were learnt after the latest run. Resolves to how many of its nodes gained one. */
+  /**
+   * Stores the countries and operators that were learnt after the latest run. Resolves to how many of its nodes gained
+   * one.
+   */
   placeNodes(locate: Locate): Promise<number> {
     return placeNodes(this.#engine, JOB, locate, this.#reporter);
   }

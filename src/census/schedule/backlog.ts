@@ -1,6 +1,8 @@
 import type { Candidate, DialQueue } from "./dial_queue.ts";
 
-/** The addresses that one group of networks has left to dial, including retries. The group's dial pools share it. */
+/**
+ * Holds the addresses that one group of networks has left to dial, including retries. The group's dial pools share it.
+ */
 export class Backlog {
   readonly queue: DialQueue;
   readonly #retries: { readonly candidate: Candidate; readonly dueMs: number }[] = [];

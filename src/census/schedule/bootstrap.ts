@@ -1,7 +1,7 @@
 import { withTimeout } from "../../base/abort.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Reporter } from "../../base/reporter.ts";
-import { explained } from "../../base/system_errors.ts";
+import { reasonAndRemedy } from "../../base/system_errors.ts";
 import { printable } from "../../base/text.ts";
 import { type Host, parseHost, parseIp, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import type { Network } from "../../bitcoin/networks.ts";
@@ -11,28 +11,31 @@ import type { Rpc } from "../../node/rpc/client.ts";
 import { DNS, OWN_NODE, SEED } from "./dial_queue.ts";
 import type { CandidateCollector } from "./collector.ts";
 
-export const NAMES_MAX = 1000;
-export const ERRORS_KEPT = 10;
+export const HOST_NAMES_MAX = 1000;
+export const ERRORS_KEPT_MAX = 10;
 
-/** A source of initial addresses. Its parts run concurrently, and a failure or timeout affects only that part. */
+/**
+ * A bootstrap is a source of initial addresses. Its parts run concurrently, and a failure or timeout affects only that
+ * part.
+ */
 export interface Bootstrap {
-  /** Its key in the summary. */
+  /** The name is the bootstrap's key in the summary. */
   readonly name: string;
   readonly source: string;
-  parts(signal: AbortSignal): readonly Part[] | Promise<readonly Part[]>;
+  parts(signal: AbortSignal): readonly SeedLookup[] | Promise<readonly SeedLookup[]>;
   /**
-   * A file that yields more parts in batches. The timeout applies to each batch. A read error marks the run incomplete.
+   * A file yields more parts in batches. The timeout applies to each batch, and a read error marks the run incomplete.
    */
   readonly file?: SeedsFile;
 }
 
 interface SeedsFile {
   readonly path: string;
-  read(signal: AbortSignal): AsyncIterator<readonly Part[]>;
+  read(signal: AbortSignal): AsyncIterator<readonly SeedLookup[]>;
 }
 
-export interface Part {
-  /** A prefix for its error messages. */
+export interface SeedLookup {
+  /** The label is put before the lookup's error messages. */
   readonly label?: string;
   /** Overrides the bootstrap's `source` for the addresses that this part finds. */
   readonly source?: string;
@@ -41,12 +44,12 @@ export interface Part {
 
 export interface BootstrapReport {
   addresses: number;
-  /** How many of the addresses passed the dial filter. */
+  /** This many of the addresses passed the dial filter. */
   accepted: number;
   errors: string[];
 }
 
-/** The addresses of a host name. */
+/** Resolves a host name to its IP addresses. */
 export type Resolver = (name: string) => Promise<string[]>;
 
 export interface SeedContext {
@@ -56,7 +59,7 @@ export interface SeedContext {
    * Replaces `resolve` behind a proxy, to avoid DNS queries: connects to the seed by name and asks it for addresses.
    */
   readonly ask?: (seed: { host: string; port: number }, signal: AbortSignal) => Promise<Gossip[]>;
-  /** Unix seconds. */
+  /** Seeds are given this time, in Unix seconds, as when they were last seen. */
   readonly time: number;
 }
 
@@ -65,7 +68,7 @@ export interface Seed {
   readonly port: number | undefined;
 }
 
-/** An address or a host name, with or without a port. */
+/** Parses an address or a host name, with or without a port. Returns undefined if the text is neither. */
 export function parseSeed(text: string): Seed | undefined {
   const parts = splitHostPort(text);
   if (parts === undefined) return undefined;
@@ -80,10 +83,10 @@ export function gossipOf({ network, host }: Host, port: number, time: number): G
   return { network, host, port: network === "i2p" ? 0 : port, time };
 }
 
-export function seedParts(seeds: readonly Seed[], { network, resolve, ask, time }: SeedContext): Part[] {
+export function seedParts(seeds: readonly Seed[], { network, resolve, ask, time }: SeedContext): SeedLookup[] {
   const at = (host: Host, port = network.port): Gossip => gossipOf(host, port, time);
   const literal = seeds.flatMap(({ host, port }) => typeof host === "string" ? [] : [at(host, port)]);
-  const named = seeds.flatMap(({ host, port }): Part[] => {
+  const named = seeds.flatMap(({ host, port }): SeedLookup[] => {
     if (typeof host !== "string") return [];
     if (ask !== undefined) {
       return [{ label: host, source: DNS, find: (signal) => ask({ host, port: port ?? network.port }, signal) }];
@@ -94,11 +97,11 @@ export function seedParts(seeds: readonly Seed[], { network, resolve, ask, time 
   });
   return [
     { find: () => literal },
-    ...named.length > NAMES_MAX ? [failing(`more than ${NAMES_MAX} host names`)] : named,
+    ...named.length > HOST_NAMES_MAX ? [failedLookup(`more than ${HOST_NAMES_MAX} host names`)] : named,
   ];
 }
 
-export function failing(problem: string): Part {
+export function failedLookup(problem: string): SeedLookup {
   return { find: () => Promise.reject(new Error(problem)) };
 }
 
@@ -114,7 +117,7 @@ export function fromDns(context: SeedContext): Bootstrap {
 
 /** `connect` may throw. That is reported like any other failed bootstrap, and does not stop the crawl. */
 export function fromOwnNode(connect: () => Rpc, { network, time }: SeedContext): Bootstrap[] {
-  const asking = (name: string, ask: (rpc: Rpc, signal: AbortSignal) => Promise<Gossip[]>): Bootstrap => ({
+  const rpcBootstrap = (name: string, ask: (rpc: Rpc, signal: AbortSignal) => Promise<Gossip[]>): Bootstrap => ({
     name,
     source: OWN_NODE,
     async parts(signal) {
@@ -124,8 +127,8 @@ export function fromOwnNode(connect: () => Rpc, { network, time }: SeedContext):
     },
   });
   return [
-    asking("getnodeaddresses", bookAddresses),
-    asking("getpeerinfo", (rpc, signal) => peerAddresses(rpc, { defaultPort: network.port, time, signal })),
+    rpcBootstrap("getnodeaddresses", bookAddresses),
+    rpcBootstrap("getpeerinfo", (rpc, signal) => peerAddresses(rpc, { defaultPort: network.port, time, signal })),
   ];
 }
 
@@ -148,30 +151,32 @@ export class BootstrapRunner {
   constructor(bootstraps: readonly Bootstrap[], context: BootstrapContext, signal: AbortSignal) {
     this.#context = context;
     this.#signal = signal;
-    this.done = Promise.all(bootstraps.map((bootstrap) => this.#run(bootstrap))).finally(() => this.active = false);
+    this.done = Promise.all(bootstraps.map((bootstrap) => this.#run(bootstrap))).finally(() => {
+      this.active = false;
+    });
   }
 
   async #run(bootstrap: Bootstrap): Promise<void> {
     this.reports[bootstrap.name] ??= { addresses: 0, accepted: 0, errors: [] };
     await this.#admit(bootstrap, await this.#attempt(bootstrap, bootstrap.parts) ?? []);
-    if (bootstrap.file !== undefined) await this.#read(bootstrap, bootstrap.file);
+    if (bootstrap.file !== undefined) await this.#readFile(bootstrap, bootstrap.file);
   }
 
-  async #read(bootstrap: Bootstrap, { path, read }: SeedsFile): Promise<void> {
+  async #readFile(bootstrap: Bootstrap, { path, read }: SeedsFile): Promise<void> {
     const batches = read(this.#signal);
     const admitting: Promise<unknown>[] = [];
     for (;;) {
       const batch = await this.#attempt(bootstrap, () => batches.next(), path);
       if (batch === undefined && !this.#signal.aborted) this.seedsFileFailed = true;
       if (batch === undefined || batch.done) break;
-      // Not awaited, so that a slow host name does not hold up the rest of the file.
+      // The batch is not awaited, so that a slow host name does not hold up the rest of the file.
       admitting.push(this.#admit(bootstrap, batch.value));
     }
     await Promise.all(admitting);
     if (!this.#signal.aborted) this.#context.collector.flushStaleSeeds();
   }
 
-  async #admit(bootstrap: Bootstrap, parts: readonly Part[]): Promise<void> {
+  async #admit(bootstrap: Bootstrap, parts: readonly SeedLookup[]): Promise<void> {
     const report = this.reports[bootstrap.name]!;
     await Promise.all(parts.map(async (part) => {
       const entries = await this.#attempt(bootstrap, part.find, part.label) ?? [];
@@ -190,9 +195,9 @@ export class BootstrapRunner {
     try {
       return await withTimeout<T>(timeoutMs, this.#signal, async (limited) => await work(limited));
     } catch (error) {
-      const problem = printable(label === undefined ? messageOf(error) : `${label}: ${explained(error)}`);
+      const problem = printable(label === undefined ? messageOf(error) : `${label}: ${reasonAndRemedy(error)}`);
       const { errors } = this.reports[name]!;
-      if (errors.length < ERRORS_KEPT) errors.push(problem);
+      if (errors.length < ERRORS_KEPT_MAX) errors.push(problem);
       if (!this.#signal.aborted) reporter.note(`Bootstrap from ${name}: ${problem}`);
       return undefined;
     }

@@ -14,24 +14,24 @@ import type { ShortDeadline } from "./short_deadline.ts";
 
 /** If no node of a network answers, this many failures suggest a local outage. */
 const SUSPECT_FAILURES = 20;
-/** The lower threshold for stronger evidence: every dial found no route, or the nodes answered within a day. */
+/**
+ * Fewer failures suffice when the evidence is stronger: every dial found no route, or the nodes answered within a day.
+ */
 const SUSPECT_STRONG_FAILURES = 3;
 /**
  * Remote routers report "network unreachable" for a few addresses. This many, with no reply from any address, means
  * that the missing route is ours.
  */
 const SUSPECT_UNROUTED_DIALS = 8;
-/**
- * The accepted probability of recording a live node as down because the proxy repeatedly reported a general failure.
- */
+/** This is the accepted chance of recording a live node as down because the proxy kept reporting a general failure. */
 const FALSE_FAILURE_CHANCE = 0.001;
 const NO_ROUTE = untested("NetworkUnreachable");
 const PROXY_REFUSED = untested("ProxyRefused");
 
-/** What the dials to one network have shown so far. */
-interface Evidence {
+/** Counts what the dials to one network have shown so far. */
+interface NetworkEvidence {
   handshakes: number;
-  /** SOCKS5 general failures for nodes that proved to be up. */
+  /** The SOCKS5 proxy reported this many general failures for nodes that proved to be up. */
   falseFailures: number;
   /** This count and the next leave out loopback and private addresses. */
   publicReplies: number;
@@ -47,7 +47,7 @@ function foundNoRoute({ reason }: DialFailure): boolean {
   return reason === "NetworkUnreachable" || reason === "HostUnreachable";
 }
 
-/** The outcome to record for an address that an outage kept from being tested. */
+/** Returns the outcome to record for an address that an outage kept from being tested. */
 export function outageFailure({ path }: DialPool, failure?: DialFailure): DialFailure {
   if (path.proxied) return PROXY_UNAVAILABLE;
   return failure !== undefined && foundNoRoute(failure) ? NO_ROUTE : untested("NetworkOutage");
@@ -57,36 +57,38 @@ export function outageFailure({ path }: DialPool, failure?: DialFailure): DialFa
  * Decides what to do with each finished dial: record its outcome, retry it, or hold it until an outage is ruled out.
  */
 export class OutcomeClassifier {
+  /** This many candidates have a final outcome. */
   settled = 0;
   readonly #settings: SchedulerSettings;
   readonly #frontier: Frontier;
   readonly #scheduler: SchedulerState;
-  /** Only candidates that have failed at least once and have no final outcome yet. */
+  /** The map holds only the candidates that have failed at least once and have no final outcome yet. */
   readonly #attempts = new Map<Candidate, Attempts>();
-  readonly #untried: Attempts;
-  readonly #evidence = new Map<PeerNetwork, Evidence>();
+  readonly #noAttempts: Attempts;
+  readonly #evidence = new Map<PeerNetwork, NetworkEvidence>();
 
   constructor(settings: SchedulerSettings, frontier: Frontier, scheduler: SchedulerState) {
     this.#settings = settings;
     this.#frontier = frontier;
     this.#scheduler = scheduler;
-    this.#untried = new Attempts(settings.transport);
+    this.#noAttempts = new Attempts(settings.transport);
   }
 
   transportFor(candidate: Candidate): TransportName {
-    return (this.#attempts.get(candidate) ?? this.#untried).transport;
+    return (this.#attempts.get(candidate) ?? this.#noAttempts).transport;
   }
 
   classify(pool: DialPool, visit: Visit<Candidate>, outcome: Outcome): void {
     const { target: candidate, startedMs } = visit;
-    const [watch, evidence] = [pool.watch(candidate.network), this.#evidenceOn(candidate)];
+    const watch = pool.watch(candidate.network);
+    const evidence = this.#evidenceOn(candidate);
     const reason = outcome.kind === "reachable" ? undefined : outcome.reason;
     if (visit.connected || reason === "ConnectionRefused") evidence.publicReplies += isLocal(candidate) ? 0 : 1;
     if (reason === "NetworkUnreachable") evidence.publicUnrouted += isLocal(candidate) ? 0 : 1;
     if (outcome.kind === "reachable") return this.settle(candidate, outcome);
     if (reason === "ProxyUnavailable") {
       watch.checkFailed(this.#scheduler.nowMs);
-      return this.#redial(pool, candidate, outcome);
+      return this.#retryAfterOutage(pool, candidate, outcome);
     }
     if (this.#mayRetry(pool, visit, outcome)) this.#retry(pool, candidate);
     else if (outcome.kind === "failed") {
@@ -111,18 +113,19 @@ export class OutcomeClassifier {
    * Records the failures that are still held when nothing is left to dial, because the outage never ended or no node
    * ever answered. `recentNodes` is how many of the network's nodes answered earlier runs within a day.
    */
-  conclude(pool: DialPool, network: PeerNetwork, recentNodes: number): void {
+  settleRemaining(pool: DialPool, network: PeerNetwork, recentNodes: number): void {
     const watch = pool.watch(network);
     const held = watch.releaseAll();
-    const suspect = watch.gotReply ? recentNodes >= SUSPECT_FAILURES : held.length >= SUSPECT_FAILURES ||
-      recentNodes >= SUSPECT_STRONG_FAILURES ||
-      (!pool.path.proxied && held.length >= SUSPECT_STRONG_FAILURES &&
-        held.every(({ failure }) => foundNoRoute(failure)));
+    const allUnrouted = !pool.path.proxied && held.length >= SUSPECT_STRONG_FAILURES &&
+      held.every(({ failure }) => foundNoRoute(failure));
+    const suspectsOutage = watch.gotReply
+      ? recentNodes >= SUSPECT_FAILURES
+      : held.length >= SUSPECT_FAILURES || recentNodes >= SUSPECT_STRONG_FAILURES || allUnrouted;
     const outcomeOf = (failure: DialFailure): DialFailure => {
       if (watch.givenUp) return outageFailure(pool, failure);
       if (failure.reason === "NetworkUnreachable" && !watch.gotReply) return NO_ROUTE;
       if (failure.reason === "GeneralFailure") return PROXY_REFUSED;
-      return suspect || (pool.path.proxied && failure.reason === "ConnectTimeout")
+      return suspectsOutage || (pool.path.proxied && failure.reason === "ConnectTimeout")
         ? outageFailure(pool, failure)
         : failure;
     };
@@ -143,7 +146,11 @@ export class OutcomeClassifier {
 
   #mayRetry({ path }: DialPool, visit: Visit<Candidate>, failure: DialFailure): boolean {
     const { reason } = failure;
-    if (reason === "GeneralFailure") return ++this.#attemptsOn(visit.target).generalFailures === 1;
+    if (reason === "GeneralFailure") {
+      const attempts = this.#attemptsOn(visit.target);
+      attempts.generalFailures++;
+      return attempts.generalFailures === 1;
+    }
     if (reason === "NetworkUnreachable" || reason === "ProxyRefused" || (!path.proxied && foundNoRoute(failure))) {
       return this.#attemptsOn(visit.target).mayRetryAfterNoRoute();
     }
@@ -153,7 +160,7 @@ export class OutcomeClassifier {
   #classifyHeld(pool: DialPool, { candidate, failure }: HeldFailure, overlap: Overlap): void {
     if (overlap === "outage" || (overlap === "silence" && pool.path.proxied)) {
       this.#attemptsOn(candidate).startOver();
-      return this.#redial(pool, candidate, outageFailure(pool, failure));
+      return this.#retryAfterOutage(pool, candidate, outageFailure(pool, failure));
     }
     if (overlap === "silence" && this.#attemptsOn(candidate).mayRetryAfterSilence()) {
       return this.#retry(pool, candidate);
@@ -163,7 +170,7 @@ export class OutcomeClassifier {
       // Tor reports a general failure for a node that is down, but an overloaded proxy does so for any node. The more
       // false reports this run has seen, the more retries are needed before one is believed.
       const chance = (falseFailures / (falseFailures + handshakes)) ** this.#attemptsOn(candidate).generalFailures;
-      if (chance > FALSE_FAILURE_CHANCE) return this.#redial(pool, candidate, PROXY_REFUSED);
+      if (chance > FALSE_FAILURE_CHANCE) return this.#retryAfterOutage(pool, candidate, PROXY_REFUSED);
     }
     // A successful control on this machine or its LAN does not prove that there is a route to the internet.
     const cutOff = failure.reason === "NetworkUnreachable" && publicReplies === 0 &&
@@ -171,7 +178,7 @@ export class OutcomeClassifier {
     this.settle(candidate, cutOff ? NO_ROUTE : failure);
   }
 
-  #redial(pool: DialPool, candidate: Candidate, otherwise: DialFailure): void {
+  #retryAfterOutage(pool: DialPool, candidate: Candidate, otherwise: DialFailure): void {
     if (this.#attemptsOn(candidate).mayRetryAfterOutage()) this.#retry(pool, candidate);
     else this.settle(candidate, otherwise);
   }
@@ -181,14 +188,15 @@ export class OutcomeClassifier {
   }
 
   #attemptsOn(candidate: Candidate): Attempts {
-    if (!this.#attempts.has(candidate)) this.#attempts.set(candidate, new Attempts(this.#settings.transport));
-    return this.#attempts.get(candidate)!;
+    return this.#attempts.getOrInsertComputed(candidate, () => new Attempts(this.#settings.transport));
   }
 
-  #evidenceOn({ network }: Candidate): Evidence {
-    if (!this.#evidence.has(network)) {
-      this.#evidence.set(network, { handshakes: 0, falseFailures: 0, publicReplies: 0, publicUnrouted: 0 });
-    }
-    return this.#evidence.get(network)!;
+  #evidenceOn({ network }: Candidate): NetworkEvidence {
+    return this.#evidence.getOrInsert(network, {
+      handshakes: 0,
+      falseFailures: 0,
+      publicReplies: 0,
+      publicUnrouted: 0,
+    });
   }
 }

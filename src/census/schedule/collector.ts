@@ -1,4 +1,5 @@
 import type { Clock } from "../../base/clock.ts";
+import { DAY_SECONDS } from "../../base/days.ts";
 import { type Endpoint, isIp, reclassifyCjdns } from "../../bitcoin/p2p/endpoint.ts";
 import { parseRange, prefixOf } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { Gossip } from "../../bitcoin/p2p/addr.ts";
@@ -8,7 +9,6 @@ import { groupOf } from "../net/dialer.ts";
 import type { Frontier } from "./frontier.ts";
 import type { CrawlSettings } from "../settings.ts";
 
-const DAY_SECONDS = 86_400;
 const FUTURE_SECONDS_MAX = 600;
 
 /** Adds addresses to the frontier. Every address goes through here, so none can bypass the dial filter. */
@@ -20,7 +20,7 @@ export class CandidateCollector {
   readonly #isNew: (entry: Gossip) => boolean;
   readonly #staleSince: number;
   /** Stale seeds are buffered until their file ends, because only the most recent are kept. */
-  readonly #stale = new Map<DialQueue, Gossip[]>();
+  readonly #staleSeeds = new Map<DialQueue, Gossip[]>();
 
   /** Drops a peer's address unless `isNew` accepts it, and a stale seed that last answered before `staleSinceMs`. */
   constructor(
@@ -41,11 +41,11 @@ export class CandidateCollector {
     const now = this.#clock.wallMs() / 1000;
     const fresh: Gossip[] = [];
     let known = 0;
-    const onCjdns = this.#frontier.queue("cjdns").dialled;
+    const dialsCjdns = this.#frontier.queue("cjdns").dialled;
     const namedBy = source === SEED || source === STALE_SEED ? "operator" : "peer";
     for (const given of entries) {
       // I2P has no ports. Ignore them, so that a peer cannot multiply one node by inventing ports.
-      const entry = given.network === "i2p" ? { ...given, port: 0 } : onCjdns ? reclassifyCjdns(given) : given;
+      const entry = given.network === "i2p" ? { ...given, port: 0 } : dialsCjdns ? reclassifyCjdns(given) : given;
       if (source === STALE_SEED ? this.#frontier.has(entry) : this.#frontier.mention(entry)) {
         known++;
         continue;
@@ -53,20 +53,23 @@ export class CandidateCollector {
       // As in Core, a time in the future is replaced by an old one, so that it cannot jump the queue.
       const time = entry.time > now + FUTURE_SECONDS_MAX ? Math.floor(now) - 5 * DAY_SECONDS : entry.time;
       if (now - time > this.#ageSecondsMax || (source === STALE_SEED && time < this.#staleSince)) continue;
-      const onlyCounted = entry.network === "cjdns" && !onCjdns;
+      const onlyCounted = entry.network === "cjdns" && !dialsCjdns;
       if (!onlyCounted && !this.#filter.allows(entry, namedBy)) continue;
       const admitted = { ...entry, time };
       if (BOOTSTRAP_SOURCES.has(source) || this.#isNew(admitted)) fresh.push(admitted);
     }
-    if (source === STALE_SEED) { for (const entry of fresh) this.#keepStale(entry); }
-    else if (fresh.length > 0) this.#frontier.add(source, fresh);
+    if (source === STALE_SEED) {
+      for (const entry of fresh) this.#bufferStaleSeed(entry);
+    } else if (fresh.length > 0) {
+      this.#frontier.add(source, fresh);
+    }
     return known + fresh.length;
   }
 
-  /** Adds the buffered stale seeds to the frontier. Call it when a seeds file has been read. */
+  /** Adds the buffered stale seeds to the frontier. This must be called when a seeds file has been read. */
   flushStaleSeeds(): void {
-    for (const entries of this.#stale.values()) this.#frontier.add(STALE_SEED, entries);
-    this.#stale.clear();
+    for (const entries of this.#staleSeeds.values()) this.#frontier.add(STALE_SEED, entries);
+    this.#staleSeeds.clear();
   }
 
   /**
@@ -76,13 +79,14 @@ export class CandidateCollector {
     this.admit(isIp(peer) ? prefixOf(peer, { ipv4: 32, ipv6: 48 }) : peer.host, entries);
   }
 
-  #keepStale(entry: Gossip): void {
+  #bufferStaleSeed(entry: Gossip): void {
     const queue = this.#frontier.queue(groupOf(entry.network));
-    if (!this.#stale.has(queue)) this.#stale.set(queue, []);
-    const entries = this.#stale.get(queue)!;
+    const entries = this.#staleSeeds.getOrInsert(queue, []);
     // Let the list overshoot before trimming it, so that it is seldom sorted.
-    if (entries.push(entry) <= 1.5 * queue.staleSeedsMax) return;
-    entries.sort((a, b) => b.time - a.time).length = queue.staleSeedsMax;
+    entries.push(entry);
+    if (entries.length <= 1.5 * queue.staleSeedsMax) return;
+    entries.sort((a, b) => b.time - a.time);
+    entries.length = queue.staleSeedsMax;
     queue.capped = true;
   }
 }

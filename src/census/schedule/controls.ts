@@ -3,26 +3,29 @@ import { addressOf, isReserved } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { TransportName } from "../../bitcoin/p2p/transport.ts";
 import type { Candidate } from "./dial_queue.ts";
 
-/** A node known to be up. If a dial to it fails, the fault is probably in our own connection. */
+/** A control is a node that is known to be up. If a dial to it fails, the fault is probably in our own connection. */
 export interface Control {
   readonly node: Candidate;
   readonly transport: TransportName;
 }
 
-/** True for a loopback or private address, which answers even when this machine has no internet connection. */
+/**
+ * Tells whether an address is loopback or private, and so answers even when this machine has no internet connection.
+ */
 export function isLocal(endpoint: Endpoint): boolean {
   return isIp(endpoint) && isReserved(addressOf(endpoint));
 }
 
-/** The nodes that have answered in this run. Dialling one again shows whether its network can still be reached. */
+/**
+ * Holds the nodes that have answered in this run. Dialling one again shows whether its network can still be reached.
+ */
 export class Controls {
   readonly #public = new Map<PeerNetwork, Control[]>();
   readonly #local = new Map<PeerNetwork, Control[]>();
 
   add(control: Control): void {
     const lists = isLocal(control.node) ? this.#local : this.#public;
-    if (!lists.has(control.node.network)) lists.set(control.node.network, []);
-    lists.get(control.node.network)!.push(control);
+    lists.getOrInsert(control.node.network, []).push(control);
   }
 
   count(network: PeerNetwork): number {

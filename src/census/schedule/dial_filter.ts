@@ -5,11 +5,11 @@ import {
   type IpRange,
   isReserved,
   isWhollyReserved,
-  isWithin,
+  isWithinLimits,
   type RangeLimits,
 } from "../../bitcoin/p2p/ip_ranges.ts";
 
-/** Ports of other services, which Core avoids too. */
+/** These ports belong to other services, and Core avoids them too. */
 // deno-fmt-ignore
 const BAD_PORTS: ReadonlySet<number> = new Set([
   0, 1, 7, 9, 11, 13, 15, 17, 19, 20, 21, 22, 23, 25, 37, 42, 43, 53, 69, 77, 79, 87, 95, 101, 102, 103, 104, 109, 110,
@@ -18,18 +18,18 @@ const BAD_PORTS: ReadonlySet<number> = new Set([
   5061, 5432, 5900, 6000, 6566, 6665, 6666, 6667, 6668, 6669, 6697, 10080, 27017,
 ]);
 
-/** Who supplied an address. The operator's seeds may use private ranges and any port. */
+/** An address comes from the operator or from a peer. The operator's seeds may use private ranges and any port. */
 export type AddressSource = "operator" | "peer";
 
 /** Decides which addresses may become candidates. */
 export class DialFilter {
   readonly #limits: RangeLimits;
-  /** The private ranges that may be dialled. A broad range such as `--only 0.0.0.0/0` does not unlock the LAN. */
-  readonly #opened: readonly IpRange[];
+  /** These private ranges may be dialled. A broad range such as `--only 0.0.0.0/0` does not unlock the LAN. */
+  readonly #allowedPrivateRanges: readonly IpRange[];
 
   constructor(only: readonly IpRange[], exclude: readonly IpRange[]) {
     this.#limits = { only, exclude };
-    this.#opened = only.filter(isWhollyReserved);
+    this.#allowedPrivateRanges = only.filter(isWhollyReserved);
   }
 
   /** CJDNS is dialled by IP too, so ranges and ports are checked for it. */
@@ -38,10 +38,10 @@ export class DialFilter {
       return endpoint.port > 0 || endpoint.network === "i2p";
     }
     const address = addressOf(endpoint);
-    if (!isWithin(this.#limits, address)) return false;
+    if (!isWithinLimits(this.#limits, address)) return false;
     if (namedBy === "operator") return true;
     if (BAD_PORTS.has(endpoint.port)) return false;
     return endpoint.network === "cjdns" || !isReserved(address) ||
-      this.#opened.some((range) => contains(range, address));
+      this.#allowedPrivateRanges.some((range) => contains(range, address));
   }
 }

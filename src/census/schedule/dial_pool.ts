@@ -8,16 +8,19 @@ import type { Visit } from "../net/visit.ts";
 /** After this many consecutive dials get no socket although none is open, candidates are recorded as untested. */
 const STARVED_DIALS_MAX = 20;
 
-/** The dials in progress over one path (direct, or through one proxy), and the limit on their number. */
+/** Tracks and limits the dials in progress over one path, which is direct or goes through one proxy. */
 export class DialPool {
   readonly path: DialPath;
   readonly backlog: Backlog;
   readonly dialling = new Set<Visit<Candidate>>();
-  /** Those that are not controls and have no connection yet, if the path limits them. */
+  /**
+   * These dials have no connection yet. Control dials are left out, and the set is empty unless the path has
+   * `connectsMax`.
+   */
   readonly connecting = new Set<Visit<Candidate>>();
-  /** How many of `dialling` are control dials. */
+  /** This many of `dialling` are control dials. */
   controls = 0;
-  /** One outage detector for each network: IPv4 and IPv6 share a pool, but either can fail alone. */
+  /** Each network has its own outage detector: IPv4 and IPv6 share a pool, but either can fail alone. */
   readonly watches: ReadonlyMap<PeerNetwork, OutageWatch>;
   #socketsMax: number;
   #starvedDials = 0;
@@ -30,7 +33,7 @@ export class DialPool {
     this.#socketsMax = path.concurrency;
   }
 
-  /** True if a dial other than a control dial is in progress. */
+  /** Tells whether a dial other than a control dial is in progress. */
   get busy(): boolean {
     return this.dialling.size > this.controls;
   }
@@ -46,7 +49,7 @@ export class DialPool {
   hasRoom(nowMs: number): boolean {
     return this.dialling.size - this.controls < this.#socketsMax &&
       this.connecting.size < (this.path.connectsMax ?? Infinity) &&
-      this.watches.values().some((watch) => watch.isOpen(nowMs));
+      this.watches.values().some((watch) => watch.allowsDials(nowMs));
   }
 
   /** Lowers the limit to the number of sockets now open. Returns false if retrying is pointless. */

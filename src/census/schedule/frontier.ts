@@ -9,24 +9,26 @@ export interface FrontierChanges {
   readonly evicted: readonly Candidate[];
 }
 
-const RECENT_BITS = 20;
+const CACHE_BITS = 20;
 
-function recentSlotOf(key: Ipv4Key): number {
-  return Math.imul(key ^ Math.imul(key / 2 ** 32, 0x85ebca6b), 0x9e3779b1) >>> 32 - RECENT_BITS;
+function cacheSlotOf(key: Ipv4Key): number {
+  return Math.imul(key ^ Math.imul(key / 2 ** 32, 0x85ebca6b), 0x9e3779b1) >>> 32 - CACHE_BITS;
 }
 
 function keyOf(endpoint: Endpoint): string | Ipv4Key {
   return endpoint.network === "ipv4" ? ipv4KeyOf(endpoint) : `${endpoint.host} ${endpoint.port}`;
 }
 
-/** Every address of a run. Each group of networks has its own queue and cap, so that none can crowd out another. */
+/**
+ * Holds every address of a run. Each group of networks has its own queue and cap, so that none can crowd out another.
+ */
 export class Frontier {
-  readonly #all = new Map<string | Ipv4Key, Candidate>();
+  readonly #candidates = new Map<string | Ipv4Key, Candidate>();
   /**
-   * A direct-mapped cache of the IPv4 keys whose mentions no longer count. Nearly all gossip is already known, and `Map` lookups are slow
-   * for 48-bit numbers.
+   * This direct-mapped cache holds the IPv4 keys whose further mentions change nothing. Nearly all gossip is already
+   * known, and `Map` lookups are slow for 48-bit numbers.
    */
-  readonly #recent = new Float64Array(2 ** RECENT_BITS).fill(NaN);
+  readonly #knownIpv4Cache = new Float64Array(2 ** CACHE_BITS).fill(NaN);
   readonly #queues: ReadonlyMap<NetworkGroup, DialQueue>;
   #nextId = 1;
   #changed = new Set<Candidate>();
@@ -43,12 +45,12 @@ export class Frontier {
     return this.#queues.values().reduce((sum, { dialled, size }) => sum + (dialled ? size : 0), 0);
   }
 
-  /** It rises with each address that is added, even one that evicts another. */
+  /** This count rises with each address that is added, even one that evicts another. */
   get everAdded(): number {
     return this.#nextId;
   }
 
-  /** The networks on which an address was rejected or evicted for lack of room. */
+  /** Lists the networks on which an address was rejected or evicted for lack of room. */
   get capped(): PeerNetwork[] {
     return PEER_NETWORKS.filter((network) => this.queue(groupOf(network)).capped);
   }
@@ -58,11 +60,11 @@ export class Frontier {
   }
 
   candidates(): Iterable<Candidate> {
-    return this.#all.values();
+    return this.#candidates.values();
   }
 
   has(endpoint: Endpoint): boolean {
-    return this.#all.has(keyOf(endpoint));
+    return this.#candidates.has(keyOf(endpoint));
   }
 
   /** If the address is known, counts one more mention of it and returns true. */
@@ -71,34 +73,34 @@ export class Frontier {
   }
 
   mentionIpv4(key: Ipv4Key): boolean {
-    const slot = recentSlotOf(key);
-    if (this.#recent[slot] === key) return true;
+    const slot = cacheSlotOf(key);
+    if (this.#knownIpv4Cache[slot] === key) return true;
     const candidate = this.#mention(key);
     if (candidate === undefined) return false;
-    if ((candidate.mentions ?? Infinity) >= MENTIONS_MAX) this.#recent[slot] = key;
+    if ((candidate.mentions ?? Infinity) >= MENTIONS_MAX) this.#knownIpv4Cache[slot] = key;
     return true;
   }
 
   #mention(key: string | Ipv4Key): Candidate | undefined {
-    const candidate = this.#all.get(key);
+    const candidate = this.#candidates.get(key);
     if (candidate?.mentions !== undefined) this.queue(groupOf(candidate.network)).mention(candidate);
     return candidate;
   }
 
   restore(saved: Iterable<Candidate>): void {
-    for (const candidate of saved) this.#keep(candidate);
+    for (const candidate of saved) this.#insert(candidate);
     for (const queue of this.#queues.values()) queue.sort();
   }
 
   add(source: string, entries: readonly Gossip[]): void {
     const fresh = entries.filter((entry) => !this.has(entry)).sort((a, b) => b.time - a.time);
-    for (const [queue, own] of Map.groupBy(fresh, ({ network }) => this.queue(groupOf(network)))) {
-      for (const candidate of queue.makeRoom(source, own.length)) {
-        this.#all.delete(keyOf(candidate));
+    for (const [queue, queueEntries] of Map.groupBy(fresh, ({ network }) => this.queue(groupOf(network)))) {
+      for (const candidate of queue.makeRoom(source, queueEntries.length)) {
+        this.#candidates.delete(keyOf(candidate));
         this.#changed.delete(candidate);
         this.#evicted.push(candidate);
       }
-      for (const entry of own) {
+      for (const entry of queueEntries) {
         if (this.has(entry)) continue;
         if (!queue.hasRoomFor(source)) {
           queue.capped = true;
@@ -115,7 +117,7 @@ export class Frontier {
           outcome: undefined,
           mentions: undefined,
         };
-        this.#keep(candidate);
+        this.#insert(candidate);
         this.#changed.add(candidate);
       }
       queue.sort(source);
@@ -127,7 +129,7 @@ export class Frontier {
     this.#changed.add(candidate);
   }
 
-  /** What a checkpoint must write since the last call. */
+  /** Returns the changes since the last call, which a checkpoint must write. */
   takeChanges(): FrontierChanges {
     const changes = { saved: [...this.#changed], evicted: this.#evicted };
     this.#changed = new Set();
@@ -135,8 +137,8 @@ export class Frontier {
     return changes;
   }
 
-  #keep(candidate: Candidate): void {
-    this.#all.set(keyOf(candidate), candidate);
+  #insert(candidate: Candidate): void {
+    this.#candidates.set(keyOf(candidate), candidate);
     this.#nextId = Math.max(this.#nextId, candidate.id + 1);
     this.queue(groupOf(candidate.network)).add(candidate);
   }

@@ -7,7 +7,7 @@ import { RETRANSMISSIONS_MS } from "./short_deadline.ts";
 const FAILED_CHECKS_MAX = 6;
 const DIRECT_CONTROL_INTERVAL_MS_MAX = 1000;
 
-/** A failed dial that is not recorded yet, because a local outage may have caused it. */
+/** A failed dial is held, and not yet recorded, while a local outage may have caused it. */
 export interface HeldFailure {
   readonly candidate: Candidate;
   readonly failure: DialFailure;
@@ -15,7 +15,7 @@ export interface HeldFailure {
   readonly endedMs: number;
 }
 
-/** What happened during a failed dial: a confirmed outage, a period with no reply from any peer, or neither. */
+/** A failed dial overlapped a confirmed outage, a period with no reply from any peer, or neither. */
 export type Overlap = "outage" | "silence" | "none";
 
 /**
@@ -23,9 +23,9 @@ export type Overlap = "outage" | "silence" | "none";
  * after it completes a handshake. If none does, a node that has already answered is dialled again as a control.
  */
 export class OutageWatch {
-  /** Dials in progress that have no handshake yet, not counting control dials. */
+  /** These dials are in progress and have no handshake yet. Control dials are not included. */
   readonly pending = new Set<unknown>();
-  /** Addresses whose turn came during an outage. They are dialled when it ends. */
+  /** These addresses had their turn during an outage, and are dialled when it ends. */
   readonly postponed: Candidate[] = [];
   /** Some address has accepted or refused a connection. */
   gotReply = false;
@@ -36,14 +36,14 @@ export class OutageWatch {
   readonly #controlsPerCheck: number;
   readonly #silenceMsMax: number;
   readonly #pauseMs: number;
-  /** In the order that they ended. */
+  /** The failures are in the order in which their dials ended. */
   #held: HeldFailure[] = [];
   #controlsRunning = 0;
   #failedControls = 0;
   #nextControlMs = 0;
   #failedChecks = 0;
   #pausedUntilMs = 0;
-  #shookHands = false;
+  #hadHandshake = false;
   #silentSinceMs = 0;
   #silenceEndedMs = 0;
   #outageEndedMs = 0;
@@ -62,7 +62,10 @@ export class OutageWatch {
     this.#pauseMs = pauseMs;
   }
 
-  /** True once only control dials are made. If one succeeds before the run ends, normal dialling resumes. */
+  /**
+   * Once a network is given up, only control dials are made. If one succeeds before the run ends, normal dialling
+   * resumes.
+   */
   get givenUp(): boolean {
     return this.#failedChecks >= FAILED_CHECKS_MAX;
   }
@@ -71,7 +74,7 @@ export class OutageWatch {
     return this.#held.length + this.postponed.length > 0;
   }
 
-  isOpen(nowMs: number): boolean {
+  allowsDials(nowMs: number): boolean {
     return !this.givenUp && nowMs >= this.#pausedUntilMs;
   }
 
@@ -91,7 +94,7 @@ export class OutageWatch {
     return this.#held.splice(0);
   }
 
-  /** Whether to start a control dial now. `idle` means that no other dial is left to confirm connectivity. */
+  /** Tells whether to start a control dial. `idle` means that no other dial is left to confirm connectivity. */
   wantsControl(nowMs: number, idle: boolean): boolean {
     if (nowMs < this.#pausedUntilMs || this.#controlsRunning >= this.#controlsPerCheck) return false;
     if (!this.holding && this.pending.size === 0 && !this.givenUp) return false;
@@ -105,7 +108,9 @@ export class OutageWatch {
 
   controlEnded(nowMs: number, failed: boolean): void {
     this.#controlsRunning--;
-    if (failed && ++this.#failedControls >= this.#controlsPerCheck) this.checkFailed(nowMs);
+    if (!failed) return;
+    this.#failedControls++;
+    if (this.#failedControls >= this.#controlsPerCheck) this.checkFailed(nowMs);
   }
 
   /** Records a failed connectivity check, and pauses dialling. */
@@ -116,20 +121,22 @@ export class OutageWatch {
     this.#pausedUntilMs = nowMs + this.#pauseMs;
   }
 
-  /** A direct dial was accepted or refused. */
+  /** Records that a direct dial was accepted or refused. */
   replied(nowMs: number, how: "accepted" | "refused"): void {
     this.gotReply = true;
     // A refusal may come from a local firewall, so it counts only once some node has completed a handshake.
-    if (how === "accepted" || this.#shookHands) this.#endSilence(nowMs);
+    if (how === "accepted" || this.#hadHandshake) this.#endSilence(nowMs);
   }
 
   /** Records that a dial begun at `startedMs` succeeded. Returns the held failures that can now be classified. */
   succeeded(startedMs: number, nowMs: number, isControl: boolean): [HeldFailure, Overlap][] {
     this.#endSilence(nowMs);
     if (this.#failedChecks > 0) this.#outageEndedMs = nowMs;
-    this.#failedChecks = this.#failedControls = this.#pausedUntilMs = 0;
+    this.#failedChecks = 0;
+    this.#failedControls = 0;
+    this.#pausedUntilMs = 0;
     this.#nextControlMs = nowMs + this.#controlIntervalMs;
-    this.#shookHands = true;
+    this.#hadHandshake = true;
     // A proxy may pass one dial and stall the next, so wait for the result of a control dial in progress.
     if (this.#proxied && this.#controlsRunning > 0 && !isControl) return [];
     const firstLater = this.#held.findIndex(({ endedMs }) => endedMs >= startedMs);

@@ -21,7 +21,7 @@ import { ShortDeadline } from "./short_deadline.ts";
 const PAUSE_MS = 3;
 const QUIET_PAUSES = 3;
 /** A tick advances the deadline clock by at most this much, so that a stalled process times out no peer. */
-const TICK_CREDIT_MS_MAX = 50;
+const TICK_ADVANCE_MS_MAX = 50;
 const DEADLINE_CHECK_MS = 40;
 /** This many completions in a pause mean that more may be waiting. */
 const BUSY_COMPLETIONS = 32;
@@ -42,16 +42,16 @@ export interface SchedulerParts {
   readonly frontier: Frontier;
   readonly collector: CandidateCollector;
   readonly ownChain: OwnChain | undefined;
-  /** Whether to ask a node for its addresses. */
+  /** Tells whether to ask a node for its addresses. */
   readonly asksForAddresses: (candidate: Candidate) => boolean;
-  /** Whether an address is a seed, or has answered an earlier run. */
+  /** Tells whether an address is a seed, or has answered an earlier run. */
   readonly isKnownNode: (candidate: Candidate) => boolean;
-  /** By network, the nodes that answered earlier runs within a day. */
+  /** For each network, this many nodes answered earlier runs within a day. */
   readonly recentNodes: ReadonlyMap<string, number>;
 }
 
 export interface SchedulerHooks {
-  /** Time spent on this run before it was resumed. */
+  /** The run had already taken this long before it was resumed. */
   readonly spentMs: number;
   readonly bootstrapping: () => boolean;
   readonly onTick: () => void;
@@ -63,18 +63,20 @@ function wasRefusedDirectly({ path }: DialPool, outcome: Outcome): boolean {
   return !path.proxied && outcome.kind === "failed" && outcome.reason === "ConnectionRefused";
 }
 
-/** The crawl's main loop. It starts dials at the allowed rate in each pool, and enforces their deadlines. */
+/** Runs the crawl's main loop, which starts dials at the allowed rate in each pool and enforces their deadlines. */
 export class DialScheduler implements VisitHost<Candidate> {
   readonly settings: SchedulerSettings;
   readonly clock: Clock;
   readonly classifier: OutcomeClassifier;
   readonly ownChain: OwnChain | undefined;
-  /** Undefined unless a path shortens its deadline, which only the direct one for IPv4 and IPv6 does. */
+  /** This is undefined unless a path shortens its deadline, which only the direct path for IPv4 and IPv6 does. */
   readonly shortDeadline: ShortDeadline | undefined;
   nowMs = 0;
   reachable = 0;
   completions = 0;
-  /** Real time during which a dial was in progress. Time spent only waiting for old nodes' addresses is left out. */
+  /**
+   * This is the real time during which a dial was in progress. Time spent only waiting for late addresses is left out.
+   */
   diallingMs = 0;
   readonly late = { admitted: 0, turnedAway: 0, abandoned: 0 };
   readonly spareBuffers: Uint8Array[] = [];
@@ -82,32 +84,33 @@ export class DialScheduler implements VisitHost<Candidate> {
 
   readonly #parts: SchedulerParts;
   readonly #pools = new Map<DialPath, DialPool>();
-  /** The pools that dial from each backlog. */
-  readonly #groups = new Map<Backlog, DialPool[]>();
+  /** Several pools may dial from one backlog. */
+  readonly #poolsByBacklog = new Map<Backlog, DialPool[]>();
   readonly #controls = new Controls();
   readonly #connected = new Set<Visit<Candidate>>();
-  readonly #waiting = new Set<Visit<Candidate>>();
+  readonly #awaitingAddresses = new Set<Visit<Candidate>>();
   readonly #running = new Set<Promise<void>>();
-  #started = 0;
-  /** A token bucket: how many dials the rate limit allows now. */
+  #candidatesStarted = 0;
+  /** The rate limit is a token bucket, and each dial takes one token. */
   #dialTokens = 0;
   #checkedAtMs = 0;
   #dialledAtMs = 0;
-  #repliesWithoutNews = 0;
+  #repliesWithoutNewAddresses = 0;
   #closing: "keep reachable" | "keep none" | undefined;
 
   constructor(parts: SchedulerParts) {
-    const { settings, frontier, paths } = this.#parts = parts;
+    const { settings, frontier, paths } = parts;
+    this.#parts = parts;
     this.settings = settings;
     this.clock = parts.clock;
     this.ownChain = parts.ownChain;
     const shortened = paths.find(({ shortensDeadline }) => shortensDeadline);
     this.shortDeadline = shortened && new ShortDeadline(shortened.connectTimeoutMs, parts.isKnownNode);
     this.classifier = new OutcomeClassifier(settings, frontier, this);
-    for (const [group, own] of Map.groupBy(paths, (path) => path.group)) {
+    for (const [group, groupPaths] of Map.groupBy(paths, (path) => path.group)) {
       const backlog = new Backlog(frontier.queue(group));
-      for (const path of own) this.#pools.set(path, new DialPool(path, backlog, settings.retryDelayMs));
-      this.#groups.set(backlog, own.map((path) => this.#pools.get(path)!));
+      for (const path of groupPaths) this.#pools.set(path, new DialPool(path, backlog, settings.retryDelayMs));
+      this.#poolsByBacklog.set(backlog, groupPaths.map((path) => this.#pools.get(path)!));
     }
     for (const candidate of frontier.candidates()) {
       if (candidate.outcome !== undefined) this.classifier.settled++;
@@ -118,7 +121,7 @@ export class DialScheduler implements VisitHost<Candidate> {
   }
 
   get waiting(): number {
-    return this.#waiting.size;
+    return this.#awaitingAddresses.size;
   }
 
   async run({ spentMs, bootstrapping, onTick }: SchedulerHooks, signal: AbortSignal): Promise<EndReason> {
@@ -129,11 +132,11 @@ export class DialScheduler implements VisitHost<Candidate> {
         await this.#catchUp();
         signal.throwIfAborted();
         const tickMs = this.clock.monotonicMs();
-        if (this.#running.size > this.#waiting.size) this.diallingMs += tickMs - lastMs;
-        this.#tick(Math.min(tickMs - lastMs, TICK_CREDIT_MS_MAX), bootstrapping());
+        if (this.#running.size > this.#awaitingAddresses.size) this.diallingMs += tickMs - lastMs;
+        this.#tick(Math.min(tickMs - lastMs, TICK_ADVANCE_MS_MAX), bootstrapping());
         lastMs = tickMs;
         onTick();
-        const end = this.#end(spentMs + tickMs - startedMs, bootstrapping());
+        const end = this.#endIfDone(spentMs + tickMs - startedMs, bootstrapping());
         if (end === undefined) continue;
         closing = "keep reachable";
         return end;
@@ -141,14 +144,14 @@ export class DialScheduler implements VisitHost<Candidate> {
     } finally {
       // An interrupted visit is not recorded, so that the resumed run repeats it and gets its addresses.
       this.#closing = closing;
-      if (closing === "keep reachable") this.late.abandoned = this.#waiting.size;
+      if (closing === "keep reachable") this.late.abandoned = this.#awaitingAddresses.size;
       for (const { dialling } of this.#pools.values()) for (const visit of dialling) visit.stop();
-      for (const visit of this.#waiting) visit.stop();
+      for (const visit of this.#awaitingAddresses) visit.stop();
       await Promise.all(this.#running);
     }
   }
 
-  connected(visit: Visit<Candidate>): void {
+  onConnect(visit: Visit<Candidate>): void {
     this.#connected.add(visit);
     const { path, purpose } = visit.plan;
     if (purpose !== "control") this.#shortDeadlineOn(path)?.connected(visit.target, this.nowMs - visit.startedMs);
@@ -156,7 +159,7 @@ export class DialScheduler implements VisitHost<Candidate> {
     if (!path.proxied) this.#pools.get(path)!.watch(visit.target.network).replied(this.nowMs, "accepted");
   }
 
-  shookHands(visit: Visit<Candidate>): void {
+  onHandshake(visit: Visit<Candidate>): void {
     const { plan, target } = visit;
     const pool = this.#pools.get(plan.path)!;
     pool.watch(target.network).pending.delete(visit);
@@ -166,25 +169,28 @@ export class DialScheduler implements VisitHost<Candidate> {
     this.#controls.add({ node: target, transport: plan.transport });
   }
 
-  heard({ target }: Visit<Candidate>, gossip: readonly Gossip[]): void {
-    const { collector, frontier } = this.#parts, before = frontier.everAdded;
+  onAddresses({ target }: Visit<Candidate>, gossip: readonly Gossip[]): void {
+    const { collector, frontier } = this.#parts;
+    const before = frontier.everAdded;
     collector.admitFromPeer(target, gossip);
-    if (frontier.everAdded > before) this.#repliesWithoutNews = 0;
+    if (frontier.everAdded > before) this.#repliesWithoutNewAddresses = 0;
   }
 
-  admitLate(visit: Visit<Candidate>): boolean {
-    if (this.#waiting.size >= this.settings.latePoolSize || this.late.admitted >= this.settings.latePeersMax) {
+  mayWaitForAddresses(visit: Visit<Candidate>): boolean {
+    if (
+      this.#awaitingAddresses.size >= this.settings.latePoolSize || this.late.admitted >= this.settings.latePeersMax
+    ) {
       this.late.turnedAway++;
       return false;
     }
     this.late.admitted++;
     this.#pools.get(visit.plan.path)!.dialling.delete(visit);
-    this.#waiting.add(visit);
+    this.#awaitingAddresses.add(visit);
     return true;
   }
 
-  get #sampled(): boolean {
-    return this.#started >= this.settings.dialsMax || this.reachable >= this.settings.reachableTarget;
+  get #sampleIsComplete(): boolean {
+    return this.#candidatesStarted >= this.settings.dialsMax || this.reachable >= this.settings.reachableTarget;
   }
 
   /**
@@ -212,10 +218,10 @@ export class DialScheduler implements VisitHost<Candidate> {
   }
 
   #hasWork(backlog: Backlog): boolean {
-    return backlog.hasRepeats || (!this.#sampled && backlog.queue.hasNext);
+    return backlog.hasRepeats || (!this.#sampleIsComplete && backlog.queue.hasNext);
   }
 
-  /** Whether a pool has a dial in progress or still to make. */
+  /** Tells whether a pool has a dial in progress or still to make. */
   #isActive(pool: DialPool): boolean {
     if (pool.busy || (!pool.givenUp && this.#hasWork(pool.backlog))) return true;
     return pool.watches.entries().some(([network, watch]) =>
@@ -223,21 +229,28 @@ export class DialScheduler implements VisitHost<Candidate> {
     );
   }
 
-  #end(elapsedMs: number, bootstrapping: boolean): EndReason | undefined {
+  #endIfDone(elapsedMs: number, bootstrapping: boolean): EndReason | undefined {
     if (elapsedMs >= this.settings.budgetMs) return "budget";
-    if (this.#pools.values().some((pool) => this.#isActive(pool))) return void (this.#dialledAtMs = this.nowMs);
-    if (!this.#sampled) {
-      const saturated = this.#repliesWithoutNews >= SATURATION.replies &&
-        this.nowMs - this.#dialledAtMs >= Math.min(SATURATION.waitShare * this.diallingMs, SATURATION.waitMsMax);
-      if (bootstrapping || this.#waiting.size > 0 && !saturated) return undefined;
-      if (this.#groups.keys().some(({ queue }) => queue.openStaleSeeds())) return undefined;
+    if (this.#pools.values().some((pool) => this.#isActive(pool))) {
+      this.#dialledAtMs = this.nowMs;
+      return undefined;
     }
-    const end = this.#sampled ? "sampled" : "drained";
+    if (!this.#sampleIsComplete) {
+      const saturated = this.#repliesWithoutNewAddresses >= SATURATION.replies &&
+        this.nowMs - this.#dialledAtMs >= Math.min(SATURATION.waitShare * this.diallingMs, SATURATION.waitMsMax);
+      if (bootstrapping || this.#awaitingAddresses.size > 0 && !saturated) return undefined;
+      if (this.#poolsByBacklog.keys().some(({ queue }) => queue.releaseStaleSeeds())) return undefined;
+    }
+    const end = this.#sampleIsComplete ? "sampled" : "drained";
     for (const pool of this.#pools.values()) {
       for (const network of pool.watches.keys()) {
-        this.classifier.conclude(pool, network, this.#parts.recentNodes.get(network) ?? 0);
+        this.classifier.settleRemaining(pool, network, this.#parts.recentNodes.get(network) ?? 0);
       }
-      for (let left; (left = this.#next(pool.backlog, Infinity));) this.classifier.settle(left, outageFailure(pool));
+      for (;;) {
+        const undialled = this.#nextCandidate(pool.backlog, Infinity);
+        if (undialled === undefined) break;
+        this.classifier.settle(undialled, outageFailure(pool));
+      }
     }
     return end;
   }
@@ -250,45 +263,48 @@ export class DialScheduler implements VisitHost<Candidate> {
       for (const pool of this.#pools.values()) pool.raiseLimit();
     }
     for (const { path, backlog } of this.#pools.values()) {
-      const idle = !this.#sampled && !this.#hasWork(backlog);
+      const idle = !this.#sampleIsComplete && !this.#hasWork(backlog);
       for (const candidate of this.#shortDeadlineOn(path)?.takeRetries({ idle }) ?? []) backlog.defer(candidate);
     }
     // Carry over only the fraction of a token, so that an idle period is not followed by a burst.
     this.#dialTokens = Math.min(this.#dialTokens, 1) % 1 + this.settings.rate * elapsedMs / 1000;
     // Move each pool that starts a dial to the back, so that all get a turn however low the rate.
-    for (let pool; this.#dialTokens >= 1 && (pool = this.#pools.values().find((each) => this.#startOn(each)));) {
+    while (this.#dialTokens >= 1) {
+      const pool = this.#pools.values().find((each) => this.#tryStartDial(each));
+      if (pool === undefined) break;
       this.#dialTokens--;
       if (this.#pools.size === 1) continue;
       this.#pools.delete(pool.path);
       this.#pools.set(pool.path, pool);
     }
-    for (const [backlog, pools] of this.#groups) {
+    for (const [backlog, pools] of this.#poolsByBacklog) {
       const idle = !pools.some((pool) => pool.busy) && !this.#hasWork(backlog);
-      if (idle && !bootstrapping) backlog.queue.openStaleSeeds();
+      if (idle && !bootstrapping) backlog.queue.releaseStaleSeeds();
       for (const pool of pools) for (const network of pool.watches.keys()) this.#watchNetwork(pool, network, idle);
     }
   }
 
-  #next(backlog: Backlog, nowMs: number): Candidate | undefined {
+  #nextCandidate(backlog: Backlog, nowMs: number): Candidate | undefined {
     const repeat = backlog.nextRepeat(nowMs);
-    if (repeat !== undefined || this.#sampled) return repeat;
+    if (repeat !== undefined || this.#sampleIsComplete) return repeat;
     const candidate = backlog.queue.next();
-    if (candidate !== undefined) this.#started++;
+    if (candidate !== undefined) this.#candidatesStarted++;
     return candidate;
   }
 
   /** Starts one dial. Returns false if the pool is full, or has nothing to dial now. */
-  #startOn(pool: DialPool): boolean {
+  #tryStartDial(pool: DialPool): boolean {
     if (!pool.hasRoom(this.nowMs)) return false;
-    for (let candidate; (candidate = this.#next(pool.backlog, this.nowMs));) {
+    for (;;) {
+      const candidate = this.#nextCandidate(pool.backlog, this.nowMs);
+      if (candidate === undefined) return false;
       const watch = pool.watch(candidate.network);
-      if (watch.isOpen(this.nowMs)) {
+      if (watch.allowsDials(this.nowMs)) {
         this.#dial(pool, candidate);
         return true;
       }
       watch.postponed.push(candidate);
     }
-    return false;
   }
 
   #dial(pool: DialPool, candidate: Candidate): void {
@@ -297,9 +313,9 @@ export class DialScheduler implements VisitHost<Candidate> {
     const { path } = pool;
     const connectTimeoutMs = this.#shortDeadlineOn(path)?.dialStarted(candidate) ?? path.connectTimeoutMs;
     const plan = { path, transport: this.classifier.transportFor(candidate), connectTimeoutMs, purpose } as const;
-    const visit = this.#visit(pool, candidate, plan, (outcome) => {
+    const visit = this.#startVisit(pool, candidate, plan, (outcome) => {
       watch.pending.delete(visit);
-      if (outcome.kind === "reachable" && outcome.disclosed > 1) this.#repliesWithoutNews++;
+      if (outcome.kind === "reachable" && outcome.disclosed > 1) this.#repliesWithoutNewAddresses++;
       if (this.#closing !== undefined) {
         if (this.#closing === "keep reachable" && outcome.kind === "reachable") {
           this.classifier.settle(candidate, outcome);
@@ -317,10 +333,10 @@ export class DialScheduler implements VisitHost<Candidate> {
   #watchNetwork(pool: DialPool, network: PeerNetwork, idle: boolean): void {
     const { backlog } = pool;
     const watch = pool.watch(network);
-    if (watch.isOpen(this.nowMs)) {
+    if (watch.allowsDials(this.nowMs)) {
       for (const candidate of watch.postponed.splice(0).reverse()) backlog.defer(candidate);
     }
-    if (watch.givenUp && this.#groups.get(backlog)!.some((other) => !other.watch(network).givenUp)) {
+    if (watch.givenUp && this.#poolsByBacklog.get(backlog)!.some((other) => !other.watch(network).givenUp)) {
       for (const { candidate } of watch.releaseAll()) backlog.defer(candidate);
     }
     const control = watch.wantsControl(this.nowMs, idle) ? this.#controls.next(network) : undefined;
@@ -333,7 +349,7 @@ export class DialScheduler implements VisitHost<Candidate> {
     pool.controls++;
     const { path } = pool;
     const plan = { path, transport, connectTimeoutMs: path.connectTimeoutMs, purpose: "control" } as const;
-    const visit = this.#visit(pool, node, plan, (outcome) => {
+    const visit = this.#startVisit(pool, node, plan, (outcome) => {
       pool.controls--;
       if (this.#closing !== undefined) return;
       if (outcome.kind === "reachable") return watch.controlEnded(this.nowMs, false);
@@ -346,7 +362,12 @@ export class DialScheduler implements VisitHost<Candidate> {
     });
   }
 
-  #visit(pool: DialPool, candidate: Candidate, plan: VisitPlan, onEnd: (outcome: Outcome) => void): Visit<Candidate> {
+  #startVisit(
+    pool: DialPool,
+    candidate: Candidate,
+    plan: VisitPlan,
+    onEnd: (outcome: Outcome) => void,
+  ): Visit<Candidate> {
     const visit = new Visit(candidate, plan, this);
     pool.dialling.add(visit);
     if (plan.path.connectsMax !== undefined && plan.purpose !== "control") pool.connecting.add(visit);
@@ -355,7 +376,7 @@ export class DialScheduler implements VisitHost<Candidate> {
       pool.dialling.delete(visit);
       pool.connecting.delete(visit);
       this.#connected.delete(visit);
-      this.#waiting.delete(visit);
+      this.#awaitingAddresses.delete(visit);
       onEnd(outcome);
     });
     this.#running.add(running);

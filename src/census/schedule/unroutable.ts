@@ -4,7 +4,7 @@ import type { RunRecord } from "../crawl_state.ts";
 import type { KnownNode } from "../record/recent.ts";
 import type { Candidate } from "./dial_queue.ts";
 
-/** How many nodes of each network answered within the last day. */
+/** Counts, for each network, the nodes that answered within the last day. */
 export function recentNodeCounts(history: readonly KnownNode[], nowMs: number): Map<string, number> {
   const counts = new Map<string, number>();
   for (const { network, last_seen } of history) {
@@ -13,7 +13,9 @@ export function recentNodeCounts(history: readonly KnownNode[], nowMs: number): 
   return counts;
 }
 
-/** The IP families for which this machine has no route. One that worked within a day counts as an outage instead. */
+/**
+ * Lists the IP families for which this machine has no route. One that worked within a day counts as an outage instead.
+ */
 export function unroutableNetworksOf(
   { basis }: RunRecord,
   candidates: readonly Candidate[],

@@ -1,4 +1,4 @@
-import { countBy, fewestForHalf } from "../../base/counts.ts";
+import { countBy, fewestForHalf, sum } from "../../base/counts.ts";
 import { endpointOf, isIp } from "../../bitcoin/p2p/endpoint.ts";
 import { networkGroupOf } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { NodeRow } from "../../tables/census.ts";
@@ -7,10 +7,10 @@ import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf, subnetOf } fro
 const LISTED_MAX = 20;
 
 export interface Concentration {
-  /** How many nodes have a known value. Shares are fractions of this number. */
+  /** This many nodes have a known value. Shares are fractions of this number. */
   readonly known: number;
   readonly distinct: number;
-  /** The smallest number of values that together cover over half of those nodes. */
+  /** This is the smallest number of values that together cover over half of the known nodes. */
   readonly fewest_for_half: number | null;
   readonly top: readonly {
     readonly key: string;
@@ -20,7 +20,7 @@ export interface Concentration {
   }[];
 }
 
-/** How concentrated the reachable nodes are. These figures are informational: no node is left out of the count. */
+/** Shows how concentrated the reachable nodes are. The figures only inform: no node is left out of the count. */
 export interface Diversity {
   readonly distinct_ips: number;
   readonly network_groups: number;
@@ -52,26 +52,26 @@ function lookAlikes(clearnet: readonly NodeRow[]): Diversity["look_alikes"] {
   const groups = lookAlikeGroups(clearnet)
     .map((rows) => ({ subnet: subnetOf(rows[0]!), user_agent: rows[0]!.user_agent, nodes: rows.length }))
     .sort((a, b) => b.nodes - a.nodes || (a.subnet + a.user_agent < b.subnet + b.user_agent ? -1 : 1));
-  const nodes = groups.reduce((sum, group) => sum + group.nodes, 0);
+  const nodes = sum(groups.map((group) => group.nodes));
   return { groups: groups.length, nodes, largest: groups.slice(0, LISTED_MAX) };
 }
 
 export function diversityOf(roster: readonly NodeRow[]): Diversity {
   const clearnet = roster.filter((row) => isIp(endpointOf(row)));
-  const inAs = roster.filter(({ asn }) => asn !== null);
-  const middle = medianHeightOf(roster);
+  const withAsn = roster.filter(({ asn }) => asn !== null);
+  const medianHeight = medianHeightOf(roster);
   const { archival = 0, pruned = 0, neither = 0 } = countBy(roster.map(storageOf));
   return {
     distinct_ips: new Set(clearnet.map(({ host }) => host)).size,
     network_groups: new Set(clearnet.map((row) => networkGroupOf(endpointOf(row)))).size,
     asns: concentration(
-      inAs.map(({ asn }) => `AS${asn}`),
-      new Map(inAs.map(({ asn, as_name }) => [`AS${asn}`, as_name])),
+      withAsn.map(({ asn }) => `AS${asn}`),
+      new Map(withAsn.map(({ asn, as_name }) => [`AS${asn}`, as_name])),
     ),
     countries: concentration(roster.flatMap(({ country }) => country ?? [])),
     look_alikes: lookAlikes(clearnet),
-    median_height: middle && Math.floor(middle),
-    far_behind: roster.filter((row) => isFarBehind(row, middle)).length,
+    median_height: medianHeight && Math.floor(medianHeight),
+    far_behind: roster.filter((row) => isFarBehind(row, medianHeight)).length,
     storage: { archival, pruned, neither },
   };
 }

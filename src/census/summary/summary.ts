@@ -1,8 +1,8 @@
-import { countBy, type Counts, median } from "../../base/counts.ts";
+import { countBy, type Counts, median, ranked } from "../../base/counts.ts";
 import { seconds } from "../../base/text.ts";
 import { type Endpoint, PEER_NETWORKS, type PeerNetwork } from "../../bitcoin/p2p/endpoint.ts";
 import { serviceBits, serviceName } from "../../bitcoin/p2p/services.ts";
-import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
+import { classifyClientCached } from "../../bitcoin/p2p/user_agent.ts";
 import type { Geo } from "../../geo/geo.ts";
 import { valuesOf } from "../../queries/record/dimensions.ts";
 import type { NodeRow } from "../../tables/census.ts";
@@ -27,7 +27,7 @@ export interface NetworkCounts {
   readonly left: number | null;
 }
 
-/** What `crawl` prints. docs/census.md explains each key. */
+/** What `crawl` prints. */
 export interface CrawlSummary {
   readonly run_id: string;
   readonly network: string;
@@ -88,6 +88,7 @@ export interface CrawlSummary {
     readonly addresses_disclosed: number;
     readonly peers_sharing: number;
     readonly late_peers: number;
+    /** The pool of waiting connections was full, or the run was a recheck. */
     readonly late_peers_not_awaited: number;
     readonly late_peers_abandoned: number;
   };
@@ -104,7 +105,7 @@ export interface Census {
 }
 
 export function nodeRow({ host, port, network }: Endpoint, node: Reachable, geo: Geo): NodeRow {
-  const client = cachedClient(node.userAgent);
+  const client = classifyClientCached(node.userAgent);
   const place = geo.lookup({ network, host });
   return {
     host,
@@ -129,7 +130,6 @@ export function nodeRow({ host, port, network }: Endpoint, node: Reachable, geo:
 
 type Breakdowns = Pick<
   CrawlSummary,
-  | "reachable_by_network"
   | "clients"
   | "client_versions"
   | "client_releases"
@@ -148,9 +148,9 @@ function breakdowns(roster: readonly NodeRow[]): Breakdowns {
   const countsOf = (dimension: Dimension): Counts => countBy(roster.flatMap((row) => valuesOf(row, dimension)));
   const bits = roster.map((row) => serviceBits(row.services));
   return {
-    reachable_by_network: countsOf("network"),
     clients: countsOf("client"),
-    client_versions: countBy(roster.map((row) => cachedClient(row.user_agent).series)),
+    // This grouping is node-crawler's, which `/nodes` gives too. It does not tell Knots apart by version.
+    client_versions: countBy(roster.map((row) => classifyClientCached(row.user_agent).series)),
     client_releases: countsOf("client_version"),
     chains: countBy(roster.flatMap((row) => row.chain ?? [])),
     fork_heights: countBy(roster.flatMap((row) => row.fork_height?.toString() ?? [])),
@@ -224,6 +224,7 @@ export function summarize(
   const dialed = nodes.length + failures.length;
   const known = run.basis?.candidates ?? countBy(all.map(({ network }) => network));
   const networks = PEER_NETWORKS.map((network) => [network, networkCounts(run, all, network)]);
+  const byNetwork: CrawlSummary["by_network"] = Object.fromEntries(networks);
   const reasons = incompleteBecause(run, notTested.length);
   const summary: CrawlSummary = {
     run_id: run.runId,
@@ -247,7 +248,7 @@ export function summarize(
     left: null,
     left_out: null,
     left_out_by_network: {},
-    by_network: Object.fromEntries(networks),
+    by_network: byNetwork,
     located: roster.filter((row) => row.country !== null).length,
     onion_candidates: known.onion ?? 0,
     i2p_candidates: known.i2p ?? 0,
@@ -260,6 +261,9 @@ export function summarize(
     stalled_handshakes: failures.filter(({ reason }) => reason === "HandshakeTimeout").length,
     short_deadline: run.shortDeadline ?? null,
     not_tested: countBy(notTested.map(({ reason }) => reason)),
+    reachable_by_network: ranked(
+      Object.entries(byNetwork).flatMap(([name, { reachable }]) => reachable ? [[name, reachable]] : []),
+    ),
     ...breakdowns(roster),
     discovery: {
       unique_addresses_found: candidates.filter(({ source }) => !BOOTSTRAP_SOURCES.has(source)).length,

@@ -1,10 +1,10 @@
 import { pathToFileURL } from "node:url";
-import { type DemoSummary, demoWith } from "../../app/jobs/demo.ts";
+import { type DemoSummary, runDemo } from "../../app/jobs/demo.ts";
 import { DATA_OPTIONS } from "../../app/options/common_options.ts";
 import { grouped, shellWord } from "../../base/text.ts";
 import type { Command } from "../command.ts";
 
-function readable({ data_dir, crawl, index, rich_list, report }: DemoSummary): string {
+function describe({ data_dir, crawl, index, rich_list, report }: DemoSummary): string {
   return `
 The demo is done. All of it is simulated.
 
@@ -19,12 +19,12 @@ To see the site, run this and open the address that it prints:
 Or open the report: ${pathToFileURL(report.written_to)}`;
 }
 
-export const demoCommand: Command<typeof DATA_OPTIONS> = {
+export const demoCommand: Command<typeof DATA_OPTIONS, DemoSummary> = {
   usage: "demo",
   help: "run the jobs against a simulated network, in the data folder's demo subfolder",
   options: DATA_OPTIONS,
-  async run(options, context) {
-    const summary = await demoWith(options, context);
-    return Deno.stdout.isTerminal() ? void context.printLine(readable(summary)) : summary;
-  },
+  examples: [""],
+  commonOptions: ["dataDir"],
+  run: runDemo,
+  describe,
 };

@@ -1,21 +1,26 @@
-import { indexWith } from "../../app/jobs/index.ts";
+import { type IndexResult, runIndexJob } from "../../app/jobs/index.ts";
 import { INDEX_OPTIONS, type IndexValues } from "../../app/options/index_options.ts";
 import { LockHeldError } from "../../base/errors.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
+import { describeIndex, stepsAfterIndex } from "./index_words.ts";
 
 /** Run from blocknotify or a timer, --incremental prints nothing unless the index changed. */
 const isQuiet = ({ incremental }: IndexValues): boolean => incremental && !Deno.stdout.isTerminal();
 
-export const indexCommand: Command<typeof INDEX_OPTIONS> = {
+export const indexCommand: Command<typeof INDEX_OPTIONS, IndexResult> = {
   usage: "index",
   help: "build, follow, inspect or audit the index of every address's lifetime totals",
+  examples: ["--full --history", "--follow", "--verify"],
   options: INDEX_OPTIONS,
+  commonOptions: ["full", "history", "follow", "incremental", "status", "verify", "bitcoinDir", "memory", "db"],
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
   isQuiet,
+  describe: describeIndex,
+  nextSteps: stepsAfterIndex,
   async run(options, context) {
     const verbose = !isQuiet(options);
     try {
-      const result = await indexWith(options, context);
+      const result = await runIndexJob(options, context);
       const idle = result.mode === "incremental" && result.blocks_applied + result.blocks_undone === 0;
       return idle && !verbose ? undefined : result;
     } catch (error) {

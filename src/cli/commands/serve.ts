@@ -1,15 +1,17 @@
 import { SERVE_OPTIONS } from "../../app/options/output_options.ts";
-import { serveWith } from "../../app/outputs/serve.ts";
-import { toJson } from "../../base/json.ts";
+import { runServer, type ServeSummary } from "../../app/outputs/serve.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
 
-export const serveCommand: Command<typeof SERVE_OPTIONS> = {
+export const serveCommand: Command<typeof SERVE_OPTIONS, ServeSummary> = {
   usage: "serve",
-  help: "serve the report, a JSON API and metrics, read-only",
+  help: "serve the site, a JSON API and metrics, read-only",
+  examples: ["", "--port 8080 --path-prefix /census"],
   options: SERVE_OPTIONS,
+  onlyReads: true,
+  describe: ({ network, url }) => `Serving ${network} at ${url} (Ctrl-C stops it)`,
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
   async run(options, context) {
-    await serveWith(options, { ...context, onListen: (summary) => context.printLine(toJson(summary, 0)) });
+    await runServer(options, { ...context, onListen: context.printSummary });
     return undefined;
   },
 };

@@ -1,7 +1,6 @@
 import { STATUS_OPTIONS } from "../../app/options/ops_options.ts";
-import { type StatusReport, statusWith } from "../../app/questions/status.ts";
-import { BitcensusError, UsageError } from "../../base/errors.ts";
-import { toJson } from "../../base/json.ts";
+import { readStatusReport, type StatusReport } from "../../app/checks/status.ts";
+import { BitcensusError, FailedRunError, UsageError } from "../../base/errors.ts";
 import { aligned, duration, grouped } from "../../base/text.ts";
 import { type Status, statusMetrics } from "../../ops/status.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
@@ -25,17 +24,23 @@ function statusText(summary: StatusReport["summary"]): string {
   return `${summary.network}, ${summary.store}\n\n${aligned(statusRows(summary))}${problems && `\n${problems}`}`;
 }
 
-export const statusCommand: Command<typeof STATUS_OPTIONS> = {
+export const statusCommand: Command<typeof STATUS_OPTIONS, StatusReport["summary"]> = {
   usage: "status",
   help: "show whether each job runs, its checkpoint, its last success and the index's lag",
+  examples: ["", "--check --max-age crawl=12h"],
   options: STATUS_OPTIONS,
+  onlyReads: true,
+  describe: statusText,
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
   async run(options, context) {
-    if (options.json && options.prometheus) throw new UsageError("Give --json or --prometheus, not both");
-    const { summary, reading } = await statusWith(options, context);
-    if (options.prometheus) context.printLine(statusMetrics(reading, summary).trimEnd());
-    else context.printLine(options.json || !Deno.stdout.isTerminal() ? toJson(summary) : statusText(summary));
-    if (options.check && summary.problems.length > 0) throw new BitcensusError(summary.problems.join("; "));
-    return undefined;
+    const { prometheus, check } = options;
+    if (prometheus && context.environment.flags.has("--json")) {
+      throw new UsageError("Give --json or --prometheus, not both");
+    }
+    const { summary, reading } = await readStatusReport(options, context);
+    if (prometheus) context.printLine(statusMetrics(reading, summary).trimEnd());
+    const problems = summary.problems.join("; ");
+    if (check && problems) throw prometheus ? new BitcensusError(problems) : new FailedRunError(problems, summary);
+    return prometheus ? undefined : summary;
   },
 };

@@ -11,12 +11,11 @@ import { SERVICE_DATA_DIR, SERVICE_ENV_FILE } from "../../ops/units.ts";
 import { readEnvFile } from "./env_file.ts";
 
 const SECRET_BYTES_MAX = 65_536;
-const READ_ONLY_COMMANDS = ["status", "serve", "report", "address", "node", "series", "export", "doctor"];
 
-/** The variables from one source, such as the environment or an env file. */
+/** A layer holds the variables from one source, such as the environment or an env file. */
 export type Layer = ReadonlyMap<string, string>;
 
-/** What was typed for each flag. A secret's `--NAME-file` is under its own name. */
+/** Maps each flag to what was typed for it. A secret's `--NAME-file` has an entry of its own. */
 export type Flags = ReadonlyMap<string, readonly string[]>;
 
 function readSecret(path: string): string {
@@ -27,7 +26,7 @@ function readSecret(path: string): string {
   }
 }
 
-/** The env files that exist and that this user may read. */
+/** Reads those of the env files that exist and that this user may read. */
 function readIfPresent(
   paths: readonly string[],
   reporter: Reporter,
@@ -44,7 +43,7 @@ function readIfPresent(
   });
 }
 
-/** Each name in a layer that gives the option a value. An empty variable gives none. */
+/** Lists the variables and credentials in a layer that give the option a value. An empty variable gives none. */
 function settingsIn(layer: Layer, flag: string, option: Option): [origin: string, text: string][] {
   const found: [string, string][] = option.variables.map((name) => [name, layer.get(name) ?? ""]);
   if (option.secret) {
@@ -61,7 +60,8 @@ function settingsIn(layer: Layer, flag: string, option: Option): [origin: string
 }
 
 function resolveOption(flag: string, option: Option, flags: Flags, layers: readonly Layer[]): unknown {
-  const [typed, file] = [flags.get(flag), flags.get(`${flag}-file`)];
+  const typed = flags.get(flag);
+  const file = flags.get(`${flag}-file`);
   if (option.secret && file !== undefined) {
     if (typed !== undefined) throw new UsageError(`Give ${flag} or ${flag}-file, not both`);
     return parseOption(option, file.map(readSecret), `${flag}-file`);
@@ -73,7 +73,9 @@ function resolveOption(flag: string, option: Option, flags: Flags, layers: reado
     const values = found.map(([origin, value]) => parseOption(option, [option.secret ? value : value.trim()], origin));
     const other = values.findIndex((value) => String(value) !== String(values[0]));
     if (other === -1) return values[0];
-    throw new UsageError(`${found[0]![0]} and ${found[other]![0]} both set ${flag}, and they differ. Unset one`);
+    const [firstOrigin] = found[0]!;
+    const [otherOrigin] = found[other]!;
+    throw new UsageError(`${firstOrigin} and ${otherOrigin} both set ${flag}, and they differ. Unset one`);
   }
   return option.fallback;
 }
@@ -88,7 +90,7 @@ export function resolveOptions<Declared extends Options>(
   ) as Values<Declared>;
 }
 
-/** True if the RPC login comes from openbitcoin's settings. That user often may not call the methods that jobs need. */
+/** Returns true if the RPC login comes from openbitcoin's settings. That user often may not call what the jobs need. */
 function loginIsInherited(flags: Flags, given: readonly Layer[], inherited: readonly Layer[]): boolean {
   const urlHasUser = (layers: readonly Layer[]): boolean =>
     String(resolveOption("--rpc-url", NODE_OPTIONS.rpcUrl, flags, layers)).includes("@");
@@ -99,7 +101,7 @@ function loginIsInherited(flags: Flags, given: readonly Layer[], inherited: read
   return urlHasUser(inherited) || resolveOption("--rpc-user", NODE_OPTIONS.rpcUser, flags, inherited) !== undefined;
 }
 
-/** True if no option names a store or data folder, and the default data folder does not exist. */
+/** Returns true if no option names a store or data folder, and the default data folder does not exist. */
 function hasNoResultsOfItsOwn(flags: Flags, given: readonly Layer[]): boolean {
   const options = resolveOptions({ ...STORE_OPTIONS, ...DATA_OPTIONS }, flags, given);
   const { dataDir, db, dbHost, dbPort, dbName, dbUser } = options;
@@ -107,7 +109,7 @@ function hasNoResultsOfItsOwn(flags: Flags, given: readonly Layer[]): boolean {
   return !named && statIfVisible(dataFolderOf(options)) === undefined;
 }
 
-/** The systemd services' env file and, at lower precedence, the data folder that systemd gives them. */
+/** Returns the systemd services' env file and, at lower precedence, the data folder that systemd gives them. */
 function serviceLayers(reporter: Reporter): Layer[] {
   const layers = readIfPresent([SERVICE_ENV_FILE], reporter);
   if (layers.length === 0) return [];
@@ -115,10 +117,10 @@ function serviceLayers(reporter: Reporter): Layer[] {
   return [...layers, new Map([["BITCENSUS_DATA_DIR", SERVICE_DATA_DIR]])];
 }
 
-/** The flags and variables of one run of the program. */
+/** Holds the flags and variables of one run of the program. */
 export class Environment {
-  readonly #flags: Flags;
-  /** Highest precedence first: the environment, then the named files from last to first. */
+  readonly flags: Flags;
+  /** The layers are in order of precedence: the environment, then the named files from last to first. */
   readonly #given: readonly Layer[];
   readonly #service: readonly Layer[];
   readonly #reporter: Reporter;
@@ -128,30 +130,32 @@ export class Environment {
     this.#filesToName.add(resolve(path));
     return layer;
   };
-  /** It only reads the results. */
-  readonly isReader: boolean;
 
-  constructor(commandName: string, flags: Flags, reporter: Reporter) {
-    this.#flags = flags;
+  constructor(flags: Flags, reporter: Reporter, { onlyReads = false }: { onlyReads?: boolean }) {
+    this.flags = flags;
     this.#reporter = reporter;
     const envFiles = flags.get("--env-file") ?? [];
     this.#given = [new Map(Object.entries(Deno.env.toObject())), ...envFiles.toReversed().map(this.#read)];
-    this.isReader = READ_ONLY_COMMANDS.includes(commandName);
-    const readsServices = this.isReader && hasNoResultsOfItsOwn(flags, this.#given);
+    const readsServices = onlyReads && hasNoResultsOfItsOwn(flags, this.#given);
     this.#service = readsServices ? serviceLayers(reporter) : [];
   }
 
-  /** Names the env files that were read, once: some are read unasked, and may choose the store or the node. */
+  /**
+   * Names each env file that was read, once. Some are read without being asked for, and may choose the store or the
+   * node.
+   */
   noteFiles(): void {
     if (this.#filesToName.size > 0) this.#reporter.note(`Read settings from ${[...this.#filesToName].join(", ")}`);
     this.#filesToName.clear();
   }
 
-  /** The options' values. `inheritedFiles` are env files with lower precedence than any that the user named. */
+  /**
+   * Resolves the options' values. `inheritedFiles` are env files with lower precedence than any that the user named.
+   */
   resolve<Declared extends Options>(declared: Declared, inheritedFiles: readonly string[] = []): Values<Declared> {
     const inherited = readIfPresent(inheritedFiles, this.#reporter, this.#read);
-    const fallback = "rpcCookieFallback" in declared && loginIsInherited(this.#flags, this.#given, inherited);
+    const fallback = "rpcCookieFallback" in declared && loginIsInherited(this.flags, this.#given, inherited);
     const defaults = new Map(fallback ? [["BITCENSUS_RPC_COOKIE_FALLBACK", "true"]] : []);
-    return resolveOptions(declared, this.#flags, [...this.#given, ...inherited, ...this.#service, defaults]);
+    return resolveOptions(declared, this.flags, [...this.#given, ...inherited, ...this.#service, defaults]);
   }
 }

@@ -5,7 +5,15 @@ import { messageOf } from "../../base/errors.ts";
 import { sendOnceClient } from "../../base/http_client.ts";
 import { retry } from "../../base/retry.ts";
 import type { UsageLimiter } from "./usage_limiter.ts";
-import { type Entry, errorIn, isQuotaError, jsonObjectIn, readEntry, readReply, type Reply } from "./ipinfo_reply.ts";
+import {
+  errorIn,
+  isQuotaError,
+  jsonObjectIn,
+  type LookupResult,
+  readEntry,
+  readReply,
+  type Reply,
+} from "./ipinfo_reply.ts";
 import type { Answers, Provider } from "./provider.ts";
 
 const BATCH_ENTRIES_MAX = 1000;
@@ -20,7 +28,7 @@ export interface IpinfoSettings {
   readonly token: string;
   readonly batches: boolean;
   readonly timeoutMs: number;
-  /** The number of attempts, including the first. */
+  /** The count includes the first attempt. */
   readonly attempts: number;
   readonly retryDelayMs: number;
 }
@@ -35,11 +43,12 @@ class TransientError extends Error {
   }
 }
 
-async function readBounded(response: Response): Promise<string> {
+async function readLimitedBody(response: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
   let bytes = 0;
   for await (const chunk of response.body ?? []) {
-    if ((bytes += chunk.length) > REPLY_BYTES_MAX) throw new Error("the reply is too large");
+    bytes += chunk.length;
+    if (bytes > REPLY_BYTES_MAX) throw new Error("the reply is too large");
     chunks.push(chunk);
   }
   return Buffer.concat(chunks).toString();
@@ -49,13 +58,13 @@ function isTransient({ status }: Reply): boolean {
   return !(status === 200 || (status >= 400 && status < 500 && status !== 429 && status !== 408));
 }
 
-function answersOf(entries: readonly Entry[]): Answers {
-  const failures = entries.flatMap((entry) => "row" in entry ? [] : entry);
+function answersOf(results: readonly LookupResult[]): Answers {
+  const failures = results.flatMap((result) => "row" in result ? [] : result);
   const worst = failures.find(({ refused }) => refused) ?? failures.find(({ overQuota }) => overQuota) ??
     failures.find(({ doubtful }) => doubtful === undefined) ?? failures[0];
   return {
-    asked: entries.length,
-    rows: entries.flatMap((entry) => "row" in entry ? entry.row : []),
+    asked: results.length,
+    rows: results.flatMap((result) => "row" in result ? result.row : []),
     doubtful: failures.flatMap(({ doubtful }) => doubtful ?? []),
     problem: worst?.problem,
     refused: worst?.refused,
@@ -70,14 +79,14 @@ export class IpinfoProvider implements Provider {
   readonly #limiter: UsageLimiter;
   readonly #clock: Clock;
   readonly #urls: { readonly single: string; readonly batch: string };
-  #batches: boolean;
+  #usesBatches: boolean;
 
   constructor(settings: IpinfoSettings, limiter: UsageLimiter, clock: Clock) {
     this.name = settings.name;
     this.#settings = settings;
     this.#limiter = limiter;
     this.#clock = clock;
-    this.#batches = settings.batches;
+    this.#usesBatches = settings.batches;
     const base = (settings.baseUrl ?? DEFAULT_URLS[this.name]).replace(/\/+$/, "");
     const root = base.replace(/\/(lite|lookup|plus)$/, "");
     this.#urls = this.name === "ipinfo"
@@ -86,16 +95,16 @@ export class IpinfoProvider implements Provider {
   }
 
   reset(): void {
-    this.#batches = this.#settings.batches;
+    this.#usesBatches = this.#settings.batches;
   }
 
   batchSize(): number {
-    return Math.min(this.#limiter.batchSize, this.#batches ? BATCH_ENTRIES_MAX : 1);
+    return Math.min(this.#limiter.batchSize, this.#usesBatches ? BATCH_ENTRIES_MAX : 1);
   }
 
   async lookUp(ips: readonly string[], signal: AbortSignal): Promise<Answers> {
     try {
-      const { reply, refund } = await this.#ask(ips, signal);
+      const { reply, refund } = await this.#sendWithRetries(ips, signal);
       return ips.length === 1 ? answersOf([readReply(ips[0]!, reply)]) : this.#readBatch(ips, reply, refund);
     } catch (error) {
       if (!(error instanceof TransientError)) throw error;
@@ -113,13 +122,13 @@ export class IpinfoProvider implements Provider {
       return { asked: ips.length, rows: [], problem, overQuota: true };
     }
     // A plan without batch support fails like a bad token. Switch to single requests, which tell the two apart.
-    this.#batches = false;
+    this.#usesBatches = false;
     if (reply.status !== 200) refund();
     return { asked: 0, rows: [] };
   }
 
-  /** Sends a request, with retries. Every attempt counts against the usage limits. */
-  #ask(ips: readonly string[], signal: AbortSignal): Promise<{ reply: Reply; refund(): void }> {
+  /** Every attempt counts against the usage limits. */
+  #sendWithRetries(ips: readonly string[], signal: AbortSignal): Promise<{ reply: Reply; refund(): void }> {
     const { attempts, retryDelayMs } = this.#settings;
     return retry(async () => {
       const refund = await this.#limiter.spend(ips.length, signal);
@@ -130,10 +139,10 @@ export class IpinfoProvider implements Provider {
       clock: this.#clock,
       signal,
       delayMs: ({ error, attempt }) => {
-        if (!(error instanceof TransientError) || attempt >= attempts || this.#limiter.left < ips.length) return;
+        if (!(error instanceof TransientError) || attempt >= attempts || this.#limiter.budgetLeft < ips.length) return;
         const { status, retryAfter } = error.reply;
-        const askedMs = /^\d+$/.test(retryAfter ?? "") ? 1000 * Number(retryAfter) : retryDelayMs;
-        const quotaMs = status === 429 ? Math.min(askedMs, RETRY_AFTER_MS_MAX) : 0;
+        const retryAfterMs = /^\d+$/.test(retryAfter ?? "") ? 1000 * Number(retryAfter) : retryDelayMs;
+        const quotaMs = status === 429 ? Math.min(retryAfterMs, RETRY_AFTER_MS_MAX) : 0;
         return quotaMs + Math.min(retryDelayMs * attempt, PAUSE_MS_MAX);
       },
     });
@@ -142,17 +151,17 @@ export class IpinfoProvider implements Provider {
   async #request(ips: readonly string[]): Promise<Reply> {
     const { token, timeoutMs } = this.#settings;
     const headers = { "Authorization": `Bearer ${token}`, "Accept": "application/json" };
-    const [url, request] = ips.length === 1 ? [`${this.#urls.single}/${ips[0]}`, { headers }] : [this.#urls.batch, {
-      method: "POST",
-      headers: { ...headers, "Content-Type": "application/json" },
-      body: JSON.stringify(ips),
-    }];
+    const isSingle = ips.length === 1;
+    const url = isSingle ? `${this.#urls.single}/${ips[0]}` : this.#urls.batch;
+    const request = isSingle
+      ? { headers }
+      : { method: "POST", headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(ips) };
     try {
       return await withTimeout(timeoutMs, NEVER, async (signal) => {
         using client = sendOnceClient();
         const response = await fetch(url, { ...request, redirect: "manual", signal, client });
         // Error messages may echo the token, so mask it.
-        const text = (await readBounded(response)).replace(
+        const text = (await readLimitedBody(response)).replace(
           /"(?:error|message|title)"\s*:\s*"(?:[^"\\]|\\.)*"/g,
           (field) => field.replaceAll(token, "***"),
         );

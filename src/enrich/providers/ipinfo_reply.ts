@@ -1,31 +1,31 @@
 import { printable } from "../../base/text.ts";
 import { parseIp } from "../../bitcoin/p2p/endpoint.ts";
-import { asNumber, countryCode, fieldAt } from "../../geo/place.ts";
+import { countryCode, fieldAt, parseAsn } from "../../geo/place.ts";
 import type { IpRow } from "../../tables/ipinfo.ts";
-import { type DoubtfulAnswer, ipRow, locOf, operatorFields } from "./provider.ts";
+import { type DoubtfulAnswer, formatCoordinates, ipRow, operatorFields } from "./provider.ts";
 
 const TEXT_LENGTH_MAX = 500;
 
 const WRONG_IP = /(wrong|valid|bad|malformed) ip\b/i;
-/** The statuses with which a service rejects an address. */
+/** A service rejects an address with one of these HTTP statuses. */
 const BAD_ADDRESS_STATUS = /^(400|404|422)\b/;
 
 export interface Reply {
-  /** 0 if no reply arrived, in which case `text` holds the reason. */
+  /** The status is 0 if no reply arrived, and `text` then holds the reason. */
   readonly status: number;
   readonly text: string;
   readonly contentType?: string | null;
   readonly retryAfter?: string | null;
 }
 
-export interface Failure {
+export interface LookupFailure {
   readonly problem: string;
   readonly refused?: boolean;
   readonly overQuota?: boolean;
   readonly doubtful?: DoubtfulAnswer;
 }
 
-export type Entry = { readonly row: IpRow } | Failure;
+export type LookupResult = { readonly row: IpRow } | LookupFailure;
 
 function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
@@ -46,10 +46,10 @@ function textIn(reply: unknown, ...paths: string[]): string | undefined {
   return found === undefined ? undefined : printable(String(found).slice(0, TEXT_LENGTH_MAX));
 }
 
-/** One row from the reply of any plan: legacy free or paid, Lite, Core or Plus. */
-function flatten(ip: string, reply: object): IpRow {
+/** Builds a row from the reply of any ipinfo plan: legacy free or paid, Lite, Core or Plus. */
+function rowFromReply(ip: string, reply: object): IpRow {
   const text = (...paths: string[]): string | undefined => textIn(reply, ...paths);
-  const number = asNumber(text("asn.asn", "as.asn", "asn") ?? text("org")?.split(" ")[0]);
+  const number = parseAsn(text("asn.asn", "as.asn", "asn") ?? text("org")?.split(" ")[0]);
   const { asn, org } = operatorFields(number, text("as_name", "as.name", "asn.name"));
   const carrier = text("carrier.name", "mobile.name");
   return ipRow(ip, {
@@ -58,7 +58,7 @@ function flatten(ip: string, reply: object): IpRow {
     region: text("region", "geo.region"),
     // In replies that have both fields, `country` is the name and not the code.
     country: countryCode(text("country_code", "geo.country_code", "country")),
-    loc: text("loc") ?? locOf(fieldAt(reply, "geo.latitude"), fieldAt(reply, "geo.longitude")),
+    loc: text("loc") ?? formatCoordinates(fieldAt(reply, "geo.latitude"), fieldAt(reply, "geo.longitude")),
     org: text("org") ?? org,
     postal: text("postal", "geo.postal_code"),
     timezone: text("timezone", "geo.timezone"),
@@ -72,7 +72,7 @@ function flatten(ip: string, reply: object): IpRow {
   });
 }
 
-/** The error in a JSON reply, as one line. */
+/** Returns the error in a JSON reply as one line, or undefined if the reply has none. */
 export function errorIn(reply: Record<string, unknown> | undefined): string | undefined {
   if ((reply?.error ?? reply?.message ?? reply?.title) === undefined) return undefined;
   return ["status", "error.status", "error.code", "error", "error.title", "error.message", "title", "message"]
@@ -84,7 +84,7 @@ export function isQuotaError(error: string): boolean {
 }
 
 /** Classifies an error message. `error` starts with the HTTP status, if there is one. */
-function readError(ip: string, error: string, problem: string): Failure {
+function classifyError(ip: string, error: string, problem: string): LookupFailure {
   if (isQuotaError(error)) return { problem, overQuota: true };
   if (/^40[13]\b|token|unauthori[sz]ed|forbidden|permission/i.test(error)) return { problem, refused: true };
   const saysWrongIp = WRONG_IP.test(error);
@@ -94,14 +94,14 @@ function readError(ip: string, error: string, problem: string): Failure {
 }
 
 /** Interprets one address's entry in a reply with status 200. */
-export function readEntry(ip: string, reply: unknown): Entry {
+export function readEntry(ip: string, reply: unknown): LookupResult {
   if (!isObject(reply)) return { problem: "the reply left the address out" };
   const error = errorIn(reply)?.replaceAll(ip, "");
-  if (error !== undefined) return readError(ip, error, error);
+  if (error !== undefined) return classifyError(ip, error, error);
   if (typeof reply.ip === "string" && parseIp(reply.ip)?.host !== ip) {
     return { problem: "the reply was not about the address" };
   }
-  const row = flatten(ip, reply);
+  const row = rowFromReply(ip, reply);
   if (Object.entries(row).some(([column, value]) => value && column !== "ip" && column !== "success")) return { row };
   const problem = "the reply had no field that ipinfo sends";
   // ipinfo guarantees only the `ip` field, so a reply with nothing else may still be valid.
@@ -110,7 +110,7 @@ export function readEntry(ip: string, reply: unknown): Entry {
 }
 
 /** Interprets the reply to a request for a single address. */
-export function readReply(ip: string, { status, text, contentType }: Reply): Entry {
+export function readReply(ip: string, { status, text, contentType }: Reply): LookupResult {
   const body = jsonObjectIn(text);
   const problem = `HTTP ${status}`;
   if (status === 401 || status === 403) return { problem, refused: true };
@@ -120,5 +120,5 @@ export function readReply(ip: string, { status, text, contentType }: Reply): Ent
   }
   if (status === 200) return body === undefined ? { problem: "the reply was no JSON object" } : readEntry(ip, body);
   if (!BAD_ADDRESS_STATUS.test(String(status))) return { problem };
-  return readError(ip, `${status}: ${errorIn(body) ?? text}`, problem);
+  return classifyError(ip, `${status}: ${errorIn(body) ?? text}`, problem);
 }

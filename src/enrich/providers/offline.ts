@@ -2,11 +2,11 @@ import { parseIp } from "../../bitcoin/p2p/endpoint.ts";
 import { addressOf, isReserved } from "../../bitcoin/p2p/ip_ranges.ts";
 import type { Geo } from "../../geo/geo.ts";
 import type { IpRow } from "../../tables/ipinfo.ts";
-import { ipRow, locOf, operatorFields, type Provider } from "./provider.ts";
+import { formatCoordinates, ipRow, operatorFields, type Provider } from "./provider.ts";
 
 const BATCH_SIZE = 20_000;
 
-function rowOf(geo: Geo, ip: string): IpRow {
+function lookUpOffline(geo: Geo, ip: string): IpRow {
   const host = parseIp(ip)!;
   const place = geo.lookup(host);
   if (Object.keys(place).length === 0) {
@@ -14,7 +14,15 @@ function rowOf(geo: Geo, ip: string): IpRow {
   }
   const { country, region, city, postal, timezone, latitude, longitude } = place;
   const operator = operatorFields(place.asn, place.asName);
-  return ipRow(ip, { country, region, city, postal, timezone, loc: locOf(latitude, longitude), ...operator });
+  return ipRow(ip, {
+    country,
+    region,
+    city,
+    postal,
+    timezone,
+    loc: formatCoordinates(latitude, longitude),
+    ...operator,
+  });
 }
 
 export function offlineProvider(geo: Geo): Provider {
@@ -22,6 +30,6 @@ export function offlineProvider(geo: Geo): Provider {
     name: "offline",
     paid: false,
     batchSize: () => BATCH_SIZE,
-    lookUp: (ips) => Promise.try(() => ({ asked: ips.length, rows: ips.map((ip) => rowOf(geo, ip)) })),
+    lookUp: (ips) => Promise.try(() => ({ asked: ips.length, rows: ips.map((ip) => lookUpOffline(geo, ip)) })),
   };
 }

@@ -5,20 +5,21 @@ export type ProviderName = typeof PROVIDER_NAMES[number];
 
 /** A rejection that may be specific to the address, or may come from a broken service that rejects everything. */
 export interface DoubtfulAnswer {
-  /** What to store if the service proves to work. */
+  /** This row is stored if the service proves to work. */
   readonly row: IpRow;
-  /** Its text says that the address is wrong. */
+  /** The error's text says that the address is invalid. */
   readonly saysWrongIp: boolean;
 }
 
 export interface Answers {
   /**
-   * How many addresses were looked up, counting from the first. Those without a row failed and can be retried later.
+   * The provider looked up this many addresses, from the first on. Those without a row failed, and can be retried
+   * later.
    */
   readonly asked: number;
   readonly rows: readonly IpRow[];
   readonly doubtful?: readonly DoubtfulAnswer[];
-  /** Why some addresses have no row. */
+  /** The problem explains why some addresses have no row. */
   readonly problem?: string;
   /** The service refused the token, and nothing more can be asked. */
   readonly refused?: boolean;
@@ -28,13 +29,13 @@ export interface Answers {
 
 export interface Provider {
   readonly name: ProviderName;
-  /** Its answers cost something, and must not be lost or asked for twice. */
+  /** A paid provider's answers must not be lost or asked for twice. */
   readonly paid: boolean;
   /** Forgets what an earlier run concluded about the service. */
   reset?(): void;
-  /** The most addresses that the next `lookUp` accepts. 0 once the monthly budget is spent. */
+  /** Returns how many addresses the next `lookUp` accepts, which is 0 once the monthly budget is spent. */
   batchSize(): number;
-  /** Aborting ends a wait, and lets a request under way finish. */
+  /** Aborting the signal ends a wait, but lets a request that is in flight finish. */
   lookUp(ips: readonly string[], signal: AbortSignal): Promise<Answers>;
 }
 
@@ -61,13 +62,13 @@ export function ipRow(ip: string, fields: Partial<IpRow>): IpRow {
   };
 }
 
-/** `asn` as `AS15169`, and `org` as `AS15169 Google LLC`. */
+/** Formats an operator as ipinfo does: `asn` is like `AS15169`, and `org` is like `AS15169 Google LLC`. */
 export function operatorFields(number: number | undefined, name: string | undefined): Pick<IpRow, "asn" | "org"> {
   const asn = number === undefined ? "" : `AS${number}`;
   return { asn, org: `${asn} ${name ?? ""}`.trim() };
 }
 
-export function locOf(latitude: unknown, longitude: unknown): string | undefined {
+export function formatCoordinates(latitude: unknown, longitude: unknown): string | undefined {
   if (typeof latitude !== "number" || typeof longitude !== "number") return undefined;
   return `${latitude.toFixed(4)},${longitude.toFixed(4)}`;
 }

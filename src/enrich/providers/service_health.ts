@@ -3,7 +3,7 @@ import type { IpRow } from "../../tables/ipinfo.ts";
 import type { Answers, DoubtfulAnswer } from "./provider.ts";
 
 /** More rejections in a row than this look like an outage, even if the next answer is good. */
-const PENDING_MAX = 3;
+const HELD_REJECTIONS_MAX = 3;
 const QUOTA_REQUESTS_MAX = 2;
 const FAILED_REQUESTS_MAX = 3;
 const FAILED_ADDRESSES_MAX = 20;
@@ -13,12 +13,12 @@ const FAILED_ADDRESSES_MAX = 20;
  * stored only once the service has answered properly for other addresses.
  */
 export class ServiceHealth {
-  #answered = false;
-  #pending: DoubtfulAnswer[] = [];
-  #inARow = { requests: 0, addresses: 0, overQuota: 0 };
+  #hasAnswered = false;
+  #heldRejections: DoubtfulAnswer[] = [];
+  #failedInARow = { requests: 0, addresses: 0, overQuota: 0 };
   #stopReason: string | undefined;
 
-  /** Set once the run should send no more requests. */
+  /** The reason is set once the run should send no more requests. */
   get stopReason(): string | undefined {
     return this.#stopReason;
   }
@@ -27,12 +27,12 @@ export class ServiceHealth {
   record({ asked, rows, doubtful = [], problem, overQuota }: Answers): IpRow[] {
     if (asked === 0) return [];
     if (rows.length > 0) {
-      this.#answered = true;
-      this.#inARow = { requests: 0, addresses: 0, overQuota: 0 };
-      return [...rows, ...[...this.#takePending(), ...doubtful].map(({ row }) => row)];
+      this.#hasAnswered = true;
+      this.#failedInARow = { requests: 0, addresses: 0, overQuota: 0 };
+      return [...rows, ...[...this.#takeHeldRejections(), ...doubtful].map(({ row }) => row)];
     }
-    this.#pending = doubtful.length === asked ? [...this.#pending, ...doubtful] : [];
-    const failed = this.#inARow;
+    this.#heldRejections = doubtful.length === asked ? [...this.#heldRejections, ...doubtful] : [];
+    const failed = this.#failedInARow;
     failed.requests++;
     failed.addresses += asked;
     failed.overQuota = overQuota ? failed.overQuota + 1 : 0;
@@ -45,14 +45,14 @@ export class ServiceHealth {
     return [];
   }
 
-  /** Returns the held rejections to store at the end of a list. There are none unless the list was `finished`. */
+  /** Returns the held rejections that can be stored when a list of addresses ends, or none if it was cut short. */
   endList(finished: boolean): IpRow[] {
-    const pending = this.#takePending();
-    return finished && this.#answered ? pending.filter(({ saysWrongIp }) => saysWrongIp).map(({ row }) => row) : [];
+    const held = this.#takeHeldRejections();
+    return finished && this.#hasAnswered ? held.filter(({ saysWrongIp }) => saysWrongIp).map(({ row }) => row) : [];
   }
 
-  #takePending(): DoubtfulAnswer[] {
-    const pending = this.#pending.splice(0);
-    return pending.length <= PENDING_MAX ? pending : [];
+  #takeHeldRejections(): DoubtfulAnswer[] {
+    const held = this.#heldRejections.splice(0);
+    return held.length <= HELD_REJECTIONS_MAX ? held : [];
   }
 }

@@ -1,21 +1,23 @@
 import type { Clock } from "../../base/clock.ts";
+import { DAY_MS, HOUR_MS, isoTime } from "../../base/days.ts";
 import type { EnrichState, Spending } from "../enrich_state.ts";
 
-const DAY_MS = 86_400_000;
-/** Stay slightly below the daily limit. */
+/** The rate stays slightly below the daily limit. */
 const RATE_FRACTION = 0.95;
 /** A rate-limited batch holds at most this much time's quota, so that a failed request wastes little. */
 const BATCH_MS = 10_000;
 /** Clock errors up to this size are ignored. */
-const CLOCK_DRIFT_MS = 3_600_000;
+const CLOCK_DRIFT_MS = HOUR_MS;
 
 export interface Limits {
-  /** 0 for no limit, here and in `perMonth`. */
+  /** For both limits, 0 means that there is none. */
   readonly perDay: number;
   readonly perMonth: number;
 }
 
-/** A service's rate and monthly budget, kept in the state so that a restart cannot overspend. */
+/**
+ * Enforces a service's rate and monthly budget. Usage is saved in the job's state, so that a restart cannot overspend.
+ */
 export class UsageLimiter {
   readonly #state: EnrichState;
   readonly #provider: string;
@@ -31,22 +33,22 @@ export class UsageLimiter {
     this.#perMonth = perMonth || Infinity;
   }
 
-  get left(): number {
+  get budgetLeft(): number {
     const { month, sent_in_all } = this.#spending();
     return Math.max(0, this.#perMonth - (sent_in_all - this.#state.month(this.#provider, month)!.sent_before));
   }
 
-  /** How many entries the next request may hold. */
+  /** The next request may hold at most this many addresses. */
   get batchSize(): number {
-    return Math.min(this.left, Math.max(1, Math.floor(BATCH_MS / this.#intervalMs)));
+    return Math.min(this.budgetLeft, Math.max(1, Math.floor(BATCH_MS / this.#intervalMs)));
   }
 
   /** Waits until the rate allows `count` lookups, and records them as sent. Returns a function that refunds them. */
   async spend(count: number, signal: AbortSignal): Promise<() => void> {
     const before = this.#spending();
     // A clock that was set back must not stall the job.
-    const passedMs = Math.max(0, this.#clock.wallMs() - before.last_sent_ms);
-    const waitMs = count * this.#intervalMs - passedMs;
+    const elapsedMs = Math.max(0, this.#clock.wallMs() - before.last_sent_ms);
+    const waitMs = count * this.#intervalMs - elapsedMs;
     if (waitMs > 0) await this.#clock.sleep(Math.ceil(waitMs), signal);
     signal.throwIfAborted();
     const { month, sent_in_all } = this.#spending();
@@ -58,7 +60,7 @@ export class UsageLimiter {
   /** Returns the usage so far, after starting a new month if the clock shows one. */
   #spending(): Spending {
     const nowMs = this.#clock.wallMs();
-    const month = new Date(nowMs).toISOString().slice(0, 7);
+    const month = isoTime(nowMs).slice(0, 7);
     const saved = this.#state.spending(this.#provider);
     if (saved?.month === month) return saved;
     const spending = { last_sent_ms: nowMs - Math.ceil(this.#intervalMs), sent_in_all: 0, ...saved, month };

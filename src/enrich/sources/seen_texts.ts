@@ -2,12 +2,12 @@ import { isIPv4 } from "node:net";
 
 const TEXTS_MAX = 1_000_000;
 /** From this many texts on, IPv4 addresses go into a table of 4 bytes each, which takes 128 MB. */
-const PACK_FROM = 100_000;
+const PACKING_THRESHOLD = 100_000;
 const SLOT_BITS = 25;
 const DOT = ".".charCodeAt(0);
 const ZERO = "0".charCodeAt(0);
 
-/** An IPv4 address as a number, or 0 for any other text. It runs for every line of a list, so it allocates nothing. */
+/** Returns an IPv4 address as a number, or 0 for any other text. This runs for every line, so it allocates nothing. */
 function ipv4Number(text: string): number {
   if (!isIPv4(text)) return 0;
   let number = 0;
@@ -20,12 +20,12 @@ function ipv4Number(text: string): number {
   return number + byte;
 }
 
-/** Fibonacci hashing. */
+/** Picks an address's slot by Fibonacci hashing. */
 function slotOf(number: number): number {
   return Math.imul(number, 0x9e3779b1) >>> (32 - SLOT_BITS);
 }
 
-/** A set of strings in bounded memory. `has` may give a false negative, but never a false positive. */
+/** Holds a set of strings in bounded memory. `has` may give a false negative, but never a false positive. */
 export class SeenTexts {
   readonly #texts = new Set<string>();
   #ipv4: Uint32Array | undefined;
@@ -36,8 +36,12 @@ export class SeenTexts {
   }
 
   add(text: string): void {
-    const number = this.#texts.size < PACK_FROM ? 0 : ipv4Number(text);
-    if (number !== 0) (this.#ipv4 ??= new Uint32Array(2 ** SLOT_BITS))[slotOf(number)] = number;
-    else if (this.#texts.size < TEXTS_MAX) this.#texts.add(text);
+    const number = this.#texts.size < PACKING_THRESHOLD ? 0 : ipv4Number(text);
+    if (number !== 0) {
+      this.#ipv4 ??= new Uint32Array(2 ** SLOT_BITS);
+      this.#ipv4[slotOf(number)] = number;
+    } else if (this.#texts.size < TEXTS_MAX) {
+      this.#texts.add(text);
+    }
   }
 }

@@ -1,18 +1,18 @@
+import { DAY_MS } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
 import { grouped, quoted } from "../../base/text.ts";
 
-export const DAY_MS = 86_400_000;
 const CHUNKS_MAX = 100_000;
 
-/** From `sinceMs` up to, but not including, `untilMs`. */
-export interface Span {
+/** A range includes `sinceMs` and excludes `untilMs`. */
+export interface TimeRange {
   readonly sinceMs: number;
   readonly untilMs: number;
 }
 
-export interface Window extends Span {
-  /** Oldest first. */
-  readonly chunks: readonly Span[];
+export interface Window extends TimeRange {
+  /** Each chunk is read by one query, oldest first. */
+  readonly chunks: readonly TimeRange[];
 }
 
 export interface WindowSummary {
@@ -22,11 +22,11 @@ export interface WindowSummary {
   readonly chunks: number;
 }
 
-/** An ISO 8601 day or time, which is in UTC unless it says otherwise. */
+/** Parses an ISO 8601 date or time into Unix milliseconds. A time with no offset is in UTC. */
 export function parseTime(text: string, flag: string): number {
   try {
-    const zoned = /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text.trim());
-    const time = zoned
+    const hasOffset = /[T ].*(Z|[+-]\d\d(:?\d\d)?)$/i.test(text.trim());
+    const time = hasOffset
       ? Temporal.Instant.from(text.trim())
       : Temporal.PlainDateTime.from(text.trim()).toZonedDateTime("UTC");
     return time.epochMilliseconds;
@@ -37,7 +37,7 @@ export function parseTime(text: string, flag: string): number {
   }
 }
 
-export function windowOf({ sinceMs, untilMs }: Span, chunkMs: number): Window {
+export function windowOf({ sinceMs, untilMs }: TimeRange, chunkMs: number): Window {
   if (sinceMs >= untilMs) throw new UsageError("--since must be before --until, which is now unless it is given");
   const length = Math.ceil((untilMs - sinceMs) / chunkMs);
   if (length > CHUNKS_MAX) throw new UsageError(`The window would take over ${grouped(CHUNKS_MAX)} queries`);
@@ -45,12 +45,12 @@ export function windowOf({ sinceMs, untilMs }: Span, chunkMs: number): Window {
   return {
     sinceMs,
     untilMs,
-    chunks: Array.from({ length }, (_, at) => ({ sinceMs: edge(at), untilMs: edge(at + 1) })),
+    chunks: Array.from({ length }, (_, index) => ({ sinceMs: edge(index), untilMs: edge(index + 1) })),
   };
 }
 
 export function describeWindow({ sinceMs, untilMs, chunks }: Window): WindowSummary {
-  const text = (ms: number): string => new Date(ms).toISOString().replace(/(\.000)?Z/, "+00:00");
+  const format = (ms: number): string => new Date(ms).toISOString().replace(/(\.000)?Z/, "+00:00");
   const lookback_days = Math.round(1000 * (untilMs - sinceMs) / DAY_MS) / 1000;
-  return { since: text(sinceMs), until: text(untilMs), lookback_days, chunks: chunks.length };
+  return { since: format(sinceMs), until: format(untilMs), lookback_days, chunks: chunks.length };
 }

@@ -8,9 +8,9 @@ import { readIpsFile } from "./ips_file.ts";
 import { type EnrichJob, withReason } from "../job.ts";
 import { SeenTexts } from "./seen_texts.ts";
 
-const CHECKED_AT_ONCE = 20_000;
-/** ClickHouse's error codes for out of memory, timeout, too slow and too many queries. */
-const BUSY = ["241", "159", "160", "202"];
+const ADDRESSES_PER_STORE_QUERY = 20_000;
+/** ClickHouse gives these codes for out of memory, timeout, too slow and too many queries. */
+const BUSY_ERROR_CODES = ["241", "159", "160", "202"];
 const BUSY_PAUSE_MS = 60_000;
 
 export type SourcePart = { readonly query: string } | { readonly file: string };
@@ -25,30 +25,29 @@ async function* filePages(path: string, signal: AbortSignal): AsyncGenerator<str
 
 /** Collects the addresses from a source that have no row in the store yet, in canonical form. */
 export class WorkList {
-  /** How many it has found. */
   size = 0;
   truncated = false;
-  /** How many entries were skipped: invalid text, and onion and I2P hosts. */
+  /** This counts the entries that were skipped: invalid text, and onion and I2P hosts. */
   leftOut = 0;
   firstLeftOut: string | undefined;
   readonly #job: EnrichJob;
-  readonly #cap: number;
-  readonly #take: (ips: readonly string[]) => void | Promise<void>;
-  readonly #taken: ReadonlySet<string>;
-  /** Lets a repeat be dropped without asking the store. */
+  readonly #sizeMax: number;
+  readonly #onFound: (ips: readonly string[]) => void | Promise<void>;
+  readonly #queued: ReadonlySet<string>;
+  /** Remembering the entries lets a repeat be dropped without asking the store. */
   readonly #seen = new SeenTexts();
 
-  /** `take` gets the addresses as they are found, and must either save them or add them to `taken`. */
+  /** `onFound` gets the addresses as they are found, and must either save them or add them to `queued`. */
   constructor(
     job: EnrichJob,
-    cap: number,
-    taken: ReadonlySet<string>,
-    take: (ips: readonly string[]) => void | Promise<void>,
+    sizeMax: number,
+    queued: ReadonlySet<string>,
+    onFound: (ips: readonly string[]) => void | Promise<void>,
   ) {
     this.#job = job;
-    this.#cap = cap;
-    this.#taken = taken;
-    this.#take = take;
+    this.#sizeMax = sizeMax;
+    this.#queued = queued;
+    this.#onFound = onFound;
   }
 
   gather(part: SourcePart): Promise<void> {
@@ -59,7 +58,7 @@ export class WorkList {
       clock,
       signal,
       delayMs({ error, attempt }) {
-        if (attempt > 1 || !BUSY.includes(serverCodeOf(error) ?? "")) return undefined;
+        if (attempt > 1 || !BUSY_ERROR_CODES.includes(serverCodeOf(error) ?? "")) return undefined;
         reporter.note(`Will try once more in ${BUSY_PAUSE_MS / 1000} s. ${messageOf(error)}`);
         return BUSY_PAUSE_MS;
       },
@@ -70,7 +69,8 @@ export class WorkList {
     const texts = new Set<string>();
     for await (const page of pages) {
       for (const text of page) {
-        if (this.#seen.has(text) || texts.add(text).size < CHECKED_AT_ONCE) continue;
+        if (!this.#seen.has(text)) texts.add(text);
+        if (texts.size < ADDRESSES_PER_STORE_QUERY) continue;
         await this.#add(texts);
         if (this.truncated) return;
         texts.clear();
@@ -83,24 +83,24 @@ export class WorkList {
     // SQLite is synchronous, so yield to let signal handlers run.
     await setImmediate();
     this.#job.signal.throwIfAborted();
-    // Copied, because a substring keeps alive the whole chunk of the file that it was cut from.
+    // The strings are copied, because a substring keeps alive the whole chunk of the file that it was cut from.
     const texts: string[] = JSON.parse(JSON.stringify([...found]));
     const ips = new Set<string>();
     const leftOut: string[] = [];
     for (const text of texts) {
       const ip = parseIp(text.trim())?.host;
       if (ip === undefined) leftOut.push(text);
-      else if (!this.#taken.has(ip)) ips.add(ip);
+      else if (!this.#queued.has(ip)) ips.add(ip);
     }
     const known = ips.size === 0
       ? ips
       : await waitForStore(this.#job, SHORT_STORE_WAIT_MS, () => this.#job.store.known([...ips]));
-    const fresh = [...ips.difference(known)];
-    this.truncated = fresh.splice(this.#cap - this.size).length > 0;
-    this.size += fresh.length;
+    const newIps = [...ips.difference(known)];
+    this.truncated = newIps.splice(this.#sizeMax - this.size).length > 0;
+    this.size += newIps.length;
     this.leftOut += leftOut.length;
     this.firstLeftOut ??= leftOut[0];
     for (const text of texts) this.#seen.add(text);
-    if (fresh.length > 0) await this.#take(fresh);
+    if (newIps.length > 0) await this.#onFound(newIps);
   }
 }

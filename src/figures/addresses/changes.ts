@@ -1,7 +1,7 @@
 /**
- * Each address's change in each block. Most addresses are paid once and emptied once, and their totals say all of that, so
- * they have no row here. Any other has rows that lead from such totals to those in `address_stats`. Each row starts with
- * the totals before it, so one row gives a past balance, and a lost row shows.
+ * Stores what each block did to each address. Most addresses are paid once and emptied once, which their totals already
+ * tell, so they have no row here. Any other address has rows that lead up to its totals in `address_stats`. Each row
+ * starts with the totals before it, so one row gives a past balance, and a lost row can be detected.
  */
 import { declareTable, type Row, type RowOf, type Value } from "../../store/declaration.ts";
 import { TableError } from "../../store/shape.ts";
@@ -26,18 +26,18 @@ export interface Change {
   readonly received: bigint;
   readonly sent: bigint;
   readonly txCount: number;
-  /** What the block alone gives each added column. */
+  /** Holds this block's own value for each added column. */
   readonly added?: Row;
 }
 
-/** `later` is of a later block than `earlier`. */
-function folded({ fold }: RecordColumn, earlier: Value, later: Value): Value {
+/** Combines two values of a column. `later` must come from a later block than `earlier`. */
+function combine({ fold }: RecordColumn, earlier: Value, later: Value): Value {
   if (fold === "min") return earlier ?? later;
   if (fold === "max") return later ?? earlier;
   return fold === "sum" ? (earlier as bigint) + (later as bigint) : (earlier as number) + (later as number);
 }
 
-/** `changes` are oldest first. */
+/** Returns the totals after `changes`, which are oldest first. */
 export function withChanges({ added }: AddressRecord, before: AddressRow, changes: readonly Change[]): AddressRow {
   const totals: { -readonly [Name in keyof AddressRow]: AddressRow[Name] } & Record<string, Value> = { ...before };
   for (const change of changes) {
@@ -47,17 +47,19 @@ export function withChanges({ added }: AddressRecord, before: AddressRow, change
     totals.first_height ??= change.height;
     totals.last_height = change.height;
     if (change.sent > 0n) totals.last_spend_height = change.height;
-    for (const column of added) totals[column.name] = folded(column, totals[column.name]!, change.added![column.name]!);
+    for (const column of added) {
+      totals[column.name] = combine(column, totals[column.name]!, change.added![column.name]!);
+    }
   }
   return totals;
 }
 
-/** Holds for the rows of `address_stats` that imply no changes. */
+/** Returns an SQL condition for the rows of `address_stats` that must have rows in `address_changes`. */
 export function hasChangesSql({ added }: AddressRecord): string {
   return `first_height <> last_height${added.length > 0 ? "" : " AND (tx_count <> 2 OR received_sat <> sent_sat)"}`;
 }
 
-/** The changes, oldest first, if only one series of them can give these totals. */
+/** Returns the changes, oldest first, if only one series of changes can give these totals. */
 export function impliedChanges({ added }: AddressRecord, totals: AddressRow): Change[] | undefined {
   const { received_sat: received, sent_sat: sent, tx_count: txCount, first_height, last_height } = totals;
   if (first_height === null) return [];
@@ -70,7 +72,7 @@ export function impliedChanges({ added }: AddressRecord, totals: AddressRow): Ch
   ];
 }
 
-/** The same test on a record's words, for a fold. Returns how many changes they imply, or 0. */
+/** Does the test of `impliedChanges` on a record's words. Returns how many changes the totals imply, or 0. */
 export function impliedCountAt({ added }: AddressRecord, words: Int32Array, at: number): number {
   const { first_height, last_height, tx_count, received_sat, sent_sat } = TOTALS_AT;
   if (words[at + first_height] === words[at + last_height]) return 1;
@@ -79,7 +81,7 @@ export function impliedCountAt({ added }: AddressRecord, words: Int32Array, at: 
   return words[at + tx_count] === 2 && isEmptied && added.length === 0 ? 2 : 0;
 }
 
-/** It names no address, which may be a wallet's, since a server logs it. */
+/** The message names no address, because a server logs it and the address may be from someone's wallet. */
 export function changesLostError(): TableError {
   return new TableError(
     "the store",

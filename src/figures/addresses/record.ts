@@ -1,4 +1,4 @@
-/** An address's columns as a tally keeps them, in 32-bit words, and as the store does, in a row. */
+/** Converts an address's columns between a tally's record, in 32-bit words, and the store's row. */
 import type { Row, Value } from "../../store/declaration.ts";
 import { type Aggregate, RecordLayout } from "../../tally/record.ts";
 import { ADDED_ADDRESS_COLUMNS } from "../catalog.ts";
@@ -6,18 +6,18 @@ import { ADDRESS_TOTALS, type AddressColumn, type AddressRow } from "./totals.ts
 
 export interface RecordColumn extends Aggregate {
   readonly name: string;
-  /** Where it starts among a record's words. */
+  /** The column starts at this word of a record. */
   readonly offset: number;
 }
 
 export class AddressRecord {
   readonly layout: RecordLayout;
   readonly columns: readonly RecordColumn[];
-  /** Those of `columns` that are not among `ADDRESS_TOTALS`. */
+  /** Lists those of `columns` that are not among `ADDRESS_TOTALS`. */
   readonly added: readonly RecordColumn[];
   readonly offsets: Readonly<Record<string, number>>;
-  /** A null for each column that a later format added. */
-  readonly lacking: Row;
+  /** Holds a null for each column that a later format added. */
+  readonly missingColumns: Row;
 
   constructor(format: number) {
     const all = Object.entries<AddressColumn>({ ...ADDRESS_TOTALS, ...ADDED_ADDRESS_COLUMNS });
@@ -31,7 +31,9 @@ export class AddressRecord {
     }));
     this.added = this.columns.filter(({ name }) => !(name in ADDRESS_TOTALS));
     this.offsets = Object.fromEntries(this.columns.map(({ name, offset }) => [name, offset]));
-    this.lacking = Object.fromEntries(all.filter((entry) => !kept.includes(entry)).map(([name]) => [name, null]));
+    this.missingColumns = Object.fromEntries(
+      all.filter((entry) => !kept.includes(entry)).map(([name]) => [name, null]),
+    );
   }
 
   rowAt(address: string, words: Int32Array, at: number): AddressRow {
@@ -48,12 +50,12 @@ export class AddressRecord {
     }
   }
 
-  /** The row of an address that no block has touched. */
+  /** Returns the row of an address that no block has touched. */
   unused(address: string): AddressRow {
     return this.rowAt(address, this.layout.empty, 0);
   }
 
-  /** The first column in which two rows of one address differ. */
+  /** Returns the first column in which two rows of one address differ. */
   differenceOf(one: Row, other: Row): string | undefined {
     return this.columns.find(({ name }) => one[name] !== other[name])?.name;
   }
@@ -61,12 +63,12 @@ export class AddressRecord {
 
 const RECORDS = new Map<number, AddressRecord>();
 
-/** For an index that was built by this format. */
+/** Returns the record of an index that was built in this store format. */
 export function addressRecordOf(format: number): AddressRecord {
   return RECORDS.getOrInsertComputed(format, () => new AddressRecord(format));
 }
 
-/** Where the totals are among any record's words. They come first, so no added column moves them. */
+/** Gives the word offset of each total. The totals come first in a record, so no added column moves them. */
 export const TOTALS_AT = addressRecordOf(1).offsets as Readonly<Record<keyof typeof ADDRESS_TOTALS, number>>;
 
 export function balanceAt(words: Int32Array, at: number): number {

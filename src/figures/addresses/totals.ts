@@ -1,4 +1,4 @@
-/** The columns that every index has for an address. */
+/** Declares the columns that every index has for an address. */
 import type { Column } from "../../store/declaration.ts";
 import { type Aggregate, FIRST_IN_TRANSACTION, NONZERO, RECEIVED, SENT } from "../../tally/record.ts";
 
@@ -25,7 +25,7 @@ export const ADDRESS_TOTALS = {
   },
 } as const satisfies Record<string, AddressColumn>;
 
-/** It also has any columns that were added later, if the index was built with them. */
+/** A row of `address_stats`. It also holds any added columns that the index was built with. */
 export type AddressRow = {
   readonly address: string;
   readonly received_sat: bigint;

@@ -1,6 +1,6 @@
 /**
- * Unspent coins by age. A block's rule counts the coins that it makes and spends. The coins that are left grow into the next
- * band as days pass, which takes knowing how many of each day's coins are left: a day's coins are called its cohort.
+ * Counts unspent coins by age. The block rule counts the coins that a block makes and spends. The rest move into older
+ * bands as days pass, so the figure remembers how many coins are left of each day's cohort: the coins made on that day.
  */
 import { sum } from "../../base/counts.ts";
 import { dateOfDay, dayOfDate } from "../../base/days.ts";
@@ -38,13 +38,16 @@ export const CHAIN_DAY_COHORTS = declareTable({
 /** `cohort_coins` and `cohort_sat` are summed on the day that made the coin, by its age when it was made or spent. */
 type SumName = "coins" | "balance_sat" | "cohort_coins" | "cohort_sat" | "undated";
 
-/** Moves one measure of the cohorts through the bands. Returns what is left of a day's cohort at the end. */
-function age(
+/**
+ * Moves the cohorts' coin counts, or their values, through the age bands. Returns a function that gives what is left of
+ * a day's cohort at the end.
+ */
+function ageCohorts(
   stored: ReadonlyMap<number, number>,
   { byAge, byCohort }: { byAge: DaySum; byCohort: DaySum },
   days: readonly number[],
 ): (madeOn: number) => number {
-  const reaching = (madeOn: number, band: number): number => {
+  const leftAtBand = (madeOn: number, band: number): number => {
     let left = stored.get(madeOn) ?? 0;
     for (let younger = 0; younger < band; younger++) left += byCohort.on(madeOn, younger);
     return left;
@@ -53,21 +56,21 @@ function age(
     // Coins grow older on days without a block too.
     for (let day = days[next - 1]! + 1; day <= days[next]!; day++) {
       for (let band = 1; band < AGE_FLOORS.length; band++) {
-        const entering = reaching(day - AGE_FLOORS[band]!, band);
+        const entering = leftAtBand(day - AGE_FLOORS[band]!, band);
         byAge.addOn(days[next]!, entering, band);
         byAge.addOn(days[next]!, -entering, band - 1);
       }
     }
   }
-  return (madeOn) => reaching(madeOn, AGE_FLOORS.length);
+  return (madeOn) => leftAtBand(madeOn, AGE_FLOORS.length);
 }
 
 function advance(stored: readonly Row[], sums: Sums<SumName>, days: readonly number[]): Row[] {
   const storedDays = stored.map(({ day }) => dayOfDate(day as string));
   const column = (name: string): Map<number, number> =>
     new Map(stored.map((row, index) => [storedDays[index]!, Number(row[name])]));
-  const coinsLeft = age(column("coins"), { byAge: sums.coins, byCohort: sums.cohort_coins }, days);
-  const valueLeft = age(column("balance_sat"), { byAge: sums.balance_sat, byCohort: sums.cohort_sat }, days);
+  const coinsLeft = ageCohorts(column("coins"), { byAge: sums.coins, byCohort: sums.cohort_coins }, days);
+  const valueLeft = ageCohorts(column("balance_sat"), { byAge: sums.balance_sat, byCohort: sums.cohort_sat }, days);
   // A reorg may bring back a coin of a day that had none left.
   return [...new Set([...storedDays, ...sums.cohort_coins.days()])].filter((day) => coinsLeft(day) !== 0)
     .map((day) => ({ day: dateOfDay(day), coins: coinsLeft(day), balance_sat: valueLeft(day) }));
@@ -99,7 +102,7 @@ export const AGES = tableFigure<SumName>({
   },
 });
 
-/** How many spent coins came without a height. If any did, the ages are not known. */
-export function undatedCoins({ undated }: Sums<SumName>): number {
+/** Returns how many spent coins came without a height. If any did, the ages are not known. */
+export function countUndatedCoins({ undated }: Sums<SumName>): number {
   return Math.abs(sum(undated.days().map((day) => undated.on(day))));
 }

@@ -1,9 +1,12 @@
-/** Addresses by the size of their balance, at the indexed block and at each day's end. */
+/** Counts addresses by the size of their balance, at the indexed block and at each day's end. */
 import { declareTable } from "../../store/declaration.ts";
 import { DAY_COLUMN, DERIVED, tableFigure } from "../daily_figure.ts";
 
-/** Bucket 0 is 1 to 999 satoshis, and the predecessor gives its floor as 0. */
-export const BAND_FLOORS: readonly number[] = Array.from({ length: 13 }, (_, bucket) => bucket && 10 ** (bucket + 2));
+/** Bucket 0 holds 1 to 999 satoshis. Its floor is 0, as in the tables of the program that bitcensus replaces. */
+export const BAND_FLOORS: readonly number[] = Array.from(
+  { length: 13 },
+  (_, bucket) => bucket === 0 ? 0 : 10 ** (bucket + 2),
+);
 
 export const BAND_COLUMNS = {
   bucket: { type: "int", about: "0 is 1 to 999 sat; n starts at 10^(n+2) sat, up to 12" },

@@ -1,3 +1,4 @@
+import { isoTime } from "../../base/days.ts";
 import { FailedRunError, messageOf } from "../../base/errors.ts";
 import { grouped, seconds } from "../../base/text.ts";
 import type { AuditKind } from "../../store/block_engine.ts";
@@ -16,13 +17,13 @@ export async function runAudit(
   const startedMs = clock.monotonicMs();
   const { tip, findings, reference, blocksReconciled = 0 } = await check();
   await auditChanges(job, findings);
-  const wrong = findings.count + findings.figures.mismatch_count;
+  const mismatchCount = findings.count + findings.figures.mismatch_count;
   const summary: AuditSummary = {
     mode: "verify",
     network: network.id,
     store: store.description,
     against,
-    passed: wrong === 0 && findings.checked > 0,
+    passed: mismatchCount === 0 && findings.checked > 0,
     indexed_height: tip.height,
     indexed_hash: tip.hash,
     reference_height: reference?.height ?? null,
@@ -37,7 +38,7 @@ export async function runAudit(
   if (findings.checked === 0) {
     throw new FailedRunError("The audit proved nothing: no address could be checked", summary);
   }
-  const audit = { against, passed: summary.passed, height: tip.height, at: new Date(clock.wallMs()).toISOString() };
+  const audit = { against, passed: summary.passed, height: tip.height, at: isoTime(clock.wallMs()) };
   await store.recordAudit(tip.buildId, (before) => {
     const verdict = verdictAfter(before, audit, findings);
     if (audit.passed && !verdict.passed) {
@@ -46,5 +47,5 @@ export async function runAudit(
     return verdict;
   }).catch((error) => reporter.note(`The verdict was not recorded. ${messageOf(error)}`));
   if (summary.passed) return summary;
-  throw new FailedRunError(`The audit found ${grouped(wrong)} mismatches. Rebuild with index --full`, summary);
+  throw new FailedRunError(`The audit found ${grouped(mismatchCount)} mismatches. Rebuild with index --full`, summary);
 }

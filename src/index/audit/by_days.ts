@@ -16,18 +16,24 @@ interface BlockStats {
   readonly totalfee: number;
 }
 
-/** The newest day, and as many others at random as are quickly checked. */
+/** Picks the newest day, and random others up to `BLOCKS_MAX` blocks. */
 function pickDays(days: readonly DayRow[]): DayRow[] {
-  const shuffled = days.slice(0, -1).map((row) => ({ row, place: Math.random() })).sort((a, b) => a.place - b.place);
+  const shuffled = days.slice(0, -1).map((row) => ({ row, sortKey: Math.random() })).sort((a, b) =>
+    a.sortKey - b.sortKey
+  );
   let blocks = 0;
-  return [
-    ...days.slice(-1),
-    ...shuffled.map(({ row }) => row).filter((row) => (blocks += row.last_height - row.first_height + 1) <= BLOCKS_MAX),
-  ];
+  const picked = days.slice(-1);
+  for (const { row } of shuffled) {
+    blocks += row.last_height - row.first_height + 1;
+    if (blocks <= BLOCKS_MAX) picked.push(row);
+  }
+  return picked;
 }
 
-/** Undefined if the node lacks or forbids `getblockstats`. */
-async function flowsOf(
+/**
+ * Sums a day's blocks, transactions, bytes and fees. Returns undefined if the node lacks or forbids `getblockstats`.
+ */
+async function fetchDayTotals(
   { node, signal }: NodeAuditJob,
   row: DayRow,
   hashes: readonly string[],
@@ -46,17 +52,18 @@ async function flowsOf(
   return sums;
 }
 
-/** Undefined unless the node's `coinstatsindex` can tell. */
-async function stocksOf(
+/** Returns the supply and the coin count at a day's end, or undefined if the node's `coinstatsindex` cannot tell. */
+async function fetchSupply(
   { node, privileged, network }: NodeAuditJob,
   { last_height }: DayRow,
 ): Promise<object | undefined> {
   const indexes = await node.optional<{ coinstatsindex?: { best_block_height: number } }>("getindexinfo");
-  // That index drops an overwritten coinbase when it is made, and the UTXO set when it is overwritten.
-  const differs = Object.entries(network.repeatedCoinbases ?? {}).some(([later, earlier]) =>
+  // Between a duplicated coinbase and its duplicate, `coinstatsindex` has already dropped the coin and the UTXO set has
+  // not.
+  const isBetweenDuplicates = Object.entries(network.repeatedCoinbases ?? {}).some(([later, earlier]) =>
     earlier <= last_height && last_height < Number(later)
   );
-  if (differs || last_height > (indexes?.coinstatsindex?.best_block_height ?? -1)) return undefined;
+  if (isBetweenDuplicates || last_height > (indexes?.coinstatsindex?.best_block_height ?? -1)) return undefined;
   const info = await privileged<{ total_amount: number; txouts: number }>("gettxoutsetinfo", "none", last_height)
     .catch((error) => error instanceof MethodUnavailableError ? undefined : Promise.reject(error));
   return info && { supply_sat: satoshisOf(info.total_amount), coins: info.txouts };
@@ -64,7 +71,8 @@ async function stocksOf(
 
 export async function auditDays(job: NodeAuditJob, findings: Findings): Promise<void> {
   const picked = await figuresIfKept(job, [CHAIN_DAYS, CHAIN_BLOCKS], async ({ tables }) => {
-    const days = await tables.select(CHAIN_DAYS), chosen = pickDays(days);
+    const days = await tables.select(CHAIN_DAYS);
+    const chosen = pickDays(days);
     const heights = chosen.map(({ last_height }) => last_height);
     const ends = await tables.select(CHAIN_BLOCKS, { where: [["height", "in", heights]] });
     const startOf = new Map(days.map(({ day }, index) => [day, (days[index - 1]?.last_height ?? 0) + 1]));
@@ -81,13 +89,14 @@ export async function auditDays(job: NodeAuditJob, findings: Findings): Promise<
     );
     // The follower has yet to undo a stale block.
     if (hashes === undefined || end !== undefined && hashes.at(-1) !== end.hash) continue;
-    const flows = await flowsOf(job, row, hashes);
-    if (flows === undefined) {
-      return job.reporter.note("The days were not checked: the node does not answer getblockstats");
+    const totals = await fetchDayTotals(job, row, hashes);
+    if (totals === undefined) {
+      job.reporter.note("The days were not checked: the node does not answer getblockstats");
+      return;
     }
-    const stocks = await stocksOf(job, row);
-    findings.compareRows(CHAIN_DAYS, [row], [{ day: row.day, first_height: first, ...flows, ...stocks }]);
+    const supply = await fetchSupply(job, row);
+    findings.compareRows(CHAIN_DAYS, [row], [{ day: row.day, first_height: first, ...totals, ...supply }]);
     findings.figures.days++;
-    if (stocks !== undefined) findings.figures.supplies++;
+    if (supply !== undefined) findings.figures.supplies++;
   }
 }

@@ -4,7 +4,7 @@ import { printable } from "../../base/text.ts";
 import { Findings } from "./findings.ts";
 import { type AuditJob, type AuditResult, readIndex } from "./job.ts";
 
-/** A site may sum a busy address on demand. */
+/** The timeout is long, because a site may sum a busy address on demand. */
 const TIMEOUT_MS = 600_000;
 
 interface SiteReply {
@@ -19,9 +19,9 @@ interface SiteReply {
 /** Whole numbers come back as `bigint`, read from their digits: a lifetime total can pass 2^53. */
 async function askSite(site: string, address: string, signal: AbortSignal): Promise<SiteReply> {
   try {
-    return await withTimeout(TIMEOUT_MS, signal, async (limited) => {
+    return await withTimeout(TIMEOUT_MS, signal, async (timeoutSignal) => {
       const response = await fetch(`${site.replace(/\/+$/, "")}/v1/address/${encodeURIComponent(address)}`, {
-        signal: limited,
+        signal: timeoutSignal,
       });
       const text = await response.text();
       if (!response.ok) throw new Error(`HTTP ${response.status}`);
@@ -51,7 +51,8 @@ export async function auditBySite(job: AuditJob, addresses: readonly string[], s
       continue;
     }
     const row = rows.get(address);
-    const [received, sent] = [row?.received_sat ?? 0n, row?.sent_sat ?? 0n];
+    const received = row?.received_sat ?? 0n;
+    const sent = row?.sent_sat ?? 0n;
     const fields: [string, bigint | number | null, unknown][] = [
       ["balance_sat", received - sent, reply.confirmedSat],
       ["received_sat", received, reply.totalReceivedSat],

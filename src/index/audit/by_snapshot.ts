@@ -14,7 +14,7 @@ import { type AuditResult, type NodeAuditJob, readIndex } from "./job.ts";
 import { replay, stepsBetween } from "./reconcile.ts";
 import { SnapshotFigures } from "./snapshot_figures.ts";
 
-const IN_AND_OUT = new RecordLayout([{ fold: "sum", when: RECEIVED }, { fold: "sum", when: SENT }]);
+const RECEIVED_AND_SENT = new RecordLayout([{ fold: "sum", when: RECEIVED }, { fold: "sum", when: SENT }]);
 
 async function* balancesIn(
   tally: ScratchTally,
@@ -26,7 +26,7 @@ async function* balancesIn(
       const balances: Balance[] = [];
       for (let row = 0; row < batch.textEnds.length; row++) {
         const [received, sent] = Array.from(
-          IN_AND_OUT.offsets,
+          RECEIVED_AND_SENT.offsets,
           (offset) => amountAt(batch.words, row * batch.width + offset),
         );
         if (received !== sent) balances.push({ address: addressAt(batch, row), balance: received! - sent! });
@@ -38,34 +38,38 @@ async function* balancesIn(
 }
 
 /** Walks both lists in address order, so that a row on either side alone is seen too. */
-async function compare(
+async function compareBalances(
   index: AsyncIterable<Balance[]>,
   coins: AsyncIterable<Balance[]>,
   signal: AbortSignal,
 ): Promise<Findings> {
   const findings = new Findings();
-  const note = (address: string, found: bigint | null, expected: bigint): void => {
+  const check = (address: string, found: bigint | null, expected: bigint): void => {
     findings.checked++;
     if (found !== expected) findings.add({ address, field: "balance_sat", index: found, expected });
   };
   const pages = coins[Symbol.asyncIterator]();
-  let [page, at, more] = [[] as Balance[], 0, true];
-  /** Reports the coins before `address` as missing from the index. True if it must be called again after `nextPage`. */
+  let page: Balance[] = [];
+  let at = 0;
+  let hasMorePages = true;
+  /** Reports the coins before `address` as missing from the index. Returns true if it must go on after `nextPage`. */
   const skipTo = (address: string | undefined): boolean => {
     for (; at < page.length && (address === undefined || page[at]!.address < address); at++) {
-      note(page[at]!.address, null, page[at]!.balance);
+      check(page[at]!.address, null, page[at]!.balance);
     }
-    return at === page.length && more;
+    return at === page.length && hasMorePages;
   };
   const nextPage = async (): Promise<void> => {
     const next = await pages.next();
-    [page, at, more] = [next.value ?? [], 0, !next.done];
+    page = next.value ?? [];
+    at = 0;
+    hasMorePages = !next.done;
   };
   for await (const rows of index) {
     signal.throwIfAborted();
     for (const { address, balance } of rows) {
       while (skipTo(address)) await nextPage();
-      note(address, balance, page[at]?.address === address ? page[at++]!.balance : 0n);
+      check(address, balance, page[at]?.address === address ? page[at++]!.balance : 0n);
     }
   }
   while (skipTo(undefined)) await nextPage();
@@ -82,10 +86,10 @@ export async function auditBySnapshot(
   const base = await baseBlockOf(job.node, file);
   // If the snapshot is too far from the index, fail now and not after the long read.
   await readIndex(job, ({ tip }) => stepsBetween(job, base, tip));
-  using _hold = await pauseFollower(job.folder, job);
+  using _pause = await pauseFollower(job.folder, job);
   const figures = await SnapshotFigures.at(job, await readIndex(job, ({ tip }) => Promise.resolve(tip)));
   using tally = new ScratchTally(
-    { network: job.network, record: IN_AND_OUT, addressesMax: file.header.coinCount },
+    { network: job.network, record: RECEIVED_AND_SENT, addressesMax: file.header.coinCount },
     work,
   );
   const coins = new CoinAggregator(tally.table, tally.spill);
@@ -107,7 +111,7 @@ export async function auditBySnapshot(
       figures.addBlock(block, reversed);
     });
     job.reporter.note("Comparing every balance");
-    const findings = await compare(view.balances(), balancesIn(tally, job, figures), job.signal);
+    const findings = await compareBalances(view.balances(), balancesIn(tally, job, figures), job.signal);
     return { tip: view.tip, findings, reference: base, blocksReconciled: steps.length };
   }, { once: true });
   await figures.compare(result.findings);

@@ -6,37 +6,39 @@ const LISTED_MAX = 100;
 export interface Mismatch {
   readonly address: string;
   readonly field: string;
-  /** The index's value; null if it has no such row. */
+  /** This is the index's value, or null if it has no such row. */
   readonly index: bigint | number | null;
-  /** The value that it was checked against. */
+  /** The index was checked against this value. */
   readonly expected: bigint | number | null;
 }
 
-/** In the ranks, the bands, the daily tables or an address's changes. */
+/** A mismatch in the ranks, the bands, the daily tables or an address's changes. */
 export interface FigureMismatch {
   readonly table: string;
-  /** The row's key. */
+  /** Holds the row's key, as text. */
   readonly row: string;
   readonly column: string;
-  /** Null if that side has no such row. */
+  /** Either value is null if its side has no such row. */
   readonly index: Row[string];
   readonly expected: Row[string];
 }
 
 export interface FigureFindings {
-  /** How many were checked against `getblockstats`, and how many of those against `gettxoutsetinfo`. */
+  /**
+   * Counts the days checked against `getblockstats`. `supplies` counts those also checked against `gettxoutsetinfo`.
+   */
   days: number;
   supplies: number;
-  /** How many addresses in a row had their stored changes added up. Null without history. */
+  /** Counts the consecutive addresses whose stored changes were added up. It is null without history. */
   histories: number | null;
-  /** Those that were checked against a snapshot. */
+  /** Names the tables that were checked against a snapshot. */
   readonly tables: string[];
   mismatch_count: number;
-  /** The first hundred. */
+  /** Only the first hundred mismatches are listed. */
   readonly mismatches: FigureMismatch[];
 }
 
-/** What `index --verify` prints. docs/rich-list.md explains each key. */
+/** What `index --verify` prints. */
 export interface AuditSummary {
   readonly mode: "verify";
   readonly network: string;
@@ -45,13 +47,13 @@ export interface AuditSummary {
   readonly passed: boolean;
   readonly indexed_height: number;
   readonly indexed_hash: string;
-  /** Null for a site. */
+  /** The reference height is null in an audit against a site. */
   readonly reference_height: number | null;
   readonly blocks_reconciled: number;
   readonly checked: number;
   readonly skipped: number;
   readonly mismatch_count: number;
-  /** The first hundred. */
+  /** Only the first hundred mismatches are listed. */
   readonly mismatches: readonly Mismatch[];
   readonly figures: Readonly<FigureFindings>;
   readonly duration_s: number;
@@ -71,7 +73,7 @@ export class Findings {
     mismatches: [],
   };
 
-  /** The addresses of a sample. A snapshot audit lists none, since it compares them all. */
+  /** Holds the addresses of a sample. A snapshot audit lists none, since it compares them all. */
   readonly compared = new Set<string>();
   readonly wrongBalances = new Set<string>();
   readonly wrongTotals = new Set<string>();
@@ -85,22 +87,31 @@ export class Findings {
   compareRows({ name, key }: Table, found: readonly object[], expected: readonly object[]): void {
     const byKey = (rows: readonly object[]): Map<string, Row> =>
       new Map((rows as Row[]).map((row) => [key.map((column) => row[column]).join(" "), row]));
-    const [ours, theirs] = [byKey(found), byKey(expected)];
-    for (const row of new Set([...theirs.keys(), ...ours.keys()])) {
-      for (const column of ours.has(row) && theirs.has(row) ? Object.keys(theirs.get(row)!) : key.slice(-1)) {
-        const [index, expected] = [ours.get(row)?.[column] ?? null, theirs.get(row)?.[column] ?? null];
+    const foundRows = byKey(found);
+    const expectedRows = byKey(expected);
+    for (const row of new Set([...expectedRows.keys(), ...foundRows.keys()])) {
+      for (
+        const column of foundRows.has(row) && expectedRows.has(row)
+          ? Object.keys(expectedRows.get(row)!)
+          : key.slice(-1)
+      ) {
+        const index = foundRows.get(row)?.[column] ?? null;
+        const expected = expectedRows.get(row)?.[column] ?? null;
         if (String(index) !== String(expected)) this.addFigure({ table: name, row, column, index, expected });
       }
     }
   }
 
   addFigure(mismatch: FigureMismatch): void {
-    if (++this.figures.mismatch_count <= LISTED_MAX) this.figures.mismatches.push(mismatch);
+    this.figures.mismatch_count++;
+    if (this.figures.mismatch_count <= LISTED_MAX) this.figures.mismatches.push(mismatch);
   }
 
   add(mismatch: Mismatch): void {
     const { address, field } = mismatch;
-    if (this.compared.has(address)) (field === "balance_sat" ? this.wrongBalances : this.wrongTotals).add(address);
-    if (++this.count <= LISTED_MAX) this.listed.push(mismatch);
+    const wrong = field === "balance_sat" ? this.wrongBalances : this.wrongTotals;
+    if (this.compared.has(address)) wrong.add(address);
+    this.count++;
+    if (this.count <= LISTED_MAX) this.listed.push(mismatch);
   }
 }

@@ -11,7 +11,7 @@ import type { Findings } from "./findings.ts";
 
 export type AuditJob = Pick<ChainAccess, "network" | "clock" | "reporter" | "signal"> & {
   readonly store: IndexStore;
-  /** The data folder, whose follower is held off. */
+  /** An audit pauses the follower that uses this data folder. */
   readonly folder: string;
 };
 
@@ -24,7 +24,7 @@ export interface AuditResult {
   readonly blocksReconciled?: number;
 }
 
-/** `once` is for work that cannot be repeated. */
+/** Runs `work` on a view of the index, or throws if there is no index. `once` is for work that cannot be repeated. */
 export async function readIndex<T>(
   { store }: AuditJob,
   work: (view: IndexView) => Promise<T>,
@@ -35,7 +35,7 @@ export async function readIndex<T>(
   return result;
 }
 
-/** Undefined if the index does not keep these of its `derived` tables. */
+/** Runs `work`, or returns undefined if the index does not keep these figure tables. */
 export function figuresIfKept<T>(
   job: NodeAuditJob,
   tables: readonly Table[],

@@ -10,27 +10,29 @@ export interface Step extends BlockId {
   readonly reversed: boolean;
 }
 
-/** The blocks between the node's figures and the index's. They may lie on two branches. */
+/** Returns the blocks that lead from `reference` to the index's tip. They may lie on two branches. */
 export async function stepsBetween({ node }: ChainAccess, reference: BlockId, tip: IndexPosition): Promise<Step[]> {
   const ancestry = new BlockAncestry(node, tip.recent);
   const steps: Step[] = [];
-  for (let theirs = reference, ours: BlockId = tip; theirs.hash !== ours.hash;) {
-    if (Math.max(reference.height, tip.height) - Math.min(theirs.height, ours.height) > UNDO_BLOCKS) {
+  let referenceSide = reference;
+  let indexSide: BlockId = tip;
+  while (referenceSide.hash !== indexSide.hash) {
+    if (Math.max(reference.height, tip.height) - Math.min(referenceSide.height, indexSide.height) > UNDO_BLOCKS) {
       throw new BitcensusError(
         `The index is at block ${tip.height} and the coins are of block ${reference.height}: over ${UNDO_BLOCKS} ` +
           "blocks apart. Run index --incremental, or use a newer snapshot",
       );
     }
-    const reversed = theirs.height > ours.height;
-    const { height, hash } = reversed ? theirs : ours;
+    const reversed = referenceSide.height > indexSide.height;
+    const { height, hash } = reversed ? referenceSide : indexSide;
     steps.push({ height, hash, reversed });
-    if (reversed) theirs = await ancestry.parentOf(theirs);
-    else ours = await ancestry.parentOf(ours);
+    if (reversed) referenceSide = await ancestry.parentOf(referenceSide);
+    else indexSide = await ancestry.parentOf(indexSide);
   }
   return steps;
 }
 
-/** From the node's blocks, not the index's undo data: an audit takes nothing from what it audits. */
+/** Replays the node's blocks rather than the index's undo data, since an audit must not rely on what it audits. */
 export async function replay(
   access: ChainAccess,
   steps: readonly Step[],

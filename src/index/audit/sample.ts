@@ -6,12 +6,15 @@ import type { TableReader } from "../../queries/store_reader.ts";
 import { RICH_LIST } from "../../tables/rich.ts";
 import { type AuditJob, readIndex } from "./job.ts";
 
-const RICHEST = 20;
-const ROWS_PER_PLACE = 2;
+const RICHEST_COUNT = 20;
+const ROWS_PER_START_KEY = 2;
 const KINDS = [[PUBKEY_HASH, 20], [SCRIPT_HASH, 20], [WITNESS, 20], [WITNESS + 1, 32]] as const;
 
-/** Random addresses of each common kind: the rows that follow them are a fair sample, found by the key alone. */
-function randomPlaces(network: Network, count: number): string[] {
+/**
+ * Returns random addresses of each common kind. The rows that follow them are a fair sample, and are found by key
+ * alone.
+ */
+function randomAddresses(network: Network, count: number): string[] {
   const encoder = new AddressEncoder(network);
   return Array.from({ length: count }, (_, index) => {
     const [kind, length] = KINDS[index % KINDS.length]!;
@@ -20,7 +23,7 @@ function randomPlaces(network: Network, count: number): string[] {
   });
 }
 
-/** The addresses asked for, the top of the rich list, and a sample of the index. */
+/** Returns the addresses that were asked for, the top of the rich list, and a sample of the index. */
 export async function addressesToCheck(
   job: AuditJob,
   { named, sample, tables }: { named: readonly string[]; sample: number; tables: TableReader },
@@ -28,9 +31,9 @@ export async function addressesToCheck(
   const given = named.map((text) => parseAddress(text, job.network).text);
   const richest = await tables.read(
     [RICH_LIST],
-    (view) => view.select(RICH_LIST, { limit: RICHEST }),
+    (view) => view.select(RICH_LIST, { limit: RICHEST_COUNT }),
   );
-  const places = sample === 0 ? [] : ["", ...randomPlaces(job.network, Math.ceil(sample / ROWS_PER_PLACE))];
-  const sampled = await readIndex(job, (view) => view.rowsFrom(places, ROWS_PER_PLACE));
+  const startKeys = sample === 0 ? [] : ["", ...randomAddresses(job.network, Math.ceil(sample / ROWS_PER_START_KEY))];
+  const sampled = await readIndex(job, (view) => view.rowsFrom(startKeys, ROWS_PER_START_KEY));
   return [...new Set([...given, ...[...richest, ...sampled.slice(0, sample)].map(({ address }) => address)])];
 }

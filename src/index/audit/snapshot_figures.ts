@@ -18,11 +18,11 @@ import type { Findings } from "./findings.ts";
 import { figuresIfKept, type NodeAuditJob } from "./job.ts";
 
 export class SnapshotFigures {
-  /** Whether blocks must come with the heights of the coins that they spend. */
+  /** True if blocks must come with the heights of the coins that they spend. */
   readonly needsHeights: boolean;
   readonly #job: NodeAuditJob;
   readonly #tip: IndexTip;
-  /** Undefined if the index has no history, or its block is stale. */
+  /** The ages are undefined if the index has no history, or if its block is stale. */
   readonly #ages: AgeHeights | undefined;
   readonly #counts: CoinCounts;
   readonly #coins: CoinChanges;
@@ -63,7 +63,8 @@ export class SnapshotFigures {
 
   /** A table that the index does not keep, or that has moved on meanwhile, is left out. */
   async compare(findings: Findings): Promise<void> {
-    const { holders, bands } = this.#ranking.result(), { types, ages } = this.#counts.sums;
+    const { holders, bands } = this.#ranking.result();
+    const { types, ages } = this.#counts.sums;
     const check = async (table: Table, expected: readonly object[], day?: string): Promise<void> => {
       const rows = await figuresIfKept(
         this.#job,

@@ -1,10 +1,11 @@
 import { availableParallelism } from "node:os";
+import { isoTime } from "../../base/days.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { seconds } from "../../base/text.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import { ADDRESSES_PER_TRANSACTION, type BuildEstimate, estimateBuild } from "./estimate.ts";
 import { foldInOrder } from "./fold.ts";
-import { type BuildSettings, type ChainAccess, sourceOf } from "../job.ts";
+import { blockSourceName, type BuildSettings, type ChainAccess } from "../job.ts";
 import { FoldTotals } from "./fold_totals.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { countTransactions } from "./preflight.ts";
@@ -21,7 +22,7 @@ export interface BenchSummary {
   readonly blocks_per_s: number;
   readonly transactions_per_s: number;
   readonly megabytes_per_s: number;
-  /** On one thread. */
+  /** This rate is that of a single thread. */
   readonly addresses_folded_per_s: number;
   readonly estimate: BuildEstimate;
 }
@@ -33,12 +34,9 @@ async function foldMsPerAddress({ clock, signal }: ChainAccess, pool: WorkerPool
     const startedMs = clock.monotonicMs();
     let addresses = 0;
     const totals = new FoldTotals();
-    const encoding = { format: "sqlite cells", buildId: "", time: new Date(clock.wallMs()).toISOString() } as const;
-    for await (
-      const { tables } of foldInOrder(pool.threads.slice(0, 1), files, { encoding, sample: true, totals, signal })
-    ) {
-      addresses += tables[0]!.count;
-    }
+    const encoding = { format: "sqlite cells", buildId: "", time: isoTime(clock.wallMs()) } as const;
+    const folded = foldInOrder(pool.threads.slice(0, 1), files, { encoding, sample: true, totals, signal });
+    for await (const { tables: [addressRows] } of folded) addresses += addressRows!.count;
     return (clock.monotonicMs() - startedMs) / Math.max(1, addresses);
   };
   await pass();
@@ -51,7 +49,8 @@ export async function benchScan(
   given: BuildSettings,
   blockCount: number,
 ): Promise<BenchSummary> {
-  const [{ node, clock, network }, settings] = [access, withScanThreads(given, access)];
+  const { node, clock, network } = access;
+  const settings = withScanThreads(given, access);
   const targetHeight = await node.height();
   const blocks = Math.min(blockCount, targetHeight + 1);
   if (blocks < 1) throw new BitcensusError("The node has no blocks to time");
@@ -62,7 +61,8 @@ export async function benchScan(
   buckets.restore([]);
   const after = { height: targetHeight - blocks, hash: undefined, transactions: 0 };
   const expectedTransactions = total - (after.height < 0 ? 0 : await countTransactions(node, after.height));
-  // As few buckets as the sample needs: making the whole chain's thousands of files would take longer than the scan.
+  // The sample gets only the buckets that it needs, since making the whole chain's thousands of files would take longer
+  // than the scan.
   const bucketStarts = planBuckets(access, settings, expectedTransactions * ADDRESSES_PER_TRANSACTION);
   const pool = resources.use(
     new WorkerPool(access, settings, { threads: settings.workers, buckets, bucketStarts }),
@@ -71,7 +71,9 @@ export async function benchScan(
 
   const startedMs = clock.monotonicMs();
   const scan = new Scan(access, settings, pool, { after, targetHeight, expectedTransactions });
-  await scan.run(async () => void await buckets.sync());
+  await scan.run(async () => {
+    await buckets.sync();
+  });
   const elapsedMs = clock.monotonicMs() - startedMs;
   const rates = {
     scanMsPerTransaction: elapsedMs / scan.transactions,
@@ -82,7 +84,7 @@ export async function benchScan(
   return {
     mode: "bench",
     network: network.id,
-    source: sourceOf(access),
+    source: blockSourceName(access),
     workers: settings.workers,
     blocks,
     transactions: scan.transactions,

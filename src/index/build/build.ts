@@ -13,10 +13,11 @@ import { TableError } from "../../store/shape.ts";
 import { HISTORY_TABLES } from "../../tables/chain_figures.ts";
 import { BucketMap } from "../../tally/bucket_map.ts";
 import { Buckets } from "../../tally/buckets.ts";
+import { DamagedBucketError } from "../../tally/record_file.ts";
 import { RECENT_BLOCKS } from "../index_store.ts";
 import { ADDRESSES_PER_TRANSACTION, bucketBytesFor, storeBytesFor } from "./estimate.ts";
 import { BUILD_FORMAT, type BuildRecord, type Checkpoint } from "../index_state.ts";
-import { type BuildSettings, type IndexJob, nowText } from "../job.ts";
+import { type BuildSettings, type IndexJob, nowIso } from "../job.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { checkDisk, checkNodeHistory, countTransactions } from "./preflight.ts";
 import { Scan, withScanThreads } from "./scan.ts";
@@ -28,14 +29,14 @@ const REORGS_MAX = 10;
 const START_OVER = "start over with index --full --restart";
 const BEFORE_GENESIS = { height: -1, hash: "0".repeat(64), transactions: 0, lengths: [] };
 
-/** What this run did of the build. */
+/** Reports the part of the build that this run did. */
 export interface BuildReport {
   resumed: boolean;
   scanned_height: number | null;
   blocks_scanned: number;
   blocks_from_node: number;
   transactions: number | null;
-  /** Null unless this run loaded the last of them. */
+  /** The count is null unless this run finished loading the addresses. */
   addresses: number | null;
   spills: number;
   pauses: number;
@@ -50,7 +51,9 @@ function newBuildId(): string {
   return crypto.getRandomValues(new Uint8Array(8)).toHex();
 }
 
-/** The bulk build: scan blocks into buckets, fold them into the store, publish. Each step resumes. */
+/**
+ * Builds the whole index: scans blocks into buckets, folds those into the store, and publishes. Each step can resume.
+ */
 export class Build implements AsyncDisposable {
   readonly report: BuildReport;
   readonly #job: IndexJob;
@@ -86,7 +89,7 @@ export class Build implements AsyncDisposable {
       state.forgetBuild();
       this.report.resumed = false;
     }
-    await this.#chooseFigures();
+    await this.#decideHistory();
     this.#checkBucketFolder();
     if (part === "fold" && (state.build()?.phase ?? "scan") === "scan") {
       throw new BitcensusError("There is no finished scan to fold. Run index --full, with --scan-only if you wish");
@@ -100,7 +103,7 @@ export class Build implements AsyncDisposable {
       const published = await waitForStore(this.#job, this.#settings.storeWaitMs, publish);
       if (!published) return await this.run(part);
     } catch (cause) {
-      if ((cause as Error).name !== "DamagedBucketError") throw cause;
+      if (!(cause instanceof DamagedBucketError)) throw cause;
       const remedy = `Check --work-dir; if the file is lost, ${START_OVER}`;
       throw new BitcensusError(`${messageOf(cause)}. ${remedy}`, { cause });
     }
@@ -108,13 +111,14 @@ export class Build implements AsyncDisposable {
   }
 
   /** A build has history if that is asked for, if it began with it, or if the index that it replaces has it. */
-  async #chooseFigures(): Promise<void> {
-    const { state, store } = this.#job, begun = state.build();
-    const asked = this.#settings.history || begun?.history;
+  async #decideHistory(): Promise<void> {
+    const { state, store } = this.#job;
+    const unfinished = state.build();
+    const asked = this.#settings.history || unfinished?.history;
     const history = asked || await historyIn(store) !== "none";
     this.#settings = { ...this.#settings, history };
-    if (history) await store.prepareMore(HISTORY_TABLES);
-    if (begun === undefined || begun.history || !history) return;
+    if (history) await store.prepareExtraTables(HISTORY_TABLES);
+    if (unfinished === undefined || unfinished.history || !history) return;
     throw new BitcensusError(
       asked
         ? `The unfinished build has no history. Finish it without --history, or ${START_OVER} --history`
@@ -124,10 +128,11 @@ export class Build implements AsyncDisposable {
 
   /** The files may have been moved, so another folder is refused only while they are still where they were written. */
   #checkBucketFolder(): void {
-    const begun = this.#job.state.build()?.bucketFolder, { bucketFolder } = this.#settings;
-    if (begun === undefined || namesIn(begun).length === 0 || namesIn(bucketFolder).length > 0) return;
+    const savedFolder = this.#job.state.build()?.bucketFolder;
+    const { bucketFolder } = this.#settings;
+    if (savedFolder === undefined || namesIn(savedFolder).length === 0 || namesIn(bucketFolder).length > 0) return;
     throw new BitcensusError(
-      `The unfinished build has its files in ${begun}. Give the --work-dir that it began with, or ${START_OVER}`,
+      `The unfinished build has its files in ${savedFolder}. Give the --work-dir that it began with, or ${START_OVER}`,
     );
   }
 
@@ -140,7 +145,7 @@ export class Build implements AsyncDisposable {
     return saved !== undefined && (await tipOf(this.#job.store))?.buildId === saved.buildId;
   }
 
-  /** Whether the published index is still just as this build's own run left it. If not, a new build is what is wanted. */
+  /** Returns true if the published index is just as this build left it. If it is not, the user wants a new build. */
   async #wasStoppedInCatchUp(): Promise<boolean> {
     const { state, store } = this.#job;
     const tip = await checkedTip(store).catch((error) =>
@@ -152,7 +157,7 @@ export class Build implements AsyncDisposable {
     return movedByUs || tip.hash === state.lastCheckpoint()!.hash;
   }
 
-  /** The record stays until the caller has applied the newest blocks. */
+  /** Marks the build as published. Its record stays until the caller has applied the newest blocks. */
   async #finish(): Promise<void> {
     const { state, reporter } = this.#job;
     state.saveBuild({ ...state.build()!, published: true });
@@ -176,7 +181,7 @@ export class Build implements AsyncDisposable {
         if (await node.isActive(state.lastCheckpoint()!)) break;
         throw new ChainMovedError("The node keeps changing its chain. Run the same command once it has settled");
       } catch (error) {
-        if ((error as Error).name !== "ChainMovedError" || reorgs === REORGS_MAX) throw error;
+        if (!(error instanceof ChainMovedError) || reorgs === REORGS_MAX) throw error;
         await this.#closePool();
       }
       reporter.note("The chain was reorganised under the scan. Going back to a checkpoint that is still on it");
@@ -190,15 +195,15 @@ export class Build implements AsyncDisposable {
     await checkNodeHistory(this.#job, (state.lastCheckpoint()?.height ?? -1) + 1);
     const targetHeight = Math.max(0, await node.height() - this.#settings.tipMargin);
     const expectedTransactions = await countTransactions(node, targetHeight);
-    const begun: Omit<BuildRecord, "buildId" | "phase" | "firstBucketKept" | "bucketFolder"> = state.build() ?? {
+    const plan: Omit<BuildRecord, "buildId" | "phase" | "firstBucketKept" | "bucketFolder"> = state.build() ?? {
       bucketStarts: planBuckets(this.#job, this.#settings, expectedTransactions * ADDRESSES_PER_TRANSACTION),
       history: this.#settings.history ?? false,
       format: BUILD_FORMAT,
-      startedAt: nowText(this.#job),
+      startedAt: nowIso(this.#job),
     };
     this.#checkDisks(expectedTransactions, state.lastCheckpoint()?.transactions ?? 0);
     const record = state.saveBuild({
-      ...begun,
+      ...plan,
       buildId: newBuildId(),
       phase: "scan",
       firstBucketKept: 0,
@@ -225,37 +230,39 @@ export class Build implements AsyncDisposable {
 
   #checkDisks(expectedTransactions: number, scannedTransactions: number): void {
     const { store, reporter } = this.#job;
-    const { bucketFolder, minFreeBytes, history } = this.#settings, { localFolder } = store;
-    const [buckets, written] = [expectedTransactions, scannedTransactions].map((count) =>
-      bucketBytesFor(count, history)
-    ) as [number, number];
-    const table = storeBytesFor(expectedTransactions, "sqlite", history);
+    const { bucketFolder, minFreeBytes, history } = this.#settings;
+    const { localFolder } = store;
+    const bucketBytes = bucketBytesFor(expectedTransactions, history);
+    const writtenBytes = bucketBytesFor(scannedTransactions, history);
+    const tableBytes = storeBytesFor(expectedTransactions, "sqlite", history);
     // On the buckets' disk the table grows as they shrink; on another it needs all of its room.
-    const shared = localFolder !== undefined && diskOf(localFolder) === diskOf(bucketFolder);
-    checkDisk(
-      bucketFolder,
-      { neededBytes: Math.max(0, Math.max(buckets, shared ? table : 0) - written), minFreeBytes },
-      reporter,
-    );
-    if (localFolder !== undefined && !shared) checkDisk(localFolder, { neededBytes: table, minFreeBytes }, reporter);
+    const isSameDisk = localFolder !== undefined && diskOf(localFolder) === diskOf(bucketFolder);
+    const peakBytes = Math.max(bucketBytes, isSameDisk ? tableBytes : 0);
+    checkDisk(bucketFolder, { neededBytes: Math.max(0, peakBytes - writtenBytes), minFreeBytes }, reporter);
+    if (localFolder !== undefined && !isSameDisk) {
+      checkDisk(localFolder, { neededBytes: tableBytes, minFreeBytes }, reporter);
+    }
   }
 
   async #lastActiveCheckpoint(figures: BuildFigures): Promise<Checkpoint> {
     const { state, node } = this.#job;
-    for (let checkpoint; (checkpoint = state.lastCheckpoint()) !== undefined; state.dropCheckpoint(checkpoint)) {
+    while (true) {
+      const checkpoint = state.lastCheckpoint();
+      if (checkpoint === undefined) return BEFORE_GENESIS;
       if (await node.isActive(checkpoint) && figures.canResumeAt(checkpoint)) return checkpoint;
+      state.dropCheckpoint(checkpoint);
     }
-    return BEFORE_GENESIS;
   }
 
-  /** False if the store has lost rows whose bucket files are gone, and the build must begin again. */
+  /** Returns false if the store has lost rows whose bucket files are gone, so that the build must begin again. */
   async #foldAll(): Promise<boolean> {
     const { state, store, node, reporter, clock, signal } = this.#job;
     const record = state.saveBuild({ ...state.build()!, phase: "fold" });
     const checkpoint = state.lastCheckpoint()!;
     const startedMs = clock.monotonicMs();
     await using load = await store.openLoad(record.buildId, this.#settings.foldThreads, this.#optionalTables);
-    const figures = new BuildFigures(state, record), totals = figures.foldTotals(load.marker.nextBucket);
+    const figures = new BuildFigures(state, record);
+    const totals = figures.foldTotals(load.marker.nextBucket);
     if (load.marker.nextBucket < record.firstBucketKept || totals === undefined) {
       if ((record.store ?? store.description) !== store.description) {
         throw new BitcensusError(
@@ -289,7 +296,7 @@ export class Build implements AsyncDisposable {
       heightsExact: true,
       audit: null,
       sentinel: marker.rowCount === 0 ? null : marker.sentinel,
-      updatedAt: nowText(this.#job),
+      updatedAt: nowIso(this.#job),
     };
     const derived = figures.rows(checkpoint.height, totals);
     const [notes] = await Promise.all([load.publish(tip, signal, derived), this.#closePool()]);
@@ -306,14 +313,17 @@ export class Build implements AsyncDisposable {
     this.report.transactions = transactions;
   }
 
-  /** The fold keeps the scan's threads, unless it has another number of them to share the memory. */
+  /**
+   * The fold reuses the scan's threads, unless it needs another number of them, which divides the memory differently.
+   */
   async #openPool(record: BuildRecord, threads: number): Promise<WorkerPool> {
     if (this.#pool?.threads.length !== threads) await this.#closePool();
-    return this.#pool ??= new WorkerPool(this.#job, this.#settings, {
+    this.#pool ??= new WorkerPool(this.#job, this.#settings, {
       threads,
       buckets: this.#buckets,
       bucketStarts: record.bucketStarts,
     });
+    return this.#pool;
   }
 
   async #closePool(): Promise<void> {

@@ -1,7 +1,7 @@
-/** What a build keeps in its state file for the figures, and the rows that it publishes from that. */
+/** Saves a build's figures in its state file, and makes the rows to publish from them. */
 import { grouped } from "../../base/text.ts";
 import { dailyFiguresOf, INDEX_FORMAT } from "../../figures/catalog.ts";
-import { AGES, undatedCoins } from "../../figures/days/ages.ts";
+import { AGES, countUndatedCoins } from "../../figures/days/ages.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import type { DerivedRows } from "../../store/block_engine.ts";
 import { HISTORY_TABLES, INDEX_TABLES } from "../../tables/chain_figures.ts";
@@ -10,7 +10,7 @@ import { Calendar } from "../sums/calendar.ts";
 import { DaySums, type SavedDaySums } from "../sums/day_sums.ts";
 import { beforeGenesis, figureRows } from "../sums/figure_rows.ts";
 import { type FoldedSums, FoldTotals } from "./fold_totals.ts";
-import type { Scanned } from "./scan.ts";
+import type { ScanProgress } from "./scan.ts";
 
 export class BuildFigures {
   readonly #state: IndexState;
@@ -21,7 +21,7 @@ export class BuildFigures {
     this.#history = history;
   }
 
-  /** With history: the days of the blocks that have been scanned, with room for the rest. */
+  /** Returns the days of the scanned blocks, with room for the rest, or undefined without history. */
   calendar(scannedHeight: number, lastHeight: number): Calendar | undefined {
     if (!this.#history) return undefined;
     const calendar = new Calendar(Math.max(scannedHeight, lastHeight));
@@ -33,15 +33,16 @@ export class BuildFigures {
     return !this.#history || this.#state.sums("scan", height) !== undefined;
   }
 
-  /** Call it before the checkpoint at `height` is recorded. `since` is the height of the one before. */
-  saveScanned({ blocks, days }: Scanned, { since, height }: { since: number; height: number }): void {
+  /** This must be called before the checkpoint at `height` is recorded. `since` is the previous checkpoint's height. */
+  saveScanned({ blocks, days }: ScanProgress, { since, height }: { since: number; height: number }): void {
     this.#state.addBlocks(blocks);
     if (this.#history) this.#state.saveSums("scan", height, this.#scannedDays(since).merge(days).save());
   }
 
-  /** What has been folded before `nextBucket`. Undefined if that is no longer known. */
+  /** Returns the totals of the buckets before `nextBucket`, or undefined if they are not in the state file. */
   foldTotals(nextBucket: number): FoldTotals | undefined {
-    const [totals, saved] = [new FoldTotals(), this.#state.sums<FoldedSums>("fold", nextBucket)];
+    const totals = new FoldTotals();
+    const saved = this.#state.sums<FoldedSums>("fold", nextBucket);
     if (saved !== undefined) totals.add(saved);
     return saved !== undefined || nextBucket === 0 ? totals : undefined;
   }
@@ -59,14 +60,13 @@ export class BuildFigures {
     };
   }
 
-  /** Why `chain_day_ages` stays empty, if it does. */
+  /** Returns a note that explains why `chain_day_ages` stays empty, if it does. */
   whyNoAges(height: number): string | undefined {
-    const undated = undatedCoins(this.#scannedDays(height).of(AGES));
+    const undated = countUndatedCoins(this.#scannedDays(height).of(AGES));
     if (undated === 0) return undefined;
-    return `chain_day_ages stays empty: the heights of ${
-      grouped(undated)
-    } spent coins are unknown. REST gives none, so ` +
-      "build from the block files or with --source rpc. Undo data from before Core 0.15 lacks many, until -reindex";
+    return `chain_day_ages stays empty: the heights of ${grouped(undated)} spent coins are unknown. ` +
+      "REST gives none, so build from the block files or with --source rpc. " +
+      "Undo data from before Core 0.15 lacks many, until -reindex";
   }
 
   #scannedDays(height: number): DaySums {

@@ -3,18 +3,21 @@ import type { StoreTarget } from "../../store/target.ts";
 
 type Engine = StoreTarget["engine"];
 
-/** These and the costs below are from `bench mainnet`, so that an estimate writes to no store. */
+/** The constants in this file were measured with `bench mainnet`, so that an estimate need not write to any store. */
 export const ADDRESSES_PER_TRANSACTION = 1.1;
 const BUCKET_BYTES_PER_TRANSACTION = 96;
 
-/** An address's bytes in each store, and the CPU time to load it there, the server's included, as a multiple of folding it. */
-const STORE_COSTS: Readonly<Record<Engine, { readonly bytes: number; readonly folds: number }>> = {
-  sqlite: { bytes: 100, folds: 1.2 },
-  postgres: { bytes: 181, folds: 3.1 },
-  clickhouse: { bytes: 59, folds: 3.1 },
+/**
+ * `bytes` is an address's size in the store. `cpuFactor` is the CPU time to load it there, the server's included, as a
+ * multiple of the time to fold it.
+ */
+const STORE_COSTS: Readonly<Record<Engine, { readonly bytes: number; readonly cpuFactor: number }>> = {
+  sqlite: { bytes: 100, cpuFactor: 1.2 },
+  postgres: { bytes: 181, cpuFactor: 3.1 },
+  clickhouse: { bytes: 59, cpuFactor: 3.1 },
 };
 
-/** How much more a build takes with history, as measured in SQLite. */
+/** History multiplies a build's costs by these factors, as measured in SQLite. */
 const HISTORY_FACTORS = { time: 1.5, buckets: 1.2, store: 1.45 };
 
 export function bucketBytesFor(transactions: number, history: boolean | undefined): number {
@@ -53,7 +56,7 @@ export function estimateBuild(
   const addresses = Math.round(transactions * ADDRESSES_PER_TRANSACTION);
   const scanMs = transactions * scanMsPerTransaction;
   const costIn = (engine: Engine): BuildEstimate["stores"][Engine] => {
-    const buildMs = scanMs + addresses * foldMsPerAddress * STORE_COSTS[engine].folds / foldThreads;
+    const buildMs = scanMs + addresses * foldMsPerAddress * STORE_COSTS[engine].cpuFactor / foldThreads;
     return {
       build_s: seconds(buildMs),
       build_s_with_history: seconds(buildMs * HISTORY_FACTORS.time),

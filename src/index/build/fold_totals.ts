@@ -1,24 +1,24 @@
 import { dailyFiguresOf, INDEX_FORMAT } from "../../figures/catalog.ts";
-import { type Ranked, Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
+import { Ranking, type RankingResult, RANKS_KEPT } from "../../figures/ranks.ts";
 import { DaySums, type SavedDaySums } from "../sums/day_sums.ts";
 
-/** What has been summed from some buckets, besides their rows. It is plain data, so that it can be sent or saved. */
-export interface FoldedSums extends Ranked {
+/** The ranks and daily sums of some buckets, as plain data that can be sent to the main thread or saved. */
+export interface FoldedSums extends RankingResult {
   readonly days: SavedDaySums;
 }
 
-/** Adds up what the threads have folded. */
+/** Merges the ranks and daily sums that the fold threads report. */
 export class FoldTotals {
   readonly #ranking: Ranking;
   readonly #days = new DaySums(dailyFiguresOf(INDEX_FORMAT));
 
-  /** No balance below `lowest` can rank. */
-  constructor(lowest = 1) {
-    this.#ranking = new Ranking(RANKS_KEPT, lowest);
+  /** No balance below `minBalance` can rank. */
+  constructor(minBalance = 1) {
+    this.#ranking = new Ranking(RANKS_KEPT, minBalance);
   }
 
-  get lowest(): number {
-    return this.#ranking.lowest;
+  get minBalance(): number {
+    return this.#ranking.minBalance;
   }
 
   add(sums: FoldedSums): void {

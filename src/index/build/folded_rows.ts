@@ -7,17 +7,17 @@ import { addressAt } from "../../tally/sorted_records.ts";
 
 export interface FoldOptions {
   readonly encoding: RowEncoding;
-  /** Only some blocks were scanned, so an address may have sent more than it received. */
+  /** This is set if only some blocks were scanned, so that an address may have sent more than it received. */
   readonly sample?: true;
-  /** With history: the day of each height. */
+  /** With history, this gives the day of each height. */
   readonly days?: Uint16Array;
 }
 
-/** Some consecutive addresses, ready for the store. */
+/** The rows of some consecutive addresses, encoded for the store. */
 export interface FoldedRows {
   readonly firstAddress: string;
   readonly lastAddress: string;
-  /** The totals, and with history the changes. */
+  /** Holds the rows of `address_stats` and then, with history, those of `address_changes`. */
   readonly tables: readonly EncodedRows[];
   readonly sentinel: Sentinel;
 }

@@ -1,4 +1,5 @@
 import { WorkerThread } from "../../base/worker.ts";
+import { DamagedBucketError } from "../../tally/record_file.ts";
 import { addressRecordOf } from "../../figures/addresses/record.ts";
 import { INDEX_FORMAT } from "../../figures/catalog.ts";
 import { balancedStarts, bucketCountFor, type BucketStarts } from "../../tally/bucket_map.ts";
@@ -7,7 +8,10 @@ import type { Buckets } from "../../tally/buckets.ts";
 import { entriesWithin } from "../../tally/table.ts";
 import type { BuildSettings, ChainAccess } from "../job.ts";
 import { logBytesPerEntry } from "../sums/change_log.ts";
-import { type IndexWorker, WORKER_NAME, WORKER_URL } from "./worker.ts";
+import { ChainMovedError, type IndexWorker, WORKER_NAME, WORKER_URL } from "./worker.ts";
+
+/** The build recovers from these errors of its threads. */
+const ERROR_CLASSES = { ChainMovedError, DamagedBucketError };
 
 function tableCapacityOf({ memoryBytes, history }: BuildSettings, threads: number): number {
   const { layout } = addressRecordOf(INDEX_FORMAT);
@@ -38,7 +42,7 @@ export class WorkerPool implements AsyncDisposable {
     const setup = {
       address: node.address,
       waitMs: node.waitMs,
-      // Of the node's own interfaces, only RPC gives what the files do: the heights of spent coins.
+      // History needs the heights of spent coins. If the files lack a block, RPC gives those and REST does not.
       source: settings.history && files !== undefined ? "rpc" as const : source,
       files,
       layout: {
@@ -54,9 +58,11 @@ export class WorkerPool implements AsyncDisposable {
     this.folder = buckets.folder;
     this.threads = Array.from(
       { length: threads },
-      (_, index) => new WorkerThread(WORKER_URL, WORKER_NAME, (note) => index === 0 && reporter.note(note)),
+      (_, index) =>
+        new WorkerThread(WORKER_URL, WORKER_NAME, (note) => index === 0 && reporter.note(note), ERROR_CLASSES),
     );
     this.ready = Promise.all(this.threads.map((thread) => thread.call("setUp", setup)));
+    // A failure is reported when `ready` is awaited.
     this.ready.catch(() => {});
   }
 

@@ -1,3 +1,4 @@
+import { sum } from "../../base/counts.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { freeBytes } from "../../base/files.ts";
 import type { Reporter } from "../../base/reporter.ts";
@@ -29,7 +30,7 @@ export async function checkNodeHistory(access: ChainAccess, firstHeight: number)
   if (hash !== undefined) await withBlock(access, { height, hash }, () => {});
 }
 
-/** The transactions up to a height: the node's own count, or else an estimate from a few blocks. */
+/** Returns the count of transactions up to a height: the node's own, or else an estimate from a few blocks. */
 export async function countTransactions(node: ChainNode, height: number): Promise<number> {
   const hash = await node.hashAt(height);
   const stats = height > 1 && hash ? await node.optional<{ txcount?: number }>("getchaintxstats", 0, hash) : undefined;
@@ -37,10 +38,10 @@ export async function countTransactions(node: ChainNode, height: number): Promis
   const count = Math.min(SAMPLED_BLOCKS, height + 1);
   const heights = Array.from({ length: count }, (_, index) => Math.floor((index + 0.5) * (height + 1) / count));
   const headers = await node.headers(await node.hashesAt(heights) ?? []);
-  return Math.round(headers.reduce((sum, { nTx }) => sum + nTx, 0) * (height + 1) / count);
+  return Math.round(sum(headers.map(({ nTx }) => nTx)) * (height + 1) / count);
 }
 
-/** The need is an estimate, so only a disk with under half of it is refused. */
+/** `neededBytes` is an estimate, so only a disk with under half of it is refused. */
 export function checkDisk(
   folder: string,
   { neededBytes, minFreeBytes }: { neededBytes: number; minFreeBytes: number },

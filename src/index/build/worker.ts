@@ -5,7 +5,7 @@ import { serveWorker } from "../../base/worker.ts";
 import { Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
 import { type Block, type SourceName, withBlock } from "../../node/block_source.ts";
 import { ChainNode } from "../../node/chain_node.ts";
-import type { BlockPlace } from "../../node/files/catalog.ts";
+import type { BlockLocation } from "../../node/files/catalog.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { BlockFileReader } from "../../node/files/reader.ts";
 import type { NodeAddress } from "../../node/config/locate.ts";
@@ -22,10 +22,10 @@ import { type FoldedRows, foldedRowsOf, type FoldOptions } from "./folded_rows.t
 
 export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-index";
-/** How far a thread folds ahead of the store. */
+/** A thread replies once it has folded this many bytes of rows, which bounds how far it runs ahead of the store. */
 const REPLY_BYTES = 8e6;
 
-/** The chain changed between two looks at it. */
+/** The node's chain changed while the scan was reading it. */
 export class ChainMovedError extends BitcensusError {
   override name = "ChainMovedError";
 }
@@ -40,38 +40,38 @@ export interface WorkerSetup {
   readonly lengths: BigInt64Array;
 }
 
-/** Consecutive blocks. */
-export interface BlockRun {
+/** Asks a thread to scan some consecutive blocks. */
+export interface ScanRequest {
   readonly firstHeight: number;
-  /** The hash of the block before the first, if it is known. */
+  /** This is the hash of the block before the first, or undefined if that is not known. */
   readonly parent: string | undefined;
   readonly hashes: readonly string[];
-  /** Where each block is in the block files. One without a place is fetched from the node. */
-  readonly places: readonly (BlockPlace | undefined)[];
-  /** With history: the day of each height, up to the last of these. */
+  /** Says where each block is in the block files. A block without a place is fetched from the node. */
+  readonly places: readonly (BlockLocation | undefined)[];
+  /** With history, this gives the day of each height up to the last of these blocks. */
   readonly days: Uint16Array | undefined;
 }
 
 export interface FoldRequest extends FoldOptions {
-  /** Undefined for the next rows of the current file. */
+  /** Starts on this file, or continues with the current one if it is undefined. */
   readonly file: RecordFile | undefined;
   /** No smaller balance can rank. */
-  readonly lowest: number;
-  /** Whether the thread is to hand over its days' sums once this file is done. */
+  readonly minBalance: number;
+  /** If this is true, the thread hands over its daily sums once this file is done. */
   readonly isLast: boolean;
 }
 
-export interface RunTotals {
-  /** Of each block. */
+export interface ScanReply {
+  /** Holds each block's header time. */
   readonly times: number[];
   transactions: number;
   bytes: number;
   blocksFromNode: number;
 }
 
-export interface FoldedBatch {
+export interface FoldReply {
   readonly batches: readonly FoldedRows[];
-  /** Set once the file has no more. */
+  /** The sums are set only in the last reply for a file. */
   readonly sums?: FoldedSums;
   readonly transfer: ArrayBuffer[];
 }
@@ -80,9 +80,9 @@ export interface FoldedBatch {
 export class IndexWorker {
   readonly #note: (message: string) => void;
   readonly #stop = new AbortController();
-  #blocks!: { node: ChainNode; source: SourceName };
+  #blockSource!: { node: ChainNode; source: SourceName };
   #reader: BlockFileReader | undefined;
-  #fetching: Promise<unknown> = Promise.resolve();
+  #lastFetch: Promise<unknown> = Promise.resolve();
   #sums!: RunSums;
   #ranking!: Ranking;
   #folding: Generator<SortedBatch> | undefined;
@@ -93,44 +93,50 @@ export class IndexWorker {
 
   setUp({ address, waitMs, source, files, layout, folder, lengths }: WorkerSetup): void {
     const options = { waitMs, clock: systemClock, reporter: { note: this.#note }, signal: this.#stop.signal };
-    this.#blocks = { node: new ChainNode(address, options), source };
+    this.#blockSource = { node: new ChainNode(address, options), source };
     this.#reader = files && new BlockFileReader(files);
     this.#sums = new RunSums(new Buckets(folder, lengths), layout);
   }
 
-  async scan({ firstHeight, parent, hashes, places, days }: BlockRun): Promise<RunTotals> {
-    const sum: RunTotals = { times: [], transactions: 0, bytes: 0, blocksFromNode: 0 };
+  async scan({ firstHeight, parent, hashes, places, days }: ScanRequest): Promise<ScanReply> {
+    const reply: ScanReply = { times: [], transactions: 0, bytes: 0, blocksFromNode: 0 };
     for (const [index, hash] of hashes.entries()) {
       this.#stop.signal.throwIfAborted();
       const add = (block: Block): void => {
         const expected = hashes[index - 1] ?? parent ?? block.parent;
         if (block.parent !== expected) throw new ChainMovedError(`Its parent is ${block.parent}, not ${expected}`);
-        sum.times.push(readHeader(block.block).time);
-        sum.transactions += this.#sums.addBlock(block, days);
-        sum.bytes += block.block.length + block.spent.length;
+        reply.times.push(readHeader(block.block).time);
+        reply.transactions += this.#sums.addBlock(block, days);
+        reply.bytes += block.block.length + block.spent.length;
       };
       const fromFiles = places[index] && this.#reader!.read(places[index]);
-      if (fromFiles === undefined) sum.blocksFromNode++;
-      const read = (): Promise<void> => withBlock(this.#blocks, { height: firstHeight + index, hash }, add, fromFiles);
-      // A block as JSON is so large that a thread fetches one at a time.
-      await (fromFiles || this.#blocks.source === "rest" ? read() : this.#fetching = this.#fetching.then(read));
+      if (fromFiles === undefined) reply.blocksFromNode++;
+      const read = (): Promise<void> =>
+        withBlock(this.#blockSource, { height: firstHeight + index, hash }, add, fromFiles);
+      if (fromFiles || this.#blockSource.source === "rest") await read();
+      else {
+        // A block as JSON is so large that a thread fetches one at a time.
+        this.#lastFetch = this.#lastFetch.then(read);
+        await this.#lastFetch;
+      }
     }
-    return sum;
+    return reply;
   }
 
-  /** Returns how often this thread has spilled, and the days' sums since the last call. */
+  /** Empties the table into the buckets. Returns this thread's spill count, and its daily sums since the last call. */
   spill(): { spills: number; days: SavedDaySums } {
     const { tally, days } = this.#sums;
     tally.spill();
     return { spills: tally.spills, days: days.take() };
   }
 
-  fold({ file, lowest, isLast, ...options }: FoldRequest): FoldedBatch {
+  fold({ file, minBalance, isLast, ...options }: FoldRequest): FoldReply {
     if (file !== undefined) {
-      this.#ranking = new Ranking(RANKS_KEPT, lowest);
+      this.#ranking = new Ranking(RANKS_KEPT, minBalance);
       this.#folding = this.#sums.tally.records(file);
     }
-    const batches: FoldedRows[] = [], transfer: ArrayBuffer[] = [];
+    const batches: FoldedRows[] = [];
+    const transfer: ArrayBuffer[] = [];
     for (let bytes = 0; bytes < REPLY_BYTES;) {
       const { value: records, done } = this.#folding!.next();
       if (done) {
@@ -138,11 +144,12 @@ export class IndexWorker {
       }
       if (!options.sample) this.#rank(records);
       const changes = this.#sums.addAddresses(records, options.days);
-      batches.push(
-        foldedRowsOf({ table: ADDRESS_STATS, records, offsets: this.#sums.record.offsets }, changes, options),
-      );
-      for (const array of [records.text, records.words]) release(array);
-      for (const table of batches.at(-1)!.tables) {
+      const totals = { table: ADDRESS_STATS, records, offsets: this.#sums.record.offsets };
+      const rows = foldedRowsOf(totals, changes, options);
+      batches.push(rows);
+      release(records.text);
+      release(records.words);
+      for (const table of rows.tables) {
         transfer.push(table.bytes.buffer as ArrayBuffer);
         bytes += table.bytes.length;
       }
@@ -152,7 +159,7 @@ export class IndexWorker {
 
   stop(): void {
     this.#stop.abort(new BitcensusError("The scan was stopped"));
-    this.#blocks.node[Symbol.dispose]();
+    this.#blockSource.node[Symbol.dispose]();
     this.#reader?.[Symbol.dispose]();
   }
 

@@ -4,7 +4,7 @@ import { readHeader } from "../../bitcoin/block.ts";
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
 import type { TimedBlock } from "../../figures/blocks.ts";
-import { type Ranked, RankUpdate } from "../../figures/ranks.ts";
+import { type RankingResult, RankUpdate } from "../../figures/ranks.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { sentinelAfter } from "../../queries/index/integrity.ts";
 import { type CommitEnd, type CommitWriter, type IndexTip, UNDO_BLOCKS } from "../../store/block_engine.ts";
@@ -14,27 +14,29 @@ import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { overflowError } from "../../tally/record.ts";
 import { addressAt } from "../../tally/sorted_records.ts";
 import { readAt, RECENT_BLOCKS } from "../index_store.ts";
-import { nowText } from "../job.ts";
+import { nowIso } from "../job.ts";
 import { checkedBalance } from "../sums/balances.ts";
 import type { Calendar } from "../sums/calendar.ts";
-import { type Followed, moreRanks, rankChanges, Run, type RunBatch } from "./run.ts";
+import { addToRankUpdate, type FollowContext, rescanRanks, Run, type RunBatch } from "./run.ts";
 import {
   figureChanges,
   keepsHistory,
   readCalendar,
   readStoredFigures,
   type StoredFigures,
-  type StoredState,
+  type StoredFiguresState,
 } from "./stored_figures.ts";
 import { undoTextOf } from "./undo.ts";
 
 const BLOCKS_PER_RUN_MAX = 2000;
-/** Rows are written as they are folded. What stays is the record, and its text for the undo data and for ClickHouse. */
+/**
+ * Rows are written as they are folded. Only the record stays in memory, with its text for the undo data and ClickHouse.
+ */
 const BYTES_PER_RECORD = 1200;
 
-/** Adds blocks to the run until it is full, or the node's chain no longer goes on from the last. */
-async function scan(
-  { job, source, tip }: Followed,
+/** Adds blocks to the run until it is full, or until the node's next block is not a child of the last one. */
+async function scanBlocks(
+  { job, source, tip }: FollowContext,
   run: Run,
   { count, calendar, needsHeights }: { count: number; calendar: Calendar | undefined; needsHeights: boolean },
 ): Promise<TimedBlock[]> {
@@ -56,15 +58,17 @@ async function scan(
   return blocks;
 }
 
-/** What a batch of the run makes of its addresses' rows. */
-function fold(
+/**
+ * Adds a batch of the run to its addresses' stored rows. Returns the changes to `address_stats` and `address_changes`.
+ */
+function foldBatch(
   run: Run,
   { records, addresses, stored }: RunBatch,
   { dayOfHeight, time }: { dayOfHeight: Uint16Array | undefined; time: string },
-): { totals: RowChange<AddressRow>[]; packed: RowChange[] } {
+): { totals: RowChange<AddressRow>[]; changeRows: RowChange[] } {
   const { record } = run.sums;
   const { words, width } = records;
-  const changes = run.sums.addAddresses(records, dayOfHeight, run.recordsOf(stored));
+  const changes = run.sums.addAddresses(records, dayOfHeight, run.toRecords(stored));
   const totals = addresses.map((address, row) => {
     if (record.layout.hasOverflowed(words, row * width)) throw overflowError(address);
     checkedBalance(records, row);
@@ -72,10 +76,10 @@ function fold(
     after.updated_at = time;
     return { before: stored[row], after };
   });
-  const packed = Array.from(changes?.records.words ?? [], (height, row) => ({
+  const changeRows = Array.from(changes?.records.words ?? [], (height, row) => ({
     after: { address: addressAt(changes!.records, row), height, changes: addressAt(changes!.texts!, row) },
   }));
-  return { totals, packed };
+  return { totals, changeRows };
 }
 
 /** A run that has been scanned, with all else that its commit needs. */
@@ -84,24 +88,24 @@ interface ScannedRun {
   readonly blocks: TimedBlock[];
   readonly stored: StoredFigures;
   readonly ranks: RankUpdate;
-  /** Undefined without history. */
+  /** The days are undefined without history. */
   readonly dayOfHeight: Uint16Array | undefined;
-  /** Undefined if the run is to leave no undo data. */
+  /** Undo data exists for every run since this height. It is undefined if this run is to leave none. */
   readonly undoSince: number | undefined;
   readonly time: string;
 }
 
-/** Ends a commit that would leave too few known holders to fill the ranks. */
+/** Rolls back a commit that would leave too few known holders to fill the ranks. */
 class TooFewRanksError extends Error {
-  readonly fallen: number;
+  readonly fallenCount: number;
 
-  constructor({ fallen }: RankUpdate) {
+  constructor({ fallenCount }: RankUpdate) {
     super();
-    this.fallen = fallen;
+    this.fallenCount = fallenCount;
   }
 }
 
-async function writeRun({ job, tip }: Followed, scanned: ScannedRun, writer: CommitWriter): Promise<CommitEnd> {
+async function writeRun({ job, tip }: FollowContext, scanned: ScannedRun, writer: CommitWriter): Promise<CommitEnd> {
   const { run, blocks, stored, ranks, dayOfHeight, undoSince } = scanned;
   const undo = undoSince === undefined ? undefined : new ImageLog("before");
   const write = (changes: TableChanges): void => {
@@ -113,11 +117,11 @@ async function writeRun({ job, tip }: Followed, scanned: ScannedRun, writer: Com
     // This lets a signal be handled, and a server be sent its next statement.
     await setImmediate();
     job.signal.throwIfAborted();
-    const { totals, packed } = fold(run, batch, scanned);
-    rankChanges(ranks, totals);
+    const { totals, changeRows } = foldBatch(run, batch, scanned);
+    addToRankUpdate(ranks, totals);
     sentinel = sentinelAfter(totals, sentinel);
     write([ADDRESS_STATS, totals]);
-    write([ADDRESS_CHANGES, packed]);
+    write([ADDRESS_CHANGES, changeRows]);
   }
   const ranked = ranks.finish();
   if (ranked === undefined) throw new TooFewRanksError(ranks);
@@ -133,18 +137,18 @@ export interface AppliedRun {
   readonly blocks: readonly BlockId[];
 }
 
-/** `known` stands in for the stored ranks. */
+/** Scans and commits one run. `rescannedRanks`, if given, are used in place of the stored ranks. */
 async function tryRun(
-  followed: Followed,
-  state: StoredState,
-  { lastHeight, known }: { lastHeight: number; known: Ranked | undefined },
+  followed: FollowContext,
+  state: StoredFiguresState,
+  { lastHeight, rescannedRanks }: { lastHeight: number; rescannedRanks: RankingResult | undefined },
 ): Promise<AppliedRun | undefined> {
   const { job, source, tip } = followed;
   const count = Math.min(BLOCKS_PER_RUN_MAX, lastHeight - tip.height);
   const history = keepsHistory(state);
   const calendar = history ? await readAt(job.store, tip, (view) => readCalendar(view, tip.height + count)) : undefined;
   using run = new Run(followed, { history, blockCount: count, bytesPerRecord: BYTES_PER_RECORD });
-  const blocks = await scan(followed, run, { count, calendar, needsHeights: state.history === "kept" });
+  const blocks = await scanBlocks(followed, run, { count, calendar, needsHeights: state.history === "kept" });
   if (blocks.length === 0) return undefined;
 
   const dayOfHeight = calendar?.days;
@@ -156,26 +160,35 @@ async function tryRun(
   const { height, hash } = blocks.at(-1)!;
   // Undo data from further back would be dropped before the follower reached the node's tip.
   const undoSince = height > source.nodeHeight - UNDO_BLOCKS ? state.notes.undoSince ?? tip.height : undefined;
-  const time = nowText(job);
-  const scanned = { run, blocks, stored, ranks: new RankUpdate(known ?? stored.ranked), dayOfHeight, undoSince, time };
+  const time = nowIso(job);
+  const scanned = {
+    run,
+    blocks,
+    stored,
+    ranks: new RankUpdate(rescannedRanks ?? stored.ranked),
+    dayOfHeight,
+    undoSince,
+    time,
+  };
   const recent = [...tip.recent, ...blocks].slice(-RECENT_BLOCKS).map(({ height, hash }) => ({ height, hash }));
-  job.state.addToTrail(tip, blocks);
+  job.state.saveParents(tip, blocks);
   const change = (writer: CommitWriter): Promise<CommitEnd> => writeRun(followed, scanned, writer);
   return { blocks, tip: await job.store.commit({ from: tip, to: { height, hash, recent }, time, change }) };
 }
 
-/** Commits the next run of blocks. Undefined if the node's chain does not go on from the tip. */
+/** Commits the next run of blocks. Returns undefined if the node's chain does not go on from the tip. */
 export async function applyRun(
-  followed: Followed,
-  state: StoredState,
+  followed: FollowContext,
+  state: StoredFiguresState,
   lastHeight: number,
 ): Promise<AppliedRun | undefined> {
-  for (let known: Ranked | undefined;;) {
+  let rescannedRanks: RankingResult | undefined;
+  while (true) {
     try {
-      return await tryRun(followed, state, { lastHeight, known });
+      return await tryRun(followed, state, { lastHeight, rescannedRanks });
     } catch (error) {
       if (!(error instanceof TooFewRanksError)) throw error;
-      known = await moreRanks(followed, error);
+      rescannedRanks = await rescanRanks(followed, error);
     }
   }
 }

@@ -3,20 +3,22 @@
  * as the index stays at its block.
  */
 import { grouped } from "../../base/text.ts";
-import { type Ranked, Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
+import { Ranking, type RankingResult, RANKS_KEPT } from "../../figures/ranks.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
-import { type HistoryStanding, INDEX_TABLES } from "../../tables/chain_figures.ts";
+import { type HistoryStatus, INDEX_TABLES } from "../../tables/chain_figures.ts";
 import { readAt } from "../index_store.ts";
 import type { IndexJob } from "../job.ts";
 import { beforeGenesis, figureRows } from "../sums/figure_rows.ts";
 
 const ROWS_PER_READ = 50_000;
 const BLOCKS_PER_READ = 2000;
-export const SAVE_MS = 10_000;
+export const SAVE_INTERVAL_MS = 10_000;
 
-interface RankingPass extends Ranked {
+interface RankingPass extends RankingResult {
+  /** Identifies the pass, so that the progress of another is not resumed. */
   readonly of: string;
+  /** The pass has read up to this address. */
   readonly after: string;
   readonly count: number;
 }
@@ -26,11 +28,16 @@ export async function rankAddresses(
   { state, store, clock, reporter, signal }: IndexJob,
   tip: IndexTip,
   size: number,
-): Promise<Ranked> {
-  const [of, ranking] = [`${tip.buildId} ${tip.hash} ${size}`, new Ranking(size)];
-  const found = state.sums<RankingPass>("pass", 0), saved = found?.of === of ? found : undefined;
+): Promise<RankingResult> {
+  const passId = `${tip.buildId} ${tip.hash} ${size}`;
+  const ranking = new Ranking(size);
+  const found = state.sums<RankingPass>("pass", 0);
+  const saved = found?.of === passId ? found : undefined;
   if (saved !== undefined) ranking.merge(saved);
-  for (let { after = "", count = 0 } = saved ?? {}, savedMs = clock.monotonicMs();;) {
+  let after = saved?.after ?? "";
+  let count = saved?.count ?? 0;
+  let savedMs = clock.monotonicMs();
+  while (true) {
     const rows = await readAt(store, tip, (view) =>
       view.tables.select(ADDRESS_STATS, {
         columns: ["address", "received_sat", "sent_sat"],
@@ -42,9 +49,10 @@ export async function rankAddresses(
       if (ranking.count(balance)) ranking.keep({ address, balance });
     }
     if (rows.length < ROWS_PER_READ) return ranking.result();
-    [after, count] = [rows.at(-1)!.address, count + rows.length];
-    if (signal.aborted || clock.monotonicMs() - savedMs > SAVE_MS) {
-      state.saveSums("pass", 0, { of, after, count, ...ranking.result() } satisfies RankingPass);
+    after = rows.at(-1)!.address;
+    count += rows.length;
+    if (signal.aborted || clock.monotonicMs() - savedMs > SAVE_INTERVAL_MS) {
+      state.saveSums("pass", 0, { of: passId, after, count, ...ranking.result() } satisfies RankingPass);
       savedMs = clock.monotonicMs();
       reporter.note(`rank: ${grouped(count)} funded addresses, up to ${after.slice(0, 8)}`);
     }
@@ -52,11 +60,14 @@ export async function rankAddresses(
   }
 }
 
-/** Fills the state file's list of blocks from the node's headers. False if the tip has left the node's chain. */
+/**
+ * Fills the state file's list of blocks from the node's headers. Returns false if the tip has left the node's chain.
+ */
 async function listBlocks({ state, node, reporter, signal }: IndexJob, tip: IndexTip): Promise<boolean> {
   let last = state.lastBlock();
   if (last !== undefined && !await node.isActive(last)) last = undefined;
-  for (let first = (last?.height ?? -1) + 1, parent = last?.hash; first <= tip.height; first += BLOCKS_PER_READ) {
+  let parent = last?.hash;
+  for (let first = (last?.height ?? -1) + 1; first <= tip.height; first += BLOCKS_PER_READ) {
     signal.throwIfAborted();
     const heights = Array.from(
       { length: Math.min(BLOCKS_PER_READ, tip.height - first + 1) },
@@ -72,8 +83,8 @@ async function listBlocks({ state, node, reporter, signal }: IndexJob, tip: Inde
   return state.blockAt(tip.height)?.hash === tip.hash;
 }
 
-/** Does nothing if the tip has left the node's chain. */
-export async function backfill(job: IndexJob, tip: IndexTip, had: HistoryStanding): Promise<void> {
+/** Rewrites the ranks, bands and block times. It changes nothing if the tip has left the node's chain. */
+export async function backfill(job: IndexJob, tip: IndexTip, history: HistoryStatus): Promise<void> {
   const { node, state, store, reporter } = job;
   reporter.note("Reading the index once, for its ranks, bands and block times");
   if (await node.optional("getblockheader", tip.hash) === undefined) {
@@ -81,7 +92,7 @@ export async function backfill(job: IndexJob, tip: IndexTip, had: HistoryStandin
       "The node must read every block for its time. To spare it that, add getblockheader to its rpcwhitelist",
     );
   }
-  if (had !== "none") {
+  if (history !== "none") {
     reporter.note(
       "The daily tables and the addresses' changes lack blocks that another program applied. Run index --full",
     );
@@ -89,10 +100,10 @@ export async function backfill(job: IndexJob, tip: IndexTip, had: HistoryStandin
   if (!await listBlocks(job, tip)) return;
   const ranked = await rankAddresses(job, tip, RANKS_KEPT);
   await store.replaceDerived(tip.hash, {
-    // The state is emptied first, so that no table passes for whole while they are replaced.
+    // `address_index_state` is emptied first, so that no reader takes the tables as complete while they are replaced.
     tables: INDEX_TABLES.filter(({ derived }) => derived).reverse(),
     pages: () =>
-      figureRows(beforeGenesis(had === "none" ? had : "stopped"), { blocks: state.blocks(tip.height), ranked }),
+      figureRows(beforeGenesis(history === "none" ? history : "stopped"), { blocks: state.blocks(tip.height), ranked }),
   });
   state.forgetPass();
 }

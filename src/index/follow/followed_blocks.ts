@@ -9,18 +9,21 @@ import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { BlockFileReader } from "../../node/files/reader.ts";
 import type { IndexJob } from "../job.ts";
 
-/** A file holds more full blocks than this. */
+/** A block file holds at least this many full blocks. */
 const BLOCKS_PER_FILE = 30;
 
-/** Only the files and RPC give the `heights` of spent coins. The files are also the best source of `many` blocks. */
+/**
+ * `heights` asks for the heights of spent coins, which only the block files and RPC give. `many` says that many blocks
+ * will be read, for which the files are fastest.
+ */
 type BlockNeeds = "heights" | "many" | undefined;
 
 /** Reads the follower's blocks from the node, or from its newest files, which keep growing. */
 export class FollowedBlocks implements Disposable {
-  /** As last seen. It says how many of the newest files a block may be in. */
+  /** This is the node's height when it was last asked. It bounds how many of the newest files a block may be in. */
   nodeHeight = 0;
   readonly #job: IndexJob;
-  /** Null if they cannot be read. */
+  /** The files are undefined until they are first needed, and null if they cannot be read. */
   #files: BlockFiles | null | undefined;
   #open: { readonly catalog: BlockCatalog; readonly reader: BlockFileReader } | undefined;
 
@@ -37,7 +40,7 @@ export class FollowedBlocks implements Disposable {
     return await withBlock({ node, source: needs === "heights" ? "rpc" : source }, id, read, fromFiles);
   }
 
-  /** Like `read`, but it says what to do if the node cannot give the block. */
+  /** Does what `read` does, but its error tells the operator what to do if the node cannot give the block. */
   async readForReorg<T>(id: BlockId, needs: BlockNeeds, read: (block: Block) => T): Promise<T> {
     try {
       return await this.read(id, needs, read);
@@ -57,7 +60,7 @@ export class FollowedBlocks implements Disposable {
     this.#open = undefined;
   }
 
-  /** Undefined if the files cannot give it. */
+  /** Returns undefined if the block files cannot give the block. */
   async #fromFiles({ height, hash }: BlockId): Promise<BlockBytes | undefined> {
     const { openFiles, state, signal } = this.#job;
     if (this.#files === undefined) this.#files = openFiles?.() ?? null;

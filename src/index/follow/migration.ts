@@ -1,4 +1,7 @@
-/** Format 2 kept the spare ranks and the days' cohorts as JSON in `address_index_state`. This moves them to their tables. */
+/**
+ * Moves the spare ranks and the days' cohorts into their tables, from the JSON in `address_index_state` where store
+ * format 2 keeps them.
+ */
 import { dateOfDay } from "../../base/days.ts";
 import { sum } from "../../base/counts.ts";
 import { CHAIN_DAY_COHORTS } from "../../figures/days/ages.ts";
@@ -7,20 +10,20 @@ import { changesBetween, type TableChanges } from "../../store/view.ts";
 import { FIGURES_STATE } from "../../tables/chain_figures.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import type { FollowerNotes } from "../sums/figure_rows.ts";
-import type { StoredState } from "./stored_figures.ts";
+import type { StoredFiguresState } from "./stored_figures.ts";
 
 interface FormatTwoState {
   readonly leaders: { readonly holders: readonly Holder[] };
-  /** For each bucket, its addresses and then their balance. */
+  /** Each band takes two numbers here: its count of addresses, and then their balance. */
   readonly bands: readonly number[];
   readonly history?: { readonly days: readonly [day: number, firstHeight: number, coins: number, amount: number][] };
 }
 
-export function needsMigration({ notes }: StoredState): boolean {
+export function needsMigration({ notes }: StoredFiguresState): boolean {
   return "leaders" in notes;
 }
 
-export async function migrationChanges({ tables }: IndexView, state: StoredState): Promise<TableChanges[]> {
+export async function migrationChanges({ tables }: IndexView, state: StoredFiguresState): Promise<TableChanges[]> {
   const { leaders: { holders }, bands, history }: FormatTwoState = JSON.parse(state.row.state as string);
   const notes: FollowerNotes = { holders: holders.length, funded: sum(bands.filter((_, index) => index % 2 === 0)) };
   const changes: TableChanges[] = [

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { freeBytes } from "../../base/files.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
-import { type Ranked, RANKS_KEPT, type RankUpdate } from "../../figures/ranks.ts";
+import { type RankingResult, RANKS_KEPT, type RankUpdate } from "../../figures/ranks.ts";
 import type { Block } from "../../node/block_source.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import type { RowChange, View } from "../../store/view.ts";
@@ -15,37 +15,40 @@ import { RunSums } from "../sums/run_sums.ts";
 import { rankAddresses } from "./backfill.ts";
 import type { FollowedBlocks } from "./followed_blocks.ts";
 
-/** In SQLite each may change a page of two tables, and the pages wait in the WAL for the commit. */
+/** In SQLite each record may change a page of two tables, and the pages wait in the WAL for the commit. */
 const DISK_BYTES_PER_RECORD = 8192;
-/** These bound a commit's size, and what an interruption loses. */
+/** These limits bound a commit's size, and what an interruption loses. */
 const RUN_MAX = { records: 1_000_000, scanMs: 30_000 };
-/** A run ends between blocks, so its last may pass the limit. A table that fills up costs only time. */
+/** A run ends between blocks, so its last block may pass the limit by about this much. More only costs a spill. */
 const RECORDS_PER_BLOCK = 30_000;
-/** A small bucket is folded within the CPU's caches, and each costs a read of the store. */
+/** Smaller buckets fit the CPU's caches better, but each costs a read of the store. */
 const RECORDS_PER_BUCKET = 30_000;
-/** SQLite should write a page while it still has it cached from the read. Each request to a server has its own cost. */
+/**
+ * SQLite reads few rows at a time, so that a page is still cached when it is written. A server reads more, since each
+ * request has a cost of its own.
+ */
 const BATCHES_PER_READ = { file: 1, server: 12 };
 
-/** The index as the follower found it. */
-export interface Followed {
+/** What a step of the follower works with: its job, its source of blocks, and the tip at which it found the index. */
+export interface FollowContext {
   readonly job: IndexJob;
   readonly source: FollowedBlocks;
   readonly tip: IndexTip;
 }
 
-/** Some of a run's addresses in key order, with what the run alone gives them. */
+/** Some of a run's addresses in key order, with records that cover the run's blocks alone. */
 export interface RunBatch<Stored = AddressRow | undefined> {
   readonly records: SortedBatch;
   readonly addresses: readonly string[];
-  /** In the same order. */
+  /** Holds each address's stored row, in the same order. */
   readonly stored: readonly Stored[];
 }
 
 interface RunPlan {
   readonly history: boolean;
-  /** The most blocks that the run is to have. */
+  /** The run has at most this many blocks. */
   readonly blockCount: number;
-  /** The memory that a record of the tally takes until the commit, if each is of another address. */
+  /** Each record takes this much memory until the commit, if no two are for the same address. */
   readonly bytesPerRecord: number;
 }
 
@@ -70,7 +73,7 @@ export class Run implements Disposable {
   readonly #untilMs: number;
   #isEmpty = true;
 
-  constructor({ job, tip }: Followed, { history, blockCount, bytesPerRecord }: RunPlan) {
+  constructor({ job, tip }: FollowContext, { history, blockCount, bytesPerRecord }: RunPlan) {
     const { memoryBytes, store: { localFolder }, state, network, clock } = job;
     this.#job = job;
     this.#untilMs = clock.monotonicMs() + RUN_MAX.scanMs;
@@ -86,11 +89,11 @@ export class Run implements Disposable {
     this.sums = new RunSums(buckets, { format: tip.format, history, network, bucketStarts, tableCapacity });
   }
 
-  /** Any run takes one block. */
+  /** An empty run is never full, so every run takes at least one block. */
   get isFull(): boolean {
     const { spills, table } = this.sums.tally;
-    const isSpent = spills > 0 || table.size >= this.#recordsMax || this.#job.clock.monotonicMs() > this.#untilMs;
-    return isSpent && !this.#isEmpty;
+    const isAtLimit = spills > 0 || table.size >= this.#recordsMax || this.#job.clock.monotonicMs() > this.#untilMs;
+    return isAtLimit && !this.#isEmpty;
   }
 
   add(block: Block, dayOfHeight: Uint16Array | undefined): void {
@@ -111,12 +114,12 @@ export class Run implements Disposable {
     }
   }
 
-  /** The rows as records, back to back. An address with no row gets an empty one. */
-  recordsOf(rows: readonly (AddressRow | undefined)[]): Int32Array {
+  /** Converts rows to a tally's records, back to back. An address with no row gets an empty record. */
+  toRecords(rows: readonly (AddressRow | undefined)[]): Int32Array {
     const { record } = this.sums;
     const { width, empty } = record.layout;
     const words = new Int32Array(rows.length * width);
-    rows.forEach((row, place) => row ? record.write(row, words, place * width) : words.set(empty, place * width));
+    rows.forEach((row, index) => row ? record.write(row, words, index * width) : words.set(empty, index * width));
     return words;
   }
 
@@ -127,16 +130,19 @@ export class Run implements Disposable {
 
 const balanceOf = (row: AddressRow | undefined): number => row ? Number(row.received_sat - row.sent_sat) : 0;
 
-export function rankChanges(update: RankUpdate, changes: readonly RowChange<AddressRow>[]): RankUpdate {
+export function addToRankUpdate(update: RankUpdate, changes: readonly RowChange<AddressRow>[]): RankUpdate {
   for (const { before, after } of changes) {
     update.change((after ?? before)!.address, balanceOf(before), balanceOf(after));
   }
   return update;
 }
 
-/** Reads `address_stats` through, for enough ranks to outlast a run in which this many balances have `fallen`. */
-export async function moreRanks({ job, tip }: Followed, { fallen }: { fallen: number }): Promise<Ranked> {
-  const found = await rankAddresses(job, tip, RANKS_KEPT + fallen);
+/** Scans all of `address_stats`, for enough ranks to outlast a run in which `fallenCount` balances fell. */
+export async function rescanRanks(
+  { job, tip }: FollowContext,
+  { fallenCount }: { fallenCount: number },
+): Promise<RankingResult> {
+  const found = await rankAddresses(job, tip, RANKS_KEPT + fallenCount);
   job.state.forgetPass();
   return found;
 }

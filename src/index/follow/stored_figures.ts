@@ -7,12 +7,12 @@ import { dailyFiguresOf } from "../../figures/catalog.ts";
 import { partValues } from "../../figures/daily_figure.ts";
 import { AGES, CHAIN_DAY_COHORTS } from "../../figures/days/ages.ts";
 import { ADDRESS_BANDS, BANDS } from "../../figures/days/bands.ts";
-import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE, byRank, fundedCount, type Ranked } from "../../figures/ranks.ts";
+import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE, byRank, fundedCount, type RankingResult } from "../../figures/ranks.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import { type Row, type Table, typedRows } from "../../store/declaration.ts";
 import type { Query } from "../../store/query.ts";
 import { changesBetween, type TableChanges, type View } from "../../store/view.ts";
-import { CHAIN_DAYS, FIGURES_STATE, type HistoryStanding } from "../../tables/chain_figures.ts";
+import { CHAIN_DAYS, FIGURES_STATE, type HistoryStatus } from "../../tables/chain_figures.ts";
 import { Calendar } from "../sums/calendar.ts";
 import {
   figureRows,
@@ -23,23 +23,23 @@ import {
 } from "../sums/figure_rows.ts";
 
 /** The row of `address_index_state`. */
-export interface StoredState {
+export interface StoredFiguresState {
   readonly row: Row;
   readonly hash: string;
-  readonly history: HistoryStanding;
+  readonly history: HistoryStatus;
   readonly notes: FollowerNotes;
 }
 
-export async function readState({ tables }: IndexView): Promise<StoredState | undefined> {
+export async function readState({ tables }: IndexView): Promise<StoredFiguresState | undefined> {
   const [row] = await tables.select(FIGURES_STATE);
-  return row && { row, hash: row.block_hash, history: row.history as HistoryStanding, notes: JSON.parse(row.state) };
+  return row && { row, hash: row.block_hash, history: row.history as HistoryStatus, notes: JSON.parse(row.state) };
 }
 
-export function keepsHistory(state: StoredState | undefined): boolean {
+export function keepsHistory(state: StoredFiguresState | undefined): boolean {
   return state?.history === "kept" || state?.history === "kept without ages";
 }
 
-/** The blocks from the eleventh last up to `height`, to the indexed one. */
+/** Reads the eleven blocks that give the median time at `height`, and all later ones. */
 async function readBlocks({ tables, tip }: IndexView, height: number): Promise<Row[]> {
   const first = Math.max(0, height - MEDIAN_BLOCKS + 1);
   const blocks = await tables.select(CHAIN_BLOCKS, { where: [["height", ">=", first]] });
@@ -49,7 +49,7 @@ async function readBlocks({ tables, tip }: IndexView, height: number): Promise<R
 
 const timeOf = ({ time }: Row): number => Date.parse(time as string) / 1000;
 
-/** The days of the indexed blocks, with room for those up to `lastHeight`. */
+/** Reads the days of the indexed blocks, and leaves room for those up to `lastHeight`. */
 export async function readCalendar(view: IndexView, lastHeight: number): Promise<Calendar> {
   const { height } = view.tip;
   const calendar = new Calendar(lastHeight, { height, times: (await readBlocks(view, height)).map(timeOf) });
@@ -65,23 +65,27 @@ export async function readCalendar(view: IndexView, lastHeight: number): Promise
 
 export interface StoredFigures {
   readonly start: FigureStart;
-  /** At the indexed block. */
-  readonly ranked: Ranked;
-  /** By table, the rows that the run replaces. */
+  /** These are the ranks and bands at the indexed block. */
+  readonly ranked: RankingResult;
+  /** Holds, for each table, the rows that the run replaces. */
   readonly rows: ReadonlyMap<Table, readonly Row[]>;
 }
 
 /** Reads every daily table from `day` on, and checks that each one's parts add up. */
-async function readDays(view: IndexView, { history }: StoredState, day: number): Promise<Map<Table, readonly Row[]>> {
+async function readDays(
+  view: IndexView,
+  { history }: StoredFiguresState,
+  day: number,
+): Promise<Map<Table, readonly Row[]>> {
   const query: Query = { where: [["day", ">=", dateOfDay(day)]] };
   const days: Row[] = await view.tables.select(CHAIN_DAYS, query);
   const rows = new Map<Table, readonly Row[]>([[CHAIN_DAYS, days]]);
   for (const figure of dailyFiguresOf(view.tip.format)) {
     if (!("table" in figure) || figure === AGES && history !== "kept") continue;
-    const read = async (table: Table, query: Query, against: readonly Row[]): Promise<void> => {
+    const read = async (table: Table, query: Query, dayTotals: readonly Row[]): Promise<void> => {
       const found: Row[] = await view.tables.select(table, query);
-      const total = (some: readonly Row[], column: string): number => sum(some.map((row) => Number(row[column])));
-      if (total(found, figure.values[0]!) !== total(against, figure.total)) throw figuresLostError(table);
+      const total = (summed: readonly Row[], column: string): number => sum(summed.map((row) => Number(row[column])));
+      if (total(found, figure.values[0]!) !== total(dayTotals, figure.total)) throw figuresLostError(table);
       rows.set(table, found);
     };
     await read(figure.table, query, days);
@@ -90,10 +94,13 @@ async function readDays(view: IndexView, { history }: StoredState, day: number):
   return rows;
 }
 
-/** For a run that starts after `height`, whether it is to be applied or taken out. `dayOfHeight` is given with history. */
+/**
+ * Reads the figures for a run that starts after `height`, whether it is to be applied or undone. `dayOfHeight` is given
+ * only with history.
+ */
 export async function readStoredFigures(
   view: IndexView,
-  state: StoredState,
+  state: StoredFiguresState,
   { height, dayOfHeight }: { height: number; dayOfHeight: Uint16Array | undefined },
 ): Promise<StoredFigures> {
   const { kept = [], later = [] } = Object.groupBy(
@@ -130,7 +137,7 @@ export async function readStoredFigures(
   return { start, ranked, rows };
 }
 
-/** What takes the `derived` tables from their stored rows to those after the run. */
+/** Returns the changes that take the figure tables from their stored rows to those after the run. */
 export async function figureChanges(
   view: Pick<View, "select">,
   stored: StoredFigures,
@@ -141,7 +148,7 @@ export async function figureChanges(
     wanted.set(table, [...wanted.get(table) ?? [], ...typedRows(table, rows as Row[])]);
   }
   const before = new Map(stored.rows);
-  // The ages of every day go once a block has lacked the heights of its coins.
+  // Once a block lacks the heights of the coins that it spends, the ages of every day are deleted.
   if (before.has(CHAIN_DAY_COHORTS) && !wanted.has(CHAIN_DAY_COHORTS)) {
     before.set(AGES.table, await view.select(AGES.table));
   }

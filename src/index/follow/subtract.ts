@@ -8,21 +8,27 @@ import type { BlockId } from "../../node/chain_node.ts";
 import { totalsAt } from "../../queries/addresses/changes.ts";
 import { sentinelAfter } from "../../queries/index/integrity.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
-import { type BlockCommit, writingAll } from "../../store/block_engine.ts";
+import { type BlockCommit, writeKnownChanges } from "../../store/block_engine.ts";
 import type { RowChange, TableChanges } from "../../store/view.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { readAt, RECENT_BLOCKS } from "../index_store.ts";
-import { nowText } from "../job.ts";
+import { nowIso } from "../job.ts";
 import { DaySums } from "../sums/day_sums.ts";
-import { holdsLess, LastHeightSearch } from "./last_heights.ts";
-import { type Followed, moreRanks, rankChanges, Run, type RunBatch } from "./run.ts";
-import { figureChanges, keepsHistory, readCalendar, readStoredFigures, type StoredState } from "./stored_figures.ts";
+import { LastHeightSearch, throwTotalsTooLow } from "./last_heights.ts";
+import { addToRankUpdate, type FollowContext, rescanRanks, Run, type RunBatch } from "./run.ts";
+import {
+  figureChanges,
+  keepsHistory,
+  readCalendar,
+  readStoredFigures,
+  type StoredFiguresState,
+} from "./stored_figures.ts";
 
 /** The search for last heights needs every row of the run at once. */
 const BYTES_PER_RECORD = 1800;
 
-/** What takes the changes after `height` out of `address_changes`. */
-async function changesUpTo(view: IndexView, stored: readonly AddressRow[], height: number): Promise<RowChange[]> {
+/** Returns the row changes that remove everything after `height` from `address_changes`. */
+async function truncateChanges(view: IndexView, stored: readonly AddressRow[], height: number): Promise<RowChange[]> {
   const { record, tables } = view;
   const firstHeights = new Map(stored.map((row) => [row.address, row.first_height!]));
   const rows = await tables.select(ADDRESS_CHANGES, {
@@ -37,27 +43,30 @@ async function changesUpTo(view: IndexView, stored: readonly AddressRow[], heigh
   });
 }
 
-/** With history, an address's changes say what its row was. The run is folded from there, for what it added to the days. */
-async function earlierByChanges(
+/**
+ * Returns the rows as of `height`, from the addresses' stored changes. The run is then folded onto them, to learn what
+ * it added to the daily sums.
+ */
+async function earlierRowsFromHistory(
   view: IndexView,
   run: Run,
   { records, stored }: RunBatch<AddressRow>,
   { height, dayOfHeight }: { height: number; dayOfHeight: Uint16Array },
 ): Promise<AddressRow[]> {
   const earlier = await totalsAt(view, stored, height);
-  run.sums.addAddresses(records, dayOfHeight, run.recordsOf(earlier));
-  const expected = run.recordsOf(stored);
+  run.sums.addAddresses(records, dayOfHeight, run.toRecords(earlier));
+  const expected = run.toRecords(stored);
   if (records.words.some((word, at) => word !== expected[at])) throw changesLostError();
   return earlier;
 }
 
 /**
- * The commit that takes out the newest of the `stale` blocks, or as many as a run holds. `state` is undefined if the figures
- * are not of the indexed block, and then they are left as they are.
+ * Returns the commit that takes out the newest of the `stale` blocks, as many as a run holds. `state` is undefined if
+ * the figures are not at the indexed block, and they are then left as they are.
  */
-export async function subtracting(
-  followed: Followed,
-  state: StoredState | undefined,
+export async function subtractionCommit(
+  followed: FollowContext,
+  state: StoredFiguresState | undefined,
   { stale, ancestry }: { stale: readonly BlockId[]; ancestry: BlockAncestry },
 ): Promise<BlockCommit> {
   const { job, source, tip } = followed;
@@ -66,48 +75,49 @@ export async function subtracting(
     ? (await readAt(job.store, tip, (view) => readCalendar(view, tip.height))).days
     : undefined;
   using run = new Run(followed, { history, blockCount: stale.length, bytesPerRecord: BYTES_PER_RECORD });
-  let below: BlockId = tip;
+  let lastKept: BlockId = tip;
   for (const id of stale) {
     await source.readForReorg(id, state?.history === "kept" ? "heights" : undefined, (block) => {
       run.add(block, dayOfHeight);
-      below = { height: block.height - 1, hash: block.parent };
+      lastKept = { height: block.height - 1, hash: block.parent };
     });
     if (run.isFull) break;
   }
-  const { height } = below;
+  const { height } = lastKept;
 
   const pairs: { before: AddressRow; earlier: AddressRow }[] = [];
-  const packed: RowChange[] = [];
-  const search = new LastHeightSearch(run.sums.record, below);
+  const changeRows: RowChange[] = [];
+  const search = new LastHeightSearch(run.sums.record, lastKept);
   const figures = await readAt(job.store, tip, async (view) => {
     for await (const batch of run.batches(view.tables)) {
-      const stored = batch.stored.map((row, place) => row ?? holdsLess(batch.addresses[place]!, height));
+      const stored = batch.stored.map((row, index) => row ?? throwTotalsTooLow(batch.addresses[index]!, height));
       const earlier = dayOfHeight === undefined
         ? search.subtract(run.sums.tally.table, { ...batch, stored })
-        : await earlierByChanges(view, run, { ...batch, stored }, { height, dayOfHeight });
-      if (history) packed.push(...await changesUpTo(view, stored, height));
-      pairs.push(...stored.map((before, place) => ({ before, earlier: earlier[place]! })));
+        : await earlierRowsFromHistory(view, run, { ...batch, stored }, { height, dayOfHeight });
+      if (history) changeRows.push(...await truncateChanges(view, stored, height));
+      pairs.push(...stored.map((before, index) => ({ before, earlier: earlier[index]! })));
     }
     return state && await readStoredFigures(view, state, { height, dayOfHeight });
   });
   await search.run(followed);
 
-  const time = nowText(job);
+  const time = nowIso(job);
   const totals = pairs.map(({ before, earlier }): RowChange<AddressRow> => ({
     before,
     after: earlier.tx_count === 0
       ? undefined
-      : Object.assign({}, run.sums.record.lacking, earlier, { updated_at: time }),
+      : Object.assign({}, run.sums.record.missingColumns, earlier, { updated_at: time }),
   }));
-  const changes: TableChanges[] = [[ADDRESS_STATS, totals], [ADDRESS_CHANGES, packed]];
+  const changes: TableChanges[] = [[ADDRESS_STATS, totals], [ADDRESS_CHANGES, changeRows]];
   if (figures !== undefined) {
-    const ranks = rankChanges(new RankUpdate(figures.ranked), totals);
-    const ranked = ranks.finish() ?? rankChanges(new RankUpdate(await moreRanks(followed, ranks)), totals).finish()!;
+    const ranks = addToRankUpdate(new RankUpdate(figures.ranked), totals);
+    const ranked = ranks.finish() ??
+      addToRankUpdate(new RankUpdate(await rescanRanks(followed, ranks)), totals).finish()!;
     const days = history ? new DaySums(run.sums.days.figures).merge(run.sums.days.take(), -1) : undefined;
     changes.push(
       ...await readAt(job.store, tip, ({ tables }) => figureChanges(tables, figures, { blocks: [], ranked, days })),
     );
   }
-  const to = await ancestry.positionOf(below, RECENT_BLOCKS);
-  return { from: tip, to, time, change: writingAll(changes, { sentinel: sentinelAfter(totals, tip.sentinel) }) };
+  const to = await ancestry.positionOf(lastKept, RECENT_BLOCKS);
+  return { from: tip, to, time, change: writeKnownChanges(changes, { sentinel: sentinelAfter(totals, tip.sentinel) }) };
 }

@@ -2,7 +2,7 @@ import { BitcensusError } from "../../base/errors.ts";
 import { balanceAt } from "../../figures/addresses/record.ts";
 import { addressAt, type RecordBatch } from "../../tally/sorted_records.ts";
 
-/** For lifetime totals. No address can send more than it has received, so one that has proves that data is missing. */
+/** Returns the balance of a record of lifetime totals. Throws if it is negative, which proves that data is missing. */
 export function checkedBalance(records: RecordBatch, row: number): number {
   const balance = balanceAt(records.words, row * records.width);
   if (balance >= 0) return balance;

@@ -1,4 +1,4 @@
-/** What one block does to each address. */
+/** Works out what one block does to each address. */
 import { UsageError } from "../../base/errors.ts";
 import { quoted } from "../../base/text.ts";
 import { AddressOrder } from "../../bitcoin/address_order.ts";
@@ -17,7 +17,7 @@ export interface AddressDelta {
   readonly txCount: number;
 }
 
-/** It is kept between blocks, because its table is large. */
+/** The table and the sorter are reused between blocks, because the table is large. */
 let lastUsed: { readonly network: string; readonly table: AddressTable; readonly sorter: RecordSorter } | undefined;
 
 export function deltasOf(block: BlockBytes, network: Network): AddressDelta[] {
@@ -31,16 +31,16 @@ export function deltasOf(block: BlockBytes, network: Network): AddressDelta[] {
   table.clear();
   new BlockAggregator(table, () => {}).add(block, 0);
   return sorter.batches(table).flatMap((batch) =>
-    Array.from(batch.textEnds, (_, place) => {
-      const row = record.rowAt(addressAt(batch, place), batch.words, place * batch.width);
+    Array.from(batch.textEnds, (_, index) => {
+      const row = record.rowAt(addressAt(batch, index), batch.words, index * batch.width);
       return { address: row.address, received: row.received_sat, sent: row.sent_sat, txCount: row.tx_count };
     })
   ).toArray();
 }
 
 /**
- * What a block does to each address, in address order, from the bytes of Core's `/rest/block` and `/rest/spenttxouts`.
- * Throws a `DecodeError` unless the two are whole and belong together.
+ * Returns what a block does to each address, in address order, from the bytes of Core's `/rest/block` and
+ * `/rest/spenttxouts`. Throws a `DecodeError` unless the two are whole and belong together.
  */
 export function blockDeltas(block: Uint8Array, spent: Uint8Array, network: NetworkName): AddressDelta[] {
   const known = networkById(network);

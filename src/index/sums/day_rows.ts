@@ -1,4 +1,4 @@
-/** Turns the sums of some days into the rows of the daily tables. It knows no figure. */
+/** Turns the sums of some days into the rows of the daily tables, in the same way for every figure. */
 import { dateOfDay } from "../../base/days.ts";
 import { type DailyFigure, partRows, type PartValues, partValues } from "../../figures/daily_figure.ts";
 import type { Row, Table, Value } from "../../store/declaration.ts";
@@ -14,7 +14,7 @@ export interface DaySpan {
   lastHeight: number;
 }
 
-/** What the first of some days already has, by figure. It is all zeros unless `rowsOf` gives rows of that day. */
+/** Returns a figure's stored values for `day`, or zeros if `rowsOf` has no rows of that day. */
 function startingValues(figure: DailyFigure, day: number, rowsOf: (table: Table) => readonly Row[]): PartValues {
   const date = dateOfDay(day);
   const rows = rowsOf("table" in figure ? figure.table : CHAIN_DAYS).filter((row) => row.day === date);
@@ -23,8 +23,8 @@ function startingValues(figure: DailyFigure, day: number, rowsOf: (table: Table)
 }
 
 /**
- * The rows of each day in `spans`, and those that the figures remember. `rowsOf` gives a table's stored rows, which the
- * first day goes on from. The sums are used up. Returns each figure's values at the end.
+ * Yields the rows of each day in `spans`, and those of the ageing tables. The first day continues from the stored rows
+ * that `rowsOf` gives. Ageing alters `sums`, so they cannot be used again. Returns each figure's final values.
  */
 export function* dayRows(
   figures: readonly DailyFigure[],
@@ -48,10 +48,10 @@ export function* dayRows(
       complete: !isLast,
     };
     for (const [figure, values] of running) {
-      const restarts = index > 0 && figure.kind !== "stock";
+      const startsFromZero = index > 0 && figure.kind !== "stock";
       for (const [name, parts] of Object.entries(values)) {
         const sum = sums.of(figure)[name]!;
-        parts.forEach((value, part) => parts[part] = (restarts ? 0 : value) + sum.on(day, part));
+        for (const [part, value] of parts.entries()) parts[part] = (startsFromZero ? 0 : value) + sum.on(day, part);
         if (!("table" in figure)) row[name] = parts[0]!;
       }
       if (!("table" in figure)) continue;

@@ -1,29 +1,34 @@
-/** The sums that the daily figures' rules add to. They may be added to in any order, and by several threads apart. */
+/**
+ * Holds the sums that the daily figures' rules add to. Order does not matter, so threads can sum apart and then merge.
+ */
 import type { AddressFacts, BlockFacts, DailyFigure, DaySum, Sums } from "../../figures/daily_figure.ts";
 
-/** Plain data, so that it can be saved, or sent between threads. Each row has its day, and then a place and a value for each sum that is not zero. */
+/**
+ * The sums as plain data, to be saved or sent between threads. Each row is a day, followed by a pair for each sum that
+ * is not zero: a number that identifies the sum and its part, and the value.
+ */
 export type SavedDaySums = readonly (readonly number[])[];
 
-/** A finished sum is within the supply. On the way, it would take four times the supply to lose a satoshi in a double. */
+/** Adds two numbers, and throws if precision would be lost. That takes a partial sum of four times the supply. */
 export function exactSum(left: number, right: number): number {
   if (Math.abs(left + right) <= Number.MAX_SAFE_INTEGER) return left + right;
   throw new RangeError("A day's blocks move too much to be summed exactly");
 }
 
-/** The days that any of a set of sums has been added to. Every sum's array has room for the same span of days. */
+/** Tracks which days a set of sums has been added to. Every sum's array has room for the same span of days. */
 class UsedDays {
-  /** The day that the rules are being run on. */
+  /** The rules are being run for this day. */
   today = 0;
-  /** The first day of the span. */
-  first = 0;
+  /** Each sum's array starts at this day. */
+  firstDay = 0;
   readonly list: number[] = [];
   readonly sums: DenseSum[] = [];
   #isUsed = new Uint8Array(0);
 
   add(day: number): void {
-    if (this.#isUsed[day - this.first] === 1) return;
-    if (day < this.first || day >= this.first + this.#isUsed.length) this.#widen(day);
-    this.#isUsed[day - this.first] = 1;
+    if (this.#isUsed[day - this.firstDay] === 1) return;
+    if (day < this.firstDay || day >= this.firstDay + this.#isUsed.length) this.#widen(day);
+    this.#isUsed[day - this.firstDay] = 1;
     this.list.push(day);
   }
 
@@ -33,18 +38,18 @@ class UsedDays {
     for (const { values } of this.sums) values.fill(0);
   }
 
-  /** It at least doubles the span, towards `day`. */
+  /** Grows the span to include `day`, and at least doubles it. */
   #widen(day: number): void {
     const { length } = this.#isUsed;
-    const old = length === 0 ? day : this.first;
-    this.first = day < old ? Math.min(day, old - length) : old;
-    const end = day < old ? old + length : Math.max(day + 1, old + 2 * length);
-    const isUsed = new Uint8Array(end - this.first);
-    isUsed.set(this.#isUsed, old - this.first);
+    const oldFirstDay = length === 0 ? day : this.firstDay;
+    this.firstDay = day < oldFirstDay ? Math.min(day, oldFirstDay - length) : oldFirstDay;
+    const end = day < oldFirstDay ? oldFirstDay + length : Math.max(day + 1, oldFirstDay + 2 * length);
+    const isUsed = new Uint8Array(end - this.firstDay);
+    isUsed.set(this.#isUsed, oldFirstDay - this.firstDay);
     this.#isUsed = isUsed;
     for (const sum of this.sums) {
       const values = new Float64Array(isUsed.length * sum.partCount);
-      values.set(sum.values, (old - this.first) * sum.partCount);
+      values.set(sum.values, (oldFirstDay - this.firstDay) * sum.partCount);
       sum.values = values;
     }
   }
@@ -63,18 +68,18 @@ class DenseSum implements DaySum {
   }
 
   add(value: number, part = 0): void {
-    const at = (this.#used.today - this.#used.first) * this.partCount + part;
+    const at = (this.#used.today - this.#used.firstDay) * this.partCount + part;
     this.values[at] = exactSum(this.values[at]!, value);
   }
 
   addOn(day: number, value: number, part = 0): void {
     this.#used.add(day);
-    const at = (day - this.#used.first) * this.partCount + part;
+    const at = (day - this.#used.firstDay) * this.partCount + part;
     this.values[at] = exactSum(this.values[at]!, value);
   }
 
   on(day: number, part = 0): number {
-    return this.values[(day - this.#used.first) * this.partCount + part] ?? 0;
+    return this.values[(day - this.#used.firstDay) * this.partCount + part] ?? 0;
   }
 
   days(): readonly number[] {
@@ -85,7 +90,7 @@ class DenseSum implements DaySum {
 export class DaySums {
   readonly figures: readonly DailyFigure[];
   readonly #used = new UsedDays();
-  /** In the order of `figures`. */
+  /** Holds each figure's sums, in the order of `figures`. */
   readonly #sums: readonly Sums<string>[];
   readonly #addressRules: readonly {
     readonly rule: NonNullable<DailyFigure["fromAddress"]>;
@@ -121,12 +126,14 @@ export class DaySums {
     for (let index = 0; index < rules.length; index++) rules[index]!.rule(address, rules[index]!.sums);
   }
 
-  /** A `sign` of -1 subtracts them. */
+  /** Adds saved sums to these, or subtracts them if `sign` is -1. */
   merge(saved: SavedDaySums, sign = 1): this {
     const all = this.#used.sums;
     for (const [day, ...pairs] of saved) {
       for (let at = 0; at < pairs.length; at += 2) {
-        all[pairs[at]! % all.length]!.addOn(day!, sign * pairs[at + 1]!, Math.floor(pairs[at]! / all.length));
+        const sumAndPart = pairs[at]!;
+        const value = pairs[at + 1]!;
+        all[sumAndPart % all.length]!.addOn(day!, sign * value, Math.floor(sumAndPart / all.length));
       }
     }
     return this;
@@ -145,7 +152,7 @@ export class DaySums {
     });
   }
 
-  /** Like `save`, but it leaves every sum at zero. */
+  /** Returns what `save` does, and resets every sum to zero. */
   take(): number[][] {
     const saved = this.save();
     this.#used.clear();

@@ -1,57 +1,57 @@
-/** Turns what a run of blocks has summed into the rows of the `derived` tables. A build is a run from nothing. */
-import { BlockClock, blockRow, CHAIN_BLOCKS, type TimedBlock } from "../../figures/blocks.ts";
+/** Turns the sums of a run of blocks into rows of the figure tables. A build is one run that starts at genesis. */
+import { blockRow, CHAIN_BLOCKS, MedianTimeWindow, type TimedBlock } from "../../figures/blocks.ts";
 import { partRows } from "../../figures/daily_figure.ts";
-import { AGES, undatedCoins } from "../../figures/days/ages.ts";
+import { AGES, countUndatedCoins } from "../../figures/days/ages.ts";
 import { ADDRESS_BANDS, BANDS } from "../../figures/days/bands.ts";
 import {
   ADDRESS_RANKS,
   ADDRESS_RANKS_SPARE,
   fundedCount,
-  type Ranked,
+  type RankingResult,
   rankRows,
   spareRows,
 } from "../../figures/ranks.ts";
 import type { Row, Table } from "../../store/declaration.ts";
 import { TableError } from "../../store/shape.ts";
 import type { TableRows } from "../../store/view.ts";
-import { FIGURES_STATE, type HistoryStanding } from "../../tables/chain_figures.ts";
+import { FIGURES_STATE, type HistoryStatus } from "../../tables/chain_figures.ts";
 import { dayRows, type DaySpan } from "./day_rows.ts";
 import type { DaySums } from "./day_sums.ts";
 
 /** The JSON in `address_index_state`. */
 export interface FollowerNotes {
-  /** These two reveal tables that have lost rows, which the follower must not build on. */
+  /** These two counts reveal tables that have lost rows, which the follower must not build on. */
   readonly holders: number;
   readonly funded: number;
   /** If set, every run since this height has left undo data. Any other undo data may not fit the rows. */
   readonly undoSince?: number;
 }
 
-/** Where a run starts. */
+/** The state of the figures at the last block before a run. */
 export interface FigureStart {
   readonly height: number;
   readonly hash: string;
-  /** Of the last blocks up to that one, oldest first. */
+  /** These are the times of the last blocks up to `height`, oldest first. */
   readonly times: readonly number[];
   readonly timeLead: number;
-  readonly history: HistoryStanding;
-  /** With history: the day of that block, up to it. */
+  readonly history: HistoryStatus;
+  /** With history, this is the day of the block at `height`, and that day's heights so far. */
   readonly today?: DaySpan;
-  /** The stored rows that the run may change. */
+  /** Returns the stored rows that the run may change. */
   rowsOf(table: Table): readonly Row[];
 }
 
 export interface RunFigures {
-  /** The run's blocks in order, some at a time. */
+  /** Gives the run's blocks in order, a page at a time. */
   readonly blocks: Iterable<readonly TimedBlock[]>;
-  /** At the run's end. */
-  readonly ranked: Ranked;
-  /** Only with history. */
+  /** These are the ranks and bands at the end of the run. */
+  readonly ranked: RankingResult;
+  /** The daily sums are given only with history. */
   readonly days?: DaySums;
   readonly undoSince?: number;
 }
 
-export function beforeGenesis(history: HistoryStanding): FigureStart {
+export function beforeGenesis(history: HistoryStatus): FigureStart {
   return { height: -1, hash: "", times: [], timeLead: 0, history, rowsOf: () => [] };
 }
 
@@ -60,15 +60,16 @@ export function figuresLostError({ name }: Table): TableError {
 }
 
 export function* figureRows(start: FigureStart, { blocks, ranked, days, undoSince }: RunFigures): Generator<TableRows> {
-  const clock = new BlockClock(start.times);
+  const recentTimes = new MedianTimeWindow(start.times);
   const spans = start.today === undefined ? [] : [{ ...start.today }];
   let { height, hash, timeLead, history } = start;
   for (const page of blocks) {
     const rows = page.map((block) => {
-      if (block.height !== ++height) throw new Error(`The time of block ${height} was not kept`);
+      height++;
+      if (block.height !== height) throw new Error(`The time of block ${height} was not kept`);
       hash = block.hash;
-      clock.add(block.time);
-      const { day, medianTime } = clock;
+      recentTimes.add(block.time);
+      const { day, medianTime } = recentTimes;
       timeLead = Math.max(timeLead, block.time - medianTime);
       if (spans.at(-1)?.day === day) spans.at(-1)!.lastHeight = height;
       else if (height > 0) spans.push({ day, firstHeight: height, lastHeight: height });
@@ -77,10 +78,10 @@ export function* figureRows(start: FigureStart, { blocks, ranked, days, undoSinc
     yield [CHAIN_BLOCKS, rows];
   }
   if (days !== undefined) {
-    if (undatedCoins(days.of(AGES)) > 0) history = "kept without ages";
+    if (countUndatedCoins(days.of(AGES)) > 0) history = "kept without ages";
     const figures = days.figures.filter((figure) => figure !== AGES || history === "kept");
-    const last = yield* dayRows(figures, { spans, sums: days, rowsOf: start.rowsOf });
-    if (JSON.stringify(last.get(BANDS)) !== JSON.stringify(ranked.bands)) throw figuresLostError(BANDS.table);
+    const finalValues = yield* dayRows(figures, { spans, sums: days, rowsOf: start.rowsOf });
+    if (JSON.stringify(finalValues.get(BANDS)) !== JSON.stringify(ranked.bands)) throw figuresLostError(BANDS.table);
   }
   yield [ADDRESS_RANKS, rankRows(ranked.holders)];
   yield [ADDRESS_RANKS_SPARE, spareRows(ranked.holders)];

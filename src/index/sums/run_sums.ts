@@ -1,4 +1,7 @@
-/** The scan and the fold of a run of blocks on one thread. A build's workers and the follower both work through this. */
+/**
+ * Sums a run of blocks by address (the scan), and then makes each address's totals (the fold), on one thread. A build's
+ * workers and the follower both use it.
+ */
 import { CoinChanges } from "../../bitcoin/coin_changes.ts";
 import { scriptTypeOfKey } from "../../bitcoin/script_type.ts";
 import { impliedCountAt } from "../../figures/addresses/changes.ts";
@@ -16,9 +19,9 @@ import { ChangeLog } from "./change_log.ts";
 import { ChangeRows } from "./change_rows.ts";
 import { DaySums, exactSum } from "./day_sums.ts";
 
-/** Plain data, so that it can be sent to a thread. */
+/** This is plain data, so that it can be sent to a thread. */
 export interface RunLayout extends Omit<TallyLayout, "aggregates"> {
-  /** The index's format, which decides its figures. */
+  /** The index's format decides which figures it has. */
   readonly format: number;
   readonly history: boolean;
 }
@@ -27,11 +30,11 @@ export interface RunLayout extends Omit<TallyLayout, "aggregates"> {
 export class RunSums {
   readonly record: AddressRecord;
   readonly tally: Tally;
-  /** It stays empty without history. */
+  /** The daily sums stay empty without history. */
   readonly days: DaySums;
   readonly #aggregator: BlockAggregator;
   readonly #history: { readonly coins: CoinChanges; readonly log: ChangeLog; readonly rows: ChangeRows } | undefined;
-  /** One object is filled for every address and day, since a build has billions of them. */
+  /** One object is reused for every address and day, since a build has billions of them. */
   readonly #facts: { -readonly [Name in keyof AddressFacts]: AddressFacts[Name] } = {
     scriptType: 0,
     isNew: false,
@@ -91,18 +94,20 @@ export class RunSums {
     const before = earlier ?? layout.empty;
     for (let row = 0; row < entryStarts.length; row++) {
       const from = earlier === undefined ? 0 : row * width;
-      const implied = impliedCountAt(this.record, words, row * width);
-      const count = implied > 0 && earlier === undefined
-        ? log.readImplied(words, row * width, implied)
+      const impliedCount = impliedCountAt(this.record, words, row * width);
+      const count = impliedCount > 0 && earlier === undefined
+        ? log.readImplied(words, row * width, impliedCount)
         : log.read(entryStarts[row]!);
       this.#facts.scriptType = scriptTypeOfKey(this.tally.table.entries, entryStarts[row]!);
       this.#addDays(log.changes, count * width, before, from, dayOfHeight!);
-      if (implied === 0) rows.add(row, log.changes, count, before, from);
+      if (impliedCount === 0) rows.add(row, log.changes, count, before, from);
     }
     return rows.take(records);
   }
 
-  /** Runs the figures' rules once for each day of one address's changes. The record at `earlier[from]` is from before them. */
+  /**
+   * Runs the figures' rules once for each day of one address's changes. `earlier[from]` starts its totals before them.
+   */
   #addDays(changes: Int32Array, end: number, earlier: Int32Array, from: number, dayOfHeight: Uint16Array): void {
     const { last_height, last_spend_height } = TOTALS_AT;
     const { width } = this.record.layout;

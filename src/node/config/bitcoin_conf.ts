@@ -1,11 +1,11 @@
 /** Reads `bitcoin.conf` by the rules of Core's `common/config.cpp` and `common/settings.cpp`. */
 import { resolve } from "node:path";
 import { messageOf, UsageError } from "../../base/errors.ts";
-import { readLenientText } from "../../base/text.ts";
+import { LINE_BREAK, readText } from "../../base/text.ts";
 import { type Network, NETWORKS, signetOf } from "../../bitcoin/networks.ts";
 
 const CONF_BYTES_MAX = 1_000_000;
-/** Settings that Core applies only to mainnet, unless they are written in a network's section. */
+/** Core applies these settings only to mainnet, unless they are written in a network's section. */
 const NETWORK_ONLY = ["rpcbind", "rpcport", "wallet", "walletdir"];
 const NETWORK_SWITCHES = {
   regtest: NETWORKS.regtest,
@@ -20,16 +20,16 @@ function isOn(value: string): boolean {
 }
 
 export class BitcoinConf {
-  /** Files that exist but could not be read, usually because only the node's user may read them. */
+  /** These files exist but could not be read, usually because only the node's user may read them. */
   readonly unreadable: string[] = [];
-  /** Keyed by `section.name`. A negation, such as `norpcbind=1`, empties the list. */
+  /** The keys are `section.name`. A negation, such as `norpcbind=1`, empties a setting's list. */
   readonly #values = new Map<string, string[]>();
 
   /** Adds a file's settings. Returns false if the file cannot be read, or throws if it is `required`. */
   read(path: string, { required = false } = {}): boolean {
     let text: string;
     try {
-      text = readLenientText(path, "node's settings", CONF_BYTES_MAX);
+      text = readText(path, "node's settings", CONF_BYTES_MAX, { allowsBadBytes: true });
     } catch (error) {
       const { cause } = error as Error;
       if (required) throw new UsageError(`--bitcoin-conf: ${messageOf(error)}`, { cause });
@@ -37,7 +37,7 @@ export class BitcoinConf {
       return false;
     }
     let header = "";
-    for (const line of text.split(/\r\n?|\n/).map((raw) => raw.replace(/#.*/s, "").trim())) {
+    for (const line of text.split(LINE_BREAK).map((raw) => raw.replace(/#.*/s, "").trim())) {
       header = /^\[(.*)\]$/.exec(line)?.[1] ?? header;
       const [, section = header, negated, name, value = ""] = /^(?:(\w+)\.)?(no)?(\w+)\s*=\s*(.*)$/s.exec(line) ?? [];
       if (name === undefined) continue;
@@ -52,24 +52,24 @@ export class BitcoinConf {
   readIncludes(folder: string, network: Network): void {
     for (const name of this.all("includeconf", network)) {
       // bitcoind looks in the folder that it was started with, and bitcoin-cli may look in the one that datadir names.
-      const places = new Set([folder, this.get("datadir") || folder]);
-      places.values().some((place) => this.read(resolve(place, name)));
+      const folders = new Set([folder, this.get("datadir") || folder]);
+      folders.values().some((each) => this.read(resolve(each, name)));
     }
   }
 
-  /** Every value of a setting, those in the network's section first. */
+  /** Returns every value of a setting, those in the network's section first. */
   all(name: string, network?: Network): string[] {
-    const own = network && this.#values.get(`${network.chain}.${name}`);
-    const sectionOnly = own?.length === 0 || (NETWORK_ONLY.includes(name) && network?.name !== "mainnet");
-    return [...own ?? [], ...sectionOnly ? [] : this.#values.get(`.${name}`) ?? []];
+    const inSection = network && this.#values.get(`${network.chain}.${name}`);
+    const sectionOnly = inSection?.length === 0 || (NETWORK_ONLY.includes(name) && network?.name !== "mainnet");
+    return [...inSection ?? [], ...sectionOnly ? [] : this.#values.get(`.${name}`) ?? []];
   }
 
-  /** The first value of a setting, which is the one that Core uses. */
+  /** Returns the first value of a setting, which is the one that Core uses. */
   get(name: string, network?: Network): string | undefined {
     return this.all(name, network)[0];
   }
 
-  /** `rpcuser` and `rpcpassword`, or undefined if the node uses a cookie. Core reads a negated one as "0". */
+  /** Returns `rpcuser` and `rpcpassword`, or undefined if the node uses a cookie. Core reads a negated one as "0". */
   login(network: Network): { user: string; password: string } | undefined {
     const [user, password] = ["rpcuser", "rpcpassword"].map((name) => {
       const isSet = this.#values.has(`${network.chain}.${name}`) || this.#values.has(`.${name}`);
@@ -78,7 +78,7 @@ export class BitcoinConf {
     return password ? { user: user!, password } : undefined;
   }
 
-  /** The network that the file selects, if it selects one. */
+  /** Returns the network that the file selects, if it selects one. */
   network(): Network | undefined {
     // Unlike other settings, a network switch takes its last value.
     const switched = Object.entries(NETWORK_SWITCHES).find(([name]) => isOn(this.all(name).at(-1) ?? "0"))?.[1];
@@ -86,7 +86,7 @@ export class BitcoinConf {
     return network === NETWORKS.signet ? this.signet() : network;
   }
 
-  /** The signet that a node with these settings would join. */
+  /** Returns the signet that a node with these settings would join. */
   signet(): Network {
     const challenge = this.get("signetchallenge", NETWORKS.signet) ?? "";
     return /^([\da-f]{2})+$/i.test(challenge) ? signetOf(challenge) : NETWORKS.signet;

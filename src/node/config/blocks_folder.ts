@@ -1,4 +1,5 @@
 import { dirname, join, relative, resolve } from "node:path";
+import { sum } from "../../base/counts.ts";
 import { statIfVisible } from "../../base/files.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { holdsNode, nodeFilesOf } from "./data_folder.ts";
@@ -7,14 +8,14 @@ import { isLoopback, isNamedByAddress, type NodeAddress, type NodeHints } from "
 const BLOCK_FILE = /^blk(\d{5,})\.dat$/;
 
 export interface NodeFolders {
-  /** The node's folder for this network. */
+  /** `data` is the node's folder for this network. */
   readonly data: string;
   readonly blocks: string;
-  /** The owner of the node's files, taken to be the user that it runs as. Undefined if they are not visible. */
+  /** The node is taken to run as the owner of its files. `uid` is undefined if the files are not visible. */
   readonly uid: number | undefined;
 }
 
-/** Where the node keeps its files. Undefined if the options suggest that it runs on another machine. */
+/** Finds the node's folders. Returns undefined if the options suggest that the node runs on another machine. */
 export function nodeFoldersOf(hints: NodeHints, address: NodeAddress, network: Network): NodeFolders | undefined {
   const cookieFolder = hints.bitcoinDir === undefined && hints.rpcCookie !== undefined
     ? resolve(dirname(hints.rpcCookie))
@@ -26,13 +27,13 @@ export function nodeFoldersOf(hints: NodeHints, address: NodeAddress, network: N
   if (hints.bitcoinDir === undefined && !isLocal) return undefined;
   const { top, conf } = files;
   const data = cookieFolder ?? files.data;
-  const moved = conf.get("blocksdir", network);
-  const blocks = moved ? resolve(moved, relative(top, files.data), "blocks") : join(data, "blocks");
+  const blocksdir = conf.get("blocksdir", network);
+  const blocks = blocksdir ? resolve(blocksdir, relative(top, files.data), "blocks") : join(data, "blocks");
   const cookie = "cookiePath" in address ? statIfVisible(address.cookiePath) : undefined;
   return { data, blocks, uid: (cookie ?? statIfVisible(data) ?? statIfVisible(top))?.uid ?? undefined };
 }
 
-/** The numbers of the blk files, in order. */
+/** Returns the numbers of the blk files, in ascending order. */
 export function blockFileNumbers(folder: string): number[] {
   const names = Array.from(Deno.readDirSync(folder), ({ name }) => name);
   return names.flatMap((name) => BLOCK_FILE.exec(name)?.[1] ?? []).map(Number).sort((a, b) => a - b);
@@ -42,13 +43,14 @@ export function blockFilePath(folder: string, prefix: "blk" | "rev", number: num
   return join(folder, `${prefix}${String(number).padStart(5, "0")}.dat`);
 }
 
-/** The total size of the blk files. Null if they cannot be listed, or do not hold every block. */
+/** Returns the total size of the blk files, or null if they cannot be listed or do not hold every block. */
 export function rawBlocksBytes(folder: string): number | null {
   try {
     const numbers = blockFileNumbers(folder);
-    // Pruning removes the first file. Core keeps the other folder until it has fetched all blocks before its snapshot.
+    // Pruning removes the first file. `chainstate_snapshot` exists until Core has fetched all blocks below its
+    // snapshot.
     if (numbers[0] !== 0 || statIfVisible(join(folder, "..", "chainstate_snapshot"))) return null;
-    return numbers.reduce((sum, number) => sum + Deno.statSync(blockFilePath(folder, "blk", number)).size, 0);
+    return sum(numbers.map((number) => Deno.statSync(blockFilePath(folder, "blk", number)).size));
   } catch {
     return null;
   }

@@ -1,4 +1,4 @@
-/** Where a node on this box keeps its settings, its cookie and each network's files. */
+/** Finds where a local node keeps its settings, its cookie and each network's files. */
 import { join, resolve } from "node:path";
 import { homeFolder, isDenied, namesIn, statIfVisible } from "../../base/files.ts";
 import { type Network, networkByMagic, NETWORKS } from "../../bitcoin/networks.ts";
@@ -11,9 +11,9 @@ export interface FolderHints {
 
 export interface NodeFiles {
   readonly conf: BitcoinConf;
-  /** The node's data folder, after any `datadir=`. */
+  /** `top` is the node's data folder, after any `datadir=` has been applied. */
   readonly top: string;
-  /** This network's subfolder of `top`. */
+  /** `data` is this network's subfolder of `top`. */
   readonly data: string;
   readonly cookiePath: string;
 }
@@ -25,13 +25,14 @@ export function bitcoinDirOf(hints: FolderHints): string {
 
 /** Reads `bitcoin.conf` and its includes for `network`, which defaults to the one that the file selects. */
 export function readBitcoinConf(hints: FolderHints, network?: Network): BitcoinConf {
-  const [conf, folder] = [new BitcoinConf(), bitcoinDirOf(hints)];
+  const conf = new BitcoinConf();
+  const folder = bitcoinDirOf(hints);
   conf.read(hints.bitcoinConf ?? join(folder, "bitcoin.conf"), { required: hints.bitcoinConf !== undefined });
   conf.readIncludes(folder, network ?? conf.network() ?? NETWORKS.mainnet);
   return conf;
 }
 
-/** The network of a folder that Core names, such as `testnet4` or `signet_54d26fbd`. */
+/** Returns the network for a subfolder name of Core's, such as `testnet4` or `signet_54d26fbd`. */
 export function networkOfSubfolder(name: string): Network | undefined {
   const magic = /^signet_([\da-f]{8})$/.exec(name)?.[1];
   return magic === undefined
@@ -48,16 +49,15 @@ function exists(path: string): boolean {
 }
 
 function filesIn(top: string, conf: BitcoinConf, network: Network): NodeFiles {
-  const cookieIn = (data: string): string => resolve(data, conf.get("rpccookiefile", network) || ".cookie");
   // Newer versions of Core give each custom signet a folder. Older ones keep any signet in `signet`.
   const magic = (network === NETWORKS.signet ? conf.signet() : network).magic;
   const folders = [...network.name === "signet" ? [`signet_${magic}`] : [], network.subfolder]
     .map((name) => join(top, name));
   const data = folders.find((folder) => exists(join(folder, ".cookie"))) ?? folders.find(exists) ?? folders.at(-1)!;
-  return { conf, top, data, cookiePath: cookieIn(data) };
+  return { conf, top, data, cookiePath: resolve(data, conf.get("rpccookiefile", network) || ".cookie") };
 }
 
-/** True if a node has run on this network in this folder, as far as this user can see. */
+/** Tells whether a node has run on this network in this folder, as far as this user can see. */
 export function holdsNode({ data, cookiePath }: NodeFiles): boolean {
   return exists(cookiePath) || exists(join(data, "blocks"));
 }
@@ -74,8 +74,8 @@ export function nodeFilesOf(
   const moved = filesIn(resolve(datadir), conf, network);
   // A node started with -datadir ignores the datadir in bitcoin.conf, so look for signs of a node in this folder. In
   // the default folder only a cookie counts, because old blocks are often left there after a move.
-  const stays = hints.bitcoinDir === undefined
+  const ignoresDatadir = hints.bitcoinDir === undefined
     ? exists(here.cookiePath) && !exists(moved.cookiePath)
     : exists(join(here.data, ".cookie")) || exists(join(here.data, "blocks"));
-  return stays ? here : moved;
+  return ignoresDatadir ? here : moved;
 }

@@ -17,19 +17,21 @@ import {
 } from "./data_folder.ts";
 
 const LOCALHOST = "127.0.0.1";
-/** Where to connect to a server that listens on every address. */
+/** A server that listens on every address is reached over loopback. */
 const LOOPBACK_BY_WILDCARD: ReadonlyMap<string, string> = new Map([["0.0.0.0", LOCALHOST], ["::", "::1"]]);
 
 export type Login = { readonly cookiePath: string } | { readonly user: string; readonly password: string };
 
-/** Where the node listens and how to log in. `url` holds no credentials. */
+/** Says where the node listens and how to log in. `url` holds no credentials. */
 export type NodeAddress = Login & {
   readonly url: string;
-  /** Set for a password login to a local node: its cookie, and whether to try that if the login is refused. */
+  /**
+   * A password login to a local node also knows the node's cookie. `fallback` allows its use if the login is refused.
+   */
   readonly localCookie?: { readonly path: string; readonly fallback: boolean };
-  /** Set once the node has accepted the login, so that a later refusal of its cookie is taken for a restart. */
+  /** This is set once the node has accepted the login, so that a later refusal of its cookie is taken for a restart. */
   readonly hasWorked?: true;
-  /** Other addresses to try on the first call, if this one is down or refuses the login. */
+  /** The first call tries these addresses too, if this one is down or refuses the login. */
   readonly alternatives?: readonly NodeAddress[];
 };
 
@@ -67,12 +69,14 @@ export function isLoopback(url: string): boolean {
   return /^(127\.[\d.]+|localhost|\[::1\])$/.test(new URL(url).hostname);
 }
 
-/** True if the options give an address but no folder or bitcoin.conf. The default bitcoin.conf is then ignored. */
+/**
+ * Tells whether the options give an address but no folder or bitcoin.conf. The default bitcoin.conf is then ignored.
+ */
 export function isNamedByAddress({ rpcUrl, rpcHost, bitcoinDir, bitcoinConf }: NodeHints): boolean {
   return (bitcoinDir ?? bitcoinConf) === undefined && (rpcUrl ?? rpcHost) !== undefined;
 }
 
-function hasOwnLogin(hints: NodeHints): boolean {
+function hasLoginOption(hints: NodeHints): boolean {
   return (hints.rpcUser ?? hints.rpcCookie) !== undefined;
 }
 
@@ -89,8 +93,11 @@ function confEndpoint(name: string, text: string, defaultPort: number): Endpoint
   return { host: LOOPBACK_BY_WILDCARD.get(parts.host) ?? parts.host, port: parts.port || defaultPort };
 }
 
-/** Where the node may listen, likeliest first. Its command line can override the file, so there may be several. */
-function urlsOf(hints: NodeHints, files: NodeFiles, network: Network): string[] {
+/**
+ * Lists the URLs where the node may listen, likeliest first. There are several, because its command line can override
+ * bitcoin.conf.
+ */
+function candidateUrls(hints: NodeHints, files: NodeFiles, network: Network): string[] {
   if (hints.rpcUrl !== undefined) return [parseUrl(hints.rpcUrl).url];
   const conf = isNamedByAddress(hints) ? new BitcoinConf() : files.conf;
   const rpcPort = hints.rpcPort ?? confPort(conf, network);
@@ -104,13 +111,13 @@ function urlsOf(hints: NodeHints, files: NodeFiles, network: Network): string[] 
     .map((text) => confEndpoint("rpcconnect", text, usual.port))
     .map(({ host, port }) => ({ host, port: rpcPort ?? port }));
   const listensAsUsual = bound.length === 0 || bound.some((endpoint) => urlOf(endpoint) === urlOf(usual));
-  const usualFirst = listensAsUsual && (holdsNode(files) || hasOwnLogin(hints));
+  const usualFirst = listensAsUsual && (holdsNode(files) || hasLoginOption(hints));
   const urls = [...usualFirst ? [usual] : [], ...connect, ...bound, usual]
     .map(({ host, port }) => urlOf({ host: hints.rpcHost ?? host, port: hints.rpcPort ?? port }));
   return [...new Set(urls)];
 }
 
-function addressAt(url: string, hints: NodeHints, files: NodeFiles, network: Network): NodeAddress {
+function addressWithLogin(url: string, hints: NodeHints, files: NodeFiles, network: Network): NodeAddress {
   const given = hints.rpcUrl === undefined ? undefined : parseUrl(hints.rpcUrl);
   const { conf, cookiePath } = files;
   if (hints.rpcCookie !== undefined && given?.user === undefined) return { url, cookiePath: hints.rpcCookie };
@@ -132,9 +139,9 @@ function addressAt(url: string, hints: NodeHints, files: NodeFiles, network: Net
   return { url, ...conf.login(network) ?? { cookiePath } };
 }
 
-function addressesOn(hints: NodeHints, network: Network): NodeAddress[] {
+function candidateAddresses(hints: NodeHints, network: Network): NodeAddress[] {
   const files = nodeFilesOf(hints, network);
-  return urlsOf(hints, files, network).map((url) => addressAt(url, hints, files, network));
+  return candidateUrls(hints, files, network).map((url) => addressWithLogin(url, hints, files, network));
 }
 
 function withAlternatives([first, ...alternatives]: readonly NodeAddress[]): NodeAddress {
@@ -143,19 +150,19 @@ function withAlternatives([first, ...alternatives]: readonly NodeAddress[]): Nod
 
 /** Finds the node from the flags, then `bitcoin.conf`, then Core's defaults. With no network, tries each likely one. */
 export function locateNode(hints: NodeHints, network?: Network): NodeAddress {
-  const addresses = (network ? [network] : likelyNetworks(hints)).flatMap((each) => addressesOn(hints, each));
+  const addresses = (network ? [network] : likelyNetworks(hints)).flatMap((each) => candidateAddresses(hints, each));
   return withAlternatives([...new Map(addresses.map((address) => [JSON.stringify(address), address])).values()]);
 }
 
-/** True if an option names a node, or if Core's default folder holds a cookie or a password. */
-export function nodeIsKnown(hints: NodeHints, network: Network): boolean {
+/** Tells whether an option names a node, or Core's default folder holds a cookie or a password. */
+export function isNodeConfigured(hints: NodeHints, network: Network): boolean {
   const { rpcUrl, rpcHost, rpcPort, rpcUser, rpcCookie, bitcoinDir, bitcoinConf } = hints;
   if ((rpcUrl ?? rpcHost ?? rpcPort ?? rpcUser ?? rpcCookie ?? bitcoinDir ?? bitcoinConf) !== undefined) return true;
   const address = locateNode(hints, network);
   return !("cookiePath" in address) || statIfVisible(address.cookiePath) !== undefined;
 }
 
-/** The networks on which a node seems to run, mainnet first. */
+/** Lists the networks on which a node seems to run, mainnet first. */
 function networksWithCookie(hints: NodeHints, conf: BitcoinConf): Network[] {
   if (hints.rpcCookie !== undefined) {
     const network = networkOfSubfolder(basename(dirname(resolve(hints.rpcCookie))));
@@ -165,22 +172,23 @@ function networksWithCookie(hints: NodeHints, conf: BitcoinConf): Network[] {
   const networkByFolder = new Map(
     [...Object.values(NETWORKS), ...signets].map((network) => [nodeFilesOf(hints, network, conf).data, network]),
   );
-  const having = (test: (cookiePath: string, folder: string) => unknown): Network[] =>
+  const networksWhere = (test: (cookiePath: string, folder: string) => unknown): Network[] =>
     [...networkByFolder].filter(([folder]) => test(join(folder, ".cookie"), folder)).map(([, network]) => network);
-  const found = having(statIfVisible);
+  const found = networksWhere(statIfVisible);
   if (found.length > 0 || conf.network() !== undefined) return found;
   // If the only network folder is one that this user may not enter, choose it, so that the error explains the
   // permission problem instead of reporting a missing mainnet cookie.
-  const closed = having((cookiePath, folder) => isDenied(cookiePath) && statIfVisible(folder));
+  const closed = networksWhere((cookiePath, folder) => isDenied(cookiePath) && statIfVisible(folder));
   const hasMainnet = holdsNode(nodeFilesOf(hints, NETWORKS.mainnet, conf));
-  return closed.length === 1 && !hasMainnet && !hasOwnLogin(hints) && !conf.get("rpcpassword") ? closed : [];
+  return closed.length === 1 && !hasMainnet && !hasLoginOption(hints) && !conf.get("rpcpassword") ? closed : [];
 }
 
-/** The networks to look for a node on when none is named: the one with a cookie, and the one in `bitcoin.conf`. */
+/** Lists the networks to try when none is named: the one that has a cookie, and the one that `bitcoin.conf` selects. */
 function likelyNetworks(hints: NodeHints): Network[] {
-  const elsewhere = isNamedByAddress(hints) && !isLoopback(parseUrl(hints.rpcUrl ?? urlOfHost(hints.rpcHost!)).url);
-  const conf = elsewhere ? new BitcoinConf() : readBitcoinConf(hints);
-  const [found, configured] = [networksWithCookie(hints, conf), conf.network()];
+  const isRemote = isNamedByAddress(hints) && !isLoopback(parseUrl(hints.rpcUrl ?? urlOfHost(hints.rpcHost!)).url);
+  const conf = isRemote ? new BitcoinConf() : readBitcoinConf(hints);
+  const found = networksWithCookie(hints, conf);
+  const configured = conf.network();
   if (found.length > 1 && found[0] !== NETWORKS.mainnet) {
     if (configured !== undefined) return [configured];
     throw new UsageError(`Nodes run here on ${found.map(({ id }) => id).join(" and ")}. Choose one with --network`);
@@ -188,8 +196,8 @@ function likelyNetworks(hints: NodeHints): Network[] {
   const running = found[0] ?? NETWORKS.mainnet;
   if (configured === undefined) return [running];
   // Prefer the running node if a login or address was given: it may not be for the node in bitcoin.conf.
-  const fileFirst = found.length === 0 && !hasOwnLogin(hints) && !isNamedByAddress(hints);
-  return fileFirst ? [configured, running] : [running, configured];
+  const configuredFirst = found.length === 0 && !hasLoginOption(hints) && !isNamedByAddress(hints);
+  return configuredFirst ? [configured, running] : [running, configured];
 }
 
 function urlOfHost(host: string): string {

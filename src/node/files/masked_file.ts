@@ -1,4 +1,3 @@
-import { BitcensusError } from "../../base/errors.ts";
 import { readFully } from "../../base/files.ts";
 import { fileError } from "../../base/system_errors.ts";
 import type { ReadableFile, RecordKind } from "../../bitcoin/block_file.ts";
@@ -6,15 +5,15 @@ import { blockFilePath } from "../config/blocks_folder.ts";
 
 export const KEY_BYTES = 8;
 
-/** A node's blocks folder that is known to be readable. */
+/** Describes a node's blocks folder that is known to be readable. */
 export interface BlockFiles {
   readonly folder: string;
-  /** What Core XORs the files with. */
+  /** Core XORs its block files with this key. */
   readonly key: Uint8Array;
   readonly magic: Uint8Array;
 }
 
-/** A growable buffer that several files can share, so that reads seldom allocate. */
+/** Several files can share one growing buffer, so that reads seldom allocate. */
 export class ReadBuffer {
   #words = new Int32Array(0);
 
@@ -24,7 +23,7 @@ export class ReadBuffer {
   }
 }
 
-/** A blk or rev file, opened read-only, with Core's XOR mask removed. A missing file reads as empty. */
+/** Reads a blk or rev file, and removes Core's XOR mask. A missing file reads as empty. */
 export class MaskedFile implements ReadableFile, Disposable {
   readonly size: number;
   readonly #path: string;
@@ -39,33 +38,29 @@ export class MaskedFile implements ReadableFile, Disposable {
     try {
       this.#file = Deno.openSync(this.#path);
     } catch (cause) {
-      if (!(cause instanceof Deno.errors.NotFound)) throw this.#unreadable(cause);
+      if (!(cause instanceof Deno.errors.NotFound)) throw fileError("read", this.#path, cause);
     }
     this.size = this.#file?.statSync().size ?? 0;
   }
 
   read(offset: number, length: number): Uint8Array {
     // Start the read at a multiple of the key's length, so that it can be unmasked a word at a time.
-    const lead = offset % KEY_BYTES;
-    const words = this.#buffer.atLeast(lead + length + KEY_BYTES);
-    const bytes = new Uint8Array(words.buffer, 0, lead + length);
+    const padding = offset % KEY_BYTES;
+    const words = this.#buffer.atLeast(padding + length + KEY_BYTES);
+    const bytes = new Uint8Array(words.buffer, 0, padding + length);
     let count: number;
     try {
-      this.#file?.seekSync(offset - lead, Deno.SeekMode.Start);
+      this.#file?.seekSync(offset - padding, Deno.SeekMode.Start);
       count = this.#file === undefined ? 0 : readFully(this.#file, this.#path, bytes);
     } catch (cause) {
-      throw this.#unreadable(cause);
+      throw fileError("read", this.#path, cause);
     }
     unmask(words, count + 3 >> 2, this.#key[0]!, this.#key[1]!);
-    return bytes.subarray(lead, count);
+    return bytes.subarray(padding, count);
   }
 
   [Symbol.dispose](): void {
     this.#file?.close();
-  }
-
-  #unreadable(cause: unknown): BitcensusError {
-    return fileError("read", this.#path, cause);
   }
 }
 

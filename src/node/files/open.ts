@@ -2,13 +2,13 @@ import { join } from "node:path";
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { shellWord } from "../../base/text.ts";
 import { readHeader } from "../../bitcoin/block.ts";
-import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
+import { BLOCKS, listRecords, UNDO_RECORDS } from "../../bitcoin/block_file.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { traverseAclCommands } from "../access_remedy.ts";
 import { blockFileNumbers } from "../config/blocks_folder.ts";
 import { type BlockFiles, KEY_BYTES, MaskedFile } from "./masked_file.ts";
 
-function readKey(folder: string): Uint8Array {
+function readXorKey(folder: string): Uint8Array {
   try {
     return Deno.readFileSync(join(folder, "xor.dat"));
   } catch (error) {
@@ -17,12 +17,12 @@ function readKey(folder: string): Uint8Array {
   }
 }
 
-function checked(folder: string, network: Network): BlockFiles {
+function openAndCheck(folder: string, network: Network): BlockFiles {
   const newest = blockFileNumbers(folder).at(-1) ?? 0;
-  const files = { folder, key: readKey(folder), magic: Uint8Array.fromHex(network.magic) };
+  const files = { folder, key: readXorKey(folder), magic: Uint8Array.fromHex(network.magic) };
   if (files.key.length !== KEY_BYTES) throw new Error(`xor.dat has ${files.key.length} bytes, not ${KEY_BYTES}`);
   // Try the newest files too: permissions granted once do not cover files that the node has created since.
-  for (const kind of [BLOCKS, UNDOS]) new MaskedFile(files, kind, newest)[Symbol.dispose]();
+  for (const kind of [BLOCKS, UNDO_RECORDS]) new MaskedFile(files, kind, newest)[Symbol.dispose]();
   using first = new MaskedFile(files, BLOCKS, 0);
   for (const { head } of listRecords(first, files.magic, BLOCKS)) {
     if (readHeader(head).hash === network.genesisHash) return files;
@@ -32,14 +32,14 @@ function checked(folder: string, network: Network): BlockFiles {
 
 /** Throws, with the remedy, unless the folder can be read and holds this network's blocks. */
 export function openBlockFiles(folder: string | undefined, network: Network): BlockFiles {
-  const elsewhere = "Name the node's data folder with --bitcoin-dir";
-  if (folder === undefined) throw new BitcensusError(`The node's block files are not on this box. ${elsewhere}`);
+  const remedy = "Name the node's data folder with --bitcoin-dir";
+  if (folder === undefined) throw new BitcensusError(`The node's block files are not on this box. ${remedy}`);
   try {
-    return checked(folder, network);
+    return openAndCheck(folder, network);
   } catch (cause) {
     if (![cause, (cause as Error).cause].some((error) => error instanceof Deno.errors.PermissionDenied)) {
       const why = cause instanceof Deno.errors.NotFound ? "there is no such folder" : messageOf(cause);
-      throw new BitcensusError(`Cannot use the block files in ${folder}: ${why}. ${elsewhere}`, { cause });
+      throw new BitcensusError(`Cannot use the block files in ${folder}: ${why}. ${remedy}`, { cause });
     }
     const user = `u:${Deno.uid()}`;
     const commands = [

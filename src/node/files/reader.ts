@@ -1,10 +1,10 @@
 import { DecodeError } from "../../base/errors.ts";
 import { type BlockBytes, HEADER_BYTES } from "../../bitcoin/block.ts";
-import { BLOCKS, listRecords, UNDOS } from "../../bitcoin/block_file.ts";
+import { BLOCKS, listRecords, UNDO_RECORDS } from "../../bitcoin/block_file.ts";
 import { ByteReader } from "../../bitcoin/bytes.ts";
 import { checkMerkleRoot } from "../../bitcoin/merkle.ts";
 import { UNDO_CHECKSUM_BYTES, UndoDecoder, undoMatchesParent } from "../../bitcoin/undo.ts";
-import type { BlockPlace } from "./catalog.ts";
+import type { BlockLocation } from "./catalog.ts";
 import { type BlockFiles, MaskedFile, ReadBuffer } from "./masked_file.ts";
 
 /** Consecutive blocks can be spread over this many files, when they arrived out of order. */
@@ -13,22 +13,22 @@ const OPEN_PAIRS_MAX = 16;
 const NEARBY_RECORDS = 64;
 const NO_UNDO = Uint8Array.of(0);
 
-interface FilePair {
+interface BlkRevPair {
   readonly blocks: MaskedFile;
   readonly undos: MaskedFile;
-  /** Each undo record's offset, length and count of transactions. */
+  /** Each undo record has three entries here: its offset, its length and its number of transactions. */
   readonly records: Uint32Array;
-  /** The last match's index minus its block's `ordinal`. It corrects the next guess. */
+  /** The drift is the last match's index minus its block's `ordinal`, and corrects the next guess. */
   drift: number;
   searchRadius: number;
 }
 
 /** Reads blocks, and pairs each with its undo record. */
 export class BlockFileReader implements Disposable {
-  /** How many undo records have been hashed in search of a match. */
+  /** This counts the undo records that have been hashed in search of a match. */
   trials = 0;
   readonly #files: BlockFiles;
-  readonly #pairs = new Map<number, FilePair>();
+  readonly #pairs = new Map<number, BlkRevPair>();
   readonly #buffers = { blocks: new ReadBuffer(), undos: new ReadBuffer() };
   readonly #decoder = new UndoDecoder();
 
@@ -36,9 +36,12 @@ export class BlockFileReader implements Disposable {
     this.#files = files;
   }
 
-  /** Valid until the next call. Undefined if either part is missing, or fails its merkle root or its checksum. */
-  read(place: BlockPlace): BlockBytes | undefined {
-    const pair = this.#pair(place.file);
+  /**
+   * The bytes are valid until the next call. Returns undefined if the block or its undo record is missing, or fails its
+   * merkle root or checksum.
+   */
+  read(place: BlockLocation): BlockBytes | undefined {
+    const pair = this.#pairFor(place.file);
     const block = pair.blocks.read(place.offset, place.length);
     try {
       checkMerkleRoot(block);
@@ -59,8 +62,8 @@ export class BlockFileReader implements Disposable {
 
   /** Finds a block's undo record, searching outwards from the position that the order of blocks predicts. */
   #findUndo(
-    pair: FilePair,
-    { ordinal, undoRecords }: BlockPlace,
+    pair: BlkRevPair,
+    { ordinal, undoRecords }: BlockLocation,
     { parent, spendingTransactions }: { parent: Uint8Array; spendingTransactions: number },
   ): Uint8Array | undefined {
     const { records } = pair;
@@ -79,7 +82,7 @@ export class BlockFileReader implements Disposable {
     return undefined;
   }
 
-  #pair(number: number): FilePair {
+  #pairFor(number: number): BlkRevPair {
     const pair = this.#pairs.get(number) ?? this.#open(number);
     this.#pairs.delete(number);
     if (this.#pairs.size === OPEN_PAIRS_MAX) this.#close(this.#pairs.keys().next().value!);
@@ -87,11 +90,11 @@ export class BlockFileReader implements Disposable {
     return pair;
   }
 
-  #open(number: number): FilePair {
+  #open(number: number): BlkRevPair {
     using files = new DisposableStack();
     const blocks = files.use(new MaskedFile(this.#files, BLOCKS, number, this.#buffers.blocks));
-    const undos = files.use(new MaskedFile(this.#files, UNDOS, number, this.#buffers.undos));
-    const listed = listRecords(undos, this.#files.magic, UNDOS);
+    const undos = files.use(new MaskedFile(this.#files, UNDO_RECORDS, number, this.#buffers.undos));
+    const listed = listRecords(undos, this.#files.magic, UNDO_RECORDS);
     const records = Uint32Array.from(listed.flatMap(({ offset, length, count }) => [offset, length, count]));
     files.move();
     return { blocks, undos, records, drift: 0, searchRadius: Infinity };

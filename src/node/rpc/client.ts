@@ -7,7 +7,7 @@ import { type RpcRequest, RpcSession } from "./session.ts";
 
 const WARMING_UP = -28;
 const METHOD_NOT_FOUND = -32601;
-/** Long, because a node that writes a UTXO snapshot answers nothing for minutes. */
+/** The timeout is long, because a node that is writing a UTXO snapshot answers nothing for minutes. */
 export const CALL_TIMEOUT_MS = 600_000;
 
 export interface CallOptions {
@@ -44,16 +44,16 @@ function isDown(error: unknown): boolean {
   return error instanceof NodeUnavailableError && error.condition === "down";
 }
 
-/** JSON-RPC client for Bitcoin Core. It does not retry. */
+/** Calls Bitcoin Core over JSON-RPC, without retries. */
 export class RpcClient implements Rpc, Disposable {
-  /** One for each address that the node may have, until one of them answers. */
+  /** There is one session for each address that the node may have, until one of them answers. */
   #sessions: readonly RpcSession[];
 
   constructor({ alternatives = [], ...address }: NodeAddress) {
     this.#sessions = [address, ...alternatives].map((each) => new RpcSession(each));
   }
 
-  /** After the first answer, the address that gave it. */
+  /** Once the node has answered, this is the address at which it did. */
   get address(): NodeAddress {
     return this.#sessions[0]!.address;
   }
@@ -62,7 +62,7 @@ export class RpcClient implements Rpc, Disposable {
     return this.#sessions[0]!.http;
   }
 
-  /** True if the node refused the user's login and its cookie was used instead. */
+  /** Tells whether the node refused the password login, so that its cookie was used instead. */
   get usedFallback(): boolean {
     return this.#sessions[0]!.usedFallback;
   }
@@ -104,12 +104,12 @@ export class RpcClient implements Rpc, Disposable {
     for (const session of this.#sessions) {
       try {
         const reply = await session.post(request);
-        this.#keep(session);
+        this.#keepOnly(session);
         return reply;
       } catch (error) {
         failures.push(error);
         if (isDown(error) || error instanceof LoginRefusedError) continue;
-        this.#keep(session);
+        this.#keepOnly(session);
         throw error;
       }
     }
@@ -121,7 +121,7 @@ export class RpcClient implements Rpc, Disposable {
     throw first;
   }
 
-  #keep(kept: RpcSession): void {
+  #keepOnly(kept: RpcSession): void {
     for (const session of this.#sessions) if (session !== kept) session[Symbol.dispose]();
     this.#sessions = [kept];
   }

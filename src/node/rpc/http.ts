@@ -6,9 +6,9 @@ import { printable } from "../../base/text.ts";
 import { concat } from "../../bitcoin/bytes.ts";
 import { NodeUnavailableError } from "../errors.ts";
 
-/** Below Core's 30 s, so that we close an idle connection before the node does. */
+/** This is below Core's 30 s, so that we close an idle connection before the node does. */
 const IDLE_TIMEOUT_MS = 20_000;
-/** Below V8's limit on the length of a string, since replies are decoded to text. */
+/** This is below V8's limit on the length of a string, because replies are decoded to text. */
 const REPLY_BYTES_MAX = 400_000_000;
 
 export interface HttpReply {
@@ -38,14 +38,16 @@ function isNodesOwnError(reply: HttpReply): boolean {
   }
 }
 
-/** Whether a retry may help. 501 is permanent: a proxy that forwards only RPC returns it for every REST request. */
+/**
+ * Tells whether a retry may help. 501 is permanent: a proxy that forwards only RPC returns it for every REST request.
+ */
 export function isTransientStatus(status: number): boolean {
   return status === 429 || (status >= 500 && status !== 501);
 }
 
 /**
- * HTTP client for the node's port, which serves both RPC and REST. It avoids `fetch`, which would send the node's
- * credentials through `HTTP_PROXY`, even for loopback.
+ * Sends HTTP requests to the node's port, which serves both RPC and REST. `fetch` is avoided, because it would send the
+ * node's credentials through `HTTP_PROXY`, even for loopback.
  */
 export class NodeHttp implements Disposable {
   readonly url: URL;
@@ -54,10 +56,10 @@ export class NodeHttp implements Disposable {
   constructor(url: string) {
     this.url = new URL(url);
     // Core serves 16 connections to all of its clients together, so requests take turns on one.
-    this.#agent = new (this.#library.Agent)({ keepAlive: true, maxSockets: 1, timeout: IDLE_TIMEOUT_MS });
+    this.#agent = new (this.#httpModule.Agent)({ keepAlive: true, maxSockets: 1, timeout: IDLE_TIMEOUT_MS });
   }
 
-  get #library(): typeof http | typeof https {
+  get #httpModule(): typeof http | typeof https {
     return this.url.protocol === "https:" ? https : http;
   }
 
@@ -94,7 +96,7 @@ export class NodeHttp implements Disposable {
     const headers = authorization === undefined ? {} : { authorization };
     const options = { method: body === undefined ? "GET" : "POST", headers, agent: this.#agent, signal };
     return new Promise((resolve, reject) => {
-      this.#library.request(new URL(path, this.url), options, (response) => {
+      this.#httpModule.request(new URL(path, this.url), options, (response) => {
         const chunks: Uint8Array[] = [];
         let length = 0;
         response.on("error", (cause) => {
@@ -105,7 +107,8 @@ export class NodeHttp implements Disposable {
         response.on("end", () => resolve({ status: response.statusCode!, body: concat(chunks) }));
         response.on("data", (chunk: Uint8Array) => {
           chunks.push(chunk);
-          if ((length += chunk.length) > REPLY_BYTES_MAX) response.destroy(new Error("its reply is over 400 MB"));
+          length += chunk.length;
+          if (length > REPLY_BYTES_MAX) response.destroy(new Error("its reply is over 400 MB"));
         });
       }).on("error", reject).end(body);
     });

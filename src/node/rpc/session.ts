@@ -26,10 +26,12 @@ function dataFolderOf(cookiePath: string): string {
 }
 
 function cookieRemedy(path: string): string {
-  const passage = traverseAclCommands(Deno.uid()!, path).map((command) => `, then as root: ${command}`).join("");
+  const aclHint = traverseAclCommands(Deno.uid()!, path).map((command) => `, then as root: ${command}`).join("");
   // If the data folder cannot be listed, mainnet was only a guess.
-  const guessed = dataFolderOf(path) === dirname(path) ? "If the node is not on mainnet, give --network first. " : "";
-  return `${guessed}Run as the node's user, or restart it with rpccookieperms=group and join its group${passage}`;
+  const networkHint = dataFolderOf(path) === dirname(path)
+    ? "If the node is not on mainnet, give --network first. "
+    : "";
+  return `${networkHint}Run as the node's user, or restart it with rpccookieperms=group and join its group${aclHint}`;
 }
 
 function readCookie(path: string, hasWorked = false): string {
@@ -43,20 +45,20 @@ function readCookie(path: string, hasWorked = false): string {
         "down",
       );
     }
-    const isClosed = cause instanceof Deno.errors.PermissionDenied;
+    const isDenied = cause instanceof Deno.errors.PermissionDenied;
     const message = `Cannot read the RPC cookie ${path}: ${reasonOf(cause)}. ${
-      isClosed ? cookieRemedy(path) : "Check --rpc-cookie"
+      isDenied ? cookieRemedy(path) : "Check --rpc-cookie"
     }`;
-    // A node's unit often opens the new cookie to other users only a moment after the node has written it.
+    // A node's systemd unit often makes a new cookie readable only a moment after the node has written it.
     const isNew = Math.abs(Date.now() - (statIfVisible(path)?.mtime?.getTime() ?? 0)) < NEW_COOKIE_MS;
-    if (isClosed && hasWorked) throw new NodeUnavailableError(message, "down", { cause });
-    throw isClosed && isNew
+    if (isDenied && hasWorked) throw new NodeUnavailableError(message, "down", { cause });
+    throw isDenied && isNew
       ? new NodeUnavailableError(message, "busy", { cause })
       : new BitcensusError(message, { cause });
   }
 }
 
-/** The local node's cookie, if the login is a user's and this Unix user can read the cookie. */
+/** Returns the local node's cookie, if the login is by password and this Unix user can read the cookie. */
 function readableCookie({ localCookie }: NodeAddress): NodeAddress["localCookie"] {
   return localCookie !== undefined && isReadable(localCookie.path) ? localCookie : undefined;
 }
@@ -106,7 +108,7 @@ export class RpcSession implements Disposable {
       }
       forbidden ||= reply.status === FORBIDDEN;
     }
-    throw this.#refusal(forbidden, request.method);
+    throw this.#refusalError(forbidden, request.method);
   }
 
   [Symbol.dispose](): void {
@@ -120,14 +122,16 @@ export class RpcSession implements Disposable {
     };
     if ("user" in login) return await send(`${login.user}:${login.password}`);
     const read = (): string => readCookie(login.cookiePath, this.address.hasWorked);
-    const used = this.#cookie ??= read();
-    const reply = await send(used);
+    this.#cookie ??= read();
+    const sentCookie = this.#cookie;
+    const reply = await send(sentCookie);
+    if (reply.status !== UNAUTHORIZED) return reply;
     // A restarted node has a new cookie.
-    const renewed = reply.status === UNAUTHORIZED && (this.#cookie = read()) !== used;
-    return renewed ? await send(this.#cookie) : reply;
+    this.#cookie = read();
+    return this.#cookie === sentCookie ? reply : await send(this.#cookie);
   }
 
-  #refusal(forbidden: boolean, method: string): BitcensusError {
+  #refusalError(forbidden: boolean, method: string): BitcensusError {
     const { address } = this;
     const flag = untriedCookieFlag(address);
     const instead = flag === undefined ? "" : `, or let the node's cookie stand in with ${flag}`;

@@ -1,5 +1,6 @@
 import { BitcensusError, messageOf, UsageError } from "../../base/errors.ts";
 import { abortable } from "../../base/abort.ts";
+import { HOUR_MS } from "../../base/days.ts";
 import { printable } from "../../base/text.ts";
 import type { ChainNode } from "../chain_node.ts";
 import { MethodForbiddenError, NodeUnavailableError, RpcError } from "../errors.ts";
@@ -7,13 +8,13 @@ import { isTransientStatus } from "../rpc/http.ts";
 import { rpcFailure } from "../rpc/client.ts";
 import { bitcoinCliFlag } from "../rpc/session.ts";
 
-/** Long, because each of these calls reads the whole UTXO set. */
-const TIMEOUT_MS = 4 * 3_600_000;
+/** The timeout is long, because each of these calls reads the whole UTXO set. */
+const TIMEOUT_MS = 4 * HOUR_MS;
 
 /** Calls `dumptxoutset`, `gettxoutsetinfo` or `scantxoutset`, which a web-facing RPC user is often denied. */
 export type PrivilegedCall = <Result>(method: string, ...parameters: unknown[]) => Promise<Result>;
 
-/** A string parameter that `bitcoin-cli` parses as JSON, and that must therefore be passed with quotes. */
+/** Marks a string parameter that `bitcoin-cli` parses as JSON, and that must therefore be passed with quotes. */
 export class JsonText {
   readonly #text: string;
 
@@ -27,7 +28,7 @@ export class JsonText {
 }
 
 /** Splits a command at spaces outside quotes. No shell sees it, so nothing else is special. */
-function wordsOf(command: string): string[] {
+function splitCommand(command: string): string[] {
   const word = /(?:[^\s"']+|"[^"]*"|'[^']*')+/g;
   if (command.replace(word, "").trim() !== "") throw new UsageError("--bitcoin-cli has a quote that is not closed");
   return (command.match(word) ?? []).map((text) => text.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
@@ -48,7 +49,7 @@ function cliFailure(method: string, stderr: string, hasWorked: boolean): Bitcens
   return down ? new NodeUnavailableError(message, "down") : new BitcensusError(message);
 }
 
-function throughCli([program = "", ...words]: readonly string[], signal: AbortSignal): PrivilegedCall {
+function callsThroughCli([program = "", ...words]: readonly string[], signal: AbortSignal): PrivilegedCall {
   let hasWorked = false;
   return async (method, ...parameters) => {
     const texts = parameters.map((parameter) => typeof parameter === "string" ? parameter : JSON.stringify(parameter));
@@ -60,18 +61,18 @@ function throughCli([program = "", ...words]: readonly string[], signal: AbortSi
         { cause },
       );
     });
-    const [stdout, stderr] = [output.stdout, output.stderr].map((bytes) => new TextDecoder().decode(bytes).trim());
-    if (!output.success) throw cliFailure(method, stderr!, hasWorked);
+    const decoder = new TextDecoder();
+    if (!output.success) throw cliFailure(method, decoder.decode(output.stderr).trim(), hasWorked);
     hasWorked = true;
     try {
-      return JSON.parse(stdout!);
+      return JSON.parse(decoder.decode(output.stdout));
     } catch (cause) {
       throw new BitcensusError(`--bitcoin-cli answered ${method} with something other than JSON`, { cause });
     }
   };
 }
 
-function throughRpc(node: ChainNode): PrivilegedCall {
+function callsThroughRpc(node: ChainNode): PrivilegedCall {
   return <Result>(method: string, ...parameters: unknown[]) =>
     node.callOnce<Result>(method, parameters, TIMEOUT_MS).catch((error) => {
       const flag = error instanceof MethodForbiddenError && bitcoinCliFlag(node.address);
@@ -85,7 +86,7 @@ function throughRpc(node: ChainNode): PrivilegedCall {
  * node is unavailable. `dumptxoutset` writes a file, so retrying it is left to the caller.
  */
 export function privilegedCalls(node: ChainNode, cli: string | undefined): PrivilegedCall {
-  const send = cli === undefined ? throughRpc(node) : throughCli(wordsOf(cli), node.signal);
+  const send = cli === undefined ? callsThroughRpc(node) : callsThroughCli(splitCommand(cli), node.signal);
   return <Result>(method: string, ...parameters: unknown[]) => {
     if (method === "dumptxoutset") return send<Result>(method, ...parameters);
     const attempt = (): Promise<Result> =>

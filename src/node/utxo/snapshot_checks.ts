@@ -10,19 +10,19 @@ import type { SnapshotFile } from "./snapshot_file.ts";
 
 export type SnapshotCheckName = "hash" | "count and total";
 
-/** A node, with the function that makes privileged calls to it. */
+/** Pairs a node with the function that makes privileged calls to it. */
 export interface UtxoNode {
   readonly node: ChainNode;
   readonly privileged: PrivilegedCall;
 }
 
-/** What the node or the operator says a UTXO set should be, to check a snapshot against. */
+/** A snapshot is checked against these figures, which come from the node or the operator. */
 export interface ExpectedUtxoSet {
   readonly hash?: string;
   readonly totals?: Pick<SnapshotTotals, "coins" | "satoshis">;
 }
 
-interface SetInfo {
+interface TxOutSetInfo {
   readonly bestblock: string;
   readonly txouts: number;
   readonly total_amount: number;
@@ -34,7 +34,7 @@ export class SnapshotMismatchError extends BitcensusError {
   override name = "SnapshotMismatchError";
 }
 
-/** The block at which a snapshot was taken. Throws unless it is on the node's active chain. */
+/** Returns the block at which a snapshot was taken, and throws unless it is on the node's active chain. */
 export async function baseBlockOf(
   node: ChainNode,
   { path, header }: SnapshotFile,
@@ -56,17 +56,17 @@ export async function fetchExpectedUtxoSet(
   { base, hash }: { base: BlockId; hash: string | undefined },
   reporter: Reporter,
 ): Promise<ExpectedUtxoSet> {
-  const ask = async (...parameters: unknown[]): Promise<SetInfo | undefined> => {
+  const ask = async (...parameters: unknown[]): Promise<TxOutSetInfo | undefined> => {
     try {
-      const info = await privileged<SetInfo>("gettxoutsetinfo", ...parameters);
+      const info = await privileged<TxOutSetInfo>("gettxoutsetinfo", ...parameters);
       return info.bestblock === base.hash ? info : undefined;
     } catch (error) {
-      // Forbidden, or the node has no coinstatsindex, or that index is behind.
+      // The call is forbidden, or the node has no coinstatsindex, or that index is behind.
       if (error instanceof MethodUnavailableError || error instanceof RpcError) return undefined;
       throw error;
     }
   };
-  let info: SetInfo | undefined;
+  let info: TxOutSetInfo | undefined;
   if (hash === undefined && await node.height() === base.height) {
     reporter.note("Asking the node to hash its coins, which takes minutes on mainnet");
     info = await ask();

@@ -7,18 +7,18 @@ import { type Network, networkByMagic } from "../../bitcoin/networks.ts";
 import {
   type DecodedPiece,
   decodeSnapshotHeader,
+  measureWholeTransactions,
   SNAPSHOT_HEADER_BYTES,
   type SnapshotHeader,
   type SnapshotPiece,
   SnapshotSum,
   type SnapshotTotals,
   TRANSACTION_BYTES_MAX,
-  wholeTransactions,
 } from "../../bitcoin/snapshot.ts";
 
 const PIECE_BYTES = 2 ** 19;
 
-/** A `dumptxoutset` file. It is read once, from start to end. */
+/** Reads a `dumptxoutset` file once, from start to end. */
 export class SnapshotFile implements Disposable {
   readonly path: string;
   readonly header: SnapshotHeader;
@@ -46,12 +46,13 @@ export class SnapshotFile implements Disposable {
     }
   }
 
-  /** `decode` is given up to `piecesAtOnce` pieces before the first of them is waited for. */
+  /** Decodes the whole file and returns its totals. Up to `piecesAtOnce` calls of `decode` run at the same time. */
   async read(
     decode: (piece: SnapshotPiece) => DecodedPiece | Promise<DecodedPiece>,
     { signal, reporter, piecesAtOnce = 1 }: { signal: AbortSignal; reporter: Reporter; piecesAtOnce?: number },
   ): Promise<SnapshotTotals> {
-    const sum = new SnapshotSum(), pending: Promise<DecodedPiece>[] = [];
+    const sum = new SnapshotSum();
+    const pending: Promise<DecodedPiece>[] = [];
     try {
       for (const piece of this.#pieces()) {
         pending.push(Promise.try(decode, piece));
@@ -65,7 +66,7 @@ export class SnapshotFile implements Disposable {
       }
       return sum.finish();
     } catch (cause) {
-      // By name, because it may come from another thread.
+      // The error is recognised by its name, because it may come from another thread.
       if ((cause as Error).name !== "DecodeError") throw cause;
       throw new DecodeError(`Cannot read ${this.path}. ${messageOf(cause)}. Have the node write it again`, { cause });
     }
@@ -73,12 +74,16 @@ export class SnapshotFile implements Disposable {
 
   *#pieces(): Generator<SnapshotPiece> {
     const buffer = new Uint8Array(TRANSACTION_BYTES_MAX + PIECE_BYTES);
-    for (let filled = 0, position = SNAPSHOT_HEADER_BYTES, coinsLeft = this.header.coinCount;;) {
+    let filled = 0;
+    let position = SNAPSHOT_HEADER_BYTES;
+    let coinsLeft = this.header.coinCount;
+    for (;;) {
       const count = readFully(this.#file, this.path, buffer.subarray(filled, filled + PIECE_BYTES));
       filled += count;
-      // If the buffer is full, the file is damaged, and decoding what is there will say how.
+      // A short read means that the file has ended, or that damage has filled the buffer. Decoding then reports the
+      // damage.
       if (count < PIECE_BYTES) return yield { bytes: buffer.slice(0, filled), position, coinsLeft, last: true };
-      const { length, coins } = wholeTransactions(buffer.subarray(0, filled));
+      const { length, coins } = measureWholeTransactions(buffer.subarray(0, filled));
       if (length === 0) continue;
       yield { bytes: buffer.slice(0, length), position, coinsLeft, last: false };
       buffer.copyWithin(0, length, filled);

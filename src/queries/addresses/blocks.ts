@@ -1,4 +1,4 @@
-/** Which block a question is about, and the blocks' times. */
+/** Finds the block that a question is about, and reads blocks' times. */
 import { dateOfDay, dayOf, timeText } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
@@ -12,14 +12,15 @@ import type { Moment } from "../moments.ts";
 const LAST_TIME = 2 ** 32 - 1;
 const HEIGHTS_PER_READ = 10_000;
 
-export interface TimedHash {
+export interface HashAndTime {
   readonly hash: string;
   readonly time: string;
 }
 
-/** Empty if another program has built or moved the index, until the follower has listed its blocks. */
-export async function blocksAt(view: IndexView, heights: Iterable<number>): Promise<Map<number, TimedHash>> {
-  const [wanted, found] = [[...new Set(heights).add(view.tip.height)], new Map<number, TimedHash>()];
+/** The map is empty if another program has built or advanced the index, until the follower has listed its blocks. */
+export async function blocksAt(view: IndexView, heights: Iterable<number>): Promise<Map<number, HashAndTime>> {
+  const wanted = [...new Set(heights).add(view.tip.height)];
+  const found = new Map<number, HashAndTime>();
   for (let start = 0; start < wanted.length; start += HEIGHTS_PER_READ) {
     const rows = await view.tables.select(CHAIN_BLOCKS, {
       columns: ["height", "hash", "time"],
@@ -31,17 +32,17 @@ export async function blocksAt(view: IndexView, heights: Iterable<number>): Prom
   return found.get(view.tip.height)?.hash === view.tip.hash ? found : new Map();
 }
 
-/** For an index with history, which has every block. */
-export async function knownBlocksAt(view: IndexView, heights: readonly number[]): Promise<Map<number, TimedHash>> {
+/** Works like `blocksAt`, but throws if a block is missing. An index with history must have every block. */
+export async function knownBlocksAt(view: IndexView, heights: readonly number[]): Promise<Map<number, HashAndTime>> {
   const found = await blocksAt(view, heights);
   if (heights.every((height) => found.has(height))) return found;
-  throw new TableError(
-    "the store",
-    "chain_blocks has lost rows. Run: bitcensus index --full",
-  );
+  throw new TableError("the store", "chain_blocks has lost rows. Run: bitcensus index --full");
 }
 
-/** Undefined if there is none. Blocks' times are not in order, so this reads on from a day before which none can be. */
+/**
+ * Returns the height of the first block that is stamped later than `time`, if there is one. Block times are not in
+ * order, so the search starts after the last day that cannot hold such a block.
+ */
 async function firstBlockAfter({ tables }: IndexView, time: number, timeLead: number): Promise<number | undefined> {
   const bounded = (seconds: number): number => Math.min(LAST_TIME, Math.max(0, seconds));
   const [day] = await tables.select(CHAIN_DAYS, {
@@ -58,7 +59,10 @@ async function firstBlockAfter({ tables }: IndexView, time: number, timeLead: nu
   return block?.height;
 }
 
-/** The last block that counts, in an index that must have history. With no moment, it is the indexed block. */
+/**
+ * Returns the height of the last block that counts at `moment`, or else the indexed height. The index must have
+ * history.
+ */
 export async function heightOf(view: IndexView, moment: Moment | undefined): Promise<number> {
   const { time_lead: timeLead } = await checkCurrent(view, [ADDRESS_CHANGES]);
   const { tip } = view;
@@ -69,10 +73,9 @@ export async function heightOf(view: IndexView, moment: Moment | undefined): Pro
   if (height < 0) throw new UsageError("That is before the first block");
   if (height <= tip.height) return height;
   const time = (await blocksAt(view, [])).get(tip.height)?.time;
+  const asked = "height" in moment ? `Block ${height}` : new Date(moment.timeMs).toISOString();
   throw new UsageError(
-    `${
-      "height" in moment ? `Block ${height}` : new Date(moment.timeMs).toISOString()
-    } is past the indexed block, ${tip.height} of ${time}. ` +
+    `${asked} is past the indexed block, ${tip.height} of ${time}. ` +
       "Ask about an earlier moment, or about none for the latest. To apply new blocks, run: bitcensus index --incremental",
   );
 }

@@ -1,87 +1,68 @@
-/** One address's changes, block by block. */
+/** Lists one address's changes, block by block. */
+import type * as z from "zod";
+import { parseAddress } from "../../bitcoin/address.ts";
 import { type IndexReader, readIndex } from "../index/reader.ts";
-import { ANCHOR_PATTERN, anchorOf, badCursorError, checkAnchor } from "../paging.ts";
+import { MOMENT, type Moment, momentOf } from "../moments.ts";
+import { anchorOf, checkAnchor, type Cursor, cursorText, DEFAULT_PAGE_SIZE, PAGING, parseCursor } from "../paging.ts";
+import { declareQuestion } from "../question.ts";
+import { BIGINT, INTEGER, namedObject } from "../schemas.ts";
+import { type HashAndTime, heightOf, knownBlocksAt } from "./blocks.ts";
 import { type ChangeWithBalance, newestChanges } from "./changes.ts";
-import { heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
-import type { Moment } from "../moments.ts";
-import { type AsOf, asOf, currentRows } from "./totals.ts";
+import { ADDRESS_USAGE, addressPageOf, type AsOf, BALANCE_AT_BLOCK, blockNote } from "./schemas.ts";
+import { asOf, currentRows } from "./totals.ts";
 
-export interface PageQuery {
+const ITEM = namedObject("AddressChange", {
+  ...BALANCE_AT_BLOCK,
+  received_sat: BIGINT,
+  sent_sat: BIGINT,
+  tx_count: INTEGER,
+});
+const OUTPUT = addressPageOf("AddressHistory", ITEM);
+export type AddressHistory = z.infer<typeof OUTPUT>;
+
+export interface HistoryRequest {
   readonly at?: Moment;
-  /** Without one, there is one page. */
   readonly limit?: number;
   readonly cursor?: string;
 }
 
-/** The items are newest first. */
-export interface Page<Item> {
-  readonly items: readonly Item[];
-  /** Null on the last page. */
-  readonly next_cursor: string | null;
-}
-
-export interface HistoryItem {
-  readonly height: number;
-  readonly time: string;
-  readonly received_sat: bigint;
-  readonly sent_sat: bigint;
-  /** After the block. */
-  readonly balance_sat: bigint;
-  readonly tx_count: number;
-}
-
-export interface AddressHistory extends AsOf, Page<HistoryItem> {
-  readonly address: string;
-}
-
-export interface Cursor {
-  /** Where the page starts. */
-  readonly height: number;
-  /** How many of that block's transactions have been given. */
-  readonly given: number;
-  /** Undefined on the first page. */
-  readonly anchor?: string;
-}
-
-const CURSOR = new RegExp(String.raw`^(\d{1,9})-(\d{1,9})-(${ANCHOR_PATTERN})$`);
-
-export function parseCursor(cursor: string | undefined): Cursor {
-  if (cursor === undefined) return { height: Infinity, given: 0 };
-  const [, height, given, anchor] = CURSOR.exec(cursor) ?? [];
-  if (height === undefined) throw badCursorError(cursor);
-  return { height: Number(height), given: Number(given), anchor };
-}
-
-/** The cursor for `next`, after a page that began at `start` and whose first item is of block `newest`. */
-export function cursorText(
-  start: Cursor,
-  next: { height: number; given?: number },
-  newest: number,
-  blocks: ReadonlyMap<number, TimedHash>,
+/** Makes the cursor of the page at `next`. The newest block of the first page anchors all later ones. */
+export function nextCursor(
+  current: Cursor | undefined,
+  next: Omit<Cursor, "anchor">,
+  newestHeight: number,
+  blocks: ReadonlyMap<number, HashAndTime>,
 ): string {
-  const anchor = start.anchor ?? anchorOf({ height: newest, hash: blocks.get(newest)!.hash });
-  return `${next.height}-${next.given ?? 0}-${anchor}`;
+  const anchor = current?.anchor ?? anchorOf({ height: newestHeight, hash: blocks.get(newestHeight)!.hash });
+  return cursorText({ ...next, anchor });
 }
 
-/** The last `limit` changes from `start` back, and their blocks. `choose` may keep fewer. */
+/** Reads `limit` changes from the cursor back, and their blocks. `choose` may keep fewer. */
 export function readChanges(
-  reader: IndexReader,
+  index: IndexReader,
   address: string,
-  { at, start, limit }: { at: Moment | undefined; start: Cursor; limit: number },
+  { at, cursor, limit }: { at?: Moment; cursor?: Cursor; limit: number },
   choose = (changes: ChangeWithBalance[]): ChangeWithBalance[] => changes,
-): Promise<{ asOf: AsOf; changes: ChangeWithBalance[]; blocks: Awaited<ReturnType<typeof knownBlocksAt>> }> {
-  return readIndex(reader, async (view) => {
-    const height = await heightOf(view, at), [totals] = await currentRows(reader.description, view, [address]);
-    await checkAnchor(view.tables, start.anchor);
-    const changes = choose(await newestChanges(view, totals!, { height: Math.min(height, start.height), limit }));
+): Promise<{ asOf: AsOf; changes: ChangeWithBalance[]; blocks: Map<number, HashAndTime> }> {
+  return readIndex(index, async (view) => {
+    const height = await heightOf(view, at);
+    const [totals] = await currentRows(index.description, view, [address]);
+    await checkAnchor(view.tables, cursor);
+    const newest = Math.min(height, cursor?.start ?? Infinity);
+    const changes = choose(await newestChanges(view, totals!, { height: newest, limit }));
     const blocks = await knownBlocksAt(view, [height, ...changes.map((change) => change.height)]);
     return { asOf: asOf(view, height, blocks), changes, blocks };
   }, "index --full --history");
 }
 
-export async function readHistory(reader: IndexReader, address: string, query: PageQuery): Promise<AddressHistory> {
-  const { at, limit = Infinity } = query, start = parseCursor(query.cursor);
-  const { asOf, changes, blocks } = await readChanges(reader, address, { at, start, limit: limit + 1 });
+export async function readHistory(
+  index: IndexReader,
+  address: string,
+  request: HistoryRequest,
+): Promise<AddressHistory> {
+  const { at, limit = Infinity } = request;
+  const cursor = parseCursor(request.cursor);
+  const { asOf, changes, blocks } = await readChanges(index, address, { at, cursor, limit: limit + 1 });
   const items = changes.slice(0, limit).map(({ height, received, sent, balance, txCount }) => ({
     height,
     time: blocks.get(height)!.time,
@@ -91,5 +72,24 @@ export async function readHistory(reader: IndexReader, address: string, query: P
     tx_count: txCount,
   }));
   const next = changes[limit];
-  return { address, ...asOf, items, next_cursor: next ? cursorText(start, next, changes[0]!.height, blocks) : null };
+  const next_cursor = next ? nextCursor(cursor, { start: next.height, skip: 0 }, changes[0]!.height, blocks) : null;
+  return { address, ...asOf, items, next_cursor };
 }
+
+export const ADDRESS_HISTORY = declareQuestion({
+  summary: "an address's change in each block, newest first",
+  command: { usage: ADDRESS_USAGE, examples: ["bc1q… --history --format csv"] },
+  route: {
+    id: "listAddressHistory",
+    path: "/v1/address/{address}/history",
+    group: "Addresses",
+    keys: "camelCase",
+    cost: "small",
+    pageSize: DEFAULT_PAGE_SIZE,
+  },
+  input: { ...MOMENT, ...PAGING },
+  output: OUTPUT,
+  display: { rows: ({ items }) => items, notes: (history) => [blockNote(history)] },
+  answer: async ({ index, network }, input, address: string) =>
+    await readHistory(index, parseAddress(address, network).text, { ...input, at: momentOf(input) }),
+});

@@ -1,61 +1,37 @@
-import { setImmediate, setTimeout as sleep } from "node:timers/promises";
-import { NEVER, withTimeout } from "../../base/abort.ts";
-import type { IndexReader } from "../index/reader.ts";
-import type { Moment } from "../moments.ts";
-import { type AddressTotals, lookUpAddresses } from "./totals.ts";
+/** Looks up one address's totals. */
+import { parseAddress } from "../../bitcoin/address.ts";
+import type { QuestionContext } from "../context.ts";
+import { MOMENT, type Moment, momentOf } from "../moments.ts";
+import { NotPublishedError } from "../parts.ts";
+import { declareQuestion } from "../question.ts";
+import { ADDRESS_TOTALS_SCHEMA, ADDRESS_USAGE, type AddressTotals, blockNote } from "./schemas.ts";
 
-const BATCH_MAX = 1000;
-/** A pause between reads under load, so that batches fill up. Many small reads would take a whole core. */
-const BATCH_DELAY_MS = 3;
-
-interface Waiter extends PromiseWithResolvers<AddressTotals | undefined> {
-  readonly address: string;
+export async function readTotals({ lookUp }: QuestionContext, address: string, at?: Moment): Promise<AddressTotals> {
+  const totals = await lookUp(address, at);
+  if (totals === undefined) throw new NotPublishedError("index", `index --full${at ? " --history" : ""}`);
+  return totals;
 }
 
-/**
- * Lookups that arrive while the store is being read share the next read, so that its cost is paid once for them all.
- */
-export class AddressLookups {
-  readonly #reader: IndexReader;
-  readonly #timeoutMs: number;
-  readonly #waiting: Waiter[] = [];
-  #reading = false;
-
-  constructor(reader: IndexReader, timeoutMs: number) {
-    this.#reader = reader;
-    this.#timeoutMs = timeoutMs;
-  }
-
-  /** Undefined if there is no index. A question about the past has a read of its own. */
-  totalsOf(address: string, at?: Moment): Promise<AddressTotals | undefined> {
-    if (at !== undefined) {
-      const read = async (): Promise<AddressTotals | undefined> =>
-        (await lookUpAddresses(this.#reader, [address], at))?.totals[0];
-      return withTimeout(this.#timeoutMs, NEVER, read);
-    }
-    const waiter = { address, ...Promise.withResolvers<AddressTotals | undefined>() };
-    this.#waiting.push(waiter);
-    if (!this.#reading) void this.#drain();
-    return waiter.promise;
-  }
-
-  async #drain(): Promise<void> {
-    this.#reading = true;
-    // SQLite reads synchronously, so yield first to let requests that arrived together join this batch.
-    await setImmediate();
-    while (this.#waiting.length > 0) {
-      const batch = this.#waiting.splice(0, BATCH_MAX);
-      try {
-        const read = (): ReturnType<typeof lookUpAddresses> =>
-          lookUpAddresses(this.#reader, batch.map(({ address }) => address));
-        const found = await withTimeout(this.#timeoutMs, NEVER, read);
-        batch.forEach(({ resolve }, index) => resolve(found?.totals[index]));
-      } catch (error) {
-        // Reject the queued lookups too, or the queue would grow without limit during an outage.
-        for (const { reject } of [...batch, ...this.#waiting.splice(0)]) reject(error);
-      }
-      if (batch.length + this.#waiting.length > 1) await sleep(BATCH_DELAY_MS);
-    }
-    this.#reading = false;
-  }
-}
+export const ADDRESS = declareQuestion({
+  summary: "an address's confirmed totals, now or at a past moment",
+  command: { usage: ADDRESS_USAGE, examples: ["bc1q…", "bc1q… --at 2025-12-31"] },
+  route: { id: "getAddress", path: "/v1/address/{address}", group: "Addresses", keys: "camelCase", cost: "lookup" },
+  input: MOMENT,
+  output: ADDRESS_TOTALS_SCHEMA,
+  display: {
+    figures: (totals) => totals,
+    columns: [
+      "address",
+      "balance_sat",
+      "received_sat",
+      "sent_sat",
+      "tx_count",
+      "first_time",
+      "last_time",
+      "last_spend_time",
+    ],
+    notes: (totals) => [blockNote(totals), totals.heights_exact ? undefined : "The last heights may be too high"],
+  },
+  answer: async (context, input, address: string) =>
+    await readTotals(context, parseAddress(address, context.network).text, momentOf(input)),
+});

@@ -1,9 +1,9 @@
-/** An address's transactions by page number, all or those of one direction, as openbitcoin.com's site asks for them. */
+/** Lists an address's transactions by page number and direction, as openbitcoin.com's site asks for them. */
 import type { Address } from "../../bitcoin/address.ts";
 import type { ChangeWithBalance } from "./changes.ts";
-import type { AddressContext } from "./context.ts";
-import { parseCursor, readChanges } from "./history.ts";
-import { type TransactionItem, transactionsOfEach } from "./transactions.ts";
+import type { QuestionContext } from "../context.ts";
+import { readChanges } from "./history.ts";
+import { type TransactionItem, transactionsByChange } from "./transactions.ts";
 
 export const PAGE_SIZE = 15;
 /** A page is found by reading all the changes before it, and no more than this many are read. */
@@ -15,7 +15,7 @@ export function directionOf(received: bigint, sent: bigint): Direction | "self" 
   return received > sent || sent === 0n ? "in" : received < sent ? "out" : "self";
 }
 
-/** How many of a block's transactions go that way. Undefined if only the block itself can tell. */
+/** Counts a block's transactions in that direction. Returns undefined if the block itself must be read to tell. */
 function countIn({ received, sent, txCount }: ChangeWithBalance, direction: Direction | undefined): number | undefined {
   if (direction === undefined) return txCount;
   if (txCount > 1 && sent > 0n) return undefined;
@@ -23,30 +23,27 @@ function countIn({ received, sent, txCount }: ChangeWithBalance, direction: Dire
 }
 
 export interface NumberedPage {
-  /** Undefined if the page lies further back than one request may read. */
+  /** The items are undefined if the page lies further back than one request may read. */
   readonly items: readonly TransactionItem[] | undefined;
-  /** Of all pages. Undefined if the count did not reach the oldest. */
+  /** The total counts the transactions on all pages. It is undefined if counting stopped before the oldest. */
   readonly total: number | undefined;
 }
 
-/** `page` counts from 1, newest first. */
+/** `page` counts from 1, and the newest transactions come first. */
 export async function readNumberedPage(
-  context: AddressContext,
+  context: QuestionContext,
   address: Address,
   { page, direction }: { page: number; direction: Direction | undefined },
 ): Promise<NumberedPage> {
-  const [first, end] = [(page - 1) * PAGE_SIZE, page * PAGE_SIZE];
+  const first = (page - 1) * PAGE_SIZE;
+  const end = page * PAGE_SIZE;
   const limit = direction === undefined ? Math.min(end, CHANGES_MAX) : CHANGES_MAX;
-  const { changes, blocks } = await readChanges(context.reader, address.text, {
-    at: undefined,
-    start: parseCursor(undefined),
-    limit: limit + 1,
-  });
+  const { changes, blocks } = await readChanges(context.index, address.text, { limit: limit + 1 });
   const found = new Map<ChangeWithBalance, TransactionItem[]>();
   const fetch = async (wanted: readonly ChangeWithBalance[]): Promise<void> => {
-    for (const [at, all] of (await transactionsOfEach(context, address, wanted, blocks)).entries()) {
+    for (const [index, all] of (await transactionsByChange(context, address, wanted, blocks)).entries()) {
       found.set(
-        wanted[at]!,
+        wanted[index]!,
         all.filter((item) => direction === undefined || directionOf(item.received_sat, item.sent_sat) === direction),
       );
     }
@@ -55,20 +52,21 @@ export async function readNumberedPage(
   await fetch(unclear.slice(0, context.limits.blocks - PAGE_SIZE));
 
   const onPage: [change: ChangeWithBalance, before: number][] = [];
-  let [counted, isWhole] = [0, changes.length <= limit];
+  let counted = 0;
+  let countedAll = changes.length <= limit;
   for (const change of changes) {
     const count = countIn(change, direction) ?? found.get(change)?.length;
     if (count === undefined) {
-      isWhole = false;
+      countedAll = false;
       break;
     }
     if (count > 0 && counted < end && counted + count > first) onPage.push([change, counted]);
     counted += count;
   }
-  if (!isWhole && counted < end) return { items: undefined, total: undefined };
+  if (!countedAll && counted < end) return { items: undefined, total: undefined };
   await fetch(onPage.map(([change]) => change).filter((change) => !found.has(change)));
   const items = onPage.flatMap(([change, before]) =>
     found.get(change)!.slice(Math.max(0, first - before), end - before)
   );
-  return { items, total: isWhole ? counted : undefined };
+  return { items, total: countedAll ? counted : undefined };
 }

@@ -8,33 +8,13 @@ import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { checkedRows, hasSentinel, isEmptyWithoutSentinel, rowsLostError } from "../index/integrity.ts";
 import { HEIGHT_COLUMNS, type IndexReader, type IndexView } from "../index/reader.ts";
 import { totalsAt } from "./changes.ts";
-import { blocksAt, heightOf, knownBlocksAt, type TimedHash } from "./blocks.ts";
+import { blocksAt, type HashAndTime, heightOf, knownBlocksAt } from "./blocks.ts";
+import type { AddressTotals, AsOf } from "./schemas.ts";
 import type { Moment } from "../moments.ts";
 
 const ADDRESSES_PER_READ = 1000;
 
-/** The block that an answer holds for, and the newest one in the index. They differ only for a past moment. */
-export interface AsOf {
-  readonly at_height: number;
-  readonly at_hash: string;
-  /** This and the other times are null if another program has built or moved the index. */
-  readonly at_time: string | null;
-  readonly indexed_height: number;
-  readonly indexed_hash: string;
-}
-
-/** An address's row, and the block that it holds for. */
-export interface AddressTotals extends AddressRow, AsOf {
-  /** False if no transaction up to that block touches it. */
-  readonly used: boolean;
-  readonly balance_sat: bigint;
-  readonly first_time: string | null;
-  readonly last_time: string | null;
-  readonly last_spend_time: string | null;
-  readonly heights_exact: boolean;
-}
-
-export function asOf({ tip }: Pick<IndexView, "tip">, height: number, blocks: ReadonlyMap<number, TimedHash>): AsOf {
+export function asOf({ tip }: Pick<IndexView, "tip">, height: number, blocks: ReadonlyMap<number, HashAndTime>): AsOf {
   return {
     at_height: height,
     at_hash: height === tip.height ? tip.hash : blocks.get(height)!.hash,
@@ -44,7 +24,9 @@ export function asOf({ tip }: Pick<IndexView, "tip">, height: number, blocks: Re
   };
 }
 
-/** Runs `work` on some items at a time. SQLite reads on this thread, so a server answers others in between. */
+/**
+ * Runs `work` on one batch of items at a time. SQLite blocks this thread, so a server answers others between batches.
+ */
 export async function inBatches<Item, Result>(
   items: readonly Item[],
   work: (batch: readonly Item[]) => Promise<readonly Result[]>,
@@ -57,7 +39,7 @@ export async function inBatches<Item, Result>(
   return results;
 }
 
-/** In the order given, at the indexed block. Throws if the index has lost its rows. */
+/** Reads the addresses' rows at the indexed block, in the order given. Throws if the index has lost its rows. */
 export function currentRows(description: string, view: IndexView, addresses: readonly string[]): Promise<AddressRow[]> {
   return inBatches(addresses, async (batch) => {
     const found = await checkedRows(description, view, batch);
@@ -66,8 +48,8 @@ export function currentRows(description: string, view: IndexView, addresses: rea
   });
 }
 
-/** `current` are rows at the indexed block. `height` is one that `heightOf` gave, if any. */
-export async function datedTotals(
+/** Takes rows at the indexed block, winds them back to `height` if that is given, and adds their blocks' times. */
+export async function totalsWithTimes(
   view: IndexView,
   current: readonly AddressRow[],
   height: number | undefined,
@@ -82,12 +64,12 @@ function withTimes(
   view: Pick<IndexView, "tip" | "record">,
   rows: readonly AddressRow[],
   height: number,
-  blocks: ReadonlyMap<number, TimedHash>,
+  blocks: ReadonlyMap<number, HashAndTime>,
 ): { asOf: AsOf; totals: AddressTotals[] } {
   const block = asOf(view, height, blocks);
   const timeOf = (each: number | null): string | null => blocks.get(each ?? -1)?.time ?? null;
   const totals = rows.map((row) =>
-    Object.assign({}, row, view.record.lacking, {
+    Object.assign({}, row, view.record.missingColumns, {
       balance_sat: row.received_sat - row.sent_sat,
       used: row.tx_count > 0 || row.received_sat > 0n,
       first_time: timeOf(row.first_height),
@@ -99,8 +81,10 @@ function withTimes(
   return { asOf: block, totals };
 }
 
-/** Undefined unless one round trip shows the index to be whole and current. Any doubt is left to a full read. */
-async function lookUpAtOnce(
+/**
+ * Returns undefined unless one round trip shows the index to be intact and current. The caller then does a full read.
+ */
+async function lookUpInOneRoundTrip(
   reader: IndexReader,
   addresses: readonly string[],
 ): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
@@ -119,21 +103,21 @@ async function lookUpAtOnce(
   return { tip, totals: withTimes({ tip, record }, rows, tip.height, blocks).totals };
 }
 
-/** In the order given, and all as of one block. Undefined if there is no index. */
+/** Reads totals in the order given, all as of one block. Returns undefined if there is no index. */
 export async function lookUpAddresses(
   reader: IndexReader,
   addresses: readonly string[],
   at?: Moment,
 ): Promise<{ tip: IndexTip; totals: AddressTotals[] } | undefined> {
-  const quick = at === undefined ? await lookUpAtOnce(reader, addresses) : undefined;
+  const quick = at === undefined ? await lookUpInOneRoundTrip(reader, addresses) : undefined;
   return quick ?? await reader.read(async (view) => {
     const height = at && await heightOf(view, at);
-    const { totals } = await datedTotals(view, await currentRows(reader.description, view, addresses), height);
+    const { totals } = await totalsWithTimes(view, await currentRows(reader.description, view, addresses), height);
     return { tip: view.tip, totals };
   });
 }
 
-/** The index's tip. Throws if the index has lost its rows. Undefined if there is no index. */
+/** Returns the index's tip, or undefined if there is no index. Throws if the index has lost its rows. */
 export function checkedTip(reader: IndexReader): Promise<IndexTip | undefined> {
   return reader.read((view) => currentRows(reader.description, view, []).then(() => view.tip));
 }

@@ -1,87 +1,104 @@
 /**
- * Several addresses, or a wallet's, as of one block. Only balances are summed: a transfer among the addresses would count
- * in a sum of what they received or sent.
+ * Sums several addresses, or a wallet's, as of one block. Only balances are summed, because a transfer among the
+ * addresses would inflate a sum of what they received or sent.
  */
 import { setImmediate } from "node:timers/promises";
-import type { Chain } from "../../bitcoin/descriptors.ts";
+import * as z from "zod";
+import { sum } from "../../base/counts.ts";
+import { integer, toggle } from "../../base/options.ts";
 import { EXTENDED_PUBLIC_KEYS } from "../../bitcoin/pasted.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
+import type { QuestionContext } from "../context.ts";
 import { type IndexView, readIndex } from "../index/reader.ts";
-import { checkAnchor } from "../paging.ts";
-import { allChanges, rowsOfEach } from "./changes.ts";
-import type { AddressContext } from "./context.ts";
-import { cursorText, type Page, type PageQuery, parseCursor } from "./history.ts";
-import { checkLimit, GAP_LIMIT } from "./limits.ts";
+import { checkLimit, GAP_LIMIT } from "../limits.ts";
+import { MOMENT, momentOf } from "../moments.ts";
+import { anchorOf, checkAnchor, NEXT_CURSOR, pageOf, PAGING, parseCursor } from "../paging.ts";
+import { declareQuestion } from "../question.ts";
+import { BIGINT, INTEGER, listOf, namedObject } from "../schemas.ts";
 import { heightOf, knownBlocksAt } from "./blocks.ts";
-import { type AddressTotals, type AsOf, currentRows, datedTotals, inBatches } from "./totals.ts";
-import { deriveWanted, sortSources, type Source, type WalletChain } from "./wallet_sources.ts";
+import { allChanges, changeRowsByAddress } from "./changes.ts";
+import { type HistoryRequest, nextCursor } from "./history.ts";
+import {
+  ADDRESS_USAGE,
+  type AddressTotals,
+  AS_OF,
+  AS_OF_API_KEYS,
+  BALANCE_AT_BLOCK,
+  blockNote,
+  TOTALS,
+  TOTALS_API_KEYS,
+} from "./schemas.ts";
+import { currentRows, inBatches, totalsWithTimes } from "./totals.ts";
+import { classifySources, deriveMissing, type Source, type WalletChain } from "./wallet_sources.ts";
 
 const CHANGES_PER_TURN = 5000;
 
-export interface WalletQuery extends PageQuery {
+const WALLET_ADDRESS = namedObject("WalletAddress", {
+  ...TOTALS,
+  chain: INTEGER.nullable().describe("its place in `chains`, or null for an address that was given"),
+  index: INTEGER.nullable().describe("its place in that chain"),
+}, { ...TOTALS_API_KEYS, ...Object.fromEntries(Object.keys(AS_OF).map((key) => [key, null])) });
+
+const CHAIN = namedObject("WalletChain", {
+  source: INTEGER.describe("which of the descriptors and keys it is from, from 0"),
+  script_type: z.string(),
+  role: z.enum(["receive", "change"]).nullable(),
+  added: z.boolean().describe("it was not named, and was searched as one of the two usual chains"),
+  checked_addresses: INTEGER,
+  used_addresses: INTEGER,
+  balance_sat: BIGINT,
+});
+
+const HISTORY = namedObject("WalletHistory", {
+  items: listOf(namedObject("WalletChange", { ...BALANCE_AT_BLOCK, net_sat: BIGINT })),
+  ...NEXT_CURSOR,
+});
+
+const OUTPUT = namedObject("Wallet", {
+  ...AS_OF,
+  balance_sat: BIGINT.describe("each address counts once"),
+  used_addresses: INTEGER,
+  script_types: listOf(z.string()).describe("those of the chains that have a used address"),
+  gap_limit: INTEGER.nullable().describe("null without a descriptor or a key"),
+  warnings: listOf(z.string()).describe("why the balance may not be the one that was meant"),
+  chains: listOf(CHAIN),
+  items: listOf(WALLET_ADDRESS).describe("the addresses that were given, and then the chains' used ones"),
+  ...NEXT_CURSOR,
+  history: HISTORY.optional(),
+}, AS_OF_API_KEYS);
+
+export type Wallet = z.infer<typeof OUTPUT>;
+type WalletAddress = z.infer<typeof WALLET_ADDRESS>;
+
+export interface WalletRequest extends HistoryRequest {
   readonly gapLimit?: number;
-  /** Also give the balance over time. `limit` and `cursor` page that. */
+  /**
+   * If this is set, `limit` and `cursor` page through the balance over time. Otherwise they page through the addresses.
+   */
   readonly history?: boolean;
 }
 
-export interface WalletAddress extends AddressTotals {
-  /** Its chain's place in `chains`, and its own in that chain. Null for an address that was given. */
-  readonly chain: number | null;
-  readonly index: number | null;
-}
-
-export interface ChainSummary {
-  /** Which of the descriptors and keys it is from, from 0. */
-  readonly source: number;
-  readonly script_type: string;
-  readonly role: Chain["role"];
-  /** It was not named, and was searched as one of the wallet's two usual chains. */
-  readonly added: boolean;
-  readonly checked_addresses: number;
-  readonly used_addresses: number;
-  readonly balance_sat: bigint;
-}
-
-export interface BalanceItem {
-  readonly height: number;
-  readonly time: string;
-  /** What the block added to the balance, or took from it. */
-  readonly net_sat: bigint;
-  readonly balance_sat: bigint;
-}
-
-export interface Wallet extends AsOf {
-  /** Each address counts once. */
-  readonly balance_sat: bigint;
-  readonly used_addresses: number;
-  /** Those of the chains that have a used address. */
-  readonly script_types: readonly string[];
-  /** Null without a descriptor or a key. */
-  readonly gap_limit: number | null;
-  /** Reasons why the balance may not be the one that was meant. */
-  readonly warnings: readonly string[];
-  readonly chains: readonly ChainSummary[];
-  /** The addresses that were given, and then the chains' used ones. */
-  readonly items: readonly WalletAddress[];
-  readonly history?: Page<BalanceItem>;
-}
-
-const balanceOf = (all: readonly AddressTotals[]): bigint => all.reduce((sum, each) => sum + each.balance_sat, 0n);
+const balanceOf = (all: readonly AddressTotals[]): bigint => all.reduce((total, each) => total + each.balance_sat, 0n);
 const isUsed = ({ tx_count }: AddressRow): boolean => tx_count > 0;
 
 async function balancesOverTime(
   view: IndexView,
   rows: readonly AddressRow[],
-  { height: lastHeight, limit = Infinity, cursor }: { height: number } & PageQuery,
-): Promise<Page<BalanceItem>> {
-  const start = parseCursor(cursor), [nets, from] = [new Map<number, bigint>(), Math.min(lastHeight, start.height)];
-  await checkAnchor(view.tables, start.anchor);
-  let [count, balance] = [0, 0n];
+  request: { height: number; limit: number; cursor: string | undefined },
+): Promise<z.infer<typeof HISTORY>> {
+  const { limit } = request;
+  const cursor = parseCursor(request.cursor);
+  await checkAnchor(view.tables, cursor);
+  const from = Math.min(request.height, cursor?.start ?? Infinity);
+  const nets = new Map<number, bigint>();
+  let count = 0;
+  let balance = 0n;
   await inBatches(rows, async (batch) => {
-    const stored = await rowsOfEach(view, batch);
+    const stored = await changeRowsByAddress(view, batch);
     for (const totals of batch) {
       for (const { height, received, sent } of allChanges(view.record, totals, stored.get(totals.address) ?? [])) {
-        if (++count % CHANGES_PER_TURN === 0) await setImmediate();
+        count++;
+        if (count % CHANGES_PER_TURN === 0) await setImmediate();
         if (height > from) continue;
         nets.set(height, (nets.get(height) ?? 0n) + received - sent);
         balance += received - sent;
@@ -89,15 +106,16 @@ async function balancesOverTime(
     }
     return [];
   });
-  const heights = [...Int32Array.from(nets.keys()).sort().reverse()], shown = heights.slice(0, limit);
+  const heights = [...Int32Array.from(nets.keys()).sort().reverse()];
+  const shown = heights.slice(0, limit);
   const blocks = await knownBlocksAt(view, shown);
   const items = shown.map((height) => {
     const item = { height, time: blocks.get(height)!.time, net_sat: nets.get(height)!, balance_sat: balance };
     balance -= item.net_sat;
     return item;
   });
-  const height = heights[limit];
-  return { items, next_cursor: height === undefined ? null : cursorText(start, { height }, shown[0]!, blocks) };
+  const start = heights[limit];
+  return { items, next_cursor: start === undefined ? null : nextCursor(cursor, { start, skip: 0 }, shown[0]!, blocks) };
 }
 
 /** Chains of the same extended keys are one wallet, whether they came in one descriptor or in two. */
@@ -116,12 +134,11 @@ function warningsOf(chains: readonly WalletChain[], used: ReadonlySet<string>): 
   });
 }
 
-/** Such as "2 wpkh receive, 1 wpkh change". */
-export function usedChainWords(chains: readonly ChainSummary[]): string {
+/** Counts the used addresses in words, such as "2 wpkh receive, 1 wpkh change". */
+export function usedChainWords(chains: Wallet["chains"]): string {
   return chains.filter(({ used_addresses }) => used_addresses > 0)
-    .map(({ used_addresses, script_type, role }) => [used_addresses, script_type, role ?? []].flat().join(" ")).join(
-      ", ",
-    );
+    .map(({ used_addresses, script_type, role }) => [used_addresses, script_type, role ?? []].flat().join(" "))
+    .join(", ");
 }
 
 function summaryOf(
@@ -158,57 +175,111 @@ function summaryOf(
 }
 
 export async function readWallet(
-  context: AddressContext,
+  context: QuestionContext,
   sources: readonly Source[],
-  query: WalletQuery,
+  request: WalletRequest,
 ): Promise<Wallet> {
-  const { reader, limits } = context, { at, history, gapLimit = GAP_LIMIT.default } = query;
-  const { addresses: given, chains } = await sortSources(context, sources, gapLimit);
-  const [used, needsHistory] = [new Set<string>(), history || at !== undefined];
+  const { index, limits } = context;
+  const { at, history, cursor, gapLimit = GAP_LIMIT.default } = request;
+  const { addresses: given, chains } = await classifySources(context, sources, gapLimit);
+  const used = new Set<string>();
+  const needsHistory = history || at !== undefined;
   const read = <T>(work: (view: IndexView, height: number | undefined) => Promise<T>): Promise<T> =>
     readIndex(
-      reader,
+      index,
       async (view) => await work(view, needsHistory ? await heightOf(view, at) : undefined),
       `index --full${needsHistory ? " --history" : ""}`,
     );
   const lookUp = async (view: IndexView, addresses: readonly string[]): Promise<AddressRow[]> => {
-    const rows = await currentRows(reader.description, view, addresses);
+    const rows = await currentRows(index.description, view, addresses);
     for (const row of rows) if (isUsed(row)) used.add(row.address);
     checkLimit(limits, "used addresses", used.size, "Give fewer at once, or run: bitcensus address");
     for (const chain of chains) chain.noteUsed(used);
     return rows;
   };
-  // What the index cannot answer is refused before anything is derived.
+  // This empty read refuses what the index cannot answer, before any time is spent on deriving.
   if (chains.length > 0) await read(() => Promise.resolve(true));
   for (;;) {
     // Deriving is slow, so no read stays open during it.
-    for (let fresh: string[]; (fresh = await deriveWanted(context, chains)).length > 0;) {
-      await readIndex(reader, (view) => lookUp(view, fresh), "index --full");
+    while (true) {
+      const derived = await deriveMissing(context, chains);
+      if (derived.length === 0) break;
+      await readIndex(index, (view) => lookUp(view, derived), "index --full");
     }
     const wallet = await read(async (view, height): Promise<Wallet | null> => {
       const all = await lookUp(view, [...new Set([...given, ...chains.flatMap(({ addresses }) => addresses)])]);
-      // A block that came meanwhile has used an address in the gap.
-      if (chains.some(({ addresses, wanted }) => addresses.length < wanted)) return null;
-      const rows = all.filter((row, index) => index < given.length || isUsed(row));
-      const transactions = history ? rows.reduce((sum, { tx_count }) => sum + tx_count, 0) : 0;
+      // If a new block has used an address in the gap, more must be derived first.
+      if (chains.some(({ addresses, neededCount }) => addresses.length < neededCount)) return null;
+      const rows = all.filter((row, position) => position < given.length || isUsed(row));
+      const transactions = history ? sum(rows.map(({ tx_count }) => tx_count)) : 0;
       checkLimit(
         limits,
         "transactions",
         transactions,
         "Ask for the balance at one moment, or for each address's history",
       );
-      const { asOf, totals } = await datedTotals(view, rows, height);
+      const { asOf, totals } = await totalsWithTimes(view, rows, height);
       const { chains: summaries, items, ...sums } = summaryOf(given, chains, totals);
+      const anchor = anchorOf({ height: asOf.at_height, hash: asOf.at_hash });
+      const page = pageOf({ anchor, items }, history ? {} : request);
+      const limit = request.limit ?? limits.walletHistoryPage;
       return {
         ...asOf,
         ...sums,
         gap_limit: chains.length === 0 ? null : gapLimit,
         warnings: warningsOf(chains, used),
         chains: summaries,
-        items,
-        ...history && { history: await balancesOverTime(view, rows, { ...query, height: height! }) },
+        items: page.items,
+        next_cursor: page.next_cursor,
+        ...history && { history: await balancesOverTime(view, rows, { height: height!, limit, cursor }) },
       };
     });
     if (wallet !== null) return wallet;
   }
 }
+
+function addressRows({ items, chains }: Wallet): object[] {
+  return items.map((item) => {
+    const { address, balance_sat, received_sat, sent_sat, tx_count, first_time, last_time, index, at_height } = item;
+    const { script_type = null, role = null } = chains[item.chain ?? -1] ?? {};
+    const derivation = chains.length > 0 && { script_type, role, index };
+    return { address, ...derivation, balance_sat, received_sat, sent_sat, tx_count, first_time, last_time, at_height };
+  });
+}
+
+export const WALLET = declareQuestion({
+  summary: "the balance of several addresses, or of a wallet's descriptor or key, as of one block",
+  command: { usage: ADDRESS_USAGE, examples: ["--file wallet.txt"] },
+  route: {
+    id: "sumAddresses",
+    path: "/v1/addresses",
+    group: "Addresses",
+    keys: "camelCase",
+    cost: "wallet",
+    pageSize: { max: 10_000 },
+  },
+  isSlow: true,
+  input: {
+    history: toggle("list each block's change, with the balance after it"),
+    gapLimit: integer("stop deriving after this many unused addresses in a row", {
+      fallback: GAP_LIMIT.default,
+      min: 1,
+      max: GAP_LIMIT.max,
+    }),
+    ...MOMENT,
+    ...PAGING,
+  },
+  output: OUTPUT,
+  display: {
+    rows: (wallet) => wallet.history?.items ?? addressRows(wallet),
+    nextCursor: (wallet) => (wallet.history ?? wallet).next_cursor,
+    figures: ({ balance_sat, used_addresses, chains }) => ({
+      balance_sat,
+      used_addresses,
+      ...used_addresses > 0 && chains.length > 0 && { used_by_chain: usedChainWords(chains) },
+    }),
+    notes: (wallet) => [...wallet.warnings, blockNote(wallet)],
+  },
+  answer: async (context, input, sources: readonly Source[]) =>
+    await readWallet(context, sources, { ...input, at: momentOf(input) }),
+});

@@ -1,6 +1,6 @@
 /** Derives addresses and reads blocks. That takes seconds, so it is done off the thread that answers requests. */
 import { systemClock } from "../../base/clock.ts";
-import { BitcensusError, UsageError } from "../../base/errors.ts";
+import { BitcensusError } from "../../base/errors.ts";
 import { Queue } from "../../base/queue.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { serveWorker, WorkerThread } from "../../base/worker.ts";
@@ -8,8 +8,8 @@ import { abortable, withTimeout } from "../../base/abort.ts";
 import type { AddressRange } from "../../bitcoin/derivation.ts";
 import type { Chain } from "../../bitcoin/descriptors.ts";
 import type { Network } from "../../bitcoin/networks.ts";
-import { type ScriptTransaction, transactionsOf } from "../../bitcoin/script_transactions.ts";
-import { restIsOn, withBlock } from "../../node/block_source.ts";
+import { findScriptTransactions, type ScriptTransaction } from "../../bitcoin/script_transactions.ts";
+import { isRestEnabled, withBlock } from "../../node/block_source.ts";
 import { type BlockId, ChainNode } from "../../node/chain_node.ts";
 import type { NodeAddress } from "../../node/config/locate.ts";
 
@@ -27,7 +27,7 @@ interface BlocksRequest {
 class AddressService {
   readonly #stop = new AbortController();
 
-  // The library behind these two is large, and only wallets need it.
+  // These two methods load the descriptor library on first use, because it is large and only wallets need it.
   async chains({ text, network }: { text: string; network: Network }): Promise<Chain[]> {
     return (await import("../../bitcoin/descriptors.ts")).chainsOf(text, network);
   }
@@ -36,15 +36,15 @@ class AddressService {
     return (await import("../../bitcoin/derivation.ts")).deriveAddresses(ranges, network);
   }
 
-  /** For each block. It uses REST, which needs no login, or else only `getblock`. */
+  /** Finds the script's transactions in each block. It uses REST, which needs no login, or else only `getblock`. */
   transactions({ address, network, blocks, script }: BlocksRequest): Promise<ScriptTransaction[][]> {
     return withTimeout(NODE_TIMEOUT_MS, this.#stop.signal, async (signal) => {
       using node = new ChainNode(address, { waitMs: 0, clock: systemClock, reporter: silentReporter, signal });
       // If the first of the node's likely addresses is wrong, an RPC call goes on to the others.
-      const source = await restIsOn(node, network).catch(() => false) ? "rest" : "rpc";
+      const source = await isRestEnabled(node, network).catch(() => false) ? "rest" : "rpc";
       return await Array.fromAsync(
         blocks,
-        (id) => withBlock({ node, source }, id, (block) => transactionsOf(block, script)),
+        (id) => withBlock({ node, source }, id, (block) => findScriptTransactions(block, script)),
       );
     });
   }
@@ -58,16 +58,16 @@ serveWorker(WORKER_NAME, () => new AddressService());
 
 /** The thread starts at the first call. Calls take turns, so each should be short. */
 export class AddressWorker implements AsyncDisposable {
-  /** Whether the node gave the last blocks that were asked of it. */
+  /** This is true if the node supplied the last blocks that were asked of it. */
   nodeAnswers = false;
-  /** The node serves few connections, so this takes one. A node that hangs holds up only those who wait here. */
+  /** The node serves few connections, so only one is used. A node that hangs delays only the requests in this queue. */
   readonly #nodeTurns = new Queue({ atOnce: 1, waiting: 16 });
   #thread: WorkerThread<AddressService> | undefined;
 
-  readonly call: WorkerThread<AddressService>["call"] = (method, ...argument) =>
-    (this.#thread ??= new WorkerThread(WORKER_URL, WORKER_NAME, () => {})).call(method, ...argument).catch((error) => {
-      throw error.name === "UsageError" ? new UsageError(error.message) : error;
-    });
+  readonly call: WorkerThread<AddressService>["call"] = (method, ...argument) => {
+    this.#thread ??= new WorkerThread(WORKER_URL, WORKER_NAME, () => {});
+    return this.#thread.call(method, ...argument);
+  };
 
   async transactions(request: BlocksRequest, signal: AbortSignal): Promise<ScriptTransaction[][]> {
     try {

@@ -12,7 +12,7 @@ export type BandRow = RowOf<typeof RICH_DISTRIBUTION>;
 
 export interface CoinTables {
   readonly stats: ChainStats;
-  /** Undefined if another program published the list. */
+  /** The hash is undefined if another program published the list. */
   readonly blockHash: string | undefined;
   readonly list: readonly RankedRow[];
   readonly distribution: readonly BandRow[];
@@ -20,7 +20,7 @@ export interface CoinTables {
 
 export const COIN_TABLES = [CHAIN_STATS, RICH_LIST, RICH_DISTRIBUTION];
 
-/** The rich list's totals. Throws if one of its other tables has been emptied since. */
+/** Reads the rich list's totals. Throws if one of its other tables has been emptied since. */
 export async function readChainStats(view: View): Promise<ChainStats | undefined> {
   const [stats] = await view.select(CHAIN_STATS);
   for (const table of stats?.funded_addresses ? [RICH_LIST, RICH_DISTRIBUTION] : []) {

@@ -2,32 +2,25 @@ import { toJson } from "../../base/json.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { hasService, NETWORK } from "../../bitcoin/p2p/services.ts";
 import type { HistoryRow } from "../../tables/census.ts";
-import { type Row, type Table, type Value, visibleColumns } from "../../store/declaration.ts";
-import type { Pages, Piece } from "../export_pieces.ts";
+import { type Row, type Table, visibleColumns } from "../../store/declaration.ts";
+import { csvText } from "./csv.ts";
+import type { Pages, Piece } from "./pieces.ts";
 
 export const EXPORT_FORMATS = ["csv", "json", "jsonl", "parquet"] as const;
 export type ExportFormat = typeof EXPORT_FORMATS[number];
 
-/** A table as text: `head`, each row with `between` it and the next, then `tail`. */
+/** A table is written as `head`, then its pages of rows with `between` as their separator, then `tail`. */
 interface Format {
   readonly head: string;
-  row(row: Row): string;
-  readonly between: string;
-  readonly tail: string;
+  page(rows: readonly Row[]): string;
+  readonly between?: string;
+  readonly tail?: string;
 }
 
-/** Escapes text that a spreadsheet would run as a formula, even in quotes or after a semicolon that it splits at. */
-function csvCell(value: Value): string {
-  if (typeof value !== "string") return String(value ?? "");
-  const escaped = value.replace(/(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g, "$1'");
-  return escaped === "" || /[",;\t\r\n]/.test(escaped) ? `"${escaped.replaceAll('"', '""')}"` : escaped;
-}
+const linesOf = (line: (row: Row) => string) => (rows: readonly Row[]): string =>
+  rows.map((row) => `${line(row)}\n`).join("");
 
-export function csvLine(cells: readonly Value[]): string {
-  return cells.map(csvCell).join(",");
-}
-
-function jsonRow(table: Table): Format["row"] {
+function jsonRow(table: Table): (row: Row) => string {
   const nested = visibleColumns(table).filter(([, { type }]) => type === "json").map(([column]) => column);
   return (row) =>
     toJson({ ...row, ...Object.fromEntries(nested.map((column) => [column, JSON.parse(row[column] as string)])) }, 0);
@@ -35,13 +28,16 @@ function jsonRow(table: Table): Format["row"] {
 
 const TEXT_FORMATS = {
   csv: (table: Table): Format => ({
-    head: `${visibleColumns(table).map(([name]) => name).join(",")}\n`,
-    row: (row) => csvLine(Object.values(row)),
-    between: "\n",
-    tail: "\n",
+    head: csvText([visibleColumns(table).map(([name]) => name)]),
+    page: (rows) => csvText(rows.map(Object.values)),
   }),
-  json: (table: Table): Format => ({ head: "[\n", row: jsonRow(table), between: ",\n", tail: "\n]\n" }),
-  jsonl: (table: Table): Format => ({ head: "", row: jsonRow(table), between: "\n", tail: "\n" }),
+  json: (table: Table): Format => ({
+    head: "[\n",
+    page: (rows) => rows.map(jsonRow(table)).join(",\n"),
+    between: ",\n",
+    tail: "\n]\n",
+  }),
+  jsonl: (table: Table): Format => ({ head: "", page: linesOf(jsonRow(table)) }),
 };
 
 function seedLine(node: HistoryRow): string {
@@ -60,30 +56,25 @@ function seedLine(node: HistoryRow): string {
   ].join("  ");
 }
 
-/** `nodes_history` in the dump format of sipa's bitcoin-seeder. */
+/** Writes `nodes_history` in the dump format of sipa's bitcoin-seeder. */
 const SEEDS_FORMAT: Format = {
   head: `${
     "# address".padEnd(47)
   }  good  lastSuccess    %(2h)   %(8h)   %(1d)   %(7d)  %(30d)  blocks      svcs  version\n`,
-  row: (row) => seedLine(row as unknown as HistoryRow),
-  between: "\n",
-  tail: "\n",
+  page: linesOf((row) => seedLine(row as unknown as HistoryRow)),
 };
 
 async function* textPieces(format: Format, pages: Pages): AsyncGenerator<Piece> {
   let first = true;
   for await (const page of pages) {
     if (page.length === 0) continue;
-    yield {
-      data: (first ? format.head : format.between) + page.map(format.row).join(format.between),
-      rows: page.length,
-    };
+    yield { data: (first ? format.head : format.between ?? "") + format.page(page), rows: page.length };
     first = false;
   }
-  if (!first) yield { data: format.tail, rows: 0 };
+  if (!first && format.tail !== undefined) yield { data: format.tail, rows: 0 };
 }
 
-/** A table's file, in pieces. It gives nothing at all if there are no rows. */
+/** Yields a table's file in pieces, or nothing at all if the table has no rows. */
 export async function* exportedPieces(
   table: Table,
   format: ExportFormat | "seeds",

@@ -1,9 +1,9 @@
-/** A table as a Parquet file, one row group in memory at a time. */
+/** Writes a table as a Parquet file, with one row group in memory at a time. */
 import { zstdCompressSync } from "node:zlib";
 import { ByteWriter, ParquetWriter, type SchemaElement } from "hyparquet-writer";
 import { dayOfDate } from "../../base/days.ts";
 import { type ColumnType, type Row, type Table, type Value, visibleColumns } from "../../store/declaration.ts";
-import type { Pages, Piece } from "../export_pieces.ts";
+import type { Pages, Piece } from "./pieces.ts";
 
 const ROWS_PER_GROUP = 100_000;
 
@@ -26,9 +26,10 @@ const CONVERSIONS: Partial<Record<ColumnType, (value: NonNullable<Value>) => unk
   date: (value) => dayOfDate(value as string),
 };
 
-/** It gives nothing at all if there are no rows. */
+/** Yields nothing at all if the table has no rows. */
 export async function* parquetPieces(table: Table, pages: Pages): AsyncGenerator<Piece> {
-  const columns = visibleColumns(table), bytes = new ByteWriter();
+  const columns = visibleColumns(table);
+  const bytes = new ByteWriter();
   const schema = columns.map(([name, { type }]): SchemaElement => (
     // An older store, or a past roster, has nulls even where the declaration has none.
     { name, repetition_type: "OPTIONAL", ...TYPES[type] }

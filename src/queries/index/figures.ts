@@ -3,7 +3,7 @@ import { CHAIN_DAY_AGES } from "../../figures/days/ages.ts";
 import { ADDRESS_BANDS } from "../../figures/days/bands.ts";
 import { ADDRESS_RANKS, RANKS_SHOWN } from "../../figures/ranks.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
-import { FIGURES_STATE, HISTORY_TABLES, type HistoryStanding } from "../../tables/chain_figures.ts";
+import { FIGURES_STATE, HISTORY_TABLES, type HistoryStatus } from "../../tables/chain_figures.ts";
 import { emptiedTableError, NotPublishedError } from "../parts.ts";
 import { type IndexReader, type IndexView, readIndex } from "./reader.ts";
 
@@ -12,9 +12,9 @@ export interface IndexedBlock {
   readonly indexed_hash: string;
 }
 
-export type FiguresState = Omit<RowOf<typeof FIGURES_STATE>, "id" | "state" | "history"> & { history: HistoryStanding };
+export type FiguresState = Omit<RowOf<typeof FIGURES_STATE>, "id" | "state" | "history"> & { history: HistoryStatus };
 
-/** Undefined if the index has never had its figures. They may be of another block than its own. */
+/** Returns undefined if the index has never had figures. The figures may be of another block than the indexed one. */
 async function readFiguresState({ tables }: IndexView): Promise<FiguresState | undefined> {
   const [state] = await tables.select(FIGURES_STATE, { columns: ["block_hash", "history", "time_lead"] });
   return state as FiguresState | undefined;
@@ -22,7 +22,7 @@ async function readFiguresState({ tables }: IndexView): Promise<FiguresState | u
 
 const needsHistory = (tables: readonly Table[]): boolean => tables.some((table) => HISTORY_TABLES.includes(table));
 
-/** Throws, with what to run, unless `tables` hold for the indexed block. */
+/** Throws unless `tables` are up to date with the indexed block. The error names the command to run. */
 export async function checkCurrent(view: IndexView, tables: readonly Table[]): Promise<FiguresState> {
   const state = await readFiguresState(view);
   const isCurrent = state?.block_hash === view.tip.hash;
@@ -50,7 +50,7 @@ export function indexedBlockOf({ tip }: IndexView): IndexedBlock {
   return { indexed_height: tip.height, indexed_hash: tip.hash };
 }
 
-/** Reads the index, unless `tables` do not hold for its block. */
+/** Runs `work` on the index, after checking that `tables` are up to date with its block. */
 export function readFigures<T>(
   reader: IndexReader,
   tables: readonly Table[],
@@ -60,15 +60,18 @@ export function readFigures<T>(
   return readIndex(reader, (view) => checkCurrent(view, tables).then(() => work(view)), command);
 }
 
-export interface Ranks extends IndexedBlock {
-  /** How many ranks there are. */
+export interface RankedAddresses extends IndexedBlock {
+  /** The whole list has this many ranks. */
   readonly total: number;
   readonly ranks: readonly RowOf<typeof ADDRESS_RANKS>[];
   readonly bands: readonly (RowOf<typeof ADDRESS_BANDS> & { addresses_or_more: bigint; balance_or_more_sat: bigint })[];
 }
 
-/** The `limit` ranks that follow rank `after`. */
-export async function ranksIn(view: IndexView, { after, limit }: { after: number; limit: number }): Promise<Ranks> {
+/** Reads the `limit` ranks that follow rank `after`. */
+export async function ranksIn(
+  view: IndexView,
+  { after, limit }: { after: number; limit: number },
+): Promise<RankedAddresses> {
   await checkCurrent(view, [ADDRESS_RANKS, ADDRESS_BANDS]);
   const bands = withCumulative(await view.tables.select(ADDRESS_BANDS));
   const ranks = await view.tables.select(ADDRESS_RANKS, { where: [["rank", ">", after]], limit });
@@ -79,22 +82,19 @@ export async function ranksIn(view: IndexView, { after, limit }: { after: number
   return { ...indexedBlockOf(view), total, ranks, bands };
 }
 
-export function readRanks(reader: IndexReader): Promise<Ranks> {
-  return readIndex(reader, (view) => ranksIn(view, { after: 0, limit: RANKS_SHOWN }), "index --full");
-}
-
-/** Adds to each band the sums of it and all that follow. */
+/** Adds to each band the sums over that band and all larger ones. */
 export function withCumulative<Band extends { addresses: bigint; balance_sat: bigint }>(
   bands: readonly Band[],
 ): (Band & { addresses_or_more: bigint; balance_or_more_sat: bigint })[] {
-  let [addresses, balance] = [0n, 0n];
-  return bands.toReversed().map((band) => ({
-    ...band,
-    addresses_or_more: addresses += band.addresses,
-    balance_or_more_sat: balance += band.balance_sat,
-  })).reverse();
+  let addresses = 0n;
+  let balance = 0n;
+  return bands.toReversed().map((band) => {
+    addresses += band.addresses;
+    balance += band.balance_sat;
+    return { ...band, addresses_or_more: addresses, balance_or_more_sat: balance };
+  }).reverse();
 }
 
-export async function historyIn(reader: IndexReader): Promise<HistoryStanding> {
+export async function historyIn(reader: IndexReader): Promise<HistoryStatus> {
   return (await reader.read(readFiguresState))?.history ?? "none";
 }

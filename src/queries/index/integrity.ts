@@ -17,7 +17,10 @@ export function sentinelOf({ address, tx_count }: Pick<AddressRow, "address" | "
   return { address, txCount: tx_count };
 }
 
-/** The sentinel after these changes to `address_stats`. A row that they wrote also gives away an older copy of the table. */
+/**
+ * Picks the sentinel, the row that readers check, after these changes to `address_stats`. A newly written row is best,
+ * because it also exposes an older copy of the table.
+ */
 export function sentinelAfter(
   changes: readonly RowChange<AddressRow>[],
   sentinel: Sentinel | null | undefined,
@@ -27,7 +30,7 @@ export function sentinelAfter(
   return changes.some(({ before }) => before!.address === sentinel?.address) ? undefined : sentinel;
 }
 
-/** Whether the index has no sentinel and no rows. That is right only if no block so far pays an address. */
+/** Returns true if the index has no sentinel and no rows. That is valid only if no block so far pays an address. */
 export async function isEmptyWithoutSentinel({ tip, rowsFrom }: IndexView): Promise<boolean> {
   return tip.sentinel === undefined && tip.height > 0 && (await rowsFrom([""], 1)).length === 0;
 }
@@ -36,7 +39,10 @@ export function hasSentinel(found: ReadonlyMap<string, AddressRow>, { address, t
   return found.get(address as string)?.tx_count === txCount;
 }
 
-/** Like `view.rows`, but throws if the sentinel is gone. It is fetched with the other rows, so it costs no query. */
+/**
+ * Works like `view.rows`, but throws if the sentinel is gone. The sentinel comes with the other rows, at no extra
+ * query.
+ */
 export async function checkedRows(
   description: string,
   { tip, rows }: IndexView,

@@ -9,7 +9,7 @@ import {
   type BlockReader,
   IndexMovedError,
   type IndexTip,
-  type LookedUp,
+  type LookupResult,
   type Provenance,
 } from "../../store/block_engine.ts";
 import type { Table } from "../../store/declaration.ts";
@@ -17,14 +17,14 @@ import type { View } from "../../store/view.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { NotPublishedError } from "../parts.ts";
 
-export const NODE_SIGHTING_KEY = "index.node";
+export const NODE_STATUS_KEY = "index.node";
 const READ_ATTEMPTS = 20;
-/** The columns of `address_stats` whose blocks' times a lookup gives. */
+/** A lookup gives the block times for these columns of `address_stats`. */
 export const HEIGHT_COLUMNS = ["first_height", "last_height", "last_spend_height"] as const;
 
-/** What a running follower last saw of its node, for a reader that may not ask the node itself. */
-export interface NodeSighting {
-  /** Null while the node does not answer, and once the follower has stopped. */
+/** A running follower records this about its node, for a reader that may not ask the node itself. */
+export interface RecordedNodeStatus {
+  /** The height is null while the node does not answer, and once the follower has stopped. */
   readonly height: number | null;
   readonly at: string;
   readonly following: boolean;
@@ -35,8 +35,16 @@ export interface Balance {
   readonly balance: bigint;
 }
 
-/** `unverified`: another program built or moved it, and no audit has passed since. */
-export type Trust = "verified" | "spot-checked" | "built here" | "unverified" | "failed audit" | "unknown";
+/** An index is `unverified` if another program built or moved it, and no audit has passed since. */
+export const TRUST_LEVELS = [
+  "verified",
+  "spot-checked",
+  "built here",
+  "unverified",
+  "failed audit",
+  "unknown",
+] as const;
+export type Trust = typeof TRUST_LEVELS[number];
 
 export function trustOf({ audit, buildId, hidden }: Provenance): Trust {
   if (hidden) return "unknown";
@@ -48,32 +56,34 @@ export function noIndexError(description: string): BitcensusError {
   return new BitcensusError(`There is no index in ${description} yet. Build it with: bitcensus index --full`);
 }
 
-/** The index as of one block. An engine without snapshots throws `IndexMovedError` once it has moved on. */
+/**
+ * Shows the index as of one block. An engine without snapshots throws `IndexMovedError` once the index has moved on.
+ */
 export interface IndexView {
   readonly tip: IndexTip;
-  /** The columns of `address_stats` that this index was built with. */
+  /** Describes the columns of `address_stats` that this index was built with. */
   readonly record: AddressRecord;
-  /** All of the index's tables. The methods below read `address_stats`. */
+  /** Reads any of the index's tables. The methods below read only `address_stats`. */
   readonly tables: View;
   rows(addresses: readonly string[]): Promise<Map<string, AddressRow>>;
-  /** Up to `count` rows from each of these places in address order on. */
+  /** Reads up to `count` rows in address order from each of `starts`. */
   rowsFrom(starts: readonly string[], count: number): Promise<AddressRow[]>;
-  /** Every row whose received and sent differ, in bytewise address order. */
+  /** Yields every address with a balance, in bytewise order. */
   balances(): AsyncIterable<Balance[]>;
 }
 
 export interface IndexReader {
   readonly description: string;
   /**
-   * Undefined, without calling `work`, if no index has been published. If the index moves meanwhile, `work` is run again,
-   * unless it can be done only `once`.
+   * Returns undefined, without calling `work`, if no index has been published. If the index moves meanwhile, `work`
+   * runs again, unless `once` is set.
    */
   read<T>(work: (view: IndexView) => Promise<T>, options?: { once?: boolean }): Promise<T | undefined>;
-  /** The addresses' rows and their blocks in one round trip. Undefined if it takes `read` to get them. */
-  lookUp(addresses: readonly string[]): Promise<LookedUp | undefined>;
+  /** Reads the addresses' rows and their blocks in one round trip. Returns undefined if the caller must use `read`. */
+  lookUp(addresses: readonly string[]): Promise<LookupResult | undefined>;
 }
 
-/** A table that no job has created yet has no rows. `present` remembers the others. */
+/** Makes a table that no job has created yet read as empty. `present` remembers the tables that exist. */
 function withAbsentTables(view: View, present: Set<Table>): View {
   const exists = async (table: Table): Promise<boolean> => {
     if (table !== ADDRESS_STATS && !present.has(table) && !await view.exists(table)) return false;
@@ -126,7 +136,7 @@ function indexView(tables: View, tip: IndexTip): IndexView {
 }
 
 export function indexReader({ description, read, lookUp }: BlockReader): IndexReader {
-  // Remembered until a read fails, which it will if one of them has gone.
+  // The tables that exist are remembered until a read fails, as it will if one of them is dropped.
   const present = new Set<Table>();
   return {
     description,
@@ -135,7 +145,7 @@ export function indexReader({ description, read, lookUp }: BlockReader): IndexRe
       const lookup = { table: ADDRESS_STATS, keys, heightColumns: HEIGHT_COLUMNS, blockTable: CHAIN_BLOCKS };
       return await lookUp?.(lookup).catch((error) => {
         present.clear();
-        // `read` says better which table has gone, or is closed to this user.
+        // The caller falls back to `read`, whose error names the table that is missing or forbidden.
         return error instanceof StoreUnavailableError ? Promise.reject(error) : undefined;
       });
     },
@@ -151,7 +161,7 @@ export function indexReader({ description, read, lookUp }: BlockReader): IndexRe
   };
 }
 
-/** Like `read`, but if there is no index it throws, and names the `command` that builds one. */
+/** Works like `read`, but if there is no index it throws an error that names the `command` that builds one. */
 export async function readIndex<T>(
   reader: IndexReader,
   work: (view: IndexView) => Promise<T>,

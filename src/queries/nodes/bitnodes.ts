@@ -1,4 +1,8 @@
-/** The census in the shapes of Bitnodes' API v1. What is unknown is null, but coordinates are 0.0, as they are there. */
+/**
+ * Gives the census in the shapes of Bitnodes' API v1. An unknown value is null, but unknown coordinates are 0.0, as
+ * theirs are.
+ */
+import { DAY_MS, isoTime } from "../../base/days.ts";
 import { rawJson } from "../../base/json.ts";
 import { type Endpoint, formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { Condition } from "../../store/query.ts";
@@ -7,14 +11,14 @@ import { NODES_SPANS } from "../../tables/census_past.ts";
 import { readLastRun, readRuns, type Run } from "../census_tables.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { PastNodeRow, Published } from "../published.ts";
-import { IS_WHOLE, isWhole } from "../record/day_runs.ts";
+import { IS_FULL_COUNT, isFullCount } from "../record/day_runs.ts";
 import { IS_OPEN } from "../record/spans.ts";
 import type { TableReader } from "../store_reader.ts";
 import { NODE_TABLES, readNodeStatus } from "./node.ts";
 import { lastRunIn, NotRecordedError, type PastRoster, ROSTER_TABLES, rosterOfRun } from "./past_roster.ts";
 
-/** As long as Bitnodes listed them. An older one is still served by its timestamp. */
-const LISTED_MS = 60 * 86_400_000;
+/** Bitnodes listed its snapshots for this long. An older one is still served by its timestamp. */
+const LISTED_MS = 60 * DAY_MS;
 const NO_COORDINATE = rawJson("0.0");
 const STATUSES = { "up": "UP", "down": "DOWN", "not tested": "PENDING" };
 
@@ -35,11 +39,11 @@ function headOf(
   };
 }
 
-/** We keep no connection open, so "connected since" is the start of its span. */
+/** The crawl keeps no connection open, so Bitnodes' "connected since" is the start of the node's span. */
 function nodeArray(node: PastNodeRow, since: string | undefined): unknown[] {
-  const [asn, operator] = node.network === "onion"
-    ? ["TOR", "Tor network"]
-    : [node.asn ? `AS${node.asn}` : null, node.as_name ?? null];
+  const isOnion = node.network === "onion";
+  const asn = isOnion ? "TOR" : node.asn ? `AS${node.asn}` : null;
+  const operator = isOnion ? "Tor network" : node.as_name ?? null;
   const services = rawJson(String(BigInt.asUintN(64, node.services)));
   const claims = [
     node.protocol_version,
@@ -48,7 +52,9 @@ function nodeArray(node: PastNodeRow, since: string | undefined): unknown[] {
     services,
     node.height ?? null,
   ];
-  return [...claims, null, null, node.country ?? null, NO_COORDINATE, NO_COORDINATE, null, asn, operator];
+  const unknown = { hostname: null, city: null, timeZone: null };
+  const place = [unknown.city, node.country ?? null, NO_COORDINATE, NO_COORDINATE, unknown.timeZone];
+  return [...claims, unknown.hostname, ...place, asn, operator];
 }
 
 export function snapshotOf({ run, roster, spans }: Snapshot, field?: SnapshotField): object {
@@ -65,25 +71,26 @@ export function snapshotOf({ run, roster, spans }: Snapshot, field?: SnapshotFie
 }
 
 /**
- * The last complete run's, or that of the one which finished in this second. Bitnodes' shape cannot say that a count is
- * partial, so no other run is a snapshot.
+ * Reads the last complete run, or the one that finished in the second `timestamp`. Bitnodes' shape cannot say that a
+ * count is partial, so no partial run is a snapshot.
  */
 export async function readSnapshot(published: Published, timestamp: number | undefined): Promise<Snapshot> {
   const { isLatest, ...snapshot } = await published.reader.tables.read([...ROSTER_TABLES, NODES_SEEN], async (view) => {
     const latest = await readLastRun(view);
     if (latest === undefined) throw new NotPublishedError("census", "crawl");
-    const [fromMs, toMs] = timestamp === undefined ? [0, Infinity] : [1000 * timestamp, 1000 * timestamp + 999];
-    const run = await lastRunIn(view, fromMs, toMs, IS_WHOLE);
+    const fromMs = timestamp === undefined ? 0 : 1000 * timestamp;
+    const toMs = timestamp === undefined ? Infinity : fromMs + 999;
+    const run = await lastRunIn(view, fromMs, toMs, IS_FULL_COUNT);
     if (run === undefined && timestamp === undefined) throw new NotPublishedError("complete census", "crawl");
     if (run === undefined) throw new NotRecordedError("No complete run finished in that second");
     if (run.run_id !== latest.run_id) return { ...await rosterOfRun(view, run), isLatest: false };
     const spans = run.has_spans ? await view.select(NODES_SPANS, { where: [IS_OPEN], unordered: true }) : [];
     return { run, roster: await view.select(NODES_SEEN), spans, isLatest: true };
   });
-  return isLatest ? await published.withPlaces(snapshot) : snapshot;
+  return isLatest ? await published.addPlacesToRun(snapshot) : snapshot;
 }
 
-/** Newest first. `page` counts from 1. */
+/** Lists the newest snapshots first. `page` counts from 1. */
 export function listSnapshots(
   reader: TableReader,
   { page, limit }: { page: number; limit: number },
@@ -91,11 +98,11 @@ export function listSnapshots(
   return reader.read([NODES_CENSUS, NODES_SEEN], async (view) => {
     const latest = await readLastRun(view);
     if (!latest?.has_spans) {
-      const heads = latest !== undefined && isWhole(latest) ? [headOf(latest)] : [];
+      const heads = latest !== undefined && isFullCount(latest) ? [headOf(latest)] : [];
       return { count: heads.length, heads: page === 1 ? heads : [] };
     }
-    const since = new Date(Math.max(0, Date.parse(latest.finished_at) - LISTED_MS)).toISOString();
-    const where: Condition[] = [["finished_at", ">=", since], () => "has_spans", IS_WHOLE];
+    const since = isoTime(Date.parse(latest.finished_at) - LISTED_MS);
+    const where: Condition[] = [["finished_at", ">=", since], () => "has_spans", IS_FULL_COUNT];
     const rows = await view.select(NODES_CENSUS, { columns: ["finished_at"], where });
     // A timestamp names the last run of its second.
     const times = [...new Map(rows.map(({ finished_at }) => [finished_at.slice(0, 19), finished_at])).values()]
@@ -118,7 +125,7 @@ export async function readNodeInBitnodesShape(published: Published, endpoint: En
     address: endpoint.host,
     // The crawl forgets a node, and so its last test, once it has long been missing.
     status: STATUSES[failure === null && last_tested !== null ? status : "down"],
-    data: nodeArray((await published.locate([node]))[0]!, lastSpan?.first_seen),
+    data: nodeArray((await published.addPlaces([node]))[0]!, lastSpan?.first_seen),
     bitcoin_address: "",
     url: "",
     verified: false,

@@ -1,4 +1,4 @@
-/** What people call the values by which nodes are counted. */
+/** Gives display names to the values by which nodes are counted. */
 import countryCodes from "i18n-iso-countries/codes.json" with { type: "json" };
 import { type Dimension, DIMENSIONS, UNKNOWN } from "../../tables/census_past.ts";
 
@@ -27,14 +27,15 @@ let regions: Intl.DisplayNames | undefined;
 export function nameOf(facet: Facet, value: string): string {
   if (value === UNKNOWN) return "Not known";
   if (facet === "country" && /^[A-Z]{2}$/.test(value)) {
-    return (regions ??= new Intl.DisplayNames("en", { type: "region" })).of(value)!;
+    regions ??= new Intl.DisplayNames("en", { type: "region" });
+    return regions.of(value)!;
   }
   if (Object.hasOwn(NAMES[facet] ?? {}, value)) return NAMES[facet]![value]!;
   return facet === "service" && /^\d+$/.test(value) ? `Unnamed service ${value}` : value;
 }
 
-/** A search for one of these finds nothing if no node has it, and not the nodes whose address has those letters. */
-export const STANDING_NAMES: readonly string[] = [
+/** A search treats these as names even if no node has them, so "US" never matches the letters in an address. */
+export const KNOWN_NAMES: readonly string[] = [
   ...countryCodes.map(([code]) => code!),
   ...Object.values(NAMES).flatMap((names) => Object.values(names)),
 ].map((name) => name.toLowerCase());

@@ -1,7 +1,8 @@
-/** What the crawls have recorded of one node. */
+/** Reads what the crawls have recorded of one node. */
+import * as z from "zod";
 import { DAY_MS, isoTime } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
-import { grouped, quoted } from "../../base/text.ts";
+import { duration, grouped, quoted } from "../../base/text.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { type Endpoint, formatEndpoint, parseHost, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import { compact } from "../../bitcoin/pasted.ts";
@@ -11,14 +12,15 @@ import type { View } from "../../store/view.ts";
 import { type HistoryRow, NODES_CENSUS, NODES_HISTORY, NODES_SEEN } from "../../tables/census.ts";
 import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_past.ts";
 import { readLastRun, type Run } from "../census_tables.ts";
+import { type Limits, LOCAL_LIMITS } from "../limits.ts";
 import { NotPublishedError } from "../parts.ts";
-import { parsePeriod } from "../periods.ts";
+import { parsePeriod, PERIOD } from "../series/periods.ts";
 import type { PastNodeRow, Published } from "../published.ts";
+import { declareQuestion } from "../question.ts";
 import { readScopes } from "../record/scope.ts";
 import { untestedAt } from "../record/spans.ts";
 import {
   IS_RECORDED,
-  type NodeState,
   RECORDED_RUN_COLUMNS,
   recordedRunOf,
   resultsOf,
@@ -28,9 +30,10 @@ import {
   type Stretch,
   timelineOf,
   untestedTimes,
-  type Uptime,
   uptimeOf,
 } from "../record/timeline.ts";
+import { INTEGER, listOf, namedObject, shapeOf, TIME } from "../schemas.ts";
+import { NODE_ROW } from "./schemas.ts";
 import { nodeOfSpan, NotRecordedError, ROSTER_TABLES } from "./past_roster.ts";
 
 const WINDOW_DAYS = { "1d": 1, "7d": 7, "30d": 30 };
@@ -45,28 +48,30 @@ export function parseNodeAddress(given: string, network: Network): Endpoint {
   throw new UsageError(`${quoted(given)} is not an IP, onion or I2P address, with or without a port`);
 }
 
-export interface NodeStatus {
-  readonly address: string;
-  /** In the last run, which finished at `as_of`. */
-  readonly status: NodeState;
-  readonly as_of: string;
-  /** Why its last test failed, if it did. */
-  readonly failure: string | null;
-  readonly first_seen: string;
-  readonly last_seen: string;
-  /** Null once the crawl has forgotten it. */
-  readonly last_tested: string | null;
-  /** What it said of itself when it last answered. */
-  readonly node: PastNodeRow;
-}
-
-export interface NodeHistory extends NodeStatus {
-  /** `period` is that of the timeline; the others end now. */
-  readonly uptime: Readonly<Record<keyof typeof WINDOW_DAYS | "period", Uptime>>;
-  /** Oldest first, as are the spans. */
-  readonly timeline: readonly { readonly from: string; readonly to: string; readonly state: NodeState }[];
-  readonly spans: readonly Omit<SpanRow, "host" | "port" | "length_class" | "inferred">[];
-}
+const STATE = z.enum(["up", "down", "not tested"]);
+const UPTIME = namedObject("Uptime", {
+  share: z.number().nullable().describe("of the tested time, and null if there is none"),
+  tested_s: INTEGER,
+});
+const STATUS = {
+  address: z.string(),
+  status: STATE.describe("in the last run"),
+  as_of: TIME.describe("when the last run finished"),
+  failure: z.string().nullable().describe("why the node's last test failed, if it did"),
+  first_seen: TIME,
+  last_seen: TIME,
+  last_tested: TIME.nullable().describe("null once the crawl has forgotten the node"),
+  node: namedObject("NodeClaims", NODE_ROW),
+};
+const OUTPUT = namedObject("NodeHistory", {
+  ...STATUS,
+  uptime: z.object({ "1d": UPTIME, "7d": UPTIME, "30d": UPTIME, "period": UPTIME })
+    .describe("`period` is that of the timeline, and the others end now"),
+  timeline: listOf(namedObject("TimelineStretch", { from: TIME, to: TIME, state: STATE })).describe("oldest first"),
+  spans: listOf(namedObject("Span", shapeOf(NODES_SPANS, "host", "port", "length_class", "inferred"))),
+});
+type NodeStatus = z.infer<z.ZodObject<typeof STATUS>>;
+export type NodeHistory = z.infer<typeof OUTPUT>;
 
 export const NODE_TABLES = [...ROSTER_TABLES, NODES_SEEN, NODES_HISTORY];
 
@@ -85,7 +90,7 @@ async function isDownIn(view: View, run: Run, node: HistoryRow | undefined): Pro
   return (await view.select(NODES_UNTESTED, { where, limit: 1 })).length === 0;
 }
 
-/** `view` has `NODE_TABLES`. Throws if the node has never answered. */
+/** `view` must cover `NODE_TABLES`. Throws if the node has never answered. */
 export async function readNodeStatus(
   view: View,
   { host, port }: Endpoint,
@@ -119,18 +124,13 @@ export async function readNodeStatus(
   return { status, lastSpan, history };
 }
 
-/** The most rows that a timeline may be made from. */
-export interface TimelineLimits {
-  readonly runs: number;
-  /** Of spans, and of stretches in which it was not tested. */
-  readonly stretches: number;
-}
+type TimelineLimits = Pick<Limits, "runs" | "stretches">;
 
-/** A node's timeline from `fromMs` to `toMs`, and the spans that bear on it. */
+/** Reads a node's timeline from `fromMs` to `toMs`, and the spans that it is made from. */
 async function readTimeline(
   view: View,
   { status, history }: { status: NodeStatus; history: HistoryRow | undefined },
-  { fromMs, toMs, limits }: { fromMs: number; toMs: number; limits: TimelineLimits | undefined },
+  { fromMs, toMs, limits }: { fromMs: number; toMs: number; limits: TimelineLimits },
 ): Promise<{ timeline: Stretch[]; spans: SpanRow[] }> {
   const first = isoTime(fromMs - STANDS_MS_MAX);
   const last = isoTime(Math.min(toMs, Date.parse(status.as_of)));
@@ -139,8 +139,11 @@ async function readTimeline(
     query: Query,
     what: keyof TimelineLimits,
   ): Promise<RowOf<Declared>[]> => {
-    const rows = await view.select(table, { ...query, limit: limits && limits[what] + 1 });
-    if (limits === undefined || rows.length <= limits[what]) return rows;
+    const rows = await view.select(table, {
+      ...query,
+      limit: limits[what] === Infinity ? undefined : limits[what] + 1,
+    });
+    if (rows.length <= limits[what]) return rows;
     throw new UsageError(`That period has over ${grouped(limits[what])} ${what}. Ask for a shorter one`);
   };
   const stretches = async <Declared extends Table>(table: Declared, start: string): Promise<RowOf<Declared>[]> => {
@@ -172,7 +175,7 @@ async function readTimeline(
 export async function readNode(
   published: Published,
   endpoint: Endpoint,
-  { from, to, limits }: { from?: string; to?: string; limits?: TimelineLimits },
+  { from, to, limits = LOCAL_LIMITS }: { from?: string; to?: string; limits?: TimelineLimits },
   nowMs: number = Date.now(),
 ): Promise<NodeHistory> {
   const monthMs = WINDOW_DAYS["30d"] * DAY_MS;
@@ -185,18 +188,44 @@ export async function readNode(
     const period = (from ?? to) === undefined ? month : await readTimeline(view, found, { fromMs, toMs, limits });
     return { status: found.status, month, period };
   });
-  const windows = Object.entries(WINDOW_DAYS).map((
-    [name, days],
-  ) => [name, uptimeOf(month.timeline, nowMs - days * DAY_MS)]);
+  const windows = Object.entries(WINDOW_DAYS)
+    .map(([name, days]) => [name, uptimeOf(month.timeline, nowMs - days * DAY_MS)]);
   const first = isoTime(fromMs);
-  // An inferred span does not know what the node ran then.
+  // An inferred span has no record of the node's software, so it is not listed.
   const spans = period.spans.filter(({ last_seen, inferred }) => !inferred && (last_seen ?? first) >= first);
   return {
     ...status,
-    node: (await published.locate([status.node]))[0]!,
+    node: (await published.addPlaces([status.node]))[0]!,
     uptime: { ...Object.fromEntries(windows), period: uptimeOf(period.timeline) },
     timeline: period.timeline.map(({ fromMs, toMs, state }) => ({ from: isoTime(fromMs), to: isoTime(toMs), state })),
-    spans: (await published.locate(spans))
+    spans: (await published.addPlaces(spans))
       .map(({ host: _host, port: _port, length_class: _class, inferred: _inferred, ...span }) => span),
   };
 }
+
+function uptimeWords({ share, tested_s }: z.infer<typeof UPTIME>): string {
+  return share === null ? "not tested" : `${(100 * share).toFixed(2)}% of ${duration(tested_s)} tested`;
+}
+
+export const NODE = declareQuestion({
+  summary: "one node's uptime, and when the crawls found it up",
+  command: { usage: "node <host[:port]>", examples: ["198.51.100.1", "198.51.100.1:8333 --from 2026-03"] },
+  route: { id: "getNode", path: "/v1/nodes/{node}", group: "Nodes", keys: "camelCase", cost: "large" },
+  uses: "geo",
+  input: PERIOD,
+  output: OUTPUT,
+  display: {
+    rows: ({ timeline }) => timeline,
+    figures: ({ address, status, as_of, failure, first_seen, last_seen, node, uptime }) => ({
+      address,
+      status: `${status} in the run of ${as_of}${failure === null ? "" : `; its last test failed with ${failure}`}`,
+      user_agent: node.user_agent,
+      chain: node.chain,
+      first_seen,
+      last_seen,
+      ...Object.fromEntries(Object.entries(uptime).map(([window, each]) => [`uptime_${window}`, uptimeWords(each)])),
+    }),
+  },
+  answer: async ({ published, network, limits }, input, address: string) =>
+    await readNode(published, parseNodeAddress(address, network), { ...input, limits }),
+});

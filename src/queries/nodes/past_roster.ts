@@ -1,45 +1,45 @@
-/** The roster of an earlier run, from the spans. */
+/** Rebuilds the roster of an earlier run from the nodes' spans. */
 import { DAY_MS, isoTime } from "../../base/days.ts";
 import { BitcensusError, UsageError } from "../../base/errors.ts";
-import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
+import { classifyClientCached } from "../../bitcoin/p2p/user_agent.ts";
 import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { NODES_CENSUS } from "../../tables/census.ts";
 import {
-  type HELD_COLUMNS,
   NODES_SCOPES,
   NODES_SPANS,
   NODES_UNTESTED,
+  type SPAN_CONSTANT_COLUMNS,
   type SpanRow,
 } from "../../tables/census_past.ts";
 import { readRuns, type Run } from "../census_tables.ts";
 import type { Moment } from "../moments.ts";
 import { NotPublishedError } from "../parts.ts";
-import type { PastNodeRow, Published, Roster } from "../published.ts";
-import { type DayRun, IS_WHOLE, isWhole, readDayRun } from "../record/day_runs.ts";
+import type { PastNodeRow, Published, StoredRoster } from "../published.ts";
+import { type DayRun, IS_FULL_COUNT, isFullCount, readDayRun } from "../record/day_runs.ts";
 import { readSpansOfRun } from "../record/spans.ts";
 import type { TableReader } from "../store_reader.ts";
 
 const LAST_TIME_MS = Date.UTC(2200, 0);
 
-/** Nothing was measured then, or nothing of it is kept. */
+/** Nothing was measured at the time that was asked about, or nothing from then is kept. */
 export class NotRecordedError extends BitcensusError {}
 
-export interface PastRoster extends Roster {
-  /** False if the count is partial. */
+export interface PastRoster extends StoredRoster {
+  /** This is false if the count is partial. */
   readonly complete: boolean;
-  /** In the roster's order. */
+  /** The spans are in the same order as the roster. */
   readonly spans: readonly SpanRow[];
 }
 
 export const ROSTER_TABLES = [NODES_CENSUS, NODES_SCOPES, NODES_SPANS, NODES_UNTESTED];
 
 export function nodeOfSpan(
-  span: Pick<SpanRow, "host" | "port" | typeof HELD_COLUMNS[number]>,
+  span: Pick<SpanRow, "host" | "port" | typeof SPAN_CONSTANT_COLUMNS[number]>,
   seen_at: string,
 ): PastNodeRow {
-  const { name, version } = cachedClient(span.user_agent);
+  const { name, version } = classifyClientCached(span.user_agent);
   return {
     host: span.host,
     port: span.port,
@@ -61,22 +61,23 @@ export function nodeOfSpan(
   };
 }
 
-/** The last run that finished from `fromMs` to `toMs`, and meets any `more` conditions. */
+/** Finds the last run that finished between `fromMs` and `toMs`, and that meets any `more` conditions. */
 export async function lastRunIn(
   view: View,
   fromMs: number,
   toMs: number,
   ...more: Condition[]
 ): Promise<Run | undefined> {
-  const [from, to] = [fromMs, toMs].map((ms) => new Date(Math.min(LAST_TIME_MS, Math.max(0, ms))).toISOString());
+  const from = isoTime(Math.min(LAST_TIME_MS, fromMs));
+  const to = isoTime(Math.min(LAST_TIME_MS, toMs));
   return (await readRuns(view, {
-    where: [["finished_at", ">=", from!], ["finished_at", "<=", to!], ...more],
+    where: [["finished_at", ">=", from], ["finished_at", "<=", to], ...more],
     last: true,
     limit: 1,
   }))[0];
 }
 
-/** `view` has `ROSTER_TABLES`. */
+/** `view` must cover `ROSTER_TABLES`. */
 export async function rosterOfRun(view: View, run: Run): Promise<PastRoster> {
   if (!run.has_spans) {
     throw new NotRecordedError(
@@ -90,7 +91,7 @@ export async function rosterOfRun(view: View, run: Run): Promise<PastRoster> {
   const located = roster.filter(({ country }) => country !== null).length;
   const [latest] = located > run.located ? await readRuns(view, { last: true, limit: 1 }) : [];
   const summary = { ...run.summary, ...latest?.summary.uses_ipinfo && { uses_ipinfo: true } };
-  return { run: { ...run, located, summary }, complete: isWhole(run), spans, roster };
+  return { run: { ...run, located, summary }, complete: isFullCount(run), spans, roster };
 }
 
 async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
@@ -101,7 +102,7 @@ async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
   return Date.parse(block.time);
 }
 
-/** An older run than a day would only repeat what may have changed. */
+/** Finds the run that stands for a date or a time. A run that is over a day older is too stale to stand for it. */
 async function runAt(
   view: View,
   { timeMs, date }: { timeMs: number; date: string | undefined },
@@ -110,9 +111,9 @@ async function runAt(
   const shown = date === undefined ? undefined : await readDayRun(view, date);
   if (shown !== undefined && (shown.complete || !onlyComplete)) return shown;
   const run = date === undefined
-    ? await lastRunIn(view, timeMs - DAY_MS + 1, timeMs, ...onlyComplete ? [IS_WHOLE] : [])
+    ? await lastRunIn(view, timeMs - DAY_MS + 1, timeMs, ...onlyComplete ? [IS_FULL_COUNT] : [])
     : undefined;
-  if (run !== undefined) return { run, complete: isWhole(run) };
+  if (run !== undefined) return { run, complete: isFullCount(run) };
   if (await lastRunIn(view, 0, Infinity) === undefined) throw new NotPublishedError("census", "crawl");
   if (shown !== undefined) throw new NotRecordedError(`The count of ${date} is partial`);
   throw new NotRecordedError(
@@ -120,7 +121,9 @@ async function runAt(
   );
 }
 
-/** For a date, that of the run which shows the day. For a time, that of the last run in the 24 hours up to it. */
+/**
+ * A date gets the roster of the run that represents that day. A time gets that of the last run in the 24 hours before.
+ */
 export async function readPastRoster(
   published: Published,
   moment: Moment,
@@ -136,5 +139,5 @@ export async function readPastRoster(
     const found = { ...await rosterOfRun(view, shown.run), complete: shown.complete };
     return { found, isLatest: latest!.run_id === shown.run.run_id };
   });
-  return isLatest ? await published.withPlaces(found) : found;
+  return isLatest ? await published.addPlacesToRun(found) : found;
 }

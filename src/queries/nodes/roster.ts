@@ -1,95 +1,153 @@
-/** A page of the nodes that pass some filters, now or at a past moment. */
+/** Lists the nodes that pass some filters, in the last run or at a past moment. */
+import * as z from "zod";
 import { UsageError } from "../../base/errors.ts";
-import { DIMENSIONS } from "../../tables/census_past.ts";
+import { choice, integer, must, type Option, text, type Values } from "../../base/options.ts";
+import { grouped } from "../../base/text.ts";
+import { PEER_NETWORKS } from "../../bitcoin/p2p/endpoint.ts";
+import { type Dimension, UNKNOWN } from "../../tables/census_past.ts";
 import type { Run } from "../census_tables.ts";
-import { parseMoment } from "../moments.ts";
-import { CursorExpiredError, nextCursorOf, sortChoices, sortedBy } from "../paging.ts";
+import { AT, parseMoment } from "../moments.ts";
+import { CursorExpiredError, DEFAULT_PAGE_SIZE, PAGE_POSITION, pageOf, PAGING_WITH_OFFSET } from "../paging.ts";
 import { NotPublishedError } from "../parts.ts";
-import type { PastNodeRow, Published, Roster } from "../published.ts";
-import { isWhole } from "../record/day_runs.ts";
-import { type Facet, FACETS, STANDING_NAMES } from "./names.ts";
+import type { PastNodeRow, Published, StoredRoster } from "../published.ts";
+import { declareQuestion } from "../question.ts";
+import { isFullCount } from "../record/day_runs.ts";
+import { STORAGES, TRAITS } from "../record/traits.ts";
+import { listOf, namedObject, TIME } from "../schemas.ts";
+import { sortedBy, sortOption } from "../sorting.ts";
+import { type Facet, FACETS, KNOWN_NAMES } from "./names.ts";
 import { NotRecordedError, readPastRoster } from "./past_roster.ts";
-import { indexOf, tagOf } from "./roster_index.ts";
+import { rosterIndexOf, tagOf } from "./roster_index.ts";
+import { NODE_ROW, RUN, UNKNOWN_VALUE_NOTE } from "./schemas.ts";
 import { matcherOf } from "./search.ts";
 import { noteUnknownValues } from "./unknown_values.ts";
 
-/** A past roster has none of these. */
-const CHANGING = ["height", "latency_ms", "seen_at"];
-export const ROSTER_SORTS: readonly string[] = sortChoices(["host", "user_agent", "country", "asn", ...CHANGING]);
-/** `missing` are those that answered in the last 30 days, and failed their last test. */
+export const GEO_CREDIT = "IP Geolocation by DB-IP";
 export const STATUSES = ["up", "missing"] as const;
+/** These columns change from run to run, so a past roster has none of them. */
+const PER_RUN_COLUMNS = ["height", "latency_ms", "seen_at"];
 
-export interface RosterRequest extends Readonly<Partial<Record<Facet, string>>> {
-  /** Part of the address, the agent or the operator. */
-  readonly q?: string;
-  /** Names as the pages show them, and other words. */
-  readonly search?: string;
-  readonly status?: typeof STATUSES[number];
-  readonly at?: string;
-  readonly sort?: string;
-  readonly limit: number;
-  readonly offset?: number;
-  readonly cursor?: string;
+export const ROSTER_FILTERS = {
+  search: text("words", "names such as Knots 29 Germany; other words match part of the address, agent or operator"),
+  peerNetwork: choice(PEER_NETWORKS, "how the node is reached", { parameter: "network" }),
+  client: text("name", "a client, such as Knots"),
+  version: text("name", "a client's major version, such as Knots 29"),
+  release: text("name", "a client's release, such as Core 30.1"),
+  tag: text("name", "a campaign that its agent names, such as BIP110"),
+  storage: choice(STORAGES, "which blocks it serves"),
+  country: text("code", "a country, such as DE", {
+    check: must("a two-letter code", (value) => /^([a-z]{2}|unknown)$/i.test(value)),
+  }),
+  asn: text("n", "its operator's number", {
+    check: must("a whole number", (value) => /^((AS)?\d{1,10}|unknown)$/i.test(value)),
+  }) as Option<string | number | undefined>,
+  service: integer("the number of a service bit that it sets", { max: 63 }),
+  chain: choice(["same", "behind", "other", UNKNOWN], "the chain that it claims"),
+  trait: choice(TRAITS, "a kind that the summary's diversity counts"),
+  status: choice(STATUSES, "a missing node answered in the last 30 days, and failed its last test"),
+  at: AT,
+  sort: sortOption(["host", "user_agent", "country", "asn", ...PER_RUN_COLUMNS]),
+};
+const INPUT = { ...ROSTER_FILTERS, ...PAGING_WITH_OFFSET };
+export type RosterRequest = Partial<Values<typeof INPUT>>;
+
+const OUTPUT = namedObject("Roster", {
+  run_id: z.string(),
+  finished_at: TIME,
+  complete: z.boolean().describe("false if the count is partial"),
+  note: UNKNOWN_VALUE_NOTE,
+  ...PAGE_POSITION,
+  nodes: listOf(namedObject("RosterNode", NODE_ROW)),
+  attribution: z.string().optional().describe("the credit that the licence of the geo data asks for"),
+  run: RUN,
+}, { run: null });
+export type Roster = z.infer<typeof OUTPUT>;
+
+function filtersIn(request: RosterRequest): [Facet, string][] {
+  const byFacet = { ...request, network: request.peerNetwork, client_version: request.version };
+  return FACETS.filter((facet) => byFacet[facet] !== undefined).map((facet) => [facet, String(byFacet[facet])]);
 }
 
-export interface RosterPage {
-  readonly run: Run;
-  /** False if the count is partial. */
-  readonly complete: boolean;
-  /** Set if none passes, and a filter has a value that no node has had. */
-  readonly note?: string;
-  /** How many pass the filters. */
-  readonly total: number;
-  readonly offset: number;
-  readonly nodes: readonly PastNodeRow[];
-  readonly next_cursor: string | null;
-}
-
-export function filtered(roster: readonly PastNodeRow[], request: RosterRequest): readonly PastNodeRow[] {
+function filtered(roster: readonly PastNodeRow[], request: RosterRequest): readonly PastNodeRow[] {
   const { search = "" } = request;
-  const q = request.q?.toLowerCase();
-  const tags = FACETS.flatMap((facet) => request[facet] === undefined ? [] : tagOf(facet, request[facet]));
-  if (tags.length === 0 && search === "" && q === undefined) return roster;
-  const { facts, nodes } = indexOf(roster), matches = matcherOf(facts, { search, tags, otherNames: STANDING_NAMES });
-  return roster.filter((row, place) =>
-    matches(nodes[place]!) &&
-    (q === undefined ||
-      [nodes[place]!.address, row.user_agent, row.as_name].some((text) => text?.toLowerCase().includes(q)))
-  );
+  const tags = filtersIn(request).map(([facet, value]) => tagOf(facet, value));
+  if (tags.length === 0 && search === "") return roster;
+  const { facts, nodes } = rosterIndexOf(roster);
+  const matches = matcherOf(facts, { search, tags, otherNames: KNOWN_NAMES });
+  return roster.filter((_, index) => matches(nodes[index]!));
 }
 
-/** `id` is a cursor's. */
-async function rosterFor(published: Published, { at, sort }: RosterRequest, id: string | undefined): Promise<Roster> {
-  if (at !== undefined && id === undefined) return await readPastRoster(published, parseMoment(at));
+const anchorOfRun = ({ finished_at }: Run): string => `${Date.parse(finished_at)}-0`;
+
+/** Reads the roster that is asked for or, if a cursor began on an earlier run, that run's. */
+async function readRoster(
+  published: Published,
+  { status, at, sort }: RosterRequest,
+  anchor: string | undefined,
+): Promise<StoredRoster> {
+  if (status === "missing") return await published.missingNodes();
+  if (at !== undefined && anchor === undefined) return await readPastRoster(published, parseMoment(String(at)));
   const census = await published.census();
   if (census === undefined) throw new NotPublishedError("census", "crawl");
-  if (id === undefined || at === undefined && Date.parse(census.run.finished_at) === Number(id)) return census;
-  if (!/^\d+$/.test(id) || at === undefined && CHANGING.some((name) => sort?.endsWith(name))) {
-    throw new CursorExpiredError();
-  }
-  return await readPastRoster(published, { timeMs: Number(id) }).catch((error) => {
+  if (anchor === undefined || at === undefined && anchor === anchorOfRun(census.run)) return census;
+  if (at === undefined && PER_RUN_COLUMNS.some((name) => sort?.endsWith(name))) throw new CursorExpiredError();
+  return await readPastRoster(published, { timeMs: parseInt(anchor) }).catch((error) => {
     throw error instanceof NotRecordedError ? new CursorExpiredError() : error;
   });
 }
 
-export async function findNodes(published: Published, request: RosterRequest): Promise<RosterPage> {
-  const { status, at, sort, limit } = request;
+function attributionOf({ located, summary }: Run): string | undefined {
+  const ipinfo = summary.uses_ipinfo ? ", and data from IPinfo (https://ipinfo.io)" : "";
+  return located > 0 ? `${GEO_CREDIT} (https://db-ip.com)${ipinfo}` : undefined;
+}
+
+export async function findNodes(published: Published, request: RosterRequest): Promise<Roster> {
+  const { status = "up", at, sort, cursor } = request;
   if (status === "missing" && at !== undefined) throw new UsageError("A past roster has only the nodes that were up");
-  const { result: { run, roster, complete = isWhole(run) }, ...position } =
-    await (status === "missing"
-      ? published.pagedMissing.at(request, () => published.missing())
-      : (at === undefined ? published.pagedRosters : published.pagedPastRosters)
-        .at(request, (id) => rosterFor(published, request, id)));
-  const found = sortedBy(filtered(roster, request), sort), { offset } = position;
-  const filter = DIMENSIONS.flatMap((name) => request[name] === undefined ? [] : [[name, request[name]] as const]);
-  const note = found.length > 0 || filter.length === 0 ? undefined : await noteUnknownValues(published, filter, roster);
+  const list = await published.listForCursor(at === undefined ? status : "past", cursor, async (anchor) => {
+    const { run, roster, complete = isFullCount(run) } = await readRoster(published, request, anchor);
+    return { run, complete, anchor: anchorOfRun(run), items: roster };
+  });
+  const { run, complete } = list;
+  const { items, ...position } = pageOf({ ...list, items: sortedBy(filtered(list.items, request), sort) }, request);
+  const dimensions = filtersIn(request).filter((filter): filter is [Dimension, string] => filter[0] !== "trait");
+  const note = position.total === 0 ? await noteUnknownValues(published, dimensions, list.items) : undefined;
+  const attribution = attributionOf(run);
   return {
-    run,
+    run_id: run.run_id,
+    finished_at: run.finished_at,
     complete,
     ...note !== undefined && { note },
-    total: found.length,
-    offset,
-    nodes: found.slice(offset, offset + limit),
-    next_cursor: nextCursorOf(position, limit, found.length),
+    ...position,
+    nodes: items,
+    ...attribution !== undefined && { attribution },
+    run,
   };
 }
+
+export const NODES = declareQuestion({
+  summary: "the nodes that answered in the last run, or in an earlier one",
+  command: { usage: "nodes", examples: ["--client Knots --country DE", "--at 2026-03-01 --format csv"] },
+  route: {
+    id: "listNodes",
+    path: "/v1/nodes",
+    group: "Nodes",
+    keys: "snake_case",
+    cost: "large",
+    pageSize: DEFAULT_PAGE_SIZE,
+  },
+  uses: "geo",
+  input: INPUT,
+  output: OUTPUT,
+  display: {
+    rows: ({ nodes, finished_at, complete }) =>
+      nodes.map((node) => ({ ...node, run_finished_at: finished_at, run_complete: complete })),
+    columns: ["host", "port", "user_agent", "height", "country", "asn"],
+    notes: ({ total, complete, finished_at, note, attribution }) => [
+      `Nodes that match: ${grouped(total)}, as of the ${complete ? "complete" : "partial"} run of ${finished_at}`,
+      note,
+      attribution,
+    ],
+  },
+  answer: ({ published }, input) => findNodes(published, input),
+});

@@ -2,7 +2,7 @@
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { type Dimension, UNKNOWN } from "../../tables/census_past.ts";
 import type { PastNodeRow } from "../published.ts";
-import { comparable, valuesOf } from "../record/dimensions.ts";
+import { normalizedValue, valuesOf } from "../record/dimensions.ts";
 import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf } from "../record/traits.ts";
 import { type Facet, nameOf } from "./names.ts";
 import type { Facts, Searchable } from "./search.ts";
@@ -15,30 +15,31 @@ export interface Counted {
   readonly nodes: number;
 }
 
-export const tagOf = (facet: string, value: string): string => `${facet}=${comparable(facet, value)}`;
+export const tagOf = (facet: string, value: string): string => `${facet}=${normalizedValue(facet, value)}`;
 export const operatorOf = ({ asn, as_name }: Pick<PastNodeRow, "asn" | "as_name">): string | null =>
   asn === null ? null : `AS${asn} ${as_name ?? ""}`.trim();
 
-export class RosterIndex {
+class RosterIndex {
   readonly facts: Facts[] = [];
-  /** In the roster's order. */
+  /** The nodes are in the same order as the roster. */
   readonly nodes: readonly Searchable[];
-  /** For each of `facts`. */
+  /** Each entry belongs to the entry of `facts` at the same index. */
   readonly #sources: { values: Values; operator: string | null; nodes: number }[] = [];
 
   constructor(roster: readonly PastNodeRow[]) {
-    const places = new Map<string, number>();
-    const [alike, middle] = [new Set(lookAlikeGroups(roster).flat()), medianHeightOf(roster)];
+    const factIndexes = new Map<string, number>();
+    const alike = new Set(lookAlikeGroups(roster).flat());
+    const medianHeight = medianHeightOf(roster);
     this.nodes = roster.map((row) => {
       const shared = (key: string, values: () => Values, text = "", operator: string | null = null): number => {
-        const place = places.getOrInsertComputed(key, () => this.#add(values(), text, operator));
-        this.#sources[place]!.nodes++;
-        return place;
+        const index = factIndexes.getOrInsertComputed(key, () => this.#add(values(), text, operator));
+        this.#sources[index]!.nodes++;
+        return index;
       };
       const { network, user_agent, services, country, asn, as_name, chain } = row;
       const valuesIn = (...dimensions: Dimension[]): Values =>
         dimensions.flatMap((dimension) => valuesOf(row, dimension).map((value) => [dimension, value] as const));
-      const traits = [isFarBehind(row, middle) && "far-behind", alike.has(row) && "look-alike"];
+      const traits = [isFarBehind(row, medianHeight) && "far-behind", alike.has(row) && "look-alike"];
       const facts = [
         shared(`agent ${user_agent}`, () => valuesIn("client", "client_version", "release", "tag"), user_agent),
         shared(`country ${country}`, () => valuesIn("country")),
@@ -52,7 +53,7 @@ export class RosterIndex {
     });
   }
 
-  /** Most nodes first. */
+  /** Counts the nodes by each value of a facet, with the most common value first. */
   countBy(wanted: Facet): Counted[] {
     const counts = new Map<string, { value: string; name: string; nodes: number }>();
     for (const { values, operator, nodes } of this.#sources) {
@@ -64,7 +65,7 @@ export class RosterIndex {
   }
 
   #add(values: Values, text: string, operator: string | null): number {
-    // A service's bare number would hide the addresses and versions that have it.
+    // A service's number is not a name, or a search for it would miss the addresses and versions with those digits.
     const names = values.flatMap(([facet, value]) =>
       value === UNKNOWN ? [] : [nameOf(facet, value), facet === "service" || facet === "chain" ? [] : value].flat()
     );
@@ -79,6 +80,6 @@ export class RosterIndex {
 
 const indexes = new WeakMap<readonly PastNodeRow[], RosterIndex>();
 
-export function indexOf(roster: readonly PastNodeRow[]): RosterIndex {
+export function rosterIndexOf(roster: readonly PastNodeRow[]): RosterIndex {
   return indexes.getOrInsertComputed(roster, () => new RosterIndex(roster));
 }

@@ -1,26 +1,27 @@
-/** Searches nodes by the names that the pages show. It imports nothing, because the report file runs it too. */
+/** Searches nodes by the names that the pages show. This file imports nothing, because the HTML report embeds it. */
 
-/** Something that many nodes have in common, such as a place. All of it is in lower case. */
+/** Holds something that many nodes have in common, such as a country. All of its text is in lower case. */
 export interface Facts {
-  /** Such as `country=de`. */
+  /** Filters match these, such as `country=de`. */
   readonly tags: readonly string[];
-  /** Such as `de` and `germany`. */
+  /** A search matches these whole, such as `de` and `germany`. */
   readonly names: readonly string[];
-  /** Where a word that is no name is looked for. */
+  /** A search word that is not a name matches any part of this text. */
   readonly text: string;
 }
 
 export interface Searchable {
   readonly address: string;
-  /** Places in the list of all facts. */
+  /** These are indexes into the list of all facts. */
   readonly facts: readonly number[];
 }
 
 const NAME_WORDS_MAX = 8;
 
 /**
- * A test for the nodes that have every one of `tags` and match all of `search`. Words that make up a name match only the
- * nodes of that name, so "US" finds a country and not "Plusnet". Any other word matches part of an address, agent or operator.
+ * Returns a test for the nodes that have every one of `tags` and match all of `search`. Words that make up a name match
+ * only the nodes of that name, so "US" finds a country and not "Plusnet". Any other word matches part of an address,
+ * agent or operator.
  */
 export function matcherOf(
   all: readonly Facts[],
@@ -28,7 +29,7 @@ export function matcherOf(
 ): (node: Searchable) => boolean {
   const having = (test: (facts: Facts) => boolean): (node: Searchable) => boolean => {
     const passes = all.map(test);
-    return ({ facts }) => facts.some((place) => passes[place]);
+    return ({ facts }) => facts.some((index) => passes[index]);
   };
   const tests = tags.map((tag) => having((facts) => facts.tags.includes(tag)));
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);

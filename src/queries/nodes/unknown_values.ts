@@ -3,15 +3,15 @@ import { closest, distance } from "fastest-levenshtein";
 import { quoted } from "../../base/text.ts";
 import type { Dimension } from "../../tables/census_past.ts";
 import type { Published } from "../published.ts";
-import { comparable, type CountedNode, valuesOf } from "../record/dimensions.ts";
+import { type CountedNode, normalizedValue, valuesOf } from "../record/dimensions.ts";
 import type { Filter } from "../record/groups.ts";
 import { nameOf } from "./names.ts";
 
-/** No value is near one that is longer, and comparing takes time. */
+/** Input is cut to this length, because no real value is longer and comparing takes time. */
 const COMPARED_LENGTH_MAX = 64;
 
 function noteFor(dimension: Dimension, given: string, values: ReadonlySet<string>): string | undefined {
-  const wanted = comparable(dimension, given).slice(0, COMPARED_LENGTH_MAX);
+  const wanted = normalizedValue(dimension, given).slice(0, COMPARED_LENGTH_MAX);
   if (values.values().some((value) => value.toLowerCase() === wanted)) return undefined;
   const note = `No node has been counted with ${dimension} ${quoted(given)}`;
   // People may type the name that the pages show, such as Germany for DE.
@@ -24,7 +24,7 @@ function noteFor(dimension: Dimension, given: string, values: ReadonlySet<string
   return isNear ? `${note}. The nearest is ${quoted(spellings.get(nearest)!)}` : note;
 }
 
-/** Undefined if each value has been counted on some day, or is that of a node in `roster`. */
+/** Returns undefined if each of the filter's values has been counted on some day, or belongs to a node in `roster`. */
 export async function noteUnknownValues(
   published: Published,
   filter: Filter,

@@ -1,5 +1,6 @@
-/** A DNS seed's zone, by Bitcoin Core's doc/dnsseed-policy.md: working nodes, fairly chosen. */
+/** Writes a DNS seed's zone. Bitcoin Core's doc/dnsseed-policy.md asks for working nodes, fairly chosen. */
 import { randomInt } from "node:crypto";
+import { sum } from "../../base/counts.ts";
 import { DAY_MS, isoTime } from "../../base/days.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { duration, grouped } from "../../base/text.ts";
@@ -20,7 +21,9 @@ const UPTIME_MIN = 0.8;
 const RECORDS = { ipv4: { type: "A", count: 22 }, ipv6: { type: "AAAA", count: 13 } };
 /** The zone's own name gives nodes with these service bits: the whole chain, with witnesses. */
 const USUAL_SERVICES = 0x9;
-/** Each of these is a name, `x` and its hex. They combine bloom filters, witnesses, block filters, pruning and BIP324. */
+/**
+ * Each set gets a subdomain, `x` and its hex. They combine bloom filters, witnesses, block filters, pruning and BIP324.
+ */
 const SERVICE_SETS = [
   0x1,
   0x5,
@@ -42,7 +45,7 @@ const SERVICE_SETS = [
 
 export interface ZoneSettings {
   readonly network: Network;
-  /** Host names, with no final dot. */
+  /** The origin and the name servers are host names with no final dot. */
   readonly origin: string;
   readonly nameServers: readonly string[];
   readonly ageMsMax: number;
@@ -53,7 +56,7 @@ function refuse(cause: string): never {
   throw new BitcensusError(`No zone was written: ${cause}`);
 }
 
-async function checkSound(
+async function checkCensusIsUsable(
   view: View,
   run: Run,
   clearnet: readonly NodeRow[],
@@ -66,14 +69,14 @@ async function checkSound(
   if (ageMs < -CLOCK_TOLERANCE_MS) {
     refuse(`the last census is dated ${run.finished_at}, in the future. Check the clock`);
   }
-  const since = new Date(nowMs - 7 * DAY_MS).toISOString();
+  const since = isoTime(nowMs - 7 * DAY_MS);
   const rows = await view.select(NODES_NETWORKS, {
     columns: ["run_id", "reachable"],
     where: [["finished_at", ">=", since], ["network", "in", Object.keys(RECORDS)]],
     unordered: true,
   });
   const most = Map.groupBy(rows, (row) => row.run_id).values()
-    .reduce((best, own) => Math.max(best, own.reduce((sum, row) => sum + (row.reachable ?? 0), 0)), 0);
+    .reduce((best, ofRun) => Math.max(best, sum(ofRun.map((row) => row.reachable ?? 0))), 0);
   if (2 * clearnet.length < most) {
     refuse(`the last census reached ${grouped(clearnet.length)} IP nodes, under half of this week's ${grouped(most)}`);
   }
@@ -82,7 +85,7 @@ async function checkSound(
   }
 }
 
-/** The nodes with enough uptime. A newcomer has to wait until it has been there for as large a share of the day's runs. */
+/** Finds the nodes with enough uptime. A new node must also have been known for that share of the day's runs. */
 async function steadyNodes(view: View, run: Run): Promise<Set<string>> {
   const since = isoTime(Date.parse(run.finished_at) - DAY_MS);
   const runs = await view.select(NODES_CENSUS, { columns: ["finished_at"], where: [["finished_at", ">", since]] });
@@ -92,13 +95,12 @@ async function steadyNodes(view: View, run: Run): Promise<Set<string>> {
 }
 
 function shuffled<Item>(items: readonly Item[]): Item[] {
-  return items.map((item) => ({ item, place: randomInt(2 ** 47) })).sort((a, b) => a.place - b.place).map(({ item }) =>
-    item
-  );
+  const keyed = items.map((item) => ({ item, sortKey: randomInt(2 ** 47) }));
+  return keyed.sort((a, b) => a.sortKey - b.sortKey).map(({ item }) => item);
 }
 
 /** Operators take turns in a random order, however many nodes each has, and no network group is drawn twice. */
-function draw(byGroup: readonly (readonly [group: string, node: NodeRow])[], count: number): NodeRow[] {
+function pickFairly(byGroup: readonly (readonly [group: string, node: NodeRow])[], count: number): NodeRow[] {
   const oneEach = [...new Map(shuffled(byGroup))];
   const operators = shuffled([...Map.groupBy(oneEach, ([group, { asn }]) => asn ?? group).values()]);
   const turns = operators.flatMap((own) => shuffled(own).map(([, node], turn) => ({ node, turn })));
@@ -112,7 +114,7 @@ export function readZone(reader: TableReader, settings: ZoneSettings): Promise<{
     const run = await readLastRun(view);
     if (run === undefined) throw new NotPublishedError("census", "crawl");
     const clearnet = await view.select(NODES_SEEN, { where: [["network", "in", Object.keys(RECORDS)]] });
-    await checkSound(view, run, clearnet, settings);
+    await checkCensusIsUsable(view, run, clearnet, settings);
     const steady = await steadyNodes(view, run);
     const good = clearnet.filter((node) =>
       node.chain === "same" && node.port === network.port && steady.has(formatEndpoint(node)) &&
@@ -120,20 +122,20 @@ export function readZone(reader: TableReader, settings: ZoneSettings): Promise<{
     ).map((node) => [networkGroupOf(node as Host), node] as const);
     const recordsOf = (name: string, services: number): string[] =>
       Object.entries(RECORDS).flatMap(([family, { type, count }]) => {
-        const bits = BigInt(services),
-          able = good.filter(([, node]) => node.network === family && (node.services & bits) === bits);
-        return draw(able, count).map(({ host }) => `${name} IN ${type} ${host}`);
+        const bits = BigInt(services);
+        const able = good.filter(([, node]) => node.network === family && (node.services & bits) === bits);
+        return pickFairly(able, count).map(({ host }) => `${name} IN ${type} ${host}`);
       });
     const usual = recordsOf("@", USUAL_SERVICES);
     if (usual.length === 0) refuse(`no steady node on our chain serves the whole of it at port ${network.port}`);
     const records = [...usual, ...SERVICE_SETS.flatMap((services) => recordsOf(`x${services.toString(16)}`, services))];
+    const mailbox = `hostmaster.${origin.slice(origin.indexOf(".") + 1)}`;
+    const serial = Math.floor(nowMs / 1000);
     const lines = [
       `; From the census of ${run.finished_at}, which has ${good.length} good nodes.`,
       `$ORIGIN ${origin}.`,
       `$TTL ${TTL_SECONDS}`,
-      `@ IN SOA ${nameServers[0]}. hostmaster.${origin.slice(origin.indexOf(".") + 1)}. ${
-        Math.floor(nowMs / 1000)
-      } 3600 600 604800 ${TTL_SECONDS}`,
+      `@ IN SOA ${nameServers[0]}. ${mailbox}. ${serial} 3600 600 604800 ${TTL_SECONDS}`,
       ...nameServers.map((name) => `@ IN NS ${name}.`),
       ...records,
     ];

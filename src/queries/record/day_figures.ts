@@ -1,5 +1,5 @@
-/** A day's figures, from the roster of the run that shows it. */
-import { fewestForHalf } from "../../base/counts.ts";
+/** Computes a day's figures from the roster of the run that represents that day. */
+import { fewestForHalf, sum } from "../../base/counts.ts";
 import { type DayTotalsRow, DIMENSIONS, type NodeDayRow, UNKNOWN } from "../../tables/census_past.ts";
 import type { DayRun } from "./day_runs.ts";
 import { type CountedNode, valuesOf } from "./dimensions.ts";
@@ -8,11 +8,11 @@ import { countGroups, groupsOf, isMeasured, type NodeGroups } from "./groups.ts"
 export interface DayFigures {
   readonly day: string;
   readonly counts: readonly NodeDayRow[];
-  /** Undefined if the run's roster is not kept. */
+  /** The groups are undefined if the run's roster is not kept. */
   readonly groups: NodeGroups | undefined;
-  /** By value of `asn`, the operator's name. */
+  /** Maps each value of `asn` to the operator's name. */
   readonly operators: ReadonlyMap<string, string>;
-  /** The churn is of all the day's runs, and so is not here. */
+  /** These leave out the churn, which is summed over all of the day's runs. */
   readonly totals: Omit<DayTotalsRow, "runs" | "nodes_joined" | "nodes_left">;
 }
 
@@ -27,7 +27,7 @@ function operatorsOf(roster: readonly CountedNode[]): Map<string, string> {
   return names;
 }
 
-/** A dimension in which nothing is known has no counts. A network that was dialled has one, even of no nodes. */
+/** A dimension in which nothing is known gets no counts. A network that was dialled gets one, even if it is zero. */
 export function dayFiguresOf({ day, run, complete }: DayRun, roster: readonly CountedNode[]): DayFigures {
   const groups = groupsOf(roster);
   const counts = DIMENSIONS.filter((dimension) => isMeasured(groups, dimension)).flatMap((dimension) =>
@@ -44,7 +44,6 @@ export function dayFiguresOf({ day, run, complete }: DayRun, roster: readonly Co
   }
   const known = (wanted: string): number[] =>
     counts.flatMap(({ dimension, value, nodes }) => dimension === wanted && value !== UNKNOWN ? nodes : []);
-  const sum = (nodes: readonly number[]): number => nodes.reduce((total, each) => total + each, 0);
   const totals = {
     day,
     run_id: run.run_id,

@@ -1,4 +1,4 @@
-/** The one run that shows a day, in every chart, series, feed and roster. */
+/** Chooses the one run that represents a day in every chart, series, feed and roster. */
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
 import { NODES_CENSUS } from "../../tables/census.ts";
@@ -22,7 +22,7 @@ export const DAY_RUN_TABLES = [NODES_CENSUS, NODES_SCOPES];
 export interface DayRun<Shown = Run> {
   readonly day: string;
   readonly run: Shown;
-  /** False if the day's count is partial. */
+  /** This is false if the day's count is partial. */
   readonly complete: boolean;
 }
 
@@ -33,16 +33,18 @@ export function finishedOn(day: string): Condition[] {
   return [["finished_at", ">=", startOfDay(day)], ["finished_at", "<=", `${day}T23:59:59.999Z`]];
 }
 
-/** Whether a run tested every address, and its scope left out no node that is known to be up. */
-export function isWhole({ complete, left_out }: Pick<RunHead, "complete" | "left_out">): boolean {
+/** Returns true if a run tested every address, and its scope left out no node that is known to be up. */
+export function isFullCount({ complete, left_out }: Pick<RunHead, "complete" | "left_out">): boolean {
   return complete && !left_out;
 }
 
-/** The same, as a condition on `nodes_census`. */
-export const IS_WHOLE: Condition = () => "complete AND coalesce(left_out, 0) = 0";
+/** States `isFullCount` as a condition on `nodes_census`. */
+export const IS_FULL_COUNT: Condition = () => "complete AND coalesce(left_out, 0) = 0";
 
-/** The runs of one day that can show it, and of those the ones of the widest scope. Both are in order. */
-export function contenders<Head extends RunHead>(
+/**
+ * Returns the runs of one day that may represent it, and those among them with the widest scope. Both keep their order.
+ */
+export function eligibleRuns<Head extends RunHead>(
   runs: readonly Head[],
   scopes: Scopes,
 ): { all: Head[]; widest: Head[] } {
@@ -53,17 +55,20 @@ export function contenders<Head extends RunHead>(
   return { all, widest: all.filter(({ scope_id }) => (scopes(scope_id).width ?? width) === width) };
 }
 
-/** The day's last complete run of the widest scope, or else its last run, as partial. `runs` are one day's, in order. */
+/**
+ * Picks the day's last complete run of the widest scope, or else its last run, marked partial. `runs` must be one
+ * day's, in order.
+ */
 export function runOfDay<Head extends RunHead>(runs: readonly Head[], scopes: Scopes): DayRun<Head> {
-  const { all, widest } = contenders(runs, scopes);
+  const { all, widest } = eligibleRuns(runs, scopes);
   const complete = widest.filter((run) => run.complete);
   // A run that did not record its scope is known to be narrow only by the nodes that it left out.
-  const best = complete.findLast((run) => run.scope_id !== null || isWhole(run)) ?? complete.at(-1);
+  const best = complete.findLast((run) => run.scope_id !== null || isFullCount(run)) ?? complete.at(-1);
   const run = best ?? all.at(-1)!;
-  return { day: dayOfRun(run), run, complete: best !== undefined && isWhole(best) };
+  return { day: dayOfRun(run), run, complete: best !== undefined && isFullCount(best) };
 }
 
-/** Undefined if no run finished on that day. */
+/** Returns undefined if no run finished on that day. */
 export async function readDayRun(view: View, day: string): Promise<DayRun | undefined> {
   const heads = await view.select(NODES_CENSUS, { columns: RUN_HEAD, where: finishedOn(day) });
   if (heads.length === 0) return undefined;
@@ -72,13 +77,13 @@ export async function readDayRun(view: View, day: string): Promise<DayRun | unde
   return { ...shown, run: asRun(row!) };
 }
 
-/** A condition on `nodes_census` that keeps, of each day's runs that are alike to `runOfDay`, only the last. */
+/** This condition on `nodes_census` skips a run if a later one of that day looks the same to `runOfDay`. */
 function lastOfEachKind(table: string): string {
   return `finished_at IN (SELECT max(finished_at) FROM ${table}
     GROUP BY substr(CAST(finished_at AS text), 1, 10), scope_id, complete, stands_until IS NULL, left_out > 0)`;
 }
 
-/** Oldest first. Of each summary it keeps only what a chart needs. */
+/** Reads each day's run, oldest first. Each summary is cut down to what a chart needs. */
 export async function readDayRuns(view: View): Promise<DayRun[]> {
   const runs: Run[] = [];
   for await (const page of view.pages(NODES_CENSUS, { where: [lastOfEachKind] })) {

@@ -1,15 +1,15 @@
 /** Counts nodes by their dimensions. */
 import { type Dimension, DIMENSIONS, UNKNOWN } from "../../tables/census_past.ts";
-import { comparable, type CountedNode, MANY_VALUED, valuesOf } from "./dimensions.ts";
+import { type CountedNode, MANY_VALUED, normalizedValue, valuesOf } from "./dimensions.ts";
 
-/** Nodes that are alike in every dimension. It is stored as JSON. */
+/** Counts the nodes in groups that are alike in every dimension. The store keeps this as JSON. */
 export interface NodeGroups {
   /**
-   * For each of `DIMENSIONS`, its values. One that is many-valued lists all of a node's, with spaces between. A day
-   * whose spans were dropped before a dimension was added has none for it.
+   * Lists the distinct values of each of `DIMENSIONS`. A many-valued dimension joins all of a node's values with
+   * spaces. A day has no list for a dimension that was added after its spans were dropped.
    */
   readonly values: readonly (readonly string[])[];
-  /** For each group, the place of its value in each of those, and then its count of nodes. */
+  /** This flat array holds, for each group, an index into each of those lists and then the group's count of nodes. */
   readonly groups: readonly number[];
 }
 
@@ -17,24 +17,30 @@ export type Counted = readonly [values: readonly string[], nodes: number];
 export type Filter = readonly (readonly [Dimension, string])[];
 
 export function groupsOf(roster: readonly CountedNode[]): NodeGroups {
-  const places = DIMENSIONS.map(() => new Map<string, number>());
-  const starts = new Map<string, number>();
+  const valueIndexes = DIMENSIONS.map(() => new Map<string, number>());
+  /** Maps each group's key to the position of its count in `groups`. */
+  const countPositions = new Map<string, number>();
   const groups: number[] = [];
   for (const node of roster) {
-    const group = DIMENSIONS.map((name, index) =>
-      places[index]!.getOrInsert(valuesOf(node, name).join(" "), places[index]!.size)
-    );
-    groups[starts.getOrInsertComputed(group.join(), () => groups.push(...group, 0) - 1)]!++;
+    const group = DIMENSIONS.map((name, column) => {
+      const indexes = valueIndexes[column]!;
+      return indexes.getOrInsert(valuesOf(node, name).join(" "), indexes.size);
+    });
+    const countPosition = countPositions.getOrInsertComputed(group.join(), () => groups.push(...group, 0) - 1);
+    groups[countPosition]!++;
   }
-  return { values: places.map((each) => [...each.keys()]), groups };
+  return { values: valueIndexes.map((indexes) => [...indexes.keys()]), groups };
 }
 
-/** False if nothing is known in a dimension, such as `country` without geo data. */
+/** Returns false if nothing is known in a dimension, such as `country` without geo data. */
 export function isMeasured({ values }: NodeGroups, dimension: Dimension): boolean {
   return values[DIMENSIONS.indexOf(dimension)]?.some((value) => value !== UNKNOWN) ?? false;
 }
 
-/** The nodes that pass `filter`, by each combination of values of `by`. A node counts once for each value that it has. */
+/**
+ * Counts the nodes that pass `filter`, by each combination of values of `by`. A node counts once for each of its
+ * values.
+ */
 export function countGroups({ values, groups }: NodeGroups, by: readonly Dimension[], filter: Filter = []): Counted[] {
   const width = values.length + 1;
   const listsOf = (name: Dimension): string[][] =>
@@ -42,13 +48,13 @@ export function countGroups({ values, groups }: NodeGroups, by: readonly Dimensi
       MANY_VALUED.includes(name) ? value.split(" ").filter(Boolean) : [value]
     );
   const tests = filter.map(([name, given]) => {
-    const wanted = comparable(name, given);
+    const wanted = normalizedValue(name, given);
     const passes = listsOf(name).map((list) => list.some((value) => value.toLowerCase() === wanted));
     return { column: DIMENSIONS.indexOf(name), passes };
   });
   const columns = by.map((name) => DIMENSIONS.indexOf(name));
   const lists = by.map(listsOf);
-  // By the places of its values, where a group that has them starts, and the sum of all such.
+  // Groups with the same values of `by` are summed first. `at` is where one of them starts in `groups`.
   const sums = new Map<number, { at: number; nodes: number }>();
   for (let at = 0; at < groups.length; at += width) {
     if (!tests.every(({ column, passes }) => passes[groups[at + column]!])) continue;

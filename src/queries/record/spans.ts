@@ -1,4 +1,7 @@
-/** How spans are found, and which of them make up a run's roster. */
+/**
+ * A span is a stretch of runs in which a node answered and did not change. This file finds the spans of a time or a
+ * run.
+ */
 import { HOUR_MS, isoTime } from "../../base/days.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { Condition } from "../../store/query.ts";
@@ -8,7 +11,7 @@ import { NODES_SPANS, NODES_UNTESTED, type SpanRow } from "../../tables/census_p
 import { emptiedTableError } from "../parts.ts";
 import { readScopes } from "./scope.ts";
 
-/** Enough for 120 years. */
+/** A span of class n lasts at most 2^n hours, so these classes cover 120 years. */
 const LENGTH_CLASSES = Array.from({ length: 21 }, (_, index) => index);
 export const IS_OPEN: Condition = () => "length_class IS NULL";
 
@@ -18,8 +21,8 @@ export function closedAt(span: SpanRow, last_seen: string): SpanRow {
 }
 
 /**
- * The spans that have not ended before `time`, and meet any `more` conditions. Within each class of length they began
- * near it or later, so the index finds them.
+ * Selects the spans that have not ended before `time`, and that meet any `more` conditions. A span's length class
+ * bounds how long before `time` it can have begun, which lets the database use its index.
  */
 export function spansSince(time: string, ...more: Condition[]): Condition[] {
   const closed = LENGTH_CLASSES.map((each): Condition[] => [
@@ -40,7 +43,9 @@ export function untestedAt(time: string): Condition[] {
   return [["last_run", ">=", time], ["first_run", "<=", time]];
 }
 
-/** The spans of the nodes that answered a run, in any order. Throws unless they add up to its count. */
+/**
+ * Reads the spans of the nodes that answered a run, in any order. Throws unless their number matches the run's count.
+ */
 export async function readSpansOfRun(
   view: View,
   { finished_at, scope_id, reachable }: Pick<StoredRun, "finished_at" | "scope_id" | "reachable">,

@@ -1,4 +1,4 @@
-/** When a node was up, down or not tested, and its uptime. All of it follows from the runs and the node's spans. */
+/** Works out from the runs and a node's spans when it was up, down or not tested, and its uptime. */
 import { DAY_MS } from "../../base/days.ts";
 import type { Condition } from "../../store/query.ts";
 import type { NodeRow } from "../../tables/census.ts";
@@ -8,14 +8,14 @@ import type { Scope, Scopes } from "./scope.ts";
 
 /** The crawl forgets a node that has not answered for this long. */
 export const REMEMBERED_MS = 30 * DAY_MS;
-/** No run's result stands for longer. */
+/** A run's result is taken to hold for no longer than this. */
 export const STANDS_MS_MAX = 1.5 * DAY_MS;
 
 export type NodeState = "up" | "down" | "not tested";
 
-/** Each list has the times of the first and the last run of each stretch in turn, oldest first. */
+/** Each list is flat: it holds the times of the first and the last run of each stretch in turn, oldest first. */
 export interface NodeRecord {
-  /** One that lasts ends at infinity. */
+  /** A span that is still open ends at infinity. */
   readonly spans: number[];
   readonly untested: number[];
 }
@@ -34,7 +34,7 @@ export interface RecordedRun {
   readonly scope: Scope;
 }
 
-/** A condition on `nodes_census`: the spans say who answered the run. */
+/** This condition on `nodes_census` selects the runs whose roster is recorded in the spans. */
 export const IS_RECORDED: Condition = () => "stands_until IS NOT NULL OR has_spans";
 
 export const RECORDED_RUN_COLUMNS = ["finished_at", "stands_until", "scope_id"] as const;
@@ -44,16 +44,16 @@ export function recordedRunOf(
   scopes: Scopes,
 ): RecordedRun {
   const finishedMs = Date.parse(finished_at);
-  // Only a store that has yet to be migrated lacks it.
+  // Only a store that has yet to be migrated lacks `stands_until`.
   const standsUntilMs = stands_until === null ? finishedMs + STANDS_MS_MAX : Date.parse(stands_until);
   return { finishedMs, standsUntilMs, scope: scopes(scope_id) };
 }
 
-/** The runs that have a node in their scope, oldest first. */
+/** Holds the runs that have a given node in their scope, oldest first. */
 export class Schedule {
   readonly finishesMs: Float64Array;
   readonly standsUntilMs: Float64Array;
-  /** The runs whose result ran out before the next finished. */
+  /** These are the indexes of the runs whose result expired before the next run finished. */
   readonly lapsed: readonly number[];
 
   constructor(runs: readonly RecordedRun[]) {
@@ -62,7 +62,10 @@ export class Schedule {
     this.lapsed = runs.flatMap(({ standsUntilMs }, run) => standsUntilMs < (runs[run + 1]?.finishedMs ?? 0) ? run : []);
   }
 
-  /** How many of the runs finished before a time, which is at least `least`. The search starts there. */
+  /**
+   * Counts the runs that finished before a time. The caller knows that there are at least `least`, so the search starts
+   * there.
+   */
   countBefore(timeMs: number, least = 0): number {
     const { length } = this.finishesMs;
     let reach = 16;
@@ -91,7 +94,9 @@ export function scheduleFinder(runs: readonly RecordedRun[]): (node: Pick<NodeRo
   };
 }
 
-/** Runs in a row, by their places in a schedule, that all count a node as up or all as down. `end` is past the last. */
+/**
+ * Holds consecutive runs that all count a node as up, or all as down. `start` and the exclusive `end` index a schedule.
+ */
 export interface Result {
   readonly start: number;
   readonly end: number;
@@ -99,8 +104,8 @@ export interface Result {
 }
 
 /**
- * A node is up in the runs of its spans, and down in those that follow a span until it is forgotten. That takes in the
- * runs that skip it because it has long been down. The runs that could not test it count neither way.
+ * A node is up in the runs of its spans, and down in the runs that follow a span until it is forgotten. That includes
+ * the runs that skip it because it has long been down. The runs that could not test it count neither way.
  */
 export function resultsOf(schedule: Schedule, { spans, untested }: NodeRecord): Result[] {
   const results: Result[] = [];
@@ -134,7 +139,7 @@ export interface Stretch {
   readonly state: NodeState;
 }
 
-/** It covers all of the time from `fromMs` to `toMs`. A result holds until the next one, or until its run's stands no more. */
+/** The timeline covers all the time from `fromMs` to `toMs`. A result holds until the next one, or until it expires. */
 export function timelineOf(schedule: Schedule, results: readonly Result[], fromMs: number, toMs: number): Stretch[] {
   const { finishesMs, standsUntilMs, lapsed } = schedule;
   const timeline: Stretch[] = [];
@@ -164,13 +169,14 @@ export function timelineOf(schedule: Schedule, results: readonly Result[], fromM
 }
 
 export interface Uptime {
-  /** Of the tested time, the share that it was up. Null if there is none. */
+  /** This is the share of the tested time in which the node was up, or null if it was never tested. */
   readonly share: number | null;
   readonly tested_s: number;
 }
 
 export function uptimeOf(timeline: readonly Stretch[], sinceMs = 0): Uptime {
-  let [upMs, testedMs] = [0, 0];
+  let upMs = 0;
+  let testedMs = 0;
   for (let index = timeline.length - 1; index >= 0 && timeline[index]!.toMs > sinceMs; index--) {
     const { fromMs, toMs, state } = timeline[index]!;
     const lengthMs = toMs - Math.max(fromMs, sinceMs);

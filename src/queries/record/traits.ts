@@ -1,4 +1,7 @@
-/** What a count of nodes hides. The summary counts each kind, and the roster can be filtered by it. */
+/**
+ * Classifies nodes in ways that a bare count hides. The summary counts each trait, and the roster can be filtered by
+ * it.
+ */
 import { median } from "../../base/counts.ts";
 import { type Host, isIp } from "../../bitcoin/p2p/endpoint.ts";
 import { prefixOf } from "../../bitcoin/p2p/ip_ranges.ts";
@@ -6,7 +9,7 @@ import { hasService, NETWORK, NETWORK_LIMITED } from "../../bitcoin/p2p/services
 import type { NodeRow } from "../../tables/census.ts";
 
 const LOOK_ALIKES_MIN = 5;
-/** Two weeks of blocks. */
+/** A node is far behind if it lacks two weeks of blocks. */
 const BEHIND_BLOCKS = 2016;
 
 export const TRAITS = ["archival", "pruned", "far-behind", "look-alike"] as const;
@@ -15,7 +18,7 @@ type Claims = Pick<NodeRow, "network" | "host" | "services" | "protocol_version"
 
 export const subnetOf = (row: Claims): string => prefixOf(row as Host, { ipv4: 24, ipv6: 48 });
 
-/** Groups of nodes in one /24 or /48 with the same services, protocol version and user agent. */
+/** Finds the groups of nodes in one /24 or /48 that have the same services, protocol version and user agent. */
 export function lookAlikeGroups<Node extends Claims>(roster: readonly Node[]): Node[][] {
   const alike = Map.groupBy(
     roster.filter((row) => isIp(row as Host)),

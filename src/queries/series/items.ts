@@ -4,22 +4,22 @@ import { type Row, typedRows, type Value } from "../../store/declaration.ts";
 import type { View } from "../../store/view.ts";
 import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import { emptiedTableError } from "../parts.ts";
-import type { Step } from "../periods.ts";
+import type { Step } from "./periods.ts";
 import type { SeriesColumn, SeriesSource } from "./list.ts";
 
-/** One step's rows of the totals, and what each of its items starts with. */
-export interface Group {
+/** Holds one step's rows of the totals, and the fields that each of its items starts with. */
+export interface StepRows {
   readonly rows: readonly Row[];
   readonly head: Row;
 }
 
-/** Null if the index was built without the column. */
+/** Returns null if the index was built without the column. */
 function sumOf(rows: readonly Row[], column: string): bigint | null {
   if (rows.some((row) => (row[column] ?? null) === null)) return null;
   return rows.reduce((sum, row) => sum + BigInt(row[column]!), 0n);
 }
 
-function totalsItem({ rows, head }: Group, columns: readonly SeriesColumn[], step: Step): Row {
+function totalsItem({ rows, head }: StepRows, columns: readonly SeriesColumn[], step: Step): Row {
   const item: Record<string, Value> = Object.assign({}, head);
   for (const { name, kind } of columns) {
     if (kind === "distinct" && step !== "day") {
@@ -31,8 +31,13 @@ function totalsItem({ rows, head }: Group, columns: readonly SeriesColumn[], ste
   return item;
 }
 
-/** A table leaves out its empty parts. A series of ordered parts has them all, so that each has its "or more". */
-function partItems(figure: TableFigure, labels: readonly Row[], { rows, head }: Group, stored: readonly Row[]): Row[] {
+/** The table omits empty bands. An ordered series lists them all the same, so that each has its "or more" sums. */
+function partItems(
+  figure: TableFigure,
+  labels: readonly Row[],
+  { rows, head }: StepRows,
+  stored: readonly Row[],
+): Row[] {
   const supply = Number(rows.at(-1)!.supply_sat);
   const share = (balance: Value): number | null => supply === 0 ? null : Number(balance) / supply;
   const label = figure.table.key.at(-1)!;
@@ -60,7 +65,7 @@ function partItems(figure: TableFigure, labels: readonly Row[], { rows, head }: 
 export async function itemsOf(
   view: View,
   { totals, parts, columns }: SeriesSource,
-  groups: readonly Group[],
+  groups: readonly StepRows[],
   step: Step,
 ): Promise<Row[]> {
   if (parts === undefined) return groups.map((group) => totalsItem(group, columns, step));

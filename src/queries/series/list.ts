@@ -1,4 +1,5 @@
-/** The series that can be asked for, and what each means. */
+/** Lists the series that can be asked for, and what each means. */
+import * as z from "zod";
 import { UsageError } from "../../base/errors.ts";
 import { quoted } from "../../base/text.ts";
 import { COLUMN_FIGURES, TABLE_FIGURES } from "../../figures/catalog.ts";
@@ -10,19 +11,21 @@ import type { Table } from "../../store/declaration.ts";
 import { DIMENSIONS, NODES_DAY_TOTALS, NODES_DAYS } from "../../tables/census_past.ts";
 import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import { RICH_RUN_AGES, RICH_RUN_BANDS, RICH_RUN_SCRIPTS, RICH_RUNS } from "../../tables/rich.ts";
+import { NO_ANCHOR, PAGE_POSITION, pageOf, PAGING } from "../paging.ts";
+import { declareQuestion } from "../question.ts";
+import { listOf, namedObject } from "../schemas.ts";
 import { CHURN, CONCENTRATION } from "./node_totals.ts";
 
-export interface SeriesName {
-  readonly name: string;
-  readonly definition: string;
-}
+export const SERIES_USAGE = "series [name]";
+export const SERIES_NAME = { name: z.string(), definition: z.string() };
+export type SeriesName = z.infer<z.ZodObject<typeof SERIES_NAME>>;
 
 export interface SeriesSource extends SeriesName {
-  /** It has a row for each day, or for each snapshot. */
+  /** This table has a row for each day, or for each snapshot. */
   readonly totals: Table;
-  /** The columns of `totals` that are shown, unless there are `parts`. */
+  /** The series shows these columns of `totals`, unless it has `parts`. */
   readonly columns: readonly SeriesColumn[];
-  /** Its table divides each day's, or each snapshot's, coins or addresses. */
+  /** This figure splits the coins or addresses of each day or snapshot into bands, ages or script types. */
   readonly parts?: TableFigure;
 }
 
@@ -89,6 +92,7 @@ const SERIES: readonly SeriesSource[] = [
   },
 ];
 
+export const SERIES_PARTS: readonly TableFigure[] = SERIES.flatMap(({ parts }) => parts ?? []);
 export const SERIES_NAMES: readonly SeriesName[] = SERIES.map(({ name, definition }) => ({ name, definition }));
 
 export function seriesNamed(name: string): SeriesSource {
@@ -96,3 +100,13 @@ export function seriesNamed(name: string): SeriesSource {
   if (found !== undefined) return found;
   throw new UsageError(`There is no series ${quoted(name)}. There are: ${SERIES.map((each) => each.name).join(", ")}`);
 }
+
+export const SERIES_LIST = declareQuestion({
+  summary: "the names of the series, and their definitions",
+  command: { usage: SERIES_USAGE, examples: [""] },
+  route: { id: "listSeries", path: "/v1/series", group: "Rich lists and series", keys: "camelCase", cost: "small" },
+  input: PAGING,
+  output: namedObject("SeriesNames", { ...PAGE_POSITION, items: listOf(namedObject("SeriesName", SERIES_NAME)) }),
+  display: { rows: ({ items }) => items },
+  answer: (_context, input) => Promise.try(() => pageOf({ anchor: NO_ANCHOR, items: SERIES_NAMES }, input)),
+});

@@ -2,9 +2,9 @@
 import { Buffer } from "node:buffer";
 import { allOnceSettled } from "../../base/settled.ts";
 import type { DerivedRows } from "../block_engine.ts";
-import { jsonValueOf, type Row, type Table, type Value, visibleColumns } from "../declaration.ts";
+import { type Row, type Table, toJsonValue, type Value, visibleColumns } from "../declaration.ts";
 import type { RowChange, TableChanges } from "../view.ts";
-import { type ClickHouse, compressed, literal, newToken, type Settings } from "./client.ts";
+import { type ClickHouse, compressed, literal, newDeduplicationToken, type Settings } from "./client.ts";
 import { backingNameOf } from "./ddl.ts";
 
 interface Batch {
@@ -16,9 +16,12 @@ function valueColumnsOf(table: Table): string[] {
   return visibleColumns(table).map(([name]) => name).filter((name) => !table.key.includes(name));
 }
 
+/** An image is one side of a backing row: `is_*` holds the new row, and `was_*` the row that it replaces. */
 const imageColumnsOf = (table: Table): string[] => ["deleted", ...valueColumnsOf(table)];
 
-/** A batch's backing rows, which wait compressed until they are sent. They show once the batch is committed. */
+/**
+ * Collects a batch's backing rows, and keeps them compressed until they are sent. Readers see them after the commit.
+ */
 export class BatchRows {
   readonly #batch: Batch;
   readonly #pieces = new Map<Table, Promise<Uint8Array>[]>();
@@ -36,14 +39,14 @@ export class BatchRows {
       for (const name of table.key) cells.push((after ?? before)![name]!);
       for (const row of [after, before]) {
         cells.push(row === undefined);
-        for (const name of values) cells.push(jsonValueOf(row?.[name]));
+        for (const name of values) cells.push(toJsonValue(row?.[name]));
       }
       text += `${JSON.stringify(cells)}\n`;
     }
     if (text !== "") this.#pieces.getOrInsert(table, []).push(compressed(text));
   }
 
-  /** Each table takes one statement. */
+  /** Sends each table's rows in one statement. */
   send(client: ClickHouse, settings?: Settings): Promise<void> {
     return allOnceSettled(Array.from(this.#pieces, async ([table, pieces]) => {
       const images = ["is_", "was_"].flatMap((side) => imageColumnsOf(table).map((name) => side + name));
@@ -57,8 +60,8 @@ export class BatchRows {
   }
 }
 
-/** Gives each key that the batch wrote its earlier row again, in the next batch. */
-export function takeBackChanges(client: ClickHouse, table: Table, { build, sequence }: Batch): Promise<void> {
+/** Reverts a batch: for each key that the batch wrote, the next batch restores the earlier row. */
+export function revertBatch(client: ClickHouse, table: Table, { build, sequence }: Batch): Promise<void> {
   const earlier = imageColumnsOf(table).map((name) => `was_${name} AS is_${name}`);
   return client.command(
     `INSERT INTO ${backingNameOf(table)} SELECT * REPLACE (${sequence + 1} AS sequence, ${earlier.join(", ")})
@@ -66,12 +69,12 @@ export function takeBackChanges(client: ClickHouse, table: Table, { build, seque
   );
 }
 
-/** Replaces a build's rows, one table after another. */
+/** Replaces a build's rows in the `derived` tables, one table after another. */
 export async function writeDerived(client: ClickHouse, { tables, pages }: DerivedRows, batch: Batch): Promise<void> {
   for (const table of tables) await client.dropPartitions(backingNameOf(table), `any(build) = ${literal(batch.build)}`);
   for (const [table, rows] of pages()) {
     const page = new BatchRows(batch);
     page.add([table, rows.map((after) => ({ after }))]);
-    await page.send(client, newToken());
+    await page.send(client, newDeduplicationToken());
   }
 }

@@ -1,4 +1,6 @@
-/** A run of blocks is recorded whole as a batch, then its rows are written, and then a commit row makes them visible. */
+/**
+ * Commits blocks in three steps: a batch records the whole change, the rows are written, and a commit row shows them.
+ */
 import { Buffer } from "node:buffer";
 import { hash as digestOf } from "node:crypto";
 import { BitcensusError } from "../../base/errors.ts";
@@ -6,20 +8,20 @@ import { printable } from "../../base/text.ts";
 import {
   type BlockCommit,
   type BlockEngine,
-  type BlockWriter,
   type CommitOutcome,
   type CommitWriter,
   IndexMovedError,
   type IndexTip,
+  type IndexWriterIdentity,
   isSameTip,
-  tipAfter,
+  tipAfterCommit,
   UNDO_BLOCKS,
 } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
 import { ImageLog, type TableImage, writeImages } from "../row_images.ts";
 import type { TableChanges, View } from "../view.ts";
-import { claimNetwork, readMeta, requiredTables, writeMeta } from "../own_tables.ts";
-import { BatchRows, takeBackChanges, writeDerived } from "./block_rows.ts";
+import { alwaysLoadedTables, claimNetwork, readMeta, writeMeta } from "../own_tables.ts";
+import { BatchRows, revertBatch, writeDerived } from "./block_rows.ts";
 import { type ClickHouse, compressed, literal } from "./client.ts";
 import { AUDIT_KEY, type CommittedTip, lastSequence, readCommit, writeCommit } from "./commits.ts";
 import { backingNameOf, BATCHES, COMMITS } from "./ddl.ts";
@@ -27,15 +29,18 @@ import { openLoad } from "./load.ts";
 import { checkShardCount } from "./shards.ts";
 import { ClickHouseWriter } from "./writer.ts";
 
-/** Old batches are looked for once in this many blocks. */
+/** Old batches are pruned once per this many blocks. */
 const PRUNE_BLOCKS = 100;
 const OWNER_KEY = "index.owner";
 
-/** ClickHouse has no snapshots. Rows are as of `tip` if nothing has been committed by the time that the last have arrived. */
+/**
+ * ClickHouse has no snapshots. So this checks after the last read that no commit has followed `tip`, and throws if one
+ * has.
+ */
 async function readAsOf<T>(client: ClickHouse, tip: CommittedTip, work: (view: View) => Promise<T>): Promise<T> {
   const view = new ClickHouseWriter(client);
   let isChecked = true;
-  const checkUnmoved = async (): Promise<void> => {
+  const checkTipUnchanged = async (): Promise<void> => {
     isChecked = true;
     if (await lastSequence(client) !== tip.sequence) throw new IndexMovedError();
   };
@@ -57,7 +62,7 @@ async function readAsOf<T>(client: ClickHouse, tip: CommittedTip, work: (view: V
       async *pages(table, query) {
         // A query picks its commit as it starts, so one check after its first rows covers them all.
         let checked: Promise<void> | undefined;
-        const check = (): Promise<void> => checked ??= checkShards(table).then(checkUnmoved);
+        const check = (): Promise<void> => checked ??= checkShards(table).then(checkTipUnchanged);
         for await (const page of view.pages(table, query)) {
           await check();
           yield page;
@@ -66,8 +71,8 @@ async function readAsOf<T>(client: ClickHouse, tip: CommittedTip, work: (view: V
       },
     });
   } finally {
-    // Rows of two commits may also be why the work failed.
-    if (!isChecked) await checkUnmoved();
+    // The check also runs after a failure, which a mix of rows from two commits may have caused.
+    if (!isChecked) await checkTipUnchanged();
   }
 }
 
@@ -79,12 +84,12 @@ export async function readCommitted<T>(
   return tip && await readAsOf(client, tip, (view) => work(view, tip));
 }
 
-/** What a batch records, so that any writer can finish it. */
-interface Step extends CommitOutcome {
+/** A batch stores this record, so that any writer can finish it. */
+interface BatchRecord extends CommitOutcome {
   readonly images: readonly TableImage[];
 }
 
-/** Gathers the rows of the batch that comes after `tip`. */
+/** Runs `change` as of `tip`, and collects the rows that it writes as the next batch. */
 async function gatherRows<T>(
   client: ClickHouse,
   tip: CommittedTip,
@@ -92,7 +97,8 @@ async function gatherRows<T>(
 ): Promise<{ rows: BatchRows; result: T }> {
   const rows = new BatchRows({ build: tip.buildId, sequence: tip.sequence + 1 });
   const write = (changes: TableChanges): void => rows.add(changes);
-  return { rows, result: await readAsOf(client, tip, (view) => change({ view, write })) };
+  const result = await readAsOf(client, tip, (view) => change({ view, write }));
+  return { rows, result };
 }
 
 /** Writes a recorded batch's rows, then the commit that shows them. Doing so again changes nothing. */
@@ -101,20 +107,22 @@ async function completeBatch(
   tip: CommittedTip,
   { rows, outcome }: { rows: BatchRows; outcome: CommitOutcome },
 ): Promise<IndexTip> {
-  const next = { ...tipAfter(tip, outcome), sequence: tip.sequence + 1 };
+  const next = { ...tipAfterCommit(tip, outcome), sequence: tip.sequence + 1 };
   await rows.send(client);
   await writeCommit(client, next);
   return next;
 }
 
-/** Finishes the batch that an interrupted or a rival writer recorded first, and throws so that the caller reads again. */
-async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: CommittedTip): Promise<never> {
+/**
+ * Finishes the batch that an interrupted or a rival writer recorded first, and throws so that the caller reads again.
+ */
+async function finishEarlierBatch(client: ClickHouse, tables: readonly Table[], tip: CommittedTip): Promise<never> {
   const sequence = tip.sequence + 1;
   const [batch] = await client.query<{ step: string }>(
     `SELECT step FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
   );
   if (batch === undefined) throw new IndexMovedError();
-  const { images, ...outcome }: Step = JSON.parse(batch.step);
+  const { images, ...outcome }: BatchRecord = JSON.parse(batch.step);
   if (images !== undefined) {
     const { rows } = await gatherRows(
       client,
@@ -124,10 +132,10 @@ async function settleBatch(client: ClickHouse, tables: readonly Table[], tip: Co
     await completeBatch(client, tip, { rows, outcome });
     throw new IndexMovedError();
   }
-  // Its rows would show with the next commit, so they cannot just be left.
+  // An earlier release recorded no images. Its batch's rows would show with the next commit, so they are reverted.
   const present = await client.engines();
   for (const table of tables.filter(({ name }) => present?.has(name))) {
-    await takeBackChanges(client, table, { build: tip.buildId, sequence });
+    await revertBatch(client, table, { build: tip.buildId, sequence });
   }
   await writeCommit(client, { ...tip, sequence: sequence + 1 });
   throw new IndexMovedError("An earlier release was stopped in the middle of a block. That block starts again");
@@ -149,7 +157,7 @@ async function commitRun(client: ClickHouse, tables: readonly Table[], commit: B
   const sequence = tip.sequence + 1;
   const outcome: CommitOutcome = { to, time, sentinel };
   const step = images.jsonWith(outcome);
-  // JSON has no tab or line break, so it needs no escaping here.
+  // JSON text has no tab or line break, so it needs no escaping in TabSeparatedRaw.
   const cells = [`${sequence}\t${tip.buildId}\t${to.hash}\t${to.height}\t`, undo ?? "\\N", "\t", step, "\n"];
   await client.upload(
     `INSERT INTO ${BATCHES} (sequence, build, block_hash, height, before_images, step) FORMAT TabSeparatedRaw`,
@@ -159,7 +167,7 @@ async function commitRun(client: ClickHouse, tables: readonly Table[], commit: B
   const [first] = await client.query<{ digest: string }>(
     `SELECT lower(hex(SHA256(step))) AS digest FROM ${BATCHES} WHERE sequence = ${sequence} ORDER BY step LIMIT 1`,
   );
-  if (first?.digest !== digestOf("sha256", step)) await settleBatch(client, tables, tip);
+  if (first?.digest !== digestOf("sha256", step)) await finishEarlierBatch(client, tables, tip);
   const next = await completeBatch(client, tip, { rows, outcome });
   if (Math.floor(to.height / PRUNE_BLOCKS) > Math.floor(tip.height / PRUNE_BLOCKS)) {
     await client.dropPartitions(BATCHES, `max(height) <= ${to.height - UNDO_BLOCKS} AND max(sequence) < ${sequence}`);
@@ -167,8 +175,12 @@ async function commitRun(client: ClickHouse, tables: readonly Table[], commit: B
   return next;
 }
 
-/** Throws unless this writer owns the tables. The first to write does. */
-async function checkOwner(meta: ClickHouseWriter, description: string, { name, takeOver }: BlockWriter): Promise<void> {
+/** Throws unless this writer owns the tables. The first writer becomes their owner. */
+async function checkOwner(
+  meta: ClickHouseWriter,
+  description: string,
+  { name, takeOver }: IndexWriterIdentity,
+): Promise<void> {
   const owner = await readMeta(meta, OWNER_KEY);
   if (owner === name) return;
   if (owner === undefined || takeOver) return await writeMeta(meta, OWNER_KEY, name);
@@ -180,9 +192,10 @@ async function checkOwner(meta: ClickHouseWriter, description: string, { name, t
 export async function clickHouseBlocks(
   client: ClickHouse,
   tables: readonly Table[],
-  { writer, networkId }: { writer: BlockWriter | undefined; networkId: string | undefined },
-): Promise<Omit<BlockEngine, "prepareMore">> {
-  const [{ description }, meta] = [client, new ClickHouseWriter(client)];
+  { writer, networkId }: { writer: IndexWriterIdentity | undefined; networkId: string | undefined },
+): Promise<Omit<BlockEngine, "prepareExtraTables">> {
+  const { description } = client;
+  const meta = new ClickHouseWriter(client);
   if (writer !== undefined) await checkOwner(meta, description, writer);
   const checkStillOwner = async (): Promise<void> => {
     if (writer !== undefined) await checkOwner(meta, description, { ...writer, takeOver: false });
@@ -193,7 +206,7 @@ export async function clickHouseBlocks(
     read: (work) => readCommitted(client, work),
     checkCanRebuild: checkStillOwner,
 
-    async undoOf(blockHash) {
+    async readUndoData(blockHash) {
       const [row] = await client.query<{ before_images: string }>(
         `SELECT before_images FROM ${BATCHES} WHERE before_images IS NOT NULL AND sequence IN (
            SELECT sequence FROM ${BATCHES} WHERE block_hash = ${literal(blockHash)}
@@ -225,7 +238,7 @@ export async function clickHouseBlocks(
     async openLoad(buildId, threads, optional = []) {
       await checkStillOwner();
       await claimNetwork(meta, description, networkId);
-      return await openLoad(client, [...requiredTables(tables), ...optional], buildId, threads);
+      return await openLoad(client, [...alwaysLoadedTables(tables), ...optional], buildId, threads);
     },
   };
 }

@@ -16,8 +16,8 @@ import { type Row, withBigIntsAsText } from "../declaration.ts";
 import type { FoundColumn } from "../shape.ts";
 import { clickHouseOrigin, type ClickHouseTarget, describeTarget, readRootCertificate } from "../target.ts";
 import { Watchdog } from "../watchdog.ts";
-import { FASTEST_USEFUL } from "./native.ts";
-import { storageOf } from "./shards.ts";
+import { ZSTD_FAST_OPTIONS } from "./native.ts";
+import { alterTargetOf } from "./shards.ts";
 
 const REQUEST_TIMEOUT_MS = 3_600_000;
 const PROBE_TIMEOUT_MS = 10_000;
@@ -25,7 +25,7 @@ const ROWS_PER_INSERT = 100_000;
 
 export type Settings = Readonly<Record<string, string | number>>;
 
-const READING: Settings = {
+const READ_SETTINGS: Settings = {
   output_format_json_quote_64bit_integers: 1,
   date_time_output_format: "iso",
   select_sequential_consistency: 1,
@@ -37,15 +37,15 @@ const READING: Settings = {
   // A block's addresses are listed in the query.
   max_query_size: 64e6,
 };
-const WRITING: Settings = {
+const WRITE_SETTINGS: Settings = {
   // The server replies only once the statement has finished, so that a failure gets an error status.
   wait_end_of_query: 1,
-  // On a cluster, DDL answers with a row for each host.
+  // On a cluster, a DDL statement replies with a row for each host.
   default_format: "JSONEachRow",
   async_insert: 0,
   date_time_input_format: "best_effort",
   input_format_skip_unknown_fields: 0,
-  // On replicated tables, these are what sequential reads rest on. Other tables ignore them.
+  // Sequential reads of replicated tables depend on these two settings. Other tables ignore them.
   insert_quorum: "auto",
   insert_quorum_parallel: 0,
   // A Distributed table would otherwise reply before its shards have the rows.
@@ -54,16 +54,19 @@ const WRITING: Settings = {
 };
 
 /**
- * For rows that may have been deleted: a replicated table drops a block that it has seen, unless the token is new. An
- * index's other rows need none, because each holds its build and sequence.
+ * A replicated table drops an insert that it has seen before, unless the token is new. So rows that may have been
+ * deleted and are inserted again need one. The index's other rows do not, because each holds its build and sequence.
  */
-export const newToken = (): Settings => ({ insert_deduplication_token: crypto.randomUUID() });
+export const newDeduplicationToken = (): Settings => ({ insert_deduplication_token: crypto.randomUUID() });
 
 export const ACCESS_DENIED = "497";
-const DEFINING_RIGHTS = "CREATE TABLE, CREATE VIEW, ALTER ADD COLUMN, ALTER INDEX, DROP VIEW, DROP TABLE";
+const DDL_PRIVILEGES = "CREATE TABLE, CREATE VIEW, ALTER ADD COLUMN, ALTER INDEX, DROP VIEW, DROP TABLE";
 const UNKNOWN_DATABASE = "81";
-/** Too many queries or parts, a lost socket, a read-only replica, a shard that is down, no quorum, an unknown outcome, a lost Keeper. */
-const TEMPORARY = /^(202|252|209|210|242|279|285|286|289|319|999)$/;
+/**
+ * Matches too many queries or parts, a lost socket, shard or Keeper, a read-only replica, no quorum, and an unknown
+ * outcome.
+ */
+const TEMPORARY_CODES = /^(202|252|209|210|242|279|285|286|289|319|999)$/;
 const REMEDIES: Readonly<Record<string, string>> = {
   516: "Check the user and password",
   194: "Check the user and password",
@@ -72,7 +75,7 @@ const REMEDIES: Readonly<Record<string, string>> = {
   [ACCESS_DENIED]: "Grant the right, or have the owner apply the files in schema/clickhouse",
 };
 
-/** A string as SQL. */
+/** Quotes text as a SQL string literal. */
 export function literal(text: string): string {
   return `'${text.replace(/[\\']/g, "\\$&")}'`;
 }
@@ -81,22 +84,22 @@ function identifier(name: string): string {
   return `\`${name.replace(/[\\`]/g, "\\$&")}\``;
 }
 
-/** Text for `upload`. It is compressed off this thread, and several results may be sent back to back. */
+/** Compresses text for `upload`, off this thread. Several results may be concatenated and sent as one. */
 export async function compressed(text: string): Promise<Uint8Array<ArrayBuffer>> {
-  return new Uint8Array(await promisify(zstdCompress)(Buffer.from(text), FASTEST_USEFUL));
+  return new Uint8Array(await promisify(zstdCompress)(Buffer.from(text), ZSTD_FAST_OPTIONS));
 }
 
-/** The server's own code for a failure, such as `241`. */
+/** Returns the server's own code for a failure, such as `241`. */
 export function serverCodeOf(error: unknown): string | undefined {
   const cause = (error as Error | null)?.cause;
   return cause instanceof ClickHouseError ? cause.code : undefined;
 }
 
 /**
- * The rows of a JSONEachRow reply. A failure after the status line arrives as the end of the body: from version 23.9 to
- * 25.10 as a last row, `{"exception": "…"}`, and in other versions as plain text.
+ * Yields the rows of a JSONEachRow reply. A failure after the status line arrives at the end of the body: as a last
+ * row, `{"exception": "…"}`, in versions 23.9 to 25.10, and as plain text in other versions.
  */
-async function* rowsIn<Result>(body: ReadableStream): AsyncGenerator<Result[]> {
+async function* parseReplyRows<Result>(body: ReadableStream): AsyncGenerator<Result[]> {
   let rest = "";
   for await (const chunk of body.pipeThrough(new TextDecoderStream())) {
     rest += chunk;
@@ -104,7 +107,7 @@ async function* rowsIn<Result>(body: ReadableStream): AsyncGenerator<Result[]> {
     if (!chunk.includes("\n")) continue;
     const lines = rest.split("\n");
     const failureAt = lines.findIndex((line) => !line.startsWith("{") || /^\{\s*"exception"\s*:/.test(line));
-    // With no failure that is -1, which keeps back just the unfinished last line.
+    // With no failure the index is -1, which holds back only the unfinished last line.
     rest = lines.splice(failureAt).join("\n");
     if (lines.length > 0) yield lines.map((line) => JSON.parse(line));
   }
@@ -112,7 +115,7 @@ async function* rowsIn<Result>(body: ReadableStream): AsyncGenerator<Result[]> {
   throw parseError(/Code: \d+\..*/s.exec(rest)?.[0] ?? "its reply ends in the middle of a row");
 }
 
-/** One database of a ClickHouse server, over HTTP. 64-bit integers come back as text. */
+/** Talks to one database of a ClickHouse server over HTTP. 64-bit integers come back as text. */
 export class ClickHouse implements AsyncDisposable {
   readonly description: string;
   readonly #target: ClickHouseTarget;
@@ -121,7 +124,7 @@ export class ClickHouse implements AsyncDisposable {
   readonly #writer: ClickHouseClient;
   /** Aborts the requests under way when the server has vanished. */
   #vanished = new AbortController();
-  readonly #watchdog = new Watchdog(() => this.#answers(), () => {
+  readonly #watchdog = new Watchdog(() => this.#ping(), () => {
     this.#vanished.abort(new Error("the server has stopped answering"));
     this.#vanished = new AbortController();
   });
@@ -130,14 +133,14 @@ export class ClickHouse implements AsyncDisposable {
     this.description = describeTarget(target);
     this.#target = target;
     const { sslRootCert } = target;
-    const trust = sslRootCert === undefined ? {} : { caCerts: [readRootCertificate(sslRootCert)] };
-    this.#http = { reading: Deno.createHttpClient(trust), writing: sendOnceClient(trust) };
+    const tlsOptions = sslRootCert === undefined ? {} : { caCerts: [readRootCertificate(sslRootCert)] };
+    this.#http = { reading: Deno.createHttpClient(tlsOptions), writing: sendOnceClient(tlsOptions) };
     this.#reader = this.#connect(target.database, this.#http.reading);
     this.#writer = this.#connect(target.database, this.#http.writing);
   }
 
   pages<Result = Row>(sql: string, settings: Settings = {}, signal?: AbortSignal): AsyncIterable<Result[]> {
-    return this.#request(this.#reader, `${sql} \nFORMAT JSONEachRow`, { ...READING, ...settings }, signal);
+    return this.#request(this.#reader, `${sql} \nFORMAT JSONEachRow`, { ...READ_SETTINGS, ...settings }, signal);
   }
 
   async query<Result = Row>(sql: string): Promise<Result[]> {
@@ -145,10 +148,10 @@ export class ClickHouse implements AsyncDisposable {
   }
 
   async command(sql: string, settings: Settings = {}, client: ClickHouseClient = this.#writer): Promise<void> {
-    await Array.fromAsync(this.#request(client, sql, { ...WRITING, ...settings }));
+    await Array.fromAsync(this.#request(client, sql, { ...WRITE_SETTINGS, ...settings }));
   }
 
-  /** Many rows take several statements, and `settings` is called for each. */
+  /** Splits many rows over several statements, and calls `settings` for each statement. */
   async insert(table: string, rows: readonly object[], settings?: () => Settings): Promise<void> {
     for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
       const lines = rows.slice(start, start + ROWS_PER_INSERT)
@@ -174,13 +177,15 @@ export class ClickHouse implements AsyncDisposable {
       `SELECT _partition_id AS id FROM ${table} GROUP BY id HAVING ${condition}`,
     );
     for (const { id } of found) {
-      await this.command(`ALTER TABLE ${storageOf(await this.engines(), table)} DROP PARTITION ID ${literal(id)}`, {
+      await this.command(`ALTER TABLE ${alterTargetOf(await this.engines(), table)} DROP PARTITION ID ${literal(id)}`, {
         max_partition_size_to_drop: 0,
       });
     }
   }
 
-  /** The engine of each table and view that this user can see. Undefined if there is no such database. */
+  /**
+   * Maps each table and view that this user can see to its engine. Returns undefined if the database does not exist.
+   */
   async engines(): Promise<Map<string, string> | undefined> {
     try {
       const rows = await this.query<{ name: string; engine: string }>(
@@ -193,7 +198,7 @@ export class ClickHouse implements AsyncDisposable {
     }
   }
 
-  /** Each type is cut to its first word. */
+  /** Returns the table's columns, with each type cut to its first word. */
   columns(table: string): Promise<FoundColumn[]> {
     return this.query<FoundColumn>(
       `SELECT name, extract(type, '^\\\\w+') AS type, false AS required FROM system.columns
@@ -201,7 +206,7 @@ export class ClickHouse implements AsyncDisposable {
     );
   }
 
-  /** The statement that would create the table or view. */
+  /** Returns the CREATE statement of a table or view, or an empty string if there is none. */
   async definitionOf(table: string): Promise<string> {
     const [row] = await this.query<{ create_table_query: string }>(
       `SELECT create_table_query FROM system.tables WHERE database = currentDatabase() AND name = ${literal(table)}`,
@@ -214,11 +219,10 @@ export class ClickHouse implements AsyncDisposable {
     await this.command(sql).catch((error) => {
       if (serverCodeOf(error) !== ACCESS_DENIED) throw error;
       const { database, user } = this.#target;
+      const grant = `GRANT ${DDL_PRIVILEGES} ON ${identifier(database)}.* TO ${identifier(user)}`;
       throw new BitcensusError(
         `Cannot publish to ${this.description}: this user may not create or upgrade its tables. As an administrator, ` +
-          `apply the files in schema/clickhouse, or run: GRANT ${DEFINING_RIGHTS} ON ${identifier(database)}.* TO ${
-            identifier(user)
-          }`,
+          `apply the files in schema/clickhouse, or run: ${grant}`,
         { cause: error.cause },
       );
     });
@@ -239,7 +243,7 @@ export class ClickHouse implements AsyncDisposable {
     settings: Settings,
     signal = NEVER,
   ): AsyncGenerator<Result[]> {
-    // The client takes over the `onabort` of the signal that it is given, so it gets one of its own.
+    // The library overwrites the `onabort` of the signal that it is given, so it gets a separate signal.
     const abort_signal = AbortSignal.any([signal, this.#vanished.signal]);
     let pages: AsyncGenerator<Result[]> | undefined;
     try {
@@ -247,20 +251,25 @@ export class ClickHouse implements AsyncDisposable {
       const { stream } = await this.#watchdog.watch(
         client.exec({ query, clickhouse_settings: settings, abort_signal }),
       );
-      pages = rowsIn<Result>(stream);
-      for (let next; !(next = await this.#watchdog.watch(pages.next())).done;) yield next.value;
+      pages = parseReplyRows<Result>(stream);
+      while (true) {
+        const next = await this.#watchdog.watch(pages.next());
+        if (next.done) break;
+        yield next.value;
+      }
     } catch (error) {
       signal.throwIfAborted();
-      throw this.#explained(abort_signal.reason ?? error);
+      throw this.#explainError(abort_signal.reason ?? error);
     } finally {
       await pages?.return(undefined);
     }
   }
 
-  /** Any reply will do, even a refusal. */
-  #answers(): Promise<boolean> {
+  /** Any reply, even a refusal, shows that the server is still there. */
+  #ping(): Promise<boolean> {
     return withTimeout(PROBE_TIMEOUT_MS, NEVER, async (signal) => {
-      await (await fetch(`${clickHouseOrigin(this.#target)}/ping`, { signal, client: this.#http.writing })).bytes();
+      const response = await fetch(`${clickHouseOrigin(this.#target)}/ping`, { signal, client: this.#http.writing });
+      await response.bytes();
       return true;
     });
   }
@@ -270,14 +279,13 @@ export class ClickHouse implements AsyncDisposable {
     client: Deno.HttpClient,
     send: typeof fetch = fetch,
   ): ClickHouseClient {
-    // The client passes these to btoa, which takes bytes and not text.
-    const [username, password] = [this.#target.user, this.#target.password ?? ""]
-      .map((text) => Buffer.from(text).toString("latin1"));
+    // The library passes the credentials to btoa, which takes one byte per character.
+    const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
     return createClient({
       url: clickHouseOrigin(this.#target),
       database,
-      username,
-      password,
+      username: asBytes(this.#target.user),
+      password: asBytes(this.#target.password ?? ""),
       application: "bitcensus",
       request_timeout: REQUEST_TIMEOUT_MS,
       log: { level: ClickHouseLogLevel.OFF },
@@ -285,16 +293,19 @@ export class ClickHouse implements AsyncDisposable {
     });
   }
 
-  #explained(cause: unknown): BitcensusError {
-    const answered = cause instanceof ClickHouseError;
-    const detail = answered ? `${cause.type}, code ${cause.code}` : messageOf((cause as Error).cause ?? "no reply");
-    const remedy = answered
+  #explainError(cause: unknown): BitcensusError {
+    const isServerError = cause instanceof ClickHouseError;
+    const detail = isServerError
+      ? `${cause.type}, code ${cause.code}`
+      : messageOf((cause as Error).cause ?? "no reply");
+    const remedy = isServerError
       ? REMEDIES[cause.code]
       : "Check that this is the server's HTTP port, and whether it speaks TLS";
-    // A failed fetch quotes its whole URL.
-    const said = `${messageOf(cause).trim().slice(0, 600)} (${detail})`.replace(/\/\?\S+?(?=\)|\s|$)/g, "");
-    return new (answered && !TEMPORARY.test(cause.code) ? BitcensusError : StoreUnavailableError)(
-      `Cannot use ${this.description}: ${printable(said)}${remedy === undefined ? "" : `. ${remedy}`}`,
+    // A failed fetch quotes its whole URL, so the query string is removed.
+    const text = `${messageOf(cause).trim().slice(0, 600)} (${detail})`.replace(/\/\?\S+?(?=\)|\s|$)/g, "");
+    const ErrorClass = isServerError && !TEMPORARY_CODES.test(cause.code) ? BitcensusError : StoreUnavailableError;
+    return new ErrorClass(
+      `Cannot use ${this.description}: ${printable(text)}${remedy === undefined ? "" : `. ${remedy}`}`,
       { cause },
     );
   }

@@ -1,4 +1,6 @@
-/** The commit row, which says which build of the `by block` tables is shown, and through which batch. */
+/**
+ * Reads and writes the commit row, which says which build of the `by block` tables is visible, and up to which batch.
+ */
 import type { IndexTip } from "../block_engine.ts";
 import { META, writeMeta } from "../own_tables.ts";
 import { type ClickHouse, literal } from "./client.ts";
@@ -13,13 +15,16 @@ const SENTINEL_KEY = "index.sentinel";
 export interface CommittedTip extends IndexTip {
   readonly buildId: string;
   readonly sequence: number;
-  /** How many shards the build was spread over, if its tables are sharded. */
+  /** If the tables are sharded, the build was spread over this many shards. */
   readonly shards?: number;
 }
 
-/** The row has no columns for these, so each is in `bitcensus_meta`, with the build or the sequence that it is about. */
+/**
+ * Reads the newest commit. Its audit, sentinel, format and shard count have no column in the commit row, so each is in
+ * `bitcensus_meta`, with the build or sequence that it belongs to.
+ */
 export async function readCommit(client: ClickHouse): Promise<CommittedTip | undefined> {
-  // One subquery for them all, since each costs more than the rest of the statement.
+  // One subquery reads all four, since each subquery costs more than the rest of the statement.
   const names = [AUDIT_KEY, SENTINEL_KEY, FORMAT_KEY, SHARDS_KEY].map(literal);
   const newest = names.map((name) => `argMaxIf(value, sequence, name = ${name})`);
   const [row] = await client.query(
@@ -27,8 +32,10 @@ export async function readCommit(client: ClickHouse): Promise<CommittedTip | und
      FROM ${COMMITS} ORDER BY sequence DESC LIMIT 1`,
   );
   if (row === undefined) return undefined;
-  const [audited, sampled, formats, shards] = (row.meta as unknown as string[]).map((json) => JSON.parse(json || "{}"));
-  const [buildId, sequence] = [row.build as string, Number(row.sequence)];
+  const entries = (row.meta as unknown as string[]).map((json) => JSON.parse(json || "{}"));
+  const [auditEntry, sentinelEntry, formatByBuild, shardsByBuild] = entries;
+  const buildId = row.build as string;
+  const sequence = Number(row.sequence);
   return {
     sequence,
     buildId,
@@ -37,15 +44,15 @@ export async function readCommit(client: ClickHouse): Promise<CommittedTip | und
     recent: JSON.parse(row.recent_hashes as string),
     heightsExact: row.heights_exact as boolean,
     updatedAt: row.updated_at as string,
-    audit: audited.buildId === buildId ? audited.audit : null,
-    sentinel: sampled.sequence === sequence ? sampled.sentinel : undefined,
-    // Format 1 recorded none.
-    format: formats[buildId] ?? 1,
-    shards: shards[buildId],
+    audit: auditEntry.buildId === buildId ? auditEntry.audit : null,
+    sentinel: sentinelEntry.sequence === sequence ? sentinelEntry.sentinel : undefined,
+    // Store format 1 did not record its number.
+    format: formatByBuild[buildId] ?? 1,
+    shards: shardsByBuild[buildId],
   };
 }
 
-/** Far cheaper than `readCommit`. */
+/** Reads only the newest commit's sequence, which is far cheaper than `readCommit`. */
 export async function lastSequence(client: ClickHouse): Promise<number | undefined> {
   const [row] = await client.query(`SELECT sequence FROM ${COMMITS} ORDER BY sequence DESC LIMIT 1`);
   return row && Number(row.sequence);

@@ -1,6 +1,6 @@
 /**
- * A declared table in ClickHouse's words. ClickHouse has no transactions, so most tables are views that pick the
- * committed rows out of a backing table.
+ * Generates a declared table's DDL for ClickHouse. ClickHouse has no transactions, so most declared tables are views
+ * that pick the committed rows out of a backing table.
  */
 import { type Column, type ColumnType, type Table, visibleColumns } from "../declaration.ts";
 import type { ExpectedColumn } from "../shape.ts";
@@ -17,7 +17,7 @@ const TYPES: Readonly<Record<ColumnType, string>> = {
   date: "Date",
   json: "String",
 };
-const DURABLE = ["fsync_after_insert = 1", "fsync_part_directory = 1"];
+const FSYNC_SETTINGS = ["fsync_after_insert = 1", "fsync_part_directory = 1"];
 
 export const COMMITS = "address_index_commits";
 export const BATCHES = "address_index_batches";
@@ -29,7 +29,7 @@ export interface BackingColumn {
   readonly added?: boolean;
 }
 
-/** A table that holds rows, and the view that shows them if there is one. */
+/** Describes a backing table, which stores the rows, and the view that shows them, if it has one. */
 export interface Backing {
   readonly name: string;
   readonly about?: string;
@@ -38,21 +38,21 @@ export interface Backing {
   readonly partition?: { readonly by: string; readonly unusedId: string };
   readonly orderBy: readonly string[];
   readonly settings: readonly string[];
-  /** A column that is looked up by value, though the rows are not in its order. */
+  /** This column gets a Bloom filter, because it is looked up by value and the rows are not sorted by it. */
   readonly bloomFilter?: string;
-  /** The column by which its rows may be spread over a cluster. */
+  /** On a cluster, the rows may be sharded by this column. */
   readonly shardBy?: string;
   readonly view?: {
     readonly name: string;
     readonly select: string;
-    /** The columns that an older view lacks. */
+    /** Migrations added these columns, so an older view lacks them. */
     readonly addedColumns: readonly string[];
-    /** A column of the table that the view's query names, and an older view's does not. */
+    /** The current view's query names this backing column. A view whose query does not is outdated, and is replaced. */
     readonly reads?: string;
   };
 }
 
-/** The id of a partition by text is a hash of that text. */
+/** ClickHouse identifies a partition on a text column by a hash of the text, so an id of zeros matches none. */
 const partitionByText = (by: string): Backing["partition"] => ({ by, unusedId: "0".repeat(32) });
 
 export function typeOf({ clickhouse, nullable, type }: Column): string {
@@ -76,16 +76,19 @@ function viewOf(table: Table, select: string): NonNullable<Backing["view"]> {
   };
 }
 
+function committedRunsClause({ committedBy, publication }: Table): string {
+  const commits = committedBy && backingNameOf(committedBy);
+  if (publication === "replaced") {
+    return commits ? ` WHERE run = (SELECT max(run) FROM ${commits})` : " ORDER BY run DESC LIMIT 1";
+  }
+  return commits ? ` WHERE run IN (SELECT run FROM ${commits})` : "";
+}
+
 /** Each row carries its run's key. A run is visible once the table that commits it has a row with that key. */
 function runBacking(table: Table): Backing {
   const { committedBy, publication } = table;
-  const commits = committedBy && backingNameOf(committedBy);
   const hidden = Object.keys(table.columns).filter((column) => table.columns[column]!.hidden);
-  const shown = publication === "replaced"
-    ? commits ? ` WHERE run = (SELECT max(run) FROM ${commits})` : " ORDER BY run DESC LIMIT 1"
-    : commits
-    ? ` WHERE run IN (SELECT run FROM ${commits})`
-    : "";
+  const clause = committedRunsClause(table);
   return {
     name: backingNameOf(table),
     about: committedBy ? undefined : "A run's row here is written last, and commits its rows in the other tables.",
@@ -93,10 +96,10 @@ function runBacking(table: Table): Backing {
     engine: "ReplacingMergeTree",
     partition: publication === "replaced" ? partitionByText("run") : undefined,
     orderBy: committedBy ? ["run", ...table.key] : ["run"],
-    settings: DURABLE,
+    settings: FSYNC_SETTINGS,
     view: viewOf(
       table,
-      `SELECT * EXCEPT (${["run", ...hidden].join(", ")}) FROM ${backingNameOf(table)} FINAL${shown}`,
+      `SELECT * EXCEPT (${["run", ...hidden].join(", ")}) FROM ${backingNameOf(table)} FINAL${clause}`,
     ),
   };
 }
@@ -109,17 +112,19 @@ function keyedBacking(table: Table): Backing {
     engine: `ReplacingMergeTree(${version ?? "sequence"})`,
     orderBy: table.order ?? key,
     bloomFilter: table.order !== undefined && table.order[0] !== key[0] ? key[0] : undefined,
-    settings: DURABLE,
+    settings: FSYNC_SETTINGS,
     view: viewOf(table, `SELECT *${version ? "" : " EXCEPT sequence"} FROM ${backingNameOf(table)} FINAL`),
   };
 }
 
-/** SQL for the time of the newest run that is committed. */
+/** Returns SQL for the time of the newest committed run. */
 export function committedTimeSql({ committedBy }: Table): string {
   return `(SELECT max(${committedBy!.order![0]}) FROM ${backingNameOf(committedBy!)})`;
 }
 
-/** The rows of a `by key` table that runs commit. `from` has the newest row of each key. */
+/**
+ * Returns SQL for the committed rows of a `by key` table with `committedBy`. `from` must have each key's newest row.
+ */
 export function committedRowsSql(table: Table, from: string): string {
   const committed = (name: string): string => `if(run_time <= shown, stored.${name}, was_${name})`;
   const columns = visibleColumns(table).map(([name]) =>
@@ -136,7 +141,7 @@ export function committedRowsSql(table: Table, from: string): string {
 function committedKeyedBacking(table: Table): Backing {
   const keyed = keyedBacking(table);
   const values = visibleColumns(table).filter(([name]) => !table.key.includes(name));
-  const more: BackingColumn[] = [
+  const commitColumns: BackingColumn[] = [
     { name: "run_time", type: TYPES.time },
     { name: "deleted", type: "Bool" },
     { name: "was_present", type: "Bool" },
@@ -146,7 +151,7 @@ function committedKeyedBacking(table: Table): Backing {
     ...keyed,
     about:
       "A row shows once a run as late as its run_time is committed. Until then the one before it does, from was_*.",
-    columns: [...keyed.columns, ...more.map((column) => ({ ...column, added: true }))],
+    columns: [...keyed.columns, ...commitColumns.map((column) => ({ ...column, added: true }))],
     view: { ...viewOf(table, committedRowsSql(table, `${keyed.name} AS stored FINAL`)), reads: "run_time" },
   };
 }
@@ -154,9 +159,10 @@ function committedKeyedBacking(table: Table): Backing {
 function blockBacking(table: Table): Backing {
   const { key } = table;
   const values = visibleColumns(table).filter(([column]) => !key.includes(column));
-  const image = (
-    prefix: string,
-  ): BackingColumn[] => [{ name: `${prefix}deleted`, type: "Bool" }, ...backingColumns(values, prefix)];
+  const image = (prefix: string): BackingColumn[] => [
+    { name: `${prefix}deleted`, type: "Bool" },
+    ...backingColumns(values, prefix),
+  ];
   const committed = (column: string): string => `if(sequence <= shown.2, is_${column}, was_${column})`;
   const select = [
     `WITH (SELECT (argMax(build, sequence), max(sequence)) FROM ${COMMITS}) AS shown`,
@@ -179,7 +185,7 @@ function blockBacking(table: Table): Backing {
     partition: partitionByText("build"),
     orderBy: ["build", ...key],
     shardBy: table.derived ? undefined : key[0],
-    settings: ["index_granularity = 1024", ...DURABLE],
+    settings: ["index_granularity = 1024", ...FSYNC_SETTINGS],
     view: viewOf(table, select),
   };
 }
@@ -187,7 +193,7 @@ function blockBacking(table: Table): Backing {
 const columnsOf = (types: Readonly<Record<string, string>>): BackingColumn[] =>
   Object.entries(types).map(([name, type]) => ({ name, type }));
 
-/** ClickHouse's counterpart of the SQL engines' `block log` tables. */
+/** These tables do for ClickHouse what the `block log` tables do for the SQL engines. */
 const BLOCK_LOG: readonly Backing[] = [{
   name: COMMITS,
   about: "Written last: the row with the highest sequence says which build is shown, and through which batch.",
@@ -203,7 +209,7 @@ const BLOCK_LOG: readonly Backing[] = [{
   }),
   engine: "ReplacingMergeTree(sequence)",
   orderBy: ["id"],
-  settings: DURABLE,
+  settings: FSYNC_SETTINGS,
   view: {
     name: "address_index_meta",
     select: `SELECT id, indexed_height, indexed_hash, recent_hashes, updated_at FROM ${COMMITS} FINAL`,
@@ -224,10 +230,10 @@ const BLOCK_LOG: readonly Backing[] = [{
   engine: "MergeTree",
   partition: { by: "intDiv(sequence, 100)", unusedId: "0" },
   orderBy: ["sequence"],
-  settings: ["non_replicated_deduplication_window = 1000", "index_granularity = 1", ...DURABLE],
+  settings: ["non_replicated_deduplication_window = 1000", "index_granularity = 1", ...FSYNC_SETTINGS],
 }];
 
-const SUFFIXES: Partial<Record<Table["publication"], string>> = {
+const BACKING_SUFFIXES: Partial<Record<Table["publication"], string>> = {
   "replaced": "_runs",
   "appended": "_runs",
   "by key": "_log",
@@ -235,7 +241,7 @@ const SUFFIXES: Partial<Record<Table["publication"], string>> = {
 };
 
 export function backingNameOf({ name, publication }: Table): string {
-  return name + (SUFFIXES[publication] ?? "");
+  return name + (BACKING_SUFFIXES[publication] ?? "");
 }
 
 function backingOf(table: Table): Backing {
@@ -267,7 +273,7 @@ export function createTableSql({ name, columns, engine, partition, orderBy, sett
     (settings.length === 0 ? "" : `\nSETTINGS ${settings.join(", ")}`);
 }
 
-/** The table on each of a cluster's servers, and the one that stands for them all. */
+/** Returns statements that create the table on each server of a cluster, and the Distributed table over them all. */
 export function createShardedSql(backing: Backing): string[] {
   const shard = shardNameOf(backing.name);
   return [
@@ -284,7 +290,7 @@ export function addColumnStatements(backing: Backing, column: string, { sharded 
   return names.map((name) => `ALTER TABLE ${name} ADD COLUMN IF NOT EXISTS ${added}`);
 }
 
-/** The rows that are already there gain the filter in the background. */
+/** The server builds the filter for existing rows in the background. */
 export function bloomFilterStatements({ name, bloomFilter }: Backing): string[] {
   return bloomFilter === undefined ? [] : [
     `ALTER TABLE ${name} ADD INDEX IF NOT EXISTS by_${bloomFilter} ${bloomFilter} TYPE bloom_filter GRANULARITY 1`,

@@ -1,10 +1,17 @@
 import { BitcensusError } from "../../base/errors.ts";
-import type { BlockEngine, BlockReader, BlockTables, BlockWriter } from "../block_engine.ts";
-import { jsonWithBigInts, type Table, visibleColumns } from "../declaration.ts";
-import { distinctSql, type Engine, foundTexts, RefusedQueryError, USER_QUERY_SECONDS_MAX } from "../engine.ts";
+import { toJson } from "../../base/json.ts";
+import type { BlockEngine, BlockReader, BlockTables, IndexWriterIdentity } from "../block_engine.ts";
+import { type Table, visibleColumns } from "../declaration.ts";
+import {
+  distinctValuesSql,
+  type Engine,
+  nonEmptyValues,
+  RefusedQueryError,
+  USER_QUERY_SECONDS_MAX,
+} from "../engine.ts";
 import type { View, Writer } from "../view.ts";
 import { claimNetwork, META, readMeta, refuseOtherNetwork } from "../own_tables.ts";
-import { checkShape, type Lacking, otherShapeError } from "../shape.ts";
+import { checkShape, type MissingSchema, shapeMismatchError } from "../shape.ts";
 import type { ClickHouseTarget } from "../target.ts";
 import { clickHouseBlocks, readCommitted } from "./blocks.ts";
 import { ClickHouse } from "./client.ts";
@@ -22,7 +29,7 @@ import { ClickHouseWriter } from "./writer.ts";
 
 const READ_ATTEMPTS = 10;
 
-/** `readonly = 2` would still allow `url()`, `file()` and `remote()`. */
+/** `readonly` is 1, because 2 would still allow `url()`, `file()` and `remote()`. */
 const USER_QUERY_SETTINGS = {
   max_threads: 2,
   max_execution_time: USER_QUERY_SECONDS_MAX,
@@ -49,25 +56,26 @@ export class ClickHouseEngine implements Engine {
   async prepare(tables: readonly Table[]): Promise<void> {
     const engines = await this.#checkNetwork();
     const backings = this.#backingsOf(tables);
-    const [ofTables, ofViews]: [string[], string[]] = [[], []];
+    const tableStatements: string[] = [];
+    const viewStatements: string[] = [];
     for (const backing of backings) {
       const sharded = isSharded(engines, backing.name);
       const pending = engines?.has(backing.name) ? await this.#checkWritable(backing, sharded) : undefined;
-      ofTables.push(
-        ...pending?.flatMap((column) => addColumnStatements(backing, column, { sharded })) ?? [createTableSql(backing)],
-      );
+      if (pending === undefined) tableStatements.push(createTableSql(backing));
+      else tableStatements.push(...pending.flatMap((column) => addColumnStatements(backing, column, { sharded })));
       const definition = backing.bloomFilter && pending !== undefined
         ? await this.#client.definitionOf(backing.name)
         : "";
-      if (!definition.includes("bloom_filter")) ofTables.push(...bloomFilterStatements(backing));
-      ofViews.push(...await this.#viewStatements(backing, engines));
+      if (!definition.includes("bloom_filter")) tableStatements.push(...bloomFilterStatements(backing));
+      viewStatements.push(...await this.#viewStatements(backing, engines));
     }
     if (engines === undefined) await this.#client.createDatabase();
-    for (const statement of [...ofTables, ...ofViews]) await this.#client.define(statement);
+    for (const statement of [...tableStatements, ...viewStatements]) await this.#client.define(statement);
   }
 
   async inspect(tables: readonly Table[]): Promise<boolean> {
-    const [engines, backings] = [await this.#client.engines(), this.#backingsOf(tables)];
+    const engines = await this.#client.engines();
+    const backings = this.#backingsOf(tables);
     for (const backing of backings) {
       await this.#viewStatements(backing, engines);
       if (engines?.has(backing.name)) await this.#checkWritable(backing, isSharded(engines, backing.name));
@@ -87,12 +95,12 @@ export class ClickHouseEngine implements Engine {
     const view = new ClickHouseWriter(this.#client, { absent, pending: await this.#pendingColumns(present) });
     if (tables.length === 1) return await work(view);
     const committing = present.filter(({ committedBy }) => !committedBy);
-    const commits = async (): Promise<string> =>
-      jsonWithBigInts(await Promise.all(committing.map((table) => view.select(table, { limit: 1, last: true }))));
+    const readNewestCommits = async (): Promise<string> =>
+      toJson(await Promise.all(committing.map((table) => view.select(table, { limit: 1, last: true }))));
     for (let attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
-      const before = await commits();
+      const before = await readNewestCommits();
       const result = await work(view);
-      if (await commits() === before) return result;
+      if (await readNewestCommits() === before) return result;
     }
     throw new BitcensusError(`The tables in ${this.description} keep changing while they are read. Try again`);
   }
@@ -108,26 +116,23 @@ export class ClickHouseEngine implements Engine {
   }
 
   async *distinctValues(sql: string, column: string, signal: AbortSignal): AsyncIterable<string[]> {
-    const query = distinctSql(sql, `toString(${column})`);
-    // A subquery's own `SETTINGS readonly = 0` is obeyed, so the server's parser is first asked whether there is one.
-    for await (
-      const nodes of this.#client.pages<{ explain: string }>(`EXPLAIN AST ${query}`, { readonly: 1 }, signal)
-    ) {
+    const query = distinctValuesSql(sql, `toString(${column})`);
+    // The server obeys a subquery's own `SETTINGS readonly = 0`, so its parser is first asked for any SETTINGS clause.
+    const syntaxTree = this.#client.pages<{ explain: string }>(`EXPLAIN AST ${query}`, { readonly: 1 }, signal);
+    for await (const nodes of syntaxTree) {
       if (nodes.some(({ explain }) => explain.trim().split(" ")[0] === "Set")) {
-        throw new RefusedQueryError(
-          "It has a SETTINGS clause",
-        );
+        throw new RefusedQueryError("It has a SETTINGS clause");
       }
     }
     for await (const page of this.#client.pages<{ found: string | null }>(query, USER_QUERY_SETTINGS, signal)) {
-      yield foundTexts(page);
+      yield nonEmptyValues(page);
     }
   }
 
-  async openBlocks({ always, more }: BlockTables, writer: BlockWriter | undefined): Promise<BlockEngine> {
+  async openBlocks({ always, more }: BlockTables, writer: IndexWriterIdentity | undefined): Promise<BlockEngine> {
     await this.prepare(always);
     const blocks = await clickHouseBlocks(this.#client, [...always, ...more], { writer, networkId: this.#networkId });
-    return { ...blocks, prepareMore: (tables) => this.prepare(tables) };
+    return { ...blocks, prepareExtraTables: (tables) => this.prepare(tables) };
   }
 
   readBlocks(tables: readonly Table[]): BlockReader {
@@ -150,7 +155,7 @@ export class ClickHouseEngine implements Engine {
     return backingsOf(this.#networkId === undefined ? tables : [META, ...tables]);
   }
 
-  /** Returns what `ClickHouse.engines` does. */
+  /** Throws if the store belongs to another network. Returns each table's engine, as `ClickHouse.engines` does. */
   async #checkNetwork(): Promise<Map<string, string> | undefined> {
     const engines = await this.#client.engines();
     if (this.#networkId !== undefined && engines?.has(META.name)) {
@@ -160,15 +165,15 @@ export class ClickHouseEngine implements Engine {
   }
 
   /** A table's view is the last thing that a migration changes, so a table whose view has every column is migrated. */
-  async #pendingColumns(tables: readonly Table[]): Promise<Lacking["pending"]> {
+  async #pendingColumns(tables: readonly Table[]): Promise<MissingSchema["pending"]> {
     const added = (table: Table): string[] => visibleColumns(table).flatMap(([name, { since }]) => since ? name : []);
-    const unsure = tables.filter((table) => added(table).length > 0 && !this.#migrated.has(table));
+    const unchecked = tables.filter((table) => added(table).length > 0 && !this.#migrated.has(table));
     const pending = new Map<Table, string[]>();
-    for (const table of unsure) {
+    for (const table of unchecked) {
       const found = (await this.#client.columns(table.name)).map(({ name }) => name);
-      const lacking = added(table).filter((name) => !found.includes(name));
-      if (lacking.length === 0) this.#migrated.add(table);
-      else pending.set(table, lacking);
+      const missing = added(table).filter((name) => !found.includes(name));
+      if (missing.length === 0) this.#migrated.add(table);
+      else pending.set(table, missing);
     }
     return pending;
   }
@@ -178,11 +183,11 @@ export class ClickHouseEngine implements Engine {
     return checkShape(this.description, { table: backing.name, expected: expectedColumns(backing), found });
   }
 
-  /** Returns the columns that a migration has yet to add. */
+  /** Throws unless this user can write the table. Returns the columns that a migration has yet to add. */
   async #checkWritable(backing: Backing, sharded: boolean): Promise<string[]> {
     const { name, partition } = backing;
     const pending = await this.#checkShape(backing);
-    // These statements change nothing, and fail without the right.
+    // These statements change nothing, but fail if the user lacks the privilege.
     await this.#client.command(`INSERT INTO ${name} SELECT * FROM ${name} LIMIT 0`);
     const local = sharded ? shardNameOf(name) : name;
     if (partition) await this.#client.command(`ALTER TABLE ${local} DROP PARTITION ID '${partition.unusedId}'`);
@@ -190,7 +195,9 @@ export class ClickHouseEngine implements Engine {
   }
 
   #refuseTableInPlaceOfView(name: string, engines: ReadonlyMap<string, string> | undefined): void {
-    if ((engines?.get(name) ?? "View") !== "View") throw otherShapeError(this.description, name, ["it is not a view"]);
+    if ((engines?.get(name) ?? "View") !== "View") {
+      throw shapeMismatchError(this.description, name, ["it is not a view"]);
+    }
   }
 
   async #viewStatements({ view }: Backing, engines: ReadonlyMap<string, string> | undefined): Promise<string[]> {

@@ -1,8 +1,8 @@
-/** A build is a partition that no view shows yet. Rows that are sent twice have one key, and so count once. */
+/** Loads a build into a partition that no view shows yet. A row that is sent twice has one key, and so counts once. */
 import { Buffer } from "node:buffer";
 import { BitcensusError } from "../../base/errors.ts";
 import { grouped } from "../../base/text.ts";
-import { type BlockLoad, BuildReplacedError, type LoadMarker, tableNamed } from "../block_engine.ts";
+import { type AddressTableLoad, BuildReplacedError, type LoadMarker, tableNamed } from "../block_engine.ts";
 import { type Table, visibleColumns } from "../declaration.ts";
 import { readLoadMarker, writeLoadMarker, writeMeta } from "../own_tables.ts";
 import { sendInPieces } from "../row_batch.ts";
@@ -13,9 +13,9 @@ import { backingNameOf, BATCHES } from "./ddl.ts";
 import { checkShardCount, countShards, isSharded, shardNameOf } from "./shards.ts";
 import { ClickHouseWriter } from "./writer.ts";
 
-/** Each build's sequences start at a multiple of this, above any that a follower of the one before could reach. */
+/** Each build's sequences start at a multiple of this, above any that a follower of the previous build could reach. */
 const SEQUENCES_PER_BUILD = 1e10;
-/** Compressed. Each insert makes a part, and the server has to merge them. */
+/** An insert carries about this many compressed bytes. Each insert makes a part, which the server has to merge. */
 const PIECE_BYTES = 8e6;
 
 function insertSql(table: Table): string {
@@ -34,7 +34,8 @@ async function checkRowCount(client: ClickHouse, tables: readonly Table[], marke
   const counts = tables.map((table) =>
     `(SELECT count() FROM ${backingNameOf(table)} FINAL WHERE build = ${literal(marker.buildId)})`
   );
-  const found = Number((await client.query(`SELECT ${counts.join(" + ")} AS rows`))[0]!.rows);
+  const [total] = await client.query(`SELECT ${counts.join(" + ")} AS rows`);
+  const found = Number(total!.rows);
   const loaded = marker.rowCount + (marker.otherRowCount ?? 0);
   if (found === loaded) return;
   throw new BitcensusError(
@@ -48,7 +49,7 @@ export async function openLoad(
   tables: readonly Table[],
   buildId: string,
   threads: number,
-): Promise<BlockLoad> {
+): Promise<AddressTableLoad> {
   const meta = new ClickHouseWriter(client);
   const saved = await readLoadMarker(meta);
   let marker: LoadMarker & { readonly shards?: number } = saved?.buildId === buildId
@@ -60,9 +61,10 @@ export async function openLoad(
   if (marker !== saved) await writeLoadMarker(meta, marker);
   await dropOtherBuilds(client, tables, buildId);
   const engines = await client.engines();
-  // Replicas stay consistent for readers only if inserts reach their quorum one at a time.
   const backings = tables.map(backingNameOf);
-  const sharded = isSharded(engines, backings[0]!);
+  const firstBacking = backings[0]!;
+  const sharded = isSharded(engines, firstBacking);
+  // Replicas stay consistent for readers only if inserts reach their quorum one at a time.
   const replicated = [...backings, ...backings.map(shardNameOf)].some((name) =>
     engines?.get(name)?.startsWith("Replicated")
   );
@@ -78,8 +80,8 @@ export async function openLoad(
       );
       return async (reached) => {
         await checkNotReplaced();
-        if (marker.shards !== undefined) await checkShardCount(client, backings[0]!, marker.shards);
-        const shards = marker.shards ?? (sharded ? await countShards(client, backings[0]!) : undefined);
+        if (marker.shards !== undefined) await checkShardCount(client, firstBacking, marker.shards);
+        const shards = marker.shards ?? (sharded ? await countShards(client, firstBacking) : undefined);
         const next = { ...reached, shards };
         await writeLoadMarker(meta, next);
         marker = next;
@@ -90,11 +92,11 @@ export async function openLoad(
       await checkRowCount(client, tables, marker);
       await writeDerived(client, derived, { build: buildId, sequence: 0 });
       const live = await readCommit(client);
-      // The live build's values stay too, in case the commit never comes.
-      const record = (key: string, before: number | undefined, after: number | undefined): Promise<void> =>
+      // The live build's values are kept too, in case this build is never committed.
+      const recordByBuild = (key: string, before: number | undefined, after: number | undefined): Promise<void> =>
         writeMeta(meta, key, JSON.stringify({ ...live && { [live.buildId]: before }, [buildId]: after }));
-      await record(FORMAT_KEY, live?.format, tip.format);
-      if (sharded) await record(SHARDS_KEY, live?.shards, marker.shards);
+      await recordByBuild(FORMAT_KEY, live?.format, tip.format);
+      if (sharded) await recordByBuild(SHARDS_KEY, live?.shards, marker.shards);
       const generation = Math.floor((live?.sequence ?? 0) / SEQUENCES_PER_BUILD) + 1;
       await writeCommit(client, { ...tip, sequence: generation * SEQUENCES_PER_BUILD });
       await dropOtherBuilds(client, [...tables, ...derived.tables], buildId);

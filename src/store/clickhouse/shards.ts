@@ -4,13 +4,13 @@
  */
 import { TableError } from "../shape.ts";
 
-/** The part of the client that is needed here. */
+/** This module needs only these members of the client, which imports it. */
 interface Server {
   readonly description: string;
   query<Result>(sql: string): Promise<Result[]>;
 }
 
-/** The servers' own macro names the cluster. */
+/** The servers' own `cluster` macro names the cluster. */
 export const CLUSTER = "'{cluster}'";
 
 export const shardNameOf = (table: string): string => `${table}_shard`;
@@ -19,17 +19,20 @@ export function isSharded(engines: ReadonlyMap<string, string> | undefined, tabl
   return engines?.get(table) === "Distributed";
 }
 
-/** What follows `ALTER TABLE` to change the table's stored rows, which a `Distributed` table refuses to do. */
-export function storageOf(engines: ReadonlyMap<string, string> | undefined, table: string): string {
+/**
+ * Returns the target for an `ALTER TABLE` that changes stored rows. A `Distributed` table refuses those, unlike its
+ * shards.
+ */
+export function alterTargetOf(engines: ReadonlyMap<string, string> | undefined, table: string): string {
   return isSharded(engines, table) ? `${shardNameOf(table)} ON CLUSTER ${CLUSTER}` : table;
 }
 
-/** Undefined if the table has no rows. */
+/** Returns undefined if the table has no rows. */
 export async function countShards(client: Server, table: string): Promise<number | undefined> {
   return (await client.query<{ shards: number }>(`SELECT shardCount() AS shards FROM ${table} LIMIT 1`))[0]?.shards;
 }
 
-/** With another count of shards, a key belongs to another shard, and some rows would be missed or counted twice. */
+/** A change in the number of shards moves keys to other shards, so some rows would be missed or counted twice. */
 export async function checkShardCount(client: Server, table: string, expected: number): Promise<void> {
   const found = await countShards(client, table);
   if (found === undefined || found === expected) return;

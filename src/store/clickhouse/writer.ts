@@ -1,41 +1,38 @@
 /** Reads and writes declared tables in ClickHouse. */
 import { allOnceSettled } from "../../base/settled.ts";
 import { type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
-import type { Lacking } from "../shape.ts";
+import type { MissingSchema } from "../shape.ts";
 import type { TableChanges, TableRows, Writer } from "../view.ts";
 import { type Condition, type Query, whereSql } from "../query.ts";
-import { type ClickHouse, literal, newToken } from "./client.ts";
+import { type ClickHouse, literal, newDeduplicationToken } from "./client.ts";
 import { backingNameOf, committedTimeSql } from "./ddl.ts";
-import { DIALECT, isByKeyAlone, selectOf } from "./select.ts";
+import { buildSelect, DIALECT, isKeyCondition } from "./select.ts";
 
 /** A version that is further ahead than this came from a clock that ran fast, and not from a rival writer. */
 const VERSION_SKEW_MS = 60_000;
-/** Their list must fit the server's default `max_query_size` of 256 KiB. */
+/** A mutation lists its rows, and the list must fit the server's default `max_query_size` of 256 KiB. */
 const ROWS_PER_MUTATION = 5000;
 
 export class ClickHouseWriter implements Writer {
   readonly #client: ClickHouse;
   readonly #absent: readonly Table[];
-  readonly #pending: Lacking["pending"] | undefined;
+  readonly #pending: MissingSchema["pending"] | undefined;
 
-  constructor(client: ClickHouse, lacking?: Lacking) {
+  constructor(client: ClickHouse, missing?: MissingSchema) {
     this.#client = client;
-    this.#absent = lacking?.absent ?? [];
-    this.#pending = lacking?.pending;
+    this.#absent = missing?.absent ?? [];
+    this.#pending = missing?.pending;
   }
 
   async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return [];
-    return typedRows(
-      table,
-      await this.#client.query(selectOf(table, query, this.#pending?.get(table))),
-      query.columns,
-    ) as RowOf<Declared>[];
+    const rows = await this.#client.query(buildSelect(table, query, this.#pending?.get(table)));
+    return typedRows(table, rows, query.columns) as RowOf<Declared>[];
   }
 
   async *pages<Declared extends Table>(table: Declared, query: Query = {}): AsyncIterable<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return;
-    for await (const page of this.#client.pages(selectOf(table, query, this.#pending?.get(table)))) {
+    for await (const page of this.#client.pages(buildSelect(table, query, this.#pending?.get(table)))) {
       yield typedRows(table, page, query.columns) as RowOf<Declared>[];
     }
   }
@@ -51,11 +48,14 @@ export class ClickHouseWriter implements Writer {
 
   /** ClickHouse has no unique keys, so it cannot skip a row whose key is taken. */
   insert(table: Table, rows: readonly object[]): Promise<void> {
-    return table.publication === "by key" ? this.upsert(table, rows) : this.#client.insert(table.name, rows, newToken);
+    return table.publication === "by key"
+      ? this.upsert(table, rows)
+      : this.#client.insert(table.name, rows, newDeduplicationToken);
   }
 
   async upsert(table: Table, rows: readonly object[]): Promise<void> {
-    const [backing, { version }] = [backingNameOf(table), table];
+    const backing = backingNameOf(table);
+    const { version } = table;
     if (rows.length === 0) return;
     if (version === undefined) return await this.#insertNewest(table, rows);
     for (const row of rows as readonly Row[]) {
@@ -63,20 +63,21 @@ export class ClickHouseWriter implements Writer {
       const limit = new Date(Date.parse(row[version] as string) + VERSION_SKEW_MS).toISOString();
       await this.delete(table, [...table.key.map((name): Condition => [name, "=", row[name]!]), [version, ">", limit]]);
     }
-    await this.#client.insert(backing, rows, newToken);
+    await this.#client.insert(backing, rows, newDeduplicationToken);
   }
 
-  /** A mutation is slow, so none is started unless there are such rows. */
+  /** A mutation is slow, so none is started unless some row matches. */
   async delete(table: Table, where: readonly Condition[]): Promise<void> {
     const backing = backingNameOf(table);
     const condition = whereSql(DIALECT, table, backing, where) || "true";
     if ((await this.#client.query(`SELECT 1 FROM ${backing} WHERE ${condition} LIMIT 1`)).length === 0) return;
     const remove = (rows: string): Promise<void> =>
       this.#client.command(`ALTER TABLE ${backing} DELETE WHERE ${rows}`, { mutations_sync: 2 });
-    const byKeyAlone = where.every((each) => isByKeyAlone(table, each));
-    if (table.publication === "by key" && table.version === undefined && !byKeyAlone) {
-      // The rows that these replaced may not be merged away yet, and would show again. So they go first.
-      const key = table.key.join(", "), affected = `(${key}) IN (SELECT ${key} FROM ${backing} WHERE ${condition})`;
+    const onlyKeyConditions = where.every((each) => isKeyCondition(table, each));
+    if (table.publication === "by key" && table.version === undefined && !onlyKeyConditions) {
+      // Older versions of these rows may not be merged away yet, and would reappear. So they are deleted first.
+      const key = table.key.join(", ");
+      const affected = `(${key}) IN (SELECT ${key} FROM ${backing} WHERE ${condition})`;
       const newest = `SELECT ${key}, max(sequence) FROM ${backing} WHERE ${affected} GROUP BY ${key}`;
       // A replicated table refuses a subquery in a mutation, so the rows are listed.
       const id = `hex(sipHash128(${key}, sequence))`;
@@ -97,7 +98,8 @@ export class ClickHouseWriter implements Writer {
 
   /** The rows of a run that was never committed would otherwise show as soon as a later run is. */
   async undoUncommitted(table: Table): Promise<void> {
-    const [backing, key] = [backingNameOf(table), table.key.join(", ")];
+    const backing = backingNameOf(table);
+    const key = table.key.join(", ");
     const uncommitted = `run_time > ${committedTimeSql(table)}`;
     if ((await this.#client.query(`SELECT 1 FROM ${backing} WHERE ${uncommitted} LIMIT 1`)).length === 0) return;
     const rows = await this.#client.query(
@@ -118,23 +120,23 @@ export class ClickHouseWriter implements Writer {
     tables: readonly TableRows[],
     changes: readonly TableChanges[] = [],
   ): Promise<void> {
-    const [committing, [commit]] = tables.at(-1)!;
+    const [committing, [commitRow]] = tables.at(-1)!;
     const commits = backingNameOf(committing);
     const key = givenKey ?? await this.#nextRunKey(commits);
     const writes = [
-      ...changes.map((each) => this.#change(each, (commit as Row)[committing.order![0]!])),
+      ...changes.map((each) => this.#change(each, (commitRow as Row)[committing.order![0]!])),
       ...tables.slice(0, -1).map(([table, rows]) => this.amendRuns(table, rows, () => key)),
     ];
     await allOnceSettled(writes);
-    await this.amendRuns(committing, [commit!], () => key);
+    await this.amendRuns(committing, [commitRow!], () => key);
     // The run before this one is kept too: a query that began before the commit may be about to read it.
     const [previous] = await this.#client.query<{ run: string }>(
       `SELECT run FROM ${commits} WHERE run < ${literal(key)} ORDER BY run DESC LIMIT 1`,
     );
-    for (
-      const [table] of previous === undefined ? [] : tables.filter(([{ publication }]) => publication === "replaced")
-    ) {
-      await this.#client.dropPartitions(backingNameOf(table), `max(run) < ${literal(previous!.run)}`);
+    if (previous === undefined) return;
+    for (const [table] of tables) {
+      if (table.publication !== "replaced") continue;
+      await this.#client.dropPartitions(backingNameOf(table), `max(run) < ${literal(previous.run)}`);
     }
   }
 
@@ -143,26 +145,32 @@ export class ClickHouseWriter implements Writer {
     rows: readonly Amended[],
     keyOf: (row: Amended) => string,
   ): Promise<void> {
-    return this.#client.insert(backingNameOf(table), rows.map((row) => ({ run: keyOf(row), ...row })), newToken);
+    return this.#client.insert(
+      backingNameOf(table),
+      rows.map((row) => ({ run: keyOf(row), ...row })),
+      newDeduplicationToken,
+    );
   }
 
   async #insertNewest(table: Table, rows: readonly object[]): Promise<void> {
     if (rows.length === 0) return;
     const backing = backingNameOf(table);
-    // The sequence is counted, not timed, because the writers' clocks may differ.
+    // The sequence is a counter and not a time, because the writers' clocks may differ.
     const [found] = await this.#client.query(`SELECT max(sequence) AS last FROM ${backing}`);
     const sequence = Number(found!.last) + 1;
-    await this.#client.insert(backing, rows.map((row) => ({ ...row, sequence })), newToken);
+    await this.#client.insert(backing, rows.map((row) => ({ ...row, sequence })), newDeduplicationToken);
   }
 
-  /** With no `runTime`, the changes wait for no run. */
+  /** The changes become visible when the run at `runTime` is committed, or at once if there is no `runTime`. */
   async #change([table, changes]: TableChanges, runTime: Value | undefined): Promise<void> {
     if (runTime !== undefined) await this.undoUncommitted(table);
-    const values = Object.keys(table.columns).filter((name) => !table.key.includes(name));
+    const valueColumns = Object.keys(table.columns).filter((name) => !table.key.includes(name));
     const rows = changes.map(({ before, after }) => {
       const row: Record<string, unknown> = { ...after ?? before, deleted: after === undefined };
       if (runTime === undefined) return row;
-      if (before !== undefined) { for (const name of values) row[`was_${name}`] = (before as Row)[name]; }
+      if (before !== undefined) {
+        for (const name of valueColumns) row[`was_${name}`] = (before as Row)[name];
+      }
       return Object.assign(row, { run_time: runTime, was_present: before !== undefined });
     });
     await this.#insertNewest(table, rows);

@@ -5,21 +5,24 @@ import type { SqlSession } from "../sql/database.ts";
 import { prepareTables } from "../sql/prepare.ts";
 import type { PostgresDatabase } from "./database.ts";
 import { openLoad } from "./load.ts";
-import { rehearseReplacing } from "./replacement.ts";
+import { rehearseReplacement } from "./replacement.ts";
 
 /**
- * The planner takes every list for 100 values, each sought in every partition. So it would scan a middling table whole, and
- * compile each lookup in a large one.
+ * The planner assumes that every list has 100 values, each sought in every partition. Without these settings it would
+ * scan all of a medium-sized table, and JIT-compile each lookup in a large one.
  */
-const BY_INDEX = `SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
+const FORCE_INDEX_SCANS =
+  `SELECT set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
   set_config('jit', 'off', true)`;
 
-/** The default method takes longer over a run's undo data than writing the run's rows does. Not every server has this one. */
-const FAST_COMPRESSION = `SELECT set_config(name, 'lz4', true) FROM pg_settings
+/** Compressing undo data by the default method takes longer than writing the blocks' rows. Not every server has LZ4. */
+const USE_LZ4_COMPRESSION = `SELECT set_config(name, 'lz4', true) FROM pg_settings
   WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)`;
 
-/** Call it before a snapshot's first read. Otherwise a swap could leave the snapshot with a table that looks empty. */
-async function holdOffSwap(session: SqlSession, tables: readonly Table[]): Promise<void> {
+/**
+ * Call this before a snapshot's first read. Otherwise a rebuild's swap could leave the snapshot with an empty table.
+ */
+async function lockAgainstSwap(session: SqlSession, tables: readonly Table[]): Promise<void> {
   const names = tables.map(({ name }) => session.table(name));
   if (names.length > 0) await session.query(`LOCK TABLE ${names.join(", ")} IN ACCESS SHARE MODE`);
 }
@@ -34,21 +37,21 @@ export function postgresBlocks(
     localFolder: undefined,
     read: (work) =>
       database.snapshot(async (session) => {
-        // Sent together, they take one round trip, and still run in this order.
+        // Sent together, the three statements take one round trip, and still run in this order.
         const [, , tip] = await Promise.all([
-          holdOffSwap(session, tables),
-          session.query(BY_INDEX),
+          lockAgainstSwap(session, tables),
+          session.query(FORCE_INDEX_SCANS),
           readTip(session, meta),
         ]);
         return tip && await work(session, tip);
       }),
     write: (work) =>
       database.transaction(async (session) => {
-        await Promise.all([session.query(BY_INDEX), session.query(FAST_COMPRESSION)]);
+        await Promise.all([session.query(FORCE_INDEX_SCANS), session.query(USE_LZ4_COMPRESSION)]);
         return await work(session);
       }),
-    prepareMore: (more) => prepareTables(database, more, networkId),
-    checkCanRebuild: (optional = []) => rehearseReplacing(database, [...tables, ...optional]),
+    prepareExtraTables: (more) => prepareTables(database, more, networkId),
+    checkCanRebuild: (optional = []) => rehearseReplacement(database, [...tables, ...optional]),
     openLoad: (buildId, threads, optional = []) =>
       openLoad({ database, tables: [...tables, ...optional], networkId }, buildId, threads),
   };

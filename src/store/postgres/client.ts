@@ -14,7 +14,7 @@ export function quoteIdentifier(name: string): string {
   return `"${name.replaceAll('"', '""')}"`;
 }
 
-/** This form means the same whatever `standard_conforming_strings` says. */
+/** An E'…' literal means the same whatever `standard_conforming_strings` is set to. */
 export function quoteLiteral(text: string): string {
   return `E'${text.replace(/['\\]/g, "$&$&")}'`;
 }
@@ -37,7 +37,7 @@ function asDuplex({ readable, writable }: Deno.Conn): Duplex {
   return Duplex.fromWeb({ readable, writable } as Parameters<typeof Duplex.fromWeb>[0], { allowHalfOpen: false });
 }
 
-/** libpq's modes. As there, naming a CA makes `require` verify the chain. */
+/** Implements libpq's SSL modes. As in libpq, naming a CA makes `require` verify the chain. */
 function tlsOptions({ host, sslMode, sslRootCert }: PostgresTarget): false | "prefer" | "require" | object {
   if (sslMode === "disable" || host.startsWith("/")) return false;
   if (sslRootCert === undefined && !sslMode.startsWith("verify")) return sslMode === "require" ? "require" : "prefer";
@@ -47,7 +47,7 @@ function tlsOptions({ host, sslMode, sslRootCert }: PostgresTarget): false | "pr
   };
 }
 
-/** `onSocket` is shown each socket that the client opens. */
+/** `onSocket` is called with each socket that the client opens. */
 export function createClient(
   target: PostgresTarget,
   { connections = 4, onSocket }: { connections?: number; onSocket?: (socket: Duplex) => void } = {},
@@ -89,24 +89,28 @@ export function createClient(
   }) as unknown as Client;
 }
 
-const UNREACHABLE = /^(ECONN|ENOENT|ENOTFOUND|EAI_|EHOST|ENET|EPIPE|ETIMEDOUT|CONNECT|57P|08|53300)/;
-/** A deadlock, a lock, statement or transaction timeout, an idle transaction, no memory, or a primary that has become a standby. */
-const TEMPORARY = /^(40001|40P01|55P03|57014|25P03|25P04|53200|25006)$/;
+const UNREACHABLE_CODES = /^(ECONN|ENOENT|ENOTFOUND|EAI_|EHOST|ENET|EPIPE|ETIMEDOUT|CONNECT|57P|08|53300)/;
+/**
+ * Matches a deadlock, a lock or statement timeout, an idle or long transaction, lack of memory, and a read-only
+ * standby.
+ */
+const TEMPORARY_CODES = /^(40001|40P01|55P03|57014|25P03|25P04|53200|25006)$/;
 const REMEDIES: readonly (readonly [RegExp, string])[] = [
   [/^28/, "Check the user and password, and pg_hba.conf"],
   [/^3D000$/, "Create the database, or name another"],
   [/^42501$/, "Grant the right, or have the owner apply the files in schema/postgres"],
   [/^53100$/, "Free disk space on the server, then run the same command"],
-  [UNREACHABLE, "Check that the server is running there, then run the same command"],
+  [UNREACHABLE_CODES, "Check that the server is running there, then run the same command"],
   [/CERT|SIGNATURE|ISSUER/, "Name the server's CA with sslrootcert, and a host that its certificate lists"],
 ];
 
 export function explainPostgresError(target: PostgresTarget, cause: unknown): unknown {
   if (cause instanceof BitcensusError) return cause;
-  const remedy = REMEDIES.find(([pattern]) => pattern.test(codeOf(cause) ?? ""))?.[1];
-  const unavailable = [UNREACHABLE, TEMPORARY].some((codes) => codes.test(codeOf(cause) ?? "")) ||
-    cause instanceof DOMException;
-  return new (unavailable ? StoreUnavailableError : BitcensusError)(
+  const code = codeOf(cause) ?? "";
+  const [, remedy] = REMEDIES.find(([pattern]) => pattern.test(code)) ?? [];
+  const unavailable = UNREACHABLE_CODES.test(code) || TEMPORARY_CODES.test(code) || cause instanceof DOMException;
+  const ErrorClass = unavailable ? StoreUnavailableError : BitcensusError;
+  return new ErrorClass(
     `Cannot use ${describeTarget(target)}: ${messageOf(cause)}${remedy === undefined ? "" : `. ${remedy}`}`,
     { cause },
   );

@@ -11,29 +11,29 @@ import { Watchdog } from "../watchdog.ts";
 import { type Client, createClient, explainPostgresError, quoteIdentifier } from "./client.ts";
 import { textCopyRows } from "./copy.ts";
 
-/** An arbitrary advisory lock key: `CREATE … IF NOT EXISTS` is not safe against another process that runs it at the same time. */
+/** This arbitrary advisory lock serialises DDL, because concurrent `CREATE … IF NOT EXISTS` statements can fail. */
 const DEFINITION_LOCK = 0x62697463;
 
 const ONE_STATEMENT = { prepare: false, simple: false };
 
 const PROBE_TIMEOUT_MS = 10_000;
-/** So that the server frees our locks if this box or the network vanishes in the middle of a transaction. */
+/** These make the server free our locks if this machine or the network vanishes in the middle of a transaction. */
 const SERVER_TIMEOUTS = `SELECT set_config('idle_in_transaction_session_timeout', '60s', true),
   set_config('tcp_keepalives_idle', '30', true), set_config('tcp_keepalives_interval', '10', true)`;
 
-/** The setting came with PostgreSQL 17. */
+/** The query checks that `transaction_timeout` exists, because only PostgreSQL 17 and newer have it. */
 const NO_TRANSACTION_TIMEOUT =
   "SELECT set_config('transaction_timeout', '0', true) WHERE current_setting('transaction_timeout', true) IS NOT NULL";
 
-/** What all of a client's sessions share. */
-interface Link {
+/** All sessions of one client share these values. */
+interface ClientContext {
   readonly target: PostgresTarget;
   readonly watchdog: Watchdog;
-  /** A comment at the start of each statement, by which another connection can find it running. */
+  /** This SQL comment starts each statement, so that another connection can see whether the statement is running. */
   readonly tag: string;
 }
 
-/** Whether the server is running a statement with this tag. One that waits on its socket has lost touch with us. */
+/** Asks whether the server is running a statement with this tag. One that waits on its socket has lost its client. */
 async function isRunning(target: PostgresTarget, tag: string): Promise<boolean> {
   const client = createClient(target, { connections: 1 });
   const sql = `SELECT 1 FROM pg_stat_activity WHERE state = 'disabled'
@@ -42,67 +42,68 @@ async function isRunning(target: PostgresTarget, tag: string): Promise<boolean> 
     const rows = await withTimeout(PROBE_TIMEOUT_MS, NEVER, async () => await client.unsafe(sql, [tag], ONE_STATEMENT));
     return rows.length > 0;
   } catch (error) {
-    // The server is there, but has no connection to spare or hides its activity.
+    // These codes mean that the server is up, but has no free connection or hides its activity.
     return ["53300", "42501"].includes(codeOf(error) ?? "");
   } finally {
     await client.end({ timeout: 0 });
   }
 }
 
-/** A client whose calls fail if the server vanishes, where they would otherwise wait for ever. */
-function connect(target: PostgresTarget, connections?: number): [Client, Link] {
+/** Creates a client whose calls fail if the server vanishes, instead of waiting for ever. */
+function connect(target: PostgresTarget, connections?: number): [Client, ClientContext] {
   const sockets = new Set<Duplex>();
   const tag = `/* bitcensus ${crypto.randomUUID().slice(0, 8)} */ `;
   const watchdog = new Watchdog(() => isRunning(target, tag), () => {
     const error = Object.assign(new Error("the server has stopped answering"), { code: "ETIMEDOUT" });
     for (const socket of sockets) socket.destroy(error);
   });
-  const onSocket = (socket: Duplex): void => void sockets.add(socket.once("close", () => sockets.delete(socket)));
+  const onSocket = (socket: Duplex): void => {
+    sockets.add(socket);
+    socket.once("close", () => sockets.delete(socket));
+  };
   return [createClient(target, { connections, onSocket }), { target, watchdog, tag }];
 }
 
 export class PostgresSession implements SqlSession {
   readonly engine = "postgres";
   protected readonly client: Client;
-  protected readonly link: Link;
+  protected readonly context: ClientContext;
   protected readonly target: PostgresTarget;
 
-  constructor(client: Client, link: Link) {
+  constructor(client: Client, context: ClientContext) {
     this.client = client;
-    this.link = link;
-    this.target = link.target;
+    this.context = context;
+    this.target = context.target;
   }
 
   get description(): string {
     return describeTarget(this.target);
   }
 
-  /** Names carry their schema, because a pooler such as PgBouncer may drop a connection's `search_path`. */
+  /** Qualifies the name with its schema, because a pooler such as PgBouncer may drop a connection's `search_path`. */
   table(name: string): string {
     return this.target.schema === undefined ? name : `${quoteIdentifier(this.target.schema)}.${name}`;
   }
 
   /** Takes one statement: the simple protocol, which would run several, is never used. */
   async query<Result>(sql: string, parameters: readonly Value[] = []): Promise<Result[]> {
-    const { watchdog, tag } = this.link;
+    const { watchdog, tag } = this.context;
     try {
-      return [
-        ...await watchdog.watch(this.client.unsafe(tag + sql, parameters as string[], ONE_STATEMENT)),
-      ] as Result[];
+      const rows = await watchdog.watch(this.client.unsafe(tag + sql, parameters as string[], ONE_STATEMENT));
+      return [...rows] as Result[];
     } catch (error) {
       throw explainPostgresError(this.target, error);
     }
   }
 
-  /** The rows go as one JSON parameter, which the server casts to the table's own types. */
+  /** Sends the rows as one JSON parameter, which the server casts to the table's own types. */
   async insert(table: string, rows: readonly object[], conflict?: Conflict): Promise<void> {
     if (rows.length === 0) return;
     const columns = Object.keys(rows[0]!);
     const list = columns.join(", ");
+    const name = this.table(table);
     await this.query(
-      `INSERT INTO ${this.table(table)} (${list}) SELECT ${list} FROM json_populate_recordset(NULL::${
-        this.table(table)
-      }, $1::json)` +
+      `INSERT INTO ${name} (${list}) SELECT ${list} FROM json_populate_recordset(NULL::${name}, $1::json)` +
         (conflict === undefined ? "" : conflictClause(columns, conflict)),
       [JSON.stringify(rows.map(withBigIntsAsText))],
     );
@@ -111,9 +112,9 @@ export class PostgresSession implements SqlSession {
   async append(table: string, rows: readonly object[]): Promise<void> {
     if (rows.length === 0) return;
     const name = this.table(table);
-    // The server refuses COPY under an operator's row security.
-    const isCopied = (await this.query("SELECT 1 WHERE NOT row_security_active($1::text)", [name])).length > 0;
-    if (!isCopied) return await this.insert(table, rows);
+    // The server refuses COPY if the operator has enabled row security on the table.
+    const mayCopy = (await this.query("SELECT 1 WHERE NOT row_security_active($1::text)", [name])).length > 0;
+    if (!mayCopy) return await this.insert(table, rows);
     const columns = Object.keys(rows[0]!);
     await this.copy(`COPY ${name} (${columns.join(", ")}) FROM STDIN`, textCopyRows(columns, rows as Row[]));
   }
@@ -121,7 +122,11 @@ export class PostgresSession implements SqlSession {
   async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
     await this.query(NO_TRANSACTION_TIMEOUT);
     await this.query(`DECLARE pages NO SCROLL CURSOR FOR ${sql}`, parameters);
-    for (let page; (page = await this.query<Result>(`FETCH ${PAGE_ROWS} FROM pages`)).length > 0;) yield page;
+    while (true) {
+      const page = await this.query<Result>(`FETCH ${PAGE_ROWS} FROM pages`);
+      if (page.length === 0) break;
+      yield page;
+    }
     await this.query("CLOSE pages");
   }
 
@@ -147,7 +152,7 @@ export class PostgresSession implements SqlSession {
     return row!.allowed === true;
   }
 
-  /** Limits that are meant for queries must not end a load. This lifts them until the transaction ends. */
+  /** Lifts the server's timeouts until the transaction ends, because limits meant for queries must not end a load. */
   async liftTimeouts(): Promise<void> {
     await this.query(NO_TRANSACTION_TIMEOUT);
     await this.query("SET LOCAL statement_timeout = 0");
@@ -155,7 +160,7 @@ export class PostgresSession implements SqlSession {
 
   /** Feeds a `COPY … FROM STDIN`. */
   async copy(sql: string, chunks: Iterable<Uint8Array>): Promise<void> {
-    const { watchdog, tag } = this.link;
+    const { watchdog, tag } = this.context;
     try {
       const sink = await watchdog.watch(this.client.unsafe(tag + sql).writable());
       await watchdog.watch(pipeline(Readable.from(chunks), sink));
@@ -170,7 +175,7 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
     super(...connect(target, connections));
   }
 
-  /** The same database, with a pool of connections of its own. */
+  /** Opens the same database again, with a separate pool of connections. */
   withConnections(connections: number): PostgresDatabase {
     return new PostgresDatabase(this.target, connections);
   }
@@ -187,31 +192,35 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
   }
 
   async *readOnlyPages<Result>(sql: string, signal: AbortSignal): AsyncIterable<Result[]> {
-    const [client, link] = connect(this.target, 1);
-    const session = new PostgresSession(client, link);
+    const [client, context] = connect(this.target, 1);
+    const session = new PostgresSession(client, context);
     const { schema } = this.target;
     try {
       await session.query("BEGIN READ ONLY");
       await session.query(`SET LOCAL statement_timeout = ${1000 * USER_QUERY_SECONDS_MAX}`);
       if (schema !== undefined) await session.query(`SET LOCAL search_path = ${quoteIdentifier(schema)}`);
       const pages = session.pages<Result>(sql)[Symbol.asyncIterator]();
-      for (let next; !(next = await abortable(pages.next(), signal)).done;) yield next.value;
+      while (true) {
+        const next = await abortable(pages.next(), signal);
+        if (next.done) break;
+        yield next.value;
+      }
     } finally {
       await client.end({ timeout: 0 });
     }
   }
 
   async checkMayCreate(): Promise<void> {
-    const [right] = await this.query<{ allowed: boolean; place: string }>(
+    const [privilege] = await this.query<{ allowed: boolean; place: string }>(
       `SELECT coalesce(has_schema_privilege(name, 'CREATE'), has_database_privilege(current_database(), 'CREATE')) AS allowed,
               coalesce('SCHEMA ' || quote_ident(name), 'DATABASE ' || quote_ident(current_database())) AS place
        FROM (SELECT max(nspname::text) AS name FROM pg_namespace WHERE nspname = coalesce($1, current_schema())) AS found`,
       [this.target.schema ?? null],
     );
-    if (right!.allowed) return;
+    if (privilege!.allowed) return;
     throw new BitcensusError(
       `Cannot publish to ${this.description}: it lacks tables that this user may not create. As its owner, apply the ` +
-        `files in schema/postgres, or run: GRANT CREATE ON ${right!.place} TO ${quoteIdentifier(this.target.user)}`,
+        `files in schema/postgres, or run: GRANT CREATE ON ${privilege!.place} TO ${quoteIdentifier(this.target.user)}`,
     );
   }
 
@@ -228,11 +237,10 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
       for (const [index, statement] of statements.entries()) {
         await session.query(statement).catch((error) => {
           if (codeOf(error.cause) !== "42501") throw error;
-          const left = statements.slice(index).filter((each) => !each.startsWith("CREATE TABLE"));
+          const remaining = statements.slice(index).filter((each) => !each.startsWith("CREATE TABLE"));
           throw new BitcensusError(
-            `Cannot publish to ${this.description}: only their owner may upgrade its tables. As the owner, run: ${
-              left.join("; ")
-            }`,
+            `Cannot publish to ${this.description}: only their owner may upgrade its tables. ` +
+              `As the owner, run: ${remaining.join("; ")}`,
             { cause: error },
           );
         });
@@ -265,18 +273,19 @@ export class PostgresDatabase extends PostgresSession implements SqlDatabase {
   }
 
   async #begin<T>(mode: string, work: (session: PostgresSession) => Promise<T>): Promise<T> {
-    let ownFailure: unknown;
+    let workError: unknown;
     try {
-      const { watchdog } = this.link;
+      const { watchdog } = this.context;
       return await watchdog.watch(this.client.begin(
         mode,
         (client) =>
-          watchdog.pause(work(new PostgresSession(client as unknown as Client, this.link))).catch((error) => {
-            throw ownFailure = error;
+          watchdog.pause(work(new PostgresSession(client as unknown as Client, this.context))).catch((error) => {
+            workError = error;
+            throw error;
           }),
       )) as T;
     } catch (error) {
-      throw ownFailure ?? explainPostgresError(this.target, error);
+      throw workError ?? explainPostgresError(this.target, error);
     }
   }
 }

@@ -1,6 +1,6 @@
 import type { BlockEngine, BlockReader, BlockTables } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
-import { BLOCK_HEAD, BLOCK_UNDO, isBlockTable, META, requiredTables } from "../own_tables.ts";
+import { alwaysLoadedTables, BLOCK_UNDO, INDEX_TIP, isBlockTable, META } from "../own_tables.ts";
 import type { MetaAccess } from "../sql/block_head.ts";
 import { type BlockDatabase, sqlBlockEngine, sqlBlockReader } from "../sql/blocks.ts";
 import type { SqlDatabase } from "../sql/database.ts";
@@ -10,8 +10,8 @@ import type { PostgresTarget } from "../target.ts";
 import { postgresBlocks } from "./blocks.ts";
 import { PostgresDatabase } from "./database.ts";
 import { lookUp } from "./lookup.ts";
-import { closePartitions } from "./partitions.ts";
-import { BRIEF_LOCK_WAIT, isLocked } from "./replacement.ts";
+import { restrictPartitions } from "./partitions.ts";
+import { BRIEF_LOCK_WAIT, isLockConflict } from "./replacement.ts";
 
 export class PostgresEngine extends SqlEngine {
   readonly name = "postgres";
@@ -30,46 +30,52 @@ export class PostgresEngine extends SqlEngine {
 
   async inspect(tables: readonly Table[]): Promise<boolean> {
     const blocks = tables.filter(isBlockTable);
-    const own = blocks.length === 0 ? [META] : [META, BLOCK_HEAD, BLOCK_UNDO];
-    const { absent } = await findWritableTables(this.database, [...tables, ...own]);
+    const ownTables = blocks.length === 0 ? [META] : [META, INDEX_TIP, BLOCK_UNDO];
+    const { absent } = await findWritableTables(this.database, [...tables, ...ownTables]);
     if (absent.length > 0) await this.database.checkMayCreate();
     await this.#blocks(blocks.filter((table) => !table.derived && !absent.includes(table))).checkCanRebuild();
     return absent.length === 0;
   }
 
   async openBlocks({ always, more }: BlockTables): Promise<BlockEngine> {
-    await this.prepare([...always, BLOCK_HEAD, BLOCK_UNDO]);
-    await this.#closeOldPartitions([...always, ...more]);
-    return sqlBlockEngine(this.#blocks(requiredTables(always)), this.networkId);
+    await this.prepare([...always, INDEX_TIP, BLOCK_UNDO]);
+    await this.#restrictOldPartitions([...always, ...more]);
+    return sqlBlockEngine(this.#blocks(alwaysLoadedTables(always)), this.networkId);
   }
 
   readBlocks(tables: readonly Table[]): BlockReader {
-    let checked: BlockDatabase | undefined;
-    const find = async (): Promise<BlockDatabase | undefined> => {
-      const { absent } = await checkReadable(this.database, [...tables, BLOCK_HEAD], this.networkId);
-      if (absent.includes(tables[0]!) || absent.includes(BLOCK_HEAD)) return undefined;
+    let checkedBlocks: BlockDatabase | undefined;
+    const checkBlocks = async (): Promise<BlockDatabase | undefined> => {
+      const { absent } = await checkReadable(this.database, [...tables, INDEX_TIP], this.networkId);
+      if (absent.includes(tables[0]!) || absent.includes(INDEX_TIP)) return undefined;
       const present = tables.filter((table) => !absent.includes(table));
-      if (await this.database.canRead(META.name)) return checked = this.#blocks(present);
-      // This is not kept, since the table or the right to read it may come at any time.
+      if (await this.database.canRead(META.name)) {
+        checkedBlocks = this.#blocks(present);
+        return checkedBlocks;
+      }
+      // This result is not cached, since the meta table, or the right to read it, may appear at any time.
       return this.#blocks(present, (await this.database.columns(META.name)).length === 0 ? "absent" : "forbidden");
     };
     return {
       ...sqlBlockReader({
         description: this.description,
-        read: async (work) => (checked ?? await find())?.read(work),
+        read: async (work) => (checkedBlocks ?? await checkBlocks())?.read(work),
       }),
-      lookUp: async (lookup) => checked && await lookUp(this.database, lookup),
+      lookUp: async (lookup) => checkedBlocks && await lookUp(this.database, lookup),
     };
   }
 
-  /** Builds of format 2 gave their partitions the table's readers. If a long query is in the way, the next job tries again. */
-  async #closeOldPartitions(tables: readonly Table[]): Promise<void> {
+  /**
+   * Builds of store format 2 granted the table's readers access to its partitions. If a long query blocks the repair,
+   * the next job tries again.
+   */
+  async #restrictOldPartitions(tables: readonly Table[]): Promise<void> {
     for (const { name } of tables.filter(({ derived }) => !derived)) {
       if (!await this.database.canRead(name)) continue;
       await this.database.transaction(async (session) => {
         await session.query(BRIEF_LOCK_WAIT);
-        await closePartitions(session, name);
-      }).catch((error) => isLocked(error) ? undefined : Promise.reject(error));
+        await restrictPartitions(session, name);
+      }).catch((error) => isLockConflict(error) ? undefined : Promise.reject(error));
     }
   }
 

@@ -1,22 +1,22 @@
-/** What keeps a rebuild from replacing a table, or from making it a partitioned one. */
+/** Finds what would keep a rebuild from replacing a table, or from partitioning it. */
 import { RebuildRefusedError } from "../block_engine.ts";
 import { type Table, visibleColumns } from "../declaration.ts";
 import type { SqlSession } from "../sql/database.ts";
 import {
   ADDED_INDEXES,
-  ALL_IDS,
-  COLUMNS,
   DEPENDENT_RELATIONS,
+  LIVE_COLUMNS,
   PARTITION_IDS,
   PUBLICATIONS,
-  texts,
+  queryCatalog,
+  TABLE_AND_PARTITION_IDS,
 } from "./live_table.ts";
 import { RANGE_CHECK } from "./partitions.ts";
 
-const PUBLISHED = `pg_publication_tables WHERE format('%I.%I', schemaname, tablename) IN (
-  SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid IN (${ALL_IDS}))`;
-/** As in address-index's own table. A view cannot change the collation of a column, so the replacement must keep it. */
-export const COLLATIONS_THAT_VIEWS_HOLD = `${COLUMNS} AND attcollation NOT IN (0, '"C"'::regcollation)
+const PUBLISHED_TABLES = `pg_publication_tables WHERE format('%I.%I', schemaname, tablename) IN (
+  SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid IN (${TABLE_AND_PARTITION_IDS}))`;
+/** A view cannot change a column's collation, so the replacement must keep these. The predecessor's table has one. */
+export const KEY_COLLATIONS_USED_BY_VIEWS = `${LIVE_COLUMNS} AND attcollation NOT IN (0, '"C"'::regcollation)
   WHERE EXISTS (${DEPENDENT_RELATIONS})
     AND attnum IN (SELECT unnest(indkey) FROM pg_index WHERE indrelid = live.id AND indisprimary)`;
 
@@ -36,9 +36,10 @@ const OBSTACLES: readonly string[] = [
      classid = 'pg_proc'::regclass OR classid = 'pg_policy'::regclass AND objid IN (SELECT oid FROM pg_policy WHERE polrelid <> id)))`,
   `SELECT DISTINCT 'it is partitioned, or inherits or is inherited' FROM pg_inherits, live WHERE id = inhrelid
    OR id = inhparent AND inhrelid NOT IN (SELECT conrelid FROM pg_constraint WHERE conname = '${RANGE_CHECK}')`,
-  // Subscribers are sent no loaded rows, so they would apply later blocks to the old ones. Each subscription has a slot.
+  // Subscribers are not sent the loaded rows, so they would apply later blocks to old rows. A slot shows that one
+  // exists.
   `SELECT DISTINCT format('the publication %I would leave its subscribers with the old rows (drop the subscriptions, and make them again after the build)', pubname)
-   FROM ${PUBLISHED} AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())`,
+   FROM ${PUBLISHED_TABLES} AND EXISTS (SELECT FROM pg_replication_slots WHERE database = current_database())`,
   `SELECT DISTINCT 'a partition has a trigger or a constraint of its own' FROM (
      SELECT tgrelid AS id FROM pg_trigger WHERE NOT tgisinternal AND tgparentid = 0 UNION
      SELECT conrelid FROM pg_constraint WHERE conislocal AND contype IN ('c', 'u', 'x', 'f') AND conname <> '${RANGE_CHECK}'
@@ -47,9 +48,11 @@ const OBSTACLES: readonly string[] = [
    HAVING count(DISTINCT reltablespace) > 1`,
 ];
 
-/** What a partitioned table cannot have, or would treat differently. A table that has any is rebuilt as a single one. */
+/**
+ * A partitioned table cannot have these, or would treat them differently. A table with any is rebuilt unpartitioned.
+ */
 const PARTITION_OBSTACLES: readonly string[] = [
-  `SELECT DISTINCT 'a publication' FROM ${PUBLISHED}`,
+  `SELECT DISTINCT 'a publication' FROM ${PUBLISHED_TABLES}`,
   `SELECT DISTINCT 'a unique index' FROM (${ADDED_INDEXES}) AS indexes WHERE indisunique`,
   `SELECT DISTINCT 'a constraint' FROM pg_constraint JOIN live ON conrelid = id
    WHERE contype IN ('u', 'x', 'f') OR contype = 'c' AND connoinherit`,
@@ -57,26 +60,27 @@ const PARTITION_OBSTACLES: readonly string[] = [
   "SELECT 'a replica identity' FROM live WHERE relreplident <> 'd'",
   "SELECT 'a storage parameter' FROM live WHERE reloptions IS NOT NULL",
   "SELECT 'row security' FROM live WHERE relrowsecurity",
-  `SELECT 'a view' FROM ${COLLATIONS_THAT_VIEWS_HOLD}`,
+  `SELECT 'a view' FROM ${KEY_COLLATIONS_USED_BY_VIEWS}`,
 ];
 
 /** Throws if replacing the table would fail, or lose something. */
 export async function checkSwappable(session: SqlSession, declared: Table): Promise<void> {
-  const [table, columns] = [declared.name, visibleColumns(declared).map(([name]) => name)];
-  const present = await texts(session, table, [`SELECT attname::text FROM ${COLUMNS}`]);
+  const table = declared.name;
+  const columns = visibleColumns(declared).map(([name]) => name);
+  const present = await queryCatalog(session, table, [`SELECT attname::text FROM ${LIVE_COLUMNS}`]);
   const obstacles = [
-    ...await texts(session, table, OBSTACLES),
+    ...await queryCatalog(session, table, OBSTACLES),
     ...present.filter((name) => !columns.includes(name)).map((name) => `its added column ${name} would be lost`),
   ];
-  if (obstacles.length > 0) throw refusalToReplace(table, obstacles.join("; "));
+  if (obstacles.length > 0) throw rebuildRefusedError(table, obstacles.join("; "));
 }
 
-export function refusalToReplace(table: string, why: string): RebuildRefusedError {
+export function rebuildRefusedError(table: string, why: string): RebuildRefusedError {
   return new RebuildRefusedError(
     `A full build could not replace ${table}: ${why}. Change that, or build beside it with --db-schema`,
   );
 }
 
 export function partitionObstacles(session: SqlSession, table: string): Promise<string[]> {
-  return texts(session, table, PARTITION_OBSTACLES);
+  return queryCatalog(session, table, PARTITION_OBSTACLES);
 }

@@ -1,17 +1,18 @@
-/** The steps that make a table's replacement, around its load. A rehearsal runs them on no rows, and undoes them. */
+/** Creates a table's replacement before its load, and completes it afterwards. A rehearsal tries both with no rows. */
 import { BitcensusError, codeOf, messageOf, StoreUnavailableError } from "../../base/errors.ts";
 import type { Table } from "../declaration.ts";
 import type { SqlSession } from "../sql/database.ts";
 import type { PostgresDatabase } from "./database.ts";
-import { checkSwappable, partitionObstacles, refusalToReplace } from "./obstacles.ts";
-import { addKey, copyParameters, createLike } from "./storage.ts";
+import { checkSwappable, partitionObstacles, rebuildRefusedError } from "./obstacles.ts";
+import { addPrimaryKey, copyStorageParameters, createEmptyTable } from "./storage.ts";
 import { copyIndexes, swapIn } from "./swap.ts";
 
-/** While a statement waits for a long reader's lock, every later reader waits behind it. So it waits briefly. */
+/** While a statement waits for a long reader's lock, every later reader waits behind it. So the wait is kept short. */
 export const BRIEF_LOCK_WAIT = "SET LOCAL lock_timeout = '1s'";
 
-/** A lock timeout, or a deadlock. */
-export const isLocked = (error: unknown): boolean => ["55P03", "40P01"].includes(codeOf((error as Error).cause) ?? "");
+/** Recognises a lock timeout or a deadlock. */
+export const isLockConflict = (error: unknown): boolean =>
+  ["55P03", "40P01"].includes(codeOf((error as Error).cause) ?? "");
 
 export async function canPartition(session: SqlSession, tables: readonly Table[]): Promise<boolean> {
   for (const { name } of tables) if ((await partitionObstacles(session, name)).length > 0) return false;
@@ -33,38 +34,39 @@ export async function createReplacement(
   name: string,
   partitioned: boolean,
 ): Promise<void> {
-  await createLike(
+  await createEmptyTable(
     session,
     table,
     name,
     partitioned ? `PARTITION BY RANGE (${table.key[0]})` : "WITH (autovacuum_enabled = false)",
   );
-  if (partitioned) await addKey(session, table, name);
+  if (partitioned) await addPrimaryKey(session, table, name);
 }
 
-/** Once it has its rows. */
+/** Gives a loaded replacement its key, and the live table's storage parameters and indexes. */
 export async function completeReplacement(
   session: SqlSession,
   table: Table,
   name: string,
   partitioned: boolean,
 ): Promise<void> {
-  if (
-    (await session.query("SELECT 1 FROM pg_index WHERE indrelid = $1::regclass", [session.table(name)])).length === 0
-  ) {
-    // A key is much faster to make once, from rows that are already in order, than to keep up during the load.
-    await addKey(session, table, name);
+  const indexes = await session.query("SELECT 1 FROM pg_index WHERE indrelid = $1::regclass", [session.table(name)]);
+  if (indexes.length === 0) {
+    // Building the key once, from sorted rows, is much faster than maintaining it during the load.
+    await addPrimaryKey(session, table, name);
   }
   if (partitioned) await refusePartitionObstacles(session, table);
   else {
     await session.query(`ALTER TABLE ${session.table(name)} RESET (autovacuum_enabled)`);
-    await copyParameters(session, table, name);
+    await copyStorageParameters(session, table, name);
   }
   await copyIndexes(session, table.name, name);
 }
 
-/** Throws now what would stop a build at its last step. It changes nothing. */
-export async function rehearseReplacing(database: PostgresDatabase, tables: readonly Table[]): Promise<void> {
+/**
+ * Replaces each table with an empty one and rolls back, so that what would stop a build at its last step throws early.
+ */
+export async function rehearseReplacement(database: PostgresDatabase, tables: readonly Table[]): Promise<void> {
   for (const table of tables) await checkSwappable(database, table);
   const partitioned = await canPartition(database, tables);
   for (const table of tables) {
@@ -78,10 +80,10 @@ export async function rehearseReplacing(database: PostgresDatabase, tables: read
       await session.query("ROLLBACK TO rehearsal");
     }).catch((error) => {
       // A long reader is no obstacle, since the real swap waits for it.
-      if (isLocked(error)) return;
+      if (isLockConflict(error)) return;
       throw error instanceof StoreUnavailableError
         ? error
-        : refusalToReplace(table.name, messageOf(error.cause ?? error));
+        : rebuildRefusedError(table.name, messageOf(error.cause ?? error));
     });
   }
 }

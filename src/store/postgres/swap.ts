@@ -1,32 +1,40 @@
 /** Replaces a live table with a newly loaded one, and carries over what the operator has attached to it. */
 import type { Table } from "../declaration.ts";
 import type { SqlSession } from "../sql/database.ts";
-import { ADDED_INDEXES, COLUMNS, DEPENDENT_RELATIONS, LIVE, PUBLICATIONS, ROLE, texts } from "./live_table.ts";
+import {
+  ADDED_INDEXES,
+  DEPENDENT_RELATIONS,
+  LIVE_COLUMNS,
+  PUBLICATIONS,
+  queryCatalog,
+  roleNameSql,
+  WITH_LIVE_TABLE,
+} from "./live_table.ts";
 import { checkSwappable } from "./obstacles.ts";
-import { closePartitions } from "./partitions.ts";
+import { restrictPartitions } from "./partitions.ts";
 import { useTablespace } from "./storage.ts";
 
-/** Each gives statements to run, in this order, once the replacement has the live table's name. */
-const CARRIED: readonly string[] = [
+/** Each query generates statements that run, in this order, once the replacement has the live table's name. */
+const RESTORE_BEFORE_DROP: readonly string[] = [
   "SELECT format('ALTER TABLE %s OWNER TO %s', id, relowner::regrole) FROM live",
-  `SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, id, ${ROLE("grantee")},
+  `SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, id, ${roleNameSql("grantee")},
                  CASE WHEN is_grantable THEN 'WITH GRANT OPTION' END)
    FROM (SELECT id, '' AS columns, relacl AS acl FROM live
-         UNION ALL SELECT id, format('(%I)', attname), attacl FROM ${COLUMNS}) AS granted, aclexplode(acl)`,
-  // A view follows a renamed table, so each is defined again once the name means the new one.
+         UNION ALL SELECT id, format('(%I)', attname), attacl FROM ${LIVE_COLUMNS}) AS granted, aclexplode(acl)`,
+  // A view follows a renamed table, so each view is redefined once the name refers to the new table.
   `SELECT format('CREATE OR REPLACE VIEW %s %s AS %s', oid::regclass,
                  'WITH (' || array_to_string(reloptions, ', ') || ')', pg_get_viewdef(oid))
    FROM (${DEPENDENT_RELATIONS}) AS views`,
 ];
 
-/** These reuse names that the old table holds, so they run once it is dropped. */
-const CARRIED_AFTER_DROP: readonly string[] = [
+/** These statements reuse names that the old table holds, so they run after it is dropped. */
+const RESTORE_AFTER_DROP: readonly string[] = [
   `SELECT format('ALTER INDEX %s.%I RENAME TO %I', relnamespace::regnamespace, temporary_name, index_name)
    FROM live, (${ADDED_INDEXES}) AS indexes`,
   `SELECT format('ALTER TABLE %s ADD CONSTRAINT %I %s', id, conname, pg_get_constraintdef(pg_constraint.oid))
    FROM pg_constraint JOIN live ON conrelid = id WHERE contype IN ('c', 'u', 'x', 'f')`,
   `SELECT format('ALTER TABLE %s ALTER %I SET DEFAULT %s', id, attname, pg_get_expr(adbin, id))
-   FROM ${COLUMNS} JOIN pg_attrdef ON adrelid = id AND adnum = attnum`,
+   FROM ${LIVE_COLUMNS} JOIN pg_attrdef ON adrelid = id AND adnum = attnum`,
   `SELECT format('CREATE POLICY %I ON %s AS %s FOR %s TO %s %s %s', policyname, id, permissive, cmd,
                  (SELECT string_agg(quote_ident(role), ', ') FROM unnest(roles) AS role),
                  'USING (' || qual || ')', 'WITH CHECK (' || with_check || ')')
@@ -42,7 +50,8 @@ const CARRIED_AFTER_DROP: readonly string[] = [
   `SELECT format('ALTER TABLE %s REPLICA IDENTITY %s', id, CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' THEN 'NOTHING'
      ELSE (SELECT format('USING INDEX %I', relname) FROM pg_class WHERE oid IN (
        SELECT indexrelid FROM pg_index WHERE indrelid = id AND indisreplident)) END) FROM live WHERE relreplident <> 'd'`,
-  // Column lists and row filters came with PostgreSQL 15, so they are read by way of JSON, where older servers lack them.
+  // Column lists and row filters came with PostgreSQL 15, so they are read by way of JSON, where older servers lack
+  // them.
   `SELECT format('ALTER PUBLICATION %I ADD TABLE %s %s %s', pubname, id,
      (SELECT '(' || string_agg(quote_ident(name), ', ') || ')' FROM jsonb_array_elements_text(published -> 'attnames') AS name
       WHERE to_jsonb(pg_publication_rel) ->> 'prattrs' IS NOT NULL),
@@ -56,12 +65,14 @@ const CARRIED_AFTER_DROP: readonly string[] = [
    FROM pg_description JOIN live ON objoid = id AND classoid = 'pg_class'::regclass`,
 ];
 
-/** Builds the live table's added indexes on its replacement. This is slow, so call it before `swapIn` locks readers out. */
+/**
+ * Builds the live table's added indexes on its replacement. This is slow, so call it before `swapIn` locks readers out.
+ */
 export async function copyIndexes(session: SqlSession, table: string, replacement: string): Promise<void> {
   const indexes = await session.query<
     { temporary_name: string; indisunique: boolean; definition: string; tablespace: number }
   >(
-    `${LIVE} ${ADDED_INDEXES}`,
+    `${WITH_LIVE_TABLE} ${ADDED_INDEXES}`,
     [session.table(table)],
   );
   for (const { temporary_name, indisunique, definition, tablespace } of indexes) {
@@ -71,7 +82,7 @@ export async function copyIndexes(session: SqlSession, table: string, replacemen
   }
 }
 
-/** Puts `replacement` in the place of `table`. Call it in a transaction. */
+/** Puts `replacement` in the place of the declared table. The caller must be in a transaction. */
 export async function swapIn(
   session: SqlSession,
   declared: Table,
@@ -83,17 +94,17 @@ export async function swapIn(
   await copyIndexes(session, table, replacement);
   const statements = [
     // ALTER DEFAULT PRIVILEGES may have opened the new table to roles that the live one is closed to.
-    ...await texts(session, replacement, [
-      `SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', id, ${ROLE("grantee")}) FROM live, aclexplode(relacl)
+    ...await queryCatalog(session, replacement, [
+      `SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', id, ${roleNameSql("grantee")}) FROM live, aclexplode(relacl)
        WHERE grantee <> relowner`,
     ]),
     `ALTER TABLE ${session.table(table)} RENAME TO ${table}_replaced`,
     `ALTER TABLE ${session.table(replacement)} RENAME TO ${table}`,
-    ...await texts(session, table, CARRIED),
+    ...await queryCatalog(session, table, RESTORE_BEFORE_DROP),
     `DROP TABLE ${session.table(`${table}_replaced`)}`,
     `ALTER INDEX ${session.table(`${replacement}_pkey`)} RENAME TO ${table}_pkey`,
-    ...await texts(session, table, CARRIED_AFTER_DROP),
+    ...await queryCatalog(session, table, RESTORE_AFTER_DROP),
   ];
   for (const statement of statements) await session.query(statement);
-  await closePartitions(session, table);
+  await restrictPartitions(session, table);
 }

@@ -1,24 +1,24 @@
-/** Reads and writes the block that the `by block` tables are complete through. */
+/** Reads and writes the tip: the newest block that the `by block` tables hold. */
 import { BitcensusError } from "../../base/errors.ts";
 import type { DerivedRows, IndexTip, Provenance } from "../block_engine.ts";
 import type { RowOf } from "../declaration.ts";
-import { BLOCK_HEAD, META, writeMeta } from "../own_tables.ts";
+import { INDEX_TIP, META, writeMeta } from "../own_tables.ts";
 import type { SqlSession } from "./database.ts";
 import { SqlWriter } from "./writer.ts";
 
 const PROVENANCE_KEY = "index.provenance";
 
-/** A reader may find no `bitcensus_meta`, in the predecessor's store, or have no right to read it. */
+/** A reader may lack the right to read `bitcensus_meta`, and a store made by the predecessor project has none. */
 export type MetaAccess = "readable" | "absent" | "forbidden";
 
-export type TipRow = RowOf<typeof BLOCK_HEAD> & { readonly marker: string | null };
+export type TipRow = RowOf<typeof INDEX_TIP> & { readonly marker: string | null };
 
-/** Every read starts with the tip, so it takes one round trip: one statement, with no parameter. */
+/** Every read starts with the tip, so this is one statement with no parameter, which takes one round trip. */
 export function tipSql(session: SqlSession, meta: MetaAccess = "readable"): string {
   const marker = meta === "readable"
     ? `(SELECT value FROM ${session.table(META.name)} WHERE name = '${PROVENANCE_KEY}')`
     : "NULL";
-  return `SELECT *, ${marker} AS marker FROM ${session.table(BLOCK_HEAD.name)} WHERE id = 1`;
+  return `SELECT *, ${marker} AS marker FROM ${session.table(INDEX_TIP.name)} WHERE id = 1`;
 }
 
 export async function readTip(session: SqlSession, meta: MetaAccess = "readable"): Promise<IndexTip | undefined> {
@@ -32,8 +32,8 @@ export function tipOfRow(row: TipRow, meta: MetaAccess = "readable"): IndexTip {
   }
   // The provenance names the block that bitcensus last wrote. Any other block means that another program has written.
   const { hash, ...provenance } = JSON.parse(row.marker ?? "{}") as Omit<Provenance, "format"> & { hash?: string };
-  // Another program's blocks do not mend the rows that failed an audit.
-  const inherited = {
+  // If another program has written since, only a failed audit still counts, because new blocks repair no rows.
+  const unknownProvenance = {
     buildId: null,
     heightsExact: false,
     audit: provenance.audit?.passed === false ? provenance.audit : null,
@@ -43,9 +43,9 @@ export function tipOfRow(row: TipRow, meta: MetaAccess = "readable"): IndexTip {
     hash: row.indexed_hash,
     recent: JSON.parse(row.recent_hashes),
     updatedAt: row.updated_at,
-    // Format 1 recorded none.
+    // Store format 1 did not record its number.
     format: 1,
-    ...hash === row.indexed_hash ? provenance : inherited,
+    ...hash === row.indexed_hash ? provenance : unknownProvenance,
     ...meta === "forbidden" && { hidden: true },
   };
 }
@@ -60,14 +60,14 @@ export function writeProvenance(session: SqlSession, tip: IndexTip): Promise<voi
 }
 
 export async function writeTip(session: SqlSession, tip: IndexTip): Promise<void> {
-  const row: RowOf<typeof BLOCK_HEAD> = {
+  const row: RowOf<typeof INDEX_TIP> = {
     id: 1,
     indexed_height: tip.height,
     indexed_hash: tip.hash,
     recent_hashes: JSON.stringify(tip.recent),
     updated_at: tip.updatedAt,
   };
-  await new SqlWriter(session).upsert(BLOCK_HEAD, [row]);
+  await new SqlWriter(session).upsert(INDEX_TIP, [row]);
   await writeProvenance(session, tip);
 }
 
@@ -79,5 +79,5 @@ export async function writeDerived(session: SqlSession, derived: DerivedRows): P
 
 /** Makes every other writer wait until the transaction ends. */
 export async function lockTip(session: SqlSession): Promise<void> {
-  await session.query(`UPDATE ${session.table(BLOCK_HEAD.name)} SET id = id`);
+  await session.query(`UPDATE ${session.table(INDEX_TIP.name)} SET id = id`);
 }

@@ -4,20 +4,20 @@ import {
   IndexMovedError,
   type IndexTip,
   isSameTip,
-  tipAfter,
+  tipAfterCommit,
   UNDO_BLOCKS,
 } from "../block_engine.ts";
 import { BLOCK_UNDO, claimNetwork } from "../own_tables.ts";
 import { lockTip, readTip, writeDerived, writeProvenance, writeTip } from "./block_head.ts";
-import { makeChanges } from "./commit_writer.ts";
+import { applyCommitChanges } from "./commit_writer.ts";
 import type { SqlSession } from "./database.ts";
 import { SqlWriter } from "./writer.ts";
 
-/** Where one SQL engine keeps the `by block` tables, and how it replaces them. */
+/** Hides where one SQL engine keeps the `by block` tables, and how it replaces them. */
 export interface BlockDatabase
-  extends Pick<BlockEngine, "description" | "localFolder" | "checkCanRebuild" | "openLoad" | "prepareMore"> {
+  extends Pick<BlockEngine, "description" | "localFolder" | "checkCanRebuild" | "openLoad" | "prepareExtraTables"> {
   read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined>;
-  /** Only once the tables have been published. */
+  /** Runs `work` in a transaction. The tables must already be published. */
   write<T>(work: (session: SqlSession) => Promise<T>): Promise<T>;
 }
 
@@ -38,7 +38,7 @@ export function sqlBlockEngine(
     localFolder: database.localFolder,
     checkCanRebuild: (optional) => database.checkCanRebuild(optional),
     openLoad: (buildId, threads, optional) => database.openLoad(buildId, threads, optional),
-    prepareMore: (more) => database.prepareMore(more),
+    prepareExtraTables: (more) => database.prepareExtraTables(more),
 
     replaceDerived: (blockHash, derived) =>
       database.write(async (session) => {
@@ -47,10 +47,11 @@ export function sqlBlockEngine(
         await writeDerived(session, derived);
       }),
 
-    undoOf: (blockHash) =>
-      reader.read(async (view) =>
-        (await view.select(BLOCK_UNDO, { where: [["block_hash", "=", blockHash]] }))[0]?.before_images
-      ),
+    readUndoData: (blockHash) =>
+      reader.read(async (view) => {
+        const [row] = await view.select(BLOCK_UNDO, { where: [["block_hash", "=", blockHash]] });
+        return row?.before_images;
+      }),
 
     commit: (commit) =>
       database.write(async (session) => {
@@ -60,13 +61,13 @@ export function sqlBlockEngine(
         const tip = await readTip(session);
         if (!isSameTip(tip, from)) throw new IndexMovedError();
         await claimNetwork(writer, database.description, networkId);
-        const { undo, sentinel } = await makeChanges(session, commit);
+        const { undo, sentinel } = await applyCommitChanges(session, commit);
         const firstStale = undo === undefined ? to.height + 1 : tip.height + 1;
         await writer.delete(BLOCK_UNDO, [() => `height >= ${firstStale} OR height <= ${to.height - UNDO_BLOCKS}`]);
         if (undo !== undefined) {
           await session.append(BLOCK_UNDO.name, [{ block_hash: to.hash, height: to.height, before_images: undo }]);
         }
-        const next = tipAfter(tip, { to, time, sentinel });
+        const next = tipAfterCommit(tip, { to, time, sentinel });
         await writeTip(session, next);
         return next;
       }),

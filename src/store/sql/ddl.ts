@@ -1,4 +1,4 @@
-/** A declared table in SQLite's and PostgreSQL's words. */
+/** Generates a declared table's DDL for SQLite and PostgreSQL. */
 import { type Column, type ColumnType, type Table, visibleColumns } from "../declaration.ts";
 import type { ExpectedColumn } from "../shape.ts";
 import type { SqlEngineName } from "./database.ts";
@@ -27,7 +27,7 @@ function columnSql(engine: SqlEngineName, name: string, column: Column): string 
   ].filter(Boolean).join(" ");
 }
 
-/** `name` may carry a schema. A table that is about to be bulk loaded gets its key afterwards. */
+/** `name` may include a schema. A bulk load passes `withKey: false`, and adds the key afterwards. */
 export function createTableSql(engine: SqlEngineName, table: Table, name: string, { withKey = true } = {}): string {
   const lines = [
     ...visibleColumns(table).map(([columnName, column]) => columnSql(engine, columnName, column)),
@@ -38,7 +38,7 @@ export function createTableSql(engine: SqlEngineName, table: Table, name: string
   return `CREATE TABLE IF NOT EXISTS ${name} (\n  ${lines.join(",\n  ")}\n)${options}`;
 }
 
-/** By each index's name. `name` is the table's, and may carry a schema. */
+/** Returns each CREATE INDEX statement by its index's name. `name` is the table's name, and may include a schema. */
 export function createIndexesSql(table: Table, name: string): Map<string, string> {
   return new Map(
     Object.entries(table.indexes ?? {}).map(([suffix, columns]) => {

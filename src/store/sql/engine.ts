@@ -1,20 +1,20 @@
 import type { BlockEngine, BlockReader, BlockTables } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
-import { distinctSql, type Engine, foundTexts } from "../engine.ts";
+import { distinctValuesSql, type Engine, nonEmptyValues } from "../engine.ts";
 import type { View, Writer } from "../view.ts";
 import { claimNetwork, writeMeta } from "../own_tables.ts";
 import type { SqlDatabase, SqlEngineName } from "./database.ts";
-import { checkReadable, metaIfReadable, prepareTables } from "./prepare.ts";
+import { checkReadable, prepareTables, readMetaIfAllowed } from "./prepare.ts";
 import { SqlWriter } from "./writer.ts";
 
-const EMPTY: View = {
+const EMPTY_VIEW: View = {
   select: () => Promise.resolve([]),
   async *pages(): AsyncIterable<never> {},
   exists: () => Promise.resolve(false),
   hiddenColumns: () => Promise.resolve(undefined),
 };
 
-/** What SQLite and PostgreSQL have in common. */
+/** Implements the operations that SQLite and PostgreSQL share. */
 export abstract class SqlEngine implements Engine {
   abstract readonly name: SqlEngineName;
   abstract readonly description: string;
@@ -26,7 +26,9 @@ export abstract class SqlEngine implements Engine {
   }
 
   protected abstract get database(): SqlDatabase;
-  /** The database that holds the table, or the main one. Undefined for a SQLite file that is not there yet. */
+  /**
+   * Returns the database that holds the table, or else the main one. Returns undefined if SQLite's file does not exist.
+   */
   protected abstract databaseOf(table?: Table): Promise<SqlDatabase | undefined>;
   abstract inspect(tables: readonly Table[]): Promise<boolean>;
   abstract openBlocks(tables: BlockTables): Promise<BlockEngine>;
@@ -42,9 +44,9 @@ export abstract class SqlEngine implements Engine {
 
   async read<T>(tables: readonly Table[], work: (view: View) => Promise<T>): Promise<T> {
     const database = await this.databaseOf(tables[0]);
-    if (database === undefined) return await work(EMPTY);
-    const lacking = await checkReadable(database, tables, this.networkId);
-    return await database.snapshot((session) => work(new SqlWriter(session, lacking)));
+    if (database === undefined) return await work(EMPTY_VIEW);
+    const missing = await checkReadable(database, tables, this.networkId);
+    return await database.snapshot((session) => work(new SqlWriter(session, missing)));
   }
 
   write<T>(lock: string | undefined, work: (writer: Writer) => Promise<T>): Promise<T> {
@@ -59,14 +61,15 @@ export abstract class SqlEngine implements Engine {
 
   async meta(name: string): Promise<string | undefined> {
     const database = await this.databaseOf();
-    return database && await metaIfReadable(database, name);
+    return database && await readMetaIfAllowed(database, name);
   }
 
   async *distinctValues(sql: string, column: string, signal: AbortSignal): AsyncIterable<string[]> {
     // In PostgreSQL an inet that is cast to text would gain a /32.
     const asText = this.name === "postgres" ? `format('%s', ${column})` : `CAST(${column} AS text)`;
-    for await (const page of this.database.readOnlyPages<{ found: string | null }>(distinctSql(sql, asText), signal)) {
-      yield foundTexts(page);
+    const query = distinctValuesSql(sql, asText);
+    for await (const page of this.database.readOnlyPages<{ found: string | null }>(query, signal)) {
+      yield nonEmptyValues(page);
     }
   }
 

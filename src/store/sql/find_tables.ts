@@ -1,21 +1,23 @@
 /** Compares a SQL database's tables with their declarations. */
 import type { Table } from "../declaration.ts";
-import { checkShape, type Lacking, TableError } from "../shape.ts";
+import { checkShape, type MissingSchema, TableError } from "../shape.ts";
 import type { SqlSession } from "./database.ts";
 import { addColumnSql, createIndexesSql, createTableSql, expectedColumns } from "./ddl.ts";
 
-export interface TablesFound extends Lacking {
-  /** What would create the absent tables and migrate the others. */
+export interface TablesFound extends MissingSchema {
+  /** These statements would create the absent tables and migrate the others. */
   readonly statements: readonly string[];
 }
 
-/** Throws if one has another shape. */
+/** Throws if a table's columns differ from its declaration. */
 export async function findTables(session: SqlSession, tables: readonly Table[]): Promise<TablesFound> {
   const { engine, description } = session;
-  const [absent, statements]: [Table[], string[]] = [[], []];
+  const absent: Table[] = [];
+  const statements: string[] = [];
   const pendingColumns = new Map<Table, string[]>();
   for (const table of tables) {
-    const [found, name] = [await session.columns(table.name), session.table(table.name)];
+    const found = await session.columns(table.name);
+    const name = session.table(table.name);
     if (found.length === 0) {
       absent.push(table);
       statements.push(createTableSql(engine, table, name), ...createIndexesSql(table, name).values());
@@ -29,8 +31,8 @@ export async function findTables(session: SqlSession, tables: readonly Table[]):
   return { absent, pending: pendingColumns, statements };
 }
 
-/** Also throws if this user may not select from one that is there. */
-export async function findReadableTables(session: SqlSession, tables: readonly Table[]): Promise<Lacking> {
+/** Like `findTables`, but also throws if this user may not select from a table that exists. */
+export async function findReadableTables(session: SqlSession, tables: readonly Table[]): Promise<MissingSchema> {
   const { absent, pending } = await findTables(session, tables);
   for (const table of tables) {
     if (absent.includes(table) || await session.canRead(table.name)) continue;

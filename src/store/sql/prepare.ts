@@ -1,7 +1,7 @@
 /** Checks, creates and migrates the tables of one SQL database. */
 import type { Table } from "../declaration.ts";
 import { META, readMeta, refuseOtherNetwork } from "../own_tables.ts";
-import type { Lacking } from "../shape.ts";
+import type { MissingSchema } from "../shape.ts";
 import type { SqlDatabase } from "./database.ts";
 import { findReadableTables, findTables, type TablesFound } from "./find_tables.ts";
 import { SqlWriter } from "./writer.ts";
@@ -12,22 +12,22 @@ export async function findWritableTables(database: SqlDatabase, tables: readonly
   return found;
 }
 
-export async function metaIfReadable(database: SqlDatabase, name: string): Promise<string | undefined> {
+export async function readMetaIfAllowed(database: SqlDatabase, name: string): Promise<string | undefined> {
   return await database.canRead(META.name) ? await readMeta(new SqlWriter(database), name) : undefined;
 }
 
 async function checkNetwork(database: SqlDatabase, networkId: string | undefined): Promise<void> {
   if (networkId !== undefined) {
-    refuseOtherNetwork(database.description, await metaIfReadable(database, "network"), networkId);
+    refuseOtherNetwork(database.description, await readMetaIfAllowed(database, "network"), networkId);
   }
 }
 
-/** For a reader: checks the network, the shapes and the right to select. */
+/** Throws unless the store belongs to this network, and this user can read the tables as they are declared. */
 export async function checkReadable(
   database: SqlDatabase,
   tables: readonly Table[],
   networkId: string | undefined,
-): Promise<Lacking> {
+): Promise<MissingSchema> {
   await checkNetwork(database, networkId);
   return await findReadableTables(database, tables);
 }

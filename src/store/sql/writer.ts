@@ -1,29 +1,29 @@
 /** Reads and writes declared tables through one SQL session. */
 import {
   type Column,
-  jsonValueOf,
   type Row,
   type RowOf,
   type Table,
+  toJsonValue,
   typedRows,
   type Value,
   withPendingColumns,
 } from "../declaration.ts";
-import type { Lacking } from "../shape.ts";
+import type { MissingSchema } from "../shape.ts";
 import type { TableChanges, TableRows, Writer } from "../view.ts";
 import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
 import type { Conflict, SqlEngineName, SqlSession } from "./database.ts";
 import { SQL_TYPES } from "./ddl.ts";
 import { findReadableTables } from "./find_tables.ts";
 
-/** Adds each value to `parameters`. A list goes as one JSON parameter, so its length has no limit. */
+/** The dialect appends each value to `parameters`. A list becomes one JSON parameter, so its length has no limit. */
 function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
   const parameter = (value: Value): string => `$${parameters.push(value)}`;
   const listSql = ({ type }: Column, values: readonly Value[]): string => {
-    const list = parameter(JSON.stringify(values.map(jsonValueOf)));
+    const list = parameter(JSON.stringify(values.map(toJsonValue)));
     if (engine === "sqlite") return `SELECT value FROM json_each(${list})`;
     // As a join, each value is looked up in its own partition. `= ANY` would look for every value in every one.
-    // In order, neighbouring values find their index pages still in the cache.
+    // The values are sorted, so that neighbours find their index pages still in the cache.
     return `SELECT DISTINCT json_array_elements_text(${list}::json)::${SQL_TYPES[type].postgres} AS value ORDER BY 1`;
   };
   return {
@@ -42,15 +42,18 @@ function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
   };
 }
 
-/** Leaves out hidden columns. PostgreSQL is sent rows as JSON, in which a JSON column's text would become a string. */
+/**
+ * Drops hidden columns. PostgreSQL receives rows as JSON, so a JSON column is parsed, or it would be stored as a
+ * string.
+ */
 function storedRows(engine: SqlEngineName, table: Table, rows: readonly object[]): readonly object[] {
-  const special = Object.entries(table.columns).filter(([, { type, hidden }]) =>
+  const convertedColumns = Object.entries(table.columns).filter(([, { type, hidden }]) =>
     hidden || (type === "json" && engine === "postgres")
   );
-  if (special.length === 0) return rows;
+  if (convertedColumns.length === 0) return rows;
   return rows.map((row) => {
     const stored: Record<string, unknown> = { ...row };
-    for (const [name, { hidden }] of special) {
+    for (const [name, { hidden }] of convertedColumns) {
       if (hidden) delete stored[name];
       else if (typeof stored[name] === "string") stored[name] = JSON.parse(stored[name]);
     }
@@ -61,19 +64,18 @@ function storedRows(engine: SqlEngineName, table: Table, rows: readonly object[]
 export class SqlWriter implements Writer {
   readonly #session: SqlSession;
   readonly #absent: readonly Table[];
-  readonly #pending: Lacking["pending"] | undefined;
+  readonly #pending: MissingSchema["pending"] | undefined;
 
-  constructor(session: SqlSession, lacking?: Lacking) {
+  constructor(session: SqlSession, missing?: MissingSchema) {
     this.#session = session;
-    this.#absent = lacking?.absent ?? [];
-    this.#pending = lacking?.pending;
+    this.#absent = missing?.absent ?? [];
+    this.#pending = missing?.pending;
   }
 
   async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return [];
-    return typedRows(table, await this.#session.query(...this.#selectSql(table, query)), query.columns) as RowOf<
-      Declared
-    >[];
+    const rows = await this.#session.query(...this.#selectSql(table, query));
+    return typedRows(table, rows, query.columns) as RowOf<Declared>[];
   }
 
   async *pages<Declared extends Table>(table: Declared, query: Query = {}): AsyncIterable<RowOf<Declared>[]> {
@@ -101,19 +103,22 @@ export class SqlWriter implements Writer {
   }
 
   async delete(table: Table, where: readonly Condition[]): Promise<void> {
-    const [from, parameters]: [string, Value[]] = [this.#session.table(table.name), []];
+    const from = this.#session.table(table.name);
+    const parameters: Value[] = [];
     const condition = whereSql(dialectOf(this.#session.engine, parameters), table, from, where);
     await this.#session.query(`DELETE FROM ${from}${condition && ` WHERE ${condition}`}`, parameters);
   }
 
   async change([table, changes]: TableChanges): Promise<void> {
     const removed = changes.filter(({ after }) => after === undefined).map(({ before }) => before as Row);
-    // Each statement lists the values of one column of the key, so the column that has the most is chosen.
-    const countOf = (name: string): number => new Set(removed.map((row) => row[name])).size;
-    const [listed, ...shared] = table.key.toSorted((a, b) => countOf(b) - countOf(a)) as [string, ...string[]];
-    for (const rows of Map.groupBy(removed, (row) => shared.map((name) => row[name]).join("\n")).values()) {
-      const where = shared.map((name): Condition => [name, "=", rows[0]![name]!]);
-      await this.delete(table, [...where, [listed, "in", rows.map((row) => row[listed]!)]]);
+    // A DELETE lists one key column's values and fixes the rest. Listing the most varied column takes the fewest
+    // statements.
+    const distinctCountOf = (name: string): number => new Set(removed.map((row) => row[name])).size;
+    const mostVariedFirst = table.key.toSorted((a, b) => distinctCountOf(b) - distinctCountOf(a));
+    const [listedColumn, ...fixedColumns] = mostVariedFirst as [string, ...string[]];
+    for (const rows of Map.groupBy(removed, (row) => fixedColumns.map((name) => row[name]).join("\n")).values()) {
+      const where = fixedColumns.map((name): Condition => [name, "=", rows[0]![name]!]);
+      await this.delete(table, [...where, [listedColumn, "in", rows.map((row) => row[listedColumn]!)]]);
     }
     await this.upsert(table, changes.flatMap(({ after }) => after ?? []));
   }

@@ -1,9 +1,9 @@
 import { basename, dirname, join } from "node:path";
 import { namesIn, removeIfPresent, removeLeftover, statIfPresent, statIfVisible, syncPath } from "../../base/files.ts";
 import { checkLinksWork } from "../../state/disk_probe.ts";
-import { type BlockLoad, IndexMovedError, type IndexTip } from "../block_engine.ts";
+import { type AddressTableLoad, IndexMovedError, type IndexTip } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
-import { BLOCK_HEAD, BLOCK_UNDO, claimNetwork, META, requiredTables } from "../own_tables.ts";
+import { alwaysLoadedTables, BLOCK_UNDO, claimNetwork, INDEX_TIP, META } from "../own_tables.ts";
 import { readTip } from "../sql/block_head.ts";
 import type { BlockDatabase } from "../sql/blocks.ts";
 import type { SqlSession } from "../sql/database.ts";
@@ -13,13 +13,16 @@ import { SqliteDatabase } from "./database.ts";
 import { openFileLoad, PROGRESS_SUFFIX } from "./load.ts";
 import { checkReplaceable, copyAdditions } from "./swap.ts";
 
-/** Holds the pages that a full block changes, so that each is read once and written once. */
+/** The cache holds all the pages that a full block changes, so that each is read once and written once. */
 const WRITER_CACHE_BYTES = 80e6;
-const WATCH_MS = 2000;
+const REPLACEMENT_CHECK_MS = 2000;
+/** Matches the end of a build's file name, and captures the build id with its dot. */
+const BUILD_FILE_SUFFIX = /^(\.[\da-f]{16})(-wal|-shm|-journal|-link|-load|-load-next)?$/;
 
 /**
- * The file of the `by block` tables. `path` is a symbolic link to the current build's file, and a rebuild is published by replacing
- * the link. SQLite names a WAL after the real file, so a reader that still has the old one open keeps its own WAL too.
+ * Manages the SQLite file of the `by block` tables. `path` is a symbolic link to the current build's file, and a
+ * rebuild is published by replacing the link. SQLite names a WAL after the real file, so a reader that still has the
+ * old file open keeps its own WAL too.
  */
 export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   readonly description: string;
@@ -28,7 +31,7 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   readonly #tables: readonly Table[];
   readonly #networkId: string | undefined;
   readonly #readOnly: boolean;
-  #watch: number | undefined;
+  #replacementTimer: number | undefined;
   #open: { readonly realPath: string; readonly database: Promise<SqliteDatabase> } | undefined;
 
   constructor(
@@ -36,7 +39,7 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     tables: readonly Table[],
     { networkId, readOnly }: { networkId: string | undefined; readOnly: boolean },
   ) {
-    this.#tables = [...tables, BLOCK_HEAD, BLOCK_UNDO];
+    this.#tables = [...tables, INDEX_TIP, BLOCK_UNDO];
     this.description = `sqlite:${path}`;
     this.localFolder = dirname(path);
     this.#path = path;
@@ -45,7 +48,8 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   }
 
   async read<T>(work: (session: SqlSession, tip: IndexTip) => Promise<T>): Promise<T | undefined> {
-    return await (await this.current())?.snapshot(async (session) => {
+    const database = await this.current();
+    return await database?.snapshot(async (session) => {
       const tip = await readTip(session);
       return tip && await work(session, tip);
     });
@@ -60,8 +64,8 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     });
   }
 
-  /** The file gets them whenever it is opened for writing. */
-  async prepareMore(): Promise<void> {}
+  /** Does nothing, because opening the file for writing creates every table. */
+  async prepareExtraTables(): Promise<void> {}
 
   async checkCanRebuild(): Promise<void> {
     checkLinksWork(this.localFolder);
@@ -69,12 +73,15 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     if (live !== undefined) await checkReplaceable(live, [META, ...this.#tables]);
   }
 
-  async openLoad(buildId: string, _threads: number, optional: readonly Table[] = []): Promise<BlockLoad> {
+  async openLoad(buildId: string, _threads: number, optional: readonly Table[] = []): Promise<AddressTableLoad> {
     const path = `${this.#path}.${buildId}`;
-    this.#otherBuilds(path).forEach(removeLeftover);
+    this.#otherBuildFiles(path).forEach(removeLeftover);
     return await openFileLoad({
       path,
-      tables: [...requiredTables(this.#tables).filter(({ publication }) => publication === "by block"), ...optional],
+      tables: [
+        ...alwaysLoadedTables(this.#tables).filter(({ publication }) => publication === "by block"),
+        ...optional,
+      ],
       open: () => this.#openNew(path),
       putInPlace: (database) => this.#putInPlace(database),
     }, buildId);
@@ -100,13 +107,13 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     removeIfPresent(link);
     Deno.symlinkSync(basename(path), link);
     const rename = (): Promise<void> => Deno.rename(link, this.#path);
-    // Under the old file's write lock, so that no follower commits to it afterwards.
+    // The old file's write lock is held during the rename, so that no follower commits to that file afterwards.
     await (live?.whileLocked(rename) ?? rename());
     await syncPath(this.localFolder);
     await this.#close();
-    // These are left if the link has replaced a plain file, such as a restored backup.
+    // These journals are left behind if the link has replaced a plain file, such as a restored backup.
     const journals = [`${this.#path}-wal`, `${this.#path}-shm`];
-    return [...journals, path + PROGRESS_SUFFIX, ...this.#otherBuilds(path)].flatMap(removeLeftover);
+    return [...journals, path + PROGRESS_SUFFIX, ...this.#otherBuildFiles(path)].flatMap(removeLeftover);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -117,20 +124,21 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
     return statIfPresent(this.#path) && Deno.realPathSync(this.#path);
   }
 
-  /** The published build, if there is one. */
+  /** Returns the published build's database, and reopens it after a rebuild. Returns undefined if none is published. */
   current(): Promise<SqliteDatabase> | undefined {
     const realPath = this.#realPath();
     if (realPath !== this.#open?.realPath) {
       const closed = this.#close();
       if (realPath !== undefined) {
         this.#open = { realPath, database: closed.then(() => this.#openChecked(realPath)) };
-        Deno.unrefTimer(this.#watch = Number(setInterval(() => this.#closeIfReplaced(), WATCH_MS)));
+        this.#replacementTimer = Number(setInterval(() => this.#closeIfReplaced(), REPLACEMENT_CHECK_MS));
+        Deno.unrefTimer(this.#replacementTimer);
       }
     }
     return this.#open?.database;
   }
 
-  /** A deleted file keeps its room on the disk while it is open, and an idle reader may not read again for days. */
+  /** A deleted file takes up disk space for as long as it is open, and an idle reader may not read again for days. */
   #closeIfReplaced(): void {
     if (this.#open !== undefined && statIfVisible(this.#open.realPath) === undefined) this.#close().catch(() => {});
   }
@@ -138,7 +146,9 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   async #openChecked(realPath: string): Promise<SqliteDatabase> {
     await using resources = new AsyncDisposableStack();
     // If opening fails, the cached promise is dropped, so that the next request tries again.
-    resources.defer(() => this.#open = undefined);
+    resources.defer(() => {
+      this.#open = undefined;
+    });
     const database = resources.use(
       new SqliteDatabase(realPath, {
         readOnly: this.#readOnly,
@@ -146,9 +156,15 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
         cacheBytes: this.#readOnly ? undefined : WRITER_CACHE_BYTES,
       }),
     );
-    const check = async (): Promise<void> => void await checkReadable(database, this.#tables, this.#networkId);
-    await (this.#readOnly ? check() : prepareTables(database, this.#tables, this.#networkId));
-    if (this.#readOnly) database.afterReopening(check);
+    if (this.#readOnly) {
+      const check = async (): Promise<void> => {
+        await checkReadable(database, this.#tables, this.#networkId);
+      };
+      await check();
+      database.afterReopening(check);
+    } else {
+      await prepareTables(database, this.#tables, this.#networkId);
+    }
     resources.move();
     return database;
   }
@@ -156,18 +172,18 @@ export class SqliteBlockFile implements BlockDatabase, AsyncDisposable {
   async #close(): Promise<void> {
     const open = this.#open;
     this.#open = undefined;
-    clearInterval(this.#watch);
+    clearInterval(this.#replacementTimer);
     await open?.database.then((database) => database[Symbol.asyncDispose](), () => {});
   }
 
-  /** The files of every build but this one and the published one. */
-  #otherBuilds(kept: string): string[] {
+  /** Lists the files of every build except `kept` and the published one. */
+  #otherBuildFiles(kept: string): string[] {
     const prefix = basename(this.#path);
     const keptNames = [kept, this.#realPath() ?? kept].map((path) => basename(path));
     return namesIn(this.localFolder).filter((name) => {
-      const suffix = name.startsWith(prefix) &&
-        /^(\.[\da-f]{16})(-wal|-shm|-journal|-link|-load|-load-next)?$/.exec(name.slice(prefix.length));
-      return suffix && !keptNames.includes(prefix + suffix[1]);
+      if (!name.startsWith(prefix)) return false;
+      const buildSuffix = BUILD_FILE_SUFFIX.exec(name.slice(prefix.length))?.[1];
+      return buildSuffix !== undefined && !keptNames.includes(prefix + buildSuffix);
     }).map((name) => join(this.localFolder, name));
   }
 }

@@ -6,30 +6,34 @@ import { viewOf } from "../../bitcoin/bytes.ts";
 import { cellLength } from "./cells.ts";
 
 export const PAGE_BYTES = 4096;
-/** Left free in each page, so that the follower's first few new rows there do not split it. */
+/** Each page keeps this much free, so that the follower's first few new rows do not split it. */
 const SPARE_BYTES = 320;
-const [INTERIOR, LEAF] = [2, 10];
-const [INTERIOR_HEADER_BYTES, LEAF_HEADER_BYTES] = [12, 8];
-const [CHILD_BYTES, POINTER_BYTES] = [4, 2];
+const INTERIOR_PAGE_TYPE = 2;
+const LEAF_PAGE_TYPE = 10;
+const INTERIOR_HEADER_BYTES = 12;
+const LEAF_HEADER_BYTES = 8;
+const CHILD_BYTES = 4;
+const POINTER_BYTES = 2;
 
 export interface PageSink {
   /** Adds a page of zeros to the file, for the caller to fill at once. */
   add(): { readonly number: number; readonly bytes: Uint8Array };
 }
 
-/** The rightmost page of one level, which is still taking cells. Once it has had one, it always holds at least one. */
+/** Holds the rightmost page of one level, which is still being filled. After its first cell it is never empty. */
 class OpenPage {
   readonly cells = new Uint8Array(PAGE_BYTES);
   readonly starts = new Uint16Array(PAGE_BYTES / 4);
   count = 0;
   length = 0;
 
-  /** Writes out the cells before `count`. An interior page also has a rightmost child. */
+  /** Writes the first `count` cells into `page`. Only an interior page has a `rightChild`. */
   writeTo(page: Uint8Array, count: number, rightChild: number | undefined): void {
-    const view = viewOf(page), length = count === this.count ? this.length : this.starts[count]!;
+    const view = viewOf(page);
+    const length = count === this.count ? this.length : this.starts[count]!;
     const contentAt = PAGE_BYTES - length;
     const pointersAt = rightChild === undefined ? LEAF_HEADER_BYTES : INTERIOR_HEADER_BYTES;
-    page[0] = rightChild === undefined ? LEAF : INTERIOR;
+    page[0] = rightChild === undefined ? LEAF_PAGE_TYPE : INTERIOR_PAGE_TYPE;
     view.setUint16(3, count);
     view.setUint16(5, contentAt);
     if (rightChild !== undefined) view.setUint32(8, rightChild);
@@ -42,7 +46,7 @@ class OpenPage {
 
 export class BTreeBuilder {
   readonly #sink: PageSink;
-  /** The leaves' level first. */
+  /** Level 0 holds the leaves. */
   readonly #levels: OpenPage[] = [new OpenPage()];
 
   /** `saved` is what `save` returned, if the tree is being resumed. */
@@ -56,12 +60,14 @@ export class BTreeBuilder {
     this.#add(0, cells);
   }
 
-  /** The cells that are in no page yet. */
+  /** Returns each level's cells that are not yet written to a page, in Base64. */
   save(): string[] {
     return this.#levels.map(({ cells, length }) => cells.subarray(0, length).toBase64());
   }
 
-  /** Writes the last page of each level, and returns the top one. That belongs at the table's root page number. */
+  /**
+   * Writes the last page of each level, and returns the root. The caller must store it at the table's root page number.
+   */
   finish(): Uint8Array {
     let rightChild: number | undefined;
     for (const open of this.#levels.slice(0, -1)) {
@@ -69,13 +75,15 @@ export class BTreeBuilder {
       open.writeTo(bytes, open.count, rightChild);
       rightChild = number;
     }
-    const [top, root] = [this.#levels.at(-1)!, new Uint8Array(PAGE_BYTES)];
+    const top = this.#levels.at(-1)!;
+    const root = new Uint8Array(PAGE_BYTES);
     top.writeTo(root, top.count, rightChild);
     return root;
   }
 
   #add(level: number, cells: Uint8Array): void {
-    const open = this.#levels[level] ??= new OpenPage();
+    this.#levels[level] ??= new OpenPage();
+    const open = this.#levels[level];
     const childBytes = level === 0 ? 0 : CHILD_BYTES;
     // Cells are copied a page's worth at a time. Those from `copied` to `at` are counted, and not yet copied.
     let copied = 0;
@@ -87,7 +95,7 @@ export class BTreeBuilder {
       const size = childBytes + cellLength(cells, at + childBytes);
       if (open.length + size + POINTER_BYTES * open.count > PAGE_BYTES - SPARE_BYTES) {
         copyUpTo(at);
-        this.#close(level);
+        this.#closePage(level);
       }
       open.starts[open.count++] = open.length;
       open.length += size;
@@ -97,7 +105,7 @@ export class BTreeBuilder {
   }
 
   /** Writes a full page. Its last row moves up a level, as the divider between it and the next page. */
-  #close(level: number): void {
+  #closePage(level: number): void {
     const open = this.#levels[level]!;
     const last = open.cells.subarray(open.starts[open.count - 1], open.length);
     const { number, bytes } = this.#sink.add();
@@ -106,7 +114,8 @@ export class BTreeBuilder {
     const divider = new Uint8Array(CHILD_BYTES + row.length);
     viewOf(divider).setUint32(0, number);
     divider.set(row, CHILD_BYTES);
-    open.count = open.length = 0;
+    open.count = 0;
+    open.length = 0;
     this.#add(level + 1, divider);
   }
 }

@@ -8,15 +8,15 @@ import type { Row, Value } from "../declaration.ts";
 import type { FoundColumn } from "../shape.ts";
 import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSession } from "../sql/database.ts";
 
-/** A call into SQLite costs as much as writing a row, so rows share one. */
+/** A call into SQLite costs as much as writing a row, so each INSERT carries this many rows. */
 const ROWS_PER_INSERT = 50;
 
 function bindable(value: Value): SQLInputValue {
   return typeof value === "boolean" ? Number(value) : value;
 }
 
-/** To SQLite, `$1` is a parameter's name. */
-function named(parameters: readonly Value[]): Record<string, SQLInputValue>[] {
+/** SQLite treats `$1` as a named parameter, so the values are bound by name. */
+function namedParameters(parameters: readonly Value[]): Record<string, SQLInputValue>[] {
   return parameters.length === 0
     ? []
     : [Object.fromEntries(parameters.map((value, index) => [`$${index + 1}`, bindable(value)]))];
@@ -24,9 +24,9 @@ function named(parameters: readonly Value[]): Record<string, SQLInputValue>[] {
 
 export interface SqliteDatabaseOptions {
   readonly readOnly?: boolean;
-  /** For a long-lived connection: if the file is replaced, as by restoring a backup, go on with the new one. */
+  /** Reopens the file if it is replaced, as by restoring a backup. A long-lived connection needs this. */
   readonly reopens?: boolean;
-  /** The most that SQLite may keep in its page cache, if not its own 2 MB. */
+  /** Limits SQLite's page cache. The default is 2 MB. */
   readonly cacheBytes?: number;
 }
 
@@ -35,9 +35,9 @@ export class SqliteDatabase implements SqlDatabase {
   readonly description: string;
   file: SqliteFile;
   readonly #options: SqliteDatabaseOptions;
-  readonly #preparations: (() => Promise<void>)[] = [];
-  /** The file as this connection last left it. */
-  #seen: Deno.FileInfo | undefined;
+  readonly #reopenCallbacks: (() => Promise<void>)[] = [];
+  /** Describes the file as this connection last left it. */
+  #lastFileInfo: Deno.FileInfo | undefined;
   #lastTransaction: Promise<unknown> = Promise.resolve();
 
   constructor(path: string, options: SqliteDatabaseOptions = {}) {
@@ -51,12 +51,12 @@ export class SqliteDatabase implements SqlDatabase {
   }
 
   afterReopening(prepare: () => Promise<void>): void {
-    this.#preparations.push(prepare);
+    this.#reopenCallbacks.push(prepare);
   }
 
   async query<Result>(sql: string, parameters: readonly Value[] = []): Promise<Result[]> {
     await this.#reopenIfChanged();
-    return this.file.all<Result>(sql, ...named(parameters));
+    return this.file.all<Result>(sql, ...namedParameters(parameters));
   }
 
   insert(table: string, rows: readonly object[], conflict?: Conflict): Promise<void> {
@@ -67,14 +67,15 @@ export class SqliteDatabase implements SqlDatabase {
       const sqlFor = (count: number): string =>
         `INSERT INTO ${table} (${columns.join(", ")}) VALUES ${new Array(count).fill(placeholders).join(", ")}` +
         (conflict === undefined ? "" : conflictClause(columns, conflict));
-      const [forMany, forOne] = [sqlFor(ROWS_PER_INSERT), sqlFor(1)];
+      const manyRowsSql = sqlFor(ROWS_PER_INSERT);
+      const oneRowSql = sqlFor(1);
       for (let next = 0; next < rows.length;) {
         const count = rows.length - next < ROWS_PER_INSERT ? 1 : ROWS_PER_INSERT;
         const values: SQLInputValue[] = [];
         for (const end = next + count; next < end; next++) {
           for (const name of columns) values.push(bindable((rows[next] as Row)[name]!));
         }
-        this.file.run(count === 1 ? forOne : forMany, ...values);
+        this.file.run(count === 1 ? oneRowSql : manyRowsSql, ...values);
       }
     });
   }
@@ -85,8 +86,9 @@ export class SqliteDatabase implements SqlDatabase {
 
   async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
     let page: Result[] = [];
-    for (const row of this.file.iterate<Result>(sql, ...named(parameters))) {
-      if (page.push(row) < PAGE_ROWS) continue;
+    for (const row of this.file.iterate<Result>(sql, ...namedParameters(parameters))) {
+      page.push(row);
+      if (page.length < PAGE_ROWS) continue;
       yield page;
       page = [];
       // Yields to the event loop, so that Ctrl-C is handled during a long loop.
@@ -97,17 +99,17 @@ export class SqliteDatabase implements SqlDatabase {
 
   async transaction<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
     await this.#reopenIfChanged();
-    return await this.#inTurn("BEGIN IMMEDIATE", work, () => this.#afterCommit());
+    return await this.#queueTransaction("BEGIN IMMEDIATE", work, () => this.#afterCommit());
   }
 
   /** Holds the write lock while `work` runs, and writes nothing. */
   whileLocked<T>(work: () => Promise<T>): Promise<T> {
-    return this.#inTurn("BEGIN IMMEDIATE", work);
+    return this.#queueTransaction("BEGIN IMMEDIATE", work);
   }
 
   async snapshot<T>(work: (session: SqlSession) => Promise<T>): Promise<T> {
     await this.#reopenIfChanged();
-    return await this.#inTurn("BEGIN", work);
+    return await this.#queueTransaction("BEGIN", work);
   }
 
   async *readOnlyPages<Result>(sql: string, signal: AbortSignal): AsyncIterable<Result[]> {
@@ -139,7 +141,7 @@ export class SqliteDatabase implements SqlDatabase {
   }
 
   async checkWritable([table]: readonly string[]): Promise<void> {
-    // It is the file that can be written or not, so one table tells for all.
+    // SQLite has no rights per table, so one table tests the whole file.
     if (table !== undefined) await this.transaction((session) => session.query(`DELETE FROM ${table} WHERE 0`));
   }
 
@@ -152,23 +154,25 @@ export class SqliteDatabase implements SqlDatabase {
     if (!readOnly) Deno.mkdirSync(dirname(path), { recursive: true });
     const file = new SqliteFile(path, { readOnly, bigInts: true });
     if (cacheBytes !== undefined) file.exec(`PRAGMA cache_size = ${-Math.round(cacheBytes / 1024)}`);
-    this.#seen = statIfVisible(path);
+    this.#lastFileInfo = statIfVisible(path);
     return file;
   }
 
-  /** A file that is copied over keeps its inode, so any change of time counts. Reopening for no reason is harmless. */
+  /**
+   * Copying over a file keeps its inode, so a new size or time also counts as a change. A needless reopen is harmless.
+   */
   async #reopenIfChanged(): Promise<void> {
     if (!this.#options.reopens || this.file.inTransaction) return;
-    const now = statIfVisible(this.file.path);
+    const fileInfo = statIfVisible(this.file.path);
     const fingerprint = (info: Deno.FileInfo | undefined): string =>
       `${info?.ino} ${info?.size} ${info?.mtime?.getTime()}`;
-    if (this.#seen !== undefined && fingerprint(now) === fingerprint(this.#seen)) return;
+    if (this.#lastFileInfo !== undefined && fingerprint(fileInfo) === fingerprint(this.#lastFileInfo)) return;
     try {
       this.file[Symbol.dispose]();
       this.file = this.#open(this.file.path);
-      for (const prepare of this.#preparations) await prepare();
+      for (const prepare of this.#reopenCallbacks) await prepare();
     } catch (error) {
-      this.#seen = undefined;
+      this.#lastFileInfo = undefined;
       throw error;
     }
   }
@@ -177,15 +181,15 @@ export class SqliteDatabase implements SqlDatabase {
     if (!this.#options.reopens) return;
     // SQLite finds a WAL by its name, and would replay this one into whichever file takes our file's place.
     this.file.checkpoint();
-    const now = statIfVisible(this.file.path);
-    if (now?.ino !== this.#seen?.ino) {
+    const fileInfo = statIfVisible(this.file.path);
+    if (fileInfo?.ino !== this.#lastFileInfo?.ino) {
       throw new StoreUnavailableError(`${this.description} was replaced while it was being written`);
     }
-    this.#seen = now;
+    this.#lastFileInfo = fileInfo;
   }
 
-  /** The one connection holds one transaction at a time. */
-  #inTurn<T>(begin: string, work: (session: SqlSession) => Promise<T>, afterCommit?: () => void): Promise<T> {
+  /** Queues a transaction, because the one connection can hold only one at a time. */
+  #queueTransaction<T>(begin: string, work: (session: SqlSession) => Promise<T>, afterCommit?: () => void): Promise<T> {
     const result = this.#lastTransaction.then(async () => {
       this.file.exec(begin);
       try {

@@ -3,7 +3,7 @@ import { checkMayWrite, statIfPresent } from "../../base/files.ts";
 import { checkLinksWork } from "../../state/disk_probe.ts";
 import type { BlockEngine, BlockReader, BlockTables } from "../block_engine.ts";
 import type { Table } from "../declaration.ts";
-import { BLOCK_HEAD, BLOCK_UNDO, isBlockTable, META } from "../own_tables.ts";
+import { BLOCK_UNDO, INDEX_TIP, isBlockTable, META } from "../own_tables.ts";
 import { sqlBlockEngine, sqlBlockReader } from "../sql/blocks.ts";
 import type { SqlDatabase } from "../sql/database.ts";
 import { SqlEngine } from "../sql/engine.ts";
@@ -29,22 +29,22 @@ export class SqliteEngine extends SqlEngine {
   }
 
   protected get database(): SqlDatabase {
-    return this.#database ??= this.resources.use(
-      new SqliteDatabase(this.#path, { readOnly: this.#readOnly, reopens: true }),
-    );
+    this.#database ??= this.resources.use(new SqliteDatabase(this.#path, { readOnly: this.#readOnly, reopens: true }));
+    return this.#database;
   }
 
   protected async databaseOf(table?: Table): Promise<SqlDatabase | undefined> {
     if (table === undefined || !isBlockTable(table)) return statIfPresent(this.#path) && this.database;
-    return await (this.#blocksToRead ??= this.#blockFile([], true)).current();
+    this.#blocksToRead ??= this.#blockFile([], true);
+    return await this.#blocksToRead.current();
   }
 
   async inspect(tables: readonly Table[]): Promise<boolean> {
     const blocks = tables.filter(isBlockTable);
-    const [path, wanted] = blocks.length === 0
-      ? [this.#path, tables]
-      : [this.#blockPath, [...blocks, BLOCK_HEAD, BLOCK_UNDO]];
-    [dirname(path), path].forEach(checkMayWrite);
+    const path = blocks.length === 0 ? this.#path : this.#blockPath;
+    const wanted = blocks.length === 0 ? tables : [...blocks, INDEX_TIP, BLOCK_UNDO];
+    checkMayWrite(dirname(path));
+    checkMayWrite(path);
     if (blocks.length > 0) checkLinksWork(dirname(path));
     if (statIfPresent(path) === undefined) return false;
     await using database = new SqliteDatabase(path, { readOnly: true });

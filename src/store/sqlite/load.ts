@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { removeIfPresent, statIfPresent, syncPath } from "../../base/files.ts";
 import { release } from "../../base/memory.ts";
 import {
-  type BlockLoad,
+  type AddressTableLoad,
   BuildReplacedError,
   type DerivedRows,
   type IndexTip,
@@ -18,31 +18,31 @@ import { PageFile } from "./page_file.ts";
 
 export const PROGRESS_SUFFIX = "-load";
 
-/** The file that a build is filling. */
-export interface NewFile {
+/** Describes the new file that a build is filling. */
+interface BuildFile {
   readonly path: string;
   readonly tables: readonly Table[];
   /** Creates the file and its tables if they are absent. */
   open(): Promise<SqliteDatabase>;
-  /** Closes the database, and makes it the live one. Resolves to anything that the operator should be told. */
+  /** Closes the database and makes it the live one. Returns any notes for the operator. */
   putInPlace(database: SqliteDatabase): Promise<string[]>;
 }
 
-/** Kept in a file of its own, because SQLite must not write to the new file while pages are being appended. */
+/** The progress is saved in a separate file, because SQLite must not write to the new file while pages are appended. */
 interface PageProgress {
   readonly marker: LoadMarker;
   readonly pageCount: number;
   readonly trees: Readonly<Record<string, { readonly rootPage: number; readonly openCells: readonly string[] }>>;
-  /** The trees are complete, and the file is SQLite's again. */
+  /** The trees are complete, so SQLite may open the file again. */
   readonly finished?: true;
 }
 
-function checkNotReplaced({ path }: NewFile): void {
+function checkNotReplaced({ path }: BuildFile): void {
   if (statIfPresent(path) === undefined) throw new BuildReplacedError();
 }
 
 /** Adds the small tables and the tip to a file whose trees are complete, and makes it the live one. */
-async function publishFile(file: NewFile, tip: IndexTip, derived: DerivedRows): Promise<string[]> {
+async function publishFile(file: BuildFile, tip: IndexTip, derived: DerivedRows): Promise<string[]> {
   checkNotReplaced(file);
   await using database = await file.open();
   // Appending under a rollback journal writes each page once, where WAL would write it twice.
@@ -54,8 +54,8 @@ async function publishFile(file: NewFile, tip: IndexTip, derived: DerivedRows): 
   return await file.putInPlace(database);
 }
 
-/** What is left of a load that was stopped as it published. */
-function finishedLoad(file: NewFile, marker: LoadMarker): BlockLoad {
+/** Resumes a load that had all its rows, and was interrupted while it was being published. */
+function finishedLoad(file: BuildFile, marker: LoadMarker): AddressTableLoad {
   return {
     marker,
     format: "sqlite cells",
@@ -66,8 +66,8 @@ function finishedLoad(file: NewFile, marker: LoadMarker): BlockLoad {
   };
 }
 
-/** Makes the file's pages durable, and then the progress that counts them. */
-async function saveProgress(file: NewFile, progress: PageProgress): Promise<void> {
+/** Syncs the new file's pages to disk, and then saves the progress that counts them. */
+async function saveProgress(file: BuildFile, progress: PageProgress): Promise<void> {
   const path = file.path + PROGRESS_SUFFIX;
   checkNotReplaced(file);
   await Deno.writeTextFile(`${path}-next`, JSON.stringify(progress));
@@ -76,7 +76,7 @@ async function saveProgress(file: NewFile, progress: PageProgress): Promise<void
   await syncPath(dirname(path));
 }
 
-function pageLoad(file: NewFile, saved: PageProgress): BlockLoad {
+function pageLoad(file: BuildFile, saved: PageProgress): AddressTableLoad {
   const pages = new PageFile(file.path, saved.pageCount);
   const trees = Object.entries(saved.trees).map(([table, { rootPage, openCells }]) => ({
     table,
@@ -93,7 +93,7 @@ function pageLoad(file: NewFile, saved: PageProgress): BlockLoad {
       for await (const { table, bytes } of rows) {
         trees.find((tree) => tree.table === table)!.builder.add(bytes);
         release(bytes);
-        await pages.catchUp();
+        await pages.waitForWrites();
       }
       await pages.flush();
       const reached = {
@@ -102,10 +102,13 @@ function pageLoad(file: NewFile, saved: PageProgress): BlockLoad {
           trees.map(({ table, rootPage, builder }) => [table, { rootPage, openCells: builder.save() }]),
         ),
       };
-      return (marker) => saveProgress(file, committed = { ...reached, marker });
+      return (marker) => {
+        committed = { ...reached, marker };
+        return saveProgress(file, committed);
+      };
     },
     async publish(tip, _signal, derived) {
-      // If this is interrupted, it writes the same bytes the next time.
+      // If this is interrupted, the next attempt writes the same bytes.
       for (const { rootPage, builder } of trees) await pages.replacePage(rootPage, builder.finish());
       await pages.writePageCount();
       await saveProgress(file, { ...committed, pageCount: pages.pageCount, finished: true });
@@ -115,8 +118,8 @@ function pageLoad(file: NewFile, saved: PageProgress): BlockLoad {
   };
 }
 
-/** Undefined if there is none, or the file has lost pages that it counts. */
-function readProgress({ path }: NewFile): PageProgress | undefined {
+/** Returns undefined if no progress was saved, or the file has fewer pages than the progress counts. */
+function readProgress({ path }: BuildFile): PageProgress | undefined {
   if (statIfPresent(path + PROGRESS_SUFFIX) === undefined) return undefined;
   const progress: PageProgress = JSON.parse(Deno.readTextFileSync(path + PROGRESS_SUFFIX));
   if ((statIfPresent(path)?.size ?? 0) >= progress.pageCount * PAGE_BYTES) return progress;
@@ -135,23 +138,25 @@ function rootPageOf({ file }: SqliteDatabase, { name }: Table): number {
   return Number(found.rootpage);
 }
 
-/** Creates the file anew. */
-async function beginFile(file: NewFile, buildId: string): Promise<PageProgress> {
-  // Without its progress, nothing says what a file that is already there holds.
-  if (statIfPresent(file.path)) { for (const suffix of ["-wal", "-journal", ""]) removeIfPresent(file.path + suffix); }
+/** Creates the file with empty tables, and returns its initial progress. */
+async function createBuildFile(file: BuildFile, buildId: string): Promise<PageProgress> {
+  // Without saved progress, the contents of an existing file are unknown, so it is removed.
+  if (statIfPresent(file.path)) {
+    for (const suffix of ["-wal", "-journal", ""]) removeIfPresent(file.path + suffix);
+  }
   await using database = await file.open();
   const trees = file.tables.map((table) => [table.name, { rootPage: rootPageOf(database, table), openCells: [] }]);
-  // Moves everything from the WAL into the file.
+  // Leaving WAL mode moves everything from the WAL into the file.
   database.file.exec("PRAGMA journal_mode = DELETE");
   const pageCount = Number(database.file.get<{ page_count: bigint }>("PRAGMA page_count")!.page_count);
   return { marker: { buildId, nextBucket: 0, rowCount: 0 }, pageCount, trees: Object.fromEntries(trees) };
 }
 
 /** Resumes the file's load, or begins it. */
-export async function openFileLoad(file: NewFile, buildId: string): Promise<BlockLoad> {
+export async function openFileLoad(file: BuildFile, buildId: string): Promise<AddressTableLoad> {
   const saved = readProgress(file);
   if (saved !== undefined) return saved.finished ? finishedLoad(file, saved.marker) : pageLoad(file, saved);
-  const progress = await beginFile(file, buildId);
+  const progress = await createBuildFile(file, buildId);
   await saveProgress(file, progress);
   return pageLoad(file, progress);
 }

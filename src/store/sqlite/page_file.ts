@@ -13,8 +13,8 @@ export class PageFile implements PageSink, AsyncDisposable {
   pageCount: number;
   readonly #path: string;
   #buffer: Uint8Array = new Uint8Array(BUFFER_PAGES * PAGE_BYTES);
-  #buffered = 0;
-  readonly #spare: Uint8Array[] = [];
+  #bufferedPages = 0;
+  readonly #freeBuffers: Uint8Array[] = [];
   readonly #writes: Promise<unknown>[] = [];
 
   /** Cuts off whatever follows the first `pageCount` pages. */
@@ -25,19 +25,21 @@ export class PageFile implements PageSink, AsyncDisposable {
   }
 
   add(): { number: number; bytes: Uint8Array } {
-    if (this.#buffered === BUFFER_PAGES) this.#beginWrite();
-    const at = PAGE_BYTES * this.#buffered++, bytes = this.#buffer.subarray(at, at + PAGE_BYTES).fill(0);
-    return ++this.pageCount === LOCK_PAGE ? this.add() : { number: this.pageCount, bytes };
+    if (this.#bufferedPages === BUFFER_PAGES) this.#beginWrite();
+    const at = PAGE_BYTES * this.#bufferedPages++;
+    const bytes = this.#buffer.subarray(at, at + PAGE_BYTES).fill(0);
+    this.pageCount++;
+    return this.pageCount === LOCK_PAGE ? this.add() : { number: this.pageCount, bytes };
   }
 
-  /** Call it now and then, so that pages do not pile up in memory. */
-  async catchUp(writesLeft: number = WRITES_AT_ONCE): Promise<void> {
+  /** Waits until at most `writesLeft` writes are pending. Call it regularly, so that pages do not pile up in memory. */
+  async waitForWrites(writesLeft: number = WRITES_AT_ONCE): Promise<void> {
     while (this.#writes.length > writesLeft) await this.#writes.shift();
   }
 
   async flush(): Promise<void> {
     this.#beginWrite();
-    await this.catchUp(0);
+    await this.waitForWrites(0);
   }
 
   replacePage(number: number, bytes: Uint8Array): Promise<void> {
@@ -57,13 +59,15 @@ export class PageFile implements PageSink, AsyncDisposable {
   }
 
   #beginWrite(): void {
-    const full = this.#buffer, offset = (this.pageCount - this.#buffered) * PAGE_BYTES;
-    const write = this.#write(offset, full.subarray(0, this.#buffered * PAGE_BYTES)).then(() => this.#spare.push(full));
-    // A failure is reported when it is awaited.
+    const full = this.#buffer;
+    const offset = (this.pageCount - this.#bufferedPages) * PAGE_BYTES;
+    const pages = full.subarray(0, this.#bufferedPages * PAGE_BYTES);
+    const write = this.#write(offset, pages).then(() => this.#freeBuffers.push(full));
+    // The error is thrown later, where this promise is awaited.
     write.catch(() => {});
     this.#writes.push(write);
-    this.#buffer = this.#spare.pop() ?? new Uint8Array(full.length);
-    this.#buffered = 0;
+    this.#buffer = this.#freeBuffers.pop() ?? new Uint8Array(full.length);
+    this.#bufferedPages = 0;
   }
 
   async #write(offset: number, bytes: Uint8Array): Promise<void> {

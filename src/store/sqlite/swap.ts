@@ -11,11 +11,12 @@ export async function checkReplaceable(live: SqliteDatabase, tables: readonly Ta
     `SELECT tables.name AS table_name, columns.name FROM sqlite_schema AS tables, pragma_table_xinfo(tables.name) AS columns
      WHERE tables.type = 'table' AND tables.name NOT LIKE 'sqlite!_%' ESCAPE '!'`,
   );
-  // Format 1 also made an empty job_heartbeats in this file.
+  // Store format 1 also created an empty job_heartbeats table in this file.
   const lost = new Set(
     columns.filter(({ table_name }) => table_name !== "job_heartbeats").flatMap(({ table_name, name }) => {
       const table = tables.find((each) => each.name === table_name);
-      return table === undefined ? `table ${table_name}` : name in table.columns ? [] : `column ${name}`;
+      if (table === undefined) return `table ${table_name}`;
+      return name in table.columns ? [] : `column ${name}`;
     }),
   );
   if (lost.size === 0) return;

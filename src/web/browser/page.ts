@@ -1,4 +1,6 @@
-/** What a page gains with JavaScript: buttons that copy, a chart's values, and word of a slow server. */
+/**
+ * Adds what a page gains with JavaScript: copy buttons, a readout of a chart's values, and a notice of a slow server.
+ */
 /// <reference lib="dom" />
 
 const SLOW_MS = { slow: 1500, hung: 25_000 };
@@ -6,7 +8,8 @@ const status = document.querySelector("#status")!;
 
 function addCopyButtons(): void {
   for (const holder of document.querySelectorAll(".copyable:not(:has(button))")) {
-    const [text, button] = [holder.textContent, document.createElement("button")];
+    const text = holder.textContent;
+    const button = document.createElement("button");
     button.ariaLabel = "Copy";
     button.title = "Copy";
     button.onclick = async () => {
@@ -22,33 +25,36 @@ function addCopyButtons(): void {
 
 /** A pointer or the arrow keys choose a row of the chart's table, whose values are then shown in the legend. */
 function addReadout(plot: HTMLElement): void {
-  const card = plot.closest(".card")!, rows = [...card.querySelectorAll<HTMLTableRowElement>("tr[data-x]")].reverse();
-  const [legend, when] = [card.querySelector(".legend")!, document.createElement("li")];
+  const card = plot.closest(".card")!;
+  const rows = [...card.querySelectorAll<HTMLTableRowElement>("tr[data-x]")].reverse();
+  const legend = card.querySelector(".legend")!;
+  const when = document.createElement("li");
   const values = Array.from(legend.children, (item) => item.appendChild(document.createElement("b")));
   let chosen = 0;
-  const choose = (place: number): void => {
-    chosen = Math.max(0, Math.min(rows.length - 1, place));
+  const choose = (index: number): void => {
+    chosen = Math.max(0, Math.min(rows.length - 1, index));
     const [head, ...cells] = Array.from(rows[chosen]!.cells, (cell) => cell.textContent);
     when.textContent = head!;
     values.forEach((value, line) => value.textContent = cells[line]!);
     plot.style.setProperty("--x", `${Number(rows[chosen]!.dataset.x) / 10}%`);
     plot.ariaValueNow = String(chosen);
-    plot.ariaValueText = `${head}: ${
-      values.map((value) => `${value.previousElementSibling!.textContent} ${value.textContent}`).join(", ")
-    }`;
+    const readings = values.map((value) => `${value.previousElementSibling!.textContent} ${value.textContent}`);
+    plot.ariaValueText = `${head}: ${readings.join(", ")}`;
   };
   legend.prepend(when);
   Object.assign(plot, { role: "slider", tabIndex: 0, ariaValueMin: "0", ariaValueMax: String(rows.length - 1) });
-  plot.onpointerdown = plot.onpointermove = ({ clientX }) => {
+  const chooseNearest = ({ clientX }: PointerEvent): void => {
     const { left, width } = plot.getBoundingClientRect();
     const distances = rows.map((row) => Math.abs(Number(row.dataset.x) - 1000 * (clientX - left) / width));
     choose(distances.indexOf(Math.min(...distances)));
   };
+  plot.onpointerdown = chooseNearest;
+  plot.onpointermove = chooseNearest;
   plot.onkeydown = (event) => {
-    const place = { ArrowLeft: chosen - 1, ArrowRight: chosen + 1, Home: 0, End: Infinity }[event.key];
-    if (place === undefined) return;
+    const index = { ArrowLeft: chosen - 1, ArrowRight: chosen + 1, Home: 0, End: Infinity }[event.key];
+    if (index === undefined) return;
     event.preventDefault();
-    choose(place);
+    choose(index);
   };
   choose(Infinity);
 }
@@ -74,7 +80,7 @@ function watchForSlowServer(): void {
     const isPlain = !event.ctrlKey && !event.metaKey && !event.shiftKey && !event.altKey;
     if (isPlain && (event.target as Element).closest("a[href^='/']:not([download])")) start();
   });
-  // Back may bring this page out of the browser's cache as it was left.
+  // The Back button may restore this page from the browser's cache, so the notice is cleared on leaving.
   addEventListener("pagehide", stop);
 }
 

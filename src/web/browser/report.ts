@@ -1,13 +1,23 @@
-/** The report file's list of nodes and its search. Their state is in the URL's fragment, so it survives reload and Back. */
+/**
+ * Runs the HTML report's list of nodes and its search. Their state is in the URL's fragment, so that it survives a
+ * reload and the Back button.
+ */
 /// <reference lib="dom" />
-import { isSecret, isWallet, looksLikeAddress, pastedAddress } from "../../bitcoin/pasted.ts";
-import { type Facts, matcherOf } from "../../queries/nodes/search.ts";
+import type * as pasted from "../../bitcoin/pasted.ts";
+import type * as nodeSearch from "../../queries/nodes/search.ts";
+
+// The report puts those two modules before this one, in the same script.
+declare const isSecret: typeof pasted.isSecret;
+declare const isWallet: typeof pasted.isWallet;
+declare const looksLikeAddress: typeof pasted.looksLikeAddress;
+declare const pastedAddress: typeof pasted.pastedAddress;
+declare const matcherOf: typeof nodeSearch.matcherOf;
 
 export interface PackedRoster {
-  readonly facts: readonly Facts[];
+  readonly facts: readonly nodeSearch.Facts[];
   readonly otherNames: readonly string[];
   readonly texts: readonly string[];
-  /** `cells` are places in `texts`, and `facts` in `facts`. */
+  /** A row's `cells` are indexes into `texts`, and its `facts` are indexes into `facts`. */
   readonly rows: readonly (readonly [address: string, cells: readonly number[], facts: readonly number[]])[];
 }
 
@@ -32,20 +42,22 @@ function element<Tag extends keyof HTMLElementTagNameMap>(
 }
 
 function drawRoster({ facts, otherNames, texts, rows }: PackedRoster, query: Record<string, string>): void {
-  const { page: wanted, ...filters } = query, { search = "", ...named } = filters;
+  const { page: wanted, ...filters } = query;
+  const { search = "", ...named } = filters;
   const tags = Object.entries(named).map(([name, value]) =>
     `${name === "version" ? "client_version" : name}=${value.toLowerCase()}`
   );
   const matches = matcherOf(facts, { search, tags, otherNames });
   const found = rows.filter(([address, , facts]) => matches({ address, facts }));
-  const pages = Math.max(1, Math.ceil(found.length / PAGE_SIZE)),
-    page = Math.max(1, Math.min(pages, Math.floor(Number(wanted)) || 1));
-  const [first, heads] = [(page - 1) * PAGE_SIZE, [...card!.querySelectorAll("th")]],
-    shown = found.slice(first, first + PAGE_SIZE);
+  const pages = Math.max(1, Math.ceil(found.length / PAGE_SIZE));
+  const page = Math.max(1, Math.min(pages, Math.floor(Number(wanted)) || 1));
+  const first = (page - 1) * PAGE_SIZE;
+  const heads = [...card!.querySelectorAll("th")];
+  const shown = found.slice(first, first + PAGE_SIZE);
   card!.querySelector("tbody")!.replaceChildren(...shown.map(([address, cells]) => {
     const contents = [
       element("span", { className: "copyable" }, address),
-      ...cells.map((place) => element("bdi", {}, texts[place]!)),
+      ...cells.map((index) => element("bdi", {}, texts[index]!)),
     ];
     return element(
       "tr",

@@ -1,4 +1,4 @@
-/** How the figures are made, for someone who is about to quote one. */
+/** Explains how the figures are made, for someone who is about to quote one. */
 import { Card, Cards } from "../widgets/cards.tsx";
 import type { Markup } from "../widgets/visit.ts";
 import { declarePage } from "./page.ts";

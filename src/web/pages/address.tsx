@@ -1,22 +1,26 @@
-/** One address: its totals, its balance over time and its transactions. */
+/** Shows one address's totals, its balance over time and its transactions. */
 import type { Child } from "hono/jsx";
 import { NEVER, withTimeout } from "../../base/abort.ts";
+import { choice } from "../../base/options.ts";
 import { BusyError } from "../../base/queue.ts";
+import { bitcoins } from "../../bitcoin/amounts.ts";
 import type { Address } from "../../bitcoin/address.ts";
 import { readBalances } from "../../queries/addresses/balances.ts";
-import { type HistoryItem, type Page, type PageQuery, readHistory } from "../../queries/addresses/history.ts";
-import { type AddressTotals, checkedTip } from "../../queries/addresses/totals.ts";
-import { NodeNeededError, readTransactions, type TransactionItem } from "../../queries/addresses/transactions.ts";
-import { refuseYearOrHeight } from "../../queries/moments.ts";
+import { type AddressHistory, type HistoryRequest, readHistory } from "../../queries/addresses/history.ts";
+import { readTotals } from "../../queries/addresses/lookups.ts";
+import type { AddressTotals } from "../../queries/addresses/schemas.ts";
+import { checkedTip } from "../../queries/addresses/totals.ts";
+import { type AddressTransactions, NodeNeededError, readTransactions } from "../../queries/addresses/transactions.ts";
+import { MOMENT, momentOf, refuseYearOrHeight } from "../../queries/moments.ts";
+import { PAGING } from "../../queries/paging.ts";
 import { failureOf, isTimeout } from "../failures.ts";
-import { choice, CURSOR } from "../parameters.ts";
-import { addressInPath, lookUp, MOMENT, momentOf } from "../routes/addresses.ts";
+import { addressInPath } from "../parameters.ts";
 import type { Services } from "../services.ts";
 import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
 import { Chart } from "../widgets/chart.tsx";
-import { IndexDoubts, part, Staleness, Warning } from "../widgets/notices.tsx";
+import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
 import { Field, Form, Table } from "../widgets/tables.tsx";
-import { bitcoins, Block, Change, Copyable, count, Time } from "../widgets/text.tsx";
+import { Block, Copyable, count, QueryLink, Time } from "../widgets/text.tsx";
 import { type Markup, useVisit } from "../widgets/visit.ts";
 import { declarePage } from "./page.ts";
 
@@ -39,9 +43,9 @@ function Totals({ totals }: { totals: AddressTotals }): Markup {
         {at_height !== indexed_height && (
           <>
             {" That is in the past:"}{" "}
-            <Change query={{ at: undefined, height: undefined, cursor: undefined }}>
+            <QueryLink query={{ at: undefined, height: undefined, cursor: undefined }}>
               see it at block {count(indexed_height)}
-            </Change>.
+            </QueryLink>.
           </>
         )}
         {!used && " None touches this address."}
@@ -63,9 +67,10 @@ function Totals({ totals }: { totals: AddressTotals }): Markup {
 }
 
 function Changes(
-  { page: { items, next_cursor }, list }: { page: Page<HistoryItem | TransactionItem>; list: keyof typeof PAGE_SIZES },
+  { page: { items, next_cursor }, list }: { page: AddressHistory | AddressTransactions; list: keyof typeof PAGE_SIZES },
 ): Markup {
-  const ofBlocks = list === "blocks", title = ofBlocks ? "Change in each block" : "Transactions";
+  const ofBlocks = list === "blocks";
+  const title = ofBlocks ? "Change in each block" : "Transactions";
   const rows = items.map((item) => [
     count(item.height),
     <Time value={item.time} />,
@@ -87,11 +92,11 @@ function Changes(
     <Card id="changes" title={title} wide note="Newest first, each with the balance after it." csv={csv}>
       <Table name={title} head={head} rows={rows} />
       <nav class="pager" aria-label="Pages of the list">
-        {useVisit().query.cursor !== undefined && <Change query={{ cursor: undefined }}>Newest</Change>}
-        {next_cursor !== null && <Change query={{ cursor: next_cursor, list }}>Older</Change>}
-        <Change query={{ cursor: undefined, list: ofBlocks ? undefined : "blocks" }}>
+        {useVisit().query.cursor !== undefined && <QueryLink query={{ cursor: undefined }}>Newest</QueryLink>}
+        {next_cursor !== null && <QueryLink query={{ cursor: next_cursor, list }}>Older</QueryLink>}
+        <QueryLink query={{ cursor: undefined, list: ofBlocks ? undefined : "blocks" }}>
           {ofBlocks ? "By transaction" : "By block"}
-        </Change>
+        </QueryLink>
       </nav>
     </Card>
   );
@@ -100,7 +105,7 @@ function Changes(
 async function changesOf(
   services: Services,
   address: Address,
-  { list, ...query }: PageQuery & { list?: string },
+  { list, ...query }: HistoryRequest & { list?: string },
 ): Promise<Child> {
   let notice: Child;
   if (list !== "blocks") {
@@ -109,7 +114,7 @@ async function changesOf(
         NODE_TIMEOUT_MS,
         NEVER,
         (signal) =>
-          services.heavy((context) =>
+          services.runSlowQuery((context) =>
             readTransactions({ ...context, signal }, address, { ...query, limit: PAGE_SIZES.transactions })
           ),
       );
@@ -122,24 +127,23 @@ async function changesOf(
       notice = <Warning>{cause}. Here is the change in each block instead.</Warning>;
     }
   }
-  const page = await readHistory(services.published.reader.index, address.text, { ...query, limit: PAGE_SIZES.blocks });
+  const page = await readHistory(services.index, address.text, { ...query, limit: PAGE_SIZES.blocks });
   return [notice, <Changes page={page} list="blocks" />];
 }
 
 export const ADDRESS_PAGE = declarePage({
   path: "/address/{address}",
-  query: { ...MOMENT, cursor: CURSOR, list: choice("what a row is", ["transactions", "blocks"]) },
+  query: { ...MOMENT, cursor: PAGING.cursor, list: choice(["transactions", "blocks"], "what a row is") },
   async draw(visit, { subject, query, services }) {
     refuseYearOrHeight(query.at);
-    const [address, wanted, { index }] = [
-      addressInPath(subject, visit.network),
-      momentOf(query),
-      visit.published.reader,
-    ];
-    const body = await part(visit, "index", async () => {
+    const address = addressInPath(subject, visit.network);
+    const wanted = momentOf(query);
+    const { index } = visit.published.reader;
+    const body = await drawSection(visit, "index", async () => {
       // The rest is read at the block of the totals, though the index may move on.
-      const totals = await lookUp(services, address, wanted), at = { height: totals.at_height };
-      const past = totals.used && await part(visit, "index", async () => {
+      const totals = await readTotals(services, address.text, wanted);
+      const at = { height: totals.at_height };
+      const past = totals.used && await drawSection(visit, "index", async () => {
         const { sampled, points } = await readBalances(index, address.text, at);
         const line = points.map(({ time, height, balance_sat }) => ({ when: time, height, values: [balance_sat] }));
         if (totals.at_time !== null && line.at(-1)?.height !== at.height) {
@@ -168,8 +172,8 @@ export const ADDRESS_PAGE = declarePage({
         ];
       });
       return [
-        <IndexDoubts tip={await checkedTip(index)} />,
-        wanted === undefined && <Staleness of="live" time={totals.at_time} />,
+        <IndexTrustWarning tip={await checkedTip(index)} />,
+        wanted === undefined && <StalenessWarning of="live" time={totals.at_time} />,
         <Totals totals={totals} />,
         <Cards>{past}</Cards>,
       ];

@@ -1,29 +1,43 @@
-/** The API, from the same declarations as /openapi.json. */
+/** Shows the API as /openapi.json describes it. */
 import type { Child } from "hono/jsx";
-import type * as z from "zod";
-import { API_RULES, jsonSchemaOf, ROUTE_GROUPS } from "../routes/catalog.ts";
-import type { Route } from "../routes/route.ts";
+import type { oas31 } from "zod-openapi";
+import { openApiDocument } from "../routes/openapi.ts";
 import { Card, Cards } from "../widgets/cards.tsx";
 import { Link } from "../widgets/text.tsx";
 import type { Markup } from "../widgets/visit.ts";
 import { declarePage } from "./page.ts";
 
-type Schema = z.core.JSONSchema.BaseSchema;
+/** This page shows only this part of JSON Schema. */
+interface Schema {
+  readonly $ref?: string;
+  readonly type?: string | string[];
+  readonly format?: string;
+  readonly description?: string;
+  readonly enum?: unknown[];
+  readonly maximum?: number;
+  readonly anyOf?: Schema[];
+  readonly items?: Schema;
+  readonly properties?: Record<string, Schema>;
+}
 
-/** What stands between backticks is code. */
+type Operation = oas31.OperationObject & { method: string; path: string };
+
+/** Marks up the text between backticks as code. */
 const prose = (text = ""): Child =>
-  text.split("`").map((piece, place) => place % 2 === 1 ? <code>{piece}</code> : piece);
+  text.split("`").map((piece, index) => index % 2 === 1 ? <code>{piece}</code> : piece);
 
-function typeOf({ anyOf, type, format, items, enum: choices }: Schema): string {
-  if (anyOf !== undefined) return anyOf.map(typeOf).join(" or ");
-  if (type === "array") return `list of ${typeOf(items as Schema ?? {})}`;
+function typeOf({ $ref, anyOf, type, format, items, enum: choices }: Schema): Child {
+  const name = $ref?.split("/").at(-1);
+  if (name !== undefined) return <a href={`#type-${name}`}>{name}</a>;
+  if (anyOf !== undefined) return anyOf.map((each, index) => [index > 0 && " or ", typeOf(each)]);
+  if (type === "array") return ["list of ", typeOf(items ?? {})];
   return choices?.join(", ") ?? format ?? [type ?? "any value"].flat().join(" or ");
 }
 
 function Keys({ schema }: { schema: Schema }): Markup | null {
-  const inner = schema.anyOf?.[0] ?? schema.items as Schema | undefined;
+  const inner = schema.anyOf?.[0] ?? schema.items;
   if (inner !== undefined) return <Keys schema={inner} />;
-  const keys = Object.entries(schema.properties ?? {}) as [string, Schema][];
+  const keys = Object.entries(schema.properties ?? {});
   if (keys.length === 0) return null;
   return (
     <ul>
@@ -38,38 +52,35 @@ function Keys({ schema }: { schema: Schema }): Markup | null {
   );
 }
 
-function Operation({ route: { path, summary, query, body, reply } }: { route: Route }): Markup {
-  const parameters = Object.entries(query);
+function contentWords({ content = {} }: { content?: oas31.ContentObject }): Child {
+  return Object.entries(content).map(([type, { schema }], index) => [
+    index > 0 && " or ",
+    type === "application/json" ? typeOf(schema as Schema) : type,
+  ]);
+}
+
+function Route({ method, path, summary, parameters = [], requestBody, responses }: Operation): Markup {
+  const inQuery = (parameters as oas31.ParameterObject[]).filter((parameter) => parameter.in === "query");
   return (
     <details>
       <summary>
-        <code>{body ? "POST" : "GET"} {path}</code> {prose(summary)}
+        <code>{method.toUpperCase()} {path}</code> {prose(summary)}
       </summary>
-      {!body && !path.includes("{") && (
-        <p>
-          <Link to={path}>Try it</Link>
-        </p>
+      <p>
+        {requestBody && <>Send {contentWords(requestBody as oas31.RequestBodyObject)}.{" "}</>}
+        The reply is {contentWords(responses![200])}.{" "}
+        {!requestBody && !path.includes("{") && <Link to={path}>Try it</Link>}
+      </p>
+      {inQuery.length > 0 && (
+        <ul>
+          {inQuery.map(({ name, description, schema }) => (
+            <li>
+              <code>{name}</code> {prose(description)}
+              {(schema as Schema).maximum !== undefined && ` (at most ${(schema as Schema).maximum})`}
+            </li>
+          ))}
+        </ul>
       )}
-      {parameters.length > 0 && (
-        <>
-          <h3>Parameters</h3>
-          <ul>
-            {parameters.map(([name, { about, expected }]) => (
-              <li>
-                <code>{name}</code> {prose(about)} ({expected})
-              </li>
-            ))}
-          </ul>
-        </>
-      )}
-      {body && (
-        <>
-          <h3>Body</h3>
-          <Keys schema={jsonSchemaOf(body)} />
-        </>
-      )}
-      <h3>Reply</h3>
-      {typeof reply === "string" ? <p>{reply}</p> : <Keys schema={jsonSchemaOf(reply)} />}
     </details>
   );
 }
@@ -77,19 +88,33 @@ function Operation({ route: { path, summary, query, body, reply } }: { route: Ro
 export const API_PAGE = declarePage({
   path: "/api",
   query: {},
-  draw: () => ({
-    title: "The API",
-    body: (
+  draw() {
+    const { info, paths = {}, components } = openApiDocument("");
+    const operations = Object.entries(paths).flatMap(([path, item]) =>
+      Object.entries(item).map(([method, operation]): Operation => ({ ...operation, method, path }))
+    );
+    const body = (
       <>
         <p>
-          {prose(API_RULES)} <Link to="/openapi.json">/openapi.json</Link> describes it for programs.
+          {prose(info.description)} <Link to="/openapi.json">/openapi.json</Link> describes it for programs.
         </p>
         <Cards>
-          {Object.entries(ROUTE_GROUPS).map(([title, routes], place) => (
-            <Card id={`routes-${place}`} title={title} wide>{routes.map((route) => <Operation route={route} />)}</Card>
+          {[...Map.groupBy(operations, ({ tags }) => tags![0]!)].map(([title, routes], index) => (
+            <Card id={`routes-${index}`} title={title} wide>{routes.map((route) => <Route {...route} />)}</Card>
           ))}
+          <Card id="types" title="Types" wide>
+            {Object.entries(components!.schemas!).map(([name, schema]) => (
+              <details>
+                <summary>{name}</summary>
+                <div id={`type-${name}`}>
+                  <Keys schema={schema as Schema} />
+                </div>
+              </details>
+            ))}
+          </Card>
         </Cards>
       </>
-    ),
-  }),
+    );
+    return { title: "The API", body };
+  },
 });

@@ -1,35 +1,37 @@
-/** The charts of the coins over time: from the index's days, or else from the rich list's snapshots. */
+/** Charts the coins over time, from the index's days or else from the rich list's snapshots. */
 import type { Child } from "hono/jsx";
-import { ifPublished } from "../../queries/holdings.ts";
-import type { Step } from "../../queries/periods.ts";
-import { readEnds, readSeries } from "../../queries/series.ts";
+import { bitcoins, SATOSHIS_PER_COIN } from "../../bitcoin/amounts.ts";
+import { ifPublished } from "../../queries/parts.ts";
+import type { Step } from "../../queries/series/periods.ts";
+import { readFirstAndLastDay } from "../../queries/series/coins.ts";
+import { readSeries } from "../../queries/series/series.ts";
 import { DAY_COLUMNS } from "../../queries/series/list.ts";
 import type { Row } from "../../store/declaration.ts";
 import { Card } from "../widgets/cards.tsx";
 import { Chart, type ChartProps, type Point } from "../widgets/chart.tsx";
-import { NotRun, part } from "../widgets/notices.tsx";
+import { drawSection, NotPublishedNotice } from "../widgets/notices.tsx";
 import { chartStep, type Range, RangeForm, withGaps } from "../widgets/range.tsx";
 import { Share, Table } from "../widgets/tables.tsx";
-import { bitcoins, COIN, coinWords, count, DASH, percent } from "../widgets/text.tsx";
+import { coinWords, count, DASH, percent } from "../widgets/text.tsx";
 import type { Markup, Visit } from "../widgets/visit.ts";
-import { ageWords, scriptWords } from "../widgets/words.ts";
+import { ageWords, rangeWords, scriptWords } from "../widgets/words.ts";
 
 const SOURCES = {
   index: { totals: "chain_days", parts: "chain_day", when: "at the end of each" },
   coins: { totals: "rich_runs", parts: "rich_run", when: "at the last snapshot of each" },
 };
-/** The stocks come first. */
+/** Stocks, such as the supply, are charted before flows, such as the fees. */
 const CHARTED = DAY_COLUMNS.filter(({ chart }) => chart !== undefined)
   .sort((a, b) => Number(b.kind === "stock") - Number(a.kind === "stock"));
-const FLOORS = [0.01, 0.1, 1, 10, 100].map((coins) => BigInt(coins * COIN));
+const FLOORS = [0.01, 0.1, 1, 10, 100].map((coins) => BigInt(coins * SATOSHIS_PER_COIN));
 const AGES = [30, 365, 730, 1825, 3650];
 const SCRIPT_LINES = 6;
 
 interface Steps {
-  /** Each step's items. */
+  /** Each entry holds the items of one step. */
   readonly steps: readonly (readonly Row[])[];
   readonly step: Step;
-  /** Such as "at the end of each month". */
+  /** Says when a value was taken, such as "at the end of each month". */
   readonly when: string;
 }
 
@@ -118,15 +120,13 @@ const heldCells = ({ coins, balance_sat, supply_share }: Row): Child[] => [
 function scriptCharts(read: Steps): Child {
   const largestFirst = (items: readonly Row[]): Row[] =>
     items.toSorted((a, b) => Number(b.balance_sat) - Number(a.balance_sat));
-  const last = largestFirst(read.steps.at(-1)!),
-    types = last.slice(0, SCRIPT_LINES).map(({ script_type }) => script_type as string);
+  const last = largestFirst(read.steps.at(-1)!);
+  const types = last.slice(0, SCRIPT_LINES).map(({ script_type }) => script_type as string);
   const points = pointsOf(
     read,
     (items) => types.map((type) => items.find((item) => item.script_type === type)?.balance_sat as Amount ?? 0),
   );
-  const cellsOf = (
-    item: Row,
-  ): Child[] => [
+  const cellsOf = (item: Row): Child[] => [
     scriptWords(item.script_type as string),
     ...heldCells(item),
     item.reused_sat === null ? DASH : bitcoins(item.reused_sat as bigint),
@@ -159,12 +159,9 @@ function ageCharts(read: Steps): Child {
     (items) => AGES.map((days) => items.find((item) => item.min_age_days === days)!.supply_share_or_more as Amount),
   );
   const cellsOf = (item: Row): Child[] => {
-    const [days, next] = [item, last[last.indexOf(item) + 1]].map((each) => each?.min_age_days as number);
-    const range = next === undefined
-      ? `${ageWords(days!)} or more`
-      : days === 0
-      ? `Under ${ageWords(next)}`
-      : `${ageWords(days!)} to under ${ageWords(next)}`;
+    const days = item.min_age_days as number;
+    const next = last[last.indexOf(item) + 1]?.min_age_days as number | undefined;
+    const range = rangeWords(days, next, ageWords);
     return [range, ...heldCells(item), percent(item.supply_share_or_more as number | null)];
   };
   return [
@@ -188,10 +185,10 @@ function ageCharts(read: Steps): Child {
   ];
 }
 
-/** Undefined if the source has nothing. */
+/** Returns undefined if the source has published nothing. */
 async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Range): Promise<Child> {
   const { totals, parts, when } = SOURCES[source];
-  const step = chartStep(range, await readEnds(visit.published.reader, { ...range, name: totals }));
+  const step = chartStep(range, await readFirstAndLastDay(visit.published.reader, { ...range, name: totals }));
   const read = async (name: string): Promise<Steps> => {
     const { items } = await readSeries(visit.published, { name, from: range.from, to: range.to, step });
     return { steps: [...Map.groupBy(items, ({ period }) => period).values()], step, when: `${when} ${step}` };
@@ -201,16 +198,20 @@ async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Ran
   const charts = [<RangeForm step={step} />, totalCharts(sums)];
   for (const [name, draw] of Object.entries({ bands: bandChart, scripts: scriptCharts, ages: ageCharts })) {
     charts.push(
-      await part(visit, source, () => read(`${parts}_${name}`).then((each) => each.steps.length > 0 && draw(each))),
+      await drawSection(
+        visit,
+        source,
+        () => read(`${parts}_${name}`).then((each) => each.steps.length > 0 && draw(each)),
+      ),
     );
   }
   return charts;
 }
 
 export function coinTrends(visit: Visit, range: Range): Promise<Markup> {
-  return part(visit, "index", async () =>
+  return drawSection(visit, "index", async () =>
     await chartsFrom(visit, "index", range) ?? [
-      await part(visit, "coins", () => chartsFrom(visit, "coins", range)),
-      <NotRun what="history of each day" command="index --full --history" />,
+      await drawSection(visit, "coins", () => chartsFrom(visit, "coins", range)),
+      <NotPublishedNotice what="history of each day" command="index --full --history" />,
     ]);
 }

@@ -1,48 +1,48 @@
-/** The supply, and how it is spread over addresses. */
+/** Shows the supply, and how it is spread over addresses. */
+import { bitcoins } from "../../bitcoin/amounts.ts";
 import { BAND_FLOORS } from "../../figures/days/bands.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
-import {
-  type Holdings,
-  ifPublished,
-  newestOf,
-  readLiveHoldings,
-  readSnapshotHoldings,
-} from "../../queries/holdings.ts";
-import { SERIES_RANGE } from "../routes/figures.ts";
+import { type Holdings, newestOf, readLiveHoldings, readSnapshotHoldings } from "../../queries/coins/holdings.ts";
+import { ifPublished } from "../../queries/parts.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
-import { IndexDoubts, part, Staleness, Warning } from "../widgets/notices.tsx";
-import type { Range } from "../widgets/range.tsx";
+import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
+import { type Range, SERIES_RANGE } from "../widgets/range.tsx";
 import { Share, Table } from "../widgets/tables.tsx";
-import { bitcoins, Block, coinWords, count, Link, percent } from "../widgets/text.tsx";
+import { Block, coinWords, count, Link, percent } from "../widgets/text.tsx";
 import type { Markup, Visit } from "../widgets/visit.ts";
+import { rangeWords } from "../widgets/words.ts";
 import { coinTrends } from "./coin_trends.tsx";
 import { declarePage } from "./page.ts";
 
-/** Draws from the live list or the snapshot, whichever is `wanted` or else of the later block. One that fails does not hide the other. */
+/**
+ * Draws the list that `source` names, or else the newer of the live list and the snapshot. A list that cannot be read
+ * does not hide the other.
+ */
 export async function withHoldings(
   visit: Visit,
   { source: wanted, ...slice }: { source?: Holdings["source"]; offset: number; limit: number },
   draw: (holdings: Holdings) => Markup | Promise<Markup>,
 ): Promise<Markup> {
-  const { published } = visit, found: Holdings[] = [];
-  const live = wanted !== "snapshot" && await part(visit, "index", async () => {
-    const reading = readLiveHoldings(published, slice), holdings = await (wanted ? reading : ifPublished(reading));
+  const { published } = visit;
+  const found: Holdings[] = [];
+  const live = wanted !== "snapshot" && await drawSection(visit, "index", async () => {
+    const reading = readLiveHoldings(published, slice);
+    const holdings = await (wanted ? reading : ifPublished(reading));
     if (holdings !== undefined) found.push(holdings);
-    return holdings && <IndexDoubts tip={await checkedTip(published.reader.index)} />;
+    return holdings && <IndexTrustWarning tip={await checkedTip(published.reader.index)} />;
   });
-  const snapshot = wanted !== "live" && await part(visit, "coins", async () => {
-    const reading = readSnapshotHoldings(published, slice),
-      holdings = await (found.length > 0 ? ifPublished(reading) : reading);
+  const snapshot = wanted !== "live" && await drawSection(visit, "coins", async () => {
+    const reading = readSnapshotHoldings(published, slice);
+    const holdings = await (found.length > 0 ? ifPublished(reading) : reading);
     if (holdings !== undefined) found.push(holdings);
     return null;
   });
   const best = newestOf(found);
   // An index without history lacks the supply, which a snapshot of the same block has.
-  const supply_sat =
-    found.find(({ height, time, stale, supply_sat }) =>
-      height === best!.height && time === best!.time && stale === best!.stale && supply_sat !== null
-    )
-      ?.supply_sat ?? null;
+  const ofSameBlock = found.filter(({ height, time, stale }) =>
+    height === best!.height && time === best!.time && stale === best!.stale
+  );
+  const supply_sat = ofSameBlock.find((holdings) => holdings.supply_sat !== null)?.supply_sat ?? null;
   return (
     <>
       {live}
@@ -50,7 +50,7 @@ export async function withHoldings(
       {best && (
         <>
           {best.stale && <Warning>A reorg has taken the block of these figures off the chain.</Warning>}
-          <Staleness of={best.source} time={best.time} />
+          <StalenessWarning of={best.source} time={best.time} />
           {await draw({ ...best, supply_sat })}
         </>
       )}
@@ -76,21 +76,12 @@ export function CoinHeadline({ holdings }: { holdings: Holdings }): Markup {
   );
 }
 
-function rangeOf(bucket: number): string {
-  const [floor, next] = [BAND_FLOORS[bucket]!, BAND_FLOORS[bucket + 1]];
-  return next === undefined
-    ? `${coinWords(floor)} or more`
-    : floor === 0
-    ? `Under ${coinWords(next)}`
-    : `${coinWords(floor)} to under ${coinWords(next)}`;
-}
-
 function Bands({ holdings }: { holdings: Holdings }): Markup {
   const { bands, supply_sat: supply, total, source } = holdings;
   const rows = bands.toReversed().map(({ bucket, addresses, balance_sat, addresses_or_more, balance_or_more_sat }) => {
     const rank = Number(addresses_or_more - addresses) + 1;
     return [
-      rangeOf(bucket),
+      rangeWords(BAND_FLOORS[bucket]!, BAND_FLOORS[bucket + 1], coinWords),
       <Link to={rank <= total ? "/rich-list" : undefined} query={{ source, rank }}>{count(addresses)}</Link>,
       bitcoins(balance_sat),
       <Share part={balance_sat} whole={supply} />,

@@ -1,4 +1,4 @@
-/** What surrounds every page. Its style and script are inside it, so it needs no other file. */
+/** Draws the frame around every page. The style and the script are inline, so a page needs no other file. */
 import { hash } from "node:crypto";
 import { stripTypeScriptTypes } from "node:module";
 import { raw } from "hono/html";
@@ -7,7 +7,7 @@ import style from "../browser/style.css" with { type: "text" };
 import { Warning } from "../widgets/notices.tsx";
 import { Time } from "../widgets/text.tsx";
 import { ROSTER_PATH, VISIT, type Visit } from "../widgets/visit.ts";
-import type { Drawn } from "./page.ts";
+import type { PageContent } from "./page.ts";
 
 const PAGE_SCRIPT = stripTypeScriptTypes(pageScript);
 const ICON = `data:image/svg+xml,${
@@ -30,8 +30,13 @@ function policyFor(scripts: readonly string[]): string {
   return `default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'self'; script-src ${hashes}`;
 }
 
-export function documentOf(visit: Visit, { title, heading, body }: Drawn, moreScripts: readonly string[] = []): string {
-  const { network, isFile, href } = visit, scripts = [PAGE_SCRIPT, ...moreScripts];
+export function documentOf(
+  visit: Visit,
+  { title, heading, body }: PageContent,
+  moreScripts: readonly string[] = [],
+): string {
+  const { network, isFile, href } = visit;
+  const scripts = [PAGE_SCRIPT, ...moreScripts];
   const menu = Object.entries(MENU).filter(([path]) => href(path) !== undefined);
   const page = (
     <html lang="en">
@@ -52,7 +57,7 @@ export function documentOf(visit: Visit, { title, heading, body }: Drawn, moreSc
               <a href={href(path)} aria-current={path === visit.path ? "page" : undefined}>{words}</a>
             ))}
           </nav>
-          {/* A POST, since a wallet's key belongs in no URL. */}
+          {/* The form is a POST, because a wallet's key belongs in no URL. */}
           <form id="search" role="search" method="post" action={href("/search")}>
             <input
               name="q"

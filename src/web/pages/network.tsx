@@ -1,18 +1,18 @@
-/** The last census, counted every way, and its trends. */
+/** Shows the last census, counted by each dimension, and its trends. */
 import type { Child } from "hono/jsx";
+import { sum } from "../../base/counts.ts";
 import { grouped } from "../../base/text.ts";
 import type { CensusTables, Run } from "../../queries/census_tables.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import { indexOf } from "../../queries/nodes/roster_index.ts";
+import { rosterIndexOf } from "../../queries/nodes/roster_index.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
-import type { PlacedCensus } from "../../queries/published.ts";
-import { isWhole } from "../../queries/record/day_runs.ts";
+import type { LatestCensus } from "../../queries/published.ts";
+import { isFullCount } from "../../queries/record/day_runs.ts";
 import { UNKNOWN } from "../../tables/census_past.ts";
-import { SERIES_RANGE } from "../routes/figures.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
 import { WorldMap } from "../widgets/map.tsx";
-import { GeoCredit, part, Partial, Staleness } from "../widgets/notices.tsx";
-import type { Range } from "../widgets/range.tsx";
+import { drawSection, GeoCredit, PartialCountWarning, StalenessWarning } from "../widgets/notices.tsx";
+import { type Range, SERIES_RANGE } from "../widgets/range.tsx";
 import { type Ranked, Ranking, Table } from "../widgets/tables.tsx";
 import { count, Link, Time } from "../widgets/text.tsx";
 import { type Markup, ROSTER_PATH, type Visit } from "../widgets/visit.ts";
@@ -27,17 +27,17 @@ const TRAIT_WORDS = {
   "look-alike": "look like their neighbours in a subnet",
 };
 
-export async function censusOf({ published }: Visit): Promise<PlacedCensus> {
+export async function censusOf({ published }: Visit): Promise<LatestCensus> {
   return await published.census() ?? Promise.reject(new NotPublishedError("census", "crawl"));
 }
 
 function ranked({ roster }: CensusTables, facet: Facet): (Ranked & { value: string })[] {
-  return indexOf(roster).countBy(facet).map((each) => ({ ...each, filter: filterFor(facet, each.value) }));
+  return rosterIndexOf(roster).countBy(facet).map((each) => ({ ...each, filter: filterFor(facet, each.value) }));
 }
 
 const asOf = (run: Run): Child => (
   <>
-    {isWhole(run) ? "at" : "in the partial sweep of"} <Time value={run.finished_at} />
+    {isFullCount(run) ? "at" : "in the partial sweep of"} <Time value={run.finished_at} />
   </>
 );
 
@@ -49,10 +49,10 @@ export function CensusHeadline({ census: { run } }: { census: CensusTables }): M
   const hasChains = Object.keys(chains ?? {}).length > 0;
   return (
     <>
-      <Staleness of="census" time={run.finished_at} />
-      <Partial run={run} />
+      <StalenessWarning of="census" time={run.finished_at} />
+      <PartialCountWarning run={run} />
       <Figures>
-        <Figure label={<Link to={ROSTER_PATH}>reachable nodes{!isWhole(run) && ", in a partial sweep"}</Link>}>
+        <Figure label={<Link to={ROSTER_PATH}>reachable nodes{!isFullCount(run) && ", in a partial sweep"}</Link>}>
           {count(run.reachable)}
         </Figure>
         {hasChains && (
@@ -75,9 +75,11 @@ export function CensusHeadline({ census: { run } }: { census: CensusTables }): M
 }
 
 /** Shares are of the nodes whose place is known. */
-export function Places({ census, facet }: { census: CensusTables; facet: "country" | "asn" }): Markup {
-  const { run, roster } = census, rows = ranked(census, facet).filter(({ value }) => value !== UNKNOWN);
-  const known = rows.reduce((sum, { nodes }) => sum + nodes, 0), isMap = facet === "country";
+export function PlaceRanking({ census, facet }: { census: CensusTables; facet: "country" | "asn" }): Markup {
+  const { run, roster } = census;
+  const rows = ranked(census, facet).filter(({ value }) => value !== UNKNOWN);
+  const known = sum(rows.map(({ nodes }) => nodes));
+  const isMap = facet === "country";
   const card = isMap ? { id: "countries", title: "Countries", wide: true } : { id: "operators", title: "Operators" };
   if (known === 0) {
     return (
@@ -106,7 +108,7 @@ export function Places({ census, facet }: { census: CensusTables; facet: "countr
   );
 }
 
-export function Claims({ census, facet, title }: { census: CensusTables; facet: Facet; title: string }): Markup {
+export function FacetRanking({ census, facet, title }: { census: CensusTables; facet: Facet; title: string }): Markup {
   const what = facet === "network" ? "How the nodes were reached" : "What the nodes say of themselves";
   const note = <>{what}, {asOf(census.run)}.</>;
   return (
@@ -135,15 +137,14 @@ function Coverage({ run }: { run: Run }): Markup {
       )
       : "not dialled",
   ]);
-  const [failed, untested] = [failures, not_tested].map((counts) => Object.values(counts).reduce((a, b) => a + b, 0));
-  const reasons = Object.entries(failures).map(([reason, nodes]) => ({ name: failureWords(reason), nodes })).sort((
-    a,
-    b,
-  ) => b.nodes - a.nodes);
+  const failed = sum(Object.values(failures));
+  const untested = sum(Object.values(not_tested));
+  const reasons = Object.entries(failures).map(([reason, nodes]) => ({ name: failureWords(reason), nodes }))
+    .sort((a, b) => b.nodes - a.nodes);
   const note = (
     <>
-      Shares of the {count(failed!)} dials that failed, {asOf(run)}.
-      {untested! > 0 && ` ${count(untested!)} of them say nothing about the peer: the crawler could not test it.`}{" "}
+      Shares of the {count(failed)} dials that failed, {asOf(run)}.
+      {untested > 0 && ` ${count(untested)} of them say nothing about the peer: the crawler could not test it.`}{" "}
       Only the <Link to={ROSTER_PATH} query={{ status: "missing" }}>nodes that have answered before</Link> are listed.
     </>
   );
@@ -152,7 +153,7 @@ function Coverage({ run }: { run: Run }): Markup {
       <Card id="networks" title="Networks" note={<>One node may have an address on several, {asOf(run)}.</>}>
         <Table name="Networks" head={["Network", "#Heard of", "#Tested", "#Reachable"]} rows={rows} />
       </Card>
-      <Ranking id="failures" title="Why dials failed" rows={reasons} whole={failed!} note={note} />
+      <Ranking id="failures" title="Why dials failed" rows={reasons} whole={failed} note={note} />
     </>
   );
 }
@@ -177,7 +178,7 @@ function Traits({ census }: { census: CensusTables }): Markup {
 }
 
 export function networkView(visit: Visit, range: Range): Promise<Markup> {
-  return part(visit, "census", async () => {
+  return drawSection(visit, "census", async () => {
     const census = await censusOf(visit);
     return (
       <>
@@ -185,17 +186,17 @@ export function networkView(visit: Visit, range: Range): Promise<Markup> {
         <Cards>
           {census.roster.length > 0 && (
             <>
-              <Places census={census} facet="country" />
-              <Claims census={census} facet="client_version" title="Versions" />
-              <Places census={census} facet="asn" />
-              <Claims census={census} facet="client" title="Clients" />
-              <Claims census={census} facet="chain" title="Chains" />
-              <Claims census={census} facet="service" title="Services" />
+              <PlaceRanking census={census} facet="country" />
+              <FacetRanking census={census} facet="client_version" title="Versions" />
+              <PlaceRanking census={census} facet="asn" />
+              <FacetRanking census={census} facet="client" title="Clients" />
+              <FacetRanking census={census} facet="chain" title="Chains" />
+              <FacetRanking census={census} facet="service" title="Services" />
               <Traits census={census} />
             </>
           )}
           <Coverage run={census.run} />
-          {await part(visit, "census", () => networkTrends(visit, census, range))}
+          {await drawSection(visit, "census", () => networkTrends(visit, census, range))}
         </Cards>
       </>
     );

@@ -1,15 +1,15 @@
-/** The charts of the census over time. */
+/** Charts the census over time. */
 import type { Child } from "hono/jsx";
 import { grouped } from "../../base/text.ts";
 import { PEER_NETWORKS } from "../../bitcoin/p2p/endpoint.ts";
 import type { CensusTables, Run } from "../../queries/census_tables.ts";
-import { ifPublished } from "../../queries/holdings.ts";
+import { ifPublished } from "../../queries/parts.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import { indexOf } from "../../queries/nodes/roster_index.ts";
-import { stepsOf } from "../../queries/nodes/steps.ts";
-import { readLeaders } from "../../queries/series/node_counts.ts";
-import { periodFrom, type Step } from "../../queries/periods.ts";
-import type { PlacedCensus } from "../../queries/published.ts";
+import { rosterIndexOf } from "../../queries/nodes/roster_index.ts";
+import { stepsOf } from "../../queries/series/steps.ts";
+import { readTopValues } from "../../queries/series/node_counts.ts";
+import { periodFrom, type Step } from "../../queries/series/periods.ts";
+import type { LatestCensus } from "../../queries/published.ts";
 import type { Dimension } from "../../tables/census_past.ts";
 import { Chart } from "../widgets/chart.tsx";
 import { GeoCredit } from "../widgets/notices.tsx";
@@ -29,14 +29,14 @@ export const filterFor = (facet: Facet, value: string): Query => ({
   [facet === "client_version" ? "version" : facet]: value,
 });
 
-/** It is drawn from the runs themselves, which every store has. */
+/** This chart is drawn from the runs themselves, because every store has those. */
 export async function historyChart(
   visit: Visit,
   { run }: CensusTables,
   range: Range,
 ): Promise<{ chart: Markup; step: Step }> {
   const { first, last } = periodFrom(range.from, range.to);
-  const days = await visit.published.days();
+  const days = await visit.published.dayRuns();
   const step = chartStep(range, days.map(({ day }) => day).filter((day) => day >= first && day <= last));
   const shown = stepsOf(days, { first, last, step }).map(({ shown }) => shown);
   const runs = shown.map(({ run }) => run);
@@ -58,13 +58,11 @@ export async function historyChart(
     filter: run.has_spans ? { at: day } : undefined,
   }));
   const others = runs.filter(({ summary }) => summary.settings_id !== run.summary.settings_id).length;
+  const caveat = ` ${grouped(others)} of these ${grouped(runs.length)} ran with other settings than the last, ` +
+    "so a rise may not be growth.";
   const note =
     `The last complete run of the widest scope in each ${step}. A network that was not dialled has no value.` +
-    (others > 0
-      ? ` ${grouped(others)} of these ${
-        grouped(runs.length)
-      } ran with other settings than the last, so a rise may not be growth.`
-      : "");
+    (others > 0 ? caveat : "");
   return {
     step,
     chart: (
@@ -80,20 +78,21 @@ export async function historyChart(
   };
 }
 
-export async function networkTrends(visit: Visit, census: PlacedCensus, range: Range): Promise<Child> {
-  const { chart, step } = await historyChart(visit, census, range), period = periodFrom(range.from, range.to);
+export async function networkTrends(visit: Visit, census: LatestCensus, range: Range): Promise<Child> {
+  const { chart, step } = await historyChart(visit, census, range);
+  const period = periodFrom(range.from, range.to);
   const charts: Child[] = [];
   for (const [dimension, words] of TRENDS) {
     const trend = await ifPublished(
-      readLeaders(visit.published.reader.tables, dimension, {
+      readTopValues(visit.published.reader.tables, dimension, {
         ...period,
         step,
         count: LINES,
-        placedDay: census.placedDay,
+        recountedDay: census.recountedDay,
       }),
     );
     if (trend === undefined || trend.values.length === 0) continue;
-    const names = new Map(indexOf(census.roster).countBy(dimension).map(({ value, name }) => [value, name]));
+    const names = new Map(rosterIndexOf(census.roster).countBy(dimension).map(({ value, name }) => [value, name]));
     const lines = trend.values.map((value) => ({
       name: names.get(value) ?? nameOf(dimension, value),
       filter: filterFor(dimension, value),

@@ -1,4 +1,4 @@
-/** One node: what it claims, its uptime and its timeline. */
+/** Shows what one node claims, its uptime and its timeline. */
 import type { Child } from "hono/jsx";
 import { duration } from "../../base/text.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
@@ -6,10 +6,9 @@ import { serviceBits } from "../../bitcoin/p2p/services.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
 import { type NodeHistory, parseNodeAddress, readNode } from "../../queries/nodes/node.ts";
 import { operatorOf } from "../../queries/nodes/roster_index.ts";
-import { PERIOD } from "../parameters.ts";
-import { TIMELINE_LIMITS } from "../routes/nodes.ts";
+import { PERIOD } from "../../queries/series/periods.ts";
 import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
-import { GeoCredit, part, Staleness } from "../widgets/notices.tsx";
+import { drawSection, GeoCredit, StalenessWarning } from "../widgets/notices.tsx";
 import { Field, Form, Table } from "../widgets/tables.tsx";
 import { Copyable, count, DASH, Link, minuteOf, percent, Time } from "../widgets/text.tsx";
 import { type Markup, ROSTER_PATH } from "../widgets/visit.ts";
@@ -18,13 +17,13 @@ import { filterFor } from "./network_trends.tsx";
 import { censusOf } from "./network.tsx";
 import { declarePage } from "./page.ts";
 
-/** The downloads have the rest. */
+/** A table shows this many rows, and its CSV file has all of them. */
 const ROWS_MAX = 30;
 const STATES = { "up": "Up", "down": "Down", "not tested": "Not tested" };
 const WINDOWS = { "1d": "a day", "7d": "a week", "30d": "30 days" } as const;
 const classOf = (state: string): string => state.replace(" ", "-");
 
-function named(facet: Facet, value: string | null | undefined, words?: string | null): Child {
+function rosterLink(facet: Facet, value: string | null | undefined, words?: string | null): Child {
   return value
     ? (
       <bdi>
@@ -42,18 +41,18 @@ function NodeFacts(
     <Facts
       pairs={[
         ["User agent", <bdi>{node.user_agent}</bdi>],
-        ["Client", named("client", node.client)],
+        ["Client", rosterLink("client", node.client)],
         ["Protocol", node.protocol_version],
         [
           "Services",
-          serviceBits(node.services).map((bit, place) => [place > 0 && ", ", named("service", String(bit))]),
+          serviceBits(node.services).map((bit, index) => [index > 0 && ", ", rosterLink("service", String(bit))]),
         ],
         ["Height", height === null ? null : count(height)],
-        ["Chain", named("chain", node.chain)],
+        ["Chain", rosterLink("chain", node.chain)],
         ["Last block in common", fork_height === null ? null : count(fork_height)],
-        ["Network", named("network", node.network)],
-        ["Country", named("country", node.country)],
-        ["Operator", named("asn", asn?.toString(), operatorOf({ asn, as_name }))],
+        ["Network", rosterLink("network", node.network)],
+        ["Country", rosterLink("country", node.country)],
+        ["Operator", rosterLink("asn", asn?.toString(), operatorOf({ asn, as_name }))],
         ["Time to greet", latency_ms === null ? null : `${count(latency_ms)} ms`],
         ["First seen", <Time value={first_seen} />],
         ["Last seen", <Time value={last_seen} />],
@@ -69,16 +68,15 @@ const cutNote = ({ length }: readonly unknown[]): string =>
   length > ROWS_MAX ? ` The table has the last ${ROWS_MAX} of ${count(length)}, and the CSV all.` : "";
 
 function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): Markup {
-  const [first, last] = [timeline[0]!.from, timeline.at(-1)!.to];
+  const first = timeline[0]!.from;
+  const last = timeline.at(-1)!.to;
   const xOf = (time: string): string =>
     (1000 * (Date.parse(time) - Date.parse(first)) / (Date.parse(last) - Date.parse(first))).toFixed(1);
   const pathOf = (wanted: string): string =>
     timeline.map(({ from, to, state }) =>
       state === wanted ? `M${xOf(from)} 10V${state === "up" ? 0 : 5}H${xOf(to)}V10Z` : ""
     ).join("");
-  const rows = newest(timeline).map((
-    { from, to, state },
-  ) => [
+  const rows = newest(timeline).map(({ from, to, state }) => [
     STATES[state],
     <Time value={from} />,
     <Time value={to} />,
@@ -156,11 +154,12 @@ function Spans({ history: { spans } }: { history: NodeHistory }): Markup {
 export const NODE_PAGE = declarePage({
   path: "/node/{node}",
   query: PERIOD,
-  async draw(visit, { subject, query }) {
-    const endpoint = parseNodeAddress(subject, visit.network), address = formatEndpoint(endpoint);
-    const body = await part(visit, "census", async () => {
-      const history = await readNode(visit.published, endpoint, { ...query, limits: TIMELINE_LIMITS }),
-        { status, as_of, uptime, node } = history;
+  async draw(visit, { subject, query, services: { limits } }) {
+    const endpoint = parseNodeAddress(subject, visit.network);
+    const address = formatEndpoint(endpoint);
+    const body = await drawSection(visit, "census", async () => {
+      const history = await readNode(visit.published, endpoint, { ...query, limits });
+      const { status, as_of, uptime, node } = history;
       const note = (
         <>
           What it said of itself when it last answered.{" "}
@@ -169,7 +168,7 @@ export const NODE_PAGE = declarePage({
       );
       return (
         <>
-          <Staleness of="census" time={as_of} />
+          <StalenessWarning of="census" time={as_of} />
           <Figures>
             <Figure
               label={

@@ -1,8 +1,8 @@
 import { Cards } from "../widgets/cards.tsx";
-import { part } from "../widgets/notices.tsx";
+import { drawSection } from "../widgets/notices.tsx";
 import { Link } from "../widgets/text.tsx";
 import { CoinHeadline, withHoldings } from "./coins.tsx";
-import { CensusHeadline, censusOf, Claims, Places } from "./network.tsx";
+import { CensusHeadline, censusOf, FacetRanking, PlaceRanking } from "./network.tsx";
 import { historyChart } from "./network_trends.tsx";
 import { declarePage } from "./page.ts";
 import { Holders } from "./rich_list.tsx";
@@ -13,17 +13,18 @@ export const OVERVIEW_PAGE = declarePage({
   path: "/",
   query: {},
   async draw(visit) {
-    const nodes = await part(visit, "census", async () => {
-      const census = await censusOf(visit), { chart } = await historyChart(visit, census, {});
+    const nodes = await drawSection(visit, "census", async () => {
+      const census = await censusOf(visit);
+      const { chart } = await historyChart(visit, census, {});
       return (
         <>
           <CensusHeadline census={census} />
           <Cards>
             {census.roster.length > 0 && (
               <>
-                <Places census={census} facet="country" />
-                <Claims census={census} facet="client" title="Clients" />
-                <Claims census={census} facet="network" title="Networks" />
+                <PlaceRanking census={census} facet="country" />
+                <FacetRanking census={census} facet="client" title="Clients" />
+                <FacetRanking census={census} facet="network" title="Networks" />
               </>
             )}
             {chart}

@@ -1,24 +1,27 @@
 /** A page is one declaration: its address, its parameters, and how to draw it. */
 import type { Child } from "hono/jsx";
-import type { Parameters, Values } from "../parameters.ts";
+import type { Options, Values } from "../../base/options.ts";
 import type { Services } from "../services.ts";
 import type { Visit } from "../widgets/visit.ts";
 
-export interface Drawn {
-  /** Null for the front page, which has the site's own. */
+export interface PageContent {
+  /** The title is null for the front page, which uses the site's title. */
   readonly title: string | null;
-  /** In place of the title. */
+  /** The page shows this as its heading, instead of the title. */
   readonly heading?: Child;
   readonly body: Child;
 }
 
-export interface Page<Declared extends Parameters = Parameters> {
-  /** It has at most one variable part, such as `{address}`, which is `subject`. */
+export interface Page<Declared extends Options = Options> {
+  /** The path has at most one variable part, such as `{address}`, whose value is `subject`. */
   readonly path: string;
   readonly query: Declared;
-  draw(visit: Visit, asked: { query: Values<Declared>; subject: string; services: Services }): Promise<Drawn> | Drawn;
+  draw(
+    visit: Visit,
+    request: { query: Values<Declared>; subject: string; services: Services },
+  ): Promise<PageContent> | PageContent;
 }
 
-export function declarePage<Declared extends Parameters>(page: Page<Declared>): Page {
+export function declarePage<Declared extends Options>(page: Page<Declared>): Page {
   return page as unknown as Page;
 }

@@ -1,17 +1,18 @@
-/** The richest addresses. Every figure in the list is of one block. */
+/** Shows the richest addresses. Every figure in the list is of one block. */
 import type { Child } from "hono/jsx";
-import { type Holder, HOLDING_SOURCES, type Holdings } from "../../queries/holdings.ts";
-import { choice, integer } from "../parameters.ts";
+import { choice, integer } from "../../base/options.ts";
+import { bitcoins } from "../../bitcoin/amounts.ts";
+import { type Holder, HOLDING_SOURCES, type Holdings } from "../../queries/coins/holdings.ts";
 import { Card } from "../widgets/cards.tsx";
 import { Form, type Head, Pager, Select, Table } from "../widgets/tables.tsx";
-import { bitcoins, Block, Copyable, count, DASH, percent } from "../widgets/text.tsx";
+import { Block, Copyable, count, DASH, percent } from "../widgets/text.tsx";
 import { addressPath, type Markup } from "../widgets/visit.ts";
 import { withHoldings } from "./coins.tsx";
 import { declarePage } from "./page.ts";
 
 const PAGE_SIZE = 50;
 const SOURCES = { "": "The newest", "live": "The index", "snapshot": "The last snapshot" };
-const MORE: Readonly<Record<Holdings["source"], { head: Head; cellsOf(holder: Holder): Child[] }>> = {
+const EXTRA_COLUMNS: Readonly<Record<Holdings["source"], { head: Head; cellsOf(holder: Holder): Child[] }>> = {
   live: {
     head: ["#Transactions", "#Last spent"],
     cellsOf: ({ lifetime }) =>
@@ -34,9 +35,9 @@ export function HolderTable(
     <Copyable text={holder.address} to={addressPath(holder.address)} />,
     bitcoins(holder.balance_sat),
     percent(holder.balance_sat, supply_sat),
-    ...MORE[source].cellsOf(holder),
+    ...EXTRA_COLUMNS[source].cellsOf(holder),
   ]);
-  const head = ["#Rank", "Address", "#Balance (BTC)", "#Of supply", ...MORE[source].head];
+  const head = ["#Rank", "Address", "#Balance (BTC)", "#Of supply", ...EXTRA_COLUMNS[source].head];
   return <Table name="Rich list" head={head} rows={rows} ids={holders.map(({ rank }) => `rank-${rank}`)} />;
 }
 
@@ -65,7 +66,7 @@ export const RICH_LIST_PAGE = declarePage({
   query: {
     page: integer("from 1", { min: 1, max: 1_000_000, fallback: 1 }),
     rank: integer("shows the page that has it", { min: 1, max: 1_000_000_000 }),
-    source: choice("where the list comes from", HOLDING_SOURCES),
+    source: choice(HOLDING_SOURCES, "where the list comes from"),
   },
   async draw(visit, { query: { rank, source, ...query } }) {
     const page = rank === undefined ? query.page : Math.ceil(rank / PAGE_SIZE);

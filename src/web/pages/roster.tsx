@@ -1,17 +1,16 @@
-/** The list of nodes, with its search, filters and pages. */
+/** Shows the list of nodes, with its search, filters and pages. */
 import type { Child } from "hono/jsx";
+import { integer } from "../../base/options.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { refuseYearOrHeight } from "../../queries/moments.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import { findNodes } from "../../queries/nodes/roster.ts";
+import { findNodes, ROSTER_FILTERS } from "../../queries/nodes/roster.ts";
 import { operatorOf } from "../../queries/nodes/roster_index.ts";
 import type { PastNodeRow } from "../../queries/published.ts";
-import { integer } from "../parameters.ts";
-import { ROSTER_FILTERS, rosterRequestOf } from "../routes/nodes.ts";
 import { Card } from "../widgets/cards.tsx";
-import { GeoCredit, part, Partial, Staleness } from "../widgets/notices.tsx";
+import { drawSection, GeoCredit, PartialCountWarning, StalenessWarning } from "../widgets/notices.tsx";
 import { Field, Form, Pager, Select, Table } from "../widgets/tables.tsx";
-import { Change, Copyable, count, DASH, Link, Time } from "../widgets/text.tsx";
+import { Copyable, count, DASH, Link, QueryLink, Time } from "../widgets/text.tsx";
 import { type Markup, nodePath, ROSTER_PATH, useVisit } from "../widgets/visit.ts";
 import { declarePage } from "./page.ts";
 
@@ -43,7 +42,8 @@ const ORDERS = {
 };
 
 function cellsOf(node: PastNodeRow): Child[] {
-  const [address, { country, asn }] = [formatEndpoint(node), node];
+  const address = formatEndpoint(node);
+  const { country, asn } = node;
   return [
     <Copyable text={address} to={nodePath(address)} />,
     <bdi>{node.user_agent}</bdi>,
@@ -59,7 +59,8 @@ function cellsOf(node: PastNodeRow): Child[] {
 }
 
 function Controls(): Markup {
-  const { query } = useVisit(), active = Object.entries(FILTERS).filter(([name]) => query[name] !== undefined);
+  const { query } = useVisit();
+  const active = Object.entries(FILTERS).filter(([name]) => query[name] !== undefined);
   return (
     <>
       <Form sets={["search", "status", "sort", "at", "page"]} label="Filter the nodes" method="post">
@@ -74,7 +75,7 @@ function Controls(): Markup {
           {active.map(([name, [facet, words]]) => (
             <li>
               {words}: <bdi>{nameOf(facet, String(query[name]))}</bdi>{" "}
-              <Change query={{ [name]: undefined, page: undefined }}>remove</Change>
+              <QueryLink query={{ [name]: undefined, page: undefined }}>remove</QueryLink>
             </li>
           ))}
         </ul>
@@ -88,14 +89,16 @@ export const ROSTER_PAGE = declarePage({
   query: { ...ROSTER_FILTERS, page: integer("from 1", { min: 1, max: 1_000_000, fallback: 1 }) },
   draw: async (visit, { query: { page, ...filters } }) => ({
     title: "Nodes",
-    body: await part(visit, "census", async () => {
+    body: await drawSection(visit, "census", async () => {
       refuseYearOrHeight(filters.at);
-      const request = { ...rosterRequestOf(filters), limit: PAGE_SIZE }, { published } = visit;
+      const request = { ...filters, limit: PAGE_SIZE };
+      const { published } = visit;
       const { run, complete, note: unknownValue, total, nodes } = await findNodes(published, {
         ...request,
         offset: (page - 1) * PAGE_SIZE,
       });
-      const [isMissing, isPast] = [filters.status === "missing", filters.at !== undefined];
+      const isMissing = filters.status === "missing";
+      const isPast = filters.at !== undefined;
       const missed = isMissing || isPast || filters.search === undefined
         ? 0
         : (await findNodes(published, { ...request, status: "missing" })).total;
@@ -110,8 +113,8 @@ export const ROSTER_PAGE = declarePage({
       );
       return (
         <>
-          {!isPast && <Staleness of="census" time={run.finished_at} />}
-          <Partial run={run} isWholeCount={complete} />
+          {!isPast && <StalenessWarning of="census" time={run.finished_at} />}
+          <PartialCountWarning run={run} isFullDayCount={complete} />
           <Controls />
           <Card id="roster" title={title} note={note}>
             {nodes.length === 0
@@ -132,9 +135,9 @@ export const ROSTER_PAGE = declarePage({
             {total > 0 && <Pager page={page} size={PAGE_SIZE} total={total} />}
             {missed > 0 && (
               <p>
-                <Change query={{ status: "missing", page: undefined }}>
+                <QueryLink query={{ status: "missing", page: undefined }}>
                   {count(missed)} more that are down
-                </Change>
+                </QueryLink>
               </p>
             )}
           </Card>

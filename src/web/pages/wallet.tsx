@@ -1,34 +1,41 @@
-/** A wallet, or several addresses. It is drawn from a POST, so that no URL or log holds them. */
+/** Shows a wallet, or several addresses. The page answers a POST, so that no URL or log holds them. */
+import { bitcoins } from "../../bitcoin/amounts.ts";
 import { readWallet, usedChainWords } from "../../queries/addresses/wallet.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import type { Services } from "../services.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
 import { Chart } from "../widgets/chart.tsx";
-import { part, Staleness, Warning } from "../widgets/notices.tsx";
+import { drawSection, StalenessWarning, Warning } from "../widgets/notices.tsx";
 import { Table } from "../widgets/tables.tsx";
-import { bitcoins, Block, Copyable, count } from "../widgets/text.tsx";
+import { Block, Copyable, count } from "../widgets/text.tsx";
 import { addressPath, type Visit } from "../widgets/visit.ts";
-import type { Drawn } from "./page.ts";
+import type { PageContent } from "./page.ts";
 
 const POINTS_MAX = 1000;
 
-export async function drawWallet(visit: Visit, { heavy }: Services, texts: readonly string[]): Promise<Drawn> {
+export async function drawWallet(
+  visit: Visit,
+  { runSlowQuery }: Services,
+  texts: readonly string[],
+): Promise<PageContent> {
   const sources = texts.map((text) => ({ text }));
-  const body = await part(visit, "index", async () => {
-    const wallet = await heavy((context) =>
+  const body = await drawSection(visit, "index", async () => {
+    const wallet = await runSlowQuery((context) =>
       readWallet(context, sources, { history: true, limit: POINTS_MAX })
         .catch((error) => error instanceof NotPublishedError ? readWallet(context, sources, {}) : Promise.reject(error))
     );
     const { items, history, gap_limit, script_types } = wallet;
-    const rows = items.map((
-      { address, balance_sat, tx_count },
-    ) => [<Copyable text={address} to={addressPath(address)} />, bitcoins(balance_sat), count(tx_count)]);
+    const rows = items.map(({ address, balance_sat, tx_count }) => [
+      <Copyable text={address} to={addressPath(address)} />,
+      bitcoins(balance_sat),
+      count(tx_count),
+    ]);
     const points =
       history?.items.map(({ time, height, balance_sat }) => ({ when: time, height, values: [balance_sat] }))
         .reverse() ?? [];
     return (
       <>
-        <Staleness of="live" time={wallet.at_time} />
+        <StalenessWarning of="live" time={wallet.at_time} />
         {wallet.warnings.map((warning) => <Warning>{warning}</Warning>)}
         <Figures>
           <Figure label="BTC balance">{bitcoins(wallet.balance_sat)}</Figure>

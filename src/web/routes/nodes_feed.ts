@@ -1,13 +1,15 @@
 /**
- * `/nodes`, in the shape that openbitcoin.com's page reads. That page assumes IPv4 or IPv6, so other nodes are left
- * out.
+ * Serves `/nodes` in the shape that openbitcoin.com's page reads. That page assumes IPv4 or IPv6, so other nodes are
+ * left out.
  */
 import * as z from "zod";
 import { countBy, median } from "../../base/counts.ts";
-import { cachedClient } from "../../bitcoin/p2p/user_agent.ts";
+import { classifyClientCached } from "../../bitcoin/p2p/user_agent.ts";
 import { type CensusTables, clearnetCount, isClearnet } from "../../queries/census_tables.ts";
 import type { DayRun } from "../../queries/record/day_runs.ts";
-import { declareRoute, IGNORES_UNKNOWN, type Route, TIME, WHOLE } from "./route.ts";
+import { INTEGER, TIME } from "../../queries/schemas.ts";
+import { jsonReply } from "./reply_form.ts";
+import { declareRoute, type Route } from "./route.ts";
 
 function nodesFeed({ run, roster: all }: CensusTables, days: readonly DayRun[]): object {
   const roster = all.filter(({ network }) => isClearnet(network));
@@ -29,7 +31,7 @@ function nodesFeed({ run, roster: all }: CensusTables, days: readonly DayRun[]):
     ),
     darkCandidates: { onion: run.onion_candidates, i2p: run.i2p_candidates },
     countries: countries.map(([code, nodes]) => ({ code, nodes })),
-    versions: Object.entries(countBy(roster.map((row) => cachedClient(row.user_agent).series)))
+    versions: Object.entries(countBy(roster.map((row) => classifyClientCached(row.user_agent).series)))
       .map(([name, nodes]) => ({ name, nodes })),
     // This shape cannot say that a day's count is partial.
     history: days.filter(({ complete }) => complete).map(({ day, run }) => ({
@@ -41,19 +43,19 @@ function nodesFeed({ run, roster: all }: CensusTables, days: readonly DayRun[]):
 
 const FIGURES = z.object({
   crawledAt: TIME,
-  reachable: WHOLE,
-  ipv6: WHOLE,
-  located: WHOLE,
-  countryCount: WHOLE,
-  tested: WHOLE,
-  candidates: WHOLE,
+  reachable: INTEGER,
+  ipv6: INTEGER,
+  located: INTEGER,
+  countryCount: INTEGER,
+  tested: INTEGER,
+  candidates: INTEGER,
   crawlSeconds: z.number(),
   medianLatencyMs: z.number().nullable(),
   completeSweep: z.boolean(),
-  darkCandidates: z.object({ onion: WHOLE, i2p: WHOLE }),
-  countries: z.array(z.object({ code: z.string(), nodes: WHOLE })),
-  versions: z.array(z.object({ name: z.string(), nodes: WHOLE })),
-  history: z.array(z.object({ d: z.iso.date(), reachable: WHOLE })).describe("each UTC day whose count is complete"),
+  darkCandidates: z.object({ onion: INTEGER, i2p: INTEGER }),
+  countries: z.array(z.object({ code: z.string(), nodes: INTEGER })),
+  versions: z.array(z.object({ name: z.string(), nodes: INTEGER })),
+  history: z.array(z.object({ d: z.iso.date(), reachable: INTEGER })).describe("each UTC day whose count is complete"),
 });
 
 export const NODES_FEED: Route = declareRoute({
@@ -61,10 +63,15 @@ export const NODES_FEED: Route = declareRoute({
   path: "/nodes",
   summary: "The census of IPv4 and IPv6, as openbitcoin.com's page reads it",
   query: {},
-  ...IGNORES_UNKNOWN,
-  reply: FIGURES.partial().extend({ measured: z.boolean().describe("if false, there is nothing else") }),
-  async answer(_asked, { published }) {
+  group: "Nodes",
+  ignoresUnknown: true,
+  cost: "large",
+  reply: jsonReply(
+    "NodesFeed",
+    FIGURES.partial().extend({ measured: z.boolean().describe("if false, there is nothing else") }).shape,
+  ),
+  async answer(_request, { published }) {
     const census = await published.census();
-    return census === undefined ? { measured: false } : nodesFeed(census, await published.days());
+    return census === undefined ? { measured: false } : nodesFeed(census, await published.dayRuns());
   },
 });

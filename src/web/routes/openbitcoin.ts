@@ -1,56 +1,66 @@
-/** What openbitcoin.com's site reads from its one base URL, in its shapes. Times of blocks are Unix seconds. */
+/** Serves what openbitcoin.com's site reads from its one base URL, in its shapes. Block times are Unix seconds. */
 import * as z from "zod";
 import { withTimeout } from "../../base/abort.ts";
 import { UsageError } from "../../base/errors.ts";
+import { choice, integer } from "../../base/options.ts";
 import { BusyError } from "../../base/queue.ts";
 import type { Address } from "../../bitcoin/address.ts";
 import { readBalances } from "../../queries/addresses/balances.ts";
-import type { AddressContext } from "../../queries/addresses/context.ts";
+import type { QuestionContext } from "../../queries/context.ts";
 import { readHistory } from "../../queries/addresses/history.ts";
+import { readTotals } from "../../queries/addresses/lookups.ts";
 import { directionOf, PAGE_SIZE, readNumberedPage } from "../../queries/addresses/numbered_pages.ts";
 import { NodeNeededError, readTransactions } from "../../queries/addresses/transactions.ts";
-import { type Holdings, ifPublished, readNewestHoldings } from "../../queries/holdings.ts";
+import { type Holdings, readNewestHoldings } from "../../queries/coins/holdings.ts";
+import { DEFAULT_PAGE_SIZE, PAGING, PAGING_WITH_OFFSET } from "../../queries/paging.ts";
+import { ifPublished } from "../../queries/parts.ts";
+import { INTEGER, TIME } from "../../queries/schemas.ts";
 import type { Published } from "../../queries/published.ts";
 import { isTimeout } from "../failures.ts";
-import { choice, integer, PAGING } from "../parameters.ts";
+import { addressInPath } from "../parameters.ts";
 import type { Services } from "../services.ts";
-import { addressInPath, lookUp } from "./addresses.ts";
 import { NODES_FEED } from "./nodes_feed.ts";
-import { declareRoute, IGNORES_UNKNOWN, type Route, TIME, WHOLE } from "./route.ts";
+import { jsonReply } from "./reply_form.ts";
+import { declareRoute, type Route } from "./route.ts";
 
 const BASE = "/openbitcoin/v1";
+const OP = { ZERO: 0x00, ONE: 0x51, DUP: 0x76, HASH160: 0xa9 };
 const NODE_PROBE_MS = 2000;
 /** The site adds parameters to get past caches. */
-const COMMON = { ...IGNORES_UNKNOWN, hasBigInts: true, cost: "small" } as const;
-const SNAPSHOT = { source: z.string(), snapshotHeight: WHOLE, snapshotTime: TIME.nullable() };
-const BLOCK = z.object({ height: WHOLE, time: WHOLE.nullable() }).nullable();
+const COMMON = { group: "As openbitcoin.com", ignoresUnknown: true, cost: "small" } as const;
+const SNAPSHOT = { source: z.string(), snapshotHeight: INTEGER, snapshotTime: TIME.nullable() };
+const BLOCK = z.object({ height: INTEGER, time: INTEGER.nullable() }).nullable();
 
 const secondsOf = (time: string): number => Date.parse(time) / 1000;
 const blockOf = (height: number | null, time: string | null): object | null =>
   height === null ? null : { height, time: time === null ? null : secondsOf(time) };
 
-function typeLabelOf({ script: [first] }: Address): string {
-  if (first === 0x76 || first === 0xa9) return first === 0x76 ? "base58 · P2PKH" : "base58 · P2SH";
-  return first === 0 ? "bech32 · SegWit v0" : `bech32m · SegWit v${first! - 0x50}`;
+function typeLabelOf({ script: [opcode] }: Address): string {
+  if (opcode === OP.DUP) return "base58 · P2PKH";
+  if (opcode === OP.HASH160) return "base58 · P2SH";
+  return opcode === OP.ZERO ? "bech32 · SegWit v0" : `bech32m · SegWit v${opcode! - OP.ONE + 1}`;
 }
 
-/** Undefined without the history or the node. An error would take the site's whole address page down. */
-function ifListable<T>(
-  { heavy, reporter }: Services,
-  read: (context: AddressContext) => Promise<T>,
+/**
+ * Resolves to undefined without the history or the node, because an error would break the site's whole address page.
+ */
+function ifTransactionsAvailable<T>(
+  { runSlowQuery, reporter }: Services,
+  read: (context: QuestionContext) => Promise<T>,
 ): Promise<T | undefined> {
-  return ifPublished(heavy(read)).catch((error) => {
+  return ifPublished(runSlowQuery(read)).catch((error) => {
     if (!(error instanceof NodeNeededError || error instanceof BusyError || isTimeout(error))) throw error;
-    return void reporter.note(error.message);
+    reporter.note(error.message);
+    return undefined;
   });
 }
 
 /** The node is tried only if it did not answer last time. */
 async function canListTransactions(services: Services, address: Address): Promise<boolean> {
-  const first = await ifListable(
+  const first = await ifTransactionsAvailable(
     services,
     (context) =>
-      context.worker.nodeAnswers ? readHistory(context.reader, address.text, { limit: 1 }) : withTimeout<object>(
+      context.worker.nodeAnswers ? readHistory(context.index, address.text, { limit: 1 }) : withTimeout<object>(
         NODE_PROBE_MS,
         context.signal,
         (signal) => readTransactions({ ...context, signal }, address, { limit: 1 }),
@@ -59,10 +69,11 @@ async function canListTransactions(services: Services, address: Address): Promis
   return first !== undefined;
 }
 
-/** For each holder, the day of the oldest coin that it holds, where that is known. The site calls it "first seen". */
+/** Returns the day of each holder's oldest coin, where that is known. The site calls it "first seen". */
 async function oldestCoinDays(published: Published, { holders, height }: Holdings): Promise<(string | null)[]> {
-  const coins = await published.coins(), snapshotHeight = coins?.stats.snapshot_height ?? Infinity;
-  const isUsable = snapshotHeight <= height && !await published.isStale(coins?.blockHash);
+  const coins = await published.richListSnapshot();
+  const snapshotHeight = coins?.stats.snapshot_height ?? Infinity;
+  const isUsable = snapshotHeight <= height && !await published.isStaleBlock(coins?.blockHash);
   const inSnapshot = new Map(isUsable ? coins!.list.map(({ address, first_seen }) => [address, first_seen]) : []);
   return holders.map(({ address, first_seen, lifetime }) => {
     if (lifetime === undefined) return first_seen ?? null;
@@ -73,36 +84,40 @@ async function oldestCoinDays(published: Published, { holders, height }: Holding
 }
 
 export const OPENBITCOIN_ROUTES: readonly Route[] = [
-  { ...NODES_FEED, id: "getOpenbitcoinNodes", path: `${BASE}/nodes` },
+  { ...NODES_FEED, group: COMMON.group, id: "getOpenbitcoinNodes", path: `${BASE}/nodes` },
   declareRoute({
     id: "getOpenbitcoinRichList",
     path: `${BASE}/rich-list`,
     summary: "The newer of the two rich lists, as openbitcoin.com's site reads it",
-    query: { limit: PAGING.limit, offset: PAGING.offset },
+    query: {
+      limit: integer(PAGING.limit.help, { min: 1, max: DEFAULT_PAGE_SIZE.max, fallback: DEFAULT_PAGE_SIZE.default }),
+      offset: PAGING_WITH_OFFSET.offset,
+    },
     ...COMMON,
-    reply: z.object({
+    reply: jsonReply("OpenbitcoinRichList", {
       ...SNAPSHOT,
-      total: WHOLE,
+      total: INTEGER,
       entries: z.array(z.object({
-        rank: WHOLE,
+        rank: INTEGER,
         address: z.string(),
-        balanceSat: WHOLE,
-        txCount: WHOLE.nullable(),
-        utxoCount: WHOLE.nullable(),
+        balanceSat: INTEGER,
+        txCount: INTEGER.nullable(),
+        utxoCount: INTEGER.nullable(),
         firstSeen: z.iso.date().nullable().describe("the day of the oldest coin that it holds"),
-        lastSpendHeight: WHOLE.nullable(),
+        lastSpendHeight: INTEGER.nullable(),
       })),
     }),
     async answer({ query: { limit, offset = 0 } }, { published }) {
       const holdings = await readNewestHoldings(published, { offset, limit });
-      const [{ source, height, time, total, holders }, days] = [holdings, await oldestCoinDays(published, holdings)];
-      const entries = holders.map(({ rank, address, balance_sat, utxo_count, lifetime }, at) => ({
+      const { source, height, time, total, holders } = holdings;
+      const days = await oldestCoinDays(published, holdings);
+      const entries = holders.map(({ rank, address, balance_sat, utxo_count, lifetime }, index) => ({
         rank,
         address,
         balanceSat: balance_sat,
         txCount: lifetime?.tx_count ?? null,
         utxoCount: utxo_count ?? null,
-        firstSeen: days[at],
+        firstSeen: days[index],
         lastSpendHeight: lifetime?.last_spend_height ?? null,
       }));
       return { source, snapshotHeight: height, snapshotTime: time, total, entries };
@@ -114,11 +129,11 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     summary: "Addresses by size, as openbitcoin.com's site reads them",
     query: {},
     ...COMMON,
-    reply: z.object({
+    reply: jsonReply("OpenbitcoinDistribution", {
       ...SNAPSHOT,
-      buckets: z.array(z.object({ floorSat: WHOLE, addresses: WHOLE, balanceSat: WHOLE })),
+      buckets: z.array(z.object({ floorSat: INTEGER, addresses: INTEGER, balanceSat: INTEGER })),
     }),
-    async answer(_asked, { published }) {
+    async answer(_request, { published }) {
       const { source, height, time, bands } = await readNewestHoldings(published, { offset: 0, limit: 1 });
       const buckets = bands.map(({ floor_sat, addresses, balance_sat }) => (
         { floorSat: floor_sat, addresses, balanceSat: balance_sat }
@@ -132,24 +147,32 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     summary: "A page of an address's transactions, as openbitcoin.com's site reads it",
     query: {
       page: integer("which page of 15", { min: 1, fallback: 1 }),
-      dir: choice("only those that raise or lower the balance", ["in", "out"]),
+      dir: choice(["in", "out"], "only those that raise or lower the balance"),
     },
     ...COMMON,
-    reply: z.object({
+    reply: jsonReply("OpenbitcoinTransactions", {
       address: z.string(),
-      page: WHOLE,
-      pages: WHOLE.nullable(),
-      txCount: WHOLE,
+      page: INTEGER,
+      pages: INTEGER.nullable(),
+      txCount: INTEGER,
       latestOnly: z.boolean().describe("true on a first page if the number of pages is not known"),
       available: z.boolean().describe("false without the history or the node, or for a page too far back"),
       txs: z.array(
-        z.object({ txid: z.string(), height: WHOLE, time: WHOLE, deltaSat: WHOLE, dir: z.string(), feeSat: z.null() }),
+        z.object({
+          txid: z.string(),
+          height: INTEGER,
+          time: INTEGER,
+          deltaSat: INTEGER,
+          dir: z.string(),
+          feeSat: z.null(),
+        }),
       ),
     }),
-    isHeavy: true,
+    isSlow: true,
     async answer({ subject, query: { page, dir } }, services) {
-      const address = addressInPath(subject, services.network), { tx_count } = await lookUp(services, address);
-      const found = await ifListable(
+      const address = addressInPath(subject, services.network);
+      const { tx_count } = await readTotals(services, address.text);
+      const found = await ifTransactionsAvailable(
         services,
         (context) => readNumberedPage(context, address, { page, direction: dir }),
       );
@@ -178,16 +201,17 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     summary: "An address's balance after each block that touches it, as openbitcoin.com's site reads it",
     query: {},
     ...COMMON,
-    reply: z.object({
+    reply: jsonReply("OpenbitcoinBalanceHistory", {
       address: z.string(),
       available: z.boolean().describe("false without the history, or past 500 changes"),
-      txCount: WHOLE,
-      points: z.array(z.array(WHOLE)).optional(),
+      txCount: INTEGER,
+      points: z.array(z.array(INTEGER)).optional(),
       asOf: TIME.nullable(),
     }),
     async answer({ subject }, services) {
-      const address = addressInPath(subject, services.network), { tx_count, at_time } = await lookUp(services, address);
-      const found = await ifPublished(readBalances(services.published.reader.index, address.text));
+      const address = addressInPath(subject, services.network);
+      const { tx_count, at_time } = await readTotals(services, address.text);
+      const found = await ifPublished(readBalances(services.index, address.text));
       const available = found !== undefined && !found.sampled && found.points.length > 0;
       const points = available
         ? found.points.map(({ time, balance_sat }) => [secondsOf(time), balance_sat])
@@ -201,26 +225,29 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
     summary: "An address's confirmed totals, as openbitcoin.com's site reads them",
     query: {},
     ...COMMON,
-    reply: z.object({
-      typeLabel: z.string(),
-      confirmedSat: WHOLE,
-      unconfirmedSat: z.null().describe("the mempool is not read"),
-      historyUnavailable: z.boolean().describe("true if its transactions cannot be listed"),
-      txCount: WHOLE,
-      mempoolCount: z.null(),
-      utxoCount: z.null(),
-      totalReceivedSat: WHOLE,
-      totalSentSat: WHOLE,
-      firstSeen: BLOCK,
-      lastActivity: BLOCK,
-      asOf: TIME.nullable(),
-    }).partial().extend({ address: z.string().optional(), valid: z.boolean() }),
+    reply: jsonReply(
+      "OpenbitcoinAddress",
+      z.object({
+        typeLabel: z.string(),
+        confirmedSat: INTEGER,
+        unconfirmedSat: z.null().describe("the mempool is not read"),
+        historyUnavailable: z.boolean().describe("true if its transactions cannot be listed"),
+        txCount: INTEGER,
+        mempoolCount: z.null(),
+        utxoCount: z.null(),
+        totalReceivedSat: INTEGER,
+        totalSentSat: INTEGER,
+        firstSeen: BLOCK,
+        lastActivity: BLOCK,
+        asOf: TIME.nullable(),
+      }).partial().extend({ address: z.string().optional(), valid: z.boolean() }).shape,
+    ),
     async answer({ subject }, services) {
       const address = await Promise.try(() => addressInPath(subject, services.network)).catch((error) =>
         error instanceof UsageError ? undefined : Promise.reject(error)
       );
       if (address === undefined) return { valid: false };
-      const totals = await lookUp(services, address);
+      const totals = await readTotals(services, address.text);
       return {
         address: address.text,
         valid: true,

@@ -1,65 +1,47 @@
 /** A route of the API is one declaration, from which come its handler and its part of /openapi.json. */
-import * as z from "zod";
-import { type Column, type Table, visibleColumns } from "../../store/declaration.ts";
-import type { Parameters, Values } from "../parameters.ts";
+import type * as z from "zod";
+import type { Options, Values } from "../../base/options.ts";
+import type { Cost } from "../../queries/question.ts";
+import type { Parameters } from "../parameters.ts";
 import type { Services } from "../services.ts";
-import { camelCase } from "./camel_case.ts";
+import type { ReplyForm } from "./reply_form.ts";
 
-export interface Asked<Declared extends Parameters> {
+export interface RouteRequest<Declared extends Options> {
   readonly query: Values<Declared>;
-  /** The path's variable part, decoded. */
+  /** The subject is the path's variable part, decoded, or what the body gives instead. */
   readonly subject: string;
-  readonly request: Request;
-  /** Where the client reaches the site, with no final slash. */
+  readonly url: URL;
+  /** Gives the address at which the client reaches the site, with no final slash. */
   base(): string;
 }
 
-/** A `lookup` reads a few rows, and `small` ones a page's worth. A `large` one may read a whole roster or series. */
-export type Cost = "lookup" | "small" | "large" | "wallet";
+export interface RequestBody {
+  readonly schema: z.ZodType;
+  parse(text: string): { subject: unknown; parameters: Parameters };
+}
 
-export interface Route<Declared extends Parameters = Parameters> {
+export interface Route<Declared extends Options = Options> {
   /** Names the method in a generated client. */
   readonly id: string;
-  /** It has at most one variable part, such as `{address}`. */
+  /** The path has at most one variable part, such as `{address}`. */
   readonly path: string;
+  readonly group: string;
   readonly summary: string;
   readonly query: Declared;
-  /** Whether to pass over a parameter that is not declared. By default it is refused. */
-  ignores?(name: string): boolean;
-  /** Makes it a POST. */
-  readonly body?: z.ZodType;
-  /** A schema of JSON, or another media type. */
-  readonly reply: z.ZodType | string;
-  /** Its reply needs the slower encoder. */
-  readonly hasBigInts?: true;
-  /** It decides where the request waits and runs. The default is `large`. */
-  readonly cost?: Cost;
-  /** It runs through `Services.heavy`, which has a longer deadline. */
-  readonly isHeavy?: true;
-  /** The reply is kept for as long as this stays the same. It is not kept if this is undefined. */
-  version?(asked: Asked<Declared>, services: Services): Promise<string | undefined>;
-  answer(asked: Asked<Declared>, services: Services): Promise<object | string>;
+  /** A route that copies another service's ignores unknown parameters, as that one does. */
+  readonly ignoresUnknown?: true;
+  /** A route with a body is a POST. */
+  readonly body?: RequestBody;
+  /** Gives the form of a JSON reply, or the media type of any other. */
+  readonly reply: ReplyForm | string;
+  readonly cost: Cost;
+  /** The route works through `Services.runSlowQuery`, and so has a longer deadline. */
+  readonly isSlow?: true;
+  /** The reply is cached while this stays the same, and is not cached if it is undefined. */
+  version?(services: Services, subject: string): Promise<string | undefined>;
+  answer(request: RouteRequest<Declared>, services: Services): Promise<object | string | Response>;
 }
 
-export function declareRoute<Declared extends Parameters>(route: Route<Declared>): Route {
+export function declareRoute<Declared extends Options>(route: Route<Declared>): Route {
   return route as unknown as Route;
-}
-
-export const IGNORES_UNKNOWN = { ignores: (): boolean => true };
-
-/** Not `z.int()`, which stops at 2^53. */
-export const WHOLE: z.ZodNumber = z.number().meta({ type: "integer" });
-export const TIME: z.ZodType = z.iso.datetime();
-export const NEXT_CURSOR: z.ZodType = z.string().nullable().describe("null on the last page");
-export const UNREADABLE: z.ZodType = z.record(z.string(), z.string()).optional().describe("why a part is missing");
-
-function schemaOfColumn({ type, nullable, about }: Column): z.ZodType {
-  const schemas = { text: z.string(), float: z.number(), boolean: z.boolean(), time: TIME, date: z.iso.date() };
-  const schema: z.ZodType = type === "json" ? z.looseObject({}) : schemas[type as keyof typeof schemas] ?? WHOLE;
-  return (nullable ? schema.nullable() : schema).meta({ description: about });
-}
-
-export function shapeOf(table: Table, { camel = false, without = [] as string[] } = {}): Record<string, z.ZodType> {
-  const columns = visibleColumns(table).filter(([name]) => !without.includes(name));
-  return Object.fromEntries(columns.map(([name, column]) => [camel ? camelCase(name) : name, schemaOfColumn(column)]));
 }

@@ -1,23 +1,24 @@
-/** The boxes that pages are made of. */
+/** Draws the boxes that pages are made of. */
 import type { Child } from "hono/jsx";
 import type { Value } from "../../store/declaration.ts";
-import { csvLine } from "../../queries/export/formats.ts";
+import { csvText } from "../../queries/export/csv.ts";
 import { type Markup, useVisit } from "./visit.ts";
 
 export interface CardProps {
   readonly id: string;
   readonly title: string;
-  /** What its figures mean, and when they hold. */
+  /** The note says what the card's figures mean, and when they hold. */
   readonly note?: Child;
   readonly wide?: boolean;
-  /** Its figures for download. The first row has the names. */
+  /** Gives the card's figures for download. The first row has the column names. */
   readonly csv?: () => readonly (readonly Value[])[];
   readonly children?: Child;
 }
 
 export function Card({ id, title, note, wide, csv, children }: CardProps): Markup {
-  const visit = useVisit(), Heading = visit.isFile ? "h3" : "h2";
-  const href = csv && visit.download(id, () => csv().map((row) => `${csvLine(row)}\n`).join(""));
+  const visit = useVisit();
+  const Heading = visit.isFile ? "h3" : "h2";
+  const href = csv && visit.download(id, () => csvText(csv()));
   return (
     <section id={id} class={wide ? "card wide" : "card"}>
       <header>

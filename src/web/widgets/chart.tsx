@@ -1,11 +1,15 @@
-/** A chart over time, drawn on the server, with its table. The page's script reads values out of that table. */
+/** Draws a chart over time on the server, with its table. The page's script reads values out of that table. */
+import { scaleLinear } from "d3-scale";
+import { curveLinear, curveStepAfter, line as pathOfLine } from "d3-shape";
 import type { Child } from "hono/jsx";
+import { isoTime } from "../../base/days.ts";
+import { bitcoins, SATOSHIS_PER_COIN } from "../../bitcoin/amounts.ts";
 import { Card, type CardProps } from "./cards.tsx";
-import { bitcoins, COIN, count, DASH, Link, minuteOf, percent } from "./text.tsx";
+import { count, DASH, Link, minuteOf, percent } from "./text.tsx";
 import { type Markup, type Query, ROSTER_PATH } from "./visit.ts";
 
 const SIZE = 1000;
-const TICKS = [4, 3, 2, 1, 0];
+const TICKS = 4;
 /** A line with more points than this gets a dot only where a point has no neighbour. */
 const DOTS_MAX = 40;
 const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
@@ -13,44 +17,41 @@ const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSigni
 type Amount = number | bigint;
 const UNITS = {
   count: { per: 1, write: count, mark: "", suffix: "" },
-  bitcoins: { per: COIN, write: (value: Amount) => `${bitcoins(value)} BTC`, mark: " BTC", suffix: " (sat)" },
+  bitcoins: {
+    per: SATOSHIS_PER_COIN,
+    write: (value: Amount) => `${bitcoins(value)} BTC`,
+    mark: " BTC",
+    suffix: " (sat)",
+  },
   share: { per: 0.01, write: percent, mark: "%", suffix: "" },
 };
 
 export interface Point {
-  /** A date or a time, in UTC. */
+  /** This is a date or a time, in UTC. */
   readonly when: string;
-  /** Such as `month`, if `when` is only the first day of the period that the values are for. */
+  /** Names the period, such as `month`, if `when` is only its first day. */
   readonly period?: string;
-  /** Stands beside it in the table. */
+  /** The table shows this block height beside the time. */
   readonly height?: number;
-  /** For each line. Null is not known. */
+  /** Each line has one value, which is null if it is not known. */
   readonly values: readonly (Amount | null)[];
   /** Nothing was measured between the point before and this one. */
   readonly afterGap?: boolean;
-  /** It covers less than the others, so it is not joined to them. */
+  /** The point covers less than the others, so it is not joined to them. */
   readonly partial?: boolean;
-  /** Its period is cut short or is not over, though its values are whole. */
+  /** The point's period is cut short or is not over, though its values are exact. */
   readonly unfinished?: boolean;
-  /** The roster's filter that gives its rows. */
+  /** This filter of the roster lists the point's nodes. */
   readonly filter?: Query;
 }
 
 export interface ChartProps extends Omit<CardProps, "csv"> {
   readonly lines: readonly { readonly name: string; readonly filter?: Query }[];
-  /** Oldest first. */
+  /** The oldest point comes first. */
   readonly points: readonly Point[];
   readonly unit?: keyof typeof UNITS;
   /** A value holds until the next point. */
   readonly stepped?: boolean;
-}
-
-/** The least round step of which four reach `largest`. */
-function tickFor(largest: number, least: number): number {
-  const quarter = Math.max(least, largest / 4), power = 10 ** Math.floor(Math.log10(quarter));
-  return [1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10].map((each) => each * power).find((tick) =>
-    tick >= quarter && (least < 1 || Number.isInteger(tick))
-  )!;
 }
 
 function Line(
@@ -60,21 +61,21 @@ function Line(
     yOf(value: Amount): number;
   },
 ): Markup {
-  const isWhole = (place: number): boolean => (points[place]?.values[line] ?? null) !== null && !points[place]!.partial;
-  const joinsBack = (place: number): boolean => isWhole(place) && isWhole(place - 1) && !points[place]!.afterGap;
-  const paths = { line: "", dots: "", partial: "" };
-  points.forEach(({ values, partial }, place) => {
-    if (values[line] === null) return;
-    const [x, y] = [xs[place], yOf(values[line]!)];
-    if (partial) return void (paths.partial += `M${x} ${y}h0`);
-    paths.line += !joinsBack(place) ? `M${x} ${y}` : stepped ? `H${x}V${y}` : `L${x} ${y}`;
-    if (points.length <= DOTS_MAX || !joinsBack(place) && !joinsBack(place + 1)) paths.dots += `M${x} ${y}h0`;
-  });
+  const isKnown = (index: number): boolean => (points[index]?.values[line] ?? null) !== null;
+  const isComplete = (index: number): boolean => isKnown(index) && !points[index]!.partial;
+  const joinsBack = (index: number): boolean => isComplete(index) && isComplete(index - 1) && !points[index]!.afterGap;
+  const hasDot = (index: number): boolean => points.length <= DOTS_MAX || !joinsBack(index) && !joinsBack(index + 1);
+  const draw = pathOfLine<number | null>().curve(stepped ? curveStepAfter : curveLinear)
+    .defined((index) => index !== null).x((index) => xs[index!]!).y((index) => yOf(points[index!]!.values[line]!));
+  // A null breaks the line, and a stretch of one point is drawn as a dot.
+  const pathOf = (indexes: number[], joins = (_index: number): boolean => false): string | null =>
+    draw(indexes.flatMap((index) => joins(index) ? index : [null, index]));
+  const known = [...points.keys()].filter(isKnown);
+  const complete = known.filter(isComplete);
+  const partial = pathOf(known.filter((index) => !isComplete(index)));
+  const paths = { line: pathOf(complete, joinsBack), dots: pathOf(complete.filter(hasDot)), partial, hollow: partial };
   return (
-    <g class={`series${line}`}>
-      {Object.entries(paths).map(([kind, path]) => path && <path class={kind} d={path} />)}
-      {paths.partial && <path class="hollow" d={paths.partial} />}
-    </g>
+    <g class={`series${line}`}>{Object.entries(paths).map(([kind, path]) => path && <path class={kind} d={path} />)}</g>
   );
 }
 
@@ -89,13 +90,21 @@ export function Chart({ lines, points, unit = "count", stepped, note, children, 
   const { per, write, mark, suffix } = UNITS[unit];
   // A block's time may be earlier than that of the block before.
   let latest = -Infinity;
-  const times = points.map(({ when }) => latest = Math.max(latest, Date.parse(when))), span = latest - times[0]!;
-  const xs = times.map((time) => span === 0 ? SIZE / 2 : Math.round(SIZE * (time - times[0]!) / span));
+  const times = points.map(({ when }) => {
+    latest = Math.max(latest, Date.parse(when));
+    return latest;
+  });
+  const xScale = scaleLinear().domain([times[0]!, latest]).rangeRound([0, SIZE]);
+  const xs = times.map(xScale);
   const largest = points.reduce((most, { values }) => Math.max(most, ...values.map(Number)), 0);
-  const tick = tickFor(largest / per, unit === "count" || largest === 0 ? 1 : 1e-8);
-  const yOf = (value: Amount): number => Math.round(SIZE * (1 - Number(value) / per / (4 * tick)));
-  const dates = new Set([0, 0.5, 1].map((part) => new Date(times[0]! + part * span).toISOString().slice(0, 10)));
-  const [hasHeights, hasPartial] = [points[0]!.height !== undefined, points.some(({ partial }) => partial)];
+  // A count or an amount has no fractions, so neither has its axis.
+  const top = largest === 0 ? TICKS : Math.max(largest, unit === "share" ? 0 : TICKS) / per;
+  const yScale = scaleLinear().domain([0, top]).nice(TICKS).rangeRound([SIZE, 0]);
+  const ticks = yScale.ticks(TICKS).reverse();
+  const yOf = (value: Amount): number => yScale(Number(value) / per);
+  const dates = new Set([0, SIZE / 2, SIZE].map((x) => isoTime(xScale.invert(x)).slice(0, 10)));
+  const hasHeights = points[0]!.height !== undefined;
+  const hasPartial = points.some(({ partial }) => partial);
   const csv = (): (string | Amount | boolean | null)[][] => [
     [
       points[0]!.period ?? "time",
@@ -107,17 +116,17 @@ export function Chart({ lines, points, unit = "count", stepped, note, children, 
       { when, height, partial, unfinished, values },
     ) => [when, ...hasHeights ? [height!] : [], !(partial || unfinished), ...values]),
   ];
-  const whole: Child = <>{note}{hasPartial && " A hollow point is partial, and so is not joined to the others."}</>;
+  const fullNote: Child = <>{note}{hasPartial && " A hollow point is partial, and so is not joined to the others."}</>;
   return (
-    <Card {...card} note={whole} csv={csv}>
+    <Card {...card} note={fullNote} csv={csv}>
       {children}
       <div class="chart">
         <div class="ticks" aria-hidden="true">
-          {TICKS.map((each) => <span>{SHORT.format(each * tick)}{mark}</span>)}
+          {ticks.map((tick) => <span>{SHORT.format(tick)}{mark}</span>)}
         </div>
         <div class="plot" role="img" aria-label={`Chart of ${card.title}. Its table follows`}>
           <svg viewBox={`0 0 ${SIZE} ${SIZE}`} preserveAspectRatio="none">
-            <path class="grid" d={TICKS.map((each) => `M0 ${each * SIZE / 4}H${SIZE}`).join("")} />
+            <path class="grid" d={ticks.map((tick) => `M0 ${yScale(tick)}H${SIZE}`).join("")} />
             {lines.map((_, line) => <Line points={points} xs={xs} line={line} yOf={yOf} stepped={stepped} />).reverse()}
           </svg>
         </div>
@@ -150,8 +159,8 @@ export function Chart({ lines, points, unit = "count", stepped, note, children, 
               </tr>
             </thead>
             <tbody>
-              {points.map(({ when, period, height, values, partial, filter }, place) => (
-                <tr data-x={xs[place]}>
+              {points.map(({ when, period, height, values, partial, filter }, index) => (
+                <tr data-x={xs[index]}>
                   <th scope="row">
                     {period && `The ${period} from `}
                     <Link to={filter && ROSTER_PATH} query={filter}>{minuteOf(when)}</Link>

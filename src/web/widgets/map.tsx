@@ -9,7 +9,8 @@ import { grouped } from "../../base/text.ts";
 import { nameOf } from "../../queries/nodes/names.ts";
 import { type Markup, ROSTER_PATH, useVisit } from "./visit.ts";
 
-const [WIDTH, HEIGHT] = [1200, 540];
+const WIDTH = 1200;
+const HEIGHT = 540;
 /** A country that would cover less than this is drawn as a dot, or Singapore would not show. */
 const VISIBLE_AREA = 12;
 const SHADES = 5;
@@ -18,15 +19,17 @@ const ANTARCTICA = "010";
 interface Shape {
   readonly code: string | undefined;
   readonly outline: string;
-  readonly dot: readonly [number, number] | undefined;
+  readonly dot: { readonly x: number; readonly y: number } | undefined;
 }
 
 /** Rewrites an SVG path as relative steps, which makes it a sixth of the size. */
 function compact(path: string): string {
-  let [x, y] = [0, 0];
+  let x = 0;
+  let y = 0;
   const steps = path.replace(/([ML])(-?\d+),(-?\d+)/g, (whole, command, toX, toY) => {
     const step = `l${toX - x} ${toY - y}`;
-    [x, y] = [Number(toX), Number(toY)];
+    x = Number(toX);
+    y = Number(toY);
     return command === "M" ? whole : step === "l0 0" ? "" : step;
   });
   return steps.replace(/M[\d,-]+(l[\d -]+)?Z/g, "");
@@ -43,19 +46,23 @@ function drawShapes(): Shape[] {
   const drawn = new Set(features.filter((each) => path.area(each) >= VISIBLE_AREA).map(({ id }) => id));
   return features.map((country) => {
     const code = country.properties!.name === "Kosovo" ? "XK" : codes.get(country.id as string);
+    const [x, y] = path.centroid(country);
     return {
       code,
       outline: compact(path(country)!),
-      dot: drawn.has(country.id) ? undefined : path.centroid(country),
+      dot: drawn.has(country.id) ? undefined : { x, y },
     };
   });
 }
 
 let shapes: readonly Shape[] | undefined;
 
-/** Natural Earth's countries, shaded on a logarithmic scale. Keyboards and screen readers use the list beside it. */
+/**
+ * Shades Natural Earth's countries on a logarithmic scale. Keyboards and screen readers use the list beside the map.
+ */
 export function WorldMap({ counts }: { counts: Counts }): Markup {
-  const { href } = useVisit(), largest = Math.max(1, ...Object.values(counts));
+  const { href } = useVisit();
+  const largest = Math.max(1, ...Object.values(counts));
   const floors = [...new Set(Array.from({ length: SHADES }, (_, shade) => Math.ceil(largest ** (shade / SHADES))))];
   const shadeOf = (count: number): string => `shade${SHADES - floors.filter((floor) => floor > count).length}`;
   const draw = ({ code = "", outline, dot }: Shape): Markup => {
@@ -64,7 +71,7 @@ export function WorldMap({ counts }: { counts: Counts }): Markup {
     return (
       <a href={href(ROSTER_PATH, { country: code })} tabindex={-1} class={shadeOf(count)}>
         <title>{`${nameOf("country", code)}: ${grouped(count)}`}</title>
-        {dot ? <circle cx={Math.round(dot[0])} cy={Math.round(dot[1])} r="5" /> : <path d={outline} />}
+        {dot ? <circle cx={Math.round(dot.x)} cy={Math.round(dot.y)} r="5" /> : <path d={outline} />}
       </a>
     );
   };

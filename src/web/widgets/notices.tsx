@@ -1,16 +1,16 @@
-/** What a page says when figures are absent, old or in doubt. */
+/** Draws what a page says when figures are absent, old or in doubt. */
 import type { Child } from "hono/jsx";
+import { HOUR_MS } from "../../base/days.ts";
 import { grouped } from "../../base/text.ts";
 import type { Run } from "../../queries/census_tables.ts";
 import { trustOf } from "../../queries/index/reader.ts";
 import { NotPublishedError, type PartName } from "../../queries/parts.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
-import { GEO_CREDIT } from "../routes/nodes.ts";
+import { GEO_CREDIT } from "../../queries/nodes/roster.ts";
 import { Time } from "./text.tsx";
 import { type Markup, useVisit, type Visit } from "./visit.ts";
 import { gapWords } from "./words.ts";
 
-const HOUR_MS = 3_600_000;
 /** Mainnet has not waited six hours for a block since 2009. The other two jobs usually run daily. */
 const HOURS_MAX = { census: 48, snapshot: 48, live: 6 };
 
@@ -18,7 +18,7 @@ export function Warning({ children }: { children: Child }): Markup {
   return <p class="warning">{children}</p>;
 }
 
-export function NotRun({ what, command }: { what: string; command: string }): Markup {
+export function NotPublishedNotice({ what, command }: { what: string; command: string }): Markup {
   const { network, store } = useVisit();
   return (
     <p class="empty">
@@ -34,13 +34,13 @@ const PART_WORDS: Readonly<Record<PartName, string>> = {
   heartbeats: "jobs' record",
 };
 
-/** A part of a page, or else why it is missing. */
-export async function part(visit: Visit, name: PartName, draw: () => Promise<Child>): Promise<Markup> {
+/** Draws one section of a page, or else a notice that says why the section is missing. */
+export async function drawSection(visit: Visit, name: PartName, draw: () => Promise<Child>): Promise<Markup> {
   const drawn = await visit.failures.read(name, async () => {
     try {
       return <>{await draw()}</>;
     } catch (error) {
-      if (error instanceof NotPublishedError) return <NotRun what={error.what} command={error.command} />;
+      if (error instanceof NotPublishedError) return <NotPublishedNotice what={error.what} command={error.command} />;
       throw error;
     }
   });
@@ -48,10 +48,11 @@ export async function part(visit: Visit, name: PartName, draw: () => Promise<Chi
 }
 
 /** `time` is when the run finished, or the block was mined. */
-export function Staleness({ of, time }: { of: keyof typeof HOURS_MAX; time: string | null }): Markup | null {
+export function StalenessWarning({ of, time }: { of: keyof typeof HOURS_MAX; time: string | null }): Markup | null {
   // A simulated chain has made-up dates.
   if (time === null || of !== "census" && useVisit().isSimulated) return null;
-  const ageMs = Date.now() - Date.parse(time), hours = Math.floor(ageMs / HOUR_MS);
+  const ageMs = Date.now() - Date.parse(time);
+  const hours = Math.floor(ageMs / HOUR_MS);
   if (ageMs <= HOURS_MAX[of] * HOUR_MS) return null;
   const age = hours < 48 ? `${hours} hours` : `${grouped(Math.floor(hours / 24))} days`;
   return (
@@ -63,14 +64,16 @@ export function Staleness({ of, time }: { of: keyof typeof HOURS_MAX; time: stri
   );
 }
 
-/** `isWholeCount` is false for a date's run that is complete, but is not of that day's widest scope. */
-export function Partial({ run, isWholeCount = true }: { run: Run; isWholeCount?: boolean }): Markup | null {
+/** `isFullDayCount` is false for a date's run that is complete, but is not of that day's widest scope. */
+export function PartialCountWarning(
+  { run, isFullDayCount = true }: { run: Run; isFullDayCount?: boolean },
+): Markup | null {
   const { complete, left_out, tested, candidates, summary } = run;
   if (complete && left_out) {
     return <Warning>This is a partial count: the run's scope left out {grouped(left_out)} nodes that were up.</Warning>;
   }
   if (complete) {
-    return isWholeCount
+    return isFullDayCount
       ? null
       : <Warning>This is a partial count: no run of that day's widest scope was complete.</Warning>;
   }
@@ -83,7 +86,7 @@ export function Partial({ run, isWholeCount = true }: { run: Run; isWholeCount?:
   );
 }
 
-export function IndexDoubts({ tip }: { tip: IndexTip | undefined }): Markup {
+export function IndexTrustWarning({ tip }: { tip: IndexTip | undefined }): Markup {
   const trust = tip && trustOf(tip);
   return (
     <>

@@ -1,19 +1,19 @@
-/** The period and the step of a page's charts. */
+/** Chooses the period and the step of a page's charts. */
 import { dateOfDay, dayOf, dayOfDate } from "../../base/days.ts";
-import { periodOf, type Step, STEPS } from "../../queries/periods.ts";
-import type { Values } from "../parameters.ts";
-import type { SERIES_RANGE } from "../routes/figures.ts";
+import type { Values } from "../../base/options.ts";
+import { PERIOD, periodOf, STEP, type Step, STEPS } from "../../queries/series/periods.ts";
 import type { Point } from "./chart.tsx";
 import { Field, Form, Select } from "./tables.tsx";
-import { Change } from "./text.tsx";
+import { QueryLink } from "./text.tsx";
 import { type Markup, useVisit } from "./visit.ts";
 
 const POINTS = { usual: 120, max: 400 };
 const RECENT_DAYS = { "30 days": 30, "A year": 365 };
 
+export const SERIES_RANGE = { ...PERIOD, step: STEP };
 export type Range = Partial<Values<typeof SERIES_RANGE>>;
 
-/** The step that was asked for, unless that gives too many points for a page. `dates` are in order. */
+/** Returns the step that was asked for, unless that gives too many points for a page. `dates` must be in order. */
 export function chartStep({ step }: Range, dates: readonly string[]): Step {
   const days = dates.length === 0 ? 0 : dayOfDate(dates.at(-1)!) - dayOfDate(dates[0]!);
   const points = step === undefined ? POINTS.usual : POINTS.max;
@@ -23,8 +23,8 @@ export function chartStep({ step }: Range, dates: readonly string[]): Step {
 
 /** Marks each point whose step does not follow that of the one before. */
 export function withGaps(points: readonly Point[], step: Step): Point[] {
-  return points.map((point, place) => {
-    const before = points[place - 1];
+  return points.map((point, index) => {
+    const before = points[index - 1];
     const afterGap = before &&
       dayOfDate(periodOf(before.when, step).last) + 1 < dayOfDate(periodOf(point.when, step).first);
     return { ...point, afterGap };
@@ -32,7 +32,8 @@ export function withGaps(points: readonly Point[], step: Step): Point[] {
 }
 
 export function RangeForm({ step }: { step: Step }): Markup | null {
-  const { isFile, query } = useVisit(), today = dayOf(Date.now() / 1000);
+  const { isFile, query } = useVisit();
+  const today = dayOf(Date.now() / 1000);
   if (isFile) return null;
   const choices = { "": "Automatic", ...Object.fromEntries(STEPS.map((each) => [each, `A ${each}`])) };
   return (
@@ -43,9 +44,9 @@ export function RangeForm({ step }: { step: Step }): Markup | null {
         <Select name="step" label="Step" choices={choices} />
         <button type="submit">Show</button>
         {Object.entries(RECENT_DAYS).map(([words, days]) => (
-          <Change query={{ from: dateOfDay(today - days), to: undefined, step: undefined }}>{words}</Change>
+          <QueryLink query={{ from: dateOfDay(today - days), to: undefined, step: undefined }}>{words}</QueryLink>
         ))}
-        <Change query={{ from: undefined, to: undefined, step: undefined }}>All</Change>
+        <QueryLink query={{ from: undefined, to: undefined, step: undefined }}>All</QueryLink>
       </Form>
       {(query.step ?? step) !== step && (
         <p class="note">

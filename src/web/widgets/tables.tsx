@@ -1,15 +1,15 @@
 import type { Child } from "hono/jsx";
 import { grouped } from "../../base/text.ts";
 import { Card, type CardProps } from "./cards.tsx";
-import { Change, count, Link, percent } from "./text.tsx";
+import { count, Link, percent, QueryLink } from "./text.tsx";
 import { type Markup, type Query, ROSTER_PATH, useVisit } from "./visit.ts";
 
 const RANKS_OPEN = 10;
 
-/** A name that starts with # is that of a column of numbers. */
+/** Lists a table's column labels. A label that starts with # marks a column of numbers. */
 export type Head = readonly string[];
 
-/** Where it has no room, each row becomes a list of its cells, so that no column is lost. */
+/** On a narrow screen each row becomes a list of its cells, so that no column is lost. */
 export function Table(
   { name, head, rows, ids }: { name: string; head: Head; rows: readonly (readonly Child[])[]; ids?: readonly string[] },
 ): Markup {
@@ -26,7 +26,7 @@ export function Table(
         <tbody>
           {rows.map((cells, row) => (
             <tr id={ids?.[row]}>
-              {columns.map(({ label, kind }, place) => <td class={kind} data-label={label}>{cells[place]}</td>)}
+              {columns.map(({ label, kind }, column) => <td class={kind} data-label={label}>{cells[column]}</td>)}
             </tr>
           ))}
         </tbody>
@@ -35,7 +35,7 @@ export function Table(
   );
 }
 
-/** A percentage over a bar of that length. */
+/** Shows a percentage over a bar of that length. */
 export function Share({ part, whole }: { part: number | bigint; whole: number | bigint | null }): Markup {
   return <span class="share" style={widthOf(part, whole)}>{percent(part, whole)}</span>;
 }
@@ -46,7 +46,7 @@ const widthOf = (part: number | bigint, whole: number | bigint | null): string =
 export interface Ranked {
   readonly name: string;
   readonly nodes: number;
-  /** The roster's filter that gives its rows. */
+  /** This filter of the roster lists the nodes that are counted here. */
   readonly filter?: Query;
 }
 
@@ -89,7 +89,7 @@ export function Ranking({ rows, whole, children, ...card }: RankingProps): Marku
   );
 }
 
-/** A form that keeps this page's parameters, but for those in `sets`. One that takes free text must be a POST. */
+/** The form keeps this page's parameters, except those in `sets`. A form that takes free text must be a POST. */
 export function Form(
   { sets, label, method, children }: { sets: readonly string[]; label: string; method?: "post"; children: Child },
 ): Markup {
@@ -119,14 +119,14 @@ export function Select(
   );
 }
 
-/** The browser sends nothing else, so that a secret which is pasted here by mistake enters no URL. */
+/** The browser submits only what fits this pattern, so that a secret which is pasted by mistake enters no URL. */
 const DATE_OR_BLOCK = {
   pattern: " *([0-9]|[Bb]lock)[0-9 :TZUC.+\\-]{0,40}",
   title: "A date, such as 2025-12-31",
   size: 11,
 };
 
-/** Without `words` it takes only a date, a time or a block. */
+/** Unless `words` is set, the field takes only a date, a time or a block. */
 export function Field(
   { name, label, hint, words }: { name: string; label: string; hint?: string; words?: true },
 ): Markup {
@@ -146,9 +146,12 @@ export function Field(
 
 /** `page` counts from 1. */
 export function Pager({ page, size, total }: { page: number; size: number; total: number }): Markup {
-  const pages = Math.max(1, Math.ceil(total / size)), first = (page - 1) * size + 1;
+  const pages = Math.max(1, Math.ceil(total / size));
+  const first = (page - 1) * size + 1;
   const to = (other: number, words: string): Child =>
-    other >= 1 && other <= pages && other !== page && <Change query={{ page: other, rank: undefined }}>{words}</Change>;
+    other >= 1 && other <= pages && other !== page && (
+      <QueryLink query={{ page: other, rank: undefined }}>{words}</QueryLink>
+    );
   return (
     <nav class="pager" aria-label="Pages of the list">
       <output>

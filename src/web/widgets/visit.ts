@@ -1,4 +1,4 @@
-/** What a page knows of where it is shown. A server and the report file draw the same views from it. */
+/** A `Visit` is the context in which a page is drawn. The server and the HTML report draw the same views from it. */
 import { createContext, useContext } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Network } from "../../bitcoin/networks.ts";
@@ -8,7 +8,7 @@ import type { Published } from "../../queries/published.ts";
 export type Markup = JSX.Element;
 export type Query = Readonly<Record<string, string | number | undefined>>;
 
-/** The store in words, and the flags with which a command reaches it. */
+/** Describes the store in words, with the flags by which a command reaches it. */
 export interface StoreNaming {
   readonly name: string;
   readonly flags: string;
@@ -17,18 +17,18 @@ export interface StoreNaming {
 export interface Visit {
   readonly published: Published;
   readonly network: Network;
-  /** The site's. */
+  /** This is the site's title, not the page's. */
   readonly title: string;
   readonly store: StoreNaming;
   readonly isSimulated: boolean;
   readonly isFile: boolean;
   readonly failures: PartFailures;
-  /** This page's address, without the prefix. */
+  /** This is the page's path, without the prefix. */
   readonly path: string;
   readonly query: Query;
-  /** Undefined if the report file has no such view. */
+  /** Returns undefined if the HTML report has no such view. */
   href(path: string, query?: Query): string | undefined;
-  /** Where the CSV of a chart or a table can be had. */
+  /** Returns the URL from which the CSV of a chart or a table can be downloaded. */
   download(id: string, csv: () => string): string;
 }
 

@@ -1,4 +1,4 @@
-/** Plain words for the names that the tables use. A name from a later release is shown as it is. */
+/** Gives plain words for the names that the tables use. A name from a later release is shown as it is. */
 import type { FailureReason, UntestedReason } from "../../census/net/outcome.ts";
 
 type Words<Name extends string = string> = Readonly<Record<Name, string>>;
@@ -59,6 +59,13 @@ export const gapWords = wordsFor(GAPS);
 export const scriptWords = wordsFor(SCRIPTS);
 
 export function ageWords(days: number): string {
-  const [number, unit] = days >= 365 ? [days / 365, "year"] : [days, "day"];
-  return `${number} ${unit}${number === 1 ? "" : "s"}`;
+  const inYears = days >= 365;
+  const number = inYears ? days / 365 : days;
+  return `${number} ${inYears ? "year" : "day"}${number === 1 ? "" : "s"}`;
+}
+
+/** Describes the band from `floor` up to the next band's floor. The last band has no `next`. */
+export function rangeWords(floor: number, next: number | undefined, format: (value: number) => string): string {
+  if (next === undefined) return `${format(floor)} or more`;
+  return floor === 0 ? `Under ${format(next)}` : `${format(floor)} to under ${format(next)}`;
 }

@@ -1,0 +1,57 @@
+/** Answers a question for a command or the library. */
+import { completeOptions, type Options, type Values } from "../base/options.ts";
+import type { QuestionContext } from "../queries/context.ts";
+import { NotPublishedError } from "../queries/parts.ts";
+import type { Question } from "../queries/question.ts";
+import type { JobContext } from "./context.ts";
+import { GEO_OPTIONS, NODE_OPTIONS } from "./options/common_options.ts";
+import { READER_OPTIONS } from "./options/store_options.ts";
+import { noteOtherResults } from "./other_stores.ts";
+import { openQuestionContext } from "./question_context.ts";
+import { geoFilesOf } from "./settings/geo_files.ts";
+import { nodeSettingsOf } from "./settings/node_settings.ts";
+import { findStorageLocation, type StorageLocation, storageSettingsOf } from "./settings/places.ts";
+
+/** These options find the store and, for a reader that uses them, the node and the geo data. */
+export type ReaderValues =
+  & Values<typeof READER_OPTIONS>
+  & Partial<Values<typeof NODE_OPTIONS & typeof GEO_OPTIONS>>;
+
+/** Gives a question's own options, and those that find what it is answered from. */
+export function optionsOf({ input, uses }: Pick<Question, "input" | "uses">): Options {
+  return { ...input, ...READER_OPTIONS, ...uses && { node: NODE_OPTIONS, geo: GEO_OPTIONS }[uses] };
+}
+
+/** Opens the published results for `work`. If they lack what it needs, a note says where else results may be. */
+export async function withResults<Result>(
+  options: ReaderValues,
+  context: JobContext,
+  work: (results: QuestionContext, location: StorageLocation) => Promise<Result>,
+): Promise<Result> {
+  const storage = storageSettingsOf(options);
+  const node = nodeSettingsOf({ ...completeOptions(NODE_OPTIONS, {}), ...options }, storage.namedNetwork);
+  const usesGeo = options.geoCsv !== undefined;
+  const geoFiles = usesGeo ? geoFilesOf(options as Values<typeof GEO_OPTIONS>, () => storage.dataFolder) : undefined;
+  const location = await findStorageLocation(storage);
+  await using resources = new AsyncDisposableStack();
+  try {
+    return await work(openQuestionContext({ ...location, node, geoFiles }, context, resources), location);
+  } catch (error) {
+    if (error instanceof NotPublishedError) noteOtherResults(location, context.reporter);
+    throw error;
+  }
+}
+
+/** `options` are the values of `optionsOf(question)`. */
+export function ask<Input extends Options, Answer extends object, Subject>(
+  question: Question<Input, Answer, Subject>,
+  subject: Subject,
+  options: Values<Options>,
+  context: JobContext,
+): Promise<Answer> {
+  return withResults(
+    options as ReaderValues,
+    context,
+    (results) => question.answer(results, options as Values<Input>, subject),
+  );
+}
