@@ -31,6 +31,15 @@ export function gigabytes(bytes: number): string {
   return `${(bytes / 1e9).toFixed(bytes < 1e9 ? 3 : 1)} GB`;
 }
 
+/** A share is never rounded to 0% or 100%, so those appear only when they are exact. */
+export function percentText(percentage: number, decimals: number): string {
+  const rounded = percentage.toFixed(decimals);
+  const step = 10 ** -decimals;
+  if (Number(rounded) === 0 && percentage > 0) return `<${step.toFixed(decimals)}%`;
+  if (Number(rounded) === 100 && percentage < 100) return `>${(100 - step).toFixed(decimals)}%`;
+  return `${rounded}%`;
+}
+
 /** Converts milliseconds to seconds with two decimals, as summaries give them. */
 export function seconds(milliseconds: number): number {
   return Math.round(milliseconds / 10) / 100;

@@ -1,5 +1,5 @@
 /** Shows an answer's rows and figures to a person. */
-import { aligned } from "../base/text.ts";
+import { aligned, percentText } from "../base/text.ts";
 import { bitcoins } from "../bitcoin/amounts.ts";
 import type { Value } from "../store/declaration.ts";
 
@@ -8,7 +8,7 @@ const isAmount = (key: string): boolean => key.endsWith("_sat");
 function cellOf(key: string, value: Value): string {
   if (value === null) return "-";
   if (isAmount(key)) return bitcoins(value as bigint);
-  if (/^(supply_)?share/.test(key)) return `${(100 * Number(value)).toFixed(2)}%`;
+  if (/^(supply_)?share/.test(key)) return percentText(100 * Number(value), 2);
   return typeof value === "bigint" ? value.toLocaleString("en") : String(value);
 }
 

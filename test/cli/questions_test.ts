@@ -6,8 +6,10 @@ import { NEVER } from "../../src/base/abort.ts";
 import { completeOptions } from "../../src/base/options.ts";
 import { silentReporter } from "../../src/base/reporter.ts";
 import { COMMANDS } from "../../src/cli/commands.ts";
+import { tableText } from "../../src/cli/table_output.ts";
 import { QUESTIONS } from "../../src/queries/catalog.ts";
 import { openApiDocument } from "../../src/web/routes/openapi.ts";
+import { percent } from "../../src/web/widgets/text.tsx";
 import { TIPS } from "../support/chain.ts";
 import { cli, onTerminal } from "../support/cli.ts";
 import { coinNode, fundedAt } from "../support/coins.ts";
@@ -160,4 +162,16 @@ Deno.test("on a terminal a job ends with words, and a next step that keeps its f
   assert.match(stdout, /bitcensus index --follow .*--rpc-url URL/);
   const [, next] = /bitcensus (ranks .*?) +#/.exec(stdout);
   assert.equal((await cli(next.split(" "))).json.ranks[0].address, RICHEST);
+});
+
+Deno.test("a terminal and a page show 0% and 100% only where they are exact", () => {
+  const shares = [0, 0.00004, 0.0004, 0.5, 0.9996, 0.99996, 1];
+  assert.deepEqual(
+    tableText(shares.map((share) => ({ share }))).split(/\s+/).slice(-shares.length),
+    ["0.00%", "<0.01%", "0.04%", "50.00%", "99.96%", ">99.99%", "100.00%"],
+  );
+  assert.deepEqual(
+    shares.map((share) => percent(share)),
+    ["0.0%", "<0.1%", "<0.1%", "50.0%", ">99.9%", ">99.9%", "100.0%"],
+  );
 });

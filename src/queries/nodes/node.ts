@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { DAY_MS, isoTime } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
-import { duration, grouped, quoted } from "../../base/text.ts";
+import { duration, grouped, percentText, quoted } from "../../base/text.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { type Endpoint, formatEndpoint, parseHost, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
 import { compact } from "../../bitcoin/pasted.ts";
@@ -204,7 +204,7 @@ export async function readNode(
 }
 
 function uptimeWords({ share, tested_s }: z.infer<typeof UPTIME>): string {
-  return share === null ? "not tested" : `${(100 * share).toFixed(2)}% of ${duration(tested_s)} tested`;
+  return share === null ? "not tested" : `${percentText(100 * share, 2)} of ${duration(tested_s)} tested`;
 }
 
 export const NODE = declareQuestion({

@@ -1,6 +1,6 @@
 /** Formats numbers, times, addresses and links for the pages. */
 import type { Child } from "hono/jsx";
-import { grouped } from "../../base/text.ts";
+import { grouped, percentText } from "../../base/text.ts";
 import { bitcoins } from "../../bitcoin/amounts.ts";
 import { type Markup, type Query, useVisit } from "./visit.ts";
 
@@ -12,11 +12,8 @@ export const count = (value: number | bigint | null): string => value === null ?
 /** Formats a round amount in BTC, without its trailing zeros. */
 export const coinWords = (satoshis: number): string => bitcoins(satoshis).replace(/\.?0+$/, "");
 
-/** A share is never rounded to 0% or 100%, so those appear only when they are exact. */
 export function percent(part: number | bigint | null, whole: number | bigint | null = 1): string {
-  if (part === null || !whole) return DASH;
-  const share = 100 * Number(part) / Number(whole);
-  return share > 0 && share < 0.05 ? "<0.1%" : share >= 99.95 && share < 100 ? ">99.9%" : `${share.toFixed(1)}%`;
+  return part === null || !whole ? DASH : percentText(100 * Number(part) / Number(whole), 1);
 }
 
 export const minuteOf = (time: string): string => time.slice(0, 16).replace("T", " ");
