@@ -41,7 +41,7 @@ export interface BuildSettings extends WorkSettings {
   readonly storeWaitMs: number;
 }
 
-export function nowIso({ clock }: ChainAccess): string {
+export function nowIso({ clock }: Pick<ChainAccess, "clock">): string {
   return isoTime(clock.wallMs());
 }
 

@@ -36,6 +36,6 @@ export const probeCommand: Command<typeof PROBE_OPTIONS, ProbeSummary> = {
   async run(options, context, address) {
     const summary = await runProbe(options, context, address);
     if (summary.status === "reachable") return summary;
-    throw new FailedRunError(`${summary.address}: ${summary.status} (${summary.reason})`, summary);
+    throw new FailedRunError(`${summary.address}: ${withReason(summary)}`, summary);
   },
 };

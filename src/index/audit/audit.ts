@@ -1,7 +1,7 @@
-import { isoTime } from "../../base/days.ts";
 import { FailedRunError, messageOf } from "../../base/errors.ts";
 import { grouped, seconds } from "../../base/text.ts";
 import type { AuditKind } from "../../store/block_engine.ts";
+import { nowIso } from "../job.ts";
 import { auditChanges } from "./by_changes.ts";
 import type { AuditSummary } from "./findings.ts";
 import type { AuditJob, AuditResult } from "./job.ts";
@@ -38,7 +38,7 @@ export async function runAudit(
   if (findings.checked === 0) {
     throw new FailedRunError("The audit proved nothing: no address could be checked", summary);
   }
-  const audit = { against, passed: summary.passed, height: tip.height, at: isoTime(clock.wallMs()) };
+  const audit = { against, passed: summary.passed, height: tip.height, at: nowIso(job) };
   await store.recordAudit(tip.buildId, (before) => {
     const verdict = verdictAfter(before, audit, findings);
     if (audit.passed && !verdict.passed) {

@@ -1,11 +1,10 @@
 import { availableParallelism } from "node:os";
-import { isoTime } from "../../base/days.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { seconds } from "../../base/text.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import { ADDRESSES_PER_TRANSACTION, type BuildEstimate, estimateBuild } from "./estimate.ts";
 import { foldInOrder } from "./fold.ts";
-import { blockSourceName, type BuildSettings, type ChainAccess } from "../job.ts";
+import { blockSourceName, type BuildSettings, type ChainAccess, nowIso } from "../job.ts";
 import { FoldTotals } from "./fold_totals.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
 import { countTransactions } from "./preflight.ts";
@@ -28,13 +27,14 @@ export interface BenchSummary {
 }
 
 /** Folds twice and times the second pass, when the JIT has warmed up as it would in a build. */
-async function foldMsPerAddress({ clock, signal }: ChainAccess, pool: WorkerPool, buckets: Buckets): Promise<number> {
+async function foldMsPerAddress(access: ChainAccess, pool: WorkerPool, buckets: Buckets): Promise<number> {
+  const { clock, signal } = access;
   const files = buckets.files();
   const pass = async (): Promise<number> => {
     const startedMs = clock.monotonicMs();
     let addresses = 0;
     const totals = new FoldTotals();
-    const encoding = { format: "sqlite cells", buildId: "", time: isoTime(clock.wallMs()) } as const;
+    const encoding = { format: "sqlite cells", buildId: "", time: nowIso(access) } as const;
     const folded = foldInOrder(pool.threads.slice(0, 1), files, { encoding, sample: true, totals, signal });
     for await (const { tables: [addressRows] } of folded) addresses += addressRows!.count;
     return (clock.monotonicMs() - startedMs) / Math.max(1, addresses);
