@@ -1,25 +1,25 @@
 /** Answers a question for a command or the library. */
-import { completeOptions, type Options, type Values } from "../base/options.ts";
+import { type Options, type Values } from "../base/options.ts";
 import type { QuestionContext } from "../queries/context.ts";
 import { NotPublishedError } from "../queries/parts.ts";
 import type { Question } from "../queries/question.ts";
 import type { JobContext } from "./context.ts";
-import { GEO_OPTIONS, NODE_OPTIONS } from "./options/common_options.ts";
+import { GEO_OPTIONS } from "./options/common_options.ts";
 import { READER_OPTIONS } from "./options/store_options.ts";
 import { noteOtherResults } from "./other_stores.ts";
 import { openQuestionContext } from "./question_context.ts";
 import { geoFilesOf } from "./settings/geo_files.ts";
-import { nodeSettingsOf } from "./settings/node_settings.ts";
-import { findStorageLocation, type StorageLocation, storageSettingsOf } from "./settings/places.ts";
+import { findStorageLocation } from "./find_network.ts";
+import { type StorageLocation, storageSettingsOf } from "./settings/places.ts";
 
-/** These options find the store and, for a reader that uses them, the node and the geo data. */
+/** These options find the store, the node and, for a reader that uses it, the geo data. */
 export type ReaderValues =
   & Values<typeof READER_OPTIONS>
-  & Partial<Values<typeof NODE_OPTIONS & typeof GEO_OPTIONS>>;
+  & Partial<Values<typeof GEO_OPTIONS>>;
 
 /** Gives a question's own options, and those that find what it is answered from. */
-export function optionsOf({ input, uses }: Pick<Question, "input" | "uses">): Options {
-  return { ...input, ...READER_OPTIONS, ...uses && { node: NODE_OPTIONS, geo: GEO_OPTIONS }[uses] };
+export function optionsOf({ input, usesGeo }: Pick<Question, "input" | "usesGeo">): Options {
+  return { ...input, ...READER_OPTIONS, ...usesGeo && GEO_OPTIONS };
 }
 
 /** Opens the published results for `work`. If they lack what it needs, a note says where else results may be. */
@@ -29,7 +29,7 @@ export async function withResults<Result>(
   work: (results: QuestionContext, location: StorageLocation) => Promise<Result>,
 ): Promise<Result> {
   const storage = storageSettingsOf(options);
-  const node = nodeSettingsOf({ ...completeOptions(NODE_OPTIONS, {}), ...options }, storage.namedNetwork);
+  const { node } = storage;
   const usesGeo = options.geoCsv !== undefined;
   const geoFiles = usesGeo ? geoFilesOf(options as Values<typeof GEO_OPTIONS>, () => storage.dataFolder) : undefined;
   const location = await findStorageLocation(storage);

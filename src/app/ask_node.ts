@@ -12,7 +12,7 @@ import { connectNode, type NodeConnection } from "./connect.ts";
 import type { JobContext } from "./context.ts";
 import type { NodeSettings } from "./settings/node_settings.ts";
 
-const NODE_TIMEOUT_MS = 3000;
+export const NODE_TIMEOUT_MS = 3000;
 
 async function reportOf(
   { node, network }: NodeConnection,

@@ -8,7 +8,8 @@ import { openStoreReader } from "../queries/store_reader.ts";
 import { openEngine } from "../store/open.ts";
 import { NODES_SEEN } from "../tables/census.ts";
 import type { JobContext } from "./context.ts";
-import { findStorageLocation, type StorageSettings } from "./settings/places.ts";
+import { findStorageLocation } from "./find_network.ts";
+import { type StorageSettings } from "./settings/places.ts";
 
 /**
  * Runs `addPlaces`, which resolves to the number of nodes that it changed. A failure is only noted, because the

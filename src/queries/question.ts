@@ -42,8 +42,8 @@ export interface Question<Input extends Options = Options, Answer extends object
   /** Holds the command's name and operand, and examples of its arguments. Several questions may share a command. */
   readonly command: { readonly usage: string; readonly examples: readonly string[] };
   readonly route: QuestionRoute;
-  /** The command and the library take the options of the node or of the geo data, besides those of the store. */
-  readonly uses?: "node" | "geo";
+  /** The command and the library take the options of the geo data, besides those of the store and the node. */
+  readonly usesGeo?: true;
   /** The question derives keys or reads blocks, so a server gives it longer, and store connections of its own. */
   readonly isSlow?: true;
   readonly input: Input;

@@ -106,7 +106,6 @@ export const STATS = declareQuestion({
   summary: "each job's main figures",
   command: { usage: "stats", examples: ["", "--json"] },
   route: { id: "getStats", path: "/v1/stats", group: "Monitoring", keys: "snake_case", cost: "lookup" },
-  uses: "node",
   input: {},
   output: OUTPUT,
   display: {

@@ -37,7 +37,7 @@ async function checkSchemas({ db, dataDir }, node) {
     const { id } = question.route;
     for (const subject of subjects[id] ?? [RICHEST]) {
       for (const given of more[id]?.(subject) ?? [{}]) {
-        const places = { db, dataDir, ...question.uses === "node" && { rpcUrl: node.url } };
+        const places = { db, dataDir, rpcUrl: node.url };
         const options = completeOptions(optionsOf(question), { ...places, ...given });
         const answer = await ask(question, subject, options, { signal: NEVER, reporter: silentReporter });
         assert.deepEqual(question.output.parse(answer), answer, `${id} ${subject}`);

@@ -19,13 +19,9 @@ import type { Values } from "../../base/options.ts";
 import { Redactor } from "../redact.ts";
 import { type DialSettings, dialSettingsOf } from "../settings/dial_settings.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
-import { type NodeSettings, nodeSettingsOf } from "../settings/node_settings.ts";
-import {
-  findStorageLocation,
-  storageLocationFor,
-  type StorageSettings,
-  storageSettingsOf,
-} from "../settings/places.ts";
+import { type NodeSettings } from "../settings/node_settings.ts";
+import { findStorageLocation } from "../find_network.ts";
+import { storageLocationFor, type StorageSettings, storageSettingsOf } from "../settings/places.ts";
 import { type BuildLimits, buildLimitsOf, withBucketFolder } from "../settings/work_settings.ts";
 import { checkStores, type JobOptionReaders } from "./doctor_stores.ts";
 
@@ -130,7 +126,7 @@ export async function runDoctor(options: Values<typeof DOCTOR_OPTIONS>, context:
   const storage = storageSettingsOf(options);
   const chainJobs = {
     storage,
-    node: nodeSettingsOf(options, storage.namedNetwork),
+    node: storage.node,
     source,
     limits: buildLimitsOf(options),
     snapshotDir,

@@ -18,6 +18,7 @@ import { openStoreReader } from "../../queries/store_reader.ts";
 import { openEngine } from "../../store/open.ts";
 import { SHORT_STORE_WAIT_MS } from "../../store/outage.ts";
 import type { JobContext } from "../context.ts";
+import { networkToDial } from "../find_network.ts";
 import { noteGainedPlaces } from "../locate_nodes.ts";
 import type { CrawlValues } from "../options/crawl_options.ts";
 import { millisecondsIn } from "../../base/options.ts";
@@ -85,7 +86,10 @@ export async function runCrawlJob(options: CrawlValues, context: CrawlContext): 
     );
   }
   const storage = storageSettingsOf(options);
-  const location = storageLocationFor(storage, storage.namedNetwork ?? NETWORKS.mainnet);
+  const location = storageLocationFor(
+    storage,
+    await networkToDial(storage, { asksNode: !options.noNode }) ?? NETWORKS.mainnet,
+  );
   const setup = crawlSetupOf(options, location);
 
   const { network, networkFolder, target } = location;

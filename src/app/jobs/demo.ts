@@ -19,7 +19,8 @@ import type { DATA_OPTIONS } from "../options/common_options.ts";
 import { completeOptions, type Values } from "../../base/options.ts";
 import { REPORT_OPTIONS } from "../options/output_options.ts";
 import { type ReportSummary, writeReport } from "../outputs/report.ts";
-import { dataFolderOf, findStorageLocation, storageSettingsOf } from "../settings/places.ts";
+import { findStorageLocation } from "../find_network.ts";
+import { dataFolderOf, storageSettingsOf } from "../settings/places.ts";
 import { markSimulated } from "../stores.ts";
 
 const BLOCKS = 300;

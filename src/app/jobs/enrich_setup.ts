@@ -14,7 +14,7 @@ import { UsageLimiter } from "../../enrich/providers/usage_limiter.ts";
 import type { JobContext } from "../context.ts";
 import { recordStore } from "../other_stores.ts";
 import type { EnrichSetup } from "../settings/enrich_settings.ts";
-import { findStorageLocation } from "../settings/places.ts";
+import { findStorageLocation } from "../find_network.ts";
 import { openStore, type Store } from "../stores.ts";
 import { openRequiredGeo } from "./geo.ts";
 

@@ -16,6 +16,7 @@ import { openStoreReader } from "../../queries/store_reader.ts";
 import { describeTarget } from "../../store/target.ts";
 import { type HistoryRow, NODES_HISTORY } from "../../tables/census.ts";
 import type { JobContext } from "../context.ts";
+import { networkToDial } from "../find_network.ts";
 import { CRAWL_OPTIONS, type PROBE_OPTIONS } from "../options/crawl_options.ts";
 import { completeOptions, type Values } from "../../base/options.ts";
 import { recordedStore } from "../other_stores.ts";
@@ -23,7 +24,6 @@ import { crawlSetupOf } from "../settings/crawl_settings.ts";
 import type { DialSettings } from "../settings/dial_settings.ts";
 import {
   dataFolderOf,
-  namedNetworkOf,
   networkFolderIn,
   type StorageLocation,
   storageLocationFor,
@@ -82,7 +82,7 @@ export async function runProbe(
   context: JobContext,
   address: string,
 ): Promise<ProbeSummary> {
-  const network = namedNetworkOf(options) ?? NETWORKS.mainnet;
+  const network = await networkToDial(storageSettingsOf(options)) ?? NETWORKS.mainnet;
   const dataFolder = dataFolderOf(options);
   // A probe is a crawl of one address, with the crawl's defaults and no other seeds.
   const crawlOptions = completeOptions(CRAWL_OPTIONS, { ...options, noDns: true, noNode: true });

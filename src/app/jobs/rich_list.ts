@@ -12,7 +12,7 @@ import { connectNode, type NodeConnection } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import type { RichValues } from "../options/rich_options.ts";
 import { recordStore } from "../other_stores.ts";
-import { type NodeSettings, nodeSettingsOf } from "../settings/node_settings.ts";
+import { type NodeSettings } from "../settings/node_settings.ts";
 import { networkFolderIn, storageSettingsOf } from "../settings/places.ts";
 import { storeTargetIn } from "../settings/store_choice.ts";
 import { threadCountOf, withBucketFolder, workLimitsOf } from "../settings/work_settings.ts";
@@ -73,7 +73,7 @@ export async function runRichListJob(options: RichValues, context: JobContext): 
     throw new UsageError("--node-snapshot-dir goes with --snapshot-dir, the same folder as this box sees it");
   }
   const storage = storageSettingsOf(options);
-  const node = nodeSettingsOf(options, storage.namedNetwork);
+  const node = storage.node;
   const limits = workLimitsOf(options);
   const nodeWaitMs = 1000 * options.nodeWaitSeconds;
 

@@ -12,7 +12,8 @@ import { openStoreReader } from "../../queries/store_reader.ts";
 import { connectNode } from "../connect.ts";
 import type { JobContext } from "../context.ts";
 import type { IndexSettings } from "../settings/index_settings.ts";
-import { findStorageLocation, storageLocationFor } from "../settings/places.ts";
+import { findStorageLocation } from "../find_network.ts";
+import { storageLocationFor } from "../settings/places.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
 import { openStore } from "../stores.ts";
 

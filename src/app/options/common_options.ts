@@ -14,7 +14,7 @@ export const DATA_OPTIONS = inGroup(
 export const NETWORK_OPTIONS = inGroup(
   "Network",
   withVariables("BITCENSUS", {
-    network: choice(NETWORK_NAMES, "the network (default: the node's, for a job that needs one, else mainnet)"),
+    network: choice(NETWORK_NAMES, "the network (default: the node's, or mainnet if there is none)"),
     signetChallenge: text("hex", "the challenge script of a custom signet", {
       check: must("a script in hex", (value) => /^([\da-f]{2}){1,10000}$/i.test(value)),
     }),

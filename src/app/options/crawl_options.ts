@@ -1,8 +1,8 @@
 import { parseSeed } from "../../census/schedule/bootstrap.ts";
-import { DATA_OPTIONS, GEO_OPTIONS, NETWORK_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
+import { GEO_OPTIONS } from "./common_options.ts";
 import { DEADLINE, DIAL_OPTIONS } from "./dial_options.ts";
 import { DURATION, integer, list, must, text, toggle, type Values, withVariables } from "../../base/options.ts";
-import { STORE_OPTIONS } from "./store_options.ts";
+import { READER_OPTIONS } from "./store_options.ts";
 
 const IGNORED = "ignored; accepted so that btz's command lines still run";
 
@@ -60,10 +60,7 @@ export const CRAWL_OPTIONS = {
   frontierCapacity: integer(IGNORED),
   seenCapacity: integer(IGNORED),
   ringEntries: integer(IGNORED),
-  ...NETWORK_OPTIONS,
-  ...DATA_OPTIONS,
-  ...STORE_OPTIONS,
-  ...NODE_OPTIONS,
+  ...READER_OPTIONS,
   ...GEO_OPTIONS,
 };
 
@@ -73,8 +70,6 @@ export const PROBE_OPTIONS = {
   ...DIAL_OPTIONS,
   // The delay is shorter than a crawl's, because a person is waiting for the answer.
   retryDelayMs: { ...DIAL_OPTIONS.retryDelayMs, fallback: 500 },
-  ...NETWORK_OPTIONS,
-  ...DATA_OPTIONS,
-  ...STORE_OPTIONS,
+  ...READER_OPTIONS,
   ...GEO_OPTIONS,
 };

@@ -1,6 +1,6 @@
 import { PROVIDER_NAMES } from "../../enrich/providers/provider.ts";
 import { GNOSIS_DIGESTS } from "../../enrich/sources/queries.ts";
-import { DATA_OPTIONS, GEO_OPTIONS, NETWORK_OPTIONS } from "./common_options.ts";
+import { GEO_OPTIONS } from "./common_options.ts";
 import {
   choice,
   decimal,
@@ -13,7 +13,7 @@ import {
   type Values,
   withVariables,
 } from "../../base/options.ts";
-import { STORE_OPTIONS } from "./store_options.ts";
+import { READER_OPTIONS } from "./store_options.ts";
 
 export const IPS_MAX = 10_000_000;
 const DAYS = { min: 0.0001, max: 36_500 };
@@ -131,9 +131,7 @@ export const ENRICH_OPTIONS = {
   }),
   ...CLICKHOUSE_OPTIONS,
   ...GEO_OPTIONS,
-  ...NETWORK_OPTIONS,
-  ...DATA_OPTIONS,
-  ...STORE_OPTIONS,
+  ...READER_OPTIONS,
 };
 
 export type EnrichValues = Values<typeof ENRICH_OPTIONS>;

@@ -1,12 +1,5 @@
 import { SOURCE_CHOICES } from "../../node/block_source.ts";
-import {
-  DATA_OPTIONS,
-  NETWORK_OPTIONS,
-  NODE_OPTIONS,
-  SNAPSHOT_OPTIONS,
-  WORK_OPTIONS,
-  WORKERS_MAX,
-} from "./common_options.ts";
+import { SNAPSHOT_OPTIONS, WORK_OPTIONS, WORKERS_MAX } from "./common_options.ts";
 import {
   choice,
   HTTP_URL,
@@ -19,7 +12,7 @@ import {
   type Values,
   withVariables,
 } from "../../base/options.ts";
-import { STORE_OPTIONS } from "./store_options.ts";
+import { READER_OPTIONS } from "./store_options.ts";
 
 export const INDEX_MODES = {
   full: toggle("build from the first block, or resume that, and publish"),
@@ -73,10 +66,7 @@ export const INDEX_OPTIONS = {
   }),
   ...SNAPSHOT_OPTIONS,
   ...WORK_OPTIONS,
-  ...NETWORK_OPTIONS,
-  ...DATA_OPTIONS,
-  ...STORE_OPTIONS,
-  ...NODE_OPTIONS,
+  ...READER_OPTIONS,
 };
 
 export type IndexValues = Values<typeof INDEX_OPTIONS>;

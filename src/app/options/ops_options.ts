@@ -1,7 +1,7 @@
 /** Declares the options of `status`, `doctor` and `systemd`. */
 import { JOB_NAMES } from "../../ops/status.ts";
 import { DEFAULT_UNIT_SETTINGS } from "../../ops/units.ts";
-import { GEO_OPTIONS, NODE_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS } from "./common_options.ts";
+import { GEO_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS } from "./common_options.ts";
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
 import { DIAL_OPTIONS } from "./dial_options.ts";
 import { BUILD_OPTIONS } from "./index_options.ts";
@@ -28,7 +28,6 @@ export const STATUS_OPTIONS = {
     maxLag: integer("how many blocks the index may be behind the node", { fallback: 3 }),
   }),
   ...READER_OPTIONS,
-  ...NODE_OPTIONS,
 };
 
 export const DOCTOR_OPTIONS = {
@@ -39,7 +38,6 @@ export const DOCTOR_OPTIONS = {
   ...WORK_OPTIONS,
   ...DIAL_OPTIONS,
   ...READER_OPTIONS,
-  ...NODE_OPTIONS,
   ...GEO_OPTIONS,
 };
 

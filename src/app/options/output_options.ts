@@ -1,6 +1,6 @@
 /** Declares the options of the commands that show the published tables. */
 import { EXPORT_FORMATS } from "../../queries/export/formats.ts";
-import { GEO_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
+import { GEO_OPTIONS } from "./common_options.ts";
 import { choice, DURATION, integer, list, must, text, withVariables } from "../../base/options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
@@ -54,6 +54,5 @@ export const SERVE_OPTIONS = {
   }),
   ...PAGE_OPTIONS,
   ...READER_OPTIONS,
-  ...NODE_OPTIONS,
   ...GEO_OPTIONS,
 };

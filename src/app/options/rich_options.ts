@@ -1,14 +1,7 @@
 import { isAbsolute } from "node:path";
-import {
-  DATA_OPTIONS,
-  NETWORK_OPTIONS,
-  NODE_OPTIONS,
-  SNAPSHOT_OPTIONS,
-  WORK_OPTIONS,
-  WORKERS_MAX,
-} from "./common_options.ts";
+import { SNAPSHOT_OPTIONS, WORK_OPTIONS, WORKERS_MAX } from "./common_options.ts";
 import { integer, must, text, toggle, type Values, withVariables } from "../../base/options.ts";
-import { STORE_OPTIONS } from "./store_options.ts";
+import { READER_OPTIONS } from "./store_options.ts";
 
 export const RICH_OPTIONS = {
   keep: toggle("leave the snapshot that the node wrote"),
@@ -32,10 +25,7 @@ export const RICH_OPTIONS = {
   }),
   ...SNAPSHOT_OPTIONS,
   ...WORK_OPTIONS,
-  ...NETWORK_OPTIONS,
-  ...DATA_OPTIONS,
-  ...STORE_OPTIONS,
-  ...NODE_OPTIONS,
+  ...READER_OPTIONS,
 };
 
 export type RichValues = Values<typeof RICH_OPTIONS>;

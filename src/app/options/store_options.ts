@@ -1,5 +1,5 @@
 import { SSL_MODES } from "../../store/target.ts";
-import { DATA_OPTIONS, NETWORK_OPTIONS } from "./common_options.ts";
+import { DATA_OPTIONS, NETWORK_OPTIONS, NODE_OPTIONS } from "./common_options.ts";
 import { choice, inGroup, integer, must, text, withVariables } from "../../base/options.ts";
 
 export const STORE_OPTIONS = inGroup(
@@ -32,5 +32,5 @@ export const STORE_OPTIONS = inGroup(
   }),
 );
 
-/** A command needs these options in order to find the published tables. */
-export const READER_OPTIONS = { ...NETWORK_OPTIONS, ...DATA_OPTIONS, ...STORE_OPTIONS };
+/** A command needs these options in order to find the published tables. The node says which network's they are. */
+export const READER_OPTIONS = { ...NETWORK_OPTIONS, ...DATA_OPTIONS, ...STORE_OPTIONS, ...NODE_OPTIONS };

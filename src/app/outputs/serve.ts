@@ -8,8 +8,8 @@ import type { Values } from "../../base/options.ts";
 import type { SERVE_OPTIONS } from "../options/output_options.ts";
 import { noteOtherResults } from "../other_stores.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
-import { nodeSettingsOf } from "../settings/node_settings.ts";
-import { findStorageLocation, storageSettingsOf } from "../settings/places.ts";
+import { findStorageLocation } from "../find_network.ts";
+import { storageSettingsOf } from "../settings/places.ts";
 import { storeNamingOf } from "../settings/store_naming.ts";
 import { SiteWorker } from "./site_worker.ts";
 
@@ -41,7 +41,7 @@ export async function runServer(options: Values<typeof SERVE_OPTIONS>, context: 
   const { host, port, title } = options;
   const pathPrefix = options.pathPrefix?.replace(/^\/?/, "/").replace(/\/$/, "") ?? "";
   const storage = storageSettingsOf(options);
-  const node = nodeSettingsOf(options, storage.namedNetwork);
+  const node = storage.node;
   const geoFiles = geoFilesOf(options, () => storage.dataFolder);
   const location = await findStorageLocation(storage);
   const { network, target } = location;

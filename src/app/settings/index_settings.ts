@@ -2,7 +2,7 @@ import { UsageError } from "../../base/errors.ts";
 import type { SourceChoice } from "../../node/block_source.ts";
 import { INDEX_MODES, type IndexValues } from "../options/index_options.ts";
 import { flagOf } from "../../base/options.ts";
-import { type NodeSettings, nodeSettingsOf } from "./node_settings.ts";
+import { type NodeSettings } from "./node_settings.ts";
 import { type StorageSettings, storageSettingsOf } from "./places.ts";
 import { type BuildLimits, buildLimitsOf } from "./work_settings.ts";
 
@@ -66,7 +66,7 @@ export function indexSettingsOf(options: IndexValues): IndexSettings {
   return {
     mode,
     storage,
-    node: nodeSettingsOf(options, storage.namedNetwork),
+    node: storage.node,
     nodeWaitMs: 1000 * (options.nodeWaitSeconds ?? (mode === "incremental" ? 30 : 3600)),
     source: options.source,
     limits: { ...buildLimitsOf(options), history: options.history },

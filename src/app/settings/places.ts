@@ -1,14 +1,14 @@
 /** Works out where a command keeps its state and finds its results. */
 import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
-import { homeFolder, statIfVisible } from "../../base/files.ts";
-import { type Network, networkById, NETWORKS, signetOf } from "../../bitcoin/networks.ts";
-import { networkOfStore } from "../../queries/store_reader.ts";
+import { homeFolder } from "../../base/files.ts";
+import { type Network, NETWORKS, signetOf } from "../../bitcoin/networks.ts";
 import type { StoreTarget } from "../../store/target.ts";
 import type { DATA_OPTIONS, NETWORK_OPTIONS } from "../options/common_options.ts";
 import type { Values } from "../../base/options.ts";
 import type { READER_OPTIONS } from "../options/store_options.ts";
 import { lazy } from "./lazy.ts";
+import { type NodeSettings, nodeSettingsOf } from "./node_settings.ts";
 import { type StoreChoice, storeChoiceOf, storeTargetIn } from "./store_choice.ts";
 
 export function dataFolderOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
@@ -33,6 +33,8 @@ export interface StorageSettings {
   readonly dataFolderIsDefault: boolean;
   readonly namedNetwork: Network | undefined;
   readonly store: StoreChoice;
+  /** This node is asked for the network if none is named. */
+  readonly node: NodeSettings;
 }
 
 /**
@@ -54,6 +56,9 @@ export function storageSettingsOf(options: Values<typeof READER_OPTIONS>): Stora
     get store(): StoreChoice {
       return store();
     },
+    get node(): NodeSettings {
+      return nodeSettingsOf(options, namedNetwork());
+    },
   };
 }
 
@@ -73,30 +78,4 @@ export function storageLocationFor(storage: StorageSettings, network: Network): 
   const { dataFolder, dataFolderIsDefault, store } = storage;
   const networkFolder = networkFolderIn(dataFolder, network);
   return { dataFolder, dataFolderIsDefault, network, networkFolder, target: storeTargetIn(networkFolder, store) };
-}
-
-/** Returns the network that the store holds, else the only one in the data folder, else mainnet. */
-async function networkOfResults(storage: StorageSettings): Promise<Network> {
-  const { dataFolder, target } = storageLocationFor(storage, NETWORKS.mainnet);
-  const stored = await networkOfStore(target);
-  if (stored !== undefined) return networkById(stored) ?? NETWORKS.mainnet;
-  const entries = statIfVisible(dataFolder) ? [...Deno.readDirSync(dataFolder)] : [];
-  const present = entries.flatMap(({ name }) => networkById(name) ?? []);
-  // A crawl that was started on mainnet by mistake leaves a folder, but neither results nor a build.
-  const holds = (network: Network, name: string): boolean =>
-    statIfVisible(join(networkFolderIn(dataFolder, network), name)) !== undefined;
-  const others = present.filter((network) => network !== NETWORKS.mainnet && holds(network, "results.sqlite"));
-  if (others.length === 1 && storage.store.engine === "default" && !holds(NETWORKS.mainnet, "index.sqlite")) {
-    return others[0]!;
-  }
-  if (present.length === 0 || present.includes(NETWORKS.mainnet)) return NETWORKS.mainnet;
-  if (present.length === 1) return present[0]!;
-  throw new UsageError(
-    `${dataFolder} holds ${present.map(({ id }) => id).sort().join(" and ")}. Choose one with --network`,
-  );
-}
-
-/** Finds the storage of a command that has no node to tell it the network. */
-export async function findStorageLocation(storage: StorageSettings): Promise<StorageLocation> {
-  return storageLocationFor(storage, storage.namedNetwork ?? await networkOfResults(storage));
 }

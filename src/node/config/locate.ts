@@ -207,3 +207,14 @@ function urlOfHost(host: string): string {
 export function likelyNetwork(hints: NodeHints): Network {
   return likelyNetworks(hints)[0]!;
 }
+
+/** Tells the network of a node that does not answer, from its files. Returns undefined if they show no node. */
+export function networkInFiles(hints: NodeHints): Network | undefined {
+  // The files in the default folder need not be those of a node that is named by its address.
+  if (isNamedByAddress(hints)) return undefined;
+  const likely = likelyNetwork(hints);
+  if (likely !== NETWORKS.mainnet) return likely;
+  // A node that takes its network from its command line leaves only its blocks when it stops.
+  const held = Object.values(NETWORKS).filter((network) => holdsNode(nodeFilesOf(hints, network)));
+  return held.includes(likely) ? likely : held.length === 1 ? held[0] : undefined;
+}

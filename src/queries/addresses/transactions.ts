@@ -135,7 +135,6 @@ export const ADDRESS_TRANSACTIONS = declareQuestion({
     // Each transaction may be in a block of its own.
     pageSize: { default: 25, max: SERVER_LIMITS.blocks },
   },
-  uses: "node",
   isSlow: true,
   input: { ...MOMENT, ...PAGING },
   output: OUTPUT,

@@ -211,7 +211,7 @@ export const NODE = declareQuestion({
   summary: "one node's uptime, and when the crawls found it up",
   command: { usage: "node <host[:port]>", examples: ["198.51.100.1", "198.51.100.1:8333 --from 2026-03"] },
   route: { id: "getNode", path: "/v1/nodes/{node}", group: "Nodes", keys: "camelCase", cost: "large" },
-  uses: "geo",
+  usesGeo: true,
   input: PERIOD,
   output: OUTPUT,
   display: {

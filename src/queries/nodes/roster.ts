@@ -136,7 +136,7 @@ export const NODES = declareQuestion({
     cost: "large",
     pageSize: DEFAULT_PAGE_SIZE,
   },
-  uses: "geo",
+  usesGeo: true,
   input: INPUT,
   output: OUTPUT,
   display: {

@@ -119,7 +119,7 @@ export const SERIES = declareQuestion({
     cost: "large",
     pageSize: { default: STEPS_PER_PAGE, max: STEPS_PER_PAGE },
   },
-  uses: "geo",
+  usesGeo: true,
   input: INPUT,
   output: OUTPUT,
   display: {
