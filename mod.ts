@@ -37,6 +37,8 @@ export {
   richListSnapshot,
   roster,
   type RosterOptions,
+  run,
+  type RunOptions,
   series,
   type SeriesOptions,
   stats,

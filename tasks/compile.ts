@@ -5,6 +5,7 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf } from "../src/base/errors.ts";
 import { removeIfPresent } from "../src/base/files.ts";
+import { HEAP_FLAG } from "../src/app/run/runtime.ts";
 import { commitOf } from "../src/app/version.ts";
 import * as siteWorker from "../src/app/outputs/site_worker.ts";
 import * as indexWorker from "../src/index/build/worker.ts";
@@ -12,12 +13,6 @@ import * as addressWorker from "../src/queries/addresses/worker.ts";
 import * as richWorker from "../src/rich/worker.ts";
 import launcher from "./support/launcher.sh" with { type: "text" };
 import { CHECKOUT, confined, run } from "./support/process.ts";
-
-/**
- * By default V8 lets the heap grow to four times its live size, and gives each thread 96 MB for new objects. That
- * memory is better left to bitcoind. Deno accepts these flags only at startup.
- */
-export const HEAP_FLAG = "--v8-flags=--heap-growing-percent=50,--max-semi-space-size=8";
 
 export interface CompileOptions {
   readonly output: string;

@@ -1,5 +1,7 @@
 /** Answers a question for a command or the library. */
 import { type Options, type Values } from "../base/options.ts";
+import { readStatus } from "../ops/status.ts";
+import { outlookOf } from "../ops/status_words.ts";
 import type { QuestionContext } from "../queries/context.ts";
 import { NotPublishedError } from "../queries/parts.ts";
 import type { Question } from "../queries/question.ts";
@@ -34,11 +36,14 @@ export async function withResults<Result>(
   const geoFiles = usesGeo ? geoFilesOf(options as Values<typeof GEO_OPTIONS>, () => storage.dataFolder) : undefined;
   const location = await findStorageLocation(storage);
   await using resources = new AsyncDisposableStack();
+  const results = openQuestionContext({ ...location, node, geoFiles }, context, resources);
   try {
-    return await work(openQuestionContext({ ...location, node, geoFiles }, context, resources), location);
+    return await work(results, location);
   } catch (error) {
-    if (error instanceof NotPublishedError) noteOtherResults(location, context.reporter);
-    throw error;
+    if (!(error instanceof NotPublishedError)) throw error;
+    noteOtherResults(location, context.reporter);
+    const { status } = await readStatus(results, { folders: location, isLenient: true });
+    throw error.withOutlook(outlookOf(error, status)?.text);
   }
 }
 

@@ -1,11 +1,10 @@
-import { dirname } from "node:path";
 import { withTimeout } from "../base/abort.ts";
 import { BitcensusError, messageOf } from "../base/errors.ts";
 import { statIfVisible } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId } from "../node/chain_node.ts";
-import { isNodeConfigured, locateNode } from "../node/config/locate.ts";
+import { isNodeConfigured, locateNode, networkInFiles } from "../node/config/locate.ts";
 import { NodeUnavailableError } from "../node/errors.ts";
 import type { NodeReport } from "../queries/context.ts";
 import { connectNode, type NodeConnection } from "./connect.ts";
@@ -19,11 +18,17 @@ async function reportOf(
   wanted: Network,
   blocks: readonly BlockId[],
 ): Promise<NodeReport> {
-  if (network.id !== wanted.id) return { problem: `the node is on ${network.id}, not ${wanted.id}` };
+  if (network.id !== wanted.id) {
+    const text = `the node is on ${network.id}, not ${wanted.id}`;
+    return { problem: { text, publicText: text } };
+  }
   const height = await node.height();
   const staleHashes: string[] = [];
   for (const block of blocks) if (!await node.isActive(block)) staleHashes.push(block.hash);
-  const problem = await node.checkSynced(network).then(() => undefined, messageOf);
+  const problem = await node.checkSynced(network).then(
+    () => undefined,
+    (error) => ({ text: messageOf(error), publicText: "the node is still syncing" }),
+  );
   return { height, staleHashes, problem };
 }
 
@@ -47,8 +52,8 @@ export async function askNode(
     // The cookie is missing if the node has stopped, and also if this box never had one. Only the first is a problem.
     const address = locateNode(settings, network);
     const noLogin = "cookiePath" in address && statIfVisible(address.cookiePath) === undefined;
-    const expected = isNodeConfigured(settings, network) ||
-      (noLogin && statIfVisible(dirname(address.cookiePath)) !== undefined);
-    return { noLogin, problem: expected ? `the node does not answer. ${error.message}` : undefined };
+    const expected = isNodeConfigured(settings, network) || networkInFiles(settings)?.id === network.id;
+    const publicText = "the node does not answer";
+    return { noLogin, problem: expected ? { text: `${publicText}. ${error.message}`, publicText } : undefined };
   }
 }

@@ -19,16 +19,17 @@ import { NODES } from "../queries/nodes/roster.ts";
 import type { Question } from "../queries/question.ts";
 import { SERIES } from "../queries/series/series.ts";
 import { STATS, type StatsSummary } from "../queries/stats.ts";
-import type { RichSummary } from "../rich/rich_list.ts";
 import { ask, optionsOf, type ReaderValues } from "./ask.ts";
 import type { JobContext } from "./context.ts";
 import { runCrawlJob } from "./jobs/crawl.ts";
 import { runEnrichJob } from "./jobs/enrich.ts";
 import { type IndexResult, runIndexJob } from "./jobs/index.ts";
 import { runProbe } from "./jobs/probe.ts";
-import { runRichListJob } from "./jobs/rich_list.ts";
+import { type RichResult, runRichListJob } from "./jobs/rich_list.ts";
 import { CRAWL_OPTIONS, PROBE_OPTIONS } from "./options/crawl_options.ts";
 import { ENRICH_OPTIONS } from "./options/enrich_options.ts";
+import { RUN_OPTIONS } from "./options/run_options.ts";
+import { type RunContext, runEverything } from "./run/run.ts";
 import { INDEX_OPTIONS } from "./options/index_options.ts";
 import { completeOptions, type Options, type Values } from "../base/options.ts";
 import { RICH_OPTIONS } from "./options/rich_options.ts";
@@ -63,6 +64,18 @@ export async function crawl(options: CrawlOptions = {}, signal?: AbortSignal): P
   return orAborted(await runJob(CRAWL_OPTIONS, runCrawlJob, options, signal), signal);
 }
 
+export type RunOptions = JobOptions<typeof RUN_OPTIONS> & Pick<RunContext, "onStart" | "onSummary">;
+
+/** Keeps every job going, each in a child process, as `bitcensus run` does. Aborting is the normal end, and resolves. */
+export function run({ onStart, onSummary, ...options }: RunOptions = {}, signal?: AbortSignal): Promise<void> {
+  return runJob(
+    RUN_OPTIONS,
+    (values, context) => runEverything(values, { ...context, onStart, onSummary }),
+    options,
+    signal,
+  );
+}
+
 export type ProbeOptions = JobOptions<typeof PROBE_OPTIONS>;
 
 /** Checks one node, as `bitcensus probe` does. It resolves whether or not the node answers. */
@@ -84,7 +97,7 @@ export function index(options: IndexOptions, signal?: AbortSignal): Promise<Inde
 export type RichListOptions = JobOptions<typeof RICH_OPTIONS>;
 
 /** Ranks and publishes balances, as `bitcensus rich-list` does. */
-export function richList(options: RichListOptions = {}, signal?: AbortSignal): Promise<RichSummary> {
+export function richList(options: RichListOptions = {}, signal?: AbortSignal): Promise<RichResult> {
   return runJob(RICH_OPTIONS, runRichListJob, options, signal);
 }
 

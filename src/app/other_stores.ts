@@ -1,6 +1,6 @@
 /** Tells a command that reads one store about results that are in another. */
 import { join } from "node:path";
-import { statIfVisible } from "../base/files.ts";
+import { readAdvice, statIfVisible, writeAdvice } from "../base/files.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { shellWord } from "../base/text.ts";
 import { SERVICE_DATA_DIR, SERVICE_ENV_FILE } from "../ops/units.ts";
@@ -41,29 +41,20 @@ function recordPath(networkFolder: string, job: JobName): string {
   return join(networkFolder, `${job}.store`);
 }
 
-/** Records where a job publishes. The record is used only for advice, so failing to write it does not stop the job. */
+/** Records where a job publishes. */
 export function recordStore(
   { networkFolder, target }: Pick<StorageLocation, "networkFolder" | "target">,
   job: JobName,
 ): void {
   const reference = referenceTo(target);
   if (recordedStore(networkFolder, job)?.description === reference.description) return;
-  const path = recordPath(networkFolder, job);
-  try {
-    // The file is renamed into place, so that one left by root does not block the folder's owner.
-    Deno.writeTextFileSync(`${path}.partial`, `${JSON.stringify(reference)}\n`);
-    Deno.renameSync(`${path}.partial`, path);
-  } catch { /* The folder is absent or read-only. */ }
+  writeAdvice(recordPath(networkFolder, job), reference);
 }
 
 /** Returns undefined if the record is absent or damaged. */
 export function recordedStore(networkFolder: string, job: JobName): StoreReference | undefined {
-  try {
-    const { description, db, dbSchema } = JSON.parse(Deno.readTextFileSync(recordPath(networkFolder, job)));
-    return typeof description === "string" && typeof db === "string" ? { description, db, dbSchema } : undefined;
-  } catch {
-    return undefined;
-  }
+  const { description, db, dbSchema } = readAdvice<Partial<StoreReference>>(recordPath(networkFolder, job)) ?? {};
+  return typeof description === "string" && typeof db === "string" ? { description, db, dbSchema } : undefined;
 }
 
 function otherStores({ networkFolder, target }: StorageLocation): OtherResults[] {

@@ -19,7 +19,7 @@ import type { StorageLocation } from "./settings/places.ts";
 const NODE_INTERVAL_MS = 2000;
 
 /** This is plain data, so that another thread can be given a copy. */
-export interface ReaderSettings extends Pick<StorageLocation, "network" | "target"> {
+export interface ReaderSettings extends Pick<StorageLocation, "network" | "target" | "dataFolder" | "networkFolder"> {
   readonly node: NodeSettings;
   /** Without geo files, a node keeps the place that was stored with it. */
   readonly geoFiles?: GeoFiles;

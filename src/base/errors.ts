@@ -34,6 +34,12 @@ export class FailedRunError<Summary extends object = object> extends BitcensusEr
   }
 }
 
+/** `text` may name paths, hosts and users. `publicText` names none, since anyone may see a page. */
+export interface Problem {
+  readonly text: string;
+  readonly publicText: string;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -42,4 +48,9 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   const code = (error as { code?: unknown } | null)?.code;
   return typeof code === "string" ? code : undefined;
+}
+
+/** A clean-up that fails after a failure must not hide the first one. */
+export function rootError(error: unknown): unknown {
+  return error instanceof SuppressedError ? rootError(error.suppressed) : error;
 }

@@ -145,6 +145,24 @@ export async function replaceFile(path: string, write: (file: Deno.FsFile) => un
   }
 }
 
+/** Writes a small JSON file that only informs other processes, so a failure does not stop the job. */
+export function writeAdvice(path: string, value: object | null): void {
+  try {
+    // The file is renamed into place, so that it is never half written, and one left by root blocks no other user.
+    Deno.writeTextFileSync(`${path}.partial`, `${JSON.stringify(value)}\n`);
+    Deno.renameSync(`${path}.partial`, path);
+  } catch { /* The folder is absent, full or read-only. */ }
+}
+
+/** Returns undefined if the file is absent, empty of advice or damaged. */
+export function readAdvice<Value>(path: string): Value | undefined {
+  try {
+    return JSON.parse(Deno.readTextFileSync(path)) ?? undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function nearestExisting(path: string): string {
   return statIfVisible(path) === undefined ? nearestExisting(dirname(resolve(path))) : path;
 }

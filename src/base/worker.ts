@@ -40,6 +40,8 @@ interface WorkerScope {
   postMessage(reply: Reply, transfer?: ArrayBuffer[]): void;
 }
 
+/** The compile task sets this at the top of each bundle. */
+export const IS_BUNDLED: boolean = "BITCENSUS_WORKER_BUNDLES" in globalThis;
 export const IN_WORKER: boolean = "WorkerGlobalScope" in globalThis;
 
 /** The buffers that an argument or a result lists in its `transfer` are moved, not copied. */
@@ -79,8 +81,7 @@ export class WorkerThread<Service> {
   constructor(url: string, name: string, onNote: (message: string) => void, errorClasses: ErrorClasses = {}) {
     const classes = { DecodeError, StoreUnavailableError, UsageError, ...errorClasses };
     // The executable has a small bundle for each kind of thread, which starts four times as fast as the whole program.
-    const bundled = "BITCENSUS_WORKER_BUNDLES" in globalThis;
-    this.#worker = new Worker(bundled ? new URL(`${name}.js`, import.meta.url) : url, { type: "module", name });
+    this.#worker = new Worker(IS_BUNDLED ? new URL(`${name}.js`, import.meta.url) : url, { type: "module", name });
     this.#worker.onmessage = ({ data }: MessageEvent<Reply>) => {
       if ("note" in data) return onNote(data.note);
       const pending = this.#pending.get(data.id)!;

@@ -55,7 +55,7 @@ function newRun(job: CrawlJob, basis?: CensusBasis): RunRecord {
   };
 }
 
-function bootstrapFromList(
+export function bootstrapFromList(
   name: string,
   source: string,
   endpoints: readonly Endpoint[],

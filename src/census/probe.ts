@@ -2,8 +2,8 @@ import { isoTime } from "../base/days.ts";
 import { type Endpoint, formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
 import { serviceBits, serviceName } from "../bitcoin/p2p/services.ts";
 import type { HistoryRow, NodeRow } from "../tables/census.ts";
-import { runUnsavedCrawl } from "./crawl.ts";
-import { SEED } from "./schedule/dial_queue.ts";
+import { bootstrapFromList, runUnsavedCrawl } from "./crawl.ts";
+import { type Candidate, SEED } from "./schedule/dial_queue.ts";
 import type { CrawlMemory } from "./history/memory.ts";
 import type { CrawlJob } from "./run.ts";
 import { nodeRow } from "./summary/summary.ts";
@@ -55,16 +55,25 @@ export function describeUnreachedAddress(memory: CrawlMemory, endpoint: Endpoint
   };
 }
 
-/** Tests one address by running a crawl that has no other candidate. */
+/** Tests some addresses by running a crawl that has no other candidate. One that may not be dialled is left out. */
+export async function dialOnce(
+  job: CrawlJob,
+  endpoints: readonly Endpoint[],
+  signal: AbortSignal,
+): Promise<Map<string, Candidate>> {
+  if (endpoints.length === 0) return new Map();
+  const bootstraps = [bootstrapFromList("probe", SEED, endpoints, job)];
+  const scope = { asksForAddresses: () => false, isNew: () => false };
+  const { candidates } = await runUnsavedCrawl({ ...job, bootstraps }, scope, signal);
+  return new Map(candidates.map((candidate) => [formatEndpoint(candidate), candidate]));
+}
+
 export async function probeNode(
   job: CrawlJob,
   endpoint: Endpoint,
   signal: AbortSignal,
 ): Promise<Omit<ProbeSummary, "census">> {
-  const time = Math.floor(job.clock.wallMs() / 1000);
-  const bootstraps = [{ name: "probe", source: SEED, parts: () => [{ find: () => [{ ...endpoint, time }] }] }];
-  const scope = { asksForAddresses: () => false, isNew: () => false };
-  const { candidates: [candidate] } = await runUnsavedCrawl({ ...job, bootstraps }, scope, signal);
+  const [candidate] = (await dialOnce(job, [endpoint], signal)).values();
   const address = formatEndpoint(endpoint);
   const outcome = candidate?.outcome;
   if (outcome?.kind !== "reachable") {

@@ -1,8 +1,10 @@
 import type { JobContext } from "../app/context.ts";
 import type { Options, Values } from "../base/options.ts";
 import type { Environment } from "./options/environment.ts";
+import type { StderrReporter } from "./stderr_reporter.ts";
 
 export interface CommandContext<Summary extends object = object> extends JobContext {
+  readonly reporter: StderrReporter;
   /** A person is reading: stdout is a terminal, and `--json` was not given. */
   readonly humanReadable: boolean;
   /** Prints one of several summaries, in words or as one line of JSON. */

@@ -1,8 +1,10 @@
 import { CommanderError } from "commander";
 import { Redactor } from "../app/redact.ts";
+import { CHILD_WORD, runChild } from "../app/run/child_main.ts";
+import { type TaskName, TASKS } from "../app/run/tasks.ts";
 import { writeStream } from "../app/streams.ts";
 import { versionLine } from "../app/version.ts";
-import { BitcensusError, FailedRunError, messageOf, UsageError } from "../base/errors.ts";
+import { BitcensusError, FailedRunError, messageOf, rootError, UsageError } from "../base/errors.ts";
 import { toJson } from "../base/json.ts";
 import { withSystemRemedy } from "../base/system_errors.ts";
 import { printable } from "../base/text.ts";
@@ -40,6 +42,7 @@ function abortOnSignals(): AbortSignal {
 
 /** Runs one command and returns its exit code. */
 export async function main(args: readonly string[]): Promise<number> {
+  if (args[0] === CHILD_WORD && Object.hasOwn(TASKS, args[1]!)) return await runChild(args[1] as TaskName);
   const redactor = new Redactor();
   const writeOut = (text: string): boolean => writeStream(Deno.stdout, text);
   const writeErr = (text: string): boolean => writeStream(Deno.stderr, redactor.redact(text));
@@ -89,9 +92,4 @@ export async function main(args: readonly string[]): Promise<number> {
     reporter.note(`bitcensus: ${messageOf(error)}`);
     return error instanceof Interruption ? error.exitCode : error instanceof UsageError ? EXIT.usage : EXIT.failed;
   }
-}
-
-/** A clean-up that fails after a failure must not hide the first one. */
-function rootError(error: unknown): unknown {
-  return error instanceof SuppressedError ? rootError(error.suppressed) : error;
 }

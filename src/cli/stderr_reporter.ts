@@ -1,10 +1,11 @@
+import { Pace, progressBar } from "../base/pace.ts";
 import type { Progress, Reporter } from "../base/reporter.ts";
 import { duration, grouped, printable } from "../base/text.ts";
 
-const BAR_CELLS = 20;
 const TERMINAL_INTERVAL_MS = 200;
-const LOG_INTERVAL_MS = 10_000;
+export const LOG_INTERVAL_MS = 10_000;
 const CLEAR_LINE = "\r\x1b[K";
+const LINE_UP = "\x1b[A";
 
 export interface Output {
   readonly terminal: boolean;
@@ -16,13 +17,17 @@ export interface Output {
 export class StderrReporter implements Reporter {
   readonly #output: Output;
   readonly #nowMs: () => number;
-  #start: { phase: string; done: number; atMs: number } | undefined;
+  readonly #pace = new Pace();
   #shownAtMs = 0;
-  #barShown = false;
+  #linesShown = 0;
 
   constructor(output: Output, nowMs: () => number) {
     this.#output = output;
     this.#nowMs = nowMs;
+  }
+
+  get isTerminal(): boolean {
+    return this.#output.terminal;
   }
 
   note(message: string): void {
@@ -30,26 +35,33 @@ export class StderrReporter implements Reporter {
     this.#output.write(`${printable(message)}\n`);
   }
 
-  progress({ phase, done, total, unit, detail }: Progress): void {
+  progress(progress: Progress): void {
+    const { phase, done, total, unit, detail } = progress;
     const atMs = this.#nowMs();
     const { terminal } = this.#output;
-    if (this.#start?.phase !== phase) {
-      this.#start = { phase, done, atMs };
-      this.#shownAtMs = terminal ? -Infinity : atMs;
-    }
+    const { isNewPhase, rate, secondsLeft } = this.#pace.after(progress, atMs);
+    if (isNewPhase) this.#shownAtMs = terminal ? -Infinity : atMs;
     if (atMs - this.#shownAtMs < (terminal ? TERMINAL_INTERVAL_MS : LOG_INTERVAL_MS)) return;
     this.#shownAtMs = atMs;
-    const rate = (done - this.#start.done) / (atMs - this.#start.atMs) * 1000;
-    const pace = rate > 0 ? `, ${grouped(rate)}/s, ETA ${duration(Math.max(0, total - done) / rate)}` : "";
+    const pace = rate === undefined ? "" : `, ${grouped(rate)}/s, ETA ${duration(secondsLeft!)}`;
     const line = `${grouped(done)} of ${grouped(total)} ${unit}${pace}${detail === undefined ? "" : `, ${detail}`}`;
-    if (!terminal) return this.note(`${phase}: ${line}`);
-    const bar = "#".repeat(Math.floor(BAR_CELLS * Math.min(1, done / total || 0))).padEnd(BAR_CELLS, ".");
-    this.#output.write(CLEAR_LINE + `${phase} [${bar}] ${line}`.slice(0, this.#output.columns() - 1));
-    this.#barShown = true;
+    if (terminal) this.redraw([`${phase} ${progressBar(progress)} ${line}`]);
+    else this.note(`${phase}: ${line}`);
+  }
+
+  /** Replaces the lines at the bottom of the terminal. They are cut short, since a wrapped one could not be erased. */
+  redraw(lines: readonly string[]): void {
+    const text = lines.map((line) => line.slice(0, this.#output.columns() - 1)).join("\n");
+    this.#output.write((this.#eraser() || CLEAR_LINE) + text);
+    this.#linesShown = lines.length;
   }
 
   clear(): void {
-    if (this.#barShown) this.#output.write(CLEAR_LINE);
-    this.#barShown = false;
+    if (this.#linesShown > 0) this.#output.write(this.#eraser());
+    this.#linesShown = 0;
+  }
+
+  #eraser(): string {
+    return Array(this.#linesShown).fill(CLEAR_LINE).join(LINE_UP);
   }
 }

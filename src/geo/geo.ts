@@ -7,7 +7,7 @@ import type { GeoDatabase, Place } from "./place.ts";
 import { readRangeCsv } from "./range_csv.ts";
 
 /** node-crawler, a predecessor, keeps its database here. The file is used if no other database is found. */
-const NODE_CRAWLER_CSV = "/var/lib/openbitcoin-crawler/dbip-country-lite.csv";
+export const NODE_CRAWLER_CSV = "/var/lib/openbitcoin-crawler/dbip-country-lite.csv";
 
 export interface GeoFiles {
   readonly geoDir: string;

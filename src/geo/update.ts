@@ -90,12 +90,17 @@ async function installNewest(file: GeoDownload, job: GeoUpdateJob, signal: Abort
   throw new BitcensusError(failures.join("; "));
 }
 
+export function downloadedGeoPaths(geoDir: string): [country: string, asn: string] {
+  return [join(geoDir, "dbip-country-lite.mmdb"), join(geoDir, "dbip-asn-lite.mmdb")];
+}
+
 export async function updateGeo(job: GeoUpdateJob, signal: AbortSignal): Promise<GeoUpdateSummary> {
+  const [countryPath, asnPath] = downloadedGeoPaths(job.geoDir);
   const files: GeoDownload[] = [
     job.countryCsv === undefined
-      ? { kind: "country", format: "mmdb", path: join(job.geoDir, "dbip-country-lite.mmdb") }
+      ? { kind: "country", format: "mmdb", path: countryPath }
       : { kind: "country", format: "csv", path: job.countryCsv },
-    { kind: "asn", format: "mmdb", path: join(job.geoDir, "dbip-asn-lite.mmdb") },
+    { kind: "asn", format: "mmdb", path: asnPath },
   ];
   const installed: GeoUpdateSummary["installed"][number][] = [];
   const failed: GeoUpdateSummary["failed"][number][] = [];

@@ -1,5 +1,4 @@
-/** Generates the systemd units. The copies in `systemd/` are written from here. */
-import { join } from "node:path";
+/** Generates the systemd unit. The copy in `systemd/` is written from here. */
 import envExample from "./bitcensus.env.example" with { type: "text" };
 import { usualWalletPaths } from "./wallets.ts";
 
@@ -12,7 +11,7 @@ export interface UnitSettings {
   readonly executable: string;
   readonly bitcoinDir: string;
   readonly bitcoinConf?: string;
-  /** These wallet paths are hidden from the jobs, besides the usual ones in `bitcoinDir`. */
+  /** These wallet paths are hidden from every job, besides the usual ones in `bitcoinDir`. */
   readonly wallets?: readonly string[];
 }
 
@@ -21,57 +20,6 @@ export const DEFAULT_UNIT_SETTINGS: UnitSettings = {
   executable: "/usr/local/bin/bitcensus",
   bitcoinDir: "/var/lib/bitcoind",
 };
-
-interface Service {
-  readonly name: string;
-  readonly description: string;
-  readonly command: string;
-  readonly usesNode: boolean;
-  /** `calendar` becomes the `OnCalendar` of the service's timer. */
-  readonly when: { readonly calendar: string } | "always" | "by hand";
-  readonly after?: string;
-}
-
-const SERVICES: readonly Service[] = [
-  {
-    name: "crawl",
-    description: "node census",
-    command: "crawl --recheck",
-    usesNode: true,
-    when: { calendar: "hourly" },
-  },
-  {
-    name: "geo",
-    description: "geo databases",
-    command: "geo update",
-    usesNode: false,
-    when: { calendar: "*-*-05 02:00" },
-  },
-  {
-    name: "index-build",
-    description: "address index, full build",
-    command: "index --full",
-    usesNode: true,
-    when: "by hand",
-  },
-  {
-    name: "index",
-    description: "address index, following the node",
-    command: "index --follow",
-    usesNode: true,
-    when: "always",
-    after: "bitcensus-index-build.service",
-  },
-  { name: "rich-list", description: "rich list", command: "rich-list", usesNode: true, when: { calendar: "03:00" } },
-  {
-    name: "enrich",
-    description: "IP enrichment",
-    command: "enrich --once --log-dir %S/bitcensus/logs",
-    usesNode: false,
-    when: { calendar: "04:00" },
-  },
-  { name: "serve", description: "page, API and metrics", command: "serve", usesNode: false, when: "always" },
-];
 
 const SANDBOX = `# No MemoryDenyWriteExecute: the runtime compiles code as it runs.
 ProtectSystem=strict
@@ -93,6 +41,8 @@ RestrictSUIDSGID=yes
 LockPersonality=yes
 SystemCallArchitectures=native
 SystemCallFilter=@system-service @pkey
+# The crawler and the server confine themselves further with these.
+SystemCallFilter=landlock_create_ruleset landlock_add_rule landlock_restrict_self
 SystemCallErrorNumber=EPERM
 UMask=0027`;
 
@@ -102,64 +52,44 @@ function inaccessiblePathLine(path: string): string {
   return `InaccessiblePaths=${/[\s"'\\]/.test(word) ? JSON.stringify(word) : word}`;
 }
 
-function serviceUnit(
-  { description, command, usesNode, when, after }: Service,
-  { user, executable, bitcoinDir, wallets = [] }: UnitSettings,
-): string {
-  const lifecycle = when === "always"
-    ? "Restart=on-failure\nRestartSec=30\n# Bad usage does not mend itself.\nRestartPreventExitStatus=2"
-    : "Type=oneshot\n# Stopped at a checkpoint.\nSuccessExitStatus=143\nNice=10";
-  const hidden = usesNode
-    ? [...usualWalletPaths(bitcoinDir), ...wallets]
-    : [bitcoinDir, ...wallets.filter((path) => !path.startsWith(join(bitcoinDir, "/")))];
-  const home = usesNode
-    ? "# The cookie and the blocks may be in a home folder.\nProtectHome=read-only"
-    : "ProtectHome=yes";
-  const access = [home, ...new Set(hidden.map(inaccessiblePathLine))].join("\n");
+function serviceUnit({ user, executable, bitcoinDir, bitcoinConf, wallets = [] }: UnitSettings): string {
+  const variables = [
+    `BITCENSUS_BITCOIN_DIR=${bitcoinDir}`,
+    ...bitcoinConf ? [`BITCENSUS_BITCOIN_CONF=${bitcoinConf}`] : [],
+  ];
+  const hidden = new Set([...usualWalletPaths(bitcoinDir), ...wallets].map(inaccessiblePathLine));
   return `[Unit]
-Description=bitcensus: ${description}
+Description=bitcensus: the node census, the address index and their site
 Wants=network-online.target
-After=${["network-online.target", ...usesNode ? ["bitcoind.service"] : [], ...after ? [after] : []].join(" ")}
+After=network-online.target
 
 [Service]
-ExecStart=${executable} ${command}
+ExecStart=${executable} run
 User=${user}
-EnvironmentFile=${SERVICE_ENV_FILE}
+Environment=${variables.join(" ")}
+EnvironmentFile=-${SERVICE_ENV_FILE}
 StateDirectory=bitcensus
 CacheDirectory=bitcensus
 LimitNOFILE=65536
-${lifecycle}
+Restart=always
+RestartSec=10
+# Bad usage does not mend itself.
+RestartPreventExitStatus=2
+# The parent stops its jobs at their checkpoints, and starts one again if the kernel kills it for memory.
+KillMode=mixed
+OOMPolicy=continue
 
-${access}
+# The cookie and the blocks may be in a home folder.
+ProtectHome=read-only
+${[...hidden].join("\n")}
 ${SANDBOX}
-${when === "always" ? "\n[Install]\nWantedBy=multi-user.target\n" : ""}`;
-}
-
-function timerUnit(description: string, calendar: string): string {
-  return `[Unit]
-Description=bitcensus: ${description}, on schedule
-
-[Timer]
-OnCalendar=${calendar}
-RandomizedDelaySec=10min
-Persistent=true
 
 [Install]
-WantedBy=timers.target
+WantedBy=multi-user.target
 `;
 }
 
 /** Returns each file's text by its name. */
 export function unitFiles(settings: UnitSettings): Map<string, string> {
-  const example = envExample.replace("@BITCOIN_DIR@", settings.bitcoinDir);
-  const conf = settings.bitcoinConf && `BITCENSUS_BITCOIN_CONF=${settings.bitcoinConf}`;
-  const files = new Map([
-    ["bitcensus.env.example", conf ? example.replace(/^#BITCENSUS_BITCOIN_CONF=.*/m, conf) : example],
-  ]);
-  for (const service of SERVICES) {
-    const { name, description, when } = service;
-    files.set(`bitcensus-${name}.service`, serviceUnit(service, settings));
-    if (typeof when === "object") files.set(`bitcensus-${name}.timer`, timerUnit(description, when.calendar));
-  }
-  return files;
+  return new Map([["bitcensus.service", serviceUnit(settings)], ["bitcensus.env.example", envExample]]);
 }

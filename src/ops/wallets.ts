@@ -1,4 +1,4 @@
-/** Finds the wallet files that the systemd units must hide. systemd takes no patterns, so each path has to be named. */
+/** Finds the wallet files that the systemd unit must hide. systemd takes no patterns, so each path has to be named. */
 import { isAbsolute, join, relative, resolve } from "node:path";
 import { namesIn, readFully, statIfVisible } from "../base/files.ts";
 import { NETWORKS } from "../bitcoin/networks.ts";

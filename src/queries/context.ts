@@ -1,3 +1,4 @@
+import type { Problem } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId } from "../node/chain_node.ts";
@@ -16,7 +17,7 @@ export interface NodeReport {
   /** Lists the hashes of the blocks that were asked about and are not on the node's chain. */
   readonly staleHashes?: readonly string[];
   /** Says what is wrong with the node, if anything is. */
-  readonly problem?: string;
+  readonly problem?: Problem;
   /** This process has no credentials that the node accepts, so nothing is known about the node. */
   readonly noLogin?: boolean;
 }

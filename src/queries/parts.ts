@@ -58,6 +58,12 @@ export class NotPublishedError extends BitcensusError {
     this.what = what;
     this.command = command;
   }
+
+  /** Words the error for a result that a job is seeing to, so that nobody is told to start that job. */
+  withOutlook(outlook: string | undefined): Error {
+    if (outlook !== undefined) this.message = `There is no ${this.what} yet. ${outlook}`;
+    return this;
+  }
 }
 
 /** Resolves to undefined if the job that publishes what is read has yet to run. */

@@ -19,7 +19,7 @@ import { INTEGER, listOf, namedObject, shapeOf, TIME, UNREADABLE } from "./schem
 const NODE_STATUS_AGE_MS_MAX = 150_000;
 
 const ON_NODE_CHAIN = z.boolean().nullable().describe("null if the node could not be asked");
-const INDEX = namedObject("IndexFigures", {
+export const INDEX_FIGURES = namedObject("IndexFigures", {
   indexed_height: INTEGER,
   indexed_hash: z.string(),
   updated_at: TIME,
@@ -32,13 +32,13 @@ const INDEX = namedObject("IndexFigures", {
 /** A part is null until its job has published, or if it cannot be read. */
 const PARTS = {
   census: RUN.nullable(),
-  index: INDEX.nullable(),
+  index: INDEX_FIGURES.nullable(),
   coins: namedObject("CoinFigures", { ...shapeOf(CHAIN_STATS), on_node_chain: ON_NODE_CHAIN }).nullable(),
   heartbeats: listOf(namedObject("Heartbeat", shapeOf(JOB_HEARTBEATS)) as z.ZodType<Heartbeat>),
 };
 const OUTPUT = namedObject("Stats", { network: z.string(), ...PARTS, unreadable: UNREADABLE });
 
-export type IndexFigures = z.infer<typeof INDEX>;
+export type IndexFigures = z.infer<typeof INDEX_FIGURES>;
 export type Stats = z.infer<z.ZodObject<typeof PARTS>>;
 /** The library always gives `unreadable`, though the API leaves it out when it is empty. */
 export type StatsSummary = Required<z.infer<typeof OUTPUT>>;
@@ -46,8 +46,7 @@ export type StatsSummary = Required<z.infer<typeof OUTPUT>>;
 export interface StatsReading {
   readonly stats: Stats;
   readonly failures: PartFailures;
-  /** Says what is wrong with the node, if a problem is known. */
-  readonly nodeProblem: string | undefined;
+  readonly node: NodeReport;
 }
 
 /** Reports the node's state as the follower last recorded it, for a process that has no credentials for the node. */
@@ -57,14 +56,16 @@ function reportOfFollower(
   nowMs: number,
 ): NodeReport | undefined {
   if (!nodeStatus?.following || Math.abs(nowMs - Date.parse(nodeStatus.at)) > NODE_STATUS_AGE_MS_MAX) return undefined;
+  const text = "the follower cannot reach the node";
   return nodeStatus.height === null
-    ? { problem: "the follower cannot reach the node" }
+    ? { problem: { text, publicText: text } }
     : { height: Math.max(nodeStatus.height, tip.height) };
 }
 
+/** The node is asked only if there is a block to compare with it, unless `alwaysAsksNode` is set. */
 export async function readStats(
   { published, askNode }: Pick<QuestionContext, "published" | "askNode">,
-  nowMs: number = Date.now(),
+  { alwaysAsksNode = false } = {},
 ): Promise<StatsReading> {
   const { reader } = published;
   const failures = new PartFailures();
@@ -78,9 +79,9 @@ export async function readStats(
   // build-rich-list.py records no block, so after it has run our record is of an earlier list.
   const richBlock = recorded?.height === chainStats?.snapshot_height ? recorded : undefined;
   const blocks = [tip, richBlock].flatMap((block) => block ? [{ height: block.height, hash: block.hash }] : []);
-  let node = blocks.length === 0 ? {} : await askNode(blocks);
+  let node = blocks.length === 0 && !alwaysAsksNode ? {} : await askNode(blocks);
   if (node.noLogin && tip !== undefined) {
-    node = reportOfFollower(await failures.read("index", () => reader.recordedNodeStatus()), tip, nowMs) ?? node;
+    node = reportOfFollower(await failures.read("index", () => reader.recordedNodeStatus()), tip, Date.now()) ?? node;
   }
   const onChain = (block: BlockId | undefined): boolean | null =>
     block === undefined || node.staleHashes === undefined ? null : !node.staleHashes.includes(block.hash);
@@ -98,7 +99,7 @@ export async function readStats(
   return {
     stats: { census, index: index ?? null, coins: coins ?? null, heartbeats },
     failures,
-    nodeProblem: node.problem,
+    node,
   };
 }
 

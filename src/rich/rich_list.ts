@@ -44,6 +44,8 @@ export interface RichJob {
   readonly clock: Clock;
   readonly reporter: Reporter;
   readonly signal: AbortSignal;
+  /** Makes further use of the snapshot, once the list is published. If this fails, the next run resumes with it. */
+  useSnapshot?(path: string, txoutsetHash: string): Promise<void>;
 }
 
 export interface RichSettings extends WorkSettings, DumpSettings {
@@ -192,6 +194,7 @@ export async function runRichList(job: RichJob, settings: RichSettings): Promise
       job.reporter.note("This run's figures are not kept in the rich_run tables: its block's day is unknown");
     }
   }
+  await job.useSnapshot?.(file.path, totals.hash);
   releaseDump();
   return {
     network: network.id,

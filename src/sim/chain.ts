@@ -17,6 +17,8 @@ const GENESIS_BLOCK = Uint8Array.fromHex(
 const FIRST_BLOCK_TIME = Date.UTC(2023, 0, 1) / 1000;
 const BLOCK_SECONDS = 3 * DAY_MS / 1000;
 export const SUBSIDY = 50e8;
+const BUSY_ADDRESSES = 30;
+const FEE = { min: 150, spread: 3000 };
 
 export interface Output {
   readonly value: number;
@@ -102,6 +104,11 @@ export class SimulatedChain {
     },
   ];
   readonly coins: Coin[] = [];
+  #busyScripts: readonly Uint8Array[] | undefined;
+
+  get #nextTime(): number {
+    return FIRST_BLOCK_TIME + this.blocks.length * BLOCK_SECONDS;
+  }
 
   get hashes(): string[] {
     return this.blocks.map(({ hash }) => hash);
@@ -118,7 +125,7 @@ export class SimulatedChain {
   /** Appends a block. The first transaction is the coinbase, and must have no inputs. */
   add(
     transactions: readonly Transaction[],
-    time: number = FIRST_BLOCK_TIME + this.blocks.length * BLOCK_SECONDS,
+    time: number = this.#nextTime,
   ): SimulatedBlock {
     const height = this.blocks.length;
     const body = new ByteWriter().compactSize(transactions.length);
@@ -152,21 +159,24 @@ export class SimulatedChain {
     return block;
   }
 
-  /** Adds blocks of payments, some of them to a few busy addresses. */
-  grow(blockCount: number, paymentsPerBlock: number, random: SeededRandom): this {
-    const busy = Array.from({ length: 30 }, () => randomScript(random));
+  /** Adds blocks of payments with fees, some of them to a few busy addresses. No block is dated after `timeMax`. */
+  grow(blockCount: number, paymentsPerBlock: number, random: SeededRandom, timeMax = Infinity): this {
+    this.#busyScripts ??= Array.from({ length: BUSY_ADDRESSES }, () => randomScript(random));
+    const busy = this.#busyScripts;
     const payee = (): Uint8Array => random.below(5) === 0 ? random.pick(busy) : randomScript(random);
     for (let count = 0; count < blockCount; count++) {
-      const transactions: Transaction[] = [{ inputs: [], outputs: [{ value: SUBSIDY, script: payee() }] }];
-      while (transactions.length <= paymentsPerBlock && this.coins.length > 0) {
+      const payments: Transaction[] = [];
+      let fees = 0;
+      while (payments.length < paymentsPerBlock && this.coins.length > 0) {
         const coin = this.take(random.below(this.coins.length));
-        const paid = Math.floor(coin.value * random.fraction() ** 3);
-        transactions.push({
-          inputs: [coin],
-          outputs: [paid, coin.value - paid].map((value) => ({ value, script: payee() })),
-        });
+        const fee = Math.min(FEE.min + random.below(FEE.spread), Math.floor(coin.value / 2));
+        const paid = Math.floor((coin.value - fee) * random.fraction() ** 3);
+        const outputs = [paid, coin.value - fee - paid].map((value) => ({ value, script: payee() }));
+        payments.push({ inputs: [coin], outputs });
+        fees += fee;
       }
-      this.add(transactions);
+      const coinbase = { inputs: [], outputs: [{ value: SUBSIDY + fees, script: payee() }] };
+      this.add([coinbase, ...payments], Math.min(timeMax, this.#nextTime));
     }
     return this;
   }

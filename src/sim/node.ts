@@ -68,6 +68,12 @@ export class SimulatedNode implements AsyncDisposable {
     return this.chain.length - 1;
   }
 
+  /** Makes the block the new tip. */
+  extend(block: SimulatedBlock): void {
+    this.blocks.set(block.hash, block);
+    this.chain = [...this.chain, block.hash];
+  }
+
   [Symbol.asyncDispose](): Promise<void> {
     return this.#server.shutdown();
   }

@@ -73,7 +73,7 @@ export class Api {
       }));
     }
     this.app.use(etag());
-    this.app.onError((error) => jsonError(failureOf(error, services.reporter)));
+    this.app.onError(async (error) => jsonError(await failureOf(error, services)));
   }
 
   on({ path, body }: Route, ...handlers: MiddlewareHandler<HonoEnv>[]): void {

@@ -1,13 +1,14 @@
 /** Decides what a client is told when its request fails. */
 import { BitcensusError, messageOf, UsageError } from "../base/errors.ts";
 import { BusyError } from "../base/queue.ts";
-import type { Reporter } from "../base/reporter.ts";
 import { withoutKeys } from "../bitcoin/pasted.ts";
+import { outlookOf } from "../ops/status_words.ts";
 import { NodeNeededError } from "../queries/addresses/transactions.ts";
 import { NotRecordedError } from "../queries/nodes/past_roster.ts";
 import { CursorExpiredError } from "../queries/paging.ts";
 import { NotPublishedError } from "../queries/parts.ts";
 import { TableError } from "../store/shape.ts";
+import type { Services } from "./services.ts";
 import { SlowUploadError } from "./transfers.ts";
 
 export interface Failure {
@@ -21,14 +22,19 @@ const IN_LOG = "The server's log has the cause";
 
 export const isTimeout = (error: unknown): boolean => error instanceof DOMException && error.name === "TimeoutError";
 
-export function failureOf(error: unknown, reporter: Pick<Reporter, "note">): Failure {
+export async function failureOf(
+  error: unknown,
+  { reporter, recentStatus }: Pick<Services, "reporter" | "recentStatus">,
+): Promise<Failure> {
   if (error instanceof SlowUploadError) return { status: 408, message: error.message };
   if (error instanceof UsageError) return { status: 400, message: withoutKeys(error.message) };
   if (error instanceof NotRecordedError) return { status: 404, message: error.message };
   if (error instanceof CursorExpiredError) return { status: 410, message: error.message };
   if (error instanceof BusyError) return { status: 429, message: error.message, isTransient: true };
   // This is not a 404, which a client could take for an address that was never used.
-  if (error instanceof NotPublishedError) return { status: 503, message: error.message };
+  if (error instanceof NotPublishedError) {
+    return { status: 503, message: error.withOutlook(outlookOf(error, await recentStatus())?.text).message };
+  }
   const timedOut = isTimeout(error);
   const isBug = !timedOut && !(error instanceof BitcensusError);
   // The cause may name the store's host and user, so it goes to the log and not to the client.

@@ -41,7 +41,7 @@ export interface PlainResponse {
 
 function costOfPage(path: string, body = ""): QueuedCost {
   if (path === "/search" && body.length > SHORT_SEARCH_LENGTH_MAX) return "wallet";
-  return /^\/(address\/|about$|api$|openapi\.json$)/.test(path) ? "small" : "large";
+  return /^\/(address\/|status$|about$|api$|openapi\.json$)/.test(path) ? "small" : "large";
 }
 
 export function createFront(

@@ -47,7 +47,7 @@ export class ReplyCache {
       const cached = this.#replies.get(key);
       if (cached?.version === version) return new Response(cached.body, { headers: cached.headers });
       await next();
-      if (!context.res.ok) return;
+      if (!context.res.ok || context.res.headers.get("cache-control") === "no-store") return;
       const { headers } = context.res;
       const body = await context.res.bytes();
       this.#replies.set(key, { version, body, headers: new Headers(headers) });

@@ -3,6 +3,8 @@ import type { Context } from "hono";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import type { Status } from "../ops/status.ts";
+import { type Outlook, outlookOf } from "../ops/status_words.ts";
 import { PartFailures } from "../queries/parts.ts";
 import { subjectOf } from "./api.ts";
 import type { Failure } from "./failures.ts";
@@ -14,6 +16,7 @@ import { type Parameters, valuesOf, withoutUnknown } from "./parameters.ts";
 import { headersOf, HTML, respond, respondWithCsv } from "./responses.ts";
 import { destinationOf, matchesSomeNode } from "./search.ts";
 import type { Services } from "./services.ts";
+import { siteWarningsOf } from "./widgets/notices.tsx";
 import { Link } from "./widgets/text.tsx";
 import { dataUrlOf, type Query, queryText, ROSTER_PATH, type StoreNaming, type Visit } from "./widgets/visit.ts";
 
@@ -35,6 +38,8 @@ export interface PageServerSettings {
 interface RenderedPage {
   readonly html: string;
   readonly downloads: ReadonlyMap<string, () => string>;
+  /** The page says how far a job has got, so it must not be cached. */
+  readonly showsProgress: boolean;
 }
 
 /** Forms send their empty fields, and other sites add parameters to links. */
@@ -55,12 +60,20 @@ const uncachedResponse = ({ html }: RenderedPage): Response =>
 export class PageServer {
   readonly #services: Services;
   readonly #settings: PageServerSettings;
-  /** This is the value that was last read, because an error page must not wait for the store. */
+  /** These are the values that were last read, because an error page must not wait for the store. */
   #isSimulated = false;
+  #status: Status | undefined;
 
   constructor(services: Services, settings: PageServerSettings) {
     this.#services = services;
     this.#settings = settings;
+  }
+
+  /** A cached page may be sent again while this stays the same. */
+  async version(): Promise<string> {
+    const status = await this.#services.recentStatus();
+    const states = Object.values(status.jobs).map(({ state }) => state);
+    return JSON.stringify([await this.#services.published.version(), siteWarningsOf(status), states]);
   }
 
   async show(page: Page, context: Context): Promise<Response> {
@@ -69,8 +82,9 @@ export class PageServer {
     const request = { query: valuesOf(page.query, given), subject: subjectOf(context), services: this.#services };
     const download = onlyValue(searchParams, "download");
     const location = { path: context.req.path, query: Object.fromEntries(given) };
-    const { html, downloads } = await this.#draw(location, (visit) => page.draw(visit, request));
-    if (download === undefined) return respond(html, HTML);
+    const drawn = await this.#draw(location, (visit) => page.draw(visit, request), page);
+    const { html, downloads, showsProgress } = drawn;
+    if (download === undefined) return showsProgress || page.isLive ? uncachedResponse(drawn) : respond(html, HTML);
     if (downloads.has(download)) return respondWithCsv(downloads.get(download)!(), download);
     throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
   }
@@ -141,6 +155,7 @@ export class PageServer {
       store: this.#settings.store,
       isSimulated: this.#isSimulated,
       isFile: false,
+      status: this.#status,
       failures: new PartFailures(),
       path: "",
       query: {},
@@ -153,16 +168,28 @@ export class PageServer {
   async #draw(
     location: Pick<Visit, "path" | "query"> | undefined,
     draw: (visit: Visit) => PageContent | Promise<PageContent>,
+    { isLive }: Pick<Page, "isLive"> = {},
   ): Promise<RenderedPage> {
-    this.#isSimulated = await this.#services.published.reader.isSimulated();
+    const status = await this.#services.recentStatus();
+    this.#status = status;
+    if (!isLive || status.store_problem === null) {
+      this.#isSimulated = await this.#services.published.reader.isSimulated();
+    }
+    let showsProgress = false;
+    const outlook = (command: string): Outlook | undefined => {
+      const found = outlookOf({ command }, status);
+      if (found?.isComing) showsProgress = true;
+      return found;
+    };
     const downloads = new Map<string, () => string>();
     const download = (id: string, csv: () => string): string => {
       downloads.set(id, csv);
       return this.#href(location!.path, { ...location!.query, download: id });
     };
-    const visit = { ...this.#blankVisit(), ...location && { ...location, download } };
+    const visit = { ...this.#blankVisit(), outlook, ...location && { ...location, download } };
     const drawn = await draw(visit);
     visit.failures.throwIfAllFailed();
-    return { html: documentOf(visit, drawn), downloads };
+    const html = documentOf(visit, drawn);
+    return { html, downloads, showsProgress };
   }
 }

@@ -20,11 +20,12 @@ export function createSite(services: Services, settings: PageServerSettings): Ha
   app.get("/openapi.json", compress(), () => respond(description, "application/json"));
 
   const pages = new PageServer(services, settings);
-  const pageApp = new Hono<HonoEnv>().onError((error) => pages.failure(failureOf(error, services.reporter)));
+  const pageApp = new Hono<HonoEnv>().onError(async (error) => pages.failure(await failureOf(error, services)));
   const storeDeadline = deadline(TIMEOUT_MS.store);
-  const pageCache = api.cache.middleware(() => services.published.version());
+  const pageCache = api.cache.middleware(() => pages.version());
   for (const page of PAGES) {
-    pageApp.get(patternOf(page.path), storeDeadline, pageCache, compress(), (context) => pages.show(page, context));
+    pageApp.get(patternOf(page.path), storeDeadline, ...page.isLive ? [] : [pageCache], compress());
+    pageApp.get(patternOf(page.path), (context) => pages.show(page, context));
   }
   pageApp.on(["GET", "POST"], "/search", deadline(TIMEOUT_MS.slow), compress(), (context) => pages.search(context));
   pageApp.post(ROSTER_PATH, storeDeadline, compress(), (context) => pages.filterNodes(context));

@@ -2,7 +2,7 @@ import { cpus } from "node:os";
 import { basename, join } from "node:path";
 import { removeIfPresent } from "../../src/base/files.ts";
 import { seconds } from "../../src/base/text.ts";
-import { HEAP_FLAG } from "../compile.ts";
+import { HEAP_FLAG } from "../../src/app/run/runtime.ts";
 import { CHECKOUT, confined, findProgram, installDebianPackages, run } from "../support/process.ts";
 
 export interface Measured<Summary> {

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { LOOPBACK_HOSTS } from "../../src/app/run/runtime.ts";
 import { statIfVisible } from "../../src/base/files.ts";
 
 export const CHECKOUT: string = fileURLToPath(new URL("../..", import.meta.url));
-const LOOPBACK = "127.0.0.0/8,[::1],localhost";
 
 /** Deno's flags for a process that may do anything but reach past loopback, and any Unix sockets named. */
 export function confined(...sockets: string[]): string[] {
-  const allowed = [LOOPBACK, ...sockets.map((path) => `unix:${path}`)].join(",");
+  const allowed = [LOOPBACK_HOSTS, ...sockets.map((path) => `unix:${path}`)].join(",");
   return ["--allow-read", "--allow-write", "--allow-env", "--allow-sys", "--allow-run", `--allow-net=${allowed}`];
 }
 

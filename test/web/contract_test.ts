@@ -174,6 +174,7 @@ Deno.test("a bug is a 500, and its cause goes to the log alone", async () => {
   const [notes, broken] = [[], () => Promise.reject(new TypeError("the cause"))];
   const site = createSite({
     published: { reader: {}, census: broken, version: broken, listForCursor: broken },
+    recentStatus: broken,
     network: NETWORKS.regtest,
     reporter: { note: (text) => notes.push(text) },
   }, { store: {}, title: "", pathPrefix: "" });

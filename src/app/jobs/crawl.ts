@@ -17,7 +17,7 @@ import { locatorOf } from "../../queries/roster_places.ts";
 import { openStoreReader } from "../../queries/store_reader.ts";
 import { openEngine } from "../../store/open.ts";
 import { SHORT_STORE_WAIT_MS } from "../../store/outage.ts";
-import type { JobContext } from "../context.ts";
+import { type JobContext, withRecordedProgress } from "../context.ts";
 import { networkToDial } from "../find_network.ts";
 import { noteGainedPlaces } from "../locate_nodes.ts";
 import type { CrawlValues } from "../options/crawl_options.ts";
@@ -101,7 +101,10 @@ export async function runCrawlJob(options: CrawlValues, context: CrawlContext): 
     if (everyMs !== undefined) context.onRound?.(summary);
     return summary;
   };
-  const round = async (run: (job: CrawlJob) => Promise<CrawlSummary>): Promise<CrawlSummary> => {
+  const round = async (
+    { reporter }: JobContext,
+    run: (job: CrawlJob) => Promise<CrawlSummary>,
+  ): Promise<CrawlSummary> => {
     using resources = new DisposableStack();
     const job = await openCrawlJob(setup, { signal, reporter, clock }, resources);
     if (job.geo.databases.length === 0) {
@@ -112,9 +115,10 @@ export async function runCrawlJob(options: CrawlValues, context: CrawlContext): 
       throw error;
     });
   };
-  if (sampling) return await round((job) => sampleCrawl(job, peekLastRoster(networkFolder), signal));
+  if (sampling) return await round(context, (job) => sampleCrawl(job, peekLastRoster(networkFolder), signal));
 
   using state = new CrawlState(networkFolder);
+  const recording = withRecordedProgress(context, networkFolder, "crawl");
   await using engine = openEngine(target, network.id);
   await using reader = openStoreReader(target, network.id);
   const publishing: PublishTarget = {
@@ -128,7 +132,7 @@ export async function runCrawlJob(options: CrawlValues, context: CrawlContext): 
   };
   recordStore(location, "crawl");
   const crawlAndPublish = (): Promise<CrawlSummary> =>
-    round(async (job) => {
+    round(recording, async (job) => {
       await noteGainedPlaces(reporter, () => publishing.store.placeNodes(locatorOf(job.geo, reader.tables)));
       return await runCrawl(job, publishing, signal);
     });

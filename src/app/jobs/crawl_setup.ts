@@ -8,7 +8,7 @@ import { socksDialer } from "../../census/net/socks.ts";
 import type { CrawlJob } from "../../census/run.ts";
 import { type Bootstrap, fromDns, fromOwnNode, fromSeeds, type SeedContext } from "../../census/schedule/bootstrap.ts";
 import { fromSeedsFile } from "../../census/schedule/seeds_file.ts";
-import { openGeo } from "../../geo/geo.ts";
+import { Geo, openGeo } from "../../geo/geo.ts";
 import { isNodeConfigured, locateNode } from "../../node/config/locate.ts";
 import { RpcClient } from "../../node/rpc/client.ts";
 import type { JobContext } from "../context.ts";
@@ -66,7 +66,7 @@ export async function openCrawlJob(
     resolve: resolveName,
     ...dial.clearnet.proxy !== undefined && { ask },
   };
-  const geo = await openGeo(geoFiles, reporter, signal);
+  const geo = geoFiles ? await openGeo(geoFiles, reporter, signal) : new Geo([]);
   const node = sources.node && isNodeConfigured(sources.node, settings.network) ? sources.node : undefined;
   const connect = node && lazy(() => resources.use(new RpcClient(locateNode(node, settings.network))));
   const ownChain = connect && await openOwnChain(connect, settings, { signal, reporter }, resources);

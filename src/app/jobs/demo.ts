@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import { BitcensusError } from "../../base/errors.ts";
 import { removeIfPresent, statIfVisible } from "../../base/files.ts";
+import { shellWord } from "../../base/text.ts";
 import { NETWORKS } from "../../bitcoin/networks.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import type { CrawlSummary } from "../../census/summary/summary.ts";
 import type { AuditSummary } from "../../index/audit/findings.ts";
 import type { IndexSummary } from "../../index/runs.ts";
+import type { Status } from "../../ops/status.ts";
 import type { RichSummary } from "../../rich/rich_list.ts";
 import { SimulatedChain } from "../../sim/chain.ts";
 import { SimulatedIpinfo } from "../../sim/ipinfo.ts";
@@ -13,9 +15,10 @@ import { simulatedGeoCsv, SimulatedNetwork } from "../../sim/network.ts";
 import { SimulatedNode } from "../../sim/node.ts";
 import { SeededRandom } from "../../sim/random.ts";
 import { addUtxoMethods } from "../../sim/utxo_set.ts";
-import type { JobContext } from "../context.ts";
-import { crawl, enrich, index, richList } from "../library.ts";
-import type { DATA_OPTIONS } from "../options/common_options.ts";
+import type { DEMO_OPTIONS } from "../options/ops_options.ts";
+import { RUN_OPTIONS, type RunValues } from "../options/run_options.ts";
+import { type RunContext, runEverything } from "../run/run.ts";
+import type { RichResult } from "./rich_list.ts";
 import { completeOptions, type Values } from "../../base/options.ts";
 import { REPORT_OPTIONS } from "../options/output_options.ts";
 import { type ReportSummary, writeReport } from "../outputs/report.ts";
@@ -24,6 +27,10 @@ import { dataFolderOf, storageSettingsOf } from "../settings/places.ts";
 import { markSimulated } from "../stores.ts";
 
 const BLOCKS = 300;
+const PAYMENTS_PER_BLOCK = 40;
+const BLOCK_INTERVAL_MS = 15_000;
+const PUBLISHING_JOBS = ["crawl", "enrich", "index", "rich-list"];
+const TITLE = "SIMULATED: the bitcensus demo";
 const MARKER = "SIMULATED.txt";
 const NOTICE = "Everything in this folder is simulated by `bitcensus demo`. None of it describes the Bitcoin network.";
 
@@ -36,6 +43,8 @@ export interface DemoSummary {
   readonly rich_list: RichSummary;
   readonly audit: AuditSummary;
   readonly report: ReportSummary;
+  /** This command serves the results. */
+  readonly serve: string;
 }
 
 /** Empties the demo's folder, but only if an earlier demo made it. */
@@ -52,8 +61,8 @@ function freshFolder(path: string): string {
   return path;
 }
 
-async function demoCrawl(dataDir: string, { signal, reporter }: JobContext): Promise<CrawlSummary> {
-  await using peers = new SimulatedNetwork({
+function simulatedPeers(): SimulatedNetwork {
+  return new SimulatedNetwork({
     seed: 1,
     network: NETWORKS.regtest,
     live: 200,
@@ -64,63 +73,97 @@ async function demoCrawl(dataDir: string, { signal, reporter }: JobContext): Pro
     lateReplyMs: 200,
     height: BLOCKS,
   });
-  reporter.note("Crawling 200 simulated nodes on loopback");
-  return await crawl({
+}
+
+/** Starts the simulated network, node and ipinfo service, and returns the options that make `run` use only those. */
+function simulate(
+  dataDir: string,
+  resources: AsyncDisposableStack,
+): { options: Partial<RunValues>; mineBlock(): void } {
+  const random = new SeededRandom(1);
+  const chain = new SimulatedChain().grow(BLOCKS, PAYMENTS_PER_BLOCK, random);
+  const node = resources.use(new SimulatedNode(chain.blocks, chain.hashes));
+  addUtxoMethods(node, () => chain.coins);
+  const peers = resources.use(simulatedPeers());
+  const ipinfo = resources.use(new SimulatedIpinfo());
+  const options = {
     dataDir,
     network: "regtest",
+    title: TITLE,
     seed: peers.seeds.map(formatEndpoint),
     only: ["127.16.0.0/12", "127.32.0.0/12"],
     noDns: true,
     noNode: true,
     rate: 1000,
-    reporter,
-  }, signal);
-}
-
-async function demoCoins(
-  dataDir: string,
-  { signal, reporter }: JobContext,
-): Promise<Pick<DemoSummary, "index" | "rich_list" | "audit">> {
-  const chain = new SimulatedChain().grow(BLOCKS, 40, new SeededRandom(1));
-  await using node = new SimulatedNode(chain.blocks, chain.hashes);
-  const options = { dataDir, rpcUrl: node.url, minFree: 0, reporter };
-  reporter.note(`Indexing ${BLOCKS} simulated blocks`);
-  addUtxoMethods(node, () => chain.coins);
-  const indexed = await index({ ...options, full: true, history: true, source: "rpc" }, signal);
-  const rich_list = await richList({ ...options, bitcoinDir: dataDir, top: 1000 }, signal);
-  return { index: indexed, rich_list, audit: await index({ ...options, verify: true }, signal) };
-}
-
-async function demoEnrich(dataDir: string, { signal, reporter }: JobContext): Promise<object> {
-  await using service = new SimulatedIpinfo();
-  reporter.note("Looking the nodes up at a simulated service");
-  return await enrich({
-    dataDir,
-    logDir: join(dataDir, "logs"),
-    ipinfoUrl: service.url,
-    ipinfoToken: service.token,
+    rpcUrl: node.url,
+    bitcoinDir: join(dataDir, "node"),
+    source: "rpc",
+    minFree: 0,
+    top: 1000,
+    ipinfoUrl: ipinfo.url,
+    ipinfoToken: ipinfo.token,
     rateLimit: 0,
-    reporter,
-  }, signal);
+  } as const;
+  const mineBlock = (): void =>
+    node.extend(chain.grow(1, PAYMENTS_PER_BLOCK, random, Math.floor(Date.now() / 1000)).blocks.at(-1)!);
+  return { options, mineBlock };
 }
 
-export async function runDemo(options: Values<typeof DATA_OPTIONS>, context: JobContext): Promise<DemoSummary> {
-  const dataDir = freshFolder(join(dataFolderOf(options), "demo"));
-  context.reporter.note(`SIMULATED: nothing here describes the real network. The demo's data is in ${dataDir}`);
-  const report = completeOptions(REPORT_OPTIONS, {
-    dataDir,
-    network: "regtest",
-    out: join(dataDir, "report.html"),
-    title: "SIMULATED: the bitcensus demo",
+/** Runs the jobs until each has published once, and returns their summaries. The first failure ends the demo. */
+async function runOnce(options: RunValues, context: RunContext): Promise<Map<string, object>> {
+  const summaries = new Map<string, object>();
+  const stop = new AbortController();
+  let problem: string | null | undefined;
+  const show = ({ jobs }: Status): void => {
+    problem ??= Object.values(jobs).find(({ state }) => state === "failed")?.problem;
+    if (problem || PUBLISHING_JOBS.every((job) => summaries.has(job))) stop.abort();
+  };
+  await runEverything({ ...options, without: ["geo", "serve"] }, {
+    reporter: context.reporter,
+    signal: AbortSignal.any([context.signal, stop.signal]),
+    onSummary: (job, summary) => summaries.getOrInsert(job, summary),
+    display: { everyMs: 250, show },
   });
-  const { target, network } = await findStorageLocation(storageSettingsOf(report));
+  context.signal.throwIfAborted();
+  if (problem) throw new BitcensusError(`The demo has stopped: ${problem}`);
+  return summaries;
+}
+
+/** With `staysUp`, it serves the site and mines a block now and then until the signal aborts, and has no summary. */
+export async function runDemo(
+  { port, ...data }: Values<typeof DEMO_OPTIONS>,
+  context: RunContext & { readonly staysUp: boolean },
+): Promise<DemoSummary | undefined> {
+  const dataDir = freshFolder(join(dataFolderOf(data), "demo"));
+  context.reporter.note(`SIMULATED: nothing here describes the real network. The demo's data is in ${dataDir}`);
+  await using resources = new AsyncDisposableStack();
+  const simulation = simulate(dataDir, resources);
+  const options = completeOptions(RUN_OPTIONS, { ...simulation.options, port, without: ["geo"] });
+  const { target, network } = await findStorageLocation(storageSettingsOf(options));
   await markSimulated(target, network.id);
+  if (context.staysUp) {
+    resources.adopt(setInterval(simulation.mineBlock, BLOCK_INTERVAL_MS), clearInterval);
+    await runEverything(options, context);
+    return undefined;
+  }
+  const summaries = await runOnce(options, context);
+  const { audit, ...rich_list } = summaries.get("rich-list") as RichResult;
+  const out = join(dataDir, "report.html");
+  const report = await writeReport(
+    completeOptions(REPORT_OPTIONS, { dataDir, network: "regtest", out, title: TITLE }),
+    context,
+  );
+  const serve = `bitcensus serve --network regtest --data-dir ${shellWord(dataDir)}`;
+  context.reporter.note(`The demo is done. To see its site, run: ${serve}`);
   return {
     simulated: true,
     data_dir: dataDir,
-    crawl: await demoCrawl(dataDir, context),
-    enrich: await demoEnrich(dataDir, context),
-    ...await demoCoins(dataDir, context),
-    report: await writeReport(report, context),
+    crawl: summaries.get("crawl") as CrawlSummary,
+    enrich: summaries.get("enrich")!,
+    index: summaries.get("index") as IndexSummary,
+    rich_list,
+    audit: audit!,
+    report,
+    serve,
   };
 }

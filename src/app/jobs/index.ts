@@ -10,11 +10,11 @@ import { chooseFiles } from "../../node/block_source.ts";
 import type { BlockFiles } from "../../node/files/masked_file.ts";
 import { ChainNode } from "../../node/chain_node.ts";
 import { historyIn } from "../../queries/index/figures.ts";
-import type { IndexReader } from "../../queries/index/reader.ts";
+import { type IndexReader, tipOf } from "../../queries/index/reader.ts";
 import { openStoreReader } from "../../queries/store_reader.ts";
 import { askNode } from "../ask_node.ts";
 import { chainAccess, connectNode, type NodeConnection } from "../connect.ts";
-import type { JobContext } from "../context.ts";
+import { type JobContext, withRecordedProgress } from "../context.ts";
 import type { IndexValues } from "../options/index_options.ts";
 import { flagOf } from "../../base/options.ts";
 import { noteOtherResults, recordStore } from "../other_stores.ts";
@@ -26,6 +26,11 @@ import { openStore } from "../stores.ts";
 import { verifyIndex } from "./verify.ts";
 
 export type IndexResult = IndexSummary | IndexStatus | BenchSummary | AuditSummary;
+
+export interface IndexContext extends JobContext {
+  /** A build only applies the new blocks if it finds, once it has the lock, that an index has been published. */
+  readonly keepsPublished?: boolean;
+}
 
 async function showStatus({ storage, node }: IndexSettings, context: JobContext): Promise<IndexStatus> {
   const location = await findStorageLocation(storage);
@@ -63,15 +68,18 @@ async function scanNeedsAges(
 async function updateIndex(
   settings: IndexSettings,
   connection: NodeConnection,
-  context: JobContext,
+  given: IndexContext,
 ): Promise<IndexSummary> {
-  const { mode, phases } = settings;
+  const { phases } = settings;
   const location = storageLocationFor(settings.storage, connection.network);
   const { network, networkFolder, target } = location;
-  using state = new IndexState(networkFolder, `index ${flagOf(mode)}`);
+  using state = new IndexState(networkFolder, `index ${flagOf(settings.mode)}`);
+  const context = withRecordedProgress(given, networkFolder, "index");
   await using store = openStore(target, network.id);
   const writer = { name: `${Deno.hostname()}:${networkFolder}`, takeOver: settings.takeOver };
   const index = await store.index(writer);
+  const keepsIndex = settings.mode === "full" && given.keepsPublished && await tipOf(index) !== undefined;
+  const mode = keepsIndex ? "incremental" : settings.mode;
   const scans = mode === "full" && phases !== "fold";
   const begun = state.build();
   if (mode === "full" && begun !== undefined && begun.format !== BUILD_FORMAT) {
@@ -108,7 +116,7 @@ async function updateIndex(
   return await runFull(job, withBucketFolder(settings.limits, networkFolder, "index"), phases);
 }
 
-export async function runIndexJob(options: IndexValues, context: JobContext): Promise<IndexResult> {
+export async function runIndexJob(options: IndexValues, context: IndexContext): Promise<IndexResult> {
   const settings = indexSettingsOf(options);
   const { mode, node, nodeWaitMs } = settings;
   if (mode === "status") return await showStatus(settings, context);

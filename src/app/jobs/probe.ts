@@ -31,7 +31,7 @@ import {
 } from "../settings/places.ts";
 import { openCrawlJob, resolveName } from "./crawl_setup.ts";
 
-async function resolveEndpoint(text: string, dial: DialSettings, network: Network): Promise<Endpoint> {
+export async function resolveEndpoint(text: string, dial: DialSettings, network: Network): Promise<Endpoint> {
   const seed = parseSeed(text.trim());
   if (seed === undefined) throw new UsageError(`${quoted(text)} is not HOST or HOST:PORT`);
   const { host, port = network.port } = seed;

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import { BitcensusError } from "../../base/errors.ts";
-import { isDenied, replaceFile, statIfVisible } from "../../base/files.ts";
+import { isDenied, namesIn, replaceFile, statIfVisible } from "../../base/files.ts";
 import { fileError } from "../../base/system_errors.ts";
 import { unitFiles } from "../../ops/units.ts";
 import { findWallets } from "../../ops/wallets.ts";
@@ -24,6 +24,14 @@ export async function writeSystemdUnits(
     reporter.note(`This user may not look in ${bitcoinDir}, so only wallets in the usual places are hidden`);
   }
   const folder = resolve(path);
+  const earlier = namesIn(folder).filter((name) => /^bitcensus-[a-z-]+\.(service|timer)$/.test(name));
+  if (earlier.length > 0) {
+    reporter.note(
+      `These units would take the jobs' locks and the site's port. Before you start the new one, run: sudo systemctl disable --now ${
+        earlier.join(" ")
+      }`,
+    );
+  }
   const wallets = findWallets({ bitcoinDir, bitcoinConf });
   const files = unitFiles({ user, executable, bitcoinDir, bitcoinConf, wallets });
   const edited = [...files].filter(([name, content]) =>

@@ -14,13 +14,17 @@ import type { JobContext } from "../context.ts";
 import type { IndexSettings } from "../settings/index_settings.ts";
 import { findStorageLocation } from "../find_network.ts";
 import { storageLocationFor } from "../settings/places.ts";
-import { withBucketFolder } from "../settings/work_settings.ts";
+import { withBucketFolder, type WorkLimits } from "../settings/work_settings.ts";
 import { openStore } from "../stores.ts";
+
+type AuditSettings = Pick<IndexSettings, "storage" | "node" | "nodeWaitMs" | "source" | "verify"> & {
+  readonly limits: WorkLimits;
+};
 
 const DEFAULT_SAMPLE = { node: 500, site: 20 };
 
 /** Audits the index against a site, a snapshot file or the node's own UTXO set. */
-export async function verifyIndex(settings: IndexSettings, context: JobContext): Promise<AuditSummary> {
+export async function verifyIndex(settings: AuditSettings, context: JobContext): Promise<AuditSummary> {
   const { storage, nodeWaitMs, verify } = settings;
   const { snapshot, siteUrl, txoutsetHash } = verify;
   using connection = siteUrl === undefined

@@ -19,7 +19,7 @@ export const IPS_MAX = 10_000_000;
 const DAYS = { min: 0.0001, max: 36_500 };
 const TABLE = must("a table's name, such as nebula.visits", (value) => /^([a-z_]\w*\.)?[a-z_]\w*$/i.test(value));
 
-const CLICKHOUSE_OPTIONS = {
+export const CLICKHOUSE_OPTIONS = {
   clickhouseHost: text("host", "ClickHouse's host, when there is no --db", { variables: ["CLICKHOUSE_HOST"] }),
   clickhousePort: integer("ClickHouse's HTTP port (default: 8443)", {
     variables: ["CLICKHOUSE_PORT"],
@@ -33,6 +33,45 @@ const CLICKHOUSE_OPTIONS = {
   clickhouseSecure: toggle("use TLS to ClickHouse; set the variable to false to turn it off", {
     variables: ["CLICKHOUSE_SECURE"],
     fallback: true,
+  }),
+};
+
+/** These serve only ip-crawler's sources, Nebula and HOPR. */
+export const NEBULA_OPTIONS = {
+  recentDays: decimal("the Nebula window's length, in days", { ...DAYS, fallback: 2, variables: ["LOOKBACK_DAYS"] }),
+  chunkHours: decimal("hours of visits in one query", {
+    fallback: 24,
+    min: 0.001,
+    variables: ["WINDOW_CHUNK_HOURS"],
+  }),
+  sweepDays: decimal("how far back to sweep for addresses that earlier runs missed; 0 for no sweep", {
+    max: DAYS.max,
+    fallback: 30,
+    variables: ["SWEEP_LOOKBACK_DAYS"],
+  }),
+  sweepMaxIps: integer("the most lookups in the sweep", {
+    fallback: 500,
+    max: 1_000_000,
+    variables: ["SWEEP_MAX_IPS_PER_RUN"],
+  }),
+  sweepMaxSeconds: decimal("the sweep's time limit; 0 for none", {
+    fallback: 3600,
+    variables: ["SWEEP_MAX_SECONDS"],
+  }),
+  forkDigests: text("list", "the fork digests that mark a Gnosis peer, with commas", {
+    fallback: GNOSIS_DIGESTS,
+    variables: ["FORK_DIGESTS"],
+    check: must("digests such as 0x56fdb5e0, with commas", (value) => /^[\s,]*(0x[\da-f]+([\s,]+|$))+$/i.test(value)),
+  }),
+  nebulaTable: text("name", "Nebula's table", {
+    fallback: "nebula.visits",
+    variables: ["NEBULA_VISITS_TABLE"],
+    check: TABLE,
+  }),
+  hoprTable: text("name", "HOPR's table", {
+    fallback: "dbt.int_hopr_nodes",
+    variables: ["HOPR_NODES_TABLE"],
+    check: TABLE,
   }),
 };
 
@@ -86,41 +125,7 @@ export const ENRICH_OPTIONS = {
       variables: ["MAX_IPS_PER_RUN"],
       max: IPS_MAX,
     }),
-    recentDays: decimal("the Nebula window's length, in days", { ...DAYS, fallback: 2, variables: ["LOOKBACK_DAYS"] }),
-    chunkHours: decimal("hours of visits in one query", {
-      fallback: 24,
-      min: 0.001,
-      variables: ["WINDOW_CHUNK_HOURS"],
-    }),
-    sweepDays: decimal("how far back to sweep for addresses that earlier runs missed; 0 for no sweep", {
-      max: DAYS.max,
-      fallback: 30,
-      variables: ["SWEEP_LOOKBACK_DAYS"],
-    }),
-    sweepMaxIps: integer("the most lookups in the sweep", {
-      fallback: 500,
-      max: 1_000_000,
-      variables: ["SWEEP_MAX_IPS_PER_RUN"],
-    }),
-    sweepMaxSeconds: decimal("the sweep's time limit; 0 for none", {
-      fallback: 3600,
-      variables: ["SWEEP_MAX_SECONDS"],
-    }),
-    forkDigests: text("list", "the fork digests that mark a Gnosis peer, with commas", {
-      fallback: GNOSIS_DIGESTS,
-      variables: ["FORK_DIGESTS"],
-      check: must("digests such as 0x56fdb5e0, with commas", (value) => /^[\s,]*(0x[\da-f]+([\s,]+|$))+$/i.test(value)),
-    }),
-    nebulaTable: text("name", "Nebula's table", {
-      fallback: "nebula.visits",
-      variables: ["NEBULA_VISITS_TABLE"],
-      check: TABLE,
-    }),
-    hoprTable: text("name", "HOPR's table", {
-      fallback: "dbt.int_hopr_nodes",
-      variables: ["HOPR_NODES_TABLE"],
-      check: TABLE,
-    }),
+    ...NEBULA_OPTIONS,
     sleepSeconds: decimal("the pause between continuous runs", { fallback: 3600, variables: ["SLEEP_INTERVAL"] }),
     healthEvery: integer("rewrite health.log after this many addresses", {
       fallback: 50,

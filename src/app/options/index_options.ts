@@ -49,9 +49,11 @@ export const INDEX_OPTIONS = {
   ...INDEX_MODES,
   scanOnly: toggle("with --full: stop before anything goes to the store"),
   foldOnly: toggle("with --full: load and publish a finished scan"),
-  history: toggle(
-    "with --full: also keep the daily tables and each address's changes; the follower and later builds then keep them",
-  ),
+  ...withVariables("BITCENSUS_INDEX", {
+    history: toggle(
+      "with --full: also keep the daily tables and each address's changes; the follower and later builds then keep them",
+    ),
+  }),
   restart: toggle("with --full: throw away an unfinished build"),
   takeOver: toggle("ClickHouse: become the index's writer in place of another box or data folder"),
   address: list("address", "with --verify: check this address too", { check: must("an address", Boolean) }),

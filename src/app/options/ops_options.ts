@@ -1,7 +1,7 @@
-/** Declares the options of `status`, `doctor` and `systemd`. */
-import { JOB_NAMES } from "../../ops/status.ts";
+/** Declares the options of `status`, `doctor`, `demo` and `systemd`. */
+import { JOB_NAMES, LAG_BLOCKS_MAX } from "../../ops/status.ts";
 import { DEFAULT_UNIT_SETTINGS } from "../../ops/units.ts";
-import { GEO_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS } from "./common_options.ts";
+import { DATA_OPTIONS, GEO_OPTIONS, SNAPSHOT_OPTIONS, WORK_OPTIONS } from "./common_options.ts";
 import { CRAWL_OPTIONS } from "./crawl_options.ts";
 import { DIAL_OPTIONS } from "./dial_options.ts";
 import { BUILD_OPTIONS } from "./index_options.ts";
@@ -25,7 +25,7 @@ export const STATUS_OPTIONS = {
         return JOB_NAMES.includes(job) && ageMs > 0;
       }),
     }),
-    maxLag: integer("how many blocks the index may be behind the node", { fallback: 3 }),
+    maxLag: integer("how many blocks the index may be behind the node", { fallback: LAG_BLOCKS_MAX }),
   }),
   ...READER_OPTIONS,
 };
@@ -41,11 +41,16 @@ export const DOCTOR_OPTIONS = {
   ...GEO_OPTIONS,
 };
 
+export const DEMO_OPTIONS = {
+  port: integer("the port of the site, on a terminal; 0 takes a free one", { fallback: 0, max: 65535 }),
+  ...DATA_OPTIONS,
+};
+
 /** systemd gives spaces, quotes, % and $ meanings of their own. */
 const PLAIN_PATH = must("an absolute path of letters, digits and / . _ - + @", (value) => /^\/[\w/.+@-]+$/.test(value));
 
 export const SYSTEMD_OPTIONS = {
-  user: text("name", "the user that the jobs run as, best the node's own", {
+  user: text("name", "the user that the service runs as, best the node's own", {
     fallback: DEFAULT_UNIT_SETTINGS.user,
     check: must("a user's name", (value) => /^\w[\w.-]*$/.test(value)),
   }),

@@ -14,7 +14,7 @@ const PATH_PREFIX = must(
   "a path such as /census, that is none of the site's own",
   (value) =>
     /^\/?([\w~-][\w.~-]*(\/|$))*$/.test(value) &&
-    !/^\/?(v1|api|openbitcoin|nodes?|network|coins|rich-list|address|about|search)(\/|$)/.test(value),
+    !/^\/?(v1|api|openbitcoin|nodes?|network|coins|rich-list|address|status|about|search)(\/|$)/.test(value),
 );
 const ORIGIN = must(
   "a site with no path, such as https://example.org, or *",

@@ -5,6 +5,7 @@ import { READER_OPTIONS } from "./store_options.ts";
 
 export const RICH_OPTIONS = {
   keep: toggle("leave the snapshot that the node wrote"),
+  audit: toggle("then audit the index against the same snapshot, as index --verify --snapshot does"),
   dryRun: toggle("rank, and publish nothing; with --snapshot it needs no node"),
   ...withVariables("BITCENSUS_RICH_LIST", {
     top: integer("how many addresses to rank", { fallback: 10_000, min: 1, max: 200_000 }),

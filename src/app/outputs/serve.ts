@@ -51,7 +51,7 @@ export async function runServer(options: Values<typeof SERVE_OPTIONS>, context: 
   const { createFront } = await import("../../web/front.ts");
   const { openServices } = await import("./services.ts");
   await using resources = new AsyncDisposableStack();
-  const settings = { network, target, node, geoFiles };
+  const settings = { ...location, node, geoFiles };
   const note = (text: string): void => context.reporter.note(text);
   const site = resources.use(new SiteWorker({ ...settings, title, pathPrefix, store: storeNamingOf(location) }, note));
   const corsOrigins = options.corsOrigin.map((origin) => origin === "*" ? origin : new URL(origin).origin);

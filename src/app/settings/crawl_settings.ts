@@ -23,7 +23,8 @@ export interface CrawlSetup {
   readonly settings: CrawlSettings;
   readonly dial: DialSettings;
   readonly sources: SeedSources;
-  readonly geoFiles: GeoFiles;
+  /** Without geo files, no node is located. */
+  readonly geoFiles: GeoFiles | undefined;
 }
 
 export function crawlSettingsOf(options: CrawlValues, network: Network): CrawlSettings {

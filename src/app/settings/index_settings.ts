@@ -34,10 +34,14 @@ export interface IndexSettings {
   readonly verify: VerifySettings;
 }
 
+export function isBuild({ full, scanOnly, foldOnly, restart }: IndexValues): boolean {
+  return full || scanOnly || foldOnly || restart;
+}
+
 function modeOf(options: IndexValues): Mode {
   const all = Object.keys(INDEX_MODES) as Mode[];
   const { scanOnly, foldOnly, restart } = options;
-  const chosen = all.filter((mode) => options[mode] || (mode === "full" && (scanOnly || foldOnly || restart)));
+  const chosen = all.filter((mode) => mode === "full" ? isBuild(options) : options[mode]);
   if (chosen.length !== 1) throw new UsageError(`index takes exactly one of ${all.map(flagOf).join(", ")}`);
   if (foldOnly && (scanOnly || restart)) {
     throw new UsageError("--fold-only goes with neither --scan-only nor --restart");

@@ -2,7 +2,7 @@
 import { isAbsolute, join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
 import { homeFolder } from "../../base/files.ts";
-import { type Network, NETWORKS, signetOf } from "../../bitcoin/networks.ts";
+import { type Network, networkById, signetOf } from "../../bitcoin/networks.ts";
 import type { StoreTarget } from "../../store/target.ts";
 import type { DATA_OPTIONS, NETWORK_OPTIONS } from "../options/common_options.ts";
 import type { Values } from "../../base/options.ts";
@@ -22,7 +22,7 @@ export function dataFolderOf({ dataDir }: Values<typeof DATA_OPTIONS>): string {
 
 /** Returns undefined when the options name no network. */
 export function namedNetworkOf({ network, signetChallenge }: Values<typeof NETWORK_OPTIONS>): Network | undefined {
-  if (signetChallenge === undefined) return network && NETWORKS[network];
+  if (signetChallenge === undefined) return network && networkById(network);
   if ((network ?? "signet") !== "signet") throw new UsageError("--signet-challenge goes with --network signet");
   return signetOf(signetChallenge);
 }

@@ -1,5 +1,6 @@
 import { type IndexResult, runIndexJob } from "../../app/jobs/index.ts";
 import { INDEX_OPTIONS, type IndexValues } from "../../app/options/index_options.ts";
+import { isBuild } from "../../app/settings/index_settings.ts";
 import { LockHeldError } from "../../base/errors.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
 import { describeIndex, stepsAfterIndex } from "./index_words.ts";
@@ -19,8 +20,10 @@ export const indexCommand: Command<typeof INDEX_OPTIONS, IndexResult> = {
   nextSteps: stepsAfterIndex,
   async run(options, context) {
     const verbose = !isQuiet(options);
+    // One env file serves every mode, so only the flag is refused outside a build.
+    const history = options.history && (isBuild(options) || context.environment.flags.has("--history"));
     try {
-      const result = await runIndexJob(options, context);
+      const result = await runIndexJob({ ...options, history }, context);
       const idle = result.mode === "incremental" && result.blocks_applied + result.blocks_undone === 0;
       return idle && !verbose ? undefined : result;
     } catch (error) {

@@ -1,20 +1,20 @@
 import { STATUS_OPTIONS } from "../../app/options/ops_options.ts";
 import { readStatusReport, type StatusReport } from "../../app/checks/status.ts";
 import { BitcensusError, FailedRunError, UsageError } from "../../base/errors.ts";
-import { aligned, duration, grouped } from "../../base/text.ts";
+import { aligned } from "../../base/text.ts";
 import { type Status, statusMetrics } from "../../ops/status.ts";
+import { activityText, lastSuccessText, resultText } from "../../ops/status_words.ts";
 import { type Command, OPENBITCOIN_ENV_FILES } from "../command.ts";
 
-function statusRows({ jobs, index }: Status): string[][] {
-  const lag = index === null ? "" : `, lag ${index.lag_blocks ?? "unknown"}, ${index.trust}`;
+function statusRows(status: Status): string[][] {
   return [
-    ["JOB", "STATE", "LAST SUCCESS", "RESULT", "CHECKPOINT"],
-    ...Object.entries(jobs).map(([name, { holder, age_s, last_success, stale, detail, checkpoint }]) => [
+    ["JOB", "STATE", "LAST SUCCESS", "RESULT", "NOW"],
+    ...Object.entries(status.jobs).map(([name, job]) => [
       name,
-      holder === null ? "idle" : `running, pid ${holder.pid ?? "unknown"}`,
-      (age_s === null ? last_success ?? "never" : `${duration(age_s)} ago`) + (stale ? " (STALE)" : ""),
-      name === "index" && index !== null ? `block ${grouped(index.indexed_height)}${lag}` : detail ?? "-",
-      checkpoint ?? "-",
+      job.holder === null ? job.state : `running, pid ${job.holder.pid ?? "unknown"}`,
+      lastSuccessText(job),
+      resultText(name, status) ?? "-",
+      [activityText(job), job.progress === null && job.checkpoint].filter(Boolean).join("; ") || "-",
     ]),
   ];
 }
@@ -26,7 +26,7 @@ function statusText(summary: StatusReport["summary"]): string {
 
 export const statusCommand: Command<typeof STATUS_OPTIONS, StatusReport["summary"]> = {
   usage: "status",
-  help: "show whether each job runs, its checkpoint, its last success and the index's lag",
+  help: "show what each job is doing, its last success, the index's lag and any problem",
   examples: ["", "--check --max-age crawl=12h"],
   options: STATUS_OPTIONS,
   onlyReads: true,

@@ -5,10 +5,13 @@ import { lines } from "../words.ts";
 
 export const systemdCommand: Command<typeof SYSTEMD_OPTIONS, SystemdSummary> = {
   usage: "systemd <dir>",
-  help: "write the systemd units, timers and an example env file into a folder",
+  help: "write a systemd unit for run, and an example env file, into a folder",
   options: SYSTEMD_OPTIONS,
-  examples: ["units --user bitcoin"],
+  examples: ["/etc/systemd/system --user bitcoin --bitcoin-dir /var/lib/bitcoind"],
   run: writeSystemdUnits,
   describe: ({ written_to, files }) =>
-    lines(`Wrote ${files.length} files to ${written_to}`, "docs/operations.md says how to install and start them"),
+    lines(
+      `Wrote ${files.join(" and ")} to ${written_to}`,
+      "From /etc/systemd/system, start it with: sudo systemctl enable --now bitcensus",
+    ),
 };

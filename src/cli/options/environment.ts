@@ -4,7 +4,7 @@ import { flagOf, type Option, type Options, parseOption, type Values } from "../
 import { STORE_OPTIONS } from "../../app/options/store_options.ts";
 import { dataFolderOf } from "../../app/settings/places.ts";
 import { messageOf, UsageError } from "../../base/errors.ts";
-import { statIfVisible } from "../../base/files.ts";
+import { namesIn, statIfVisible } from "../../base/files.ts";
 import type { Reporter } from "../../base/reporter.ts";
 import { readText } from "../../base/text.ts";
 import { SERVICE_DATA_DIR, SERVICE_ENV_FILE } from "../../ops/units.ts";
@@ -112,8 +112,10 @@ function hasNoResultsOfItsOwn(flags: Flags, given: readonly Layer[]): boolean {
 /** Returns the systemd services' env file and, at lower precedence, the data folder that systemd gives them. */
 function serviceLayers(reporter: Reporter): Layer[] {
   const layers = readIfPresent([SERVICE_ENV_FILE], reporter);
-  if (layers.length === 0) return [];
-  reporter.note(`Using the services' settings in ${SERVICE_ENV_FILE}, as this user has no data folder (--data-dir)`);
+  // The service needs no env file, and then only its data folder shows that it is there.
+  if (layers.length === 0 && namesIn(SERVICE_DATA_DIR).length === 0) return [];
+  const used = layers.length === 0 ? `results in ${SERVICE_DATA_DIR}` : `settings in ${SERVICE_ENV_FILE}`;
+  reporter.note(`Using the services' ${used}, as this user has no data folder (--data-dir)`);
   return [...layers, new Map([["BITCENSUS_DATA_DIR", SERVICE_DATA_DIR]])];
 }
 

@@ -8,11 +8,10 @@ const HELP_WIDTH = 80;
 const ABOUT = `Counts Bitcoin's nodes and coins first-hand.
 
 Examples:
-  bitcensus demo
-  bitcensus doctor
-  bitcensus crawl
-  bitcensus index --full --history
-  bitcensus serve`;
+  bitcensus run
+  bitcensus status
+  bitcensus address ADDRESS
+  bitcensus demo`;
 
 /** Every command takes these. */
 export const GENERAL_OPTIONS = inGroup("General", {

@@ -1,5 +1,5 @@
 import { BitcensusError, messageOf } from "../../base/errors.ts";
-import { diskOf, namesIn, removeLeftover } from "../../base/files.ts";
+import { namesIn, removeLeftover } from "../../base/files.ts";
 import { grouped, seconds } from "../../base/text.ts";
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
 import { INDEX_FORMAT } from "../../figures/catalog.ts";
@@ -15,11 +15,11 @@ import { BucketMap } from "../../tally/bucket_map.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import { DamagedBucketError } from "../../tally/record_file.ts";
 import { RECENT_BLOCKS } from "../index_store.ts";
-import { ADDRESSES_PER_TRANSACTION, bucketBytesFor, storeBytesFor } from "./estimate.ts";
+import { ADDRESSES_PER_TRANSACTION } from "./estimate.ts";
 import { BUILD_FORMAT, type BuildRecord, type Checkpoint } from "../index_state.ts";
 import { type BuildSettings, type IndexJob, nowIso } from "../job.ts";
 import { planBuckets, WorkerPool } from "./pool.ts";
-import { checkDisk, checkNodeHistory, countTransactions } from "./preflight.ts";
+import { checkDisk, checkNodeHistory, countTransactions, diskNeeds } from "./preflight.ts";
 import { Scan, withScanThreads } from "./scan.ts";
 import { ChainMovedError } from "./worker.ts";
 import { BuildFigures } from "./build_figures.ts";
@@ -201,7 +201,10 @@ export class Build implements AsyncDisposable {
       format: BUILD_FORMAT,
       startedAt: nowIso(this.#job),
     };
-    this.#checkDisks(expectedTransactions, state.lastCheckpoint()?.transactions ?? 0);
+    const transactions = { expected: expectedTransactions, scanned: state.lastCheckpoint()?.transactions ?? 0 };
+    for (const need of diskNeeds(this.#settings, this.#job.store.localFolder, transactions)) {
+      checkDisk(need, this.#job.reporter);
+    }
     const record = state.saveBuild({
       ...plan,
       buildId: newBuildId(),
@@ -226,22 +229,6 @@ export class Build implements AsyncDisposable {
     this.report.spills = scan.spills;
     this.report.pauses += scan.throttle.pauses;
     state.saveBuild({ ...record, phase: "scanned" });
-  }
-
-  #checkDisks(expectedTransactions: number, scannedTransactions: number): void {
-    const { store, reporter } = this.#job;
-    const { bucketFolder, minFreeBytes, history } = this.#settings;
-    const { localFolder } = store;
-    const bucketBytes = bucketBytesFor(expectedTransactions, history);
-    const writtenBytes = bucketBytesFor(scannedTransactions, history);
-    const tableBytes = storeBytesFor(expectedTransactions, "sqlite", history);
-    // On the buckets' disk the table grows as they shrink; on another it needs all of its room.
-    const isSameDisk = localFolder !== undefined && diskOf(localFolder) === diskOf(bucketFolder);
-    const peakBytes = Math.max(bucketBytes, isSameDisk ? tableBytes : 0);
-    checkDisk(bucketFolder, { neededBytes: Math.max(0, peakBytes - writtenBytes), minFreeBytes }, reporter);
-    if (localFolder !== undefined && !isSameDisk) {
-      checkDisk(localFolder, { neededBytes: tableBytes, minFreeBytes }, reporter);
-    }
   }
 
   async #lastActiveCheckpoint(figures: BuildFigures): Promise<Checkpoint> {

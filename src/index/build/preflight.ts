@@ -1,13 +1,15 @@
 import { sum } from "../../base/counts.ts";
 import { BitcensusError } from "../../base/errors.ts";
-import { freeBytes } from "../../base/files.ts";
+import { diskOf, freeBytes } from "../../base/files.ts";
 import type { Reporter } from "../../base/reporter.ts";
 import { gigabytes } from "../../base/text.ts";
 import { withBlock } from "../../node/block_source.ts";
 import type { ChainNode } from "../../node/chain_node.ts";
-import type { ChainAccess } from "../job.ts";
+import type { BuildSettings, ChainAccess } from "../job.ts";
+import { bucketBytesFor, storeBytesFor } from "./estimate.ts";
 
 const SAMPLED_BLOCKS = 32;
+export const DISK_MARGIN = 1.25;
 
 /** Throws unless the node can serve every block from `firstHeight` on. */
 export async function checkNodeHistory(access: ChainAccess, firstHeight: number): Promise<void> {
@@ -41,17 +43,43 @@ export async function countTransactions(node: ChainNode, height: number): Promis
   return Math.round(sum(headers.map(({ nTx }) => nTx)) * (height + 1) / count);
 }
 
+export interface DiskNeed {
+  readonly folder: string;
+  readonly neededBytes: number;
+  readonly minFreeBytes: number;
+}
+
+/** Estimates the room that a build still needs on each local disk. `storeFolder` is that of an SQLite store. */
+export function diskNeeds(
+  { bucketFolder, minFreeBytes, history }: Pick<BuildSettings, "bucketFolder" | "minFreeBytes" | "history">,
+  storeFolder: string | undefined,
+  transactions: { readonly expected: number; readonly scanned: number },
+): DiskNeed[] {
+  const bucketBytes = bucketBytesFor(transactions.expected, history);
+  const writtenBytes = bucketBytesFor(transactions.scanned, history);
+  const tableBytes = storeBytesFor(transactions.expected, "sqlite", history);
+  // On the buckets' disk the table grows as they shrink; on another it needs all of its room.
+  const isSameDisk = storeFolder !== undefined && diskOf(storeFolder) === diskOf(bucketFolder);
+  const peakBytes = Math.max(bucketBytes, isSameDisk ? tableBytes : 0);
+  return [
+    { folder: bucketFolder, neededBytes: Math.max(0, peakBytes - writtenBytes), minFreeBytes },
+    ...storeFolder === undefined || isSameDisk ? [] : [{ folder: storeFolder, neededBytes: tableBytes, minFreeBytes }],
+  ];
+}
+
+/** Tells whether the disk has the room, and a margin for the estimate's error. */
+export function fitsDisk({ folder, neededBytes, minFreeBytes }: DiskNeed): boolean {
+  return freeBytes(folder) - minFreeBytes >= neededBytes * DISK_MARGIN;
+}
+
 /** `neededBytes` is an estimate, so only a disk with under half of it is refused. */
-export function checkDisk(
-  folder: string,
-  { neededBytes, minFreeBytes }: { neededBytes: number; minFreeBytes: number },
-  reporter: Reporter,
-): void {
+export function checkDisk(need: DiskNeed, reporter: Reporter): void {
+  const { folder, neededBytes, minFreeBytes } = need;
   const free = freeBytes(folder);
   const facts = `${folder} has ${gigabytes(free)} free, and the build needs about ${gigabytes(neededBytes)} there, ` +
     `beside the ${gigabytes(minFreeBytes)} of --min-free`;
   if (free - minFreeBytes < neededBytes / 2) throw new BitcensusError(`${facts}. Make room, or name another disk`);
-  if (free - minFreeBytes < neededBytes * 1.25) reporter.note(`The disk may run short: ${facts}`);
+  if (!fitsDisk(need)) reporter.note(`The disk may run short: ${facts}`);
 }
 
 export function lowDiskError(folder: string, minFreeBytes: number): BitcensusError {

@@ -183,6 +183,10 @@ function networksWithCookie(hints: NodeHints, conf: BitcoinConf): Network[] {
   return closed.length === 1 && !hasMainnet && !hasLoginOption(hints) && !conf.get("rpcpassword") ? closed : [];
 }
 
+function networksWithBlocks(hints: NodeHints): Network[] {
+  return Object.values(NETWORKS).filter((network) => holdsNode(nodeFilesOf(hints, network)));
+}
+
 /** Lists the networks to try when none is named: the one that has a cookie, and the one that `bitcoin.conf` selects. */
 function likelyNetworks(hints: NodeHints): Network[] {
   const isRemote = isNamedByAddress(hints) && !isLoopback(parseUrl(hints.rpcUrl ?? urlOfHost(hints.rpcHost!)).url);
@@ -194,7 +198,11 @@ function likelyNetworks(hints: NodeHints): Network[] {
     throw new UsageError(`Nodes run here on ${found.map(({ id }) => id).join(" and ")}. Choose one with --network`);
   }
   const running = found[0] ?? NETWORKS.mainnet;
-  if (configured === undefined) return [running];
+  if (configured === undefined) {
+    // A node that takes its network from its command line leaves only its blocks when it stops.
+    const held = found.length > 0 || isNamedByAddress(hints) || hasLoginOption(hints) ? [] : networksWithBlocks(hints);
+    return [...new Set([...held.length === 1 ? held : [], running])];
+  }
   // Prefer the running node if a login or address was given: it may not be for the node in bitcoin.conf.
   const configuredFirst = found.length === 0 && !hasLoginOption(hints) && !isNamedByAddress(hints);
   return configuredFirst ? [configured, running] : [running, configured];
@@ -213,8 +221,5 @@ export function networkInFiles(hints: NodeHints): Network | undefined {
   // The files in the default folder need not be those of a node that is named by its address.
   if (isNamedByAddress(hints)) return undefined;
   const likely = likelyNetwork(hints);
-  if (likely !== NETWORKS.mainnet) return likely;
-  // A node that takes its network from its command line leaves only its blocks when it stops.
-  const held = Object.values(NETWORKS).filter((network) => holdsNode(nodeFilesOf(hints, network)));
-  return held.includes(likely) ? likely : held.length === 1 ? held[0] : undefined;
+  return likely !== NETWORKS.mainnet || holdsNode(nodeFilesOf(hints, likely)) ? likely : undefined;
 }

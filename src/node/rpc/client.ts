@@ -82,6 +82,11 @@ export class RpcClient implements Rpc, Disposable {
     return calls.map((_, id) => resultOf(method, byId.get(id + 1)));
   }
 
+  /** Sends a request of another client's, and returns the reply unread. */
+  forward(method: string, request: object, signal: AbortSignal): Promise<HttpReply> {
+    return this.#send({ method, body: JSON.stringify(request), signal, timeoutMs: CALL_TIMEOUT_MS });
+  }
+
   [Symbol.dispose](): void {
     for (const session of this.#sessions) session[Symbol.dispose]();
   }

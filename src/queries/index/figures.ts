@@ -1,10 +1,11 @@
 /** Reads the index's ranks, bands and days, and refuses them unless they hold for the indexed block. */
+import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
 import { CHAIN_DAY_AGES } from "../../figures/days/ages.ts";
 import { ADDRESS_BANDS } from "../../figures/days/bands.ts";
 import { ADDRESS_RANKS, RANKS_SHOWN } from "../../figures/ranks.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
 import { FIGURES_STATE, HISTORY_TABLES, type HistoryStatus } from "../../tables/chain_figures.ts";
-import { emptiedTableError, NotPublishedError } from "../parts.ts";
+import { emptiedTableError, ifPublished, NotPublishedError } from "../parts.ts";
 import { type IndexReader, type IndexView, readIndex } from "./reader.ts";
 
 export interface IndexedBlock {
@@ -93,6 +94,11 @@ export function withCumulative<Band extends { addresses: bigint; balance_sat: bi
     balance += band.balance_sat;
     return { ...band, addresses_or_more: addresses, balance_or_more_sat: balance };
   }).reverse();
+}
+
+/** Tells whether each address's changes are known up to the indexed block. */
+export async function hasHistory(view: IndexView): Promise<boolean> {
+  return await ifPublished(checkCurrent(view, [ADDRESS_CHANGES])) !== undefined;
 }
 
 export async function historyIn(reader: IndexReader): Promise<HistoryStatus> {

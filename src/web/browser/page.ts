@@ -1,9 +1,11 @@
 /**
- * Adds what a page gains with JavaScript: copy buttons, a readout of a chart's values, and a notice of a slow server.
+ * Adds what a page gains with JavaScript: copy buttons, a readout of a chart's values, a notice of a slow server, and
+ * progress that keeps itself up to date.
  */
 /// <reference lib="dom" />
 
 const SLOW_MS = { slow: 1500, hung: 25_000 };
+const REFRESH_MS = 10_000;
 const status = document.querySelector("#status")!;
 
 function addCopyButtons(): void {
@@ -84,7 +86,17 @@ function watchForSlowServer(): void {
   addEventListener("pagehide", stop);
 }
 
+/** Reloads a page that shows a job's progress, unless the visitor is typing, selecting or using the keyboard. */
+function refreshWhenIdle(): void {
+  setInterval(() => {
+    const isBusy = document.activeElement !== document.body || getSelection()!.type === "Range" ||
+      [...document.querySelectorAll("input")].some(({ value, defaultValue }) => value !== defaultValue);
+    if (!isBusy && !document.hidden) location.reload();
+  }, REFRESH_MS);
+}
+
 addCopyButtons();
 addEventListener("rows-drawn", addCopyButtons);
 document.querySelectorAll<HTMLElement>(".plot").forEach(addReadout);
 if (document.querySelector("#search[action]")) watchForSlowServer();
+if (document.querySelector("[data-refresh]") && location.pathname.search(/\/search$/) < 0) refreshWhenIdle();

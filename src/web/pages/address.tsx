@@ -123,7 +123,7 @@ async function changesOf(
       if (!(error instanceof NodeNeededError || error instanceof BusyError || isTimeout(error))) throw error;
       const cause = isTimeout(error)
         ? "The node is slow to list transactions"
-        : failureOf(error, services.reporter).message;
+        : (await failureOf(error, services)).message;
       notice = <Warning>{cause}. Here is the change in each block instead.</Warning>;
     }
   }

@@ -8,6 +8,7 @@ import { OVERVIEW_PAGE } from "./overview.tsx";
 import type { Page } from "./page.ts";
 import { RICH_LIST_PAGE } from "./rich_list.tsx";
 import { ROSTER_PAGE } from "./roster.tsx";
+import { STATUS_PAGE } from "./status.tsx";
 
 export const PAGES: readonly Page[] = [
   OVERVIEW_PAGE,
@@ -17,6 +18,7 @@ export const PAGES: readonly Page[] = [
   COINS_PAGE,
   RICH_LIST_PAGE,
   ADDRESS_PAGE,
+  STATUS_PAGE,
   ABOUT_PAGE,
   API_PAGE,
 ];

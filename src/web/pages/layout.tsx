@@ -4,9 +4,9 @@ import { stripTypeScriptTypes } from "node:module";
 import { raw } from "hono/html";
 import pageScript from "../browser/page.ts" with { type: "text" };
 import style from "../browser/style.css" with { type: "text" };
-import { Warning } from "../widgets/notices.tsx";
+import { siteWarningsOf, Warning } from "../widgets/notices.tsx";
 import { Time } from "../widgets/text.tsx";
-import { ROSTER_PATH, VISIT, type Visit } from "../widgets/visit.ts";
+import { ROSTER_PATH, STATUS_PATH, VISIT, type Visit } from "../widgets/visit.ts";
 import type { PageContent } from "./page.ts";
 
 const PAGE_SCRIPT = stripTypeScriptTypes(pageScript);
@@ -20,6 +20,7 @@ const MENU = {
   [ROSTER_PATH]: "Nodes",
   "/coins": "Coins",
   "/rich-list": "Rich list",
+  [STATUS_PATH]: "Status",
   "/about": "Method",
   "/api": "API",
 };
@@ -81,6 +82,7 @@ export function documentOf(
           {!visit.isSimulated && network.name !== "mainnet" && (
             <Warning>These figures are of {network.id}, a test network.</Warning>
           )}
+          {!visit.isSimulated && visit.status && siteWarningsOf(visit.status).map((text) => <Warning>{text}</Warning>)}
           <h1>{heading ?? title ?? visit.title}</h1>
           {body}
         </main>

@@ -11,7 +11,7 @@ import { isFullCount } from "../../queries/record/day_runs.ts";
 import { UNKNOWN } from "../../tables/census_past.ts";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
 import { WorldMap } from "../widgets/map.tsx";
-import { drawSection, GeoCredit, PartialCountWarning, StalenessWarning } from "../widgets/notices.tsx";
+import { drawSection, GeoCredit, PartialCountWarning, StalenessWarning, WhenOrHow } from "../widgets/notices.tsx";
 import { type Range, SERIES_RANGE } from "../widgets/range.tsx";
 import { type Ranked, Ranking, Table } from "../widgets/tables.tsx";
 import { count, Link, Time } from "../widgets/text.tsx";
@@ -85,7 +85,7 @@ export function PlaceRanking({ census, facet }: { census: CensusTables; facet: "
     return (
       <Card {...card}>
         <p class="empty">
-          There is no geo data for these nodes. Run: <code>bitcensus geo update</code>
+          There is no geo data for these nodes. <WhenOrHow command="geo update" />
         </p>
       </Card>
     );

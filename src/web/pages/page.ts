@@ -16,6 +16,8 @@ export interface Page<Declared extends Options = Options> {
   /** The path has at most one variable part, such as `{address}`, whose value is `subject`. */
   readonly path: string;
   readonly query: Declared;
+  /** The page is never cached, and is drawn even if the store cannot be read. */
+  readonly isLive?: true;
   draw(
     visit: Visit,
     request: { query: Values<Declared>; subject: string; services: Services },

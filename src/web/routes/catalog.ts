@@ -8,6 +8,7 @@ import { NODES_FEED } from "./nodes_feed.ts";
 import { OPENBITCOIN_ROUTES } from "./openbitcoin.ts";
 import { questionRoute } from "./questions.ts";
 import type { Route } from "./route.ts";
+import { STATUS_ROUTE } from "./status.ts";
 import { WALLET_BODY } from "./wallet_body.ts";
 
 const SHARING_MS = 5;
@@ -30,6 +31,7 @@ const takesNoInput = ({ path, query }: Route): boolean => !path.includes("{") &&
 export const ROUTES: readonly Route[] = [
   ...QUESTIONS.map((question) => questionRoute(question, question === WALLET ? WALLET_BODY : undefined)),
   NODES_FEED,
+  STATUS_ROUTE,
   ...MONITORING_ROUTES,
   ...BITNODES_ROUTES,
   ...OPENBITCOIN_ROUTES,

@@ -2,13 +2,14 @@
 import type { Child } from "hono/jsx";
 import { HOUR_MS } from "../../base/days.ts";
 import { grouped } from "../../base/text.ts";
+import { LAG_BLOCKS_MAX, type Status } from "../../ops/status.ts";
 import type { Run } from "../../queries/census_tables.ts";
 import { trustOf } from "../../queries/index/reader.ts";
 import { NotPublishedError, type PartName } from "../../queries/parts.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import { GEO_CREDIT } from "../../queries/nodes/roster.ts";
-import { Time } from "./text.tsx";
-import { type Markup, useVisit, type Visit } from "./visit.ts";
+import { Link, Time } from "./text.tsx";
+import { type Markup, STATUS_PATH, useVisit, type Visit } from "./visit.ts";
 import { gapWords } from "./words.ts";
 
 /** Mainnet has not waited six hours for a block since 2009. The other two jobs usually run daily. */
@@ -18,11 +19,41 @@ export function Warning({ children }: { children: Child }): Markup {
   return <p class="warning">{children}</p>;
 }
 
+/** Says when a missing result will come, or else which command makes it. */
+export function WhenOrHow({ command, flags = "" }: { command: string; flags?: string }): Markup {
+  const outlook = useVisit().outlook?.(command);
+  if (outlook === undefined) {
+    return (
+      <>
+        Run: <code>{`bitcensus ${command} ${flags}`.trim()}</code>
+      </>
+    );
+  }
+  return (
+    <span data-refresh={outlook.isComing || undefined}>
+      {outlook.text}. <Link to={STATUS_PATH}>See the status</Link>.
+    </span>
+  );
+}
+
+/** Every page has these warnings, since any of its figures may be behind the chain. */
+export function siteWarningsOf({ node_problem, index }: Status): string[] {
+  const lag = index?.lag_blocks ?? 0;
+  const block = index && grouped(index.indexed_height);
+  return [
+    node_problem !== null &&
+    `This site's own node has a problem: ${node_problem}.${
+      block ? ` The index is at block ${block}, and may be out of date.` : ""
+    }`,
+    lag > LAG_BLOCKS_MAX && `The index is ${grouped(lag)} blocks behind the node, at block ${block}.`,
+  ].filter((text) => typeof text === "string");
+}
+
 export function NotPublishedNotice({ what, command }: { what: string; command: string }): Markup {
   const { network, store } = useVisit();
   return (
     <p class="empty">
-      There is no {what} yet for {network.id} in {store.name}. Run: <code>bitcensus {command} {store.flags}</code>
+      There is no {what} yet for {network.id} in {store.name}. <WhenOrHow command={command} flags={store.flags} />
     </p>
   );
 }

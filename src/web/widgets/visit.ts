@@ -2,6 +2,8 @@
 import { createContext, useContext } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Network } from "../../bitcoin/networks.ts";
+import type { Status } from "../../ops/status.ts";
+import type { Outlook } from "../../ops/status_words.ts";
 import type { PartFailures } from "../../queries/parts.ts";
 import type { Published } from "../../queries/published.ts";
 
@@ -23,6 +25,10 @@ export interface Visit {
   readonly isSimulated: boolean;
   readonly isFile: boolean;
   readonly failures: PartFailures;
+  /** The HTML report has no status, since it would soon be out of date. */
+  readonly status?: Status;
+  /** Says when the result of a command will come, if a job is seeing to it. */
+  outlook?(command: string): Outlook | undefined;
   /** This is the page's path, without the prefix. */
   readonly path: string;
   readonly query: Query;
@@ -41,6 +47,7 @@ export function queryText(query: Query = {}): string {
 }
 
 export const ROSTER_PATH = "/network/nodes";
+export const STATUS_PATH = "/status";
 export const nodePath = (address: string): string => `/node/${encodeURI(address)}`;
 export const addressPath = (address: string): string => `/address/${address}`;
 export const dataUrlOf = (csv: string): string => `data:text/csv;charset=utf-8,${encodeURIComponent(csv)}`;

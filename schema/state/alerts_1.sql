@@ -1,0 +1,20 @@
+-- What was last reported of each node and job. A subject with no row is well.
+CREATE TABLE conditions (
+  subject TEXT PRIMARY KEY,
+  event_type TEXT NOT NULL
+) STRICT;
+
+-- The latest blocks in which each watched address or wallet changed, so that a reorg can be told. `watch` is a hash.
+CREATE TABLE changes (
+  watch TEXT NOT NULL,
+  height INTEGER NOT NULL,
+  change TEXT NOT NULL,
+  PRIMARY KEY (watch, height)
+) STRICT;
+
+-- An event is added in the transaction that records its cause, and removed once its receiver has taken it.
+CREATE TABLE outbox (
+  position INTEGER PRIMARY KEY,
+  receiver TEXT NOT NULL,
+  event TEXT NOT NULL
+) STRICT;

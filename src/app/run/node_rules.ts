@@ -1,0 +1,93 @@
+/** Says when `run` starts the crawl, the geo download, enrichment and the server. */
+import { join } from "node:path";
+import { DAY_MS, HOUR_MS } from "../../base/days.ts";
+import { statIfVisible } from "../../base/files.ts";
+import { millisecondsIn } from "../../base/options.ts";
+import { silentReporter } from "../../base/reporter.ts";
+import { findGeoFiles } from "../../geo/geo.ts";
+import { downloadedGeoPaths } from "../../geo/update.ts";
+import { CRAWL_OPTIONS } from "../options/crawl_options.ts";
+import { ENRICH_OPTIONS } from "../options/enrich_options.ts";
+import { GEO_UPDATE_OPTIONS } from "../options/geo_options.ts";
+import { SERVE_OPTIONS } from "../options/output_options.ts";
+import { geoFilesOf } from "../settings/geo_files.ts";
+import { type Box, confinedAccess, jobValues, throughProxy } from "./box.ts";
+import type { JobRule } from "./keep_going.ts";
+import { nightAfter, REDO_AFTER_MS, waitIfNotDue } from "./schedule.ts";
+
+export const CHAIN_METHODS = ["getblockchaininfo", "getblockcount", "getblockhash"];
+/** DB-IP publishes once a month. */
+const GEO_EVERY_MS = 30 * DAY_MS;
+
+async function hasCrawled({ results }: Box): Promise<boolean> {
+  return (await results.published.heartbeats()).some(({ job }) => job === "crawl");
+}
+
+export function crawlRule(box: Box): JobRule {
+  const everyMs = millisecondsIn(box.options.every);
+  const node = throughProxy(box, [...CHAIN_METHODS, "getnodeaddresses", "getpeerinfo"]);
+  return {
+    name: "crawl",
+    retryMsMax: Math.min(everyMs, HOUR_MS),
+    async nextStep(last) {
+      if (box.isNetworkGuessed) {
+        return { state: "waiting", reason: "waiting for the node to say which network it is on" };
+      }
+      const pauseMs = last === undefined || await hasCrawled(box) ? everyMs : Math.min(everyMs, REDO_AFTER_MS);
+      // Each round is a process of its own, so that none holds memory between rounds.
+      const noNode = box.options.noNode || box.node().isAbsent === true;
+      const options = jobValues(CRAWL_OPTIONS, box, { ...node, noNode, every: undefined, recheck: true });
+      return waitIfNotDue(last, everyMs, ({ startedMs }) => startedMs + pauseMs) ??
+        { state: "running", everyMs, task: { name: "crawl", options, access: confinedAccess(box) } };
+    },
+  };
+}
+
+export function geoRule(box: Box): JobRule {
+  const files = geoFilesOf(box.options, () => box.location.dataFolder);
+  const downloaded = downloadedGeoPaths(files.geoDir);
+  return {
+    name: "geo",
+    retryMsMax: 6 * HOUR_MS,
+    nextStep() {
+      const found = [...findGeoFiles(files, silentReporter).keys()];
+      if (files.geoCsv.length > 0 || found.length > 0 && !found.some((path) => downloaded.includes(path))) {
+        return { state: "off", reason: "this box has geo databases of its own" };
+      }
+      // The files' own dates also tell of a download by hand.
+      const oldestMs = Math.min(...downloaded.map((path) => statIfVisible(path)?.mtime?.getTime() ?? -Infinity));
+      const nextRunMs = oldestMs + GEO_EVERY_MS;
+      if (nextRunMs > Date.now()) return { state: "waiting", nextRunMs };
+      return { state: "running", task: { name: "geo", options: jobValues(GEO_UPDATE_OPTIONS, box) } };
+    },
+  };
+}
+
+export function enrichRule(box: Box): JobRule {
+  const logDir = join(box.location.dataFolder, "logs");
+  const options = jobValues(ENRICH_OPTIONS, box, { source: "census", logDir });
+  return {
+    name: "enrich",
+    retryMsMax: 6 * HOUR_MS,
+    async nextStep(last) {
+      if (options.ipinfoToken === undefined) return { state: "off", reason: "it has no ipinfo token" };
+      if (!await hasCrawled(box)) return { state: "waiting", reason: "waiting for the first census" };
+      return waitIfNotDue(last, DAY_MS, ({ endedMs }) => nightAfter(endedMs, 1)) ??
+        { state: "running", everyMs: DAY_MS, task: { name: "enrich", options } };
+    },
+  };
+}
+
+/** `port` gives the port that the server first took, so that a restart does not move the site. */
+export function serveRule(box: Box, port: () => number): JobRule {
+  const node = throughProxy(box, [...CHAIN_METHODS, "getblock"]);
+  return {
+    name: "serve",
+    retryMsMax: 30_000,
+    isLongRunning: true,
+    nextStep() {
+      const options = jobValues(SERVE_OPTIONS, box, { ...node, port: port() });
+      return { state: "running", task: { name: "serve", options, access: confinedAccess(box) } };
+    },
+  };
+}
