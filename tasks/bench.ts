@@ -11,6 +11,7 @@ import { benchLoad } from "./bench/load.ts";
 import { benchMainnet } from "./bench/mainnet.ts";
 import { benchMix } from "./bench/mix.ts";
 import { benchRichList } from "./bench/rich_list.ts";
+import { benchRun } from "./bench/run.ts";
 import { benchServe } from "./bench/serve.ts";
 import { benchSkew } from "./bench/skew.ts";
 import { benchYear } from "./bench/year.ts";
@@ -30,6 +31,7 @@ const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>>
   mainnet: benchMainnet,
   mix: benchMix,
   "rich-list": benchRichList,
+  run: benchRun,
   skew: benchSkew,
   serve: benchServe,
   load: benchLoad,

@@ -12,7 +12,7 @@ import * as indexWorker from "../src/index/build/worker.ts";
 import * as addressWorker from "../src/queries/addresses/worker.ts";
 import * as richWorker from "../src/rich/worker.ts";
 import launcher from "./support/launcher.sh" with { type: "text" };
-import { CHECKOUT, confined, run } from "./support/process.ts";
+import { CHECKOUT, confined, npmPackage, run } from "./support/process.ts";
 
 export interface CompileOptions {
   readonly output: string;
@@ -20,6 +20,13 @@ export interface CompileOptions {
   readonly target?: string;
   readonly loopbackOnly?: boolean;
 }
+
+export const ARM64 = "aarch64-unknown-linux-gnu";
+/** Deno's makers publish its runtime under these names. */
+const RUNTIME_PACKAGES: Readonly<Record<string, string>> = {
+  [ARM64]: "@deno/linux-arm64-glibc",
+  "x86_64-unknown-linux-gnu": "@deno/linux-x64-glibc",
+};
 
 /** By name, the module that each kind of thread runs. */
 const WORKERS = {
@@ -45,8 +52,23 @@ export async function bundle(path: string): Promise<void> {
   for (const [name, url] of Object.entries(WORKERS)) await write(join(dirname(path), `${name}.js`), fileURLToPath(url));
 }
 
-async function packWithLocalRuntime(folder: string, output: string, runtimeFlags: readonly string[]): Promise<void> {
-  Deno.symlinkSync(Deno.execPath(), join(folder, "deno"));
+/** Returns the path of this version of Deno for the target, which is fetched unless it is this machine's. */
+async function runtimeFor(target: string = Deno.build.target): Promise<string> {
+  if (target === Deno.build.target) return Deno.execPath();
+  const name = RUNTIME_PACKAGES[target];
+  if (name === undefined) {
+    throw new Error(`--offline has no Deno for ${target}. It has: ${Object.keys(RUNTIME_PACKAGES).join(", ")}`);
+  }
+  // npm refuses a package for another processor unless it is forced.
+  return join(await npmPackage(`${name}@${Deno.version.deno}`, ["--force"]), "node_modules", name, "deno");
+}
+
+async function packWithRuntime(
+  folder: string,
+  output: string,
+  { runtime, runtimeFlags }: { runtime: string; runtimeFlags: readonly string[] },
+): Promise<void> {
+  Deno.symlinkSync(runtime, join(folder, "deno"));
   await run("tar", ["-chzf", "payload", "deno", "bitcensus.js", ...WORKER_FILES], { cwd: folder });
   const payload = Deno.readFileSync(join(folder, "payload"));
   const script = launcher.replace("@DIGEST@", hash("sha256", payload).slice(0, 20))
@@ -57,9 +79,7 @@ async function packWithLocalRuntime(folder: string, output: string, runtimeFlags
 }
 
 export async function compile({ output, offline, target, loopbackOnly }: CompileOptions): Promise<void> {
-  if (offline && (target ?? Deno.build.target) !== Deno.build.target) {
-    throw new Error(`--offline packs this machine's Deno, which is for ${Deno.build.target}, not ${target}`);
-  }
+  const runtime = offline ? await runtimeFor(target) : undefined;
   const runtimeFlags = [HEAP_FLAG, ...loopbackOnly ? confined() : ["--allow-all"]];
   const folder = Deno.makeTempDirSync({ prefix: "bitcensus-compile-" });
   // Renamed into place, so that a running copy is not disturbed and a failure leaves the old one.
@@ -67,7 +87,7 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
   try {
     Deno.mkdirSync(dirname(partial), { recursive: true });
     await bundle(join(folder, "bitcensus.js"));
-    if (offline) await packWithLocalRuntime(folder, partial, runtimeFlags);
+    if (runtime !== undefined) await packWithRuntime(folder, partial, { runtime, runtimeFlags });
     else {
       const flags = ["--no-config", "--no-check", ...runtimeFlags, ...target === undefined ? [] : ["--target", target]];
       await run(Deno.execPath(), [
@@ -93,11 +113,11 @@ export async function compile({ output, offline, target, loopbackOnly }: Compile
   }
 }
 
-/** Compiles, and falls back to packing the local Deno if the runtime cannot be downloaded. */
+/** Compiles, and falls back to packing a whole Deno if the runtime cannot be downloaded. */
 export async function compileEitherForm(options: CompileOptions): Promise<void> {
   await compile(options).catch((error) => {
-    if (options.offline || options.target !== undefined) throw error;
-    console.error("Deno's runtime could not be downloaded, so the local one is packed, as with --offline");
+    if (options.offline) throw error;
+    console.error("Deno's runtime could not be downloaded, so a whole Deno is packed, as with --offline");
     return compile({ ...options, offline: true });
   });
 }
@@ -108,8 +128,8 @@ export async function runBuildTask<Own>(
   build: (options: Own & Omit<CompileOptions, "output">) => Promise<string>,
 ): Promise<void> {
   command
-    .option("--offline", "pack the local Deno in a self-unpacking file, with no download")
-    .option("--target <triple>", "passed to deno compile")
+    .option("--offline", "pack this Deno, or npm's for another --target, in a self-unpacking file")
+    .option("--target <triple>", `the machine to build for, such as ${ARM64}`)
     .option("--loopback-only", "build one that can reach nothing but loopback, for tests and trials");
   try {
     console.log(await build(command.parse(Deno.args, { from: "user" }).opts() as Own & CompileOptions));

@@ -8,7 +8,7 @@ import { VERSION } from "../src/app/version.ts";
 import { compileEitherForm, runBuildTask } from "./compile.ts";
 import { CHECKOUT, run } from "./support/process.ts";
 
-const SHIPPED = ["CHANGELOG.md", "LICENSE", "README.md", "docs", "schema", "systemd"];
+const SHIPPED = ["CHANGELOG.md", "Containerfile", "LICENSE", "README.md", "docs", "schema", "systemd"];
 
 /** A line that `sha256sum -c` reads. */
 function checksumLine(folder: string, name: string): string {

@@ -1,5 +1,5 @@
 import { withTimeout } from "../base/abort.ts";
-import { BitcensusError, messageOf } from "../base/errors.ts";
+import { BitcensusError, publicProblem } from "../base/errors.ts";
 import { statIfVisible } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
@@ -18,18 +18,16 @@ async function reportOf(
   wanted: Network,
   blocks: readonly BlockId[],
 ): Promise<NodeReport> {
-  if (network.id !== wanted.id) {
-    const text = `the node is on ${network.id}, not ${wanted.id}`;
-    return { problem: { text, publicText: text } };
-  }
+  if (network.id !== wanted.id) return { problem: publicProblem(`the node is on ${network.id}, not ${wanted.id}`) };
   const height = await node.height();
   const staleHashes: string[] = [];
   for (const block of blocks) if (!await node.isActive(block)) staleHashes.push(block.hash);
-  const problem = await node.checkSynced(network).then(
-    () => undefined,
-    (error) => ({ text: messageOf(error), publicText: "the node is still syncing" }),
-  );
-  return { height, staleHashes, problem };
+  const progress = await node.syncProgress(network);
+  return {
+    height,
+    staleHashes,
+    problem: progress === undefined ? undefined : publicProblem(`the node is still syncing: ${progress}`),
+  };
 }
 
 /** Asks the node for its height and whether `blocks` are on its chain. It gives up soon, to keep a reader quick. */

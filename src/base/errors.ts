@@ -40,6 +40,8 @@ export interface Problem {
   readonly publicText: string;
 }
 
+export const publicProblem = (text: string): Problem => ({ text, publicText: text });
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -158,13 +158,19 @@ export class ChainNode implements Disposable {
     return states?.chainstates.some(({ validated }) => !validated) ?? false;
   }
 
-  async checkSynced(network: Network): Promise<void> {
+  /** Says how far a syncing node has got, such as `block 5 of 9`. Returns undefined if it is synced. */
+  async syncProgress(network: Network): Promise<string | undefined> {
     const { blocks = 0, headers = 0, initialblockdownload } = await this.info() ?? {};
     // Core also reports initial block download when its tip is merely a day old, so compare blocks with headers too. At
     // block 0 that proves nothing: the node may have received no headers yet.
     const caughtUp = !initialblockdownload || network.name === "regtest" || (blocks > 0 && blocks >= headers);
-    if (caughtUp && headers - blocks <= BLOCKS_BEHIND_MAX) return;
-    const progress = `block ${grouped(blocks)} of ${grouped(headers)}`;
+    if (caughtUp && headers - blocks <= BLOCKS_BEHIND_MAX) return undefined;
+    return `block ${grouped(blocks)} of ${grouped(headers)}`;
+  }
+
+  async checkSynced(network: Network): Promise<void> {
+    const progress = await this.syncProgress(network);
+    if (progress === undefined) return;
     throw new BitcensusError(`The node is still syncing: ${progress}. Run this once it has caught up`);
   }
 

@@ -1,5 +1,6 @@
 /** Reads each job's main figures, and compares them with the node. */
 import * as z from "zod";
+import { publicProblem } from "../base/errors.ts";
 import type { BlockId } from "../node/chain_node.ts";
 import type { IndexTip } from "../store/block_engine.ts";
 import { type Heartbeat, JOB_HEARTBEATS } from "../tables/common.ts";
@@ -56,9 +57,8 @@ function reportOfFollower(
   nowMs: number,
 ): NodeReport | undefined {
   if (!nodeStatus?.following || Math.abs(nowMs - Date.parse(nodeStatus.at)) > NODE_STATUS_AGE_MS_MAX) return undefined;
-  const text = "the follower cannot reach the node";
   return nodeStatus.height === null
-    ? { problem: { text, publicText: text } }
+    ? { problem: publicProblem("the follower cannot reach the node") }
     : { height: Math.max(nodeStatus.height, tip.height) };
 }
 

@@ -23,7 +23,7 @@ export interface Firewall {
   readonly rules?: string;
 }
 
-async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[] = []): Promise<Simulation> {
+export async function startNetwork(plan: Partial<NetworkPlan>, under: readonly string[] = []): Promise<Simulation> {
   const whole = {
     seed: 1,
     network: NETWORKS.regtest,

@@ -71,6 +71,7 @@ function costliestRequests(
     ]
       .map((name) => (turn) => `/v1/series/${name}${early(turn)}`),
     "/v1/stats": [() => "/v1/stats"],
+    "/v1/status": [() => "/v1/status"],
     "/healthz": [() => "/healthz"],
     "/metrics": [() => "/metrics"],
     "/api/v1/snapshots/": [() => "/api/v1/snapshots/?limit=100"],
@@ -91,6 +92,7 @@ function costliestRequests(
     "/coins": [(turn) => `/coins?step=day&from=2018-01-01&to=2025-0${1 + turn % 5}-${10 + turn % 19}`],
     "/rich-list": [(turn) => `/rich-list?page=${turn + 1}`],
     "/address/{address}": [(turn) => `/address/${busy}?height=${21_000 - turn}`],
+    "/status": [() => "/status"],
     "/about": [() => "/about"],
     "/api": [() => "/api"],
     "/search": [() => ({ path: "/search", body: `q=${encodeURIComponent(single)}` })],

@@ -1,6 +1,6 @@
 import { cpus } from "node:os";
 import { basename, join } from "node:path";
-import { removeIfPresent } from "../../src/base/files.ts";
+import { namesIn, removeIfPresent } from "../../src/base/files.ts";
 import { seconds } from "../../src/base/text.ts";
 import { HEAP_FLAG } from "../../src/app/run/runtime.ts";
 import { CHECKOUT, confined, findProgram, installDebianPackages, run } from "../support/process.ts";
@@ -39,6 +39,9 @@ export class Workbench implements Disposable {
     const recordCpu = `if (!("WorkerGlobalScope" in globalThis)) addEventListener("unload", () =>
       Deno.writeTextFileSync(${JSON.stringify(bench.#threadReport)}, JSON.stringify(process.threadCpuUsage())));\n`;
     Deno.writeTextFileSync(bench.program, recordCpu + Deno.readTextFileSync(bench.program));
+    // The executable does the same when it unpacks itself.
+    const bundles = namesIn(bench.folder).map((name) => join(bench.folder, name));
+    await run(Deno.execPath(), ["cache", "--no-config", ...bundles]);
     console.log(`${cpus().length} x ${cpus()[0]?.model}, Deno ${Deno.version.deno}`);
     return bench;
   }

@@ -64,8 +64,8 @@ export class Bitcoind implements AsyncDisposable {
     });
   }
 
-  async stop(): Promise<void> {
-    this.#process?.kill();
+  async stop(signal: Deno.Signal = "SIGTERM"): Promise<void> {
+    this.#process?.kill(signal);
     await this.#process?.status;
     this.#process = undefined;
   }

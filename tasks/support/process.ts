@@ -50,12 +50,21 @@ export async function debianProgram(name: string, ...packages: string[]): Promis
   return find()!;
 }
 
-/** The folder in which a package is installed. It is for large ones that are no part of the product. */
-export async function npmPackage(nameAndVersion: string): Promise<string> {
+/** The folder in which a package is installed. It is for large ones that the product does not import. */
+export async function npmPackage(nameAndVersion: string, flags: readonly string[] = []): Promise<string> {
   const folder = join(CHECKOUT, ".cache", nameAndVersion.replace("/", "+"));
   if (statIfVisible(join(folder, "package-lock.json")) === undefined) {
     console.error(`Installing ${nameAndVersion} with npm into ${folder}`);
-    await run("npm", ["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix", folder, nameAndVersion]);
+    await run("npm", [
+      "install",
+      "--ignore-scripts",
+      "--no-audit",
+      "--no-fund",
+      ...flags,
+      "--prefix",
+      folder,
+      nameAndVersion,
+    ]);
   }
   return folder;
 }

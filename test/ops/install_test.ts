@@ -1,38 +1,48 @@
 import assert from "node:assert/strict";
 import { CHECKOUT, findProgram, installDebianPackages, run } from "../../tasks/support/process.ts";
-import { cli, replacing } from "../support/cli.ts";
+import { jobFlags, recordedNode, TIPS } from "../support/chain.ts";
+import { cli } from "../support/cli.ts";
 import { scratch } from "../support/fixtures.ts";
+import { assertFigures, recordedBlocks } from "../support/replay.ts";
+import { emptyStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
 const NOT_ROOT = Deno.uid() === 0 ? { uid: 65534, gid: 65534 } : {};
 
-fullTest("the units pass systemd-analyze, and an edited one is kept", async () => {
+fullTest("the unit passes systemd-analyze, and an edited one is kept", async () => {
   if (findProgram("systemd-analyze") === undefined) await installDebianPackages("systemd");
   using folder = scratch();
   const args = ["systemd", folder.path, "--executable", "/bin/sh", "--user", "satoshi", "--bitcoin-dir", "/srv/btc"];
-  const units = (await cli(args)).json.files.filter((name) => !name.endsWith(".example")).map(folder.at);
-  assert.equal(units.length, 11);
+  assert.deepEqual((await cli(args)).json.files, ["bitcensus.service", "bitcensus.env.example"]);
+  const unit = folder.at("bitcensus.service");
   // It reports an unknown setting, and still exits 0.
-  assert.equal(await run("sh", ["-c", 'systemd-analyze verify "$@" 2>&1', "sh", ...units]), "");
+  assert.equal(await run("sh", ["-c", 'systemd-analyze verify "$@" 2>&1', "sh", unit]), "");
   assert.match(
-    Deno.readTextFileSync(folder.at("bitcensus-serve.service")),
-    /User=satoshi\n[^]*InaccessiblePaths=-\/srv\/btc\n/,
+    Deno.readTextFileSync(unit),
+    /=\/bin\/sh run\nUser=satoshi\nEnvironment=BITCENSUS_BITCOIN_DIR=\/srv\/btc\n/,
   );
 
-  const env = ["--env-file", folder.at("bitcensus.env.example"), "--data-dir", folder.path];
-  for (const unit of units.filter((path) => path.endsWith(".service"))) {
-    const words = /ExecStart=\S+ (.*)/.exec(Deno.readTextFileSync(unit))[1].split(" ");
-    // The flags parse, and the run ends at the one bad value, before any work.
-    assert.match((await cli([...words, ...replacing(env, "--data-dir", "")])).stderr, /--data-dir must be/, unit);
-  }
-
-  const edited = folder.write("bitcensus-crawl.timer", "mine");
+  const edited = folder.write("bitcensus.service", "mine");
   assert.deepEqual([(await cli(args)).code, Deno.readTextFileSync(edited)], [1, "mine"]);
-  assert.equal((await cli([...args, "--force"])).code, 0);
+  const earlier = folder.write("bitcensus-crawl.timer", "of an earlier release");
+  const forced = await cli([...args, "--force"]);
+  assert.deepEqual([forced.code, Deno.readTextFileSync(earlier)], [0, "of an earlier release"]);
+  assert.match(forced.stderr, /systemctl disable --now bitcensus-crawl.timer/);
   assert.equal((await cli(["systemd", folder.path, "--bitcoin-dir", "/a b"])).code, 2);
 });
 
-Deno.test("the units hide every wallet, wherever the node keeps it, and not its blocks", async () => {
+Deno.test("one env file serves an earlier release's build and follower, with the variable for history", async () => {
+  await using store = await emptyStore("sqlite");
+  await using node = recordedNode();
+  const env = { BITCENSUS_INDEX_HISTORY: "true" };
+  for (const mode of ["--full", "--incremental"]) {
+    assert.equal((await cli(["index", mode, ...jobFlags(store, node)], { env })).code, 0, mode);
+  }
+  await assertFigures(store, recordedBlocks(TIPS[0]));
+  assert.equal((await cli(["index", "--incremental", "--history", ...jobFlags(store, node)])).code, 2);
+});
+
+Deno.test("the unit hides every wallet, wherever the node keeps it, and not its blocks", async () => {
   using node = scratch();
   using other = scratch();
   for (const name of ["blocks", "old one", "signet_54d26fbd/wallets", "regtest/blocks"]) {
@@ -44,15 +54,12 @@ Deno.test("the units hide every wallet, wherever the node keeps it, and not its 
   node.write("legacy", Uint8Array.fromHex("00000000010000000000000062310500"));
   node.write("regtest/backup.bak", "SQLite format 3\0");
   await cli(["systemd", other.path, "--bitcoin-dir", node.path]);
-  const hiddenBy = (unit: string) =>
-    Deno.readTextFileSync(other.at(`bitcensus-${unit}.service`)).matchAll(/^InaccessiblePaths="?-(.*?)"?$/gm)
-      .map(([, path]) => path).toArray();
-  const hidden = hiddenBy("index");
+  const hidden = Deno.readTextFileSync(other.at("bitcensus.service")).matchAll(/^InaccessiblePaths="?-(.*?)"?$/gm)
+    .map(([, path]) => path).toArray();
   const usual = ["", "testnet3/", "testnet4/", "signet/", "signet_54d26fbd/", "regtest/"]
     .flatMap((folder) => [`${folder}wallets`, `${folder}wallet.dat`]);
   const wallets = [...usual, "old one", "legacy", "regtest/backup.bak"].map(node.at);
   assert.deepEqual(hidden.toSorted(), [...wallets, other.at("keys")].sort());
-  assert.deepEqual(hiddenBy("serve"), [node.path, other.at("keys")]);
 });
 
 fullTest("what install and package make works with the clone deleted, for a user who is not root", async () => {

@@ -37,8 +37,8 @@ export function scratch() {
 }
 
 export async function until(condition: () => unknown, what = "the condition") {
-  for (let waitedMs = 0; !await condition(); waitedMs += 10) {
-    if (waitedMs > 120_000) throw new Error(`Gave up waiting for ${what}`);
+  for (const startedMs = performance.now(); !await condition();) {
+    if (performance.now() - startedMs > 45_000) throw new Error(`Gave up waiting for ${what}`);
     await new Promise((resolve) => setTimeout(resolve, 10));
   }
 }

@@ -47,10 +47,13 @@ export async function publishEverything(store: TestStore, node) {
   await runRich(store, node);
 }
 
-export async function serving(flags: string[], options?: CliOptions) {
-  const server = start(["serve", "--port", "0", ...flags], options);
-  await Promise.race([until(() => server.seen.stdout.includes("\n")), server.done]);
-  const { url } = JSON.parse(server.seen.stdout || server.seen.stderr);
+export async function serving(flags: string[], options?: CliOptions, command = "serve") {
+  const server = start([command, "--port", "0", ...flags], options);
+  let hasEnded = false;
+  server.done.then(() => hasEnded = true);
+  await until(() => hasEnded || server.seen.stdout.includes("\n"));
+  if (server.seen.stdout === "") throw new Error(server.seen.stderr);
+  const { url } = JSON.parse(server.seen.stdout.split("\n")[0]);
   const get = async (path: string, request?: RequestInit) => {
     const response = await fetch(new URL(path, url), request);
     const text = await response.text();

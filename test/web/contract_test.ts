@@ -19,7 +19,7 @@ const PATHS = `/api/v1/nodes/{node}/ /api/v1/snapshots/ /api/v1/snapshots/{times
   /openbitcoin/v1/address/{address} /openbitcoin/v1/address/{address}/balance-history /openbitcoin/v1/address/{address}/txs
   /openbitcoin/v1/nodes /openbitcoin/v1/rich-distribution /openbitcoin/v1/rich-list /v1/address/{address}
   /v1/address/{address}/history /v1/address/{address}/transactions /v1/addresses /v1/nodes /v1/nodes/{node} /v1/ranks
-  /v1/rich-list /v1/series /v1/series/{name} /v1/stats`.split(/\s+/);
+  /v1/rich-list /v1/series /v1/series/{name} /v1/stats /v1/status`.split(/\s+/);
 
 async function checkEveryRoute(site) {
   const definition = (await site.get("/openapi.json")).json;

@@ -28,7 +28,8 @@ Deno.test("stalled uploads and a hung node delay no request that does not need t
   }
   const hang = Promise.withResolvers(), statuses = [];
   let held = 0;
-  node.intercept = () => (held++, hang.promise);
+  // A page asks for the node's height besides, and gives up on that.
+  node.intercept = (what) => (held += what === "getblockhash" ? 0 : 1, hang.promise);
   const waiting = Array.from(
     { length: 30 },
     () => site.get(`/v1/address/${ADDRESS}/transactions`).then(({ status }) => statuses.push(status)),

@@ -8,7 +8,7 @@ import { observeNode } from "../../alerts/node_events.ts";
 import { commandReceiver, type Receiver, urlReceiver } from "../../alerts/receivers.ts";
 import { lineProblem, readWatchFile, type Watch } from "../../alerts/watch_file.ts";
 import { systemClock } from "../../base/clock.ts";
-import { messageOf, UsageError } from "../../base/errors.ts";
+import { messageOf, StoreUnavailableError, UsageError } from "../../base/errors.ts";
 import { millisecondsIn } from "../../base/options.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { backoffMs, repeatUntilStopped } from "../../base/retry.ts";
@@ -107,14 +107,18 @@ class Alerting {
       return state === "off" ? [`Addresses and wallets need an index, and ${reason}`] : [];
     }
     const { hash } = tip;
+    let failure: Error | undefined;
     for (const watch of watches.filter(({ text }) => this.#readings.get(text)?.hash !== hash)) {
       try {
         if (await observeCoins(results, this.#state, watch)) this.#readings.set(watch.text, { hash });
       } catch (error) {
-        if (!(error instanceof UsageError)) throw error;
-        this.#readings.set(watch.text, { hash, error });
+        if (error instanceof StoreUnavailableError) throw error;
+        if (error instanceof UsageError) this.#readings.set(watch.text, { hash, error });
+        // The other watches are still read, and this one is tried again.
+        else failure ??= new Error(lineProblem(watch.line, error));
       }
     }
+    if (failure !== undefined) throw failure;
     return watches.flatMap(({ text, line }) => {
       const error = this.#readings.get(text)?.error;
       return error === undefined ? [] : lineProblem(line, error);

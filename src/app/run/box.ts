@@ -31,9 +31,9 @@ export interface Box {
   node(): NodeCheck;
 }
 
-/** Returns the `--memory` for this box, or for the limit of its container or unit. */
-function memoryForBox(): number {
-  const megabytes = Math.min(totalmem(), constrainedMemory() || Infinity) * MEMORY_SHARE / 1e6;
+/** Returns the `--memory` for a box. By default it is this one, or the limit of its container or unit. */
+export function memoryForBox(bytes: number = Math.min(totalmem(), constrainedMemory() || Infinity)): number {
+  const megabytes = bytes * MEMORY_SHARE / 1e6;
   return Math.round(Math.max(MEMORY_MB_MIN, Math.min(WORK_OPTIONS.memory.fallback, megabytes)));
 }
 

@@ -2,7 +2,6 @@
 import { withTimeout } from "../../base/abort.ts";
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { silentReporter } from "../../base/reporter.ts";
-import { grouped } from "../../base/text.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { isNodeConfigured, networkInFiles, type NodeAddress } from "../../node/config/locate.ts";
 import { NodeUnavailableError } from "../../node/errors.ts";
@@ -26,19 +25,15 @@ export interface NodeCheck {
 }
 
 async function describeNode({ node, network, folders }: NodeConnection): Promise<NodeCheck> {
-  const { blocks = 0, headers = 0, pruned } = await node.info() ?? {};
-  const wait = await node.checkSynced(network).then(() => undefined, (error) => {
-    if (error instanceof NodeUnavailableError) throw error;
-    return { reason: `waiting for the node to sync: it is at block ${grouped(blocks)} of ${grouped(headers)}` };
-  });
+  const progress = await node.syncProgress(network);
   return {
     network,
     address: node.address,
-    isPruned: pruned,
+    isPruned: (await node.info())?.pruned,
     lacksOldBlocks: await node.lacksOldBlocks(),
     isRemote: folders() === undefined,
     version: (await node.optional<{ version: number }>("getnetworkinfo"))?.version,
-    wait,
+    wait: progress === undefined ? undefined : { reason: `waiting for the node to sync: it is at ${progress}` },
   };
 }
 

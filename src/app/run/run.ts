@@ -152,8 +152,14 @@ async function runOnNetwork(
 export async function runEverything(options: RunValues, context: RunContext): Promise<void> {
   checkOptions(options);
   let network = await networkToDial(storageSettingsOf(options));
+  // The server keeps the port that it first took, so that no restart moves the site.
+  let { port } = options;
+  const onStart = (summary: RunSummary): void => {
+    if (summary.url !== null) port ||= Number(new URL(summary.url).port);
+    context.onStart?.(summary);
+  };
   while (!context.signal.aborted) {
-    network = await runOnNetwork(options, network, context).catch((error) =>
+    network = await runOnNetwork({ ...options, port }, network, { ...context, onStart }).catch((error) =>
       error === context.signal.reason ? undefined : Promise.reject(error)
     );
     if (network !== undefined) context.reporter.note(`The node is on ${network.id}, so the jobs start again for that`);

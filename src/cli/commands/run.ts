@@ -34,13 +34,15 @@ function liveLines(status: Status): string[] {
 
 /** A journal gets a line for each job that is under way, and one when the node or the store fails. */
 function plainLines(reporter: StderrReporter): (status: Status) => void {
-  let known = new Set<string>();
+  let known: (string | null)[] = [];
   return ({ jobs, node_problem, store_problem }) => {
     for (const [name, { progress }] of Object.entries(jobs)) {
       if (progress !== null) reporter.note(`${name}: ${progressText(progress)}`);
     }
-    const problems = new Set([node_problem, store_problem].filter((problem) => problem !== null));
-    for (const problem of problems.difference(known)) reporter.note(`Problem: ${problem}`);
+    const problems = [node_problem, store_problem];
+    for (const [position, problem] of problems.entries()) {
+      if (problem !== null && !known[position]) reporter.note(`Problem: ${problem}`);
+    }
     known = problems;
   };
 }
