@@ -40,25 +40,22 @@ await buildah(
 );
 
 const container = await buildah("from", "bitcensus");
-const volume = join(folder, "volume");
-Deno.mkdirSync(volume);
-Deno.chownSync(volume, USER_ID, USER_ID);
 // This isolation shares the machine's network, so the site is kept to loopback.
 const inside = [
   "run",
   "--isolation=chroot",
-  "-v",
-  `${volume}:/data`,
   "-e",
   "BITCENSUS_SERVE_HOST=127.0.0.1",
   container,
 ];
 const { data_dir } = checkDemo(await buildah(...inside, "bitcensus", "demo"));
-const owner = Deno.statSync(join(volume, "demo", "report.html")).uid;
+const owner = Number(await buildah(...inside, "sh", "-c", 'mountpoint -q /data && stat -c %u "$0"', data_dir));
 if (owner !== USER_ID) throw new Error(`The demo ran as user ${owner}`);
 
 const command = ["bitcensus", "run", "--data-dir", data_dir, "--network=regtest", "--port=0", "--without=crawl,geo"];
+// Its log is dropped, since buildah reports the kill at the end as an error.
 await using site = new Deno.Command(program, {
+  stderr: "null",
   args: [...storage, ...inside, ...command],
   stdin: "null",
   stdout: "piped",

@@ -4,7 +4,13 @@ CREATE TABLE conditions (
   event_type TEXT NOT NULL
 ) STRICT;
 
--- The latest blocks in which each watched address or wallet changed, so that a reorg can be told. `watch` is a hash.
+-- The node's height when each address or wallet was first watched. `watch` is a hash of it.
+CREATE TABLE watches (
+  watch TEXT PRIMARY KEY,
+  start_height INTEGER NOT NULL
+) STRICT;
+
+-- The latest blocks in which each one changed, so that a reorg can be told.
 CREATE TABLE changes (
   watch TEXT NOT NULL,
   height INTEGER NOT NULL,

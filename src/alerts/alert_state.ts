@@ -55,6 +55,18 @@ export class AlertState extends JobState {
     else this.file.run("REPLACE INTO conditions VALUES (?, ?)", subject, type);
   }
 
+  /** Returns the height after which a watch's changes are news. The first height that is given stands. */
+  startHeight(watch: string, nodeHeight: number | undefined): number | undefined {
+    const saved = this.file.get<{ height: number }>(
+      "SELECT start_height AS height FROM watches WHERE watch = ?",
+      watch,
+    );
+    if (saved === undefined && nodeHeight !== undefined) {
+      this.file.run("INSERT INTO watches VALUES (?, ?)", watch, nodeHeight);
+    }
+    return saved?.height ?? nodeHeight;
+  }
+
   /** Lists a watch's changes, newest first. */
   changes(watch: string): SavedChange[] {
     return this.file.all<{ change: string }>("SELECT change FROM changes WHERE watch = ? ORDER BY height DESC", watch)

@@ -4,8 +4,8 @@ import { grouped } from "../base/text.ts";
 import { bitcoins } from "../bitcoin/amounts.ts";
 import type { AddressRow } from "../figures/addresses/totals.ts";
 import { blocksAt } from "../queries/addresses/blocks.ts";
-import { newestChanges } from "../queries/addresses/changes.ts";
-import { currentRows } from "../queries/addresses/totals.ts";
+import { newestChanges, totalsAt } from "../queries/addresses/changes.ts";
+import { currentRows, inBatches } from "../queries/addresses/totals.ts";
 import { readWallet } from "../queries/addresses/wallet.ts";
 import type { QuestionContext } from "../queries/context.ts";
 import { hasHistory } from "../queries/index/figures.ts";
@@ -73,15 +73,21 @@ async function changesAfter(
     .sort((a, b) => a.height - b.height);
 }
 
+/** Winds the rows back to when the watch began. Without history, that can be done only for an address that was unused. */
+async function rowsAtStart(view: IndexView, rows: readonly AddressRow[], startHeight: number): Promise<AddressRow[]> {
+  if (await hasHistory(view)) return await inBatches(rows, (batch) => totalsAt(view, batch, startHeight));
+  return rows.filter(({ first_height }) => first_height !== null && first_height <= startHeight);
+}
+
 /** Returns undefined if the index cannot tell yet. */
 async function readChanges(
   context: QuestionContext,
   watch: Watch,
-  saved: readonly SavedChange[],
+  { saved, startHeight }: { saved: readonly SavedChange[]; startHeight: number },
 ): Promise<Reading | undefined> {
   const wallet = await readWallet(context, [{ text: watch.text }], {});
   const { indexed_height, indexed_hash } = wallet;
-  if ((saved[0]?.height ?? 0) > indexed_height) {
+  if ((saved[0]?.height ?? startHeight) > indexed_height) {
     // A rebuilt index, or one in the middle of a reorg, is for a while below blocks that are still on the chain.
     const node = await context.askNode([{ height: indexed_height, hash: indexed_hash }]);
     if (node.height !== indexed_height || node.problem !== undefined || node.staleHashes?.length !== 0) {
@@ -93,7 +99,11 @@ async function readChanges(
     if (view.tip.hash !== indexed_hash || savedBlocks.size === 0) return null;
     const base = saved.find(({ height, hash }) => hash === null || savedBlocks.get(height)?.hash === hash);
     const rows = await currentRows(context.index.description, view, wallet.items.map(({ address }) => address));
-    const changes = await changesAfter(view, rows, base);
+    const changes = await changesAfter(
+      view,
+      saved.length === 0 ? await rowsAtStart(view, rows, startHeight) : rows,
+      base,
+    );
     const blocks = await blocksAt(view, changes.map(({ height }) => height));
     return {
       reverted: saved.slice(0, base === undefined ? Infinity : saved.indexOf(base)),
@@ -155,10 +165,14 @@ function record(state: AlertState, key: string, watch: Watch, { reverted, base, 
   }
 }
 
-/** Returns false if the index cannot tell yet, so that the caller must ask again. The first reading sends nothing. */
+export const keyOf = ({ text }: Watch): string => hash("sha256", text);
+
+/** Returns false if the caller must ask again, because the index cannot tell yet or only the start has been read. */
 export async function observeCoins(context: QuestionContext, state: AlertState, watch: Watch): Promise<boolean> {
-  const key = hash("sha256", watch.text);
-  const reading = await readChanges(context, watch, state.changes(key));
+  const key = keyOf(watch);
+  const saved = state.changes(key);
+  const startHeight = state.startHeight(key, undefined);
+  const reading = startHeight === undefined ? undefined : await readChanges(context, watch, { saved, startHeight });
   if (reading !== undefined) state.file.transaction(() => record(state, key, watch, reading));
-  return reading !== undefined;
+  return reading !== undefined && saved.length > 0;
 }

@@ -112,6 +112,7 @@ export function chainsOf(given: string, network: Network): Chain[] {
   if (descriptors.some((each) => /pub\w+(\/[\d<;>*]+)*['hH]/.test(each.replace(EXTENDED_PUBLIC_KEYS, "pub_")))) {
     throw new UsageError("A public key cannot be followed by a hardened step. Give the key from below the last one");
   }
+  // The library would take `KEY/*/*` to repeat the index, and Core refuses it.
   if (descriptors.some((each) => each.includes("*/"))) throw new UsageError("A key's path must end at its *");
   const named = descriptors.flatMap(expandMultipath);
   const chains = named.map((descriptor) => chainOf(descriptor, false));

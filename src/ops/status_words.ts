@@ -11,6 +11,9 @@ const JOB_BY_COMMAND_WORD: Readonly<Record<string, string>> = {
   "geo": "The download",
 };
 
+/** These jobs have no end, and so no success. */
+const ENDLESS_JOBS = ["serve", "alerts"];
+
 export interface Outlook {
   readonly text: string;
   readonly isComing: boolean;
@@ -31,7 +34,8 @@ export function activityText({ progress, phase, reason, next_run }: JobStatus): 
   ].filter(Boolean).join("; ");
 }
 
-export function lastSuccessText({ age_s, last_success, stale }: JobStatus): string {
+export function lastSuccessText(name: string, { age_s, last_success, stale }: JobStatus): string {
+  if (ENDLESS_JOBS.includes(name)) return "-";
   return (age_s === null ? last_success ?? "never" : `${duration(age_s)} ago`) + (stale ? " (STALE)" : "");
 }
 

@@ -36,7 +36,8 @@ export class Workbench implements Disposable {
     // Each checkout bundles itself, as its own executable would be.
     const script = `(await import("./tasks/compile.ts")).bundle(${JSON.stringify(bench.program)})`;
     await run(Deno.execPath(), ["eval", `await ${script}`], { cwd: checkout });
-    const recordCpu = `if (!("WorkerGlobalScope" in globalThis)) addEventListener("unload", () =>
+    const recordCpu =
+      `if (!("WorkerGlobalScope" in globalThis) && Deno.args[0] !== "run-job") addEventListener("unload", () =>
       Deno.writeTextFileSync(${JSON.stringify(bench.#threadReport)}, JSON.stringify(process.threadCpuUsage())));\n`;
     Deno.writeTextFileSync(bench.program, recordCpu + Deno.readTextFileSync(bench.program));
     // The executable does the same when it unpacks itself.

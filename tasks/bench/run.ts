@@ -43,7 +43,7 @@ async function sampleMemory(pid: number): Promise<Sample> {
 }
 
 const describe = ({ residentMb, proportionalMb, byJob }: Sample): string =>
-  `${residentMb} MB resident (${byJob}); ${proportionalMb} MB with shared pages counted once`;
+  `${proportionalMb} MB; the resident sizes, which each count the shared pages, add up to ${residentMb} (${byJob})`;
 
 export async function benchRun(args: string[]): Promise<boolean> {
   const { chain, db } = new Command("deno task bench run")
@@ -79,7 +79,7 @@ export async function benchRun(args: string[]): Promise<boolean> {
       await (await fetch(url + PAGES[visits % PAGES.length])).bytes();
       visits++;
       const sample = await sampleMemory(parent.pid);
-      if (sample.residentMb > peak.residentMb) peak = sample;
+      if (sample.proportionalMb > peak.proportionalMb) peak = sample;
       await sleep(SAMPLE_MS);
     }
   };
@@ -90,7 +90,7 @@ export async function benchRun(args: string[]): Promise<boolean> {
   await sleep(IDLE_MS);
   const idle = await sampleMemory(parent.pid);
   return reportTargets([
-    [`under ${LIMIT_MB.working} MB at work`, describe(peak), peak.residentMb < LIMIT_MB.working],
-    [`under ${LIMIT_MB.idle} MB when idle`, describe(idle), idle.residentMb < LIMIT_MB.idle],
+    [`under ${LIMIT_MB.working} MB at work`, describe(peak), peak.proportionalMb < LIMIT_MB.working],
+    [`under ${LIMIT_MB.idle} MB when idle`, describe(idle), idle.proportionalMb < LIMIT_MB.idle],
   ]);
 }

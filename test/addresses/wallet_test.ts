@@ -31,6 +31,10 @@ Deno.test("each kind of descriptor gives the addresses that Core derived", () =>
   }
 });
 
+Deno.test("a path that goes on after its * is refused, as Core refuses it", () => {
+  for (const path of ["*/*", "*/0"]) assert.throws(() => derive(`wpkh(${KEY}/${path})`, 0, 2), UsageError);
+});
+
 publicTest("the BIPs' descriptors give the addresses that Core derived, or are refused", () => {
   let ranged = 0;
   for (const line of publicText("descriptors-with-core-addresses.jsonl").trim().split("\n")) {

@@ -1,10 +1,36 @@
 import assert from "node:assert/strict";
 import { compile } from "../../tasks/compile.ts";
 import { CHECKOUT, firstLine, run } from "../../tasks/support/process.ts";
-import { fixtureText, scratch } from "../support/fixtures.ts";
+import { fixtureText, scratch, until } from "../support/fixtures.ts";
 import { LOCAL_FLAGS, Peers, seedFlags } from "../support/peers.ts";
 import { emptyStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
+
+/** On a terminal the demo stays up, with fees, transactions and new blocks, until Ctrl-C ends all of it. */
+async function checkDemoOnTerminal(box, options) {
+  const streams = { stdin: "piped", stdout: "piped" };
+  await using demo = new Deno.Command("script", {
+    ...options,
+    ...streams,
+    args: ["-qec", "exec ./bitcensus demo", "/dev/null"],
+  }).spawn();
+  let shown = "";
+  const ended = demo.stdout.pipeThrough(new TextDecoderStream()).pipeTo(
+    new WritableStream({ write: (text) => void (shown += text) }),
+  );
+  await until(() => /^.*index +running +block 301, lag 0/m.test(shown), "a new block in the live lines");
+  const get = async (path: string) => await (await fetch(/Open (\S+)/.exec(shown)[1] + path)).text();
+  const [{ address }] = JSON.parse(await get("v1/ranks")).ranks;
+  assert.match(await get(`address/${address}`), /<b>Simulated[^]*[\da-f]{64}/);
+  assert.doesNotMatch(await get(`address/${address}`), /cannot be read/);
+  assert.match(await get("v1/series/fees_sat?format=csv"), /,[1-9]\d{4}\b/);
+  const keyboard = demo.stdin.getWriter();
+  await keyboard.write(Uint8Array.of(3));
+  await ended;
+  await keyboard.close();
+  assert.deepEqual([(await demo.status).code, /failed/.test(shown)], [0, false]);
+  await assert.rejects(run("pgrep", ["-f", `${box.path}/.* run-job`]));
+}
 
 fullTest("the offline executable works alone in an empty folder, also when two start at once", async () => {
   using built = scratch();
@@ -41,9 +67,8 @@ fullTest("the offline executable works alone in an empty folder, also when two s
   await bitcensus("export", "all", "--format", "parquet", "--out", "all", "--data-dir", demo.data_dir);
   assert.equal(JSON.parse(Deno.readTextFileSync(box.at("all/manifest.json"))).simulated, true);
 
-  const onTerminal = await run("script", ["-qec", "./bitcensus demo", "/dev/null"], options);
-  assert.match(onTerminal, /^[^{]* 200 nodes answered/);
-  const args = ["serve", "--port", "0", .../bitcensus serve (.*)/.exec(onTerminal)[1].split(" ")];
+  await checkDemoOnTerminal(box, options);
+  const args = [...JSON.parse(await bitcensus("demo")).serve.split(" ").slice(1), "--port", "0"];
   await using server = new Deno.Command(box.at("bitcensus"), { ...options, args, stdout: "piped" }).spawn();
   const { url } = JSON.parse(await firstLine(server));
   await server.stdout.cancel();

@@ -13,6 +13,7 @@ import { coinNode, scanAt } from "../support/coins.ts";
 import { until } from "../support/fixtures.ts";
 import { tinyMmdb } from "../support/mmdb.ts";
 import { Peers } from "../support/peers.ts";
+import { running } from "../support/running.ts";
 import { fullTest } from "../support/suite.ts";
 
 const PAGES = [
@@ -92,7 +93,6 @@ async function follow(page: string) {
     () => new Response(gzipSync(tinyMmdb({ country_code: "DE" }))),
   );
   const env = {
-    BITCENSUS_NETWORK: "regtest",
     BITCENSUS_DATA_DIR: folder.at("data"),
     BITCENSUS_MIN_FREE: "0",
     BITCENSUS_RPC_URL: node.url,
@@ -108,7 +108,13 @@ async function follow(page: string) {
   const commands = commandsOf(page);
   assert.ok(commands.length > 5);
   const [address] = tip.stats[0].split(",");
+  await using resources = new AsyncDisposableStack();
   for (const { args, shown } of commands) {
+    if (args[0] === "run") {
+      const site = resources.use(await running(args.slice(1), { env, cwd: folder.path }));
+      await site.status(({ jobs }) => jobs.crawl.last_success && jobs["rich-list"].next_run);
+      continue;
+    }
     const typed = args.map((word) => word === "ADDRESS" ? address : word);
     const { code, stdout } = await (args[0] === "serve" ? serveAndStop : onTerminal)(typed, { env, cwd: folder.path });
     assert.equal(code, 0, `bitcensus ${args.join(" ")}\n${stdout}`);

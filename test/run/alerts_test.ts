@@ -133,7 +133,34 @@ fullTestEachStore(
   (store) => checkCoinAlerts(store, []),
 );
 
-fullTest("they do so from an index of totals alone too", async () => {
+fullTest("a payment that arrives during the first build is reported after it, and no earlier one is", async () => {
+  await using store = await emptyStore("sqlite");
+  const chain = walletChain(2), gate = Promise.withResolvers();
+  await using node = nodeOf(chain);
+  node.chain = chain.chain.hashes.slice(0, -1);
+  node.intercept = (what) => what === "getblock" ? gate.promise : undefined;
+  await using inbox = receiver();
+  const alerts = ["--watch", store.folder.write("watch.txt", RECEIVE), "--notify", inbox.url];
+  await using site = await running([
+    ...store.flags,
+    "--rpc-url",
+    node.url,
+    "--without",
+    "crawl,geo,rich-list",
+    ...alerts,
+  ]);
+  await site.said(/index: Reading blocks/);
+  node.chain = chain.chain.hashes;
+  gate.resolve();
+  await site.until(() => inbox.events().length > 0, "the event");
+  assert.deepEqual(inbox.events().map(({ type, address, received_sat }) => [type, address, received_sat]), [[
+    "received",
+    RECEIVE,
+    2 * BTC,
+  ]]);
+});
+
+fullTest("a wallet's events come from an index of totals alone too", async () => {
   await using store = await emptyStore("sqlite");
   await checkCoinAlerts(store, ["--no-history"]);
 });

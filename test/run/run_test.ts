@@ -209,6 +209,19 @@ fullTest("it follows a published index, and neither rebuilds it nor replaces one
   assert.match(jobs.index.problem, /published, and is gone/);
 });
 
+fullTest("a node that refuses the login is a problem, and not a wait", async () => {
+  await using store = await emptyStore("sqlite");
+  await using node = coinNode(TIPS[0]);
+  const { credentials } = node;
+  node.credentials = "another:login";
+  await using site = await running([...flagsOf(store, node), ...COINS_ONLY, "--network", "regtest"]);
+  await site.status(({ jobs }) => jobs.index.problem === "index is waiting for a node that it can use");
+  const { code, stderr } = await cli(["status", "--check", ...store.flags]);
+  assert.deepEqual([code, /refused the credentials/.test(stderr)], [1, true]);
+  node.credentials = credentials;
+  await site.status(({ index, problems }) => index?.lag_blocks === 0 && problems.length === 0);
+});
+
 fullTest("a failed audit is reported, and the snapshot is not taken again for it", async () => {
   await using store = await emptyStore("sqlite");
   await using node = coinNode(TIPS[0]);

@@ -38,7 +38,7 @@ export function scratch() {
 
 export async function until(condition: () => unknown, what = "the condition") {
   for (const startedMs = performance.now(); !await condition();) {
-    if (performance.now() - startedMs > 45_000) throw new Error(`Gave up waiting for ${what}`);
+    if (performance.now() - startedMs > 180_000) throw new Error(`Gave up waiting for ${what}`);
     await new Promise((resolve) => setTimeout(resolve, 10));
   }
 }

@@ -21,6 +21,7 @@ const PAGES = [
   "coins",
   "rich-list",
   `address/${RICHEST[0]}`,
+  "status",
   "about",
   "api",
 ];

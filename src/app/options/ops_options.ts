@@ -19,12 +19,16 @@ export const STATUS_OPTIONS = {
   check: toggle("exit 1 on a stale job, a lagging index or a failed audit"),
   prometheus: toggle("print the metrics, for a textfile collector"),
   ...withVariables("BITCENSUS_STATUS", {
-    maxAge: list("job=time", "how old a job's last success may be (default: index=1h, and 2d for the others)", {
-      check: must(`JOB=TIME, such as crawl=11d, for one of ${JOB_NAMES.join(", ")}`, (text) => {
-        const [job, ageMs] = ageLimitOf(text);
-        return JOB_NAMES.includes(job) && ageMs > 0;
-      }),
-    }),
+    maxAge: list(
+      "job=time",
+      "how old a job's last success may be (default: index=1h, and 2d for the others, or longer if run starts them less often)",
+      {
+        check: must(`JOB=TIME, such as crawl=11d, for one of ${JOB_NAMES.join(", ")}`, (text) => {
+          const [job, ageMs] = ageLimitOf(text);
+          return JOB_NAMES.includes(job) && ageMs > 0;
+        }),
+      },
+    ),
     maxLag: integer("how many blocks the index may be behind the node", { fallback: LAG_BLOCKS_MAX }),
   }),
   ...READER_OPTIONS,

@@ -1,7 +1,7 @@
 /** Watches the nodes, the coins and the jobs, and delivers the events. A fault in one of those stops none of the others. */
 import { join } from "node:path";
 import { AlertState } from "../../alerts/alert_state.ts";
-import { observeCoins } from "../../alerts/coin_events.ts";
+import { keyOf, observeCoins } from "../../alerts/coin_events.ts";
 import { Conditions } from "../../alerts/conditions.ts";
 import { observeJobs } from "../../alerts/job_events.ts";
 import { observeNode } from "../../alerts/node_events.ts";
@@ -101,6 +101,9 @@ class Alerting {
     const { results } = this.#box;
     const watches = this.#watches.filter(({ kind }) => kind !== "node");
     if (watches.length === 0) return [];
+    // The start is saved before there is an index, so that what happens during the build is reported after it.
+    const { height, wait } = this.#box.node();
+    for (const watch of wait === undefined ? watches : []) this.#state.startHeight(keyOf(watch), height);
     const tip = await tipOf(results.index);
     if (tip === undefined) {
       const { state, reason } = this.#supervision.state.record("index");

@@ -15,9 +15,18 @@ const FIRST_RETRY_MS = { crashed: 1000, refused: 60_000 };
 /** A job that resumes its work is taken to have recovered once it has run for this long. */
 const RECOVERED_MS = 60_000;
 
-/** Says what a job should do now. Any visitor may see `reason`, and only the log gets `detail`. */
+export interface Explanation {
+  /** Any visitor may see the reason, and only the operator sees the detail. */
+  readonly reason?: string;
+  readonly detail?: string;
+  /** The operator has to act before the job can go on. */
+  readonly isProblem?: boolean;
+}
+
+/** Says what a job should do now. */
 export type Step =
-  & { readonly reason?: string; readonly detail?: string; readonly everyMs?: number }
+  & Explanation
+  & { readonly everyMs?: number }
   & (
     | { readonly state: "off" }
     | { readonly state: "waiting"; readonly nextRunMs?: number }
@@ -74,7 +83,11 @@ class JobKeeper {
       }
       const nextRunMs = step.state === "waiting" ? step.nextRunMs : undefined;
       this.#failures = 0;
-      this.#save({ state, reason, everyMs, nextRunMs });
+      const publicText = `${this.#rule.name} is ${reason}`;
+      const problem = step.isProblem
+        ? { text: this.#supervision.redact(`${publicText}. ${detail}`), publicText }
+        : undefined;
+      this.#save({ state, reason, everyMs, nextRunMs, problem });
       if (nextRunMs === undefined) return state === "off" ? RECHECK_MS.scheduled : RECHECK_MS.waiting;
       return Math.min(RECHECK_MS.scheduled, Math.max(0, nextRunMs - Date.now()));
     } catch (error) {

@@ -6,6 +6,7 @@ import { millisecondsIn } from "../../base/options.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { findGeoFiles } from "../../geo/geo.ts";
 import { downloadedGeoPaths } from "../../geo/update.ts";
+import type { RunState } from "../../ops/run_state.ts";
 import { CRAWL_OPTIONS } from "../options/crawl_options.ts";
 import { ENRICH_OPTIONS } from "../options/enrich_options.ts";
 import { GEO_UPDATE_OPTIONS } from "../options/geo_options.ts";
@@ -18,12 +19,18 @@ import { nightAfter, REDO_AFTER_MS, waitIfNotDue } from "./schedule.ts";
 export const CHAIN_METHODS = ["getblockchaininfo", "getblockcount", "getblockhash"];
 /** DB-IP publishes once a month. */
 const GEO_EVERY_MS = 30 * DAY_MS;
+/** The first census waits this long for geo data. Data that comes later is added to it. */
+const GEO_WAIT_MS_MAX = 60_000;
 
 async function hasCrawled({ results }: Box): Promise<boolean> {
   return (await results.published.heartbeats()).some(({ job }) => job === "crawl");
 }
 
-export function crawlRule(box: Box): JobRule {
+export function crawlRule(box: Box, state: RunState): JobRule {
+  const geoAwaitedUntilMs = performance.now() + GEO_WAIT_MS_MAX;
+  const awaitsGeo = (): boolean =>
+    !box.options.without.includes("geo") && (state.record("geo").state ?? "running") === "running" &&
+    performance.now() < geoAwaitedUntilMs;
   const everyMs = millisecondsIn(box.options.every);
   const node = throughProxy(box, [...CHAIN_METHODS, "getnodeaddresses", "getpeerinfo"]);
   return {
@@ -33,6 +40,7 @@ export function crawlRule(box: Box): JobRule {
       if (box.isNetworkGuessed) {
         return { state: "waiting", reason: "waiting for the node to say which network it is on" };
       }
+      if (last === undefined && awaitsGeo()) return { state: "waiting", reason: "waiting for the geo data" };
       const pauseMs = last === undefined || await hasCrawled(box) ? everyMs : Math.min(everyMs, REDO_AFTER_MS);
       // Each round is a process of its own, so that none holds memory between rounds.
       const noNode = box.options.noNode || box.node().isAbsent === true;

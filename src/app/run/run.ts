@@ -24,7 +24,7 @@ import { keepAlerting, receiversOf } from "./alerting.ts";
 import { type Box, confinedAccess } from "./box.ts";
 import { indexRule, richListRule } from "./coin_rules.ts";
 import { keepGoing, type Supervision } from "./keep_going.ts";
-import { checkNode, type NodeCheck } from "./node_check.ts";
+import { type NodeCheck, NodeChecker } from "./node_check.ts";
 import { crawlRule, enrichRule, geoRule, serveRule } from "./node_rules.ts";
 
 const NODE_CHECK_MS = { ready: 2000, waiting: 500 };
@@ -85,7 +85,7 @@ function startJobs(box: Box, state: RunState, context: RunContext): Promise<void
   const rules = [
     serveRule(box, () => options.port || (url === undefined ? 0 : Number(new URL(url).port))),
     geoRule(box),
-    crawlRule(box),
+    crawlRule(box, state),
     indexRule(box),
     richListRule(box, state),
     enrichRule(box),
@@ -120,7 +120,8 @@ async function runOnNetwork(
   }
   const stop = new AbortController();
   const signal = AbortSignal.any([context.signal, stop.signal]);
-  let node = await checkNode(storage.node, location.network, signal);
+  using checker = new NodeChecker(storage.node, location.network);
+  let node = await checker.check(signal);
   await using resources = new AsyncDisposableStack();
   const box: Box = {
     options,
@@ -132,7 +133,7 @@ async function runOnNetwork(
   };
   let found: Network | undefined;
   const watchNode = async (): Promise<number> => {
-    const check = await checkNode(storage.node, location.network, signal);
+    const check = await checker.check(signal);
     if (check.network === undefined || check.network.id === known?.id) node = check;
     else {
       found = check.network;

@@ -17,6 +17,8 @@ const SYSTEM_PATHS = [
   "/usr",
   "/lib",
   "/lib64",
+  "/nix/store",
+  "/run/systemd/resolve",
   "/dev/urandom",
   "/proc/self",
   "/proc/cpuinfo",

@@ -24,7 +24,7 @@ const JOB_COMMANDS: Readonly<Record<string, Command>> = {
 
 function liveLines(status: Status): string[] {
   const rows = Object.entries(status.jobs).map(([name, job]) => {
-    const last = job.last_success && [resultText(name, status), lastSuccessText(job)].filter(Boolean).join(", ");
+    const last = job.last_success && [resultText(name, status), lastSuccessText(name, job)].filter(Boolean).join(", ");
     const now = [job.progress && progressBar(job.progress), activityText(job)].filter(Boolean).join(" ");
     return [name, job.state, (job.progress ? [now, last] : [last, now]).filter(Boolean).join("; ")];
   });

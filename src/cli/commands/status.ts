@@ -12,7 +12,7 @@ function statusRows(status: Status): string[][] {
     ...Object.entries(status.jobs).map(([name, job]) => [
       name,
       job.holder === null ? job.state : `running, pid ${job.holder.pid ?? "unknown"}`,
-      lastSuccessText(job),
+      lastSuccessText(name, job),
       resultText(name, status) ?? "-",
       [activityText(job), job.progress === null && job.checkpoint].filter(Boolean).join("; ") || "-",
     ]),

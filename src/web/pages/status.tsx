@@ -27,7 +27,7 @@ export const STATUS_PAGE = declarePage({
       name,
       job.state,
       <Activity name={name} job={job} />,
-      lastSuccessText(job),
+      lastSuccessText(name, job),
       resultText(name, status),
       job.problem,
     ]);
