@@ -218,6 +218,7 @@ fullTest("a node that stops, returns or forks is reported once, and this box's o
     assert.deepEqual(nodeEvents(), expected);
   }
   const [down, , forked] = inbox.events(/^node/);
+  assert.equal(JSON.parse(site.seen.stdout).url, site.url);
   assert.ok(down.text.startsWith(`Attic (${own}) stopped answering`));
   assert.equal(forked.height, TIPS[3].chain.findLastIndex((hash, height) => hash === TIPS[2].chain[height]));
   assert.deepEqual((await site.get("/v1/nodes")).json.nodes.map(({ host }) => host), [stranger.host]);

@@ -20,7 +20,7 @@ export interface Task<Name extends TaskName = TaskName> {
 
 export interface ChildObserver {
   readonly signal: AbortSignal;
-  onStart?(pid: number): void;
+  onSpawn?(pid: number): void;
   onNote(message: string): void;
   onSummary(summary: object): void;
   onNoLandlock(): void;
@@ -76,7 +76,7 @@ export async function runInChild(task: Task, observer: ChildObserver): Promise<v
   });
   const input = child.stdin.getWriter();
   try {
-    observer.onStart?.(child.pid);
+    observer.onSpawn?.(child.pid);
     let failure: BitcensusError | undefined;
     await Promise.all([
       // A child that dies before it has read this is reported by its exit status.

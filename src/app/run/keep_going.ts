@@ -115,7 +115,7 @@ class JobKeeper {
     try {
       await runInChild(task, {
         signal,
-        onStart: (pid) => this.#save({ state: "running", pid, reason, everyMs, problem }),
+        onSpawn: (pid) => this.#save({ state: "running", pid, reason, everyMs, problem }),
         onNote: (message) => reporter.note(`${name}: ${message}`),
         onSummary: (summary) => onSummary(name, summary),
         onNoLandlock,

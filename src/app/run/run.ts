@@ -67,7 +67,8 @@ function startJobs(box: Box, state: RunState, context: RunContext): Promise<void
   let url: string | undefined;
   let hasWarned = false;
   const supervision: Supervision = {
-    ...context,
+    signal: context.signal,
+    reporter,
     state,
     folders: location,
     redact: (text) => redactor.redact(text),

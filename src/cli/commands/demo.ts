@@ -12,8 +12,8 @@ export const demoCommand: Command<typeof DEMO_OPTIONS> = {
   run: (options, context) =>
     runDemo(options, {
       ...context,
-      ...runDisplay(context.reporter),
       staysUp: context.humanReadable,
-      onStart: ({ url }) => context.printLine(`All of this is simulated. Open ${url} (Ctrl-C stops it)`),
+      ...runDisplay(context.reporter, ({ url }) =>
+        context.printLine(`All of this is simulated. Open ${url} (Ctrl-C stops it)`)),
     }),
 };

@@ -1,3 +1,4 @@
+import type { JobContext } from "../../app/context.ts";
 import { RUN_OPTIONS } from "../../app/options/run_options.ts";
 import { type RunContext, runEverything, type RunSummary } from "../../app/run/run.ts";
 import { progressBar } from "../../base/pace.ts";
@@ -22,10 +23,11 @@ const JOB_COMMANDS: Readonly<Record<string, Command>> = {
   "enrich": enrichCommand,
 };
 
-function liveLines(status: Status): string[] {
+function liveLines(status: Status, url: string | null): string[] {
   const rows = Object.entries(status.jobs).map(([name, job]) => {
     const last = job.last_success && [resultText(name, status), lastSuccessText(name, job)].filter(Boolean).join(", ");
     const now = [job.progress && progressBar(job.progress), activityText(job)].filter(Boolean).join(" ");
+    if (name === "serve" && job.running) return [name, job.state, url ?? ""];
     return [name, job.state, (job.progress ? [now, last] : [last, now]).filter(Boolean).join("; ")];
   });
   const problems = status.problems.slice(0, PROBLEMS_SHOWN).map((problem) => [`Problem: ${problem}`]);
@@ -48,10 +50,18 @@ function plainLines(reporter: StderrReporter): (status: Status) => void {
 }
 
 /** Shows the jobs as a few live lines on a terminal, and as plain ones anywhere else. */
-export function runDisplay(reporter: StderrReporter): Pick<RunContext, "display" | "onSummary"> {
+export function runDisplay(
+  reporter: StderrReporter,
+  printStart: (summary: RunSummary) => void,
+): Omit<RunContext, keyof JobContext> {
+  let url: string | null = null;
   return {
+    onStart(summary): void {
+      url = summary.url;
+      printStart(summary);
+    },
     display: reporter.isTerminal
-      ? { everyMs: REDRAW_INTERVAL_MS, show: (status) => reporter.redraw(liveLines(status)) }
+      ? { everyMs: REDRAW_INTERVAL_MS, show: (status) => reporter.redraw(liveLines(status, url)) }
       : { everyMs: LOG_INTERVAL_MS, show: plainLines(reporter) },
     onSummary: (job, summary) =>
       reporter.note(`${job}: ${JOB_COMMANDS[job]!.describe!(summary).replaceAll("\n", ". ")}`),
@@ -78,7 +88,7 @@ export const runCommand: Command<typeof RUN_OPTIONS, RunSummary> = {
   inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
   describe: ({ network, url }) => `Running on ${network}${url === null ? "" : `. Open ${url}`} (Ctrl-C stops it)`,
   async run(options, context) {
-    await runEverything(options, { ...context, ...runDisplay(context.reporter), onStart: context.printSummary });
+    await runEverything(options, { ...context, ...runDisplay(context.reporter, context.printSummary) });
     return undefined;
   },
 };
