@@ -20,7 +20,7 @@ async function checkDemoOnTerminal(box, options) {
   );
   await until(() => /^.*index +running +block 301, lag 0/m.test(shown), "a new block in the live lines");
   const get = async (path: string) => await (await fetch(/Open (\S+)/.exec(shown)[1] + path)).text();
-  const [{ address }] = JSON.parse(await get("v1/ranks")).ranks;
+  const [{ address }] = JSON.parse(await get("v1/ranks")).items;
   assert.match(await get(`address/${address}`), /<b>Simulated[^]*[\da-f]{64}/);
   assert.doesNotMatch(await get(`address/${address}`), /cannot be read/);
   assert.match(await get("v1/series/fees_sat?format=csv"), /,[1-9]\d{4}\b/);

@@ -119,11 +119,16 @@ fullTest("the site says that the node is syncing, that data is on its way, and t
   }
 });
 
-fullTest("every page warns while the index is behind, whoever runs the jobs", async () => {
+fullTest("pages tell of a build that is run by hand, and warn while the index is behind", async () => {
   await using store = await emptyStore("sqlite");
   await using node = coinNode(TIPS[0]);
-  await runIndex(store, node, { full: true });
   await using site = await serving([...store.flags, "--rpc-url", node.url]);
+  assert.match((await site.get("/coins")).text, /Run: <code>bitcensus/);
+  const gate = Promise.withResolvers();
+  node.intercept = (what) => what.startsWith("/rest/block") ? gate.promise : undefined;
+  const build = runIndex(store, node, { full: true });
+  await until(async () => /It is on its way/.test((await site.get("/coins")).text)).finally(gate.resolve);
+  await build;
   assert.doesNotMatch((await site.get("/about")).text, /blocks behind/);
   node.chain = TIPS[1].chain;
   await until(async () => /The index is 40 blocks behind the node, at block 200/.test((await site.get("/about")).text));
@@ -220,6 +225,16 @@ fullTest("a node that refuses the login is a problem, and not a wait", async () 
   assert.deepEqual([code, /refused the credentials/.test(stderr)], [1, true]);
   node.credentials = credentials;
   await site.status(({ index, problems }) => index?.lag_blocks === 0 && problems.length === 0);
+});
+
+fullTest("the snapshot audits an index that is some blocks behind, with no follower running", async () => {
+  await using store = await emptyStore("sqlite");
+  await using node = coinNode(TIPS[0]);
+  await runIndex(store, node, { full: true });
+  node.chain = TIPS[1].chain;
+  await using site = await running([...flagsOf(store, node), "--without", "crawl,geo,index"]);
+  const { index } = await site.status(({ jobs }) => jobs["rich-list"].next_run !== null);
+  assert.deepEqual([index.lag_blocks, index.trust], [40, "verified"]);
 });
 
 fullTest("a failed audit is reported, and the snapshot is not taken again for it", async () => {

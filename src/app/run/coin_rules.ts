@@ -8,9 +8,9 @@ import { countTransactions, DISK_MARGIN, diskNeeds, fitsDisk } from "../../index
 import { peekBuild } from "../../index/index_state.ts";
 import { holderOf } from "../../ops/activity.ts";
 import type { RunState } from "../../ops/run_state.ts";
-import { LAG_BLOCKS_MAX } from "../../ops/status.ts";
-import { tipOf } from "../../queries/index/reader.ts";
+import { tipOf, type Trust } from "../../queries/index/reader.ts";
 import { readStats } from "../../queries/stats.ts";
+import { UNDO_BLOCKS } from "../../store/block_engine.ts";
 import { connectNode } from "../connect.ts";
 import { INDEX_OPTIONS, type IndexValues } from "../options/index_options.ts";
 import { RICH_OPTIONS } from "../options/rich_options.ts";
@@ -18,10 +18,15 @@ import { indexSettingsOf } from "../settings/index_settings.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
 import { type Box, jobValues } from "./box.ts";
 import type { JobRule, Step } from "./keep_going.ts";
-import { nightAfter, REDO_AFTER_MS, waitIfNotDue } from "./schedule.ts";
+import { nightAfter, waitIfNotDue } from "./schedule.ts";
 
 const SNAPSHOT_VERSION_MIN = 290_000;
 const AUDIT_EVERY_DAYS = 7;
+const UNAUDITED: readonly Trust[] = ["built here", "unverified"];
+/** An audit replays the blocks between the snapshot and the index, and more arrive while the snapshot is summed. */
+const AUDIT_LAG_BLOCKS_MAX = UNDO_BLOCKS / 2;
+/** A list that is lost, or whose block a reorg took, is made again this long after the last. */
+const REDO_AFTER_MS = HOUR_MS;
 
 /** Returns the step of a job that needs the node, or undefined if the node is ready. */
 function stepWithoutNode({ node }: Box): Step | undefined {
@@ -122,21 +127,20 @@ export function richListRule(box: Box, state: RunState): JobRule {
       if (withoutNode !== undefined) return withoutNode;
       const reason = whyNoSnapshot(box);
       if (reason !== undefined) return { state: "off", reason };
-      const { stats: { index, coins } } = await readStats(box.results);
+      const { stats: { index, coins }, failures } = await readStats(box.results);
       const isBuilding = holderOf("index", box.location)?.activity === "index --full";
       if (isBuilding || index === null && isIndexComing()) return { state: "waiting", reason: "waiting for the index" };
-      const days = index === null ? 1 : AUDIT_EVERY_DAYS;
+      // An index that no audit has seen yet gets one the next night.
+      const days = index === null || UNAUDITED.includes(index.trust) ? 1 : AUDIT_EVERY_DAYS;
       const everyMs = days * DAY_MS;
-      const isLost = coins === null || coins.on_node_chain === false;
-      const wait = waitIfNotDue(
-        last,
-        everyMs,
-        ({ endedMs }) => isLost ? endedMs + REDO_AFTER_MS : nightAfter(endedMs, days),
-      );
+      const isLost = coins === null ? !failures.errors.has("coins") : coins.on_node_chain === false;
+      const dueMs = ({ endedMs }: { endedMs: number }): number =>
+        isLost ? endedMs + REDO_AFTER_MS : nightAfter(endedMs, days);
+      const wait = waitIfNotDue(last, everyMs, dueMs);
       if (wait !== undefined) return wait;
-      // An audit can bridge only a few blocks between the snapshot and the index.
-      const audit = index !== null && Math.abs(index.lag_blocks ?? Infinity) <= LAG_BLOCKS_MAX;
-      if (index !== null && !audit && state.record("index").state === "running") {
+      const audit = index !== null && Math.abs(index.lag_blocks ?? Infinity) <= AUDIT_LAG_BLOCKS_MAX;
+      // An index that keeps failing must not hold up the only rich list that is then current.
+      if (index !== null && !audit && isIndexComing() && state.record("index").state !== "failed") {
         return { state: "waiting", reason: "waiting for the index to catch up", everyMs };
       }
       const task = { name: "rich-list", options: jobValues(RICH_OPTIONS, box, { audit }) } as const;

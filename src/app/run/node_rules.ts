@@ -14,13 +14,15 @@ import { SERVE_OPTIONS } from "../options/output_options.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
 import { type Box, confinedAccess, jobValues, throughProxy } from "./box.ts";
 import type { JobRule } from "./keep_going.ts";
-import { nightAfter, REDO_AFTER_MS, waitIfNotDue } from "./schedule.ts";
+import { nightAfter, waitIfNotDue } from "./schedule.ts";
 
 export const CHAIN_METHODS = ["getblockchaininfo", "getblockcount", "getblockhash"];
 /** DB-IP publishes once a month. */
 const GEO_EVERY_MS = 30 * DAY_MS;
 /** The first census waits this long for geo data. Data that comes later is added to it. */
 const GEO_WAIT_MS_MAX = 60_000;
+/** A store that has no census, though a crawl has succeeded, gets one this long after it. */
+const REDO_AFTER_MS = 60_000;
 
 async function hasCrawled({ results }: Box): Promise<boolean> {
   return (await results.published.heartbeats()).some(({ job }) => job === "crawl");

@@ -5,8 +5,6 @@ import type { Step } from "./keep_going.ts";
 
 /** A snapshot keeps the node from answering for minutes, so it is taken at this hour of the box's night. */
 const NIGHT_HOUR = 3;
-/** A result that is missing just after a success is not made again before this, so that no fault becomes a busy loop. */
-export const REDO_AFTER_MS = 60_000;
 
 export type LastSuccess = JobRecord["lastSuccess"];
 
