@@ -4,7 +4,7 @@ import { statIfVisible } from "../base/files.ts";
 import { silentReporter } from "../base/reporter.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId } from "../node/chain_node.ts";
-import { isNodeConfigured, locateNode, networkInFiles } from "../node/config/locate.ts";
+import { isNodeExpected, locateNode } from "../node/config/locate.ts";
 import { NodeUnavailableError } from "../node/errors.ts";
 import type { NodeReport } from "../queries/context.ts";
 import { connectNode, type NodeConnection } from "./connect.ts";
@@ -50,7 +50,7 @@ export async function askNode(
     // The cookie is missing if the node has stopped, and also if this box never had one. Only the first is a problem.
     const address = locateNode(settings, network);
     const noLogin = "cookiePath" in address && statIfVisible(address.cookiePath) === undefined;
-    const expected = isNodeConfigured(settings, network) || networkInFiles(settings)?.id === network.id;
+    const expected = isNodeExpected(settings, network);
     const publicText = "the node does not answer";
     return { noLogin, problem: expected ? { text: `${publicText}. ${error.message}`, publicText } : undefined };
   }

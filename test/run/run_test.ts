@@ -304,5 +304,9 @@ Deno.test("crawl, probe and a reader take the network from the node", async () =
     (await cli(["probe", peer], { env: { ...LOCAL_VARIABLES, HOME: folder.path } })).json.status,
     "reachable",
   );
+  // It is missed even where a mainnet node has run too.
+  Deno.mkdirSync(folder.at(".bitcoin/blocks"));
+  const stopped = await cli(["status", "--network", "regtest"], { env: { HOME: folder.path } });
+  assert.match(stopped.json.node_problem, /^the node does not answer/);
   assert.equal((await cli(["status", "--data-dir", folder.at("other")])).json.network, "mainnet");
 });

@@ -3,7 +3,7 @@ import { withTimeout } from "../../base/abort.ts";
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import type { Network } from "../../bitcoin/networks.ts";
-import { isNodeConfigured, networkInFiles, type NodeAddress } from "../../node/config/locate.ts";
+import { isNodeExpected, type NodeAddress } from "../../node/config/locate.ts";
 import { NodeUnavailableError } from "../../node/errors.ts";
 import { NODE_TIMEOUT_MS } from "../ask_node.ts";
 import { connectNode, type NodeConnection } from "../connect.ts";
@@ -40,14 +40,6 @@ async function describeNode({ node, network, folders }: NodeConnection): Promise
   };
 }
 
-function showsNoNode(settings: NodeSettings, network: Network): boolean {
-  try {
-    return !isNodeConfigured(settings, network) && networkInFiles(settings) === undefined;
-  } catch {
-    return false;
-  }
-}
-
 /** Keeps its connection between checks, so that it does not repeat the calls that the node refuses and logs. */
 export class NodeChecker implements Disposable {
   readonly #settings: NodeSettings;
@@ -67,7 +59,7 @@ export class NodeChecker implements Disposable {
       this[Symbol.dispose]();
       if (signal.aborted || !(error instanceof BitcensusError || error instanceof DOMException)) throw error;
       const isOutage = error instanceof NodeUnavailableError || error instanceof DOMException;
-      if (isOutage && showsNoNode(this.#settings, this.#network)) return { isAbsent: true, error };
+      if (isOutage && !isNodeExpected(this.#settings, this.#network)) return { isAbsent: true, error };
       const reason = isOutage ? "waiting for the node to answer" : "waiting for a node that it can use";
       return { wait: { reason, detail: messageOf(error), isProblem: !isOutage }, error };
     }

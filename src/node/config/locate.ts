@@ -162,6 +162,11 @@ export function isNodeConfigured(hints: NodeHints, network: Network): boolean {
   return !("cookiePath" in address) || statIfVisible(address.cookiePath) !== undefined;
 }
 
+/** Tells whether a node that does not answer should have: one is configured, or has run here on this network. */
+export function isNodeExpected(hints: NodeHints, network: Network): boolean {
+  return isNodeConfigured(hints, network) || holdsNode(nodeFilesOf(hints, network));
+}
+
 /** Lists the networks on which a node seems to run, mainnet first. */
 function networksWithCookie(hints: NodeHints, conf: BitcoinConf): Network[] {
   if (hints.rpcCookie !== undefined) {
