@@ -1,6 +1,6 @@
 import { lstatSync, statfsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, resolve } from "node:path";
+import { dirname, relative, resolve } from "node:path";
 import { BitcensusError, codeOf } from "./errors.ts";
 import { fileError, reasonOf } from "./system_errors.ts";
 
@@ -161,6 +161,11 @@ export function readAdvice<Value>(path: string): Value | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Tells whether `path` is `folder` or lies below it, by their names alone. */
+export function isWithin(path: string, folder: string): boolean {
+  return !relative(folder, path).startsWith("..");
 }
 
 export function nearestExisting(path: string): string {

@@ -69,6 +69,10 @@ const PHASE_BY_ACTIVITY: Readonly<Record<string, string>> = {
   "index --incremental": "follow",
 };
 
+export function isIndexBuild(holder: Partial<LockHolder> | null | undefined): boolean {
+  return PHASE_BY_ACTIVITY[holder?.activity ?? ""] === "build";
+}
+
 function folderOf({ format }: LockingJob, { dataFolder, networkFolder }: StateFolders): string {
   return format === ENRICH_STATE ? dataFolder : networkFolder;
 }

@@ -2,6 +2,7 @@
 import { duration, grouped, percentText } from "../base/text.ts";
 import type { NotPublishedError } from "../queries/parts.ts";
 import type { JobProgress } from "../state/progress_file.ts";
+import { isIndexBuild } from "./activity.ts";
 import type { JobStatus, Status } from "./status.ts";
 
 const JOB_BY_COMMAND_WORD: Readonly<Record<string, string>> = {
@@ -53,7 +54,7 @@ export function outlookOf(
   { jobs, index }: Pick<Status, "jobs" | "index">,
 ): Outlook | undefined {
   const [asked = ""] = command.split(" ");
-  const isBuilding = jobs.index?.holder?.activity === "index --full";
+  const isBuilding = isIndexBuild(jobs.index?.holder);
   // The index has a rich list of its own, which comes before the first snapshot.
   const name = asked === "rich-list" && !jobs[asked]?.running && isBuilding && index === null ? "index" : asked;
   const job = jobs[name];

@@ -1,6 +1,6 @@
 /** Finds the wallet files that the systemd unit must hide. systemd takes no patterns, so each path has to be named. */
-import { isAbsolute, join, relative, resolve } from "node:path";
-import { namesIn, readFully, statIfVisible } from "../base/files.ts";
+import { isAbsolute, join, resolve } from "node:path";
+import { isWithin, namesIn, readFully, statIfVisible } from "../base/files.ts";
 import { NETWORKS } from "../bitcoin/networks.ts";
 import { customSignetsIn, type FolderHints, nodeFilesOf, readBitcoinConf } from "../node/config/data_folder.ts";
 
@@ -72,8 +72,7 @@ export function findWallets(hints: FolderHints & { readonly bitcoinDir: string }
     return [...settings.all("walletdir", network), ...settings.all("wallet", network)];
   }).concat(dataFolders.flatMap(savedWallets)).filter(isAbsolute).map((path) => resolve(path));
   // Hiding a folder that holds the node's data would hide its cookie and blocks too.
-  const holdsData = (folder: string): boolean =>
-    dataFolders.some((dataFolder) => !relative(folder, dataFolder).startsWith(".."));
+  const holdsData = (folder: string): boolean => dataFolders.some((dataFolder) => isWithin(dataFolder, folder));
   return [...dataFolders.flatMap(walletPathsIn), ...configuredPaths.filter((path) => !holdsData(path))]
     .concat([...dataFolders, ...configuredPaths.filter(holdsData)].flatMap(walletsAmongFiles));
 }

@@ -17,7 +17,7 @@ import type { NodeVerdict } from "../../census/watched_nodes.ts";
 import { readStatus } from "../../ops/status.ts";
 import { tipOf } from "../../queries/index/reader.ts";
 import { CRAWL_OPTIONS } from "../options/crawl_options.ts";
-import { type Box, confinedAccess, jobValues, throughProxy } from "./box.ts";
+import { type Box, jobValues, throughProxy } from "./box.ts";
 import { runInChild } from "./child.ts";
 import type { Supervision } from "./keep_going.ts";
 import { CHAIN_METHODS } from "./node_rules.ts";
@@ -138,7 +138,7 @@ class Alerting {
       nodes: watches.map(({ text }) => text),
     };
     let verdicts: NodeVerdict[] = [];
-    await runInChild({ name: "watch", options, access: confinedAccess(box) }, {
+    await runInChild({ name: "watch", options, access: box.access }, {
       ...this.#supervision,
       onNote: (message) => this.#supervision.reporter.note(`alerts: ${message}`),
       onSummary(summary): void {

@@ -1,9 +1,9 @@
 /** Holds what the jobs of one `run` share, and makes each job's options from those of `run`. */
 import { totalmem } from "node:os";
-import { dirname, join, relative, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { constrainedMemory } from "node:process";
 import { UsageError } from "../../base/errors.ts";
-import { statIfVisible } from "../../base/files.ts";
+import { isWithin, statIfVisible } from "../../base/files.ts";
 import type { Options, Values } from "../../base/options.ts";
 import { NODE_CRAWLER_CSV } from "../../geo/geo.ts";
 import { bitcoinDirOf } from "../../node/config/data_folder.ts";
@@ -27,6 +27,8 @@ export interface Box {
   readonly isNetworkGuessed: boolean;
   readonly results: QuestionContext;
   readonly proxy: NodeProxy;
+  /** A confined job may use only these files. */
+  readonly access: FileAccess;
   /** Gives the result of the latest check. */
   node(): NodeCheck;
 }
@@ -54,6 +56,10 @@ export function jobValues<Declared extends Options>(
   return { ...Object.fromEntries(values), ...chosen };
 }
 
+export async function hasHeartbeat({ results }: Box, name: string): Promise<boolean> {
+  return (await results.published.heartbeats()).some(({ job }) => job === name);
+}
+
 /** Replaces the node's settings with an address of the proxy, so that a confined job holds no login of the node's. */
 export function throughProxy(
   box: Box,
@@ -64,7 +70,6 @@ export function throughProxy(
 }
 
 const isNodeFolder = (folder: string): boolean => statIfVisible(join(folder, "chainstate")) !== undefined;
-const holds = (folder: string, path: string): boolean => !relative(folder, path).startsWith("..");
 
 /** Lists the files that the crawler and the server need. Throws if the node's folder would be among them. */
 export function confinedAccess({ options, location }: Pick<Box, "options" | "location">): FileAccess {
@@ -75,7 +80,7 @@ export function confinedAccess({ options, location }: Pick<Box, "options" | "loc
   const certificate = target.engine === "sqlite" ? [] : target.sslRootCert ?? [];
   const write = [...new Set([networkFolder, ...storeFolder, ...socketFolder])];
   const bitcoinDir = bitcoinDirOf(options);
-  const exposing = [...write, resolve(geoDir)].find((folder) => holds(folder, bitcoinDir) || isNodeFolder(folder));
+  const exposing = [...write, resolve(geoDir)].find((folder) => isWithin(bitcoinDir, folder) || isNodeFolder(folder));
   if (exposing !== undefined) {
     throw new UsageError(
       `The crawler and the server may use all of ${exposing}, which holds the node's files, and may hold its wallets. ` +

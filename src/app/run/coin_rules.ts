@@ -6,7 +6,7 @@ import { freeBytes } from "../../base/files.ts";
 import { gigabytes } from "../../base/text.ts";
 import { countTransactions, DISK_MARGIN, diskNeeds, fitsDisk } from "../../index/build/preflight.ts";
 import { peekBuild } from "../../index/index_state.ts";
-import { holderOf } from "../../ops/activity.ts";
+import { holderOf, isIndexBuild } from "../../ops/activity.ts";
 import type { RunState } from "../../ops/run_state.ts";
 import { tipOf, type Trust } from "../../queries/index/reader.ts";
 import { readStats } from "../../queries/stats.ts";
@@ -16,7 +16,7 @@ import { INDEX_OPTIONS, type IndexValues } from "../options/index_options.ts";
 import { RICH_OPTIONS } from "../options/rich_options.ts";
 import { indexSettingsOf } from "../settings/index_settings.ts";
 import { withBucketFolder } from "../settings/work_settings.ts";
-import { type Box, jobValues } from "./box.ts";
+import { type Box, hasHeartbeat, jobValues } from "./box.ts";
 import type { JobRule, Step } from "./keep_going.ts";
 import { nightAfter, waitIfNotDue } from "./schedule.ts";
 
@@ -94,7 +94,7 @@ export function indexRule(box: Box): JobRule {
         );
       }
       // The index may only be on a disk that is not mounted, and its owner must decide.
-      if ((await results.published.heartbeats()).some(({ job }) => job === "address-index")) {
+      if (await hasHeartbeat(box, "address-index")) {
         return {
           state: "off",
           reason: "the published index is gone from the store. To build anew, run: bitcensus index --full --history",
@@ -128,7 +128,7 @@ export function richListRule(box: Box, state: RunState): JobRule {
       const reason = whyNoSnapshot(box);
       if (reason !== undefined) return { state: "off", reason };
       const { stats: { index, coins }, failures } = await readStats(box.results);
-      const isBuilding = holderOf("index", box.location)?.activity === "index --full";
+      const isBuilding = isIndexBuild(holderOf("index", box.location));
       if (isBuilding || index === null && isIndexComing()) return { state: "waiting", reason: "waiting for the index" };
       // An index that no audit has seen yet gets one the next night.
       const days = index === null || UNAUDITED.includes(index.trust) ? 1 : AUDIT_EVERY_DAYS;

@@ -12,7 +12,7 @@ import { ENRICH_OPTIONS } from "../options/enrich_options.ts";
 import { GEO_UPDATE_OPTIONS } from "../options/geo_options.ts";
 import { SERVE_OPTIONS } from "../options/output_options.ts";
 import { geoFilesOf } from "../settings/geo_files.ts";
-import { type Box, confinedAccess, jobValues, throughProxy } from "./box.ts";
+import { type Box, hasHeartbeat, jobValues, throughProxy } from "./box.ts";
 import type { JobRule } from "./keep_going.ts";
 import { nightAfter, waitIfNotDue } from "./schedule.ts";
 
@@ -23,10 +23,6 @@ const GEO_EVERY_MS = 30 * DAY_MS;
 const GEO_WAIT_MS_MAX = 60_000;
 /** A store that has no census, though a crawl has succeeded, gets one this long after it. */
 const REDO_AFTER_MS = 60_000;
-
-async function hasCrawled({ results }: Box): Promise<boolean> {
-  return (await results.published.heartbeats()).some(({ job }) => job === "crawl");
-}
 
 export function crawlRule(box: Box, state: RunState): JobRule {
   const geoAwaitedUntilMs = performance.now() + GEO_WAIT_MS_MAX;
@@ -43,12 +39,15 @@ export function crawlRule(box: Box, state: RunState): JobRule {
         return { state: "waiting", reason: "waiting for the node to say which network it is on" };
       }
       if (last === undefined && awaitsGeo()) return { state: "waiting", reason: "waiting for the geo data" };
-      const pauseMs = last === undefined || await hasCrawled(box) ? everyMs : Math.min(everyMs, REDO_AFTER_MS);
-      // Each round is a process of its own, so that none holds memory between rounds.
+      const pauseMs = last === undefined || await hasHeartbeat(box, "crawl")
+        ? everyMs
+        : Math.min(everyMs, REDO_AFTER_MS);
+      const wait = waitIfNotDue(last, everyMs, ({ startedMs }) => startedMs + pauseMs);
+      if (wait !== undefined) return wait;
       const noNode = box.options.noNode || box.node().isAbsent === true;
+      // Each round is a process of its own, so that none holds memory between rounds.
       const options = jobValues(CRAWL_OPTIONS, box, { ...node, noNode, every: undefined, recheck: true });
-      return waitIfNotDue(last, everyMs, ({ startedMs }) => startedMs + pauseMs) ??
-        { state: "running", everyMs, task: { name: "crawl", options, access: confinedAccess(box) } };
+      return { state: "running", everyMs, task: { name: "crawl", options, access: box.access } };
     },
   };
 }
@@ -81,23 +80,22 @@ export function enrichRule(box: Box): JobRule {
     retryMsMax: 6 * HOUR_MS,
     async nextStep(last) {
       if (options.ipinfoToken === undefined) return { state: "off", reason: "it has no ipinfo token" };
-      if (!await hasCrawled(box)) return { state: "waiting", reason: "waiting for the first census" };
+      if (!await hasHeartbeat(box, "crawl")) return { state: "waiting", reason: "waiting for the first census" };
       return waitIfNotDue(last, DAY_MS, ({ endedMs }) => nightAfter(endedMs, 1)) ??
         { state: "running", everyMs: DAY_MS, task: { name: "enrich", options } };
     },
   };
 }
 
-/** `port` gives the port that the server first took, so that a restart does not move the site. */
-export function serveRule(box: Box, port: () => number): JobRule {
+export function serveRule(box: Box, site: { readonly port: number }): JobRule {
   const node = throughProxy(box, [...CHAIN_METHODS, "getblock"]);
   return {
     name: "serve",
     retryMsMax: 30_000,
     isLongRunning: true,
     nextStep() {
-      const options = jobValues(SERVE_OPTIONS, box, { ...node, port: port() });
-      return { state: "running", task: { name: "serve", options, access: confinedAccess(box) } };
+      const options = jobValues(SERVE_OPTIONS, box, { ...node, port: site.port });
+      return { state: "running", task: { name: "serve", options, access: box.access } };
     },
   };
 }

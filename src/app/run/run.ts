@@ -44,6 +44,11 @@ export interface RunContext extends JobContext {
   readonly display?: { readonly everyMs: number; show(status: Status): void };
 }
 
+interface Running extends RunContext {
+  /** The server keeps the port that it first took, so that no restart moves the site. */
+  readonly site: { port: number };
+}
+
 /** Refuses at the start what would otherwise make a job fail again and again. */
 function checkOptions(options: RunValues): void {
   if (options.history && options.noHistory) throw new UsageError("Give --history or --no-history, not both");
@@ -59,12 +64,12 @@ function addressIn({ address, isAbsent, error }: NodeCheck): NodeAddress {
   throw isAbsent ? new LoginRefusedError("There is no node") : error;
 }
 
-function startJobs(box: Box, state: RunState, context: RunContext): Promise<void>[] {
+function startJobs(box: Box, state: RunState, context: Running): Promise<void>[] {
   const { options, location, results } = box;
-  const { reporter, display } = context;
+  const { reporter, display, site } = context;
   const redactor = new Redactor().addOptions(RUN_OPTIONS, options);
   const summary = { network: location.network.id, store: describeTarget(location.target), url: null };
-  let url: string | undefined;
+  let hasListened = false;
   let hasWarned = false;
   const supervision: Supervision = {
     signal: context.signal,
@@ -74,8 +79,10 @@ function startJobs(box: Box, state: RunState, context: RunContext): Promise<void
     redact: (text) => redactor.redact(text),
     onSummary(job, jobSummary) {
       if (job !== "serve") return context.onSummary?.(job, jobSummary);
-      if (url === undefined) context.onStart?.(jobSummary as ServeSummary);
-      url = (jobSummary as ServeSummary).url;
+      const served = jobSummary as ServeSummary;
+      if (!hasListened) context.onStart?.(served);
+      hasListened = true;
+      site.port ||= Number(new URL(served.url).port);
     },
     onNoLandlock() {
       if (!hasWarned) reporter.note(NO_LANDLOCK);
@@ -84,7 +91,7 @@ function startJobs(box: Box, state: RunState, context: RunContext): Promise<void
   };
   if (options.without.includes("serve")) context.onStart?.(summary);
   const rules = [
-    serveRule(box, () => options.port || (url === undefined ? 0 : Number(new URL(url).port))),
+    serveRule(box, site),
     geoRule(box),
     crawlRule(box, state),
     indexRule(box),
@@ -109,7 +116,7 @@ function startJobs(box: Box, state: RunState, context: RunContext): Promise<void
 async function runOnNetwork(
   options: RunValues,
   known: Network | undefined,
-  context: RunContext,
+  context: Running,
 ): Promise<Network | undefined> {
   const storage = storageSettingsOf(options);
   const location = storageLocationFor(storage, known ?? NETWORKS.mainnet);
@@ -130,6 +137,7 @@ async function runOnNetwork(
     isNetworkGuessed: known === undefined,
     results: openQuestionContext({ ...location, node: storage.node }, { signal, reporter: silentReporter }, resources),
     proxy: resources.use(new NodeProxy(() => addressIn(node))),
+    access,
     node: () => node,
   };
   let found: Network | undefined;
@@ -154,14 +162,9 @@ async function runOnNetwork(
 export async function runEverything(options: RunValues, context: RunContext): Promise<void> {
   checkOptions(options);
   let network = await networkToDial(storageSettingsOf(options));
-  // The server keeps the port that it first took, so that no restart moves the site.
-  let { port } = options;
-  const onStart = (summary: RunSummary): void => {
-    if (summary.url !== null) port ||= Number(new URL(summary.url).port);
-    context.onStart?.(summary);
-  };
+  const site = { port: options.port };
   while (!context.signal.aborted) {
-    network = await runOnNetwork({ ...options, port }, network, { ...context, onStart }).catch((error) =>
+    network = await runOnNetwork(options, network, { ...context, site }).catch((error) =>
       error === context.signal.reason ? undefined : Promise.reject(error)
     );
     if (network !== undefined) context.reporter.note(`The node is on ${network.id}, so the jobs start again for that`);
