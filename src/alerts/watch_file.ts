@@ -4,6 +4,7 @@ import { contentLines, grouped, type Line, LINE_BREAK, printable, readText } fro
 import { parseAddress } from "../bitcoin/address.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { compact, isSecret, isWallet, looksLikeAddress, SECRET_REFUSAL, withoutKeys } from "../bitcoin/pasted.ts";
+import { descriptorLength } from "../bitcoin/wallet_files/descriptor_text.ts";
 import { parseSeed } from "../census/schedule/bootstrap.ts";
 
 const FILE_BYTES_MAX = 1_000_000;
@@ -28,13 +29,7 @@ export interface WatchList {
 }
 
 function lengthOfFirstField(text: string): number {
-  if (!DESCRIPTOR_START.test(text)) return /^[^\s,;"]*/.exec(text)![0].length;
-  let depth = 0;
-  for (const { 0: bracket, index } of text.matchAll(/[()]/g)) {
-    depth += bracket === "(" ? 1 : -1;
-    if (depth === 0) return index + /^\)(#\w*)?/.exec(text.slice(index))![0].length;
-  }
-  return text.length;
+  return DESCRIPTOR_START.test(text) ? descriptorLength(text) : /^[^\s,;"]*/.exec(text)![0].length;
 }
 
 function isNode(text: string): boolean {
