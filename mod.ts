@@ -16,6 +16,7 @@ export { classifyClient, type Client } from "./src/bitcoin/p2p/user_agent.ts";
 export type { ProbeSummary } from "./src/census/probe.ts";
 export type { CrawlSummary } from "./src/census/summary/summary.ts";
 export {
+  addressCoins,
   addressHistory,
   type AddressOptions,
   addressTotals,
@@ -42,9 +43,15 @@ export {
   series,
   type SeriesOptions,
   stats,
+  type TransactionsCsvOptions,
   type TransactionsOptions,
   wallet,
+  walletCoins,
+  type WalletCoinsOptions,
   type WalletOptions,
+  walletTransactions,
+  walletTransactionsCsv,
+  type WalletTransactionsOptions,
 } from "./src/app/library.ts";
 export type { EnrichSummary } from "./src/enrich/enrich.ts";
 export type { AuditSummary } from "./src/index/audit/findings.ts";
@@ -55,8 +62,9 @@ export type { IndexStatus } from "./src/index/status.ts";
 export type { RichSummary } from "./src/rich/rich_list.ts";
 export type { AddressHistory } from "./src/queries/addresses/history.ts";
 export type { AddressTotals } from "./src/queries/addresses/schemas.ts";
-export type { AddressTransactions } from "./src/queries/addresses/transactions.ts";
-export type { Wallet } from "./src/queries/addresses/wallet.ts";
+export type { AddressCoins, WalletCoins } from "./src/queries/wallets/coins.ts";
+export type { AddressTransactions, WalletTransactions } from "./src/queries/wallets/transactions.ts";
+export type { Wallet } from "./src/queries/wallets/balance.ts";
 export type { NodeHistory } from "./src/queries/nodes/node.ts";
 export type { Roster } from "./src/queries/nodes/roster.ts";
 export type { Ranks } from "./src/queries/coins/ranks.ts";

@@ -9,7 +9,7 @@ import { HEAP_FLAG } from "../src/app/run/runtime.ts";
 import { commitOf } from "../src/app/version.ts";
 import * as siteWorker from "../src/app/outputs/site_worker.ts";
 import * as indexWorker from "../src/index/build/worker.ts";
-import * as addressWorker from "../src/queries/addresses/worker.ts";
+import * as addressWorker from "../src/queries/wallets/worker.ts";
 import * as richWorker from "../src/rich/worker.ts";
 import launcher from "./support/launcher.sh" with { type: "text" };
 import { CHECKOUT, confined, npmPackage, run } from "./support/process.ts";

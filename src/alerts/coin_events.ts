@@ -6,10 +6,11 @@ import type { AddressRow } from "../figures/addresses/totals.ts";
 import { blocksAt } from "../queries/addresses/blocks.ts";
 import { newestChanges, totalsAt } from "../queries/addresses/changes.ts";
 import { currentRows, inBatches } from "../queries/addresses/totals.ts";
-import { readWallet } from "../queries/addresses/wallet.ts";
 import type { QuestionContext } from "../queries/context.ts";
 import { hasHistory } from "../queries/index/figures.ts";
 import { type IndexView, readIndex } from "../queries/index/reader.ts";
+import { WalletAddresses } from "../queries/wallets/addresses.ts";
+import { readWallet } from "../queries/wallets/balance.ts";
 import type { AlertState, SavedChange } from "./alert_state.ts";
 import type { EventFacts } from "./event.ts";
 import type { Watch } from "./watch_file.ts";
@@ -85,7 +86,7 @@ async function readChanges(
   watch: Watch,
   { saved, startHeight }: { saved: readonly SavedChange[]; startHeight: number },
 ): Promise<Reading | undefined> {
-  const wallet = await readWallet(context, [{ text: watch.text }], {});
+  const wallet = await readWallet(context, await WalletAddresses.ofSources(context, [{ text: watch.text }]), {});
   const { indexed_height, indexed_hash } = wallet;
   if ((saved[0]?.height ?? startHeight) > indexed_height) {
     // A rebuilt index, or one in the middle of a reorg, is for a while below blocks that are still on the chain.

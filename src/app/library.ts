@@ -1,6 +1,8 @@
 import { NEVER } from "../base/abort.ts";
+import { UsageError } from "../base/errors.ts";
 import { type Reporter, silentReporter } from "../base/reporter.ts";
 import { withSystemRemedy } from "../base/system_errors.ts";
+import type { Source } from "../bitcoin/wallet_files/sources.ts";
 import type { ProbeSummary } from "../census/probe.ts";
 import type { CrawlSummary } from "../census/summary/summary.ts";
 import type { EnrichSummary } from "../enrich/enrich.ts";
@@ -10,15 +12,18 @@ import type { IndexSummary } from "../index/runs.ts";
 import type { IndexStatus } from "../index/status.ts";
 import { ADDRESS_HISTORY } from "../queries/addresses/history.ts";
 import { ADDRESS } from "../queries/addresses/lookups.ts";
-import { ADDRESS_TRANSACTIONS } from "../queries/addresses/transactions.ts";
-import { WALLET, type Wallet } from "../queries/addresses/wallet.ts";
 import { RANKS } from "../queries/coins/ranks.ts";
 import { RICH_LIST_SNAPSHOT } from "../queries/coins/snapshot.ts";
 import { NODE } from "../queries/nodes/node.ts";
 import { NODES } from "../queries/nodes/roster.ts";
-import type { Question } from "../queries/question.ts";
+import { csvFormatsOf, csvOf, type Question } from "../queries/question.ts";
 import { SERIES } from "../queries/series/series.ts";
 import { STATS, type StatsSummary } from "../queries/stats.ts";
+import { WALLET } from "../queries/wallets/balance.ts";
+import { ADDRESS_COINS, WALLET_COINS } from "../queries/wallets/coins.ts";
+import { sourcesInField } from "../queries/wallets/sources.ts";
+import type { TAX_FORMS } from "../queries/wallets/tax_forms.ts";
+import { ADDRESS_TRANSACTIONS, WALLET_TRANSACTIONS } from "../queries/wallets/transactions.ts";
 import { ask, optionsOf, type ReaderValues } from "./ask.ts";
 import type { JobContext } from "./context.ts";
 import { runCrawlJob } from "./jobs/crawl.ts";
@@ -132,6 +137,8 @@ export const addressTotals = questionAbout(ADDRESS);
 export const addressHistory = questionAbout(ADDRESS_HISTORY);
 /** Lists an address's transactions. It reads their blocks from the node. */
 export const addressTransactions = questionAbout(ADDRESS_TRANSACTIONS);
+/** Lists an address's unspent outputs. It reads their blocks from the node. */
+export const addressCoins = questionAbout(ADDRESS_COINS);
 /** Gives one node's timeline and uptime. */
 export const nodeHistory = questionAbout(NODE);
 /** Gives a figure over time. `SERIES_NAMES` lists them. */
@@ -151,22 +158,50 @@ export async function stats(
   return { ...answer, unreadable: answer.unreadable ?? {} };
 }
 
-/** Gives the balance of some addresses, descriptors or extended public keys together, all as of one block. */
-export function wallet(
-  sources: string | readonly string[],
-  options?: WalletOptions,
+/** Each text is an address, a descriptor, an extended public key, or the content of a file that a wallet exported. */
+type WalletTexts = string | readonly string[];
+
+function questionAboutWallet<Input extends Options, Answer extends object>(
+  question: Question<Input, Answer, readonly Source[]>,
+): (texts: WalletTexts, options?: QuestionOptions<Input>, signal?: AbortSignal) => Promise<Answer> {
+  return async (texts, options, signal) => {
+    const sources = typeof texts === "string"
+      ? sourcesInField(texts)
+      : texts.flatMap((text, index) => sourcesInField(text, `sources[${index}]`));
+    return await questionAbout(question)(sources, options, signal);
+  };
+}
+
+/** Gives the balance of a wallet, or of several addresses together, all as of one block. */
+export const wallet = questionAboutWallet(WALLET);
+/** Lists a wallet's transactions in a period, with their fees. It reads their blocks from the node. */
+export const walletTransactions = questionAboutWallet(WALLET_TRANSACTIONS);
+/** Lists a wallet's unspent outputs, now or `at` a past moment. It reads their blocks from the node. */
+export const walletCoins = questionAboutWallet(WALLET_COINS);
+
+export type TransactionsCsvOptions = Omit<WalletTransactionsOptions, "limit" | "cursor"> & {
+  readonly format?: "csv" | keyof typeof TAX_FORMS;
+};
+
+/** Gives all of a period's transactions as the text of a CSV file, which a tax service's `format` lays out for it. */
+export async function walletTransactionsCsv(
+  texts: WalletTexts,
+  { format = "csv", ...options }: TransactionsCsvOptions = {},
   signal?: AbortSignal,
-): Promise<Wallet> {
-  const given = typeof sources === "string"
-    ? [{ text: sources }]
-    : sources.map((text, index) => ({ text, label: `sources[${index}]` }));
-  return questionAbout(WALLET)(given, options, signal);
+): Promise<string> {
+  const { display } = WALLET_TRANSACTIONS;
+  const formats = csvFormatsOf(display);
+  if (!formats.includes(format)) throw new UsageError(`format must be one of ${formats.join(", ")}`);
+  const whole = { ...options, limit: undefined, cursor: undefined };
+  return csvOf(display, await walletTransactions(texts, whole, signal), format);
 }
 
 export type AddressOptions = QuestionOptions<typeof ADDRESS.input>;
 export type HistoryOptions = QuestionOptions<typeof ADDRESS_HISTORY.input>;
 export type TransactionsOptions = QuestionOptions<typeof ADDRESS_TRANSACTIONS.input>;
 export type WalletOptions = QuestionOptions<typeof WALLET.input>;
+export type WalletTransactionsOptions = QuestionOptions<typeof WALLET_TRANSACTIONS.input>;
+export type WalletCoinsOptions = QuestionOptions<typeof WALLET_COINS.input>;
 export type NodeOptions = QuestionOptions<typeof NODE.input>;
 export type RosterOptions = QuestionOptions<typeof NODES.input>;
 export type SeriesOptions = QuestionOptions<typeof SERIES.input>;

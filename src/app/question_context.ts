@@ -4,7 +4,7 @@ import { Queue } from "../base/queue.ts";
 import type { GeoFiles } from "../geo/geo.ts";
 import { locateNode } from "../node/config/locate.ts";
 import { lookUpAddresses } from "../queries/addresses/totals.ts";
-import { AddressWorker } from "../queries/addresses/worker.ts";
+import { WalletWorker } from "../queries/wallets/worker.ts";
 import type { NodeReport, QuestionContext } from "../queries/context.ts";
 import { LOCAL_LIMITS } from "../queries/limits.ts";
 import { Published } from "../queries/published.ts";
@@ -41,7 +41,7 @@ export function openQuestionContext(
     index: reader.index,
     network,
     limits: LOCAL_LIMITS,
-    worker: resources.use(new AddressWorker()),
+    worker: resources.use(new WalletWorker()),
     lookUp: async (address, at) => (await lookUpAddresses(reader.index, [address], at))?.totals[0],
     askNode: (blocks) =>
       nodeReports.get(

@@ -74,14 +74,23 @@ export function hasBadBytes(text: string): boolean {
   return text.includes("\ufffd");
 }
 
+/** Reads a file as UTF-8 without checking it, for a caller that tells the kinds of binary files apart. */
+export function readUnchecked(path: string, what: string, limitBytes: number): string {
+  try {
+    if (Deno.statSync(path).size > limitBytes) throw new Error(`it is larger than ${grouped(limitBytes)} bytes`);
+    return new TextDecoder().decode(Deno.readFileSync(path));
+  } catch (cause) {
+    throw fileError(`read the ${what}`, path, cause);
+  }
+}
+
 /**
  * Reads a UTF-8 file that a person wrote. `what` names the file in errors. `allowsBadBytes` is for a format whose
  * comments may be in another encoding.
  */
 export function readText(path: string, what: string, limitBytes: number, { allowsBadBytes = false } = {}): string {
+  const text = readUnchecked(path, what, limitBytes);
   try {
-    if (Deno.statSync(path).size > limitBytes) throw new Error(`it is larger than ${grouped(limitBytes)} bytes`);
-    const text = new TextDecoder().decode(Deno.readFileSync(path));
     checkNotUtf16(text);
     if (!allowsBadBytes && hasBadBytes(text)) throw new Error(`it ${NOT_UTF8}`);
     return text;

@@ -38,7 +38,7 @@ function decodeBech32(text: string, network: Network): Address | undefined {
   return { text: text.toLowerCase(), script: Uint8Array.of(version && 0x50 + version, program.length, ...program) };
 }
 
-function decodeAddress(text: string, network: Network): Address | undefined {
+export function decodeAddress(text: string, network: Network): Address | undefined {
   if (text.length > TEXT_LENGTH_MAX) return undefined;
   try {
     const isBech32 = text.toLowerCase().startsWith(`${network.bech32Prefix}1`);

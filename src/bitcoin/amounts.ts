@@ -8,3 +8,8 @@ export function bitcoins(satoshis: number | bigint): string {
   const coin = BigInt(SATOSHIS_PER_COIN);
   return `${satoshis < 0 ? "−" : ""}${grouped(Number(size / coin))}.${String(size % coin).padStart(8, "0")}`;
 }
+
+/** Writes an amount that is not negative for a program to read, with no thousands separators. */
+export function plainBitcoins(satoshis: bigint): string {
+  return bitcoins(satoshis).replaceAll(",", "");
+}

@@ -1,7 +1,8 @@
 import { DecodeError } from "../base/errors.ts";
-import { ByteReader, hashToHex, sha256d, viewOf } from "./bytes.ts";
+import { ByteReader, concat, hashToHex, sha256d, viewOf } from "./bytes.ts";
 
 export const HEADER_BYTES = 80;
+export const OUTPOINT_BYTES = 36;
 export const BLOCK_BYTES_MAX = 4_000_000;
 /** The shortest transaction that can be decoded has one input with an empty script, and no output. */
 export const TRANSACTION_BYTES_MIN = 51;
@@ -13,6 +14,12 @@ export interface BlockBytes {
   readonly spent: Uint8Array;
   /** Gives each spent output's height, in order. REST omits them, and undo data from before Core 0.15 has many as 0. */
   readonly spentHeights?: ArrayLike<number>;
+}
+
+/** Holds a block alone. That is far cheaper for the node to send, but its inputs have no amounts and no scripts. */
+export interface RawBlock {
+  readonly block: Uint8Array;
+  readonly spent?: undefined;
 }
 
 export interface Header {
@@ -33,7 +40,8 @@ export function readHeader(block: Uint8Array): Header {
 
 /** Receives each output as offsets into `view`, so that no object is allocated for it. */
 export interface OutputVisitor {
-  beginTransaction(): void;
+  beginTransaction(transactionAt: number): void;
+  input?(view: DataView, outpointAt: number): void;
   output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void;
 }
 
@@ -50,7 +58,7 @@ function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor,
 }
 
 /** Moves from a transaction's start to its outputs, and returns how many inputs it has. */
-function skipInputs(reader: ByteReader): number {
+function skipInputs(reader: ByteReader, visitor?: OutputVisitor): number {
   reader.skip(4);
   let inputs = reader.compactSize();
   if (inputs === 0) {
@@ -59,7 +67,8 @@ function skipInputs(reader: ByteReader): number {
     if (inputs === 0) reader.fail(`the transaction before byte ${reader.offset} has no inputs`);
   }
   for (let input = 0; input < inputs; input++) {
-    reader.skip(36);
+    const outpointAt = reader.skip(OUTPOINT_BYTES);
+    visitor?.input?.(reader.view, outpointAt);
     reader.skip(reader.compactSize() + 4);
   }
   return inputs;
@@ -81,7 +90,7 @@ function skipWitnessesAndLockTime(reader: ByteReader, transactionAt: number, inp
 /** Moves past one transaction, visiting its outputs, and returns how many inputs it has. */
 export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): number {
   const start = reader.offset;
-  const inputs = skipInputs(reader);
+  const inputs = skipInputs(reader, visitor);
   visitOutputs(reader, reader.compactSize(), visitor, false);
   skipWitnessesAndLockTime(reader, start, inputs);
   return inputs;
@@ -100,22 +109,35 @@ export function skipTransaction(reader: ByteReader): number {
   return outputsEnd;
 }
 
+/** Returns the txid, in the byte order of an outpoint. It leaves out the marker, the flag and the witnesses. */
+export function txidAt(block: Uint8Array, transactionAt: number): Uint8Array {
+  const reader = new ByteReader(block, "the block");
+  reader.skip(transactionAt);
+  const outputsEnd = skipTransaction(reader);
+  return sha256d(concat([
+    block.subarray(transactionAt, transactionAt + 4),
+    block.subarray(transactionAt + (hasWitnesses(block, transactionAt) ? 6 : 4), outputsEnd),
+    block.subarray(reader.offset - 4, reader.offset),
+  ]));
+}
+
 /**
- * Visits every output that a block creates or spends, and returns its number of transactions. Throws unless the spent
- * outputs match the block's inputs exactly in number.
+ * Visits every output that a block creates and, if they are given, those that it spends. Returns its number of
+ * transactions. Throws unless the spent outputs match the block's inputs exactly in number.
  */
-export function walkBlock(bytes: BlockBytes, visitor: OutputVisitor): number {
+export function walkBlock(bytes: BlockBytes | RawBlock, visitor: OutputVisitor): number {
   const block = new ByteReader(bytes.block, "the block");
-  const spent = new ByteReader(bytes.spent, "the block's spent outputs");
+  const spent = bytes.spent && new ByteReader(bytes.spent, "the block's spent outputs");
   if (bytes.block.length > BLOCK_BYTES_MAX) block.fail(`it has ${bytes.block.length} bytes`);
   block.skip(HEADER_BYTES);
   const transactions = block.compactSize();
   if (transactions === 0) block.fail("it has no transactions");
-  const listed = spent.compactSize();
-  if (listed !== transactions) spent.fail(`they are for ${listed} transactions, and the block has ${transactions}`);
+  const listed = spent?.compactSize();
+  if (listed !== transactions) spent?.fail(`they are for ${listed} transactions, and the block has ${transactions}`);
   for (let index = 0; index < transactions; index++) {
-    visitor.beginTransaction();
+    visitor.beginTransaction(block.offset);
     const inputs = walkTransaction(block, visitor);
+    if (spent === undefined) continue;
     // Only the first transaction is a coinbase. Missing prevouts anywhere else mean lost data.
     const expected = index === 0 ? 0 : inputs;
     const found = spent.compactSize();
@@ -123,6 +145,6 @@ export function walkBlock(bytes: BlockBytes, visitor: OutputVisitor): number {
     visitOutputs(spent, found, visitor, true);
   }
   block.expectEnd();
-  spent.expectEnd();
+  spent?.expectEnd();
   return transactions;
 }

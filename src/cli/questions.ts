@@ -3,15 +3,15 @@ import { ask, optionsOf } from "../app/ask.ts";
 import { UsageError } from "../base/errors.ts";
 import { choice, flagOf, type Options, type Values } from "../base/options.ts";
 import { QUESTIONS } from "../queries/catalog.ts";
-import { csvOfRecords } from "../queries/export/csv.ts";
 import { refuseYearOrHeight } from "../queries/moments.ts";
-import { nextCursorOf, type Question } from "../queries/question.ts";
+import type { PageRequest } from "../queries/paging.ts";
+import { csvFormatsOf, csvOf, nextCursorOf, type Question, refusePageOfForm } from "../queries/question.ts";
 import { SERIES_LIST } from "../queries/series/list.ts";
 import { SERIES } from "../queries/series/series.ts";
 import { type Command, type CommandContext, OPENBITCOIN_ENV_FILES } from "./command.ts";
 import { figuresText, tableText } from "./table_output.ts";
 
-const FORMAT = choice(["table", "csv", "json"], "the output (default: a table on a terminal, else json)");
+const formatsOf = ({ display }: Question): string[] => ["table", ...csvFormatsOf(display), "json"];
 
 /** Holds the question that a command line asks, and its subject, such as an address. */
 interface ChosenQuestion {
@@ -20,7 +20,7 @@ interface ChosenQuestion {
 }
 
 /** Prints an answer as a table or as CSV. Whatever does not fit that form goes to stderr. */
-function print({ display }: Question, answer: object, format: "table" | "csv", context: CommandContext): void {
+function print({ display }: Question, answer: object, format: string, context: CommandContext): void {
   const { printLine, reporter } = context;
   const rows = display.rows?.(answer);
   const figures = display.figures?.(answer);
@@ -31,7 +31,8 @@ function print({ display }: Question, answer: object, format: "table" | "csv", c
     ].filter(Boolean);
     if (parts.length > 0) printLine(parts.join("\n\n"));
   } else {
-    if (rows?.length !== 0) printLine(csvOfRecords(rows ?? [figures!]).slice(0, -1));
+    const csv = csvOf(display, answer, format);
+    if (csv !== "") printLine(csv.slice(0, -1));
     if (rows && figures) figuresText(figures).split("\n").forEach((line) => reporter.note(line));
   }
   for (const note of display.notes?.(answer) ?? []) if (note !== undefined) reporter.note(note);
@@ -42,11 +43,15 @@ async function answerOrPrint(
   options: Values<Options>,
   context: CommandContext,
 ): Promise<object | undefined> {
-  const given = options as { format?: "table" | "csv" | "json"; at?: string; limit?: number; offset?: number };
+  const given = options as PageRequest & { format?: string; at?: string };
   const format = given.format ?? (context.humanReadable ? "table" : "json");
   if (context.environment.flags.has("--json") && format !== "json") {
     throw new UsageError("Give --json or --format, not both");
   }
+  if (!formatsOf(question).includes(format)) {
+    throw new UsageError(`--format ${format} does not go with ${question.summary}`);
+  }
+  refusePageOfForm(format, given);
   refuseYearOrHeight(given.at);
   const usesDefaultPageSize = given.format === undefined && context.humanReadable;
   const limit = given.limit ?? (usesDefaultPageSize ? question.route.pageSize?.default : undefined);
@@ -74,11 +79,13 @@ export function questionCommand<Own extends Options>(
   { help, options: own, choose }: SharedCommand<Own>,
 ): Command {
   const inputs: Options = Object.assign({}, ...questions.map(({ input }) => input));
+  const formats = new Set(questions.flatMap(formatsOf));
+  const format = choice([...formats], "the output (default: a table on a terminal, else json)");
   return {
     usage: questions[0]!.command.usage,
     help,
     examples: questions.flatMap(({ command }) => command.examples),
-    options: Object.assign({ ...own, ...inputs, format: FORMAT }, ...questions.map(optionsOf), own),
+    options: Object.assign({ ...own, ...inputs, format }, ...questions.map(optionsOf), own),
     onlyReads: true,
     inheritedEnvFiles: OPENBITCOIN_ENV_FILES,
     async run(options, context, ...operands) {

@@ -1,6 +1,7 @@
+import { Buffer } from "node:buffer";
 import { BitcensusError, DecodeError, messageOf } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
-import { type BlockBytes, readHeader } from "../bitcoin/block.ts";
+import { type BlockBytes, type Header, type RawBlock, readHeader } from "../bitcoin/block.ts";
 import { blockBytesOf, type VerboseBlock } from "../bitcoin/block_json.ts";
 import { checkMerkleRoot } from "../bitcoin/merkle.ts";
 import type { Network } from "../bitcoin/networks.ts";
@@ -17,6 +18,11 @@ export type SourceChoice = typeof SOURCE_CHOICES[number];
  * lack.
  */
 export type SourceName = "rest" | "rpc";
+
+export interface BlockSource {
+  readonly node: ChainNode;
+  readonly source: SourceName;
+}
 
 export interface Block extends BlockBytes, BlockId {
   readonly parent: string;
@@ -39,9 +45,9 @@ async function fetchOverRest(node: ChainNode, path: string): Promise<Uint8Array>
   throw REST_READ_FAILURE.test(message) ? new DamagedBlockError(message) : new BitcensusError(message);
 }
 
-async function fetchOverRpc(node: ChainNode, hash: string): Promise<BlockBytes> {
+async function fetchOverRpc<Result>(node: ChainNode, hash: string, verbosity: number): Promise<Result> {
   try {
-    return blockBytesOf(await node.call<VerboseBlock>("getblock", hash, 3));
+    return await node.call<Result>("getblock", hash, verbosity);
   } catch (cause) {
     if (
       cause instanceof RpcError && RPC_READ_FAILURES.includes(cause.rpcCode) && !/not available/.test(cause.message)
@@ -53,12 +59,20 @@ async function fetchOverRpc(node: ChainNode, hash: string): Promise<BlockBytes> 
   }
 }
 
-/** Fetches a block and checks its merkle root: Core verifies undo data as it reads it, but not transactions. */
-async function fetchChecked(node: ChainNode, source: SourceName, hash: string): Promise<BlockBytes> {
-  const bytes = source === "rpc" ? await fetchOverRpc(node, hash) : {
-    block: await fetchOverRest(node, `block/${hash}.bin`),
-    spent: await fetchOverRest(node, `spenttxouts/${hash}.bin`),
-  };
+async function fetchRaw({ node, source }: BlockSource, hash: string): Promise<RawBlock> {
+  if (source === "rest") return { block: await fetchOverRest(node, `block/${hash}.bin`) };
+  return { block: Buffer.from(await fetchOverRpc<string>(node, hash, 0), "hex") };
+}
+
+async function fetchWithSpent(from: BlockSource, hash: string): Promise<BlockBytes> {
+  const { node, source } = from;
+  if (source === "rpc") return blockBytesOf(await fetchOverRpc<VerboseBlock>(node, hash, 3));
+  const { block } = await fetchRaw(from, hash);
+  return { block, spent: await fetchOverRest(node, `spenttxouts/${hash}.bin`) };
+}
+
+/** Core verifies undo data as it reads it, but not transactions. */
+function withCheckedRoot<Bytes extends BlockBytes | RawBlock>(bytes: Bytes): Bytes {
   try {
     checkMerkleRoot(bytes.block);
   } catch (cause) {
@@ -76,21 +90,20 @@ async function damageRemedy(node: ChainNode, block: BlockId): Promise<string> {
     "or name another node with --rpc-url. Then run the same command";
 }
 
-/**
- * Verifies a block's hash and merkle root, then passes it to `read`. The block is fetched from the node unless
- * `fromFiles` holds it, in which case `BlockFileReader` has already checked the merkle root.
- */
-export async function withBlock<T>(
-  { node, source }: { readonly node: ChainNode; readonly source: SourceName },
+/** Verifies a block, then passes it to `read`. An error of either names the block. */
+async function readVerified<Bytes extends BlockBytes | RawBlock, T>(
+  node: ChainNode,
   { height, hash }: BlockId,
-  read: (block: Block) => T,
-  fromFiles?: BlockBytes,
+  fetch: () => Promise<Bytes>,
+  read: (bytes: Bytes, header: Header) => T,
+  fromFiles?: Bytes,
 ): Promise<T> {
   try {
-    const bytes = fromFiles ?? await fetchChecked(node, source, hash);
+    // Bytes from the files are valid only until the next read, so nothing is awaited for them.
+    const bytes = fromFiles ?? withCheckedRoot(await fetch());
     const header = readHeader(bytes.block);
     if (header.hash !== hash) throw new DamagedBlockError(`Its header hashes to ${header.hash}`);
-    return read({ ...bytes, height, hash, parent: header.parent });
+    return read(bytes, header);
   } catch (error) {
     if (error instanceof BitcensusError && !node.signal.aborted) {
       const remedy = error instanceof DamagedBlockError ? await damageRemedy(node, { height, hash }) : undefined;
@@ -99,6 +112,26 @@ export async function withBlock<T>(
     }
     throw error;
   }
+}
+
+/**
+ * Verifies a block's hash and merkle root, then passes it to `read`. The block is fetched from the node unless
+ * `fromFiles` holds it, in which case `BlockFileReader` has already checked the merkle root.
+ */
+export function withBlock<T>(
+  from: BlockSource,
+  id: BlockId,
+  read: (block: Block) => T,
+  fromFiles?: BlockBytes,
+): Promise<T> {
+  const readBlock = (bytes: BlockBytes, { hash, parent }: Header): T =>
+    read({ ...bytes, height: id.height, hash, parent });
+  return readVerified(from.node, id, () => fetchWithSpent(from, id.hash), readBlock, fromFiles);
+}
+
+/** Works like `withBlock`, but leaves out the outputs that the block spends. */
+export function withRawBlock<T>(from: BlockSource, id: BlockId, read: (block: RawBlock) => T): Promise<T> {
+  return readVerified(from.node, id, () => fetchRaw(from, id.hash), read);
 }
 
 export async function isRestEnabled(node: ChainNode, network: Network): Promise<boolean> {

@@ -4,7 +4,7 @@ import type { Network } from "../bitcoin/networks.ts";
 import type { BlockId } from "../node/chain_node.ts";
 import type { NodeAddress } from "../node/config/locate.ts";
 import type { AddressTotals } from "./addresses/schemas.ts";
-import type { AddressWorker } from "./addresses/worker.ts";
+import type { WalletWorker } from "./wallets/worker.ts";
 import type { IndexReader } from "./index/reader.ts";
 import type { Limits } from "./limits.ts";
 import type { Moment } from "./moments.ts";
@@ -28,7 +28,7 @@ export interface QuestionContext {
   readonly index: IndexReader;
   readonly network: Network;
   readonly limits: Limits;
-  readonly worker: AddressWorker;
+  readonly worker: WalletWorker;
   readonly signal: AbortSignal;
   readonly reporter: Reporter;
   /** Gives an address's totals, or undefined if there is no index. A server's lookups share reads. */

@@ -10,8 +10,12 @@ export interface Limits {
   readonly derivations: number;
   /** Limits the blocks that are read from the node. */
   readonly blocks: number;
-  /** Limits the transactions of all the addresses whose balance is summed over time. */
+  /** Limits the time that reading those blocks takes. */
+  readonly seconds: number;
+  /** Limits the transactions that are read for a list. One that touches several of the addresses counts for each. */
   readonly transactions: number;
+  /** Limits the unspent coins that a wallet holds at once, while its blocks are read. */
+  readonly coins: number;
   /** Limits the runs from which a node's timeline is made. */
   readonly runs: number;
   /** Limits that timeline's spans and, separately, the stretches in which the node was not tested. */
@@ -26,8 +30,10 @@ export const SERVER_LIMITS: Limits = {
   "addresses": 1000,
   "used addresses": 10_000,
   "derivations": 50_000,
-  "blocks": 100,
+  "blocks": 2000,
+  "seconds": 100,
   "transactions": 100_000,
+  "coins": 100_000,
   // These allow a year of runs, five minutes apart, for a node that comes and goes every hour.
   "runs": 120_000,
   "stretches": 10_000,
@@ -38,8 +44,10 @@ export const LOCAL_LIMITS: Limits = {
   "addresses": 100_000,
   "used addresses": 1_000_000,
   "derivations": 1_000_000,
-  "blocks": 2000,
+  "blocks": 100_000,
+  "seconds": Infinity,
   "transactions": 2_000_000,
+  "coins": 1_000_000,
   "runs": Infinity,
   "stretches": Infinity,
   "seriesItems": Infinity,
@@ -48,7 +56,9 @@ export const LOCAL_LIMITS: Limits = {
 /** The default is the size of Bitcoin Core's keypool. */
 export const GAP_LIMIT = { default: 1000, max: 100_000 };
 
+export class LimitError extends UsageError {}
+
 export function checkLimit(limits: Limits, what: keyof Limits, count: number, remedy: string): void {
   if (count <= limits[what]) return;
-  throw new UsageError(`That takes ${grouped(count)} ${what}, and the limit is ${grouped(limits[what])}. ${remedy}`);
+  throw new LimitError(`That takes ${grouped(count)} ${what}, and the limit is ${grouped(limits[what])}. ${remedy}`);
 }

@@ -44,10 +44,12 @@ export function parseMoment(given: string): Moment {
   }
 }
 
+export const isYearOrHeight = (text: string): boolean => /^20(09|[1-9]\d)$/.test(text);
+
 /** A person who types 2024 may mean the year, as `from` and `to` do, so a command or a page must not guess. */
 export function refuseYearOrHeight(given: string | number | undefined): void {
   const text = String(given).trim();
-  if (!/^20(09|[1-9]\d)$/.test(text)) return;
+  if (!isYearOrHeight(text)) return;
   throw new UsageError(
     `${text} could be a year or a block. Write ${text}-12-31 for the end of the year, or block:${text} for the block`,
   );

@@ -3,8 +3,12 @@
  * the declaration.
  */
 import type * as z from "zod";
+import { UsageError } from "../base/errors.ts";
 import type { Options, Values } from "../base/options.ts";
+import type { Value } from "../store/declaration.ts";
 import type { QuestionContext } from "./context.ts";
+import { csvOfRecords, csvText } from "./export/csv.ts";
+import type { PageRequest } from "./paging.ts";
 
 /** A `lookup` reads a few rows, and a `small` request a page's worth. A `large` one may read a whole roster or series. */
 export type Cost = "lookup" | "small" | "large" | "wallet";
@@ -23,11 +27,18 @@ export interface QuestionRoute {
   readonly pageSize?: { readonly default?: number; readonly max: number };
 }
 
+/** Gives the rows of a file, of which the first has the columns' names. It is a method so that `Question` is a supertype. */
+type CsvForm<Answer> = { rowsOf(answer: Answer): Value[][] }["rowsOf"];
+
 /** Says what a table or a CSV file shows of an answer. Every value shown is a number, text, a boolean or null. */
 export interface Display<Answer> {
   rows?(answer: Answer): readonly object[];
   /** A terminal's table has only these keys of the rows or, if there are none, of the figures. */
   readonly columns?: readonly string[];
+  /** A CSV file has only these keys of the rows, and names them even if there is no row. */
+  readonly csvColumns?: readonly string[];
+  /** Holds the layouts that other programs import, by the name of their format. Each gives a whole list. */
+  readonly csvForms?: Readonly<Record<string, CsvForm<Answer>>>;
   /** Gives the cursor of the rows that follow, if that is not the answer's `next_cursor`. */
   nextCursor?(answer: Answer): string | null;
   /** Gives the single figures, which a terminal lists after any rows. */
@@ -63,4 +74,22 @@ export function declareQuestion<Input extends Options, Answer extends object, Su
 /** Returns null if the answer's rows are the last, or it has none. */
 export function nextCursorOf<Answer extends object>({ nextCursor }: Display<Answer>, answer: Answer): string | null {
   return nextCursor ? nextCursor(answer) : (answer as { next_cursor?: string | null }).next_cursor ?? null;
+}
+
+export const csvFormatsOf = ({ csvForms = {} }: Display<never>): string[] => ["csv", ...Object.keys(csvForms)];
+
+/** A program that imports a file cannot tell that it is only a page. */
+export function refusePageOfForm(format: string | undefined, { limit, cursor }: PageRequest): void {
+  const isForm = format !== undefined && !["table", "json", "csv"].includes(format);
+  if (!isForm || limit === undefined && cursor === undefined) return;
+  throw new UsageError(`A ${format} file holds the whole period, so it takes no limit or cursor`);
+}
+
+/** `format` is one of `csvFormatsOf(display)`. An answer that has no rows gives its figures. */
+export function csvOf<Answer>(display: Display<Answer>, answer: Answer, format = "csv"): string {
+  const { rows, figures, csvColumns, csvForms } = display;
+  if (format !== "csv") return csvText(csvForms![format]!(answer));
+  const records = (rows?.(answer) ?? [figures!(answer)]) as readonly Record<string, Value>[];
+  if (csvColumns === undefined) return csvOfRecords(records);
+  return csvText([csvColumns, ...records.map((record) => csvColumns.map((key) => record[key]!))]);
 }

@@ -125,8 +125,10 @@ export class SimulatedNode implements AsyncDisposable {
         return this.chain[height];
       },
       getblockheader: (hash: string) => this.#header(hash),
-      getblock: (hash: string, verbosity: number) =>
-        verbosity === 3 ? this.#block(hash).verbose?.() : this.#header(hash),
+      getblock: (hash: string, verbosity: number) => {
+        if (verbosity === 0) return this.#block(hash).block.toHex();
+        return verbosity === 3 ? this.#block(hash).verbose?.() : this.#header(hash);
+      },
       getblockchaininfo: () => ({
         chain: "regtest",
         blocks: this.height,

@@ -3,7 +3,7 @@ import { BitcensusError, messageOf, UsageError } from "../base/errors.ts";
 import { BusyError } from "../base/queue.ts";
 import { withoutKeys } from "../bitcoin/pasted.ts";
 import { outlookOf } from "../ops/status_words.ts";
-import { NodeNeededError } from "../queries/addresses/transactions.ts";
+import { NodeNeededError } from "../queries/wallets/scan.ts";
 import { NotRecordedError } from "../queries/nodes/past_roster.ts";
 import { CursorExpiredError } from "../queries/paging.ts";
 import { NotPublishedError } from "../queries/parts.ts";
@@ -41,7 +41,7 @@ export async function failureOf(
   reporter.note(withoutKeys(isBug ? `A bug: ${(error as Error).stack ?? error}` : messageOf(error)));
   if (isBug) return { status: 500, message: `This is a bug in bitcensus. ${IN_LOG}` };
   if (error instanceof NodeNeededError) {
-    return { status: 503, message: `Listing transactions needs the node, and it cannot be read. ${IN_LOG}` };
+    return { status: 503, message: `Listing transactions or coins needs the node, and it cannot be read. ${IN_LOG}` };
   }
   if (error instanceof TableError) return { status: 503, message: `The store cannot be read: ${error.reason}` };
   const message = timedOut ? `The store gave ${messageOf(error)}` : `The store cannot be read. ${IN_LOG}`;

@@ -71,9 +71,10 @@ export function createFront(
 
   for (const route of ROUTES) {
     const { cost, isSlow } = route;
+    const fileCost = isSlow ? "wallet" : "large";
     if (cost === "lookup") api.add(route);
-    // A CSV file may hold a whole list. A slow route has its own limit, and must not hold up the large queue.
-    else api.on(route, (context) => forwardToSite(context, !isSlow && context.req.query("format") ? "large" : cost));
+    // A CSV file may hold a whole list. One that is read from the node must not hold up the large queue.
+    else api.on(route, (context) => forwardToSite(context, context.req.query("format") ? fileCost : cost));
   }
   api.app.notFound((context) =>
     ["GET", "HEAD", "POST"].includes(context.req.method) ? forwardToSite(context) : methodNotAllowed()

@@ -3,6 +3,7 @@ import type { Context } from "hono";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { type Source, sourcesIn } from "../bitcoin/wallet_files/sources.ts";
 import type { Status } from "../ops/status.ts";
 import { type Outlook, outlookOf } from "../ops/status_words.ts";
 import { PartFailures } from "../queries/parts.ts";
@@ -11,14 +12,23 @@ import type { Failure } from "./failures.ts";
 import { documentOf } from "./pages/layout.tsx";
 import type { Page, PageContent } from "./pages/page.ts";
 import { ROSTER_PAGE } from "./pages/roster.tsx";
-import { drawWallet } from "./pages/wallet.tsx";
+import { drawWallet, WALLET_QUERY, walletFile } from "./pages/wallet.tsx";
 import { type Parameters, valuesOf, withoutUnknown } from "./parameters.ts";
 import { headersOf, HTML, respond, respondWithCsv } from "./responses.ts";
-import { destinationOf, matchesSomeNode } from "./search.ts";
+import { WalletSeal } from "./sealed_wallet.ts";
+import { destinationOf, matchesSomeNode, searchFormOf } from "./search.ts";
 import type { Services } from "./services.ts";
 import { siteWarningsOf } from "./widgets/notices.tsx";
 import { Link } from "./widgets/text.tsx";
-import { dataUrlOf, type Query, queryText, ROSTER_PATH, type StoreNaming, type Visit } from "./widgets/visit.ts";
+import {
+  dataUrlOf,
+  type Query,
+  queryText,
+  ROSTER_PATH,
+  SEARCH_PATH,
+  type StoreNaming,
+  type Visit,
+} from "./widgets/visit.ts";
 
 const HEADINGS: Readonly<Record<number, string>> = {
   400: "That cannot be shown",
@@ -43,7 +53,7 @@ interface RenderedPage {
 }
 
 /** Forms send their empty fields, and other sites add parameters to links. */
-function parametersFor(page: Page, all: URLSearchParams): Parameters {
+function parametersFor(page: Pick<Page, "query">, all: URLSearchParams): Parameters {
   const filled = [...all].map(([name, value]) => [name, value.trim()] as const).filter(([, value]) => value !== "");
   return withoutUnknown(page.query, filled);
 }
@@ -60,6 +70,7 @@ const uncachedResponse = ({ html }: RenderedPage): Response =>
 export class PageServer {
   readonly #services: Services;
   readonly #settings: PageServerSettings;
+  readonly #seal = new WalletSeal();
   /** These are the values that were last read, because an error page must not wait for the store. */
   #isSimulated = false;
   #status: Status | undefined;
@@ -92,17 +103,35 @@ export class PageServer {
   async search(context: Context): Promise<Response> {
     const { req } = context;
     const { network, published } = this.#services;
-    const all = req.method === "POST" ? new URLSearchParams(await req.text()) : new URL(req.url).searchParams;
-    const text = onlyValue(all, "q") ?? "";
-    if (req.method !== "POST" && isWallet(text)) {
+    const { fields, upload } = await searchFormOf(context);
+    if (upload !== undefined) return await this.#showWallet(sourcesIn(upload), fields);
+    const text = onlyValue(fields, "q") ?? "";
+    const sealed = onlyValue(fields, "wallet");
+    if (req.method !== "POST" && (isWallet(text) || sealed !== undefined)) {
       throw new UsageError("A wallet's key or descriptor does not belong in a URL. Paste it in the search box");
     }
+    if (sealed !== undefined) return await this.#showWallet(await this.#seal.open(sealed), fields);
     const destination = await destinationOf(text, network, published);
     if ("path" in destination) return context.redirect(this.#href(destination.path), 303);
     if ("search" in destination) return await this.#findNodes(context, new URLSearchParams(destination));
-    return uncachedResponse(
-      await this.#draw(undefined, (visit) => drawWallet(visit, this.#services, destination.wallet)),
-    );
+    return await this.#showWallet(destination.wallet, fields);
+  }
+
+  async #showWallet(sources: readonly Source[], fields: URLSearchParams): Promise<Response> {
+    // A button sends only one value, so that holds all of the page's parameters.
+    const all = new URLSearchParams([...fields, ...new URLSearchParams(onlyValue(fields, "query"))]);
+    const given = parametersFor({ query: WALLET_QUERY }, all);
+    const query = valuesOf(WALLET_QUERY, given);
+    const download = onlyValue(all, "download");
+    if (download !== undefined) return await walletFile(this.#services, sources, query, download);
+    const location = {
+      path: SEARCH_PATH,
+      query: Object.fromEntries(given),
+      sealedWallet: await this.#seal.seal(sources),
+    };
+    const { html } = await this.#draw(location, (visit) => drawWallet(visit, this.#services, sources, query));
+    // With `no-store`, a browser could not go back to the page without posting the wallet again.
+    return respond(html, HTML, 200, { "cache-control": "private, max-age=0" });
   }
 
   /** Handles the filter form above the list of nodes. */
@@ -164,9 +193,9 @@ export class PageServer {
     };
   }
 
-  /** A page that has no `location` of its own embeds its downloads as data URLs. */
+  /** A wallet's page has no URL, so it embeds the downloads of its cards as data URLs. */
   async #draw(
-    location: Pick<Visit, "path" | "query"> | undefined,
+    location: Pick<Visit, "path" | "query" | "sealedWallet">,
     draw: (visit: Visit) => PageContent | Promise<PageContent>,
     { isLive }: Pick<Page, "isLive"> = {},
   ): Promise<RenderedPage> {
@@ -184,9 +213,14 @@ export class PageServer {
     const downloads = new Map<string, () => string>();
     const download = (id: string, csv: () => string): string => {
       downloads.set(id, csv);
-      return this.#href(location!.path, { ...location!.query, download: id });
+      return this.#href(location.path, { ...location.query, download: id });
     };
-    const visit = { ...this.#blankVisit(), outlook, ...location && { ...location, download } };
+    const visit = {
+      ...this.#blankVisit(),
+      outlook,
+      ...location,
+      ...location.sealedWallet === undefined && { download },
+    };
     const drawn = await draw(visit);
     visit.failures.throwIfAllFailed();
     const html = documentOf(visit, drawn);

@@ -1,9 +1,11 @@
-/** Decides where the text in the search box leads. */
-import { UsageError } from "../base/errors.ts";
+/** Reads the search box, and decides where its text leads. */
+import type { Context } from "hono";
+import { messageOf, UsageError } from "../base/errors.ts";
 import { parseAddress } from "../bitcoin/address.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
-import { compact, isSecret, isWallet, looksLikeAddress, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { compact, isSecret, looksLikeAddress, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { isWalletText, type Source, sourcesIn } from "../bitcoin/wallet_files/sources.ts";
 import { ifPublished } from "../queries/parts.ts";
 import { parseNodeAddress } from "../queries/nodes/node.ts";
 import { findNodes, type RosterRequest, STATUSES } from "../queries/nodes/roster.ts";
@@ -14,7 +16,25 @@ import { addressPath, nodePath } from "./widgets/visit.ts";
 export type Destination =
   | { readonly path: string }
   | { readonly search: string }
-  | { readonly wallet: readonly string[] };
+  | { readonly wallet: readonly Source[] };
+
+/** `upload` is the text of the file that was sent, if one was. */
+export async function searchFormOf({ req }: Context): Promise<{ fields: URLSearchParams; upload?: string }> {
+  if (req.method !== "POST") return { fields: new URL(req.url).searchParams };
+  if (!req.header("content-type")?.startsWith("multipart/")) return { fields: new URLSearchParams(await req.text()) };
+  try {
+    const entries = [...await req.formData()];
+    const fields = new URLSearchParams(
+      entries.filter((entry): entry is [string, string] => typeof entry[1] === "string"),
+    );
+    // A browser sends a file with no name if none was chosen.
+    const [file, other] = entries.flatMap(([, value]) => typeof value === "string" || value.name === "" ? [] : value);
+    if (other !== undefined) throw new Error("there is more than one");
+    return { fields, upload: await file?.text() };
+  } catch (cause) {
+    throw new UsageError(`Cannot read the file: ${messageOf(cause)}`, { cause });
+  }
+}
 
 function unlessRefused<T>(parse: () => T): T | undefined {
   try {
@@ -27,16 +47,12 @@ function unlessRefused<T>(parse: () => T): T | undefined {
 
 export async function destinationOf(text: string, network: Network, published: Published): Promise<Destination> {
   if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
-  if (isWallet(text)) return { wallet: [text] };
-  const words = text.trim().split(/[\s,;]+/).filter(Boolean);
-  if (words.length > 1 && words.every((word) => unlessRefused(() => parseAddress(word, network)))) {
-    return { wallet: words };
-  }
+  if (isWalletText(text)) return { wallet: sourcesIn(text) };
   const node = unlessRefused(() => parseNodeAddress(text, network)) ??
     unlessRefused(() => parseNodeAddress(`${text}.onion`, network));
   if (node === undefined) {
     if (looksLikeAddress(text)) return { path: addressPath(parseAddress(text, network).text) };
-    return { search: words.join(" ") };
+    return { search: text.split(/[\s,;]+/).filter(Boolean).join(" ") };
   }
   // An address without a port means whichever node has that host.
   const lacksPort = node.port === network.port && !compact(text).endsWith(String(node.port));

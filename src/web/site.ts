@@ -10,7 +10,7 @@ import { jsonError, methodNotAllowed, respond } from "./responses.ts";
 import { ROUTES } from "./routes/catalog.ts";
 import { openApiDocument } from "./routes/openapi.ts";
 import { type Services, TIMEOUT_MS } from "./services.ts";
-import { ROSTER_PATH } from "./widgets/visit.ts";
+import { ROSTER_PATH, SEARCH_PATH } from "./widgets/visit.ts";
 
 export function createSite(services: Services, settings: PageServerSettings): Handler {
   const api = new Api(services, settings);
@@ -27,7 +27,7 @@ export function createSite(services: Services, settings: PageServerSettings): Ha
     pageApp.get(patternOf(page.path), storeDeadline, ...page.isLive ? [] : [pageCache], compress());
     pageApp.get(patternOf(page.path), (context) => pages.show(page, context));
   }
-  pageApp.on(["GET", "POST"], "/search", deadline(TIMEOUT_MS.slow), compress(), (context) => pages.search(context));
+  pageApp.on(["GET", "POST"], SEARCH_PATH, deadline(TIMEOUT_MS.slow), compress(), (context) => pages.search(context));
   pageApp.post(ROSTER_PATH, storeDeadline, compress(), (context) => pages.filterNodes(context));
   app.route("/", pageApp);
 

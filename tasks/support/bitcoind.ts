@@ -46,6 +46,16 @@ export class Bitcoind implements AsyncDisposable {
     return this.#rpc.call(method, parameters, { signal: new AbortController().signal });
   }
 
+  /** Creates a wallet, and returns what calls its methods. */
+  async wallet(name: string): Promise<Pick<Bitcoind, "call"> & Disposable> {
+    await this.call("createwallet", name);
+    const rpc = new RpcClient({ url: `${this.url}wallet/${name}`, cookiePath: this.cookiePath });
+    return {
+      call: (method, ...parameters) => rpc.call(method, parameters, { signal: new AbortController().signal }),
+      [Symbol.dispose]: () => rpc[Symbol.dispose](),
+    };
+  }
+
   async cpuSeconds(): Promise<number> {
     const ticks = await run("awk", ["{ print $14 + $15 }", `/proc/${this.#process!.pid}/stat`]);
     return Number(ticks) / TICKS_PER_SECOND;

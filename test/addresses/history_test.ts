@@ -8,7 +8,7 @@ import { recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { coinNode, scanAt } from "../support/coins.ts";
 import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
-import { assertHistories, historyOf, ledgerOf, totalsOf } from "../support/ledger.ts";
+import { assertHistories, booksOf, historyOf, ledgerOf, totalsOf } from "../support/ledger.ts";
 import { recordedBlocks } from "../support/replay.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
@@ -143,7 +143,10 @@ fullTest("transactions are those that the recorded node lists, over REST and wit
   const options = { ...placeOf(store), rpcUrl: node.url }, fetched = new Set();
   node.intercept = (what) => void (what.startsWith("/rest/block/") && fetched.add(what));
   node.whitelist = [];
-  assert.deepEqual((await addressTransactions(BUSIEST, options)).items, ENTRIES.toReversed());
+  assert.deepEqual(
+    (await addressTransactions(BUSIEST, options)).items,
+    booksOf(recordedBlocks(TIPS[1]), [BUSIEST]).transactions,
+  );
   assert.equal(fetched.size, historyOf(ENTRIES).length);
   assert.ok(historyOf(ENTRIES).some(({ tx_count }) => tx_count > 1));
   [node.rest, node.whitelist] = [false, ["getblock"]];

@@ -53,7 +53,7 @@ export class DatedChain {
   /** `outputs` are payees with a `value`. */
   add(transactions, time = this.#time += HOUR) {
     const before = this.chain.coins.length, { hash, block } = this.chain.add(transactions, time);
-    const made = this.chain.coins.splice(before), idOf = ({ txid, index }) => `${txid.toHex()}:${index}`;
+    const made = this.chain.coins.splice(before), idOf = ({ txid, index }) => `${txid.toReversed().toHex()}:${index}`;
     this.chain.coins.push(...made.filter(({ script }) => !UNSPENDABLE.some((each) => each.script === script)));
     let next = 0;
     const plain = transactions.map(({ inputs, outputs }) => ({

@@ -29,6 +29,40 @@ export function ledgerOf(blocks) {
   return ledger;
 }
 
+/** The transactions and the unspent coins of some addresses together, both newest first. */
+export function booksOf(blocks, addresses: string[]) {
+  const [made, unspent, items] = [new Map(), new Map(), []];
+  const worth = (coins) => coins.reduce((total, { value }) => total + BigInt(value), 0n);
+  const isOwn = ({ address }) => addresses.includes(address);
+  blocks.forEach(({ time: seconds, transactions }, height) => {
+    const time = timeText(seconds);
+    for (const { inputs, outputs } of transactions) {
+      const spent = inputs.map((id) => made.get(id)), txid = outputs[0].id.split(":")[0];
+      for (const id of inputs) unspent.delete(id);
+      outputs.forEach((coin, vout) => {
+        made.set(coin.id, coin);
+        const { address, value } = coin;
+        if (isOwn(coin)) unspent.set(coin.id, { txid, vout, address, value_sat: BigInt(value), height, time });
+      });
+      if (![...spent, ...outputs].some(isOwn)) continue;
+      const [received_sat, sent_sat] = [worth(outputs.filter(isOwn)), worth(spent.filter(isOwn))];
+      const coinbase = spent.length === 0;
+      items.push({
+        txid,
+        height,
+        time,
+        received_sat,
+        sent_sat,
+        net_sat: received_sat - sent_sat,
+        balance_sat: sum([...unspent.values()], "value_sat"),
+        fee_sat: !coinbase && spent.every(isOwn) ? worth(spent) - worth(outputs) : null,
+        coinbase,
+      });
+    }
+  });
+  return { transactions: items.reverse(), coins: [...unspent.values()].reverse() };
+}
+
 /** Newest first. */
 export function historyOf(entries) {
   return Array.from(Map.groupBy(entries, ({ height }) => height), ([height, own]) => ({

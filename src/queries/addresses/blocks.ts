@@ -59,18 +59,14 @@ async function firstBlockAfter({ tables }: IndexView, time: number, timeLead: nu
   return block?.height;
 }
 
-/**
- * Returns the height of the last block that counts at `moment`, or else the indexed height. The index must have
- * history.
- */
-export async function heightOf(view: IndexView, moment: Moment | undefined): Promise<number> {
+/** Works like `heightOf`, but returns -1 for a moment before the first block. */
+export async function lastHeightAt(view: IndexView, moment: Moment | undefined): Promise<number> {
   const { time_lead: timeLead } = await checkCurrent(view, [ADDRESS_CHANGES]);
   const { tip } = view;
   if (moment === undefined) return tip.height;
   const height = "height" in moment
     ? moment.height
     : (await firstBlockAfter(view, Math.floor(moment.timeMs / 1000), timeLead) ?? Infinity) - 1;
-  if (height < 0) throw new UsageError("That is before the first block");
   if (height <= tip.height) return height;
   const time = (await blocksAt(view, [])).get(tip.height)?.time;
   const asked = "height" in moment ? `Block ${height}` : new Date(moment.timeMs).toISOString();
@@ -78,4 +74,14 @@ export async function heightOf(view: IndexView, moment: Moment | undefined): Pro
     `${asked} is past the indexed block, ${tip.height} of ${time}. ` +
       "Ask about an earlier moment, or about none for the latest. To apply new blocks, run: bitcensus index --incremental",
   );
+}
+
+/**
+ * Returns the height of the last block that counts at `moment`, or else the indexed height. The index must have
+ * history.
+ */
+export async function heightOf(view: IndexView, moment: Moment | undefined): Promise<number> {
+  const height = await lastHeightAt(view, moment);
+  if (height < 0) throw new UsageError("That is before the first block");
+  return height;
 }

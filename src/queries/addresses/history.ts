@@ -1,6 +1,7 @@
 /** Lists one address's changes, block by block. */
 import type * as z from "zod";
 import { parseAddress } from "../../bitcoin/address.ts";
+import type { BlockId } from "../../node/chain_node.ts";
 import { type IndexReader, readIndex } from "../index/reader.ts";
 import { MOMENT, type Moment, momentOf } from "../moments.ts";
 import { anchorOf, checkAnchor, type Cursor, cursorText, DEFAULT_PAGE_SIZE, PAGING, parseCursor } from "../paging.ts";
@@ -27,29 +28,22 @@ export interface HistoryRequest {
 }
 
 /** Makes the cursor of the page at `next`. The newest block of the first page anchors all later ones. */
-export function nextCursor(
-  current: Cursor | undefined,
-  next: Omit<Cursor, "anchor">,
-  newestHeight: number,
-  blocks: ReadonlyMap<number, HashAndTime>,
-): string {
-  const anchor = current?.anchor ?? anchorOf({ height: newestHeight, hash: blocks.get(newestHeight)!.hash });
-  return cursorText({ ...next, anchor });
+export function nextCursor(current: Cursor | undefined, next: Omit<Cursor, "anchor">, newest: BlockId): string {
+  return cursorText({ ...next, anchor: current?.anchor ?? anchorOf(newest) });
 }
 
-/** Reads `limit` changes from the cursor back, and their blocks. `choose` may keep fewer. */
+/** Reads `limit` changes from the cursor back, and their blocks. */
 export function readChanges(
   index: IndexReader,
   address: string,
   { at, cursor, limit }: { at?: Moment; cursor?: Cursor; limit: number },
-  choose = (changes: ChangeWithBalance[]): ChangeWithBalance[] => changes,
 ): Promise<{ asOf: AsOf; changes: ChangeWithBalance[]; blocks: Map<number, HashAndTime> }> {
   return readIndex(index, async (view) => {
     const height = await heightOf(view, at);
     const [totals] = await currentRows(index.description, view, [address]);
     await checkAnchor(view.tables, cursor);
     const newest = Math.min(height, cursor?.start ?? Infinity);
-    const changes = choose(await newestChanges(view, totals!, { height: newest, limit }));
+    const changes = await newestChanges(view, totals!, { height: newest, limit });
     const blocks = await knownBlocksAt(view, [height, ...changes.map((change) => change.height)]);
     return { asOf: asOf(view, height, blocks), changes, blocks };
   }, "index --full --history");
@@ -72,8 +66,10 @@ export async function readHistory(
     tx_count: txCount,
   }));
   const next = changes[limit];
-  const next_cursor = next ? nextCursor(cursor, { start: next.height, skip: 0 }, changes[0]!.height, blocks) : null;
-  return { address, ...asOf, items, next_cursor };
+  if (next === undefined) return { address, ...asOf, items, next_cursor: null };
+  const { height } = changes[0]!;
+  const first = { height, hash: blocks.get(height)!.hash };
+  return { address, ...asOf, items, next_cursor: nextCursor(cursor, { start: next.height, skip: 0 }, first) };
 }
 
 export const ADDRESS_HISTORY = declareQuestion({

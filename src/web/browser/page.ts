@@ -77,13 +77,28 @@ function watchForSlowServer(): void {
       ),
     ];
   };
-  addEventListener("submit", start);
+  addEventListener("submit", ({ submitter }) => {
+    // A download leaves the page as it is, so nothing would clear the notice.
+    if (!(submitter as HTMLButtonElement | null)?.value.includes("download=")) start();
+  });
   addEventListener("click", (event) => {
     const isPlain = !event.ctrlKey && !event.metaKey && !event.shiftKey && !event.altKey;
-    if (isPlain && (event.target as Element).closest("a[href^='/']:not([download])")) start();
+    if (isPlain && (event.target as Element).closest("a[href^='/']:not([download], .files a)")) start();
   });
   // The Back button may restore this page from the browser's cache, so the notice is cleared on leaving.
   addEventListener("pagehide", stop);
+}
+
+/** The search box has one line, so a pasted file would lose the line breaks that end its comments. */
+function keepPastedLines(form: HTMLFormElement): void {
+  const withoutSpaces = (text: string): string => text.replace(/\s/g, "");
+  let pasted = "";
+  form.onpaste = ({ clipboardData }) => pasted = clipboardData?.getData("text") ?? "";
+  form.onformdata = ({ formData }) => {
+    if (pasted !== "" && withoutSpaces(pasted) === withoutSpaces(formData.get("q") as string)) {
+      formData.set("q", pasted);
+    }
+  };
 }
 
 /** Reloads a page that shows a job's progress, unless the visitor is typing, selecting or using the keyboard. */
@@ -98,5 +113,9 @@ function refreshWhenIdle(): void {
 addCopyButtons();
 addEventListener("rows-drawn", addCopyButtons);
 document.querySelectorAll<HTMLElement>(".plot").forEach(addReadout);
-if (document.querySelector("#search[action]")) watchForSlowServer();
+const search = document.querySelector<HTMLFormElement>("#search[action]");
+if (search !== null) {
+  watchForSlowServer();
+  keepPastedLines(search);
+}
 if (document.querySelector("[data-refresh]") && location.pathname.search(/\/search$/) < 0) refreshWhenIdle();

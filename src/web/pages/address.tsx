@@ -1,32 +1,37 @@
 /** Shows one address's totals, its balance over time and its transactions. */
 import type { Child } from "hono/jsx";
-import { NEVER, withTimeout } from "../../base/abort.ts";
 import { choice } from "../../base/options.ts";
-import { BusyError } from "../../base/queue.ts";
 import { bitcoins } from "../../bitcoin/amounts.ts";
-import type { Address } from "../../bitcoin/address.ts";
 import { readBalances } from "../../queries/addresses/balances.ts";
-import { type AddressHistory, type HistoryRequest, readHistory } from "../../queries/addresses/history.ts";
+import { type AddressHistory, readHistory } from "../../queries/addresses/history.ts";
 import { readTotals } from "../../queries/addresses/lookups.ts";
 import type { AddressTotals } from "../../queries/addresses/schemas.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
-import { type AddressTransactions, NodeNeededError, readTransactions } from "../../queries/addresses/transactions.ts";
-import { MOMENT, momentOf, refuseYearOrHeight } from "../../queries/moments.ts";
+import { MOMENT, type Moment, refuseYearOrHeight } from "../../queries/moments.ts";
 import { PAGING } from "../../queries/paging.ts";
-import { failureOf, isTimeout } from "../failures.ts";
+import { WalletAddresses } from "../../queries/wallets/addresses.ts";
+import { PERIOD_OPTIONS, periodOf } from "../../queries/wallets/period.ts";
 import { addressInPath } from "../parameters.ts";
 import type { Services } from "../services.ts";
+import { drawBooks, ListPager, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
 import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
 import { Chart } from "../widgets/chart.tsx";
 import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
 import { Field, Form, Table } from "../widgets/tables.tsx";
-import { Block, Copyable, count, QueryLink, Time } from "../widgets/text.tsx";
-import { type Markup, useVisit } from "../widgets/visit.ts";
+import { Block, Copyable, count, Link, QueryLink, Time } from "../widgets/text.tsx";
+import type { Markup } from "../widgets/visit.ts";
 import { declarePage } from "./page.ts";
 
-const PAGE_SIZES = { transactions: 10, blocks: 50 };
-/** After this long the page shows the change in each block, which needs no node. */
-const NODE_TIMEOUT_MS = 8000;
+const BLOCKS_PER_PAGE = 50;
+const LISTS = { transactions: "By transaction", blocks: "By block", coins: "Coins" };
+
+interface ListRequest {
+  readonly list: keyof typeof LISTS;
+  readonly from: string | number | undefined;
+  readonly after: Moment | undefined;
+  readonly height: number;
+  readonly cursor: string | undefined;
+}
 
 function Totals({ totals }: { totals: AddressTotals }): Markup {
   const { at_height, indexed_height, used, heights_exact } = totals;
@@ -66,78 +71,64 @@ function Totals({ totals }: { totals: AddressTotals }): Markup {
   );
 }
 
-function Changes(
-  { page: { items, next_cursor }, list }: { page: AddressHistory | AddressTransactions; list: keyof typeof PAGE_SIZES },
-): Markup {
-  const ofBlocks = list === "blocks";
-  const title = ofBlocks ? "Change in each block" : "Transactions";
+function Changes({ page: { address, at_height, items, next_cursor } }: { page: AddressHistory }): Markup {
+  const title = "Change in each block";
   const rows = items.map((item) => [
     count(item.height),
     <Time value={item.time} />,
-    "txid" in item ? <Copyable text={item.txid} /> : count(item.tx_count),
+    count(item.tx_count),
     ...[item.received_sat, item.sent_sat, item.balance_sat].map(bitcoins),
   ]);
-  const head = [
-    "#Block",
-    "Time",
-    ofBlocks ? "#Transactions" : "Transaction",
-    "#Received (BTC)",
-    "#Sent (BTC)",
-    "#Balance (BTC)",
-  ];
-  const csv = items.length === 0
-    ? undefined
-    : () => [Object.keys(items[0]!), ...items.map((item) => Object.values(item))];
+  const head = ["#Block", "Time", "#Transactions", "#Received (BTC)", "#Sent (BTC)", "#Balance (BTC)"];
+  const file = <Link to={`/v1/address/${address}/history`} query={{ height: at_height, format: "csv" }}>CSV</Link>;
   return (
-    <Card id="changes" title={title} wide note="Newest first, each with the balance after it." csv={csv}>
+    <Card id="changes" title={title} wide note="Newest first, each with the balance after it." files={file}>
       <Table name={title} head={head} rows={rows} />
-      <nav class="pager" aria-label="Pages of the list">
-        {useVisit().query.cursor !== undefined && <QueryLink query={{ cursor: undefined }}>Newest</QueryLink>}
-        {next_cursor !== null && <QueryLink query={{ cursor: next_cursor, list }}>Older</QueryLink>}
-        <QueryLink query={{ cursor: undefined, list: ofBlocks ? undefined : "blocks" }}>
-          {ofBlocks ? "By transaction" : "By block"}
-        </QueryLink>
-      </nav>
+      <ListPager next={next_cursor} list="blocks">
+        <OtherLists names={LISTS} current="blocks" />
+      </ListPager>
     </Card>
   );
 }
 
-async function changesOf(
-  services: Services,
-  address: Address,
-  { list, ...query }: HistoryRequest & { list?: string },
-): Promise<Child> {
-  let notice: Child;
-  if (list !== "blocks") {
-    try {
-      const page = await withTimeout(
-        NODE_TIMEOUT_MS,
-        NEVER,
-        (signal) =>
-          services.runSlowQuery((context) =>
-            readTransactions({ ...context, signal }, address, { ...query, limit: PAGE_SIZES.transactions })
-          ),
-      );
-      return <Changes page={page} list="transactions" />;
-    } catch (error) {
-      if (!(error instanceof NodeNeededError || error instanceof BusyError || isTimeout(error))) throw error;
-      const cause = isTimeout(error)
-        ? "The node is slow to list transactions"
-        : (await failureOf(error, services)).message;
-      notice = <Warning>{cause}. Here is the change in each block instead.</Warning>;
-    }
-  }
-  const page = await readHistory(services.index, address.text, { ...query, limit: PAGE_SIZES.blocks });
-  return [notice, <Changes page={page} list="blocks" />];
+/** The change in each block needs no node, so it stands in for a list that the node cannot supply. */
+async function drawList(services: Services, address: string, request: ListRequest): Promise<Child> {
+  const { list, from, after, height, cursor } = request;
+  const at = { height };
+  const drawChanges = async (): Promise<Markup> => {
+    const wanted = { at, cursor: list === "coins" ? undefined : cursor, limit: BLOCKS_PER_PAGE };
+    return <Changes page={await readHistory(services.index, address, wanted)} />;
+  };
+  if (list === "blocks") return await drawChanges();
+  const drawn = await drawBooks(services, WalletAddresses.ofAddress(address), {
+    list,
+    after,
+    at,
+    cursor,
+    waitMs: NODE_WAIT_MS,
+    fileLink: (format, words) => (
+      <Link to={`/v1/address/${address}/${list}`} query={{ ...list === "transactions" && { from }, height, format }}>
+        {words}
+      </Link>
+    ),
+    otherLists: <OtherLists names={LISTS} current={list} />,
+  });
+  if ("card" in drawn) return drawn.card;
+  return [<Warning>{drawn.problem}. Here is the change in each block instead.</Warning>, await drawChanges()];
 }
 
 export const ADDRESS_PAGE = declarePage({
   path: "/address/{address}",
-  query: { ...MOMENT, cursor: PAGING.cursor, list: choice(["transactions", "blocks"], "what a row is") },
+  query: {
+    ...MOMENT,
+    from: PERIOD_OPTIONS.from,
+    cursor: PAGING.cursor,
+    list: choice(["transactions", "blocks", "coins"], "what a row is", { fallback: "transactions" }),
+  },
   async draw(visit, { subject, query, services }) {
     refuseYearOrHeight(query.at);
     const address = addressInPath(subject, visit.network);
-    const wanted = momentOf(query);
+    const { after, at: wanted } = periodOf(query);
     const { index } = visit.published.reader;
     const body = await drawSection(visit, "index", async () => {
       // The rest is read at the block of the totals, though the index may move on.
@@ -163,12 +154,13 @@ export const ADDRESS_PAGE = declarePage({
             points={line}
             note={note}
           >
-            <Form sets={["at", "height", "cursor"]} label="A past balance">
+            <Form sets={["from", "at", "height", "cursor"]} label="A past balance, or a period">
               <Field name="at" label="As of a date or a block" hint="YYYY-MM-DD" />
+              <Field name="from" label="Transactions from" hint="YYYY-MM-DD" />
               <button type="submit">Show</button>
             </Form>
           </Chart>,
-          await changesOf(services, address, { at, cursor: query.cursor, list: query.list }),
+          await drawList(services, address.text, { ...query, after, height: at.height }),
         ];
       });
       return [

@@ -6,7 +6,7 @@ import pageScript from "../browser/page.ts" with { type: "text" };
 import style from "../browser/style.css" with { type: "text" };
 import { siteWarningsOf, Warning } from "../widgets/notices.tsx";
 import { Time } from "../widgets/text.tsx";
-import { ROSTER_PATH, STATUS_PATH, VISIT, type Visit } from "../widgets/visit.ts";
+import { ROSTER_PATH, SEARCH_PATH, STATUS_PATH, VISIT, type Visit } from "../widgets/visit.ts";
 import type { PageContent } from "./page.ts";
 
 const PAGE_SCRIPT = stripTypeScriptTypes(pageScript);
@@ -59,7 +59,7 @@ export function documentOf(
             ))}
           </nav>
           {/* The form is a POST, because a wallet's key belongs in no URL. */}
-          <form id="search" role="search" method="post" action={href("/search")}>
+          <form id="search" role="search" method="post" action={href(SEARCH_PATH)}>
             <input
               name="q"
               type="search"
@@ -71,6 +71,18 @@ export function documentOf(
             />
             <button type="submit">Search</button>
           </form>
+          {!isFile && (
+            <details id="upload">
+              <summary>Wallet file</summary>
+              <form method="post" action={href(SEARCH_PATH)} enctype="multipart/form-data" aria-label="Wallet file">
+                <label>
+                  A wallet's export with no private key, or a list of addresses
+                  <input name="file" type="file" required />
+                </label>
+                <button type="submit">Upload</button>
+              </form>
+            </details>
+          )}
           <p id="status" role="status"></p>
         </header>
         <main id="main">

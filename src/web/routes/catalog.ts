@@ -1,7 +1,6 @@
 /** Lists every route of the API. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { WALLET } from "../../queries/addresses/wallet.ts";
-import { QUESTIONS } from "../../queries/catalog.ts";
+import { QUESTIONS, WALLET_QUESTIONS } from "../../queries/catalog.ts";
 import { BITNODES_ROUTES } from "./bitnodes.ts";
 import { MONITORING_ROUTES } from "./monitoring.ts";
 import { NODES_FEED } from "./nodes_feed.ts";
@@ -29,7 +28,9 @@ function withSharedAnswers(route: Route): Route {
 const takesNoInput = ({ path, query }: Route): boolean => !path.includes("{") && Object.keys(query).length === 0;
 
 export const ROUTES: readonly Route[] = [
-  ...QUESTIONS.map((question) => questionRoute(question, question === WALLET ? WALLET_BODY : undefined)),
+  ...QUESTIONS.map((question) =>
+    questionRoute(question, WALLET_QUESTIONS.includes(question) ? WALLET_BODY : undefined)
+  ),
   NODES_FEED,
   STATUS_ROUTE,
   ...MONITORING_ROUTES,

@@ -9,8 +9,10 @@ import { readBalances } from "../../queries/addresses/balances.ts";
 import type { QuestionContext } from "../../queries/context.ts";
 import { readHistory } from "../../queries/addresses/history.ts";
 import { readTotals } from "../../queries/addresses/lookups.ts";
-import { directionOf, PAGE_SIZE, readNumberedPage } from "../../queries/addresses/numbered_pages.ts";
-import { NodeNeededError, readTransactions } from "../../queries/addresses/transactions.ts";
+import { directionOf, PAGE_SIZE, readNumberedPage } from "../../queries/wallets/numbered_pages.ts";
+import { WalletAddresses } from "../../queries/wallets/addresses.ts";
+import { NodeNeededError } from "../../queries/wallets/scan.ts";
+import { readTransactions } from "../../queries/wallets/transactions.ts";
 import { type Holdings, readNewestHoldings } from "../../queries/coins/holdings.ts";
 import { DEFAULT_PAGE_SIZE, PAGING, PAGING_WITH_OFFSET } from "../../queries/paging.ts";
 import { ifPublished } from "../../queries/parts.ts";
@@ -63,7 +65,7 @@ async function canListTransactions(services: Services, address: Address): Promis
       context.worker.nodeAnswers ? readHistory(context.index, address.text, { limit: 1 }) : withTimeout<object>(
         NODE_PROBE_MS,
         context.signal,
-        (signal) => readTransactions({ ...context, signal }, address, { limit: 1 }),
+        (signal) => readTransactions({ ...context, signal }, WalletAddresses.ofAddress(address.text), { limit: 1 }),
       ),
   );
   return first !== undefined;
@@ -174,7 +176,7 @@ export const OPENBITCOIN_ROUTES: readonly Route[] = [
       const { tx_count } = await readTotals(services, address.text);
       const found = await ifTransactionsAvailable(
         services,
-        (context) => readNumberedPage(context, address, { page, direction: dir }),
+        (context) => readNumberedPage(context, address.text, { page, direction: dir }),
       );
       const txs = (found?.items ?? []).map(({ txid, height, time, received_sat, sent_sat }) => ({
         txid,

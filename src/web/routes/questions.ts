@@ -2,8 +2,7 @@
 import { UsageError } from "../../base/errors.ts";
 import { choice, integer, type Options } from "../../base/options.ts";
 import type { QuestionContext } from "../../queries/context.ts";
-import { csvOfRecords } from "../../queries/export/csv.ts";
-import { nextCursorOf, type Question } from "../../queries/question.ts";
+import { csvFormatsOf, csvOf, nextCursorOf, type Question, refusePageOfForm } from "../../queries/question.ts";
 import { refuseWalletInPath } from "../parameters.ts";
 import { respondWithCsv } from "../responses.ts";
 import type { Services } from "../services.ts";
@@ -11,7 +10,6 @@ import { replyForm } from "./reply_form.ts";
 import type { RequestBody, Route, RouteRequest } from "./route.ts";
 
 const CSV_ROWS_MAX = 100_000;
-const FORMAT = choice(["json", "csv"], "without a `limit`, a CSV file has the whole list");
 
 /** `limit` has no fallback, so that a CSV file can tell whether one was given. */
 function parametersOf({ input, route: { pageSize }, display }: Question): Options {
@@ -19,7 +17,9 @@ function parametersOf({ input, route: { pageSize }, display }: Question): Option
   return {
     ...input,
     ...pageSize && { limit: integer(help, { min: 1, max: pageSize.max }) },
-    ...display.rows && { format: FORMAT },
+    ...display.rows && {
+      format: choice(["json", ...csvFormatsOf(display)], "without a `limit`, a CSV file has the whole list"),
+    },
   };
 }
 
@@ -30,7 +30,7 @@ function csvReply({ display }: Question, answer: object, { query, url }: RouteRe
     throw new UsageError("That list is too long for one reply. Give a limit, and follow each reply's Link header");
   }
   const name = url.pathname.split("/v1/").at(-1)!.replace(/\W+/g, "-");
-  const response = respondWithCsv(csvOfRecords(display.rows!(answer)), name);
+  const response = respondWithCsv(csvOf(display, answer, query.format as string), name);
   // A file has no place for a warning or a credit, and a header holds only printable ASCII.
   for (const note of display.notes?.(answer) ?? []) {
     if (note !== undefined) response.headers.append("x-note", note.replace(/[^ -~]/g, "?"));
@@ -45,7 +45,9 @@ function csvReply({ display }: Question, answer: object, { query, url }: RouteRe
 
 async function answerOf(question: Question, request: RouteRequest<Options>, services: Services): Promise<object> {
   const { query, subject } = request;
-  const isCsv = query.format === "csv";
+  const format = query.format as string | undefined;
+  const isCsv = format !== undefined && format !== "json";
+  refusePageOfForm(format, query);
   if (typeof subject === "string") refuseWalletInPath(subject);
   const input = { ...query, limit: query.limit ?? (isCsv ? CSV_ROWS_MAX : question.route.pageSize?.default) };
   const ask = (context: QuestionContext): Promise<object> =>

@@ -2,8 +2,9 @@
 import * as z from "zod";
 import { UsageError } from "../../base/errors.ts";
 import { quoted } from "../../base/text.ts";
-import type { Source } from "../../queries/addresses/wallet_sources.ts";
+import type { Source } from "../../bitcoin/wallet_files/sources.ts";
 import { SERVER_LIMITS } from "../../queries/limits.ts";
+import { sourcesInField } from "../../queries/wallets/sources.ts";
 import type { Parameters } from "../parameters.ts";
 import type { RequestBody } from "./route.ts";
 
@@ -12,6 +13,7 @@ const SOURCES = {
   addresses: TEXTS.describe(`up to ${SERVER_LIMITS.addresses}`),
   descriptor: TEXTS.describe("an output descriptor, or an xpub, ypub or zpub"),
   descriptors: TEXTS,
+  file: TEXTS.describe("the text of a file that a wallet exported"),
 };
 
 /** `JSON.parse` would silently keep the last value of a key that is repeated. */
@@ -38,14 +40,12 @@ function parseBody(text: string): Record<string, unknown> {
   return body as Record<string, unknown>;
 }
 
-function sourcesIn(body: Record<string, unknown>): Source[] {
+function sourcesInBody(body: Record<string, unknown>): Source[] {
   return Object.entries(SOURCES).flatMap(([name, schema]) => {
     const { success, data } = schema.safeParse(body[name]);
     if (!success) throw new UsageError(`${name} must be text, or a list of texts`);
-    return [data ?? []].flat().map((text, index) => ({
-      text,
-      label: Array.isArray(data) ? `${name}[${index}]` : name,
-    }));
+    if (!Array.isArray(data)) return typeof data === "string" ? sourcesInField(data, name) : [];
+    return data.flatMap((text, index) => sourcesInField(text, `${name}[${index}]`));
   });
 }
 
@@ -61,6 +61,6 @@ export const WALLET_BODY: RequestBody = {
   schema: z.looseObject(SOURCES).meta({ id: "WalletRequest", description: "Any parameter may also be a key here" }),
   parse(text) {
     const body = parseBody(text);
-    return { subject: sourcesIn(body), parameters: parametersIn(body) };
+    return { subject: sourcesInBody(body), parameters: parametersIn(body) };
   },
 };

@@ -12,10 +12,12 @@ export interface CardProps {
   readonly wide?: boolean;
   /** Gives the card's figures for download. The first row has the column names. */
   readonly csv?: () => readonly (readonly Value[])[];
+  /** These links take the place of `csv` where a file holds more than the card shows. */
+  readonly files?: Child;
   readonly children?: Child;
 }
 
-export function Card({ id, title, note, wide, csv, children }: CardProps): Markup {
+export function Card({ id, title, note, wide, csv, files, children }: CardProps): Markup {
   const visit = useVisit();
   const Heading = visit.isFile ? "h3" : "h2";
   const href = csv && visit.download(id, () => csvText(csv()));
@@ -24,6 +26,7 @@ export function Card({ id, title, note, wide, csv, children }: CardProps): Marku
       <header>
         <Heading>{title}</Heading>
         {href && <a href={href} download={`${id}.csv`} aria-label={`CSV of ${title}`}>CSV</a>}
+        {files && <span class="files">{files}</span>}
       </header>
       {children}
       {note && <p class="note">{note}</p>}

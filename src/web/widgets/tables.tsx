@@ -93,10 +93,11 @@ export function Ranking({ rows, whole, children, ...card }: RankingProps): Marku
 export function Form(
   { sets, label, method, children }: { sets: readonly string[]; label: string; method?: "post"; children: Child },
 ): Markup {
-  const { path, query, href } = useVisit();
-  const kept = Object.entries(query).filter(([name, value]) => value !== undefined && !sets.includes(name));
+  const { path, query, href, sealedWallet } = useVisit();
+  const kept = Object.entries({ ...query, wallet: sealedWallet })
+    .filter(([name, value]) => value !== undefined && !sets.includes(name));
   return (
-    <form class="controls" method={method} action={href(path)} aria-label={label}>
+    <form class="controls" method={sealedWallet === undefined ? method : "post"} action={href(path)} aria-label={label}>
       {kept.map(([name, value]) => <input type="hidden" name={name} value={value} />)}
       {children}
     </form>

@@ -2,7 +2,7 @@
 import type { Child } from "hono/jsx";
 import { grouped, percentText } from "../../base/text.ts";
 import { bitcoins } from "../../bitcoin/amounts.ts";
-import { type Markup, type Query, useVisit } from "./visit.ts";
+import { type Markup, type Query, queryText, useVisit, WALLET_FORM_ID } from "./visit.ts";
 
 /** Stands for a value that is not known. */
 export const DASH = "–";
@@ -40,7 +40,11 @@ export function Link({ to, query, children }: { to?: string; query?: Query; chil
 /** Links to this page with some of its parameters changed. */
 export function QueryLink({ query, children }: { query: Query; children: Child }): Markup {
   const visit = useVisit();
-  return <Link to={visit.path} query={{ ...visit.query, ...query }}>{children}</Link>;
+  const changed = { ...visit.query, ...query };
+  if (visit.sealedWallet === undefined) return <Link to={visit.path} query={changed}>{children}</Link>;
+  return (
+    <button type="submit" class="link" form={WALLET_FORM_ID} name="query" value={queryText(changed)}>{children}</button>
+  );
 }
 
 /** Shows an address or an id in full. The page's script adds a button that copies it. */

@@ -32,6 +32,8 @@ export interface Visit {
   /** This is the page's path, without the prefix. */
   readonly path: string;
   readonly query: Query;
+  /** A wallet's page has no URL of its own. Its links are buttons, which post the wallet back in this form. */
+  readonly sealedWallet?: string;
   /** Returns undefined if the HTML report has no such view. */
   href(path: string, query?: Query): string | undefined;
   /** Returns the URL from which the CSV of a chart or a table can be downloaded. */
@@ -47,6 +49,8 @@ export function queryText(query: Query = {}): string {
 }
 
 export const ROSTER_PATH = "/network/nodes";
+export const SEARCH_PATH = "/search";
+export const WALLET_FORM_ID = "wallet";
 export const STATUS_PATH = "/status";
 export const nodePath = (address: string): string => `/node/${encodeURI(address)}`;
 export const addressPath = (address: string): string => `/address/${address}`;

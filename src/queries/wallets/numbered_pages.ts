@@ -1,13 +1,14 @@
 /** Lists an address's transactions by page number and direction, as openbitcoin.com's site asks for them. */
-import type { Address } from "../../bitcoin/address.ts";
-import type { ChangeWithBalance } from "./changes.ts";
+import type { ChangeWithBalance } from "../addresses/changes.ts";
 import type { QuestionContext } from "../context.ts";
-import { readChanges } from "./history.ts";
-import { type TransactionItem, transactionsByChange } from "./transactions.ts";
+import { readChanges } from "../addresses/history.ts";
+import { scanBlocks } from "./scan.ts";
+import { itemsOf, type TransactionItem } from "./transactions.ts";
 
 export const PAGE_SIZE = 15;
 /** A page is found by reading all the changes before it, and no more than this many are read. */
 const CHANGES_MAX = 15_000;
+const BLOCKS_MAX = 100;
 
 export type Direction = "in" | "out";
 
@@ -32,24 +33,29 @@ export interface NumberedPage {
 /** `page` counts from 1, and the newest transactions come first. */
 export async function readNumberedPage(
   context: QuestionContext,
-  address: Address,
+  address: string,
   { page, direction }: { page: number; direction: Direction | undefined },
 ): Promise<NumberedPage> {
   const first = (page - 1) * PAGE_SIZE;
   const end = page * PAGE_SIZE;
   const limit = direction === undefined ? Math.min(end, CHANGES_MAX) : CHANGES_MAX;
-  const { changes, blocks } = await readChanges(context.index, address.text, { limit: limit + 1 });
+  const { changes, blocks } = await readChanges(context.index, address, { limit: limit + 1 });
   const found = new Map<ChangeWithBalance, TransactionItem[]>();
   const fetch = async (wanted: readonly ChangeWithBalance[]): Promise<void> => {
-    for (const [index, all] of (await transactionsByChange(context, address, wanted, blocks)).entries()) {
+    const toRead = wanted.map((change) => (
+      { ...blocks.get(change.height)!, height: change.height, changes: [{ ...change, address }] }
+    ));
+    const { transactions } = await scanBlocks(context, toRead, { seesEveryCoin: false });
+    for (const [index, change] of wanted.entries()) {
+      const all = itemsOf(toRead[index]!, transactions[index]!, change.balance);
       found.set(
-        wanted[index]!,
+        change,
         all.filter((item) => direction === undefined || directionOf(item.received_sat, item.sent_sat) === direction),
       );
     }
   };
   const unclear = changes.filter((change) => countIn(change, direction) === undefined);
-  await fetch(unclear.slice(0, context.limits.blocks - PAGE_SIZE));
+  await fetch(unclear.slice(0, BLOCKS_MAX - PAGE_SIZE));
 
   const onPage: [change: ChangeWithBalance, before: number][] = [];
   let counted = 0;

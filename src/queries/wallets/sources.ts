@@ -2,38 +2,42 @@
 import { sum } from "../../base/counts.ts";
 import { UsageError } from "../../base/errors.ts";
 import { grouped } from "../../base/text.ts";
-import { parseAddress } from "../../bitcoin/address.ts";
+import { decodeAddress, parseAddress } from "../../bitcoin/address.ts";
+import { equalBytes } from "../../bitcoin/bytes.ts";
 import type { Chain } from "../../bitcoin/descriptors.ts";
+import { NETWORKS } from "../../bitcoin/networks.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../../bitcoin/pasted.ts";
+import { isWalletText, type Source, sourcesIn } from "../../bitcoin/wallet_files/sources.ts";
 import type { QuestionContext } from "../context.ts";
 import { checkLimit } from "../limits.ts";
 
-const DESCRIPTOR_LENGTH_MAX = 8000;
+const DESCRIPTOR_LENGTH_MAX = 100_000;
 /** One call derives this many keys of each chain. That takes about 0.1 s, and then another request may have a turn. */
 const KEYS_PER_CALL = 1000;
 const CHAINS_PER_CALL = 8;
 
-/** A source is an address, a descriptor or an extended public key. */
-export interface Source {
-  readonly text: string;
-  /** Errors name the source by this, such as "Line 3". */
-  readonly label?: string;
+/** Reads an argument or a field, which holds either one address, however badly typed, or what a file may hold. */
+export function sourcesInField(text: string, label?: string): Source[] {
+  return isWalletText(text) ? sourcesIn(text, label) : [{ text, label }];
 }
 
 export class WalletChain {
   readonly chain: Chain;
   /** This is the index of the descriptor or key that the chain comes from. */
   readonly source: number;
+  /** A wallet's own file vouches for the chain, so it is the one that was meant even if it is unused. */
+  readonly isExported: boolean;
   readonly addresses: string[] = [];
   /** The chain needs this many addresses, as far as is known yet. */
   neededCount: number;
   readonly #gapLimit: number;
 
-  constructor(chain: Chain, source: number, gapLimit: number) {
+  constructor(chain: Chain, source: number, { firstAddress, addressCount }: Source, gapLimit: number) {
     this.chain = chain;
     this.source = source;
+    this.isExported = (firstAddress ?? addressCount) !== undefined;
     this.#gapLimit = gapLimit;
-    this.neededCount = chain.ranged ? gapLimit : 1;
+    this.neededCount = chain.ranged ? (addressCount ?? 0) + gapLimit : 1;
   }
 
   /** Extends the chain, so that a whole gap follows its last used address. */
@@ -49,6 +53,16 @@ function checkDerivations({ limits }: QuestionContext, chains: readonly WalletCh
   checkLimit(limits, "derivations", keys, "Give fewer descriptors, or a smaller gap limit");
 }
 
+/** A file that was edited or misread would otherwise look like an empty wallet. */
+async function checkFirstAddress({ worker, network }: QuestionContext, chain: Chain, stated: string): Promise<void> {
+  const ranges = [{ descriptor: chain.descriptor, first: 0, count: 1 }];
+  const [derived] = await worker.call("derive", { ranges, network });
+  // A file for the test networks may give its address in the form of another of them.
+  const scripts = Object.values(NETWORKS).flatMap((each) => decodeAddress(stated, each)?.script ?? []);
+  if (scripts.some((script) => equalBytes(script, parseAddress(derived![0]!, network).script))) return;
+  throw new UsageError("The file's first address is not the one that its keys give. Export it from the wallet again");
+}
+
 /** Returns each address and each chain once. No error repeats a descriptor. */
 export async function classifySources(
   context: QuestionContext,
@@ -61,7 +75,8 @@ export async function classifySources(
   const addresses = new Set<string>();
   const chains = new Map<string, WalletChain>();
   let descriptors = 0;
-  for (const { text, label } of sources) {
+  for (const source of sources) {
+    const { text, label, firstAddress } = source;
     try {
       if (text.length > DESCRIPTOR_LENGTH_MAX) {
         throw new UsageError(`It is longer than the limit of ${grouped(DESCRIPTOR_LENGTH_MAX)} characters`);
@@ -71,14 +86,17 @@ export async function classifySources(
         continue;
       }
       if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
-      for (const chain of await worker.call("chains", { text, network })) {
-        const known = chains.get(chain.descriptor)?.chain;
-        if (known === undefined || known.added && !chain.added) {
-          chains.set(chain.descriptor, new WalletChain(chain, descriptors, gapLimit));
-        }
+      const named = await worker.call("chains", { text, network });
+      for (const chain of named) {
+        const known = chains.get(chain.descriptor);
+        const found = new WalletChain(chain, descriptors, source, gapLimit);
+        const kept = known === undefined || known.chain.added && !chain.added ? found : known;
+        kept.neededCount = Math.max(found.neededCount, known?.neededCount ?? 0);
+        chains.set(chain.descriptor, kept);
       }
       descriptors++;
       checkDerivations(context, [...chains.values()]);
+      if (firstAddress !== undefined) await checkFirstAddress(context, named[0]!, firstAddress);
     } catch (error) {
       throw error instanceof UsageError && label !== undefined ? new UsageError(`${label}: ${error.message}`) : error;
     }
