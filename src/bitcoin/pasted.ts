@@ -2,7 +2,8 @@
 
 /** These match whatever may be a key, anywhere in a text. Upper-case Y, Z, U and V mark SLIP-132's multisig keys. */
 const PRIVATE_KEYS = /[xyztuvYZUV]prv[\dA-Za-z]{20,}|\b[59cKL](?=\w{0,60}[A-Z])[1-9A-HJ-NP-Za-km-z]{40,60}\b/g;
-export const EXTENDED_PUBLIC_KEYS = /[xyztuvYZUV]pub[\dA-Za-z]{90,}/g;
+// V8 runs out of stack on `{90,}` when a match is megabytes long, but not on `*`.
+export const EXTENDED_PUBLIC_KEYS = /[xyztuvYZUV]pub[\dA-Za-z]{90}[\dA-Za-z]*/g;
 
 /** Matches a key that has lost its first characters. No address, hash or word is this long and of mixed case. */
 const KEY_PARTS = /\b(?=[a-z\d]{0,20}[A-Z])(?=[A-Z\d]{0,20}[a-z])[\dA-Za-z]{40,}/g;
@@ -37,7 +38,8 @@ const WIF_KEYS = new RegExp(
 );
 /** A piece of a wrapped public key, or of a transaction in base64, can look like a WIF key. */
 const WIF_LOOKALIKES = new RegExp(
-  `${WORD_START}[xyztuvYZUV]pub(?:\\s*${BASE58_DIGIT}){107}${WORD_END}|(?<![\\dA-Za-z+/])[\\dA-Za-z+/]{80}[\\dA-Za-z+/]*`,
+  `${WORD_START}[xyztuvYZUV]pub(?:\\s*${BASE58_DIGIT}){107}${WORD_END}|` +
+    `(?<![\\dA-Za-z+/])[\\dA-Za-z+/]{80}[\\dA-Za-z+/]*`,
   "g",
 );
 /** A WIF key has about 20 capitals. Hex has none, and a sentence without its spaces has few. */

@@ -87,7 +87,7 @@ Deno.test("descriptors are found whatever is around them or between them", () =>
   }
   reads(`wpkh(${A})tr(${B})`, `wpkh(${A})`, `tr(${B})`);
   reads(`Savings (see wpkh(${A}))`, `wpkh(${A})`);
-  reads(`addwallet Family&${multi("")}`, multi(""));
+  reads(`addwallet myFamilyVault&${multi("")}`, multi(""));
   reads(`xwpkh(${A})\nwpkh(${B}`, `xwpkh(${A})`, `wpkh(${B}`);
   reads(files.coldcardDescriptor(MULTI), multi("/0/*"));
   for (const whole of [checked(`sh(wpkh(${A}/0/*))`), RECEIVE, multi("/<0;1>/*")]) {
@@ -344,6 +344,13 @@ Deno.test("hostile content is read or refused in time that is linear in its leng
       assert.ok(performance.now() - began < 3000, JSON.stringify([start, piece]));
     }
   }
+});
+
+Deno.test("millions of tiny words or values are refused before they fill the memory", () => {
+  for (const content of ["a ".repeat(3e6), `[${"[],".repeat(2e6)}0]`, "[".repeat(200), "sh()".repeat(200_000)]) {
+    assert.throws(() => sourcesIn(content), /too many lines, words or values/);
+  }
+  assert.throws(() => sourcesIn(`{"desc":"a","b":"${"xpub".repeat(5e6)}"}`), /not part of the wallet/);
 });
 
 Deno.test("isWalletText tells a wallet or a list from one address, a node or a search", () => {

@@ -1,5 +1,5 @@
 /** Finds descriptors in other text, and writes a wallet's descriptor. Nothing here parses one. */
-import { FileProblem } from "./entry.ts";
+import { FileProblem, TOO_LARGE } from "./entry.ts";
 
 const FUNCTIONS = "sh wsh pk pkh wpkh tr rawtr addr raw combo multi sortedmulti sp".split(" ");
 const KNOWN_START = new RegExp(`^(?:${FUNCTIONS.join("|")})\\(`);
@@ -18,7 +18,7 @@ export const KEY_LIKE = new RegExp(
     /\b(?:bc|tb|bcrt|BC|TB|BCRT)1\w/,
     /[xyztuvYZUV]pub[\dA-Z]\w{3}/,
     /(?<![\dA-Za-z])(?=[A-Za-z]{0,40}\d)[\dA-Za-z]{20}/,
-    /\b[123mn](?=\w{0,20}[a-z][A-Z])\w{7}/,
+    /\b(?=\w{0,20}\d)[123mn](?=\w{0,20}[a-z][A-Z])\w{7}/,
     /\b(?:bcrt|BCRT|[123mn]\w{3})(?:[ -]\w{4}){6}/,
   ].map(({ source }) => source).join("|"),
 );
@@ -47,7 +47,7 @@ export function splitAtDescriptors(text: string): { descriptors: string[]; gaps:
     const candidate = text.slice(start, position);
     // Ordinary text has brackets too, as in "wallet(s)".
     if (!KNOWN_START.test(candidate) && !KEY_LIKE.test(candidate.slice(candidate.indexOf("(")))) continue;
-    if (descriptors.length === DESCRIPTORS_MAX) throw new FileProblem("has too many descriptors");
+    if (descriptors.length === DESCRIPTORS_MAX) throw new FileProblem(TOO_LARGE);
     descriptors.push(candidate);
     gaps.push(text.slice(gapStart, start));
     gapStart = position;

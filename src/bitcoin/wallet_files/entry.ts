@@ -20,5 +20,7 @@ export class FileProblem extends Error {
   }
 }
 
+export const TOO_LARGE = "has too many lines, words or values to be a wallet";
+
 export const COSIGNER_ALONE =
   "has one key of a multisig wallet, which does not give its addresses. Give the wallet's descriptor";

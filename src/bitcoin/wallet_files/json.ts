@@ -1,6 +1,5 @@
 /** Reads JSON without quoting it in an error, as `JSON.parse` does. */
-import { FileProblem } from "./entry.ts";
-import type { Entry } from "./entry.ts";
+import { type Entry, FileProblem, TOO_LARGE } from "./entry.ts";
 
 export type Fields = Record<string, unknown>;
 
@@ -54,7 +53,7 @@ export function surveyJson(json: string): { hasSecret: boolean; problem?: string
     if (character === "}" || character === "]") open.pop();
     if (character === "{" || character === "[" || character === ",") values++;
     if (open.length > DEPTH_MAX || values > VALUES_MAX) {
-      return { hasSecret: false, problem: "is too large for a wallet" };
+      return { hasSecret: false, problem: TOO_LARGE };
     }
     if (character !== '"') continue;
     const end = endOfString(json, index);

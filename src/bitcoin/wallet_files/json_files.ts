@@ -23,8 +23,11 @@ function* textsIn(file: Fields, ignored: ReadonlySet<string>): Generator<string>
   while (pending.length > 0) {
     const value = pending.pop();
     if (typeof value === "string") yield value;
-    if (Array.isArray(value)) { for (const item of value) pending.push(item); }
-    if (isFields(value)) { for (const name in value) if (!ignored.has(name)) pending.push(value[name]); }
+    if (typeof value !== "object" || value === null) continue;
+    const inner = isFields(value)
+      ? Object.keys(value).filter((name) => !ignored.has(name)).map((name) => value[name])
+      : value as unknown[];
+    for (const each of inner) pending.push(each);
   }
 }
 

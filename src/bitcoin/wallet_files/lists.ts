@@ -1,14 +1,16 @@
 /** Reads lists of addresses, keys and descriptors, and descriptors with other text around them. */
 import { type Line, LINE_BREAK } from "../../base/text.ts";
-import { compact, isWallet, looksLikeAddress, pastedAddress } from "../pasted.ts";
+import { compact, looksLikeAddress, pastedAddress } from "../pasted.ts";
 import { SAMPLE_ADDRESSES } from "./coldcard.ts";
 import { addressCountBetween, checkRequestsWhole, hasRequests } from "./core.ts";
 import { KEY_LIKE, splitAtDescriptors } from "./descriptor_text.ts";
-import { COSIGNER_ALONE, type Entry, FileProblem } from "./entry.ts";
+import { COSIGNER_ALONE, type Entry, FileProblem, TOO_LARGE } from "./entry.ts";
 import { SPARROW_HEADINGS } from "./sparrow.ts";
 
 const ITEMS_MAX = 1_000_000;
 const ITEM_LENGTH_MAX = 300;
+/** A longer text is no address, however it is spaced. */
+const PASTED_LENGTH_MAX = 4096;
 /** No usual address is shorter, so a shorter word may be a piece of one. */
 const ADDRESS_LENGTH_MIN = 26;
 const WHOLE_ADDRESS =
@@ -16,6 +18,7 @@ const WHOLE_ADDRESS =
 const WHOLE_KEY = /^(?:\[[^\]]*\])?[xyztuvYZUV]pub\w{107}(?:\/[\d/<;>*'h]*)?$/;
 /** A semicolon also separates the steps in a key's path, as in `<0;1>`. */
 const CELL_SEPARATOR = /[,\t"]|;(?![\d;]{1,40}>)/;
+const WORD_SEPARATOR = new RegExp(`\\s|${CELL_SEPARATOR.source}`);
 const HEADING = /^(address(es)?|descriptors?)$/i;
 /** BIP45 and BIP48 reserve these paths for multisig. */
 const COSIGNER_ORIGIN = /^\[[\da-f]{8}\/4[58]['h]/i;
@@ -36,7 +39,7 @@ function isItemLike(text: string): boolean {
 }
 
 function limited<Item>(items: Item[]): Item[] {
-  if (items.length > ITEMS_MAX) throw new FileProblem("has too many lines or words for a wallet");
+  if (items.length > ITEMS_MAX) throw new FileProblem(TOO_LARGE);
   return items;
 }
 
@@ -65,7 +68,7 @@ export function numbered(lines: readonly string[]): Line[] {
 }
 
 function itemOf(text: string): string {
-  return text.length > 10 * ITEM_LENGTH_MAX ? compact(text) : pastedAddress(text);
+  return text.length > PASTED_LENGTH_MAX ? compact(text) : pastedAddress(text);
 }
 
 function itemsInCell(cell: string): string[] {
@@ -81,10 +84,10 @@ function itemsInCell(cell: string): string[] {
 export function itemsInLine(text: string): string[] {
   const question = /bitcoin:/i.test(text) ? text.indexOf("?") : -1;
   const cells = (question < 0 ? text : text.slice(0, question)).split(CELL_SEPARATOR, ITEMS_MAX + 1);
-  const items = limited(cells).flatMap(itemsInCell);
+  const items = limited(cells).filter((cell) => cell !== "").flatMap(itemsInCell);
   if (question < 0) return items;
   // A URI's label may have commas and spaces, so only what looks like another item counts after the "?".
-  const words = limited(text.slice(question).split(new RegExp(`\\s|${CELL_SEPARATOR.source}`), ITEMS_MAX + 1));
+  const words = limited(text.slice(question).split(WORD_SEPARATOR, ITEMS_MAX + 1));
   const isItem = (word: string): boolean => /^'?bitcoin:/i.test(word) || !word.includes("=") && KEY_LIKE.test(word);
   return [...items, ...words.slice(1).filter(isItem).map(itemOf)];
 }
@@ -119,7 +122,8 @@ export function readList(text: string): Entry[] {
   // One address or key may be wrapped over lines.
   if (isWholeItem(joined)) return entriesInRow({ ...first, items: [joined] });
   const isSeveral = rows.length > 1 || first.items.length > 1;
-  const isMeant = (item: string): boolean => isItemLike(item) || looksLikeAddress(item) || isWallet(item);
+  const isMeant = (item: string): boolean =>
+    item.length > ITEM_LENGTH_MAX || isItemLike(item) || looksLikeAddress(item);
   // Words alone may be part of a recovery phrase, and the error about a bad address would quote one.
   return isSeveral && !rows.some(({ items }) => items.some(isMeant)) ? [] : rows.flatMap(entriesInRow);
 }

@@ -15,7 +15,7 @@ import { isMultisigSetup, readMultisigSetup } from "./coldcard.ts";
 import { hasRequests } from "./core.ts";
 import { splitAtDescriptors } from "./descriptor_text.ts";
 import { addsSecret } from "./electrum.ts";
-import { type Entry, FileProblem } from "./entry.ts";
+import { type Entry, FileProblem, TOO_LARGE } from "./entry.ts";
 import { parseValues, surveyJson } from "./json.ts";
 import { readJson } from "./json_files.ts";
 import { isWholeItem, itemsInLine, linesWithoutComments, numbered, readDescriptors, readList } from "./lists.ts";
@@ -35,6 +35,8 @@ export interface Source {
 const JSON_START = /^\s*(?:\{|\[\s*["{[\]])/;
 /** No address, URI or search for nodes is longer. */
 const SEARCH_LENGTH_MAX = 4096;
+/** 100,000 addresses in groups of four have fewer words. Ten million tiny ones would take gigabytes to read. */
+const WORDS_MAX = 2_000_000;
 const FROM_SPARROW = "In Sparrow, choose File > Export Wallet > Output Descriptor";
 
 /** These files are known by how they start. The encrypted ones are base64 of "BIE1", "BIE2" or "SPRW1", or hex. */
@@ -66,6 +68,7 @@ function readText(content: string): Entry[] {
 }
 
 function entriesIn(content: string): Entry[] {
+  if (!content.matchAll(/[^\s,;".:=\\()]+/g).drop(WORDS_MAX).next().done) throw new FileProblem(TOO_LARGE);
   const { hasSecret, problem } = surveyJson(content);
   if (hasSecret || isSecret(content)) throw new UsageError(SECRET_REFUSAL);
   if (!JSON_START.test(content)) return readText(content);
