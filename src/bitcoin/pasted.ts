@@ -83,7 +83,7 @@ function hasPhrase(text: string): boolean {
   return false;
 }
 
-/** Detects a private key or a likely recovery phrase anywhere in a text, which must then be neither echoed nor sent. */
+/** Detects a private key or a likely recovery phrase anywhere in a text. Such text must not be echoed or sent. */
 export function isSecret(text: string): boolean {
   // JSON writes a line break or a slash with a backslash.
   const plain = withoutInvisibles(text).replace(/\\[nrt]/g, "\n").replaceAll("\\/", "/");

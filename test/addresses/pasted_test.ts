@@ -1,6 +1,14 @@
 import assert from "node:assert/strict";
-import { parseAddress } from "../../src/bitcoin/address.ts";
+import { hash } from "node:crypto";
+import { base58check, parseAddress } from "../../src/bitcoin/address.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { SECRET_REFUSAL } from "../../src/bitcoin/pasted.ts";
+import { isWalletText, sourcesIn } from "../../src/bitcoin/wallet_files/sources.ts";
+import * as files from "../support/wallet_files.ts";
+
+const { inFours, PHRASE, refuses, TPRV, WIF } = files;
+const [A, B] = ["one", "two"].map(files.madeUpKey);
+const RECEIVE = files.checked(`wpkh(${A}/0/*)`);
 
 /** From BIP173, BIP350 and BIP13. */
 const [SEGWIT, TAPROOT, BASE58] = [
@@ -58,4 +66,77 @@ Deno.test("what may be a private key is refused without being repeated", () => {
       ({ name, message }) => name === "UsageError" && !message.includes(secret.slice(0, 4)),
     );
   }
+});
+
+Deno.test("a secret anywhere refuses the whole content, before any other fault", () => {
+  const words = PHRASE.split(" ");
+  const secrets = [
+    PHRASE,
+    `Seed:${PHRASE.toUpperCase()}.`,
+    words.join("\n"),
+    ...[". ", ")", ": "].map((mark) => words.map((word, index) => `${index + 1}${mark}${word}`).join("\n")),
+    JSON.stringify(words),
+    `# ${WIF}`,
+    `wpkh(${TPRV}/0/*)`,
+    ...[WIF, TPRV].flatMap((key) => [`p2wpkh:${key}`, inFours(key), `${key.slice(0, 20)}\n${key.slice(20)}`]),
+  ];
+  for (const secret of secrets) {
+    refuses(secret, SECRET_REFUSAL);
+    refuses(`${SEGWIT};rent\n${RECEIVE}\n${secret}\n${BASE58}`, SECRET_REFUSAL);
+    refuses(files.electrumStandard(A, { notes_text: `Keep safe!\n${secret}` }), SECRET_REFUSAL);
+  }
+  const encrypted = btoa("encrypted with a password");
+  const fields = { seed: encrypted, xprv: encrypted, keypairs: { "02ab": encrypted }, mnemonicCode: ["zoo"] };
+  for (const [name, value] of Object.entries({ ...fields, masterPrivateExtendedKey: { encryptedKey: encrypted } })) {
+    const file = files.electrumStandard(A, { keystore: { xpub: A, [name]: value } });
+    for (const form of [file, file.slice(0, -10), `Here it is: ${file}`]) refuses(form, SECRET_REFUSAL);
+  }
+});
+
+Deno.test("labels, transactions and long lists are not taken for secrets", () => {
+  const bytes = (seed: number) => hash("shake256", String(seed), { outputLength: 300, outputEncoding: "buffer" });
+  const transactions = Array.from({ length: 5000 }, (_, seed) => [bytes(seed).toBase64(), bytes(seed).toHex()]);
+  const labels = {
+    ...PHRASE.split(" "),
+    seed: "Karen sent 2 parts of the rent for the new house and the boat",
+    private: "paid the garden center for three apple trees and some roses last spring",
+  };
+  const file = files.electrumStandard(A, { labels, transactions, seed_type: "segwit", notes_text: "No xprv here" });
+  assert.deepEqual(sourcesIn(file), [{ text: `pkh(${A}/<0;1>/*)` }]);
+  const addresses = Array.from({ length: 20_000 }, (_, seed) => (
+    base58check.encode(Uint8Array.of(0, ...hash("ripemd160", String(seed), "buffer")))
+  ));
+  addresses.push(SEGWIT.replace("6qej", "xprv"));
+  for (const list of [addresses.join("\n"), addresses.join(" "), addresses.map(inFours).join("\n")]) {
+    assert.deepEqual(sourcesIn(list).map(({ text }) => text), addresses);
+  }
+});
+
+Deno.test("isWalletText tells a wallet or a list from one address, a node or a search", () => {
+  const wallets = [
+    A,
+    `Mine: ${RECEIVE}`,
+    `addr(${SEGWIT})`,
+    `${SEGWIT} ${BASE58}`,
+    `${SEGWIT}, ${BASE58.slice(0, 12)}`,
+    `bitcoin:${SEGWIT}?amount=1\nbitcoin:${BASE58}`,
+    `# rent\n${SEGWIT}`,
+    JSON.stringify([SEGWIT]),
+    files.electrumImported([SEGWIT]),
+    files.coldcardMultisig({ threshold: 1, keys: [A, B] }),
+    btoa("BIE1\x03"),
+  ];
+  const others = [
+    "",
+    SEGWIT,
+    ` "${SEGWIT.slice(0, -1)}"\n`,
+    inFours(TAPROOT),
+    inFours(BASE58).replaceAll(" ", "\n"),
+    `bitcoin:${SEGWIT}?label=Rent%20(May), and more`,
+    "[2001:db8::1]:8333",
+    `${"m2".repeat(28)}.onion:8333`,
+    "/Satoshi:27.0.0(my node)/",
+    "netherlands satoshi 27 hetzner, tor",
+  ];
+  assert.deepEqual([wallets.filter((text) => !isWalletText(text)), others.filter(isWalletText)], [[], []]);
 });

@@ -1,20 +1,15 @@
 import assert from "node:assert/strict";
-import { hash } from "node:crypto";
-import { base58check } from "../../src/bitcoin/address.ts";
 import { SECRET_REFUSAL } from "../../src/bitcoin/pasted.ts";
-import { isWalletText, sourcesIn } from "../../src/bitcoin/wallet_files/sources.ts";
+import { sourcesIn } from "../../src/bitcoin/wallet_files/sources.ts";
 import { realNodeTest } from "../support/bitcoind.ts";
 import * as files from "../support/wallet_files.ts";
 
-const { checked, keyAs } = files;
+const { checked, inFours, keyAs, PHRASE, reads, refuses, TPRV } = files;
 const [A, B, C] = ["one", "two", "three"].map(files.madeUpKey);
 /** From BIP173, BIP350 and BIP13. */
 const SEGWIT = "bc1qw508d6qejxtdg4y5r3zarvary0c5xw7kv8f3t4";
 const TAPROOT = "bc1p0xlxvlhemja6c4dqv22uapctqupfhlxm9h8z3k2e72q4k9hcz7vqzk5jj0";
 const BASE58 = "3P14159f73E4gFr7JterCCQh9QjiTjiZrG";
-const PHRASE = "legal winner thank year wave sausage worth useful legal winner thank yellow";
-const WIF = base58check.encode(Uint8Array.of(0xef, ...hash("sha256", "made up", "buffer"), 1));
-const TPRV = base58check.encode(Uint8Array.fromHex(`04358394${"00".repeat(9)}${"11".repeat(32)}00${"22".repeat(32)}`));
 
 const SINGLE = { shape: "wpkh(@)", keys: [A] };
 const MULTI = { shape: "wsh(sortedmulti(2,@))", keys: [A, B] };
@@ -22,29 +17,6 @@ const single = (path: string) => checked(`wpkh([aaaa0001/84h/1h/0h]${A}${path})`
 const multi = (path: string) =>
   checked(`wsh(sortedmulti(2,[aaaa0001/84h/1h/0h]${A}${path},[aaaa0002/84h/1h/0h]${B}${path}))`);
 const [RECEIVE, CHANGE] = [single("/0/*"), single("/1/*")];
-const inFours = (text: string) => text.match(/.{1,4}/g).join(" ");
-const savedForms = (text: string) => [text, `\ufeff${text}`, text.replaceAll("\n", "\r\n"), `${text}\n\n \n`];
-
-/** An expected source may be given as its text alone. Labels have their own test. */
-function reads(content: string, ...expected: unknown[]) {
-  for (const form of savedForms(content)) {
-    assert.deepEqual(sourcesIn(form), sourcesIn(content));
-    const found = sourcesIn(form).map(({ label: _, ...source }) => source);
-    assert.deepEqual(found, expected.map((each) => typeof each === "string" ? { text: each } : each), content);
-  }
-}
-
-function refuses(content: string, cause: RegExp | string) {
-  for (const form of savedForms(content)) {
-    assert.throws(() => sourcesIn(form), ({ name, message }) => {
-      assert.equal(name, "UsageError");
-      assert.ok(typeof cause === "string" ? message === cause : cause.test(message), message);
-      assert.doesNotMatch(message, /\w{16}|sausage/);
-      return true;
-    }, content);
-  }
-}
-
 Deno.test("a list is read as people type it or a spreadsheet saves it", () => {
   const list = `Address,\n"${SEGWIT}",\n,\n# old: ${TAPROOT}\nbitcoin:${BASE58}?label=a,b c\n${
     inFours(TAPROOT)
@@ -273,50 +245,6 @@ Deno.test("a BSMS record gives a descriptor for its path restrictions, and a key
   refuses(`BSMS 1.0\n00\n[aaaa0001/48'/1'/0'/2']${A}\nMy key\n${btoa("s".repeat(65))}`, /BSMS key record/);
 });
 
-Deno.test("a secret anywhere refuses the whole content, before any other fault", () => {
-  const words = PHRASE.split(" ");
-  const secrets = [
-    PHRASE,
-    `Seed:${PHRASE.toUpperCase()}.`,
-    words.join("\n"),
-    ...[". ", ")", ": "].map((mark) => words.map((word, index) => `${index + 1}${mark}${word}`).join("\n")),
-    JSON.stringify(words),
-    `# ${WIF}`,
-    `wpkh(${TPRV}/0/*)`,
-    ...[WIF, TPRV].flatMap((key) => [`p2wpkh:${key}`, inFours(key), `${key.slice(0, 20)}\n${key.slice(20)}`]),
-  ];
-  for (const secret of secrets) {
-    refuses(secret, SECRET_REFUSAL);
-    refuses(`${SEGWIT};rent\n${RECEIVE}\n${secret}\n${BASE58}`, SECRET_REFUSAL);
-    refuses(files.electrumStandard(A, { notes_text: `Keep safe!\n${secret}` }), SECRET_REFUSAL);
-  }
-  const encrypted = btoa("encrypted with a password");
-  const fields = { seed: encrypted, xprv: encrypted, keypairs: { "02ab": encrypted }, mnemonicCode: ["zoo"] };
-  for (const [name, value] of Object.entries({ ...fields, masterPrivateExtendedKey: { encryptedKey: encrypted } })) {
-    const file = files.electrumStandard(A, { keystore: { xpub: A, [name]: value } });
-    for (const form of [file, file.slice(0, -10), `Here it is: ${file}`]) refuses(form, SECRET_REFUSAL);
-  }
-});
-
-Deno.test("labels, transactions and long lists are not taken for secrets", () => {
-  const bytes = (seed: number) => hash("shake256", String(seed), { outputLength: 300, outputEncoding: "buffer" });
-  const transactions = Array.from({ length: 5000 }, (_, seed) => [bytes(seed).toBase64(), bytes(seed).toHex()]);
-  const labels = {
-    ...PHRASE.split(" "),
-    seed: "Karen sent 2 parts of the rent for the new house and the boat",
-    private: "paid the garden center for three apple trees and some roses last spring",
-  };
-  const file = files.electrumStandard(A, { labels, transactions, seed_type: "segwit", notes_text: "No xprv here" });
-  assert.deepEqual(sourcesIn(file), [{ text: `pkh(${A}/<0;1>/*)` }]);
-  const addresses = Array.from({ length: 20_000 }, (_, seed) => (
-    base58check.encode(Uint8Array.of(0, ...hash("ripemd160", String(seed), "buffer")))
-  ));
-  addresses.push(SEGWIT.replace("6qej", "xprv"));
-  for (const list of [addresses.join("\n"), addresses.join(" "), addresses.map(inFours).join("\n")]) {
-    assert.deepEqual(sourcesIn(list).map(({ text }) => text), addresses);
-  }
-});
-
 Deno.test("hostile content is read or refused in time that is linear in its length", () => {
   const pieces = [
     ...'([{"\\,; \n#a1?',
@@ -351,33 +279,4 @@ Deno.test("millions of tiny words or values are refused before they fill the mem
     assert.throws(() => sourcesIn(content), /too many lines, words or values/);
   }
   assert.throws(() => sourcesIn(`{"desc":"a","b":"${"xpub".repeat(5e6)}"}`), /not part of the wallet/);
-});
-
-Deno.test("isWalletText tells a wallet or a list from one address, a node or a search", () => {
-  const wallets = [
-    A,
-    `Mine: ${RECEIVE}`,
-    `addr(${SEGWIT})`,
-    `${SEGWIT} ${BASE58}`,
-    `${SEGWIT}, ${BASE58.slice(0, 12)}`,
-    `bitcoin:${SEGWIT}?amount=1\nbitcoin:${BASE58}`,
-    `# rent\n${SEGWIT}`,
-    JSON.stringify([SEGWIT]),
-    files.electrumImported([SEGWIT]),
-    files.coldcardMultisig({ threshold: 1, keys: [A, B] }),
-    btoa("BIE1\x03"),
-  ];
-  const others = [
-    "",
-    SEGWIT,
-    ` "${SEGWIT.slice(0, -1)}"\n`,
-    inFours(TAPROOT),
-    inFours(BASE58).replaceAll(" ", "\n"),
-    `bitcoin:${SEGWIT}?label=Rent%20(May), and more`,
-    "[2001:db8::1]:8333",
-    `${"m2".repeat(28)}.onion:8333`,
-    "/Satoshi:27.0.0(my node)/",
-    "netherlands satoshi 27 hetzner, tor",
-  ];
-  assert.deepEqual([wallets.filter((text) => !isWalletText(text)), others.filter(isWalletText)], [[], []]);
 });

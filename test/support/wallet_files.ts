@@ -1,8 +1,10 @@
-/** Writes the files that wallets export, in each maker's layout, from keys that a test chooses. */
+/** Writes the files that wallets export, in each maker's layout, from keys that a test chooses, and reads them. */
 import { checksum } from "@bitcoinerlab/descriptors-scure";
 import { secp256k1 } from "@noble/curves/secp256k1.js";
+import assert from "node:assert/strict";
 import { hash } from "node:crypto";
 import { base58check } from "../../src/bitcoin/address.ts";
+import { sourcesIn } from "../../src/bitcoin/wallet_files/sources.ts";
 
 /** SLIP-132's version bytes. */
 const VERSIONS = {
@@ -245,4 +247,33 @@ export function caravanConfig({ script, threshold, keys }: Multisig, startingAdd
 
 export function bsmsRecord(wallet: Wallet, firstAddress: string, restrictions = "/0/*,/1/*") {
   return `BSMS 1.0\n${descriptor(wallet, "/**")}\n${restrictions}\n${firstAddress}`;
+}
+
+export const PHRASE = "legal winner thank year wave sausage worth useful legal winner thank yellow";
+export const WIF = base58check.encode(Uint8Array.of(0xef, ...hash("sha256", "made up", "buffer"), 1));
+export const TPRV = base58check.encode(
+  Uint8Array.fromHex(`04358394${"00".repeat(9)}${"11".repeat(32)}00${"22".repeat(32)}`),
+);
+
+export const inFours = (text: string) => text.match(/.{1,4}/g).join(" ");
+const savedForms = (text: string) => [text, `\ufeff${text}`, text.replaceAll("\n", "\r\n"), `${text}\n\n \n`];
+
+/** An expected source may be given as its text alone. Labels have their own test. */
+export function reads(content: string, ...expected: unknown[]) {
+  for (const form of savedForms(content)) {
+    assert.deepEqual(sourcesIn(form), sourcesIn(content));
+    const found = sourcesIn(form).map(({ label: _, ...source }) => source);
+    assert.deepEqual(found, expected.map((each) => typeof each === "string" ? { text: each } : each), content);
+  }
+}
+
+export function refuses(content: string, cause: RegExp | string) {
+  for (const form of savedForms(content)) {
+    assert.throws(() => sourcesIn(form), ({ name, message }) => {
+      assert.equal(name, "UsageError");
+      assert.ok(typeof cause === "string" ? message === cause : cause.test(message), message);
+      assert.doesNotMatch(message, /\w{16}|sausage/);
+      return true;
+    }, content);
+  }
 }
