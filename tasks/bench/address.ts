@@ -1,13 +1,13 @@
 /** What a question about the past costs beside a plain lookup, also for an address with a million changes. */
 import { Command } from "commander";
 import { join } from "node:path";
-import { HDKey } from "@bitcoinerlab/descriptors-scure";
 import { Address, OutScript } from "@scure/btc-signer";
 import { median } from "../../src/base/counts.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { randomScript, SimulatedChain } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
+import { accountKey } from "../support/account_key.ts";
 import { firstLine } from "../support/process.ts";
 import { BlockFileWriter } from "./block_file_writer.ts";
 import { Builds } from "./builds.ts";
@@ -18,7 +18,6 @@ const [FIRST_TIME, BLOCK_SECONDS] = [1.3e9, 600];
 const [ORDINARY, CHANGES_EACH] = [1000, 10];
 const FOLLOWED = 30;
 const ROUNDS = { SQLite: 1000, PostgreSQL: 500, ClickHouse: 40 };
-const TPUB = { private: 0x04358394, public: 0x043587cf };
 
 const random = new SeededRandom(1);
 const [BUSY, ...OTHERS] = Array.from({ length: 1 + ORDINARY }, () => randomScript(random, "p2wpkh")) as [
@@ -77,7 +76,7 @@ async function requestTargets(url: string, length: number, rounds: number): Prom
   const medians = times.map((each) => median(each)!);
   console.log(kinds.map(([name], index) => `${name}: ${medians[index]!.toFixed(2)} ms`).join("\n"));
 
-  const descriptor = HDKey.fromMasterSeed(random.bytes(32), TPUB).publicExtendedKey, beside: number[] = [];
+  const descriptor = accountKey(1), beside: number[] = [];
   let walletMs: number | undefined;
   const wallet = requestMs(url, "v1/addresses", { descriptor, gapLimit: 250 }).then((ms) => walletMs = ms);
   while (walletMs === undefined) beside.push(await Promise.race([plain(), wallet.then(() => NaN)]));

@@ -1,20 +1,15 @@
 /** A made-up chain of ten years, with an address and a wallet that are as large as the server will answer for. */
-import { HDKey, networks } from "@bitcoinerlab/descriptors-scure";
 import { parseAddress } from "../../src/bitcoin/address.ts";
-import { deriveAddresses } from "../../src/bitcoin/derivation.ts";
+import { deriveAddresses } from "../../src/bitcoin/descriptors/derivation.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { SERVER_LIMITS } from "../../src/queries/limits.ts";
 import { type Output, randomScript, SimulatedChain, SUBSIDY, type Transaction } from "../../src/sim/chain.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
+import { accountKey } from "../support/account_key.ts";
 
 const BLOCKS_PER_DAY = 6;
 /** The newest blocks are the ones that a list of transactions reads, so they are of mainnet's size. */
 const PAYMENTS = { usual: 6, newest: 3000 };
-
-/** The account key of a made-up wallet. */
-export function accountKey(seed: number): string {
-  return HDKey.fromMasterSeed(new Uint8Array(32).fill(seed), networks.regtest.bip32).publicExtendedKey;
-}
 
 export interface DecadeChain {
   readonly chain: SimulatedChain;

@@ -1,15 +1,12 @@
-import { networks, Output } from "@bitcoinerlab/descriptors-scure";
 import assert from "node:assert/strict";
-import { index, UsageError, wallet } from "../../mod.ts";
+import { index, wallet } from "../../mod.ts";
 import { base58check, parseAddress } from "../../src/bitcoin/address.ts";
-import { deriveAddresses } from "../../src/bitcoin/derivation.ts";
-import { chainsOf } from "../../src/bitcoin/descriptors.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
 import { realNodeTest } from "../support/bitcoind.ts";
 import { runIndex } from "../support/chain.ts";
 import { cli } from "../support/cli.ts";
 import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
-import { fixtureText, publicTest, publicText } from "../support/fixtures.ts";
+import { fixtureText } from "../support/fixtures.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, fullTestEachStore } from "../support/stores.ts";
 
@@ -21,67 +18,6 @@ const withVersion = (hex: string) =>
   base58check.encode(Uint8Array.of(...Uint8Array.fromHex(hex), ...base58check.decode(KEY).slice(4)));
 const PRIVATE_KEY =
   "tprv8ZgxMBicQKsPd7Uf69XL1XwhmjHopUGep8GuEiJDZmbQz6o58LninorQAfcKZWARbtRtfnLcJ5MQ2AtHcQJCCRUcMRvmDUjyEmNUWwx8UbK";
-const derive = (text: string, first: number, count: number, network = NETWORKS.regtest) =>
-  deriveAddresses(chainsOf(text, network).map(({ descriptor }) => ({ descriptor, first, count })), network);
-
-Deno.test("each kind of descriptor gives the addresses that Core derived", () => {
-  for (const [descriptor, expected] of Object.entries(DERIVED)) {
-    assert.deepEqual(derive(descriptor, 0, 50), expected, descriptor);
-    assert.deepEqual(derive(descriptor, 48, 2), expected.map((all) => all.slice(48)), descriptor);
-  }
-});
-
-Deno.test("a path that goes on after its * is refused, as Core refuses it", () => {
-  for (const path of ["*/*", "*/0"]) assert.throws(() => derive(`wpkh(${KEY}/${path})`, 0, 2), UsageError);
-});
-
-publicTest("the BIPs' descriptors give the addresses that Core derived, or are refused", () => {
-  let ranged = 0;
-  for (const line of publicText("descriptors-with-core-addresses.jsonl").trim().split("\n")) {
-    const { descriptor, addresses } = JSON.parse(line);
-    if (addresses === undefined) continue;
-    try {
-      const named = chainsOf(descriptor, NETWORKS.regtest).filter(({ added }) => !added).length;
-      assert.deepEqual(derive(descriptor, 0, addresses.length / named).slice(0, named).flat(), addresses, descriptor);
-      ranged += descriptor.includes("*");
-    } catch (error) {
-      if (!(error instanceof UsageError)) throw error;
-    }
-  }
-  assert.ok(ranged >= 90, `${ranged}`);
-});
-
-Deno.test("scripts with fixed, repeated and sorted keys give the addresses that the library does one at a time", () => {
-  const [a, b, c] = [0, 2, 4].map((step) => `${KEY}/${step}/*`), digest = "ab".repeat(32);
-  // The generator, which is also in the table of its own multiples.
-  const fixed = "0279be667ef9dcbbac55a06295ce870b07029bfcdb2dce28d959f2815b16f81798";
-  const long = `04${fixed.slice(2)}483ada7726a3c4655da4fbfc0e1108a8fd17b448a68554199c47d08ffb10d4b8`;
-  for (
-    const descriptor of [
-      `sh(sortedmulti(2,${a},${fixed},${KEY}/7,${b}))`,
-      `sh(multi(1,${long},${a}))`,
-      `sh(wsh(sortedmulti(2,${c},${b},${a})))`,
-      `wsh(or_d(pk(${a}),and_v(v:pkh(${b}),and_v(v:sha256(${digest}),older(144)))))`,
-      `tr(${fixed.slice(2)},{pk(${a}),{sortedmulti_a(2,${c},${fixed.slice(2)},${a}),and_v(v:pkh(${b}),older(9))}})`,
-      `tr(${a},multi_a(1,${c},${b}))`,
-    ]
-  ) {
-    const expected = Array.from(
-      { length: 8 },
-      (_, at) => new Output({ descriptor, index: 300 + at, network: networks.regtest }).getAddress(),
-    );
-    assert.deepEqual(derive(descriptor, 300, 8)[0], expected, descriptor);
-  }
-});
-
-Deno.test("a zpub gives BIP84's addresses", () => {
-  const key =
-    "zpub6rFR7y4Q2AijBEqTUquhVz398htDFrtymD9xYYfG1m4wAcvPhXNfE3EfH1r1ADqtfSdVCToUG868RvUUkgDKf31mGDtKsAYz2oz2AGutZYs";
-  assert.deepEqual(
-    derive(key, 0, 1, NETWORKS.mainnet).flat(),
-    ["bc1qcr8te4kr609gcawutmrza0j4xv80jy8z306fyu", "bc1q8c6fshw2dlwun7ekn9qwf37cu2rn755upcp6el"],
-  );
-});
 
 /** Receive addresses 0, 20 and 41 are paid, so a gap limit of 20 just reaches the second and just misses the third. */
 function walletChain() {

@@ -4,7 +4,7 @@ import { UsageError } from "../../base/errors.ts";
 import { grouped } from "../../base/text.ts";
 import { decodeAddress, parseAddress } from "../../bitcoin/address.ts";
 import { equalBytes } from "../../bitcoin/bytes.ts";
-import type { Chain } from "../../bitcoin/descriptors.ts";
+import type { Chain } from "../../bitcoin/descriptors/chains.ts";
 import { NETWORKS } from "../../bitcoin/networks.ts";
 import { isSecret, isWallet, SECRET_REFUSAL } from "../../bitcoin/pasted.ts";
 import { isWalletText, type Source, sourcesIn } from "../../bitcoin/wallet_files/sources.ts";

@@ -7,8 +7,8 @@ import { serveWorker, WorkerThread } from "../../base/worker.ts";
 import { abortable, withTimeout } from "../../base/abort.ts";
 import { parseAddress } from "../../bitcoin/address.ts";
 import type { BlockBytes, RawBlock } from "../../bitcoin/block.ts";
-import type { AddressRange } from "../../bitcoin/derivation.ts";
-import type { Chain } from "../../bitcoin/descriptors.ts";
+import type { AddressRange } from "../../bitcoin/descriptors/derivation.ts";
+import type { Chain } from "../../bitcoin/descriptors/chains.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { type FoundCoin, type FoundTransaction, WalletScanner } from "../../bitcoin/wallet_scanner.ts";
 import { type BlockSource, isRestEnabled, type SourceName, withBlock, withRawBlock } from "../../node/block_source.ts";
@@ -52,13 +52,13 @@ class WalletService {
   readonly #stop = new AbortController();
   readonly #scans = new Map<string, { scanner: WalletScanner; source?: SourceName }>();
 
-  // These two methods load the descriptor library on first use, because it is large and only wallets need it.
+  // These two methods load their code on first use, because it brings the curve's arithmetic, which only wallets need.
   async chains({ text, network }: { text: string; network: Network }): Promise<Chain[]> {
-    return (await import("../../bitcoin/descriptors.ts")).chainsOf(text, network);
+    return (await import("../../bitcoin/descriptors/chains.ts")).chainsOf(text, network);
   }
 
   async derive({ ranges, network }: { ranges: readonly AddressRange[]; network: Network }): Promise<string[][]> {
-    return (await import("../../bitcoin/derivation.ts")).deriveAddresses(ranges, network);
+    return (await import("../../bitcoin/descriptors/derivation.ts")).deriveAddresses(ranges, network);
   }
 
   /** It uses REST, which needs no login, or else only `getblock`. */
