@@ -19,7 +19,7 @@ const tapLeafHash = taggedHash("TapLeaf");
 const tapBranchHash = taggedHash("TapBranch");
 const tapTweakHash = taggedHash("TapTweak");
 
-/** Gives the output script in hex for each index. It takes all indexes at once, so that taproot can batch its tweaks. */
+/** Gives the output script in hex for each index. It takes them all at once, so that taproot can batch its tweaks. */
 type OutputScripts = (rows: readonly KeyValues[]) => string[];
 
 export interface Descriptor {

@@ -8,7 +8,7 @@ import { isRanged, type Key, type PublicKey } from "./keys.ts";
 import { addTweaks, compressedKeyOf } from "./tweaked_keys.ts";
 
 /** Adding one participant to a musig key takes about as long as this many derivations of a child key. */
-const PARTICIPANT_COST = 30;
+const PARTICIPANT_COST = 10;
 
 /** BIP328 gives every aggregate key this chain code. */
 const MUSIG_CHAIN_CODE = hash("sha256", "MuSig2MuSig2MuSig2", "buffer");
