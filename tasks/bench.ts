@@ -14,10 +14,12 @@ import { benchRichList } from "./bench/rich_list.ts";
 import { benchRun } from "./bench/run.ts";
 import { benchServe } from "./bench/serve.ts";
 import { benchSkew } from "./bench/skew.ts";
+import { benchWallet } from "./bench/wallet.ts";
 import { benchYear } from "./bench/year.ts";
 
 const BENCHMARKS: Readonly<Record<string, (args: string[]) => Promise<boolean>>> = {
   address: benchAddress,
+  wallet: benchWallet,
   crawl: benchCrawl,
   "default-crawl": benchDefaultCrawl,
   recheck: benchRecheck,

@@ -9,6 +9,7 @@ import { accountKey } from "../support/account_key.ts";
 
 const BLOCKS_PER_DAY = 6;
 /** The newest blocks are the ones that a list of transactions reads, so they are of mainnet's size. */
+const FULL_BLOCKS = 100;
 const PAYMENTS = { usual: 6, newest: 3000 };
 
 export interface DecadeChain {
@@ -37,7 +38,7 @@ export function decadeChain(days: number): DecadeChain {
       inputs: [],
       outputs: [...outputs, ...Array.from({ length: paidPerBlock }, dust)],
     }];
-    const payments = count - height < SERVER_LIMITS.blocks ? PAYMENTS.newest : PAYMENTS.usual;
+    const payments = count - height < FULL_BLOCKS ? PAYMENTS.newest : PAYMENTS.usual;
     const own = height % 2 ? -1 : chain.coins.findLastIndex(({ script }) => script === busyScript);
     for (let made = 0; made < Math.min(payments, height - 1); made++) {
       const place = made === 0 && own >= 0 ? own : random.below(chain.coins.length);

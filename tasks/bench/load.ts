@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { join } from "node:path";
 import { statIfVisible } from "../../src/base/files.ts";
 import { formatEndpoint } from "../../src/bitcoin/p2p/endpoint.ts";
+import { SERVER_LIMITS } from "../../src/queries/limits.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { addUtxoMethods } from "../../src/sim/utxo_set.ts";
 import { PAGES } from "../../src/web/pages/catalog.ts";
@@ -26,7 +27,7 @@ const VARIANTS = 100;
 
 /** By route or page, its costliest requests. Each function gives one that differs with `turn`. */
 function costliestRequests(
-  { busy, used }: DecadeChain,
+  { chain, busy, used }: DecadeChain,
   { flapping, lastRunMs }: { flapping: string; lastRunMs: number },
 ): Record<string, ((turn: number) => string | PlannedRequest)[]> {
   const runMs = (turn: number): number => lastRunMs - (turn + 1) * 3_600_000;
@@ -36,7 +37,10 @@ function costliestRequests(
     (turn: number): string => `from=${day(5000 + turn)}`,
     (turn: number): string => `from=${day(turn + 410)}&to=${day(turn)}`,
   ];
-  const wallet = (body: object) => (): PlannedRequest => ({ path: "/v1/addresses", body: JSON.stringify(body) });
+  const wallet = (body: object, list = "") => (): PlannedRequest => (
+    { path: `/v1/addresses${list}`, body: JSON.stringify(body) }
+  );
+  const mostBlocks = SERVER_LIMITS.blocks, newest = `block:${chain.blocks.length - mostBlocks}`;
   const single = `wpkh(${accountKey(1)}/<0;1>/*)`;
   const multisig = `wsh(sortedmulti(1,${Array.from({ length: 16 }, (_, at) => `${accountKey(at + 2)}/<0;1>/*`)}))`;
   const words = Array.from({ length: 100 }, (_, at) => "aeion"[at % 5]).join("+");
@@ -46,7 +50,13 @@ function costliestRequests(
       (turn) => `/v1/address/${busy}/history?limit=1000&at=${2000 + turn}`,
       () => `/v1/address/${busy}/history?format=csv`,
     ],
-    "/v1/address/{address}/transactions": [() => `/v1/address/${busy}/transactions?limit=100`],
+    "/v1/address/{address}/transactions": [
+      () => `/v1/address/${busy}/transactions?limit=100`,
+      () => `/v1/address/${busy}/transactions?format=csv&from=${newest}`,
+    ],
+    "/v1/address/{address}/coins": [() => `/v1/address/${busy}/coins?height=${mostBlocks}`],
+    "/v1/addresses/transactions": [wallet({ descriptor: single, from: newest, format: "koinly" }, "/transactions")],
+    "/v1/addresses/coins": [wallet({ descriptor: single, height: mostBlocks, format: "csv" }, "/coins")],
     "/v1/addresses": [
       wallet({ descriptor: single, history: true, limit: 10_000 }),
       wallet({ descriptor: multisig, gapLimit: 1562 }),

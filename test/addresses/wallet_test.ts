@@ -83,6 +83,7 @@ Deno.test("by default a wallet is searched past a gap of 20, and in both chains 
       [[`wpkh(${KEY})`], 1130n, "receive added,change added", /its receive and change addresses.*<0;1>/],
       [[MULTISIG.replace(/\/<0;1>\/\*|#.*/g, "")], 77n, "change added", /its change addresses/],
       [[MULTISIG, receive], 1207n, "change,receive,change added", /^Descriptor or key 2 does not name its change/],
+      [[SINGLE, `combo(${KEY}/<0;1>/*)`], 1130n, "receive,change", /^combo\(\) also covers coins/],
       [[MULTISIG, `pkh(${KEY}/9/*)`], 77n, "change", /^Descriptor or key 2 has no used address/],
     ]
   ) {
@@ -109,7 +110,7 @@ Deno.test("a wallet that cannot be used is refused at once, and no key is repeat
       [{ descriptor: `${KEY.slice(0, -1)}1` }, /key's checksum/],
       [{ descriptor: withVersion("0488b21e") }, /for mainnet, not for regtest/],
       [{ descriptor: withVersion("02575483") }, /multisig wallet/],
-      [{ descriptor: `combo(${KEY}/0/*)` }, /coins that have no address/],
+      [{ descriptor: `pk(${KEY}/0/*)` }, /coins that have no address/],
       [{ descriptor: `wpkh(${KEY}/84h/0/*)` }, /hardened step/],
       [{ descriptor: `wpkh(${KEY}/0/*` }, /not valid/],
       [{ descriptor: KEY, gapLimit: 100_001 }, /from 1 to 100,000/],

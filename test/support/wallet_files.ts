@@ -1,9 +1,9 @@
 /** Writes the files that wallets export, in each maker's layout, from keys that a test chooses, and reads them. */
-import { checksum } from "@bitcoinerlab/descriptors-scure";
 import { secp256k1 } from "@noble/curves/secp256k1.js";
 import assert from "node:assert/strict";
 import { hash } from "node:crypto";
 import { base58check } from "../../src/bitcoin/address.ts";
+import { checksumOf } from "../../src/bitcoin/descriptors/checksum.ts";
 import { sourcesIn } from "../../src/bitcoin/wallet_files/sources.ts";
 
 /** SLIP-132's version bytes. */
@@ -23,7 +23,7 @@ const TXID = hash("sha256", "a payment");
 const pretty = (value: unknown) => JSON.stringify(value, null, 2);
 const fingerprint = (index: number) => `aaaa${String(index + 1).padStart(4, "0")}`;
 
-export const checked = (descriptor: string) => `${descriptor}#${checksum(descriptor)}`;
+export const checked = (descriptor: string) => `${descriptor}#${checksumOf(descriptor)}`;
 
 /** Returns the same key with another prefix. */
 export function keyAs(prefix: keyof typeof VERSIONS, key: string) {

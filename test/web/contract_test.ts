@@ -18,7 +18,8 @@ const PATH_VALUES = { address: BUSIEST, node: "11.0.0.1:8333", name: "supply_sat
 const PATHS = `/api/v1/nodes/{node}/ /api/v1/snapshots/ /api/v1/snapshots/{timestamp}/ /healthz /metrics /nodes
   /openbitcoin/v1/address/{address} /openbitcoin/v1/address/{address}/balance-history /openbitcoin/v1/address/{address}/txs
   /openbitcoin/v1/nodes /openbitcoin/v1/rich-distribution /openbitcoin/v1/rich-list /v1/address/{address}
-  /v1/address/{address}/history /v1/address/{address}/transactions /v1/addresses /v1/nodes /v1/nodes/{node} /v1/ranks
+  /v1/address/{address}/coins /v1/address/{address}/history /v1/address/{address}/transactions /v1/addresses
+  /v1/addresses/coins /v1/addresses/transactions /v1/nodes /v1/nodes/{node} /v1/ranks
   /v1/rich-list /v1/series /v1/series/{name} /v1/stats /v1/status`.split(/\s+/);
 
 async function checkEveryRoute(site) {

@@ -13,7 +13,7 @@ function checksumStep(checksum: bigint, symbol: number): bigint {
   return GENERATOR.reduce((sum, term, bit) => top >> bit & 1 ? sum ^ term : sum, shifted);
 }
 
-function checksumOf(descriptor: string): string {
+export function checksumOf(descriptor: string): string {
   const symbols: number[] = [];
   for (let start = 0; start < descriptor.length; start += 3) {
     // Each character gives its low five bits, and every three give one more symbol from their high bits.

@@ -1,6 +1,6 @@
 /** Finds the addresses, descriptors and keys in a list, a pasted text or a file that a wallet exported. */
 import { UsageError } from "../../base/errors.ts";
-import { LINE_BREAK, NOT_UTF8 } from "../../base/text.ts";
+import { hasBadBytes, LINE_BREAK, NOT_UTF8 } from "../../base/text.ts";
 import {
   compact,
   EXTENDED_PUBLIC_KEYS,
@@ -56,7 +56,7 @@ function unreadableProblem(content: string): string | undefined {
 }
 
 function readText(content: string): Entry[] {
-  const problem = unreadableProblem(content) ?? (content.includes("\0") ? NOT_UTF8 : undefined);
+  const problem = unreadableProblem(content) ?? (content.includes("\0") || hasBadBytes(content) ? NOT_UTF8 : undefined);
   if (problem !== undefined) throw new FileProblem(problem);
   const texts = linesWithoutComments(content);
   const lines = numbered(texts);

@@ -22,6 +22,9 @@ export const WALLET_OPTIONS = {
 };
 export const WARNINGS = { warnings: listOf(z.string()).describe("why this may not be the wallet that was meant") };
 
+const PAY_TO_KEY_WARNING = "combo() also covers coins that were paid to a bare public key. " +
+  "Those have no address and are not counted, and the node's scantxoutset finds them";
+
 /** Chains of the same extended keys are one wallet, whether they came in one descriptor or in two. */
 function warningsOf(chains: readonly WalletChain[], used: ReadonlySet<string>): string[] {
   const wallets = Map.groupBy(chains, ({ chain }) => chain.descriptor.match(EXTENDED_PUBLIC_KEYS)?.join() ?? chain);
@@ -70,7 +73,8 @@ export class WalletAddresses {
 
   /** The warnings hold for the last read. */
   get warnings(): string[] {
-    return warningsOf(this.chains, this.#used);
+    const missesPayToKey = this.chains.some(({ chain }) => chain.missesPayToKey);
+    return [...warningsOf(this.chains, this.#used), ...missesPayToKey ? [PAY_TO_KEY_WARNING] : []];
   }
 
   /**

@@ -22,22 +22,30 @@ export function sourcesInField(text: string, label?: string): Source[] {
 }
 
 export class WalletChain {
-  readonly chain: Chain;
+  chain: Chain;
   /** This is the index of the descriptor or key that the chain comes from. */
-  readonly source: number;
+  source: number;
   /** A wallet's own file vouches for the chain, so it is the one that was meant even if it is unused. */
-  readonly isExported: boolean;
+  isExported = false;
   readonly addresses: string[] = [];
   /** The chain needs this many addresses, as far as is known yet. */
   neededCount: number;
   readonly #gapLimit: number;
 
-  constructor(chain: Chain, source: number, { firstAddress, addressCount }: Source, gapLimit: number) {
+  constructor(chain: Chain, source: number, gapLimit: number) {
     this.chain = chain;
     this.source = source;
-    this.isExported = (firstAddress ?? addressCount) !== undefined;
     this.#gapLimit = gapLimit;
-    this.neededCount = chain.ranged ? (addressCount ?? 0) + gapLimit : 1;
+    this.neededCount = chain.ranged ? gapLimit : 1;
+  }
+
+  /** Several sources may give one chain. It belongs to the first that names it, and keeps what any of them says. */
+  noteSource(chain: Chain, index: number, { firstAddress, addressCount }: Source): void {
+    const { added, missesPayToKey } = this.chain;
+    if (added && !chain.added) this.source = index;
+    this.chain = { ...chain, added: added && chain.added, missesPayToKey: missesPayToKey || chain.missesPayToKey };
+    this.isExported ||= (firstAddress ?? addressCount) !== undefined;
+    if (chain.ranged) this.neededCount = Math.max(this.neededCount, (addressCount ?? 0) + this.#gapLimit);
   }
 
   /** Extends the chain, so that a whole gap follows its last used address. */
@@ -88,11 +96,8 @@ export async function classifySources(
       if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
       const named = await worker.call("chains", { text, network });
       for (const chain of named) {
-        const known = chains.get(chain.descriptor);
-        const found = new WalletChain(chain, descriptors, source, gapLimit);
-        const kept = known === undefined || known.chain.added && !chain.added ? found : known;
-        kept.neededCount = Math.max(found.neededCount, known?.neededCount ?? 0);
-        chains.set(chain.descriptor, kept);
+        chains.getOrInsertComputed(chain.descriptor, () => new WalletChain(chain, descriptors, gapLimit))
+          .noteSource(chain, descriptors, source);
       }
       descriptors++;
       checkDerivations(context, [...chains.values()]);
