@@ -13,6 +13,7 @@ import { fullTest } from "../support/suite.ts";
 const FUNDED = fundedAt(TIPS[0]).map((line) => line.split(","));
 const [RICHEST] = FUNDED;
 const coins = (satoshis: string) => (Number(satoshis) / 1e8).toLocaleString("en-US", { minimumFractionDigits: 8 });
+const WALLET_BALANCE = coins(Number(RICHEST[1]) + Number(FUNDED[1][1]));
 const PAGES = [
   "",
   "network",
@@ -67,6 +68,7 @@ async function visitor(browser, base: string) {
     type,
     open: (path: string) => page.goto(base + path),
     reload: () => going(() => page.evaluate(() => location.reload()).catch(() => {})),
+    back: () => page.evaluate(() => history.back()),
     search: (text: string) => type("#search input", text),
     async follow(selector: string, words: string) {
       await focus(selector, (await texts(selector)).indexOf(words));
@@ -76,7 +78,7 @@ async function visitor(browser, base: string) {
 }
 
 /** What a visitor can do by links and forms alone. */
-async function walk({ page, all, texts, type, open, reload, search, follow, problems }) {
+async function walk({ page, all, texts, type, open, reload, back, search, follow, problems }) {
   await open("");
   assert.match((await texts(".warning")).join(), /stale: the last crawl finished \S+ days ago/);
   // Tor was first dialled on the third, and nothing ran on the second.
@@ -98,7 +100,7 @@ async function walk({ page, all, texts, type, open, reload, search, follow, prob
   assert.match(await page.evaluate(() => location.search), /country=DE&search=Core/);
   await reload();
   assert.deepEqual(await addresses(), ["11.0.0.1:8333"]);
-  await page.evaluate(() => history.back());
+  await back();
   await until(() => addresses().then(({ length }) => length === 2, () => false));
 
   await search("[2A01:4F8:0::1]:8333");
@@ -120,7 +122,14 @@ async function walk({ page, all, texts, type, open, reload, search, follow, prob
   assert.equal((await texts(".figure strong"))[0], "0.00000000");
 
   await search(`${RICHEST[0]} ${FUNDED[1][0]}`);
-  assert.equal((await texts(".figure strong"))[0], coins(Number(RICHEST[1]) + Number(FUNDED[1][1])));
+  assert.equal((await texts(".figure strong"))[0], WALLET_BALANCE);
+  await follow("#addresses a", RICHEST[0]);
+  await back();
+  await until(() => texts(".figure strong").then(([balance]) => balance === WALLET_BALANCE, () => false), "the wallet");
+  await follow(".pager button", "Coins");
+  assert.match((await texts("#coins .note"))[0], new RegExp(`worth ${WALLET_BALANCE} BTC`));
+  await type("input[name=at]", "0");
+  assert.equal((await texts(".figure strong"))[0], "0.00000000");
   await search(`${RICHEST[0].slice(0, -2)}qq`);
   assert.deepEqual([/not a valid address/.test(await texts(".warning")), await texts(".figure")], [true, []]);
   assert.deepEqual(problems, []);
@@ -197,6 +206,15 @@ testSite(
         await own.open(path);
         await checkReach(own, `/${path}, ${value}`);
       }
+      await own.focus("#upload summary");
+      await page.keyboard.press("Enter");
+      await checkReach(own, `the upload, ${value}`);
+      await (await page.$("#upload input")).uploadFile(
+        store.folder.write("wallet.txt", `${RICHEST[0]}\n${FUNDED[1][0]}`),
+      );
+      await own.follow("#upload button", "Upload");
+      assert.equal((await own.texts(".figure strong"))[0], WALLET_BALANCE);
+      await checkReach(own, `a wallet, ${value}`);
     }
     await own.open("network");
     await checkChartKeys(own);
