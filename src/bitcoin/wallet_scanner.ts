@@ -177,7 +177,6 @@ function transactionOf({ txid, isCoinbase, inputs, outputs, inputCount, outputsV
 
 export class WalletScanner {
   readonly #coins = new CoinSet();
-  readonly #valueByAddress = new Map<string, bigint>();
   readonly #seesEveryCoin: boolean;
 
   /** `seesEveryCoin` says that the blocks to come spend no coin of the wallet that they do not also create. */
@@ -188,11 +187,6 @@ export class WalletScanner {
   /** These are the unspent coins that were created in the blocks so far, oldest first. */
   get coins(): ReadonlyMap<string, FoundCoin> {
     return this.#coins.byOutpoint;
-  }
-
-  /** Tells whether a block is sure to spend a coin that was created before the first block that was scanned. */
-  spendsUnseenCoins(changes: readonly ExpectedChange[]): boolean {
-    return changes.some(({ address, received, sent }) => sent > received + (this.#valueByAddress.get(address) ?? 0n));
   }
 
   /**
@@ -212,17 +206,8 @@ export class WalletScanner {
       const repeated = this.coins.get(outpoint);
       if (repeated !== undefined) this.#coins.add(`${outpoint} ${repeated.height}`, repeated);
       this.#coins.add(outpoint, coin);
-      this.#addValue(coin.address, coin.value);
     }
-    for (const outpoint of spentOutpoints) {
-      const { address, value } = this.coins.get(outpoint)!;
-      this.#coins.byOutpoint.delete(outpoint);
-      this.#addValue(address, -value);
-    }
+    for (const outpoint of spentOutpoints) this.#coins.byOutpoint.delete(outpoint);
     return matches.map(transactionOf);
-  }
-
-  #addValue(address: string, value: bigint): void {
-    this.#valueByAddress.set(address, (this.#valueByAddress.get(address) ?? 0n) + value);
   }
 }

@@ -129,9 +129,13 @@ export function withBlock<T>(
   return readVerified(from.node, id, () => fetchWithSpent(from, id.hash), readBlock, fromFiles);
 }
 
-/** Works like `withBlock`, but leaves out the outputs that the block spends. */
-export function withRawBlock<T>(from: BlockSource, id: BlockId, read: (block: RawBlock) => T): Promise<T> {
-  return readVerified(from.node, id, () => fetchRaw(from, id.hash), read);
+/** Fetches and verifies blocks, without the outputs that they spend. */
+export async function fetchRawBlocks(from: BlockSource, [first, ...rest]: readonly BlockId[]): Promise<RawBlock[]> {
+  if (first === undefined) return [];
+  const fetch = (id: BlockId): Promise<RawBlock> =>
+    readVerified(from.node, id, () => fetchRaw(from, id.hash), (bytes) => bytes);
+  // The first goes alone, so that a wrong login is tried once. Then the node reads each while the last is verified.
+  return [await fetch(first), ...await Promise.all(rest.map(fetch))];
 }
 
 export async function isRestEnabled(node: ChainNode, network: Network): Promise<boolean> {

@@ -3,10 +3,12 @@
  * runs the whole site, so that no slow request can delay a lookup.
  */
 import type { Context } from "hono";
+import { UsageError } from "../base/errors.ts";
 import { BusyError, Queue } from "../base/queue.ts";
 import type { Cost } from "../queries/question.ts";
 import { Api, type ApiSettings, type Handler, type HonoEnv } from "./api.ts";
-import { methodNotAllowed } from "./responses.ts";
+import { type Failure, failureOf } from "./failures.ts";
+import { methodNotAllowed, wantsPage } from "./responses.ts";
 import { ROUTES } from "./routes/catalog.ts";
 import type { Services } from "./services.ts";
 import { Transfers } from "./transfers.ts";
@@ -29,7 +31,9 @@ export interface PlainRequest {
   readonly url: string;
   readonly method: string;
   readonly headers: [name: string, value: string][];
-  readonly body: string | undefined;
+  readonly body?: string;
+  /** The request has already been refused, and the site only draws the page that says so. */
+  readonly failure?: Failure;
 }
 
 export interface PlainResponse {
@@ -53,17 +57,26 @@ export function createFront(
   const transfers = new Transfers();
   const queues = new Map<QueuedCost, Queue>();
 
-  async function forwardToSite(context: Context<HonoEnv>, given?: QueuedCost): Promise<Response> {
-    const { raw, path } = context.req;
-    const request = { url: raw.url, method: raw.method, headers: [...raw.headers] };
+  async function askInTurn(context: Context, request: PlainRequest, given?: QueuedCost): Promise<PlainResponse> {
     // The body is read first, so that a client which never finishes it takes no turn.
-    const body = raw.method === "POST" ? await transfers.receive(context) : undefined;
-    const cost = given ?? costOfPage(path, body);
+    const body = request.method === "POST" ? await transfers.receive(context) : undefined;
+    const cost = given ?? costOfPage(context.req.path, body);
     const queue = queues.getOrInsertComputed(cost, () => new Queue(QUEUES[cost]));
     const waitTimeout = new AbortController();
     const timer = setTimeout(() => waitTimeout.abort(new BusyError()), WAIT_MS_MAX);
-    const { status, headers, body: bytes } = await queue.run(() => askSite({ ...request, body }), waitTimeout.signal)
-      .finally(() => clearTimeout(timer));
+    return await queue.run(() => askSite({ ...request, body }), waitTimeout.signal).finally(() => clearTimeout(timer));
+  }
+
+  /** A route is `given` its cost. Anything else is a page. */
+  async function forwardToSite(context: Context<HonoEnv>, given?: QueuedCost): Promise<Response> {
+    const { raw } = context.req;
+    const request = { url: raw.url, method: raw.method, headers: [...raw.headers] };
+    const { status, headers, body: bytes } = await askInTurn(context, request, given).catch(async (error) => {
+      if (given !== undefined || !wantsPage(context) || !(error instanceof UsageError || error instanceof BusyError)) {
+        throw error;
+      }
+      return await askSite({ ...request, failure: await failureOf(error, services) });
+    });
     const response = new Response(bytes && transfers.send(bytes), { status, headers });
     if (bytes) response.headers.set("content-length", String(bytes.length));
     return response;

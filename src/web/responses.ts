@@ -1,3 +1,4 @@
+import type { Context } from "hono";
 import { hash } from "node:crypto";
 import { Buffer } from "node:buffer";
 import type { Failure } from "./failures.ts";
@@ -31,6 +32,8 @@ export function jsonError(failure: Failure, more: Record<string, string> = {}): 
   const body = { error: message, detail: status === 404 ? message : undefined };
   return respond(JSON.stringify(body), "application/json", status, { ...headersOf(failure), ...more });
 }
+
+export const wantsPage = ({ req }: Context): boolean => req.header("accept")?.includes("text/html") ?? false;
 
 export function methodNotAllowed(): Response {
   return jsonError({ status: 405, message: "This server only reads: use GET" }, { allow: "GET, HEAD" });

@@ -1,18 +1,20 @@
 /** Assembles every route and page. The site reads the published tables, and writes nothing. */
 import { compress } from "hono/compress";
 import { Hono } from "hono/tiny";
-import { Api, type Handler, type HonoEnv, patternOf } from "./api.ts";
-import { failureOf } from "./failures.ts";
+import { Api, type HonoEnv, patternOf } from "./api.ts";
+import { type Failure, failureOf } from "./failures.ts";
 import { deadline } from "./middleware.ts";
 import { PageServer, type PageServerSettings } from "./page_server.tsx";
 import { PAGES } from "./pages/catalog.ts";
-import { jsonError, methodNotAllowed, respond } from "./responses.ts";
+import { jsonError, methodNotAllowed, respond, wantsPage } from "./responses.ts";
 import { ROUTES } from "./routes/catalog.ts";
 import { openApiDocument } from "./routes/openapi.ts";
 import { type Services, TIMEOUT_MS } from "./services.ts";
 import { ROSTER_PATH, SEARCH_PATH } from "./widgets/visit.ts";
 
-export function createSite(services: Services, settings: PageServerSettings): Handler {
+export type Site = (request: Request, failure?: Failure) => Response | Promise<Response>;
+
+export function createSite(services: Services, settings: PageServerSettings): Site {
   const api = new Api(services, settings);
   const { app } = api;
   for (const route of ROUTES) api.add(route);
@@ -37,13 +39,11 @@ export function createSite(services: Services, settings: PageServerSettings): Ha
       return jsonError({ status: 405, message: "Send the addresses in a POST" }, { allow: "POST" });
     }
     if (method === "POST") return methodNotAllowed();
-    if (context.req.header("accept")?.includes("text/html")) {
-      return pages.failure({ status: 404, message: "There is no such page" });
-    }
+    if (wantsPage(context)) return pages.failure({ status: 404, message: "There is no such page" });
     return jsonError({
       status: 404,
       message: `There is no such route. There are: ${ROUTES.map(({ path }) => path).join(", ")}`,
     });
   });
-  return api.fetch;
+  return (request, failure) => failure === undefined ? api.fetch(request) : pages.failure(failure);
 }

@@ -13,7 +13,11 @@ const CHUNK_BYTES = 65_536;
 const LIMIT_BODY = bodyLimit({
   maxSize: BODY_BYTES_MAX,
   onError() {
-    throw new UsageError(`The body is larger than the limit of ${grouped(BODY_BYTES_MAX)} bytes`);
+    throw new UsageError(
+      `The body is larger than the limit of ${
+        grouped(BODY_BYTES_MAX)
+      } bytes. For a wallet, give only its descriptors or keys, or run: bitcensus address --file FILE`,
+    );
   },
 });
 

@@ -228,9 +228,9 @@ Deno.test("only the blocks that a list needs are read, and one past a limit is r
   await using node = nodeOf(chain);
   await runIndex(store, node, HISTORY);
   let read = [];
-  node.intercept = (path) => {
-    const height = chain.blocks.findIndex(({ hash }) => path.includes(hash));
-    if (height > 0) read.push(`${path.split("/")[2]} ${height}`);
+  node.intercept = (what, [asked = what, verbosity]) => {
+    const height = chain.blocks.findIndex(({ hash }) => asked.includes(hash));
+    if (height > 0) read.push(`${what.split("/")[2] ?? (verbosity ? "json" : "hex")} ${height}`);
   };
   const readBy = async (work) => {
     read = [];
@@ -239,7 +239,10 @@ Deno.test("only the blocks that a list needs are read, and one past a limit is r
   };
   await withAsker(placeOf(store, node), async (ask) => {
     assert.equal(await readBy(() => ask(WALLET_TRANSACTIONS, OWN)), "block 1,block 2,block 3,block 4,block 5,block 6");
-    assert.equal(await readBy(() => ask(WALLET_TRANSACTIONS, OWN, { limit: 2 })), "block 5,spenttxouts 5,block 6");
+    assert.equal(
+      await readBy(() => ask(WALLET_TRANSACTIONS, OWN, { limit: 2 })),
+      "block 5,block 6,block 5,spenttxouts 5",
+    );
     assert.equal(await readBy(() => ask(WALLET_COINS, [CHANGE.address])), "block 3,block 4,block 5");
     const refused = (question, limits, message) =>
       readBy(() => assert.rejects(ask(question, OWN, {}, limits), message));
@@ -248,6 +251,8 @@ Deno.test("only the blocks that a list needs are read, and one past a limit is r
     assert.equal(await refused(WALLET_COINS, { blocks: 2 }, /limit of 2 blocks/), "");
     await refused(WALLET_COINS, { coins: 2 }, /3 coins, and the limit is 2/);
     assert.equal((await ask(WALLET_TRANSACTIONS, OWN, { from: 2 }, { blocks: 5 })).items.length, 6);
+    node.rest = false;
+    assert.equal(await readBy(() => ask(WALLET_TRANSACTIONS, OWN, { limit: 2 })), "hex 1,hex 3,hex 4,hex 5,hex 6");
   });
 });
 

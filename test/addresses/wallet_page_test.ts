@@ -34,7 +34,7 @@ async function withSite(blocks, work) {
   await using server = await serving([...store.flags, "--rpc-url", node.url]);
   const said = [];
   const post = async (body) => {
-    const reply = await server.get("/search", { method: "POST", body });
+    const reply = await server.get("/search", { method: "POST", body, headers: { accept: "text/html" } });
     said.push(reply.text);
     const wallet = reply.text.match(/name="wallet" value="([^"]+)"/)?.[1];
     const card = (id) => reply.text.match(new RegExp(`id="${id}".*?</section>`, "s"))[0];
@@ -91,7 +91,7 @@ Deno.test("the search box takes a wallet's file, pasted or uploaded, and names w
       }
     }
     assert.match((await upload(Uint8Array.of(0xff, 0xfe, 0x62, 0, 0x63, 0))).warnings, /UTF-8/);
-    assert.match((await upload("x".repeat(500_001))).warnings, /500/);
+    assert.match((await upload("x".repeat(500_001))).warnings, /limit of 500,000 bytes/);
   }));
 
 Deno.test("a wallet's page has a date, a period, a gap limit and pages, and its files are whole", () =>
@@ -129,7 +129,7 @@ fullTest(
       assert.deepEqual([page.balance, page.card("changes").match(/<time/g).length], ["0.00100050", 25]);
       const coins = await page.press("Coins");
       assert.equal(coins.balance, "0.00100050");
-      assert.match(coins.warnings, /limit of 2,000 blocks/);
+      assert.match(coins.warnings, /100,050 transactions, and the limit is 100,000/);
       assert.equal((await page.press("CSV")).status, 400);
     }),
 );

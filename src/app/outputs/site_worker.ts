@@ -3,9 +3,9 @@ import { BitcensusError } from "../../base/errors.ts";
 import { garbageCollector } from "../../base/garbage.ts";
 import { silentReporter } from "../../base/reporter.ts";
 import { serveWorker, WorkerThread } from "../../base/worker.ts";
-import type { Handler } from "../../web/api.ts";
 import type { PlainRequest, PlainResponse } from "../../web/front.ts";
 import type { PageServerSettings } from "../../web/page_server.tsx";
+import type { Site } from "../../web/site.ts";
 import type { ReaderSettings } from "../question_context.ts";
 
 export const WORKER_URL: string = import.meta.url;
@@ -21,7 +21,7 @@ class SiteService {
   readonly #resources = new AsyncDisposableStack();
   readonly #stop = new AbortController();
   readonly #collectGarbage = garbageCollector(GARBAGE_BYTES_MAX);
-  #site!: Handler;
+  #site!: Site;
 
   constructor(note: (message: string) => void) {
     this.#note = note;
@@ -35,8 +35,8 @@ class SiteService {
     this.#site = createSite(openServices(settings, context, this.#resources), settings);
   }
 
-  async answer({ url, ...request }: PlainRequest): Promise<PlainResponse> {
-    const response = await this.#site(new Request(url, request));
+  async answer({ url, failure, ...request }: PlainRequest): Promise<PlainResponse> {
+    const response = await this.#site(new Request(url, request), failure);
     const body = response.body && new Uint8Array(await response.arrayBuffer());
     this.#collectGarbage();
     return { status: response.status, headers: [...response.headers], body, transfer: body ? [body.buffer] : [] };

@@ -7,9 +7,14 @@ import type { FoundCoin, FoundTransaction } from "../../bitcoin/wallet_scanner.t
 import { changesLostError } from "../../figures/addresses/changes.ts";
 import type { QuestionContext } from "../context.ts";
 import { checkLimit, LimitError, type Limits } from "../limits.ts";
-import type { ChangedBlock } from "./changes.ts";
+import type { AddressRow } from "../../figures/addresses/totals.ts";
+import type { IndexView } from "../index/reader.ts";
+import { type ChangedBlock, newestBlocks } from "./changes.ts";
+import type { WantedBlock } from "./worker.ts";
 
 const BLOCKS_PER_CALL = 10;
+/** Over RPC, one block with its spent outputs costs the node more than this many blocks without. */
+const FUNDING_BLOCKS_MAX = 15;
 /** The node's pace is judged after this long, since its first reads may be slow. */
 const PACE_KNOWN_SECONDS = 10;
 
@@ -31,6 +36,24 @@ export function checkBlocks(limits: Limits, blocks: readonly ChangedBlock[], rem
   checkLimit(limits, "transactions", sum(counts), remedy);
 }
 
+/** Finds the older blocks that created the coins which `blocks` spend, where they are few. Both are newest first. */
+export async function fundingBlocks(
+  from: { view: IndexView; limits: Limits },
+  rows: readonly AddressRow[],
+  blocks: readonly ChangedBlock[],
+): Promise<WantedBlock[]> {
+  const height = (blocks.at(-1)?.height ?? 0) - 1;
+  const older = new Map(
+    rows.filter((row) => (row.first_height ?? Infinity) <= height).map((row) => [row.address, row]),
+  );
+  const spenders = blocks.flatMap(({ changes }) => {
+    const inBlock = changes.flatMap(({ address, sent }) => sent > 0n ? older.get(address) ?? [] : []);
+    return sum(inBlock.map(({ tx_count }) => tx_count - 1)) <= FUNDING_BLOCKS_MAX ? inBlock : [];
+  });
+  const found = await newestBlocks(from, [...new Set(spenders)], { after: 0, height, limit: Infinity });
+  return found.map((block) => ({ ...block, isFunding: true }));
+}
+
 /** Refuses a scan as soon as its pace shows that it would not end in time. */
 function checkPace(limits: Limits, startedMs: number, shareDone: number): void {
   const seconds = (performance.now() - startedMs) / 1000;
@@ -46,7 +69,7 @@ function checkPace(limits: Limits, startedMs: number, shareDone: number): void {
 /** `blocks` are newest first. `seesEveryCoin` says that they spend no coin of the wallet from before the oldest. */
 export async function scanBlocks(
   { network, worker, signal, reporter, limits, locateNode }: QuestionContext,
-  blocks: readonly ChangedBlock[],
+  blocks: readonly WantedBlock[],
   { seesEveryCoin }: { seesEveryCoin: boolean },
 ): Promise<Scan> {
   if (blocks.length === 0) return { transactions: [], coins: [] };
@@ -54,7 +77,7 @@ export async function scanBlocks(
   const startedMs = performance.now();
   const oldestFirst = blocks.toReversed();
   const transactions: FoundTransaction[][] = [];
-  const ask = async (some: readonly ChangedBlock[]): ReturnType<typeof worker.scan> => {
+  const ask = async (some: readonly WantedBlock[]): ReturnType<typeof worker.scan> => {
     try {
       return await worker.scan({ scanId, address: locateNode(), network, seesEveryCoin, blocks: some }, signal);
     } catch (cause) {

@@ -15,7 +15,7 @@ import { BIGINT, INTEGER, listOf, namedObject, TIME } from "../schemas.ts";
 import { WALLET_OPTIONS, WalletAddresses, WARNINGS } from "./addresses.ts";
 import { balanceAt, type ChangedBlock, netOf, newestBlocks } from "./changes.ts";
 import { backwardPeriodError, type Period, PERIOD_OPTIONS, periodOf } from "./period.ts";
-import { checkBlocks, scanBlocks } from "./scan.ts";
+import { checkBlocks, fundingBlocks, scanBlocks } from "./scan.ts";
 import { TAX_FORMS } from "./tax_forms.ts";
 
 const COLUMNS = {
@@ -88,7 +88,7 @@ export async function readTransactions(
   const { limits } = context;
   const { at, after, limit = Infinity } = request;
   const cursor = parseCursor(request.cursor);
-  const { period, blocks, newestBalance } = await wallet.read(context, { at }, async (view, rows, height) => {
+  const plan = await wallet.read(context, { at }, async (view, rows, height) => {
     const opening = after === undefined ? 0 : Math.max(0, await lastHeightAt(view, after));
     if (opening > height) throw backwardPeriodError();
     await checkAnchor(view.tables, cursor);
@@ -96,6 +96,10 @@ export async function readTransactions(
     // One more block shows whether a page follows.
     const range = { after: opening, height: newest, limit: Math.min(limit, limits.blocks) + 1 };
     const blocks = await newestBlocks({ view, limits }, rows, range);
+    const skip = cursor !== undefined && blocks[0]?.height === cursor.start ? cursor.skip : 0;
+    const wanted = blocks.slice(0, countBlocksFor(blocks, limit, skip));
+    checkBlocks(limits, wanted, "Ask for a shorter period with from and to, or for a page with limit");
+    const funding = await fundingBlocks({ view, limits }, rows, wanted);
     const period = {
       ...asOf(view, height, await knownBlocksAt(view, [height])),
       opening_height: opening,
@@ -103,15 +107,12 @@ export async function readTransactions(
       closing_balance_sat: await balanceAt(view, rows, height),
     };
     const newestBalance = newest === height ? period.closing_balance_sat : await balanceAt(view, rows, newest);
-    return { period, blocks, newestBalance };
+    return { period, skip, wanted, funding, nextBlock: blocks[wanted.length], newestBalance };
   });
-  const skip = cursor !== undefined && blocks[0]?.height === cursor.start ? cursor.skip : 0;
-  const wanted = blocks.slice(0, countBlocksFor(blocks, limit, skip));
-  const nextBlock = blocks[wanted.length];
-  checkBlocks(limits, wanted, "Ask for a shorter period with from and to, or for a page with limit");
+  const { period, skip, wanted, funding, nextBlock } = plan;
   const seesEveryCoin = nextBlock === undefined && period.opening_height === 0;
-  const { transactions } = await scanBlocks(context, wanted, { seesEveryCoin });
-  let balance = newestBalance;
+  const { transactions } = await scanBlocks(context, [...wanted, ...funding], { seesEveryCoin });
+  let balance = plan.newestBalance;
   const items = wanted.flatMap((block, index) => {
     const inBlock = itemsOf(block, transactions[index]!, balance);
     balance -= netOf(block.changes);
@@ -119,7 +120,7 @@ export async function readTransactions(
   });
   if (nextBlock === undefined && balance !== period.opening_balance_sat) throw changesLostError();
   const next = nextPosition(items, skip + limit, nextBlock);
-  const next_cursor = next === undefined ? null : nextCursor(cursor, next, blocks[0]!);
+  const next_cursor = next === undefined ? null : nextCursor(cursor, next, wanted[0]!);
   return { ...period, items: items.slice(skip, skip + limit), next_cursor };
 }
 

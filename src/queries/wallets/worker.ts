@@ -11,7 +11,13 @@ import type { AddressRange } from "../../bitcoin/descriptors/derivation.ts";
 import type { Chain } from "../../bitcoin/descriptors/chains.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { type FoundCoin, type FoundTransaction, WalletScanner } from "../../bitcoin/wallet_scanner.ts";
-import { type BlockSource, isRestEnabled, type SourceName, withBlock, withRawBlock } from "../../node/block_source.ts";
+import {
+  type BlockSource,
+  fetchRawBlocks,
+  isRestEnabled,
+  type SourceName,
+  withBlock,
+} from "../../node/block_source.ts";
 import { ChainNode } from "../../node/chain_node.ts";
 import type { NodeAddress } from "../../node/config/locate.ts";
 import type { ChangedBlock } from "./changes.ts";
@@ -20,13 +26,18 @@ export const WORKER_URL: string = import.meta.url;
 export const WORKER_NAME = "bitcensus-wallets";
 const NODE_TIMEOUT_MS = 60_000;
 
+export interface WantedBlock extends ChangedBlock {
+  /** The block is read only to learn of coins that later blocks spend, and may be skipped. */
+  readonly isFunding?: true;
+}
+
 /** Asks for some more blocks of a scan. A scan takes several requests, so that other scans get turns between them. */
 interface ScanRequest {
   readonly scanId: string;
   readonly address: NodeAddress;
   readonly network: Network;
   readonly seesEveryCoin: boolean;
-  readonly blocks: readonly ChangedBlock[];
+  readonly blocks: readonly WantedBlock[];
 }
 
 interface ScanResult {
@@ -35,17 +46,22 @@ interface ScanResult {
   readonly coinCount: number;
 }
 
-async function scanBlock(
+async function scanSome(
   scanner: WalletScanner,
   from: BlockSource,
-  block: ChangedBlock,
+  blocks: readonly WantedBlock[],
   network: Network,
-): Promise<FoundTransaction[] | undefined> {
-  const changes = block.changes.map((change) => ({ ...change, script: parseAddress(change.address, network).script }));
-  const scan = (bytes: BlockBytes | RawBlock): FoundTransaction[] | undefined =>
-    scanner.scan(bytes, block.height, changes);
-  const found = scanner.spendsUnseenCoins(changes) ? undefined : await withRawBlock(from, block, scan);
-  return found ?? await withBlock(from, block, scan);
+): Promise<ScanResult["transactions"]> {
+  // REST gives a block's spent outputs for less than the blocks that created them would cost.
+  const read = blocks.filter(({ isFunding }) => !isFunding || from.source === "rpc");
+  const raw = await fetchRawBlocks(from, read);
+  return await Array.fromAsync(blocks, async (block) => {
+    if (!read.includes(block)) return [];
+    const changes = block.changes.map((each) => ({ ...each, script: parseAddress(each.address, network).script }));
+    const scan = (bytes: BlockBytes | RawBlock): FoundTransaction[] | undefined =>
+      scanner.scan(bytes, block.height, changes);
+    return scan(raw[read.indexOf(block)]!) ?? await withBlock(from, block, scan);
+  });
 }
 
 class WalletService {
@@ -69,8 +85,7 @@ class WalletService {
       // If the first of the node's likely addresses is wrong, an RPC call goes on to the others.
       scan.source ??= await isRestEnabled(node, network).catch(() => false) ? "rest" : "rpc";
       const { scanner, source } = scan;
-      const from = { node, source };
-      const transactions = await Array.fromAsync(blocks, (block) => scanBlock(scanner, from, block, network));
+      const transactions = await scanSome(scanner, { node, source }, blocks, network);
       return { transactions, coinCount: scanner.coins.size };
     });
   }
