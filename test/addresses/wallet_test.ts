@@ -9,6 +9,7 @@ import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { fixtureText } from "../support/fixtures.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore, fullTestEachStore } from "../support/stores.ts";
+import { madeUpKey } from "../support/wallet_files.ts";
 
 /** By descriptor, what Core's `deriveaddresses` gave for its receive and change chains. */
 const { keys: [KEY], derived: DERIVED } = JSON.parse(fixtureText("node/deriveaddresses.json.gz"));
@@ -76,6 +77,9 @@ Deno.test("by default a wallet is searched past a gap of 20, and in both chains 
   const [receive, change] = [0, 1].map((step) => `wpkh(${KEY}/${step}/*)`);
   assert.deepEqual(await ask(SINGLE), [1130n, "receive,change", ""]);
   assert.deepEqual(await ask(receive, change), [1130n, "receive,change", ""]);
+  const unusedType = `pkh(${madeUpKey("unused")}/0/*)`;
+  const exported = JSON.stringify({ descriptors: [unusedType, receive, change].map((desc) => ({ desc, next: 0 })) });
+  assert.deepEqual(await ask(exported), [1130n, "receive,change", ""]);
   for (
     const [sources, balance, funded, warning] of [
       [[receive], 1130n, "receive,change added", /^The descriptor or key does not name its change addresses/],

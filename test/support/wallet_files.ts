@@ -262,7 +262,10 @@ const savedForms = (text: string) => [text, `\ufeff${text}`, text.replaceAll("\n
 export function reads(content: string, ...expected: unknown[]) {
   for (const form of savedForms(content)) {
     assert.deepEqual(sourcesIn(form), sourcesIn(content));
-    const found = sourcesIn(form).map(({ label: _, ...source }) => source);
+    const found = sourcesIn(form).map(({ label: _, addressCount, ...source }) => ({
+      ...source,
+      ...addressCount && { addressCount },
+    }));
     assert.deepEqual(found, expected.map((each) => typeof each === "string" ? { text: each } : each), content);
   }
 }

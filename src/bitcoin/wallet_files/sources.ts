@@ -109,7 +109,7 @@ export function sourcesIn(content: string, name?: string): Source[] {
       text,
       ...labels[index] === undefined ? {} : { label: labels[index] },
       ...firstAddress === undefined ? {} : { firstAddress },
-      ...addressCount ? { addressCount } : {},
+      ...addressCount === undefined ? {} : { addressCount },
     }));
   } catch (error) {
     if (!(error instanceof FileProblem)) throw error;
