@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { BitcensusError, DecodeError, messageOf } from "../base/errors.ts";
 import type { Reporter } from "../base/reporter.ts";
 import { type BlockBytes, type Header, type RawBlock, readHeader } from "../bitcoin/block.ts";
@@ -59,18 +58,6 @@ async function fetchOverRpc<Result>(node: ChainNode, hash: string, verbosity: nu
   }
 }
 
-async function fetchRaw({ node, source }: BlockSource, hash: string): Promise<RawBlock> {
-  if (source === "rest") return { block: await fetchOverRest(node, `block/${hash}.bin`) };
-  return { block: Buffer.from(await fetchOverRpc<string>(node, hash, 0), "hex") };
-}
-
-async function fetchWithSpent(from: BlockSource, hash: string): Promise<BlockBytes> {
-  const { node, source } = from;
-  if (source === "rpc") return blockBytesOf(await fetchOverRpc<VerboseBlock>(node, hash, 3));
-  const { block } = await fetchRaw(from, hash);
-  return { block, spent: await fetchOverRest(node, `spenttxouts/${hash}.bin`) };
-}
-
 /** Core verifies undo data as it reads it, but not transactions. */
 function withCheckedRoot<Bytes extends BlockBytes | RawBlock>(bytes: Bytes): Bytes {
   try {
@@ -79,6 +66,28 @@ function withCheckedRoot<Bytes extends BlockBytes | RawBlock>(bytes: Bytes): Byt
     throw cause instanceof DecodeError ? new DamagedBlockError(cause.message, { cause }) : cause;
   }
   return bytes;
+}
+
+function bytesOfHex(hex: string): Uint8Array {
+  try {
+    return Uint8Array.fromHex(hex);
+  } catch (cause) {
+    throw new BitcensusError("The node's reply to getblock is not a block in hex", { cause });
+  }
+}
+
+async function fetchRaw({ node, source }: BlockSource, hash: string): Promise<RawBlock> {
+  const block = source === "rest"
+    ? await fetchOverRest(node, `block/${hash}.bin`)
+    : bytesOfHex(await fetchOverRpc<string>(node, hash, 0));
+  return withCheckedRoot({ block });
+}
+
+async function fetchWithSpent(from: BlockSource, hash: string, raw?: RawBlock): Promise<BlockBytes> {
+  const { node, source } = from;
+  if (source === "rpc") return withCheckedRoot(blockBytesOf(await fetchOverRpc<VerboseBlock>(node, hash, 3)));
+  const { block } = raw ?? await fetchRaw(from, hash);
+  return { block, spent: await fetchOverRest(node, `spenttxouts/${hash}.bin`) };
 }
 
 async function damageRemedy(node: ChainNode, block: BlockId): Promise<string> {
@@ -90,7 +99,7 @@ async function damageRemedy(node: ChainNode, block: BlockId): Promise<string> {
     "or name another node with --rpc-url. Then run the same command";
 }
 
-/** Verifies a block, then passes it to `read`. An error of either names the block. */
+/** Verifies a block's hash, then passes it to `read`. An error of either names the block. */
 async function readVerified<Bytes extends BlockBytes | RawBlock, T>(
   node: ChainNode,
   { height, hash }: BlockId,
@@ -100,7 +109,7 @@ async function readVerified<Bytes extends BlockBytes | RawBlock, T>(
 ): Promise<T> {
   try {
     // Bytes from the files are valid only until the next read, so nothing is awaited for them.
-    const bytes = fromFiles ?? withCheckedRoot(await fetch());
+    const bytes = fromFiles ?? await fetch();
     const header = readHeader(bytes.block);
     if (header.hash !== hash) throw new DamagedBlockError(`Its header hashes to ${header.hash}`);
     return read(bytes, header);
@@ -136,6 +145,16 @@ export async function fetchRawBlocks(from: BlockSource, [first, ...rest]: readon
     readVerified(from.node, id, () => fetchRaw(from, id.hash), (bytes) => bytes);
   // The first goes alone, so that a wrong login is tried once. Then the node reads each while the last is verified.
   return [await fetch(first), ...await Promise.all(rest.map(fetch))];
+}
+
+/** Adds the spent outputs to a block that `fetchRawBlocks` gave, and passes it to `read`. */
+export function withSpentOutputs<T>(
+  from: BlockSource,
+  id: BlockId,
+  raw: RawBlock,
+  read: (bytes: BlockBytes) => T,
+): Promise<T> {
+  return readVerified(from.node, id, () => fetchWithSpent(from, id.hash, raw), read);
 }
 
 export async function isRestEnabled(node: ChainNode, network: Network): Promise<boolean> {

@@ -241,7 +241,7 @@ Deno.test("only the blocks that a list needs are read, and one past a limit is r
     assert.equal(await readBy(() => ask(WALLET_TRANSACTIONS, OWN)), "block 1,block 2,block 3,block 4,block 5,block 6");
     assert.equal(
       await readBy(() => ask(WALLET_TRANSACTIONS, OWN, { limit: 2 })),
-      "block 5,block 6,block 5,spenttxouts 5",
+      "block 5,block 6,spenttxouts 5",
     );
     assert.equal(await readBy(() => ask(WALLET_COINS, [CHANGE.address])), "block 3,block 4,block 5");
     const refused = (question, limits, message) =>

@@ -16,7 +16,7 @@ import {
   fetchRawBlocks,
   isRestEnabled,
   type SourceName,
-  withBlock,
+  withSpentOutputs,
 } from "../../node/block_source.ts";
 import { ChainNode } from "../../node/chain_node.ts";
 import type { NodeAddress } from "../../node/config/locate.ts";
@@ -60,7 +60,8 @@ async function scanSome(
     const changes = block.changes.map((each) => ({ ...each, script: parseAddress(each.address, network).script }));
     const scan = (bytes: BlockBytes | RawBlock): FoundTransaction[] | undefined =>
       scanner.scan(bytes, block.height, changes);
-    return scan(raw[read.indexOf(block)]!) ?? await withBlock(from, block, scan);
+    const bytes = raw[read.indexOf(block)]!;
+    return scan(bytes) ?? await withSpentOutputs(from, block, bytes, scan);
   });
 }
 
