@@ -1,5 +1,5 @@
 /** What a question about the past costs beside a plain lookup, also for an address with a million changes. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { join } from "node:path";
 import { Address, OutScript } from "@scure/btc-signer";
 import { median } from "../../src/base/counts.ts";
@@ -91,7 +91,7 @@ async function requestTargets(url: string, length: number, rounds: number): Prom
 export async function benchAddress(args: string[]): Promise<boolean> {
   const { blocks: length, only } = new Command("deno task bench address")
     .option("--blocks <n>", "how many changes the busy address has; at least 10,000", Number, 1_000_000)
-    .option("--only <store>", STORE_NAMES.join(", "))
+    .addOption(new Option("--only <store>", "the store to measure").choices(STORE_NAMES))
     .parse(args, { from: "user" }).opts<{ blocks: number; only?: string }>();
   using bench = await Workbench.create();
   const { blocks, hashes } = writeChain(join(bench.folder, "regtest", "blocks"), length), targets: Target[] = [];

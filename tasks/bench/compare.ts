@@ -1,5 +1,5 @@
 /** This checkout's build beside another's, taking turns on the same chain and the same kinds of store. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { join } from "node:path";
 import { median } from "../../src/base/counts.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
@@ -19,7 +19,7 @@ export async function benchCompare(args: string[]): Promise<boolean> {
     .requiredOption("--checkout <path>", "the other checkout")
     .option("--runs <n>", "runs of each build; the median is reported", Number, 3)
     .option("--history", "build with history")
-    .option("--only <store>", STORE_NAMES.join(", "))
+    .addOption(new Option("--only <store>", "the store to measure").choices(STORE_NAMES))
     .parse(args, { from: "user" }).opts<
     { chain: string; checkout: string; runs: number; only?: string; history?: true }
   >();

@@ -1,5 +1,5 @@
 /** This checkout's follower beside another's, each on an index with history that it has just built from the same chain. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { Bitcoind } from "../support/bitcoind.ts";
 import { Builds, ONE_AT_A_TIME, type TimedBuild } from "./builds.ts";
 import { memoryTarget, reportTargets, type Target, Workbench } from "./measure.ts";
@@ -45,7 +45,7 @@ export async function benchFollow(args: string[]): Promise<boolean> {
   const { chain, checkout, only } = new Command("deno task bench follow")
     .requiredOption("--chain <path>", "the data folder of a regtest chain, for the node that BITCOIND names")
     .requiredOption("--checkout <path>", "the other checkout")
-    .option("--only <store>", STORE_NAMES.join(", "))
+    .addOption(new Option("--only <store>", "the store to measure").choices(STORE_NAMES))
     .parse(args, { from: "user" }).opts<{ chain: string; checkout: string; only?: string }>();
   using theirs = await Workbench.create(checkout);
   using ours = await Workbench.create();

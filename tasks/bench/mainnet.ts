@@ -1,5 +1,5 @@
 /** Builds a generated chain that is shaped like mainnet, and projects mainnet from the CPU and disk that it took. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { join } from "node:path";
 import { statIfVisible } from "../../src/base/files.ts";
 import { grouped } from "../../src/base/text.ts";
@@ -37,7 +37,7 @@ export async function benchMainnet(args: string[]): Promise<boolean> {
   const { chain, millions, only } = new Command("deno task bench mainnet")
     .requiredOption("--chain <path>", "where the generated chain is kept; it is made if it is not there")
     .option("--millions <n>", "its addresses, in millions; each million takes 0.6 GB", Number, 20)
-    .option("--only <store>", STORE_NAMES.join(", "))
+    .addOption(new Option("--only <store>", "the store to measure").choices(STORE_NAMES))
     .parse(args, { from: "user" }).opts<{ chain: string; millions: number; only?: string }>();
   const folder = join(chain, "regtest", "blocks");
   if (statIfVisible(folder) === undefined) generateChain(folder, 1e6 * millions / MAINNET.addresses);

@@ -1,5 +1,5 @@
 /** Times the API, the pages and the report, on an index with history and a year of rounds. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
@@ -152,7 +152,7 @@ export async function benchServe(args: string[]): Promise<boolean> {
   const { chain, days, only } = new Command("deno task bench serve")
     .requiredOption("--chain <path>", "the data folder of a regtest chain, for the node that BITCOIND names")
     .option("--days <n>", "the length of the census's past", Number, 365)
-    .option("--only <store>", STORES.join(", "))
+    .addOption(new Option("--only <store>", "the store to measure").choices(STORES))
     .parse(args, { from: "user" }).opts<{ chain: string; days: number; only?: string }>();
   using bench = await Workbench.create();
   await using node = await Bitcoind.start(chain, ["-rest"]);

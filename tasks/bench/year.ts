@@ -1,5 +1,5 @@
 /** Times publishing and reading a census that has a year of five-minute rounds behind it. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
 import { join } from "node:path";
 import { median } from "../../src/base/counts.ts";
 import { grouped } from "../../src/base/text.ts";
@@ -61,7 +61,7 @@ async function timeStore(bench: Workbench, name: StoreName, days: number): Promi
 export async function benchYear(args: string[]): Promise<boolean> {
   const { days, only } = new Command("deno task bench year")
     .option("--days <n>", "the length of the past", Number, 365)
-    .option("--only <store>", STORE_NAMES.join(", "))
+    .addOption(new Option("--only <store>", "the store to measure").choices(STORE_NAMES))
     .parse(args, { from: "user" }).opts<{ days: number; only?: string }>();
   using bench = await Workbench.create();
   let met = true;
