@@ -102,7 +102,7 @@ Deno.test("labels, transactions and long lists are not taken for secrets", () =>
     private: "paid the garden center for three apple trees and some roses last spring",
   };
   const file = files.electrumStandard(A, { labels, transactions, seed_type: "segwit", notes_text: "No xprv here" });
-  assert.deepEqual(sourcesIn(file), [{ text: `pkh(${A}/<0;1>/*)` }]);
+  assert.deepEqual(sourcesIn(file), [{ text: `pkh(${A}/<0;1>/*)`, addressCount: 0 }]);
   const addresses = Array.from({ length: 20_000 }, (_, seed) => (
     base58check.encode(Uint8Array.of(0, ...hash("ripemd160", String(seed), "buffer")))
   ));

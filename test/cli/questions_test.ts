@@ -27,6 +27,8 @@ async function checkSchemas({ db, dataDir }, node) {
     getSeries: library.SERIES_NAMES.map(({ name }) => name),
     getNode: ["12.0.0.1:8333"],
     sumAddresses: [[{ text: RICHEST }]],
+    listWalletTransactions: [[{ text: RICHEST }]],
+    listWalletCoins: [[{ text: RICHEST }]],
   };
   const more = {
     getSeries: (name) => [{}, { step: "year" }, ...name === "nodes_days" ? [{ by: "asn,service" }] : []],

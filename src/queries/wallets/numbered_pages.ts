@@ -3,7 +3,7 @@ import type { ChangeWithBalance } from "../addresses/changes.ts";
 import type { QuestionContext } from "../context.ts";
 import { readChanges } from "../addresses/history.ts";
 import { scanBlocks } from "./scan.ts";
-import { itemsOf, type TransactionItem } from "./transactions.ts";
+import { itemsOf, type TransactionItem } from "./transaction_items.ts";
 
 export const PAGE_SIZE = 15;
 /** A page is found by reading all the changes before it, and no more than this many are read. */

@@ -1,7 +1,11 @@
 /** Lays out transactions as the generic CSV imports of tax services take them: oldest first, in BTC and in UTC. */
 import { plainBitcoins } from "../../bitcoin/amounts.ts";
 import type { Value } from "../../store/declaration.ts";
-import type { TransactionItem, Transactions } from "./transactions.ts";
+import type { TransactionItem } from "./transaction_items.ts";
+
+interface Transactions {
+  readonly items: readonly TransactionItem[];
+}
 
 /** Both services follow an amount with its currency, and want both cells empty where there is no amount. */
 const amountCells = (satoshis: bigint): Value[] => satoshis > 0n ? [plainBitcoins(satoshis), "BTC"] : [null, null];

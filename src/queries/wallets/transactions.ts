@@ -1,7 +1,6 @@
 /** Lists the transactions of an address or a wallet in a period, with their fees and the running balance. */
 import * as z from "zod";
 import { parseAddress } from "../../bitcoin/address.ts";
-import type { FoundTransaction } from "../../bitcoin/wallet_scanner.ts";
 import type { Source } from "../../bitcoin/wallet_files/sources.ts";
 import { changesLostError } from "../../figures/addresses/changes.ts";
 import { knownBlocksAt, lastHeightAt } from "../addresses/blocks.ts";
@@ -11,24 +10,14 @@ import { asOf } from "../addresses/totals.ts";
 import type { QuestionContext } from "../context.ts";
 import { checkAnchor, type Cursor, NEXT_CURSOR, type PageRequest, PAGING, parseCursor } from "../paging.ts";
 import { declareQuestion, type Display } from "../question.ts";
-import { BIGINT, INTEGER, listOf, namedObject, TIME } from "../schemas.ts";
+import { BIGINT, INTEGER, listOf, namedObject } from "../schemas.ts";
 import { WALLET_OPTIONS, WalletAddresses, WARNINGS } from "./addresses.ts";
 import { balanceAt, type ChangedBlock, netOf, newestBlocks } from "./changes.ts";
 import { backwardPeriodError, type Period, PERIOD_OPTIONS, periodOf } from "./period.ts";
 import { checkBlocks, fundingBlocks, scanBlocks } from "./scan.ts";
 import { TAX_FORMS } from "./tax_forms.ts";
+import { COLUMNS, ITEM, itemsOf, type TransactionItem } from "./transaction_items.ts";
 
-const COLUMNS = {
-  txid: z.string(),
-  height: INTEGER,
-  time: TIME,
-  received_sat: BIGINT.describe("the outputs that pay these addresses, change too"),
-  sent_sat: BIGINT.describe("the inputs that spend from them"),
-  net_sat: BIGINT.describe("what was received less what was sent, so it includes the fee"),
-  balance_sat: BIGINT.describe("after this item"),
-  fee_sat: BIGINT.nullable().describe("null unless every input is from these addresses"),
-};
-const ITEM = namedObject("AddressTransaction", { ...COLUMNS, coinbase: z.boolean() });
 const LIST = {
   ...AS_OF,
   opening_height: INTEGER.describe("the last block before the period"),
@@ -40,23 +29,9 @@ const LIST = {
 const ADDRESS_OUTPUT = namedObject("AddressTransactions", { address: z.string(), ...LIST }, AS_OF_API_KEYS);
 const WALLET_OUTPUT = namedObject("WalletTransactions", { ...LIST, ...WARNINGS }, AS_OF_API_KEYS);
 
-export type TransactionItem = z.infer<typeof ITEM>;
 export type Transactions = z.infer<z.ZodObject<typeof LIST>>;
 export type AddressTransactions = z.infer<typeof ADDRESS_OUTPUT>;
 export type WalletTransactions = z.infer<typeof WALLET_OUTPUT>;
-
-/** Lists a block's transactions, newest first. `balance` is the one after the block. */
-export function itemsOf(
-  { height, time }: ChangedBlock,
-  found: readonly FoundTransaction[],
-  balance: bigint,
-): TransactionItem[] {
-  return found.toReversed().map(({ txid, received, sent, fee, isCoinbase }) => {
-    const amounts = { received_sat: received, sent_sat: sent, net_sat: received - sent, balance_sat: balance };
-    balance -= amounts.net_sat;
-    return { txid, height, time, ...amounts, fee_sat: fee, coinbase: isCoinbase };
-  });
-}
 
 /** Counts the blocks that are sure to hold `count` transactions. Several addresses may share one transaction. */
 function countBlocksFor(blocks: readonly ChangedBlock[], count: number, skip: number): number {
