@@ -1,17 +1,17 @@
 /** Lists every figure that the index keeps. docs/architecture.md has the recipe for adding one. */
 import type { AddressColumn } from "./addresses/totals.ts";
 import type { ColumnFigure, DailyFigure, TableFigure } from "./daily_figure.ts";
-import { ACTIVE_ADDRESSES } from "./days/active_addresses.ts";
-import { AGES } from "./days/ages.ts";
-import { BANDS } from "./days/bands.ts";
-import { BLOCK_COUNT } from "./days/blocks.ts";
-import { BYTES } from "./days/bytes.ts";
-import { FEES } from "./days/fees.ts";
-import { FUNDED_ADDRESSES } from "./days/funded_addresses.ts";
-import { NEW_ADDRESSES } from "./days/new_addresses.ts";
-import { SCRIPTS } from "./days/scripts.ts";
-import { SUPPLY } from "./days/supply.ts";
-import { TRANSACTIONS } from "./days/transactions.ts";
+import { ACTIVE_ADDRESSES } from "./flows/active_addresses.ts";
+import { AGES } from "./stocks/ages.ts";
+import { BANDS } from "./stocks/bands.ts";
+import { BLOCK_COUNT } from "./mining/block_count.ts";
+import { BYTES } from "./flows/bytes.ts";
+import { FEES } from "./flows/fees.ts";
+import { FUNDED_ADDRESSES } from "./stocks/funded_addresses.ts";
+import { NEW_ADDRESSES } from "./flows/new_addresses.ts";
+import { SCRIPTS } from "./stocks/scripts.ts";
+import { SUPPLY } from "./stocks/supply.ts";
+import { TRANSACTIONS } from "./flows/transactions.ts";
 
 /** This is the order of the columns in `chain_days`, so a new figure goes last. */
 export const COLUMN_FIGURES: readonly ColumnFigure[] = [

@@ -1,6 +1,6 @@
 import { addValues, type PartValues, zeroValues } from "./daily_figure.ts";
-import { AGES } from "./days/ages.ts";
-import { SCRIPTS } from "./days/scripts.ts";
+import { AGES } from "./stocks/ages.ts";
+import { SCRIPTS } from "./stocks/scripts.ts";
 
 const MEASURES = ["coins", "balance_sat"] as const;
 

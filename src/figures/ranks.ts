@@ -5,7 +5,7 @@
 import { sum } from "../base/counts.ts";
 import { declareTable, type Row } from "../store/declaration.ts";
 import { addValues, DERIVED, type PartValues, zeroValues } from "./daily_figure.ts";
-import { bandOf, BANDS } from "./days/bands.ts";
+import { bandOf, BANDS } from "./stocks/bands.ts";
 
 export const RANKS_SHOWN = 10_000;
 /** More ranks are kept than shown, to replace addresses that empty. `address_stats` is scanned only if they run out. */

@@ -5,7 +5,7 @@ import { ADDRESS_CHANGES } from "../figures/addresses/changes.ts";
 import { CHAIN_BLOCKS } from "../figures/blocks.ts";
 import { COLUMN_FIGURES, TABLE_FIGURES } from "../figures/catalog.ts";
 import { DAY_COLUMN, DERIVED } from "../figures/daily_figure.ts";
-import { ADDRESS_BANDS } from "../figures/days/bands.ts";
+import { ADDRESS_BANDS } from "../figures/stocks/bands.ts";
 import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE } from "../figures/ranks.ts";
 import { declareTable, type RowOf, type Table } from "../store/declaration.ts";
 import { ADDRESS_STATS } from "./address_index.ts";

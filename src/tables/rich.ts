@@ -1,6 +1,6 @@
-import { AGE_COLUMNS } from "../figures/days/ages.ts";
-import { BAND_COLUMNS } from "../figures/days/bands.ts";
-import { SCRIPT_COLUMNS } from "../figures/days/scripts.ts";
+import { AGE_COLUMNS } from "../figures/stocks/ages.ts";
+import { BAND_COLUMNS } from "../figures/stocks/bands.ts";
+import { SCRIPT_COLUMNS } from "../figures/stocks/scripts.ts";
 import { declareTable } from "../store/declaration.ts";
 
 const SNAPSHOT_COLUMNS = {

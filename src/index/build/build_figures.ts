@@ -1,7 +1,7 @@
 /** Saves a build's figures in its state file, and makes the rows to publish from them. */
 import { grouped } from "../../base/text.ts";
 import { dailyFiguresOf, INDEX_FORMAT } from "../../figures/catalog.ts";
-import { AGES, countUndatedCoins } from "../../figures/days/ages.ts";
+import { AGES, countUndatedCoins } from "../../figures/stocks/ages.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import type { DerivedRows } from "../../store/block_engine.ts";
 import { HISTORY_TABLES, INDEX_TABLES } from "../../tables/chain_figures.ts";

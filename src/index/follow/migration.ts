@@ -4,7 +4,7 @@
  */
 import { dateOfDay } from "../../base/days.ts";
 import { sum } from "../../base/counts.ts";
-import { CHAIN_DAY_COHORTS } from "../../figures/days/ages.ts";
+import { CHAIN_DAY_COHORTS } from "../../figures/stocks/ages.ts";
 import { ADDRESS_RANKS_SPARE, type Holder, spareRows } from "../../figures/ranks.ts";
 import { changesBetween, type TableChanges } from "../../store/view.ts";
 import { FIGURES_STATE } from "../../tables/chain_figures.ts";

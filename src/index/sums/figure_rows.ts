@@ -1,8 +1,8 @@
 /** Turns the sums of a run of blocks into rows of the figure tables. A build is one run that starts at genesis. */
 import { blockRow, CHAIN_BLOCKS, MedianTimeWindow, type TimedBlock } from "../../figures/blocks.ts";
 import { partRows } from "../../figures/daily_figure.ts";
-import { AGES, countUndatedCoins } from "../../figures/days/ages.ts";
-import { ADDRESS_BANDS, BANDS } from "../../figures/days/bands.ts";
+import { AGES, countUndatedCoins } from "../../figures/stocks/ages.ts";
+import { ADDRESS_BANDS, BANDS } from "../../figures/stocks/bands.ts";
 import {
   ADDRESS_RANKS,
   ADDRESS_RANKS_SPARE,

@@ -1,6 +1,6 @@
 /** Lists the live rich list, which the index keeps. */
 import * as z from "zod";
-import { ADDRESS_BANDS } from "../../figures/days/bands.ts";
+import { ADDRESS_BANDS } from "../../figures/stocks/bands.ts";
 import { ADDRESS_RANKS, RANKS_SHOWN } from "../../figures/ranks.ts";
 import { ranksIn } from "../index/figures.ts";
 import { readIndex } from "../index/reader.ts";

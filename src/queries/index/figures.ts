@@ -1,7 +1,7 @@
 /** Reads the index's ranks, bands and days, and refuses them unless they hold for the indexed block. */
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
-import { CHAIN_DAY_AGES } from "../../figures/days/ages.ts";
-import { ADDRESS_BANDS } from "../../figures/days/bands.ts";
+import { CHAIN_DAY_AGES } from "../../figures/stocks/ages.ts";
+import { ADDRESS_BANDS } from "../../figures/stocks/bands.ts";
 import { ADDRESS_RANKS, RANKS_SHOWN } from "../../figures/ranks.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
 import { FIGURES_STATE, HISTORY_TABLES, type HistoryStatus } from "../../tables/chain_figures.ts";

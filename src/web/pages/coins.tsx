@@ -1,6 +1,6 @@
 /** Shows the supply, and how it is spread over addresses. */
 import { bitcoins } from "../../bitcoin/amounts.ts";
-import { BAND_FLOORS } from "../../figures/days/bands.ts";
+import { BAND_FLOORS } from "../../figures/stocks/bands.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
 import { type Holdings, newestOf, readLiveHoldings, readSnapshotHoldings } from "../../queries/coins/holdings.ts";
 import { ifPublished } from "../../queries/parts.ts";
