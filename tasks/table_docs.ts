@@ -1,10 +1,11 @@
 /** The files in schema/ and docs/tables.md, from the tables' declarations. */
+import { EXPORTED_TABLES } from "../src/app/outputs/export.ts";
 import * as clickhouse from "../src/store/clickhouse/ddl.ts";
 import { type Table, visibleColumns, withoutAddedColumns } from "../src/store/declaration.ts";
 import { BLOCK_UNDO, INDEX_TIP, META } from "../src/store/own_tables.ts";
 import type { SqlEngineName } from "../src/store/sql/database.ts";
 import { addColumnSql, createIndexesSql, createTableSql, SQL_TYPES } from "../src/store/sql/ddl.ts";
-import { JOB_TABLES, PUBLISHED_TABLES } from "../src/tables/catalog.ts";
+import { JOB_TABLES } from "../src/tables/catalog.ts";
 import { HISTORY_TABLES } from "../src/tables/chain_figures.ts";
 import { JOB_HEARTBEATS } from "../src/tables/common.ts";
 import { IPINFO, IPINFO_OFFLINE } from "../src/tables/ipinfo.ts";
@@ -87,8 +88,8 @@ export function tablesPage(): string {
     "# Tables",
     "[`bitcensus export`](export.md) copies them out of any store.",
     "The types below are PostgreSQL's, and `schema/` has each engine's. SQLite keeps times as ISO 8601 text in UTC, JSON as\n" +
-    "text and booleans as 0 or 1, and has the index's tables in `results.index.sqlite`. Amounts are satoshis.\n" +
-    "`bitcensus_meta`, `address_undo`, `address_index_state`, `address_ranks_spare`, `address_changes`, `chain_day_cohorts`, `nodes_day_groups` and the tables behind ClickHouse's views are for the jobs' own use.",
-    ...PUBLISHED_TABLES.values().flatMap(({ table, command }) => tableSection(table, command)),
+    "text, `numeric` as text and booleans as 0 or 1, and has the index's tables in `results.index.sqlite`. Amounts are satoshis.\n" +
+    "`bitcensus_meta`, `address_undo`, `address_index_state`, `address_ranks_spare`, the packed `address_changes`, `chain_day_cohorts`, `nodes_day_groups` and the tables behind ClickHouse's views are for the jobs' own use.",
+    ...EXPORTED_TABLES.values().flatMap(({ table, command }) => tableSection(table, command)),
   ].join("\n\n") + "\n";
 }

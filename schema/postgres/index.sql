@@ -39,6 +39,14 @@ CREATE TABLE IF NOT EXISTS chain_blocks (
   PRIMARY KEY (height)
 );
 
+ALTER TABLE chain_blocks ADD COLUMN IF NOT EXISTS version integer;
+
+ALTER TABLE chain_blocks ADD COLUMN IF NOT EXISTS bits bigint;
+
+ALTER TABLE chain_blocks ADD COLUMN IF NOT EXISTS coinbase_script text;
+
+ALTER TABLE chain_blocks ADD COLUMN IF NOT EXISTS coinbase_address text;
+
 -- Up to 5,000 balances that come next after address_ranks.
 CREATE TABLE IF NOT EXISTS address_ranks_spare (
   address text COLLATE "C" NOT NULL,
@@ -101,6 +109,42 @@ CREATE TABLE IF NOT EXISTS chain_days (
   PRIMARY KEY (day)
 );
 
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS inputs bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS outputs bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS moved_sat bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS subsidy_sat bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS segwit_transactions bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS weight bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS op_return_outputs bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS op_return_bytes bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS coin_days_destroyed double precision;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS satoshi_days_destroyed numeric;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS work numeric;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS mining_seconds bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS difficulty double precision;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS exposed_sat bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS exposed_pubkey_sat bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS exposed_multisig_sat bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS exposed_taproot_sat bigint;
+
+ALTER TABLE chain_days ADD COLUMN IF NOT EXISTS exposed_reused_sat bigint;
+
 -- Addresses and their balance by size, at each day's end. Empty buckets are left out.
 CREATE TABLE IF NOT EXISTS chain_day_bands (
   day date NOT NULL,
@@ -128,6 +172,35 @@ CREATE TABLE IF NOT EXISTS chain_day_ages (
   coins bigint NOT NULL,
   balance_sat bigint NOT NULL,
   PRIMARY KEY (day, min_age_days)
+);
+
+-- The coins spent in each day, by whole days since their block's day. Ages with no coin are left out.
+CREATE TABLE IF NOT EXISTS chain_day_spent_ages (
+  day date NOT NULL,
+  min_age_days integer NOT NULL,
+  coins bigint NOT NULL,
+  spent_sat bigint NOT NULL,
+  PRIMARY KEY (day, min_age_days)
+);
+
+-- Each day's transactions by their own fee rate, without coinbases. Empty bands are left out.
+CREATE TABLE IF NOT EXISTS chain_day_fee_rates (
+  day date NOT NULL,
+  floor_sat_per_kvb integer NOT NULL,
+  transactions bigint NOT NULL,
+  weight bigint NOT NULL,
+  fees_sat bigint NOT NULL,
+  PRIMARY KEY (day, floor_sat_per_kvb)
+);
+
+-- The 1,000 largest balances at the end of each month that has a block, once a later month has one.
+CREATE TABLE IF NOT EXISTS address_rank_months (
+  month date NOT NULL,
+  height integer NOT NULL,
+  rank integer NOT NULL,
+  address text NOT NULL,
+  balance_sat bigint NOT NULL,
+  PRIMARY KEY (month, rank)
 );
 
 -- The coins that each day made and that are unspent at the indexed block. Days with none are left out.

@@ -39,6 +39,14 @@ CREATE TABLE IF NOT EXISTS chain_blocks (
   PRIMARY KEY (height)
 );
 
+ALTER TABLE chain_blocks ADD COLUMN version integer;
+
+ALTER TABLE chain_blocks ADD COLUMN bits integer;
+
+ALTER TABLE chain_blocks ADD COLUMN coinbase_script text;
+
+ALTER TABLE chain_blocks ADD COLUMN coinbase_address text;
+
 -- Up to 5,000 balances that come next after address_ranks.
 CREATE TABLE IF NOT EXISTS address_ranks_spare (
   address text NOT NULL,
@@ -101,6 +109,42 @@ CREATE TABLE IF NOT EXISTS chain_days (
   PRIMARY KEY (day)
 );
 
+ALTER TABLE chain_days ADD COLUMN inputs integer;
+
+ALTER TABLE chain_days ADD COLUMN outputs integer;
+
+ALTER TABLE chain_days ADD COLUMN moved_sat integer;
+
+ALTER TABLE chain_days ADD COLUMN subsidy_sat integer;
+
+ALTER TABLE chain_days ADD COLUMN segwit_transactions integer;
+
+ALTER TABLE chain_days ADD COLUMN weight integer;
+
+ALTER TABLE chain_days ADD COLUMN op_return_outputs integer;
+
+ALTER TABLE chain_days ADD COLUMN op_return_bytes integer;
+
+ALTER TABLE chain_days ADD COLUMN coin_days_destroyed real;
+
+ALTER TABLE chain_days ADD COLUMN satoshi_days_destroyed text;
+
+ALTER TABLE chain_days ADD COLUMN work text;
+
+ALTER TABLE chain_days ADD COLUMN mining_seconds integer;
+
+ALTER TABLE chain_days ADD COLUMN difficulty real;
+
+ALTER TABLE chain_days ADD COLUMN exposed_sat integer;
+
+ALTER TABLE chain_days ADD COLUMN exposed_pubkey_sat integer;
+
+ALTER TABLE chain_days ADD COLUMN exposed_multisig_sat integer;
+
+ALTER TABLE chain_days ADD COLUMN exposed_taproot_sat integer;
+
+ALTER TABLE chain_days ADD COLUMN exposed_reused_sat integer;
+
 -- Addresses and their balance by size, at each day's end. Empty buckets are left out.
 CREATE TABLE IF NOT EXISTS chain_day_bands (
   day text NOT NULL,
@@ -128,6 +172,35 @@ CREATE TABLE IF NOT EXISTS chain_day_ages (
   coins integer NOT NULL,
   balance_sat integer NOT NULL,
   PRIMARY KEY (day, min_age_days)
+);
+
+-- The coins spent in each day, by whole days since their block's day. Ages with no coin are left out.
+CREATE TABLE IF NOT EXISTS chain_day_spent_ages (
+  day text NOT NULL,
+  min_age_days integer NOT NULL,
+  coins integer NOT NULL,
+  spent_sat integer NOT NULL,
+  PRIMARY KEY (day, min_age_days)
+);
+
+-- Each day's transactions by their own fee rate, without coinbases. Empty bands are left out.
+CREATE TABLE IF NOT EXISTS chain_day_fee_rates (
+  day text NOT NULL,
+  floor_sat_per_kvb integer NOT NULL,
+  transactions integer NOT NULL,
+  weight integer NOT NULL,
+  fees_sat integer NOT NULL,
+  PRIMARY KEY (day, floor_sat_per_kvb)
+);
+
+-- The 1,000 largest balances at the end of each month that has a block, once a later month has one.
+CREATE TABLE IF NOT EXISTS address_rank_months (
+  month text NOT NULL,
+  height integer NOT NULL,
+  rank integer NOT NULL,
+  address text NOT NULL,
+  balance_sat integer NOT NULL,
+  PRIMARY KEY (month, rank)
 );
 
 -- The coins that each day made and that are unspent at the indexed block. Days with none are left out.

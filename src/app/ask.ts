@@ -6,7 +6,7 @@ import type { QuestionContext } from "../queries/context.ts";
 import { NotPublishedError } from "../queries/parts.ts";
 import type { Question } from "../queries/question.ts";
 import type { JobContext } from "./context.ts";
-import { GEO_OPTIONS } from "./options/common_options.ts";
+import { GEO_OPTIONS, POOLS_OPTIONS } from "./options/common_options.ts";
 import { READER_OPTIONS } from "./options/store_options.ts";
 import { noteOtherResults } from "./other_stores.ts";
 import { openQuestionContext } from "./question_context.ts";
@@ -14,14 +14,14 @@ import { geoFilesOf } from "./settings/geo_files.ts";
 import { findStorageLocation } from "./find_network.ts";
 import { type StorageLocation, storageSettingsOf } from "./settings/places.ts";
 
-/** These options find the store, the node and, for a reader that uses it, the geo data. */
+/** These options find the store, the node and, for a reader that uses it, the geo data and the list of pools. */
 export type ReaderValues =
   & Values<typeof READER_OPTIONS>
-  & Partial<Values<typeof GEO_OPTIONS>>;
+  & Partial<Values<typeof GEO_OPTIONS & typeof POOLS_OPTIONS>>;
 
 /** Gives a question's own options, and those that find what it is answered from. */
-export function optionsOf({ input, usesGeo }: Pick<Question, "input" | "usesGeo">): Options {
-  return { ...input, ...READER_OPTIONS, ...usesGeo && GEO_OPTIONS };
+export function optionsOf({ input, usesGeo, usesPools }: Pick<Question, "input" | "usesGeo" | "usesPools">): Options {
+  return { ...input, ...usesPools && POOLS_OPTIONS, ...READER_OPTIONS, ...usesGeo && GEO_OPTIONS };
 }
 
 /** Opens the published results for `work`. If they lack what it needs, a note says where else results may be. */
@@ -36,7 +36,11 @@ export async function withResults<Result>(
   const geoFiles = usesGeo ? geoFilesOf(options as Values<typeof GEO_OPTIONS>, () => storage.dataFolder) : undefined;
   const location = await findStorageLocation(storage);
   await using resources = new AsyncDisposableStack();
-  const results = openQuestionContext({ ...location, node, geoFiles }, context, resources);
+  const results = openQuestionContext(
+    { ...location, node, geoFiles, poolsFile: options.poolsFile },
+    context,
+    resources,
+  );
   try {
     return await work(results, location);
   } catch (error) {

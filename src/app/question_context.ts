@@ -23,10 +23,11 @@ export interface ReaderSettings extends Pick<StorageLocation, "network" | "targe
   readonly node: NodeSettings;
   /** Without geo files, a node keeps the place that was stored with it. */
   readonly geoFiles?: GeoFiles;
+  readonly poolsFile?: string;
 }
 
 export function openQuestionContext(
-  { network, target, node, geoFiles }: ReaderSettings,
+  { network, target, node, geoFiles, poolsFile }: ReaderSettings,
   context: JobContext,
   resources: AsyncDisposableStack,
 ): QuestionContext {
@@ -37,7 +38,7 @@ export function openQuestionContext(
   return {
     signal: context.signal,
     reporter: context.reporter,
-    published: new Published(reader, geoFiles && cachedGeo(geoFiles, context)),
+    published: new Published(reader, geoFiles && cachedGeo(geoFiles, context), poolsFile),
     index: reader.index,
     network,
     limits: LOCAL_LIMITS,

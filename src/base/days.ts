@@ -23,3 +23,14 @@ export function dateOfDay(day: number): string {
 export function dayOfDate(date: string): number {
   return dayOf(Date.parse(date) / 1000);
 }
+
+/** Returns the number of the day's month, which counts the months since 1970. */
+export function monthOfDay(day: number): number {
+  const date = new Date(day * DAY_MS);
+  return 12 * (date.getUTCFullYear() - 1970) + date.getUTCMonth();
+}
+
+/** Formats the first date of a month's number as YYYY-MM-DD. */
+export function dateOfMonth(month: number): string {
+  return isoTime(Date.UTC(1970, month)).slice(0, 10);
+}

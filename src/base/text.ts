@@ -27,6 +27,16 @@ export function grouped(count: number): string {
   return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+const ENGINEERING = new Intl.NumberFormat("en-US", { notation: "engineering", maximumSignificantDigits: 4 });
+const METRIC_PREFIXES = ["", "k", "M", "G", "T", "P", "E", "Z", "Y"];
+
+/** Formats a measure of any size to four digits, such as `950.1 EH/s`. */
+export function withMetricPrefix(value: number, unit = ""): string {
+  const [digits, exponent] = ENGINEERING.format(value).split("E");
+  const prefix = METRIC_PREFIXES[Number(exponent) / 3];
+  return (prefix === undefined ? `${Number(value.toPrecision(4))} ${unit}` : `${digits} ${prefix}${unit}`).trim();
+}
+
 export function gigabytes(bytes: number): string {
   return `${(bytes / 1e9).toFixed(bytes < 1e9 ? 3 : 1)} GB`;
 }

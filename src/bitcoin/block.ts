@@ -3,10 +3,15 @@ import { ByteReader, concat, hashToHex, sha256d, viewOf } from "./bytes.ts";
 
 export const HEADER_BYTES = 80;
 export const OUTPOINT_BYTES = 36;
-export const BLOCK_BYTES_MAX = 4_000_000;
+export const BLOCK_WEIGHT_MAX = 4_000_000;
+/** A byte of witness weighs one unit, and any other byte four (BIP141). */
+export const WITNESS_SCALE = 4;
+export const BLOCK_BYTES_MAX = BLOCK_WEIGHT_MAX;
 /** The shortest transaction that can be decoded has one input with an empty script, and no output. */
 export const TRANSACTION_BYTES_MIN = 51;
 export const SATOSHIS_MAX = 21e14;
+const MARKER_AND_FLAG_BYTES = 2;
+const LOCK_TIME_BYTES = 4;
 
 /** Holds a block, and the outputs that it spends in the layout of Core's REST `spenttxouts`. */
 export interface BlockBytes {
@@ -27,14 +32,20 @@ export interface Header {
   readonly parent: string;
   /** The time is in Unix seconds. */
   readonly time: number;
+  readonly version: number;
+  /** This is the target, in its compact form. */
+  readonly bits: number;
 }
 
 export function readHeader(block: Uint8Array): Header {
   if (block.length < HEADER_BYTES) throw new DecodeError(`Cannot decode the block: it has only ${block.length} bytes`);
+  const view = viewOf(block);
   return {
     hash: hashToHex(sha256d(block.subarray(0, HEADER_BYTES))),
     parent: hashToHex(block.subarray(4, 36)),
-    time: viewOf(block).getUint32(68, true),
+    time: view.getUint32(68, true),
+    version: view.getInt32(0, true),
+    bits: view.getUint32(72, true),
   };
 }
 
@@ -43,6 +54,8 @@ export interface OutputVisitor {
   beginTransaction(transactionAt: number): void;
   input?(view: DataView, outpointAt: number): void;
   output(view: DataView, valueAt: number, scriptAt: number, scriptLength: number, spent: boolean): void;
+  /** `witnessBytes` include the marker and the flag. The outputs that the transaction spends are visited afterwards. */
+  transactionSize?(bytes: number, witnessBytes: number): void;
 }
 
 function visitOutputs(reader: ByteReader, count: number, visitor: OutputVisitor, spent: boolean): void {
@@ -84,7 +97,7 @@ function skipWitnessesAndLockTime(reader: ByteReader, transactionAt: number, inp
   for (let input = hasWitnesses(reader.bytes, transactionAt) ? inputs : 0; input > 0; input--) {
     for (let item = reader.compactSize(); item > 0; item--) reader.skip(reader.compactSize());
   }
-  reader.skip(4);
+  reader.skip(LOCK_TIME_BYTES);
 }
 
 /** Moves past one transaction, visiting its outputs, and returns how many inputs it has. */
@@ -92,7 +105,10 @@ export function walkTransaction(reader: ByteReader, visitor: OutputVisitor): num
   const start = reader.offset;
   const inputs = skipInputs(reader, visitor);
   visitOutputs(reader, reader.compactSize(), visitor, false);
+  const outputsEnd = reader.offset;
   skipWitnessesAndLockTime(reader, start, inputs);
+  const witnessBytes = reader.offset - outputsEnd - LOCK_TIME_BYTES;
+  visitor.transactionSize?.(reader.offset - start, witnessBytes === 0 ? 0 : witnessBytes + MARKER_AND_FLAG_BYTES);
   return inputs;
 }
 

@@ -22,6 +22,8 @@ export interface Network {
   readonly scriptHashVersion: number;
   readonly bech32Prefix: string;
   readonly dnsSeeds: readonly string[];
+  /** The subsidy halves after each this many blocks. */
+  readonly halvingBlocks: number;
   /**
    * Maps the height of a coinbase that repeated an earlier one, and so overwrote its coin (BIP30), to the earlier
    * height.
@@ -41,6 +43,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
     rpcPort: 8332,
     subfolder: "",
     genesisHash: "000000000019d6689c085ae165831e934ff763ae46a2a6c172b3f1b60a8ce26f",
+    halvingBlocks: 210_000,
     pubkeyHashVersion: 0,
     scriptHashVersion: 5,
     bech32Prefix: "bc",
@@ -65,6 +68,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
     rpcPort: 18332,
     subfolder: "testnet3",
     genesisHash: "000000000933ea01ad0ee984209779baaec3ced90fa3f408719526f8d77f4943",
+    halvingBlocks: 210_000,
     ...TEST_ADDRESSES,
     dnsSeeds: [
       "testnet-seed.bitcoin.jonasschnelli.ch",
@@ -83,6 +87,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
     rpcPort: 48332,
     subfolder: "testnet4",
     genesisHash: "00000000da84f2bafbbc53dee25a72ae507ff4914b867c565be350b0da8bf043",
+    halvingBlocks: 210_000,
     ...TEST_ADDRESSES,
     dnsSeeds: ["seed.testnet4.bitcoin.sprovoost.nl", "seed.testnet4.wiz.biz"],
   },
@@ -95,6 +100,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
     rpcPort: 38332,
     subfolder: "signet",
     genesisHash: "00000008819873e925422c1ff0f99f7cc9bbb232af63a077a480a3633bee1ef6",
+    halvingBlocks: 210_000,
     ...TEST_ADDRESSES,
     dnsSeeds: ["seed.signet.bitcoin.sprovoost.nl", "seed.signet.achownodes.xyz"],
   },
@@ -107,6 +113,7 @@ export const NETWORKS: Readonly<Record<NetworkName, Network>> = {
     rpcPort: 18443,
     subfolder: "regtest",
     genesisHash: "0f9188f13cb7b2c71f2a335e3a4fc328bf5beb436012afca590b1a11466e2206",
+    halvingBlocks: 150,
     ...TEST_ADDRESSES,
     bech32Prefix: "bcrt",
     dnsSeeds: [],

@@ -39,9 +39,13 @@ export const SCRIPT_BYTES_MAX = 10_000;
 const MULTISIG_KEYS_MAX = 20;
 const ANCHOR_PROGRAM = 0x734e;
 
+export function startsWithOpReturn(view: DataView, at: number, length: number): boolean {
+  return length > 0 && view.getUint8(at) === OP_RETURN;
+}
+
 /** An unspendable output never enters the UTXO set. */
 export function isUnspendable(view: DataView, at: number, length: number): boolean {
-  return length > SCRIPT_BYTES_MAX || length > 0 && view.getUint8(at) === OP_RETURN;
+  return length > SCRIPT_BYTES_MAX || startsWithOpReturn(view, at, length);
 }
 
 /** `start` is the program's first two bytes, little-endian. */

@@ -43,7 +43,7 @@ async function answerOrPrint(
   options: Values<Options>,
   context: CommandContext,
 ): Promise<object | undefined> {
-  const given = options as PageRequest & { format?: string; at?: string };
+  const given = options as PageRequest & { format?: string; at?: string; unspentSince?: string };
   const format = given.format ?? (context.humanReadable ? "table" : "json");
   if (context.environment.flags.has("--json") && format !== "json") {
     throw new UsageError("Give --json or --format, not both");
@@ -52,7 +52,7 @@ async function answerOrPrint(
     throw new UsageError(`--format ${format} does not go with ${question.summary}`);
   }
   refusePageOfForm(format, given);
-  refuseYearOrHeight(given.at);
+  [given.at, given.unspentSince].forEach(refuseYearOrHeight);
   const usesDefaultPageSize = given.format === undefined && context.humanReadable;
   const limit = given.limit ?? (usesDefaultPageSize ? question.route.pageSize?.default : undefined);
   const answer = await ask(question, subject as never, { ...options, limit }, context);

@@ -1,20 +1,25 @@
 /** Shows an answer's rows and figures to a person. */
-import { aligned, percentText } from "../base/text.ts";
+import { aligned, percentText, withMetricPrefix } from "../base/text.ts";
 import { bitcoins } from "../bitcoin/amounts.ts";
 import type { Value } from "../store/declaration.ts";
+
+const TWO_DECIMALS = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
 
 const isAmount = (key: string): boolean => key.endsWith("_sat");
 
 function cellOf(key: string, value: Value): string {
   if (value === null) return "-";
   if (isAmount(key)) return bitcoins(value as bigint);
-  if (/^(supply_)?share/.test(key)) return percentText(100 * Number(value), 2);
+  if (/(^|_)share(_|$)/.test(key)) return percentText(100 * Number(value), 2);
+  if (key === "hash_rate") return withMetricPrefix(value as number, "H/s");
+  if (key === "difficulty") return withMetricPrefix(value as number);
+  if (key === "coin_days_destroyed") return (value as number).toLocaleString("en", TWO_DECIMALS);
   return typeof value === "bigint" ? value.toLocaleString("en") : String(value);
 }
 
-/** Amounts are in BTC, and numbers line up on the right. There must be at least one row. */
+/** Amounts are in BTC, and numbers line up on the right. There must be at least one row, and a key that it lacks is left out. */
 export function tableText(rows: readonly object[], keys: readonly string[] = Object.keys(rows[0]!)): string {
-  const columns = keys.map((key) => {
+  const columns = keys.filter((key) => key in rows[0]!).map((key) => {
     const values = rows.map((row) => row[key as keyof object] as Value);
     const cells = [key.replace(/_sat$/, "_btc"), ...values.map((value) => cellOf(key, value))];
     if (!values.some((value) => typeof value === "number" || typeof value === "bigint")) return cells;

@@ -1,4 +1,4 @@
-import { addValues, type PartValues, zeroValues } from "./daily_figure.ts";
+import { addValues, type PartValues, zeroValues } from "./part_values.ts";
 import { AGES } from "./stocks/ages.ts";
 import { SCRIPTS } from "./stocks/scripts.ts";
 

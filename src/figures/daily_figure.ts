@@ -4,15 +4,22 @@
  * subtracts what they give.
  */
 import type { CoinChanges } from "../bitcoin/coin_changes.ts";
-import type { Column, Row, Table } from "../store/declaration.ts";
+import type { Network } from "../bitcoin/networks.ts";
+import type { Column, Row, Table, Value } from "../store/declaration.ts";
 
 /** Every table of figures has these options: it is small, and a build writes it whole as it publishes. */
 export const DERIVED = { publication: "by block", derived: true } as const;
 export const DAY_COLUMN = { day: { type: "date" } } as const;
+/** A column with these options is null in an index that was built in an earlier store format. */
+export const SINCE_FORMAT_3 = { nullable: true, since: 3 } as const;
 
 /** What a rule is told about a block, which is never the genesis block. The object is valid only during the call. */
 export interface BlockFacts {
+  readonly network: Network;
+  readonly height: number;
   readonly day: number;
+  /** This is the header's target, in its compact form. */
+  readonly bits: number;
   /** The size is in bytes, and includes the header and the witnesses. */
   readonly size: number;
   readonly coins: CoinChanges;
@@ -38,12 +45,24 @@ export interface AddressFacts {
   readonly hasSpentAfter: boolean;
 }
 
-/** Holds one sum for each day and each of a figure's parts, such as its script types. */
+/** What a rule is told about a day, as far as its blocks are indexed. */
+export interface DayFacts {
+  /** These are the bits of the day's last block, or null if they were not kept. */
+  readonly bits: number | null;
+  /** This is the time from the median time of the block before the day to that of its last block. */
+  readonly seconds: number;
+  /** Gives another figure's values for the day, by column and part. */
+  valuesOf<Name extends string>(figure: TableFigure<Name>): Readonly<Record<Name, readonly bigint[]>>;
+}
+
+/** Holds one sum for each day and each of a figure's parts, such as its script types. A sum is exact at any size. */
 export interface DaySum {
-  /** Adds a whole number on the day of the block or the address that the rule was given. */
+  /** Adds a whole number, below 2^53, on the day of the block or the address that the rule was given. */
   add(value: number, part?: number): void;
+  /** Does what `add` does, more slowly, for a number of any size. */
+  addLarge(value: bigint, part?: number): void;
   addOn(day: number, value: number, part?: number): void;
-  on(day: number, part?: number): number;
+  on(day: number, part?: number): bigint;
   /** Returns every day on which the sum may be other than zero. */
   days(): readonly number[];
 }
@@ -57,6 +76,8 @@ export interface Rules<Name extends string> {
    * - `distinct`: a flow that counts each thing once a day, so a longer step has only the mean of its days.
    */
   readonly kind: "flow" | "stock" | "distinct";
+  /** The rules need the heights of spent coins, so the figure is unknown if any came without. */
+  readonly needsHeights?: true;
   fromBlock?(block: BlockFacts, sums: Sums<Name>): void;
   fromAddress?(address: AddressFacts, sums: Sums<Name>): void;
 }
@@ -66,11 +87,34 @@ export interface DayColumn extends Column {
   readonly about: string;
   /** If this is set, the site draws a chart with this title. */
   readonly chart?: string;
+  /** If this is set, a chart draws the column as a line of this name, wherever it is `beside` the chart's own. */
+  readonly line?: string;
+  /** The column's series shows these other columns beside it. */
+  readonly beside?: readonly string[];
+  /** If this is set, the value is not summed. It is computed from the values that the `beside` columns have for a step. */
+  compute?(...values: number[]): number | null;
 }
 
 /** A figure that is one or more columns of `chain_days`. Its rules get one sum for each column, under the same name. */
 export interface ColumnFigure<Name extends string = string> extends Rules<Name> {
   readonly columns: Readonly<Record<Name, DayColumn>>;
+  /** These values are series too, but are not stored. */
+  readonly ratios?: Readonly<Record<string, DayColumn>>;
+  /** Gives the columns that are not sums, from what is known once the day's sums are. */
+  fromDay?(day: DayFacts): Partial<Record<NoInfer<Name>, Value>>;
+}
+
+/** Declares the quotient of two columns' sums, for `ratios`. It is null for a step in which the divisor is zero. */
+export function ratio(
+  beside: readonly string[],
+  details: Pick<DayColumn, "about" | "chart">,
+  divisorOf: (dividend: number, other: number) => number = (_dividend, other) => other,
+): DayColumn {
+  const compute = (dividend: number, other: number): number | null => {
+    const divisor = divisorOf(dividend, other);
+    return divisor === 0 ? null : dividend / divisor;
+  };
+  return { type: "float", ...SINCE_FORMAT_3, ...details, beside, compute };
 }
 
 /** Extra rules for a stock that changes as days pass, even with no block, such as coins by age. */
@@ -94,10 +138,23 @@ export interface TableFigure<Name extends string = string> extends Rules<Name> {
   readonly values: readonly Name[];
   /** Names the column of `chain_days` that the first of `values` adds up to. */
   readonly total: string;
+  /**
+   * A series gives each part's share of this column, under this name. The share is of the column `whole` of the day's
+   * totals, or else of all parts together.
+   */
+  readonly share: { readonly name: string; readonly of: NoInfer<Name>; readonly whole?: string };
   /** The parts are in rising order, so a series also gives each one's "or more". */
   readonly ordered?: true;
+  /** Declares a second series, of the parts in which the share reaches some percentages. `keys` name each of those. */
+  readonly percentiles?: {
+    readonly name: string;
+    readonly definition: string;
+    readonly keys: Readonly<Record<string, number>>;
+  };
   readonly ageing?: Ageing<Name>;
 }
+
+export const SUPPLY_SHARE = { name: "supply_share", of: "balance_sat", whole: "supply_sat" } as const;
 
 export type DailyFigure = ColumnFigure | TableFigure;
 
@@ -108,31 +165,4 @@ export function columnFigure<Name extends string>(figure: ColumnFigure<Name>): C
 
 export function tableFigure<Name extends string>(figure: TableFigure<Name>): TableFigure<Name> {
   return figure;
-}
-
-/** Maps each column's name to its value for each part. */
-export type PartValues<Name extends string = string> = Readonly<Record<Name, number[]>>;
-
-export function zeroValues<Name extends string>(names: readonly Name[], partCount: number): PartValues<Name> {
-  return Object.fromEntries(names.map((name) => [name, new Array(partCount).fill(0)])) as PartValues<Name>;
-}
-
-export function addValues(target: PartValues, source: PartValues): void {
-  for (const name in source) source[name]!.forEach((value, part) => target[name]![part]! += value);
-}
-
-/** Returns a row, without a day, for each part that is not empty. */
-export function partRows({ parts, values: [countColumn] }: TableFigure, values: PartValues): Row[] {
-  return parts.flatMap((labels, part): Row[] =>
-    values[countColumn!]![part] === 0
-      ? []
-      : [{ ...labels, ...Object.fromEntries(Object.entries(values).map(([name, column]) => [name, column[part]!])) }]
-  );
-}
-
-/** Reads the values back from rows that `partRows` made. */
-export function partValues({ table, parts, values: names }: TableFigure, rows: readonly Row[]): PartValues {
-  const label = table.key.at(-1)!;
-  const found = parts.map((part) => rows.find((row) => row[label] === part[label]));
-  return Object.fromEntries(names.map((name) => [name, found.map((row) => Number(row?.[name] ?? 0))]));
 }

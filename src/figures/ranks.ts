@@ -4,7 +4,8 @@
  */
 import { sum } from "../base/counts.ts";
 import { declareTable, type Row } from "../store/declaration.ts";
-import { addValues, DERIVED, type PartValues, zeroValues } from "./daily_figure.ts";
+import { DERIVED } from "./daily_figure.ts";
+import { addValues, type PartValues, zeroValues } from "./part_values.ts";
 import { bandOf, BANDS } from "./stocks/bands.ts";
 
 export const RANKS_SHOWN = 10_000;
@@ -61,18 +62,39 @@ export interface RankingResult<HolderType extends Holder = Holder> {
   readonly bands: PartValues;
 }
 
-/** Keeps the `size` largest balances, and counts all of them into bands. The caller must count each address once. */
-export class Ranking<HolderType extends Holder = Holder> {
+/** Keeps the `size` largest balances. The caller must give each address once. */
+export class TopHolders<HolderType extends Holder = Holder> {
   /** No smaller balance can rank. */
   minBalance: number;
   readonly #size: number;
-  readonly #bands = zeroValues(BANDS.values, BANDS.parts.length);
   #holders: HolderType[] = [];
 
   constructor(size: number, minBalance = 1) {
     this.#size = size;
     this.minBalance = minBalance;
   }
+
+  keep(holder: HolderType): void {
+    if (holder.balance < this.minBalance) return;
+    this.#holders.push(holder);
+    if (this.#holders.length >= 2 * this.#size) this.#trim();
+  }
+
+  /** The richest holder comes first. */
+  sorted(): HolderType[] {
+    this.#trim();
+    return [...this.#holders];
+  }
+
+  #trim(): void {
+    this.#holders = this.#holders.sort(byRank).slice(0, this.#size);
+    this.minBalance = this.#holders[this.#size - 1]?.balance ?? this.minBalance;
+  }
+}
+
+/** Keeps the largest balances, and also counts all balances into bands. */
+export class Ranking<HolderType extends Holder = Holder> extends TopHolders<HolderType> {
+  readonly #bands = zeroValues(BANDS.values, BANDS.parts.length);
 
   /**
    * Counts a balance into its band, or out of it if `sign` is -1. Returns true if it might rank, and the caller should
@@ -86,25 +108,14 @@ export class Ranking<HolderType extends Holder = Holder> {
     return balance >= this.minBalance;
   }
 
-  keep(holder: HolderType): void {
-    this.#holders.push(holder);
-    if (this.#holders.length >= 2 * this.#size) this.#trim();
-  }
-
   /** Adds the ranking of other addresses. */
   merge({ holders, bands }: RankingResult<HolderType>): void {
-    for (const holder of holders) if (holder.balance >= this.minBalance) this.keep(holder);
+    for (const holder of holders) this.keep(holder);
     addValues(this.#bands, bands);
   }
 
   result(): RankingResult<HolderType> {
-    this.#trim();
-    return { holders: [...this.#holders], bands: structuredClone(this.#bands) };
-  }
-
-  #trim(): void {
-    this.#holders = this.#holders.sort(byRank).slice(0, this.#size);
-    this.minBalance = this.#holders[this.#size - 1]?.balance ?? this.minBalance;
+    return { holders: this.sorted(), bands: structuredClone(this.#bands) };
   }
 }
 

@@ -1,6 +1,7 @@
 import formatOne from "../../schema/state/index_1.sql" with { type: "text" };
 import formatTwo from "../../schema/state/index_2.sql" with { type: "text" };
-import type { TimedBlock } from "../figures/blocks.ts";
+import formatThree from "../../schema/state/index_3.sql" with { type: "text" };
+import type { BlockSummary } from "../figures/blocks.ts";
 import { INDEX_FORMAT } from "../figures/catalog.ts";
 import type { BlockId } from "../node/chain_node.ts";
 import { JobState, peekState, type StateFormat } from "../state/job_state.ts";
@@ -8,7 +9,7 @@ import type { SqliteFile } from "../state/sqlite_file.ts";
 import type { BucketStarts } from "../tally/bucket_map.ts";
 import type { BucketLengths } from "../tally/buckets.ts";
 
-export const INDEX_STATE: StateFormat = { job: "index", migrations: [formatOne, formatTwo] };
+export const INDEX_STATE: StateFormat = { job: "index", migrations: [formatOne, formatTwo, formatThree] };
 const CHECKPOINTS_KEPT = 64;
 const PARENTS_KEPT = 2016;
 /** A checkpoint's sums take megabytes, so only the newest few are kept. */
@@ -16,7 +17,7 @@ const SUMS_KEPT = 8;
 const BLOCKS_PER_PAGE = 20_000;
 
 /** Raise the first number with any change to what a build keeps in its buckets, its sums or the store's marker. */
-export const BUILD_FORMAT = `3.${INDEX_FORMAT}`;
+export const BUILD_FORMAT = `4.${INDEX_FORMAT}`;
 
 type SumsPhase = "scan" | "fold" | "pass" | "search";
 
@@ -85,24 +86,25 @@ export class IndexState extends JobState {
     );
   }
 
-  addBlocks(blocks: readonly TimedBlock[]): void {
+  addBlocks(blocks: readonly BlockSummary[]): void {
     this.file.transaction(() => {
-      for (const { height, hash, time } of blocks) {
-        this.file.run("REPLACE INTO blocks VALUES (?, ?, ?)", height, hash, time);
+      for (const { height, hash, time, version, bits, coinbase_script, coinbase_address } of blocks) {
+        const details = [version, bits, coinbase_script, coinbase_address].map((value) => value ?? null);
+        this.file.run("REPLACE INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?)", height, hash, time, ...details);
       }
     });
   }
 
-  lastBlock(): TimedBlock | undefined {
+  lastBlock(): BlockSummary | undefined {
     return this.file.get("SELECT * FROM blocks ORDER BY height DESC LIMIT 1");
   }
 
-  blockAt(height: number): TimedBlock | undefined {
+  blockAt(height: number): BlockSummary | undefined {
     return this.file.get("SELECT * FROM blocks WHERE height = ?", height);
   }
 
   /** Yields the saved blocks from the genesis block on, a page at a time. */
-  *blocks(lastHeight: number): Generator<TimedBlock[]> {
+  *blocks(lastHeight: number): Generator<BlockSummary[]> {
     for (let first = 0; first <= lastHeight; first += BLOCKS_PER_PAGE) {
       const last = Math.min(lastHeight, first + BLOCKS_PER_PAGE - 1);
       yield this.file.all("SELECT * FROM blocks WHERE height BETWEEN ? AND ? ORDER BY height", first, last);

@@ -37,6 +37,11 @@ export interface HeaderInfo extends BlockId {
   readonly time: number;
   readonly mediantime: number;
   readonly nTx: number;
+  readonly version: number;
+  /** These two are in hex. */
+  readonly bits: string;
+  readonly chainwork: string;
+  readonly difficulty: number;
 }
 
 export interface ChainInfo {
@@ -210,8 +215,8 @@ export class ChainNode implements Disposable {
       [];
     // Fall back to `getblock`, unbatched because each reply lists all of the block's transactions.
     for (const hash of hashes.slice(headers.length)) {
-      const { height, previousblockhash, time, mediantime, nTx } = await this.call<HeaderInfo>("getblock", hash, 1);
-      headers.push({ hash, height, previousblockhash, time, mediantime, nTx });
+      const { tx: _, ...header } = await this.call<HeaderInfo & { tx: unknown }>("getblock", hash, 1);
+      headers.push(header);
     }
     return headers;
   }

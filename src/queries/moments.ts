@@ -2,6 +2,7 @@
 import { UsageError } from "../base/errors.ts";
 import { integer, type Option, text } from "../base/options.ts";
 import { quoted } from "../base/text.ts";
+import { periodOf } from "./series/periods.ts";
 
 /** As in a lock time, a number of this size or more is Unix seconds and not a height. */
 const FIRST_TIME = 500_000_000;
@@ -22,9 +23,10 @@ export function momentOf({ at, height }: { at?: string | number; height?: number
   return { height };
 }
 
-/** A date means its end. A time with no offset is in UTC. */
+/** A date or a month means its end. A time with no offset is in UTC. */
 export function parseMoment(given: string): Moment {
   const text = given.trim();
+  if (/^\d{4}-(0[1-9]|1[0-2])$/.test(text)) return parseMoment(periodOf(`${text}-01`, "month").last);
   const [, height] = /^block[: ] ?(\d{1,9})$/i.exec(text) ?? [];
   if (height !== undefined) return { height: Number(height) };
   if (/^\d{1,10}$/.test(text)) {

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { VersionedCache } from "../base/cache.ts";
+import type { BlockFigure } from "../figures/block_figure.ts";
 import type { Geo } from "../geo/geo.ts";
 import { TableError } from "../store/shape.ts";
 import { type NodeRow, NODES_HISTORY } from "../tables/census.ts";
@@ -9,10 +10,12 @@ import { checkedTip } from "./addresses/totals.ts";
 import { CENSUS_TABLES, type CensusTables, readCensus, readMissing, type Run } from "./census_tables.ts";
 import { type AnchoredList, parseCursor } from "./paging.ts";
 import { NotPublishedError, PartFailures } from "./parts.ts";
+import { PoolsFile } from "./pools_file.ts";
 import { type CoinTables, readCoins } from "./coins/tables.ts";
 import { type DayFigures, dayFiguresOf } from "./record/day_figures.ts";
 import { DAY_RUN_TABLES, dayOfRun, type DayRun, readDayRun, readDayRuns } from "./record/day_runs.ts";
 import { lacksPlace, type LocatableNode, type LocatedRoster, locatorOf } from "./roster_places.ts";
+import type { CountedDays } from "./series/block_items.ts";
 import { readStaleHashes } from "./stale_blocks.ts";
 import type { StoreReader } from "./store_reader.ts";
 
@@ -46,6 +49,8 @@ export interface LatestCensus extends CensusTables {
 /** Reads and caches what the jobs have published. A result is undefined until its job has run. */
 export class Published {
   readonly reader: StoreReader;
+  readonly pools: PoolsFile;
+  readonly countedDays: Map<BlockFigure, CountedDays> = new Map();
   readonly #cache = new VersionedCache<unknown>(CACHE_LIMITS);
   readonly #pagedLists = new LRUCache<string, AnchoredList>({
     maxSize: PAGED_ITEMS_MAX,
@@ -57,8 +62,9 @@ export class Published {
    * With `geo`, the last run's nodes get the countries and operators that have been learnt since that run. The next job
    * that writes stores them, for the earlier runs too.
    */
-  constructor(reader: StoreReader, geo?: GeoSource) {
+  constructor(reader: StoreReader, geo?: GeoSource, poolsFile?: string) {
     this.reader = reader;
+    this.pools = new PoolsFile(poolsFile);
     this.#geo = geo;
   }
 
@@ -74,6 +80,7 @@ export class Published {
     return JSON.stringify([
       heartbeats?.map((row) => row.last_success),
       this.#geo?.version(),
+      this.pools.version(),
       tip?.hash,
       tip?.buildId,
       tip?.audit,

@@ -55,6 +55,8 @@ export interface Question<Input extends Options = Options, Answer extends object
   readonly route: QuestionRoute;
   /** The command and the library take the options of the geo data, besides those of the store and the node. */
   readonly usesGeo?: true;
+  /** They also take the list of mining pools. A server has its own, so that no request names a file. */
+  readonly usesPools?: true;
   /** The question derives keys or reads blocks, so a server gives it longer, and store connections of its own. */
   readonly isSlow?: true;
   readonly input: Input;

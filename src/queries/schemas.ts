@@ -5,6 +5,7 @@ import { type Column, type RowOf, type Table, visibleColumns } from "../store/de
 /** `z.int()` would say that the number is below 2^53. */
 export const INTEGER = z.number().meta({ type: "integer" });
 export const BIGINT = z.bigint();
+export const INT128 = z.bigint().describe("it may pass 2^63");
 export const TIME = z.iso.datetime();
 export const UNREADABLE = z.record(z.string(), z.string()).optional().describe("by part, why it could not be read");
 
@@ -39,6 +40,7 @@ const COLUMN_SCHEMAS: Readonly<Record<Column["type"], z.ZodType>> = {
   int: INTEGER,
   uint32: INTEGER,
   bigint: BIGINT,
+  int128: INT128,
   float: z.number(),
   boolean: z.boolean(),
   time: TIME,

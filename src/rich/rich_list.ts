@@ -7,7 +7,7 @@ import { seconds } from "../base/text.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { ADDRESS_TYPE_COUNT } from "../bitcoin/script_type.ts";
 import { CoinCounts, type CoinSums } from "../figures/coin_counts.ts";
-import { partRows } from "../figures/daily_figure.ts";
+import { partRows } from "../figures/part_values.ts";
 import { AGE_FLOORS, AGES } from "../figures/stocks/ages.ts";
 import { type Band, BANDS } from "../figures/stocks/bands.ts";
 import { SCRIPTS } from "../figures/stocks/scripts.ts";

@@ -35,6 +35,14 @@ export interface Coin extends Output {
 export interface Transaction {
   readonly inputs: readonly Coin[];
   readonly outputs: readonly Output[];
+  /** Each input gets this script, and this as the one item of its witness. */
+  readonly script?: Uint8Array;
+  readonly witness?: Uint8Array;
+}
+
+export interface HeaderFields {
+  readonly version?: number;
+  readonly bits?: number;
 }
 
 /** Gives, for each common kind of script, the bytes before its hash, the hash's length, and the bytes after it. */
@@ -65,8 +73,25 @@ export function merkleRoot(level: readonly Uint8Array[]): Uint8Array {
   return merkleRoot(level.flatMap((left, at) => at % 2 ? [] : [sha256d(concat([left, level[at + 1] ?? left]))]));
 }
 
+/** Returns the transaction as a block has it, and without its witnesses. `height` makes each coinbase's txid unique. */
+function serialize(
+  { inputs, outputs, script, witness }: Transaction,
+  height: number,
+): Record<"whole" | "stripped", Uint8Array> {
+  const outpoints = inputs.length === 0 ? [{ txid: new Uint8Array(32), index: -1 }] : inputs;
+  const writer = new ByteWriter().compactSize(outpoints.length);
+  for (const { txid, index } of outpoints) writer.bytes(txid).uint32(index).sized(script ?? []).uint32(height);
+  const body = writeOutputs(writer, outputs).finish();
+  const stripped = new ByteWriter().uint32(2).bytes(body).uint32(0).finish();
+  if (witness === undefined) return { whole: stripped, stripped };
+  const whole = new ByteWriter().uint32(2).uint8(0).uint8(1).bytes(body);
+  outpoints.forEach(() => whole.compactSize(1).sized(witness));
+  return { whole: whole.uint32(0).finish(), stripped };
+}
+
 interface TransactionInBlock {
   readonly length: number;
+  readonly weight?: number;
   readonly inputs: readonly Coin[];
 }
 
@@ -76,15 +101,16 @@ function verboseBlock(block: Uint8Array, transactions: readonly TransactionInBlo
   const reader = new ByteReader(block, "a simulated block");
   reader.skip(block.length - sum(transactions.map(({ length }) => length)));
   return {
-    version: view.getUint32(0, true),
+    version: view.getInt32(0, true),
     previousblockhash: hashToHex(block.subarray(4, 36)),
     merkleroot: hashToHex(block.subarray(36, 68)),
     time: view.getUint32(68, true),
     bits: hashToHex(block.subarray(72, 76)),
     nonce: view.getUint32(76, true),
     size: block.length,
-    tx: transactions.map(({ length, inputs }) => ({
+    tx: transactions.map(({ length, weight, inputs }) => ({
       hex: reader.take(length).toHex(),
+      weight,
       vin: inputs.map(({ value, script, height }) => ({
         prevout: { value: value / 1e8, height, scriptPubKey: { hex: script.toHex() } },
       })),
@@ -126,28 +152,28 @@ export class SimulatedChain {
   add(
     transactions: readonly Transaction[],
     time: number = this.#nextTime,
+    { version = 4, bits = 0x207fffff }: HeaderFields = {},
   ): SimulatedBlock {
     const height = this.blocks.length;
     const body = new ByteWriter().compactSize(transactions.length);
     const spent = new ByteWriter().compactSize(transactions.length);
     const txids: Uint8Array[] = [];
     const parts: TransactionInBlock[] = [];
-    for (const { inputs, outputs } of transactions) {
+    for (const transaction of transactions) {
+      const { inputs, outputs } = transaction;
       const coinbase = inputs.length === 0;
-      const writer = new ByteWriter().uint32(2).compactSize(Math.max(1, inputs.length));
-      for (const { txid, index } of coinbase ? [{ txid: new Uint8Array(32), index: -1 }] : inputs) {
-        writer.bytes(txid).uint32(index).sized([]).uint32(height);
-      }
-      const bytes = writeOutputs(writer, outputs).uint32(0).finish();
-      const txid = sha256d(bytes);
+      const { whole, stripped } = serialize(transaction, height);
+      const txid = sha256d(stripped);
       outputs.forEach((output, index) => this.coins.push({ ...output, txid, index, height, coinbase }));
       txids.push(txid);
-      parts.push({ length: bytes.length, inputs });
-      body.bytes(bytes);
+      parts.push({ length: whole.length, weight: 3 * stripped.length + whole.length, inputs });
+      body.bytes(whole);
       writeOutputs(spent, inputs);
     }
-    const header = new ByteWriter().uint32(4).bytes(hashFromHex(this.blocks.at(-1)!.hash)).bytes(merkleRoot(txids))
-      .uint32(time).uint32(0x207fffff).uint32(0).finish();
+    const header = new ByteWriter().uint32(version).bytes(hashFromHex(this.blocks.at(-1)!.hash)).bytes(
+      merkleRoot(txids),
+    )
+      .uint32(time).uint32(bits).uint32(0).finish();
     const block: SimulatedBlock = {
       height,
       hash: readHeader(header).hash,

@@ -87,13 +87,15 @@ export class SimulatedNode implements AsyncDisposable {
   #header(hash: string): object {
     const block = this.#block(hash);
     const { height } = block;
-    const { parent, time } = readHeader(block.block);
+    const { parent, time, version, bits } = readHeader(block.block);
     const confirmations = this.chain[height] === hash ? this.chain.length - height : -1;
     return {
       hash,
       height,
       time,
       mediantime: medianTimeOf(this.#timesUpTo(block)),
+      version,
+      bits: bits.toString(16).padStart(8, "0"),
       confirmations,
       nTx: transactionCount(block),
       ...height > 0 && { previousblockhash: parent },

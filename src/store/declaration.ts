@@ -1,7 +1,10 @@
 /** Defines table declarations, from which row types, DDL, shape checks, migrations, encoders and docs all derive. */
 
-/** `uint32` is stored as a 64-bit integer, since the SQL engines have no unsigned type, and read as a number. */
-export type ColumnType = "text" | "int" | "uint32" | "bigint" | "float" | "boolean" | "time" | "date" | "json";
+/**
+ * `uint32` is stored as a 64-bit integer, since the SQL engines have no unsigned type, and read as a number. `int128` is
+ * for sums that pass 2^63. It holds 38 digits, which SQLite keeps as text.
+ */
+export type ColumnType = keyof ValueOfType;
 
 export interface Column {
   readonly type: ColumnType;
@@ -76,6 +79,7 @@ interface ValueOfType {
   int: number;
   uint32: number;
   bigint: bigint;
+  int128: bigint;
   float: number;
   boolean: boolean;
   time: string;
@@ -121,6 +125,7 @@ const CONVERSIONS: Partial<Record<ColumnType, (value: NonNullable<Value>) => Val
   uint32: Number,
   float: Number,
   bigint: BigInt,
+  int128: BigInt,
   boolean: Boolean,
   // SQLite and ClickHouse already return ISO text, and parsing a date is slow.
   time: (value) => ISO_TIME.test(value as string) ? value : new Date(value as string).toISOString(),
@@ -138,6 +143,10 @@ export function typedRows(table: Table, rows: readonly Row[], names?: readonly s
     }
     return typed;
   });
+}
+
+export function fitsInt64(value: bigint): boolean {
+  return BigInt.asIntN(64, value) === value;
 }
 
 /** JSON has no 64-bit integers, so a bigint that a double cannot hold becomes text. Each engine converts it back. */

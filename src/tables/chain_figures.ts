@@ -6,6 +6,7 @@ import { CHAIN_BLOCKS } from "../figures/blocks.ts";
 import { COLUMN_FIGURES, TABLE_FIGURES } from "../figures/catalog.ts";
 import { DAY_COLUMN, DERIVED } from "../figures/daily_figure.ts";
 import { ADDRESS_BANDS } from "../figures/stocks/bands.ts";
+import { ADDRESS_RANK_MONTHS } from "../figures/rank_months.ts";
 import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE } from "../figures/ranks.ts";
 import { declareTable, type RowOf, type Table } from "../store/declaration.ts";
 import { ADDRESS_STATS } from "./address_index.ts";
@@ -44,12 +45,20 @@ export const FIGURES_STATE = declareTable({
   },
 });
 
+/** An index that is `kept without ages` lacks these. */
+export const TABLES_NEEDING_HEIGHTS: readonly Table[] = TABLE_FIGURES.filter(({ needsHeights }) => needsHeights)
+  .map(({ table }) => table);
+
 export type DayRow = RowOf<typeof CHAIN_DAYS>;
 
 /** Every index publishes these. */
 export const BASIC_FIGURE_TABLES: readonly Table[] = [ADDRESS_RANKS, ADDRESS_BANDS, CHAIN_BLOCKS];
 /** An index that was built with `--history` publishes these too. */
-export const DAILY_FIGURE_TABLES: readonly Table[] = [CHAIN_DAYS, ...TABLE_FIGURES.map(({ table }) => table)];
+export const DAILY_FIGURE_TABLES: readonly Table[] = [
+  CHAIN_DAYS,
+  ...TABLE_FIGURES.map(({ table }) => table),
+  ADDRESS_RANK_MONTHS,
+];
 
 /** These two lists also include the tables that only the jobs themselves read. */
 export const INDEX_TABLES: readonly Table[] = [

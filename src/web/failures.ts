@@ -7,6 +7,7 @@ import { NodeNeededError } from "../queries/wallets/scan.ts";
 import { NotRecordedError } from "../queries/nodes/past_roster.ts";
 import { CursorExpiredError } from "../queries/paging.ts";
 import { NotPublishedError } from "../queries/parts.ts";
+import { PoolsFileError } from "../queries/pools_file.ts";
 import { TableError } from "../store/shape.ts";
 import type { Services } from "./services.ts";
 import { SlowUploadError } from "./transfers.ts";
@@ -43,6 +44,7 @@ export async function failureOf(
   if (error instanceof NodeNeededError) {
     return { status: 503, message: `Listing transactions or coins needs the node, and it cannot be read. ${IN_LOG}` };
   }
+  if (error instanceof PoolsFileError) return { status: 503, message: `The list of pools cannot be read. ${IN_LOG}` };
   if (error instanceof TableError) return { status: 503, message: `The store cannot be read: ${error.reason}` };
   const message = timedOut ? `The store gave ${messageOf(error)}` : `The store cannot be read. ${IN_LOG}`;
   return { status: 503, message, isTransient: true };

@@ -33,18 +33,27 @@ function projectedMinutes(build: TimedBuild, diskBytes: number): number {
   return Math.round(seconds * MAINNET.transactions / build.summary.build!.transactions! / 60);
 }
 
+const blocksFolderOf = (chain: string): string => join(chain, "regtest", "blocks");
+
+/** Serves the headers of the chain in this folder, which it first generates if it is not there. */
+export function startGeneratedNode(chain: string, millions: number): SimulatedNode & { flags: string[] } {
+  const folder = blocksFolderOf(chain);
+  if (statIfVisible(folder) === undefined) generateChain(folder, 1e6 * millions / MAINNET.addresses);
+  const blocks = listHeaders(folder);
+  const node = new SimulatedNode(blocks, blocks.map(({ hash }) => hash));
+  return Object.assign(node, { flags: ["--rpc-url", node.url, "--bitcoin-dir", chain] });
+}
+
 export async function benchMainnet(args: string[]): Promise<boolean> {
   const { chain, millions, only } = new Command("deno task bench mainnet")
     .requiredOption("--chain <path>", "where the generated chain is kept; it is made if it is not there")
     .option("--millions <n>", "its addresses, in millions; each million takes 0.6 GB", Number, 20)
     .addOption(new Option("--only <store>", "the store to measure").choices(STORE_NAMES))
     .parse(args, { from: "user" }).opts<{ chain: string; millions: number; only?: string }>();
-  const folder = join(chain, "regtest", "blocks");
-  if (statIfVisible(folder) === undefined) generateChain(folder, 1e6 * millions / MAINNET.addresses);
+  await using node = startGeneratedNode(chain, millions);
   using bench = await Workbench.create();
-  const blocks = listHeaders(folder);
-  await using node = new SimulatedNode(blocks, blocks.map(({ hash }) => hash));
-  const builds = new Builds(bench, ["--rpc-url", node.url, "--bitcoin-dir", chain, "--source", "files"]);
+  const folder = blocksFolderOf(chain), blocks = node.chain;
+  const builds = new Builds(bench, [...node.flags, "--source", "files"]);
   console.log(`${grouped(blocks.length)} blocks, ${grouped(bytesIn(folder) / 1e6)} MB with undo data`);
 
   await dropFromPageCache(folder);

@@ -13,6 +13,7 @@ import { assertIndexAt, runIndex, TIPS } from "../support/chain.ts";
 import { coinNode, runRich } from "../support/coins.ts";
 import { DatedChain, nodeOf } from "../support/dated_chain.ts";
 import { publicPath, publicTest } from "../support/fixtures.ts";
+import { difficultyOf, resolved, subsidyOf, total, workOf } from "../support/flows.ts";
 import { spentOutputsOf } from "../support/prevouts.ts";
 import { assertFigures, fromVerbose, replay } from "../support/replay.ts";
 import { emptyStore, uniqueName } from "../support/stores.ts";
@@ -23,21 +24,30 @@ const HISTORY = { full: true, history: true, source: "rpc", tipMargin: 0 };
 /** Answers the audit's calls from the replay. */
 function serveStatistics(node, { blocks, chain }) {
   const lastDay = (height: number) => replay(blocks.slice(0, height + 1)).chain_days.at(-1).split(",").map(Number);
-  const values = new Map(
-    blocks.flatMap(({ transactions }) => transactions.flatMap(({ outputs }) => outputs)).map((
-      { id, value },
-    ) => [id, value]),
-  );
-  const { getblock, getblockheader } = node.methods, blockOf = (hash) => blocks.find((block) => block.hash === hash);
-  const feeOf = ({ inputs, outputs }) =>
-    inputs.reduce((sum, id) => sum + values.get(id), 0) - outputs.reduce((sum, { value }) => sum + value, 0);
+  node.ownMethods ??= { ...node.methods };
+  const all = resolved(blocks), { getblock, getblockheader } = node.ownMethods;
+  const blockOf = (hash) => all.find((block) => block.hash === hash);
   Object.assign(node.methods, {
-    getblock: (hash, verbosity) => verbosity === 1 ? { size: blockOf(hash).size } : getblock(hash, verbosity),
-    getblockstats: (hash) => ({
-      mediantime: getblockheader(hash).mediantime,
-      txs: blockOf(hash).transactions.length,
-      totalfee: blockOf(hash).transactions.slice(1).reduce((sum, each) => sum + feeOf(each), 0),
+    getblock: (hash, verbosity) =>
+      verbosity === 1 ? { size: blockOf(hash).size, weight: blockOf(hash).weight } : getblock(hash, verbosity),
+    getblockheader: (hash) => ({
+      ...getblockheader(hash),
+      difficulty: difficultyOf(blockOf(hash)),
+      chainwork: total(all.slice(0, blockOf(hash).height + 1), workOf).toString(16),
     }),
+    getblockstats: (hash) => {
+      const { transactions, payments } = blockOf(hash), sum = (items, of) => Number(total(items, of));
+      return {
+        txs: transactions.length,
+        totalfee: sum(payments, ({ fee }) => fee),
+        ins: sum(payments, ({ inputs }) => inputs.length),
+        outs: sum(transactions, ({ outputs }) => outputs.length),
+        total_out: sum(payments.flatMap(({ outputs }) => outputs), ({ value }) => value),
+        subsidy: Number(subsidyOf(blockOf(hash))),
+        swtxs: payments.filter(({ hasWitness }) => hasWitness).length,
+        total_weight: sum(payments, ({ weight }) => weight),
+      };
+    },
     getindexinfo: () => ({ coinstatsindex: { best_block_height: node.height } }),
     gettxoutsetinfo: (_type, block) => {
       const row = lastDay(typeof block === "number" ? block : node.height);
@@ -72,19 +82,26 @@ fullTest("an audit finds a wrong figure in each table, and only a rebuild clears
   });
 
   const faults = [
-    ...["fees_sat", "bytes", "transactions", "supply_sat", "coins"].map((
-      column,
-    ) => ["chain_days", column, "first_height = 1"]),
+    ...[
+      ["fees_sat", "bytes", "transactions", "supply_sat", "coins", "inputs", "outputs", "moved_sat", "subsidy_sat"],
+      ["segwit_transactions", "weight", "work", "mining_seconds"],
+    ].flat().map((column) => ["chain_days", column, "first_height = 1"]),
+    ...["version", "bits"].map((column) => ["chain_blocks", column, "height = 7"]),
+    ...["weight", "fees_sat"].map((column) => ["chain_day_fee_rates", column, "true"]),
+    ["chain_day_spent_ages", "spent_sat", "true"],
     ...tables.map((table) => [table, "balance_sat", "true"]),
   ];
   for (const [table, column, where] of faults) {
     await store.sql(`UPDATE ${table} SET ${column} = ${column} + 1 WHERE ${where}`);
-    const { passed, figures } = await audit(table === "chain_days" ? {} : { snapshot, txoutsetHash });
+    const { passed, figures } = await audit(tables.includes(table) ? { snapshot, txoutsetHash } : {});
     assert.deepEqual([passed, [...new Set(figures.mismatches.map((each) => `${each.table} ${each.column}`))]], [false, [
       `${table} ${column}`,
     ]]);
     await store.sql(`UPDATE ${table} SET ${column} = ${column} - 1 WHERE ${where}`);
   }
+  await store.sql("UPDATE chain_days SET difficulty = difficulty * 2");
+  assert.equal((await audit()).figures.mismatches[0].column, "difficulty");
+  await store.sql("UPDATE chain_days SET difficulty = difficulty / 2");
   const trust = async () => (await runIndex(store, node, { status: true })).trust;
   assert.deepEqual([(await audit({ snapshot, txoutsetHash })).passed, await trust()], [true, "failed audit"]);
   await runIndex(store, node, HISTORY);

@@ -12,6 +12,7 @@ import { recordedFolder } from "../support/block_files.ts";
 import { assertIndexAt, recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { never } from "../support/fixtures.ts";
+import { assertFlows } from "../support/flows.ts";
 import { assertHistories } from "../support/ledger.ts";
 import { assertFigures, linesOf, recordedBlocks, replay, TIP_TABLES } from "../support/replay.ts";
 import { emptyStore, fullTestEachStore, targetOf, testEachStore } from "../support/stores.ts";
@@ -133,9 +134,13 @@ Deno.test("over REST the ages are left out with the reason, and the rest is kept
   const [chain, notes] = [new DatedChain().grow(40, 1), []];
   await using node = nodeOf(chain);
   await runIndex(store, node, { ...HISTORY, source: "rest", tipMargin: 8, ...notesTo(notes) });
-  assert.match(notes.join(), /chain_day_ages stays empty: the heights of \d+ spent coins are unknown/);
+  assert.match(notes.join(), /coin-days destroyed stay empty: the heights of \d+ spent coins are unknown/);
   await assertFigures(store, chain.blocks, [...TIP_TABLES, "chain_days", "chain_day_bands", "chain_day_scripts"]);
   assert.deepEqual(await linesOf(store, "chain_day_ages"), []);
+  await assertFlows(store, chain.blocks, ["chain_day_spent_ages", "coin_days_destroyed", "satoshi_days_destroyed"]);
+  const { items, note } = await series("coin_days_destroyed", { db: store.db, dataDir: store.dataDir, step: "year" });
+  assert.deepEqual([...new Set(items.map((item) => item.coin_days_destroyed))], [null]);
+  assert.match(note, /built without coin_days_destroyed.* Run: bitcensus index --full --source files/);
   await assert.rejects(
     series("chain_day_ages", { db: store.db, dataDir: store.dataDir }),
     /lacked the heights.*--source files/,

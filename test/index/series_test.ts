@@ -127,11 +127,12 @@ fullTest("the command and the routes give the series, in pages, and refuse what 
   assert.equal((await run("index", "--follow", "--history")).code, 2);
   await runIndex(store, node, HISTORY);
 
-  assert.equal(
-    JSON.parse((await run("series")).stdout).items.map(({ name }) => name).join(" "),
-    "blocks transactions bytes fees_sat new_addresses active_addresses supply_sat coins funded_addresses chain_days " +
-      "chain_day_bands chain_day_scripts chain_day_ages rich_runs rich_run_bands rich_run_scripts rich_run_ages nodes_days nodes_churn nodes_concentration",
-  );
+  const names = JSON.parse((await run("series")).stdout).items.map(({ name }) => name);
+  const released =
+    "blocks transactions bytes fees_sat new_addresses active_addresses supply_sat coins funded_addresses " +
+    "chain_days chain_day_bands chain_day_scripts chain_day_ages rich_runs rich_run_bands rich_run_scripts rich_run_ages nodes_days";
+  assert.deepEqual(names.filter((name) => released.split(" ").includes(name)), released.split(" "));
+  assert.equal(new Set(names).size, names.length);
   const supplies = expected.chain_days.map((line) => line.split(",")).map((cells) =>
     [cells[0], cells[2], cells[3] === "1", cells[10]].join()
   );

@@ -1,6 +1,6 @@
 /** Today's code opens the state and the stores that a release wrote, and carries on from where that stopped. */
 import assert from "node:assert/strict";
-import { addressHistory, series } from "../../mod.ts";
+import { addressHistory, ranks, series } from "../../mod.ts";
 import { SimulatedIpinfo } from "../../src/sim/ipinfo.ts";
 import { assertIndexAt, jobFlags, recordedNode, TIPS } from "../support/chain.ts";
 import { assertFigures, recordedBlocks, replay, TIP_TABLES } from "../support/replay.ts";
@@ -151,6 +151,21 @@ const [BUILT, FOLLOWED] = [HISTORY_HEIGHTS.built, HISTORY_HEIGHTS.followed.at(-1
 /** On both sides of where the release's build ended, and of each fork. */
 const PAST_HEIGHTS = [0, 20, BUILT - 4, BUILT - 3, BUILT, BUILT + 1, FOLLOWED - 2, FOLLOWED - 1, FOLLOWED];
 
+/** The release did not keep these, so they are null or refused, whatever has been followed since. */
+async function flowsAreUnknown(store: Restored) {
+  const places = { db: store.db, dataDir: store.dataDir, network: "regtest" };
+  for (const name of ["moved_sat", "hash_rate", "fee_share", "exposed_sat", "coin_days_destroyed", "difficulty"]) {
+    const { items, note } = await series(name, places);
+    assert.deepEqual([...new Set(items.map((item) => item[name]))], [null]);
+    assert.match(note, new RegExp(`built without ${name}.*Run: bitcensus index --full$`));
+  }
+  const rebuild = /in this index yet. Run: bitcensus index --full$/;
+  for (const name of ["chain_day_spent_ages", "fee_rate_percentiles", "version_bits"]) {
+    await assert.rejects(series(name, places), rebuild);
+  }
+  await assert.rejects(ranks({ ...places, at: 20 }), rebuild);
+}
+
 async function pastIsRead(store: Restored) {
   const { blocks } = datedChainTo(FOLLOWED);
   assert.equal(blocks.at(-1).hash, store.recorded.indexed_hash, "DatedChain no longer gives the recorded blocks");
@@ -164,13 +179,15 @@ async function pastIsRead(store: Restored) {
     .find(([, own]) => own[0].height <= BUILT && own.at(-1).height > BUILT);
   assert.deepEqual((await addressHistory(address, places)).items, historyOf(entries));
   await assertHistories(store, blocks, PAST_HEIGHTS);
+  await flowsAreUnknown(store);
 }
 
 async function historyFollows(store: Restored, branches: DatedChain[], branch: DatedChain, undone: number) {
   await using node = nodeOf(branch, ...branches);
   const summary = await runIndex(store, node, "--incremental");
   assert.deepEqual([summary.blocks_undone, summary.heights_exact], [undone, true]);
-  await assertFigures(store, branch.blocks);
+  await assertFigures(store, branch.blocks, Object.keys(replay(branch.blocks)));
+  await flowsAreUnknown(store);
   await assertHistories(store, branch.blocks, PAST_HEIGHTS);
 }
 
@@ -212,6 +229,11 @@ for (const format of FORMATS) {
       await test.step("more blocks are followed", follow(longer, 0));
       await test.step("a reorg reaches into the blocks that the release followed", follow(shallow, 4 + 2));
       await test.step("a reorg reaches below the release's build", follow(deep, FOLLOWED + 5 - (BUILT - 4)));
+      await test.step("a rebuild adds the newer figures", async () => {
+        await using node = nodeOf(deep);
+        await runIndex(store, node, "--full", "--source", "rpc");
+        await assertFigures(store, deep.blocks);
+      });
     });
   }
 }

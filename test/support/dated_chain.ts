@@ -44,23 +44,43 @@ const HOUR = 3600;
 /** Mostly several blocks a day; now and then days, or years, with none. */
 const GAPS = [2, 3, 5, 6, 7, 9, 11, 14, 20, 30, 100, 900, 12_000];
 
+const GENESIS = {
+  version: 1,
+  bits: 0x207fffff,
+  coinbaseScript: "04ffff001d010445" +
+    new TextEncoder().encode("The Times 03/Jan/2009 Chancellor on brink of second bailout for banks").toHex(),
+};
+
 export class DatedChain {
   readonly chain = new SimulatedChain();
-  readonly blocks = [{ hash: this.chain.blocks[0].hash, time: 1_296_688_602, size: 285, transactions: [] }];
+  readonly blocks = [{ hash: this.chain.blocks[0].hash, time: 1_296_688_602, size: 285, transactions: [], ...GENESIS }];
   #time = Date.UTC(2012, 0, 1) / 1000;
   readonly #used = [];
 
   /** `outputs` are payees with a `value`. */
-  add(transactions, time = this.#time += HOUR) {
-    const before = this.chain.coins.length, { hash, block } = this.chain.add(transactions, time);
+  add(transactions, time = this.#time += HOUR, header = {}) {
+    const before = this.chain.coins.length, { hash, block, verbose } = this.chain.add(transactions, time, header);
+    const { tx, version, bits } = verbose();
     const made = this.chain.coins.splice(before), idOf = ({ txid, index }) => `${txid.toReversed().toHex()}:${index}`;
-    this.chain.coins.push(...made.filter(({ script }) => !UNSPENDABLE.some((each) => each.script === script)));
+    this.chain.coins.push(...made.filter(({ script }) => script[0] !== 0x6a && script.length <= 10_000));
     let next = 0;
-    const plain = transactions.map(({ inputs, outputs }) => ({
+    const plain = transactions.map(({ inputs, outputs, witness }, index) => ({
+      weight: tx[index].weight,
+      hasWitness: witness !== undefined,
       inputs: inputs.map(idOf),
       outputs: outputs.map((output) => ({ ...output, id: idOf(made[next++]), hex: output.script.toHex() })),
     }));
-    this.blocks.push({ hash, time, size: block.length, transactions: plain });
+    const overhead = block.length - tx.reduce((sum, { hex }) => sum + hex.length / 2, 0);
+    this.blocks.push({
+      hash,
+      time,
+      version,
+      bits: parseInt(bits, 16),
+      size: block.length,
+      weight: tx.reduce((sum, { weight }) => sum + weight, 4 * overhead),
+      coinbaseScript: transactions[0].script?.toHex() ?? "",
+      transactions: plain,
+    });
   }
 
   /** With fees, rewards that go unclaimed, zero amounts, burnt coins, reuse, and times that step back. */

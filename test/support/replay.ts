@@ -1,6 +1,7 @@
 /** The daily figures the slow way: coin by coin, from the whole UTXO set at each day's end. It shares no code with the index. */
 import assert from "node:assert/strict";
 import { BLOCKS } from "./chain.ts";
+import { assertFlows } from "./flows.ts";
 import type { TestStore } from "./stores.ts";
 
 const AGES = [0, 1, 7, 30, 90, 180, 365, 730, 1095, 1825, 2555, 3650];
@@ -10,7 +11,7 @@ const grouped = (items, keyOf) => [...Map.groupBy(items, keyOf)];
 const bucketOf = (balance: number) => Math.min(12, Math.max(0, String(balance).length - 3));
 
 /** A block in the shape that `replay` takes, from a node's `getblock HASH 3`. */
-export function fromVerbose({ hash, time, size, tx }) {
+export function fromVerbose({ hash, time, version, bits, size, weight, tx }) {
   const output = ({ value, scriptPubKey: { hex, type, address } }) => ({
     value: Math.round(value * 1e8),
     hex,
@@ -20,8 +21,14 @@ export function fromVerbose({ hash, time, size, tx }) {
   return {
     hash,
     time,
+    version,
+    bits: parseInt(bits, 16),
     size,
-    transactions: tx.map(({ txid, vin, vout }) => ({
+    weight,
+    coinbaseScript: tx[0].vin[0].coinbase,
+    transactions: tx.map(({ txid, hash, weight, vin, vout }) => ({
+      weight,
+      hasWitness: hash !== txid,
       inputs: vin.filter(({ coinbase }) => !coinbase).map((input) => `${input.txid}:${input.vout}`),
       outputs: vout.map((each, index) => ({ id: `${txid}:${index}`, ...output(each) })),
     })),
@@ -95,9 +102,13 @@ export function replay(blocks) {
   );
 }
 
+/** `replay` gives only this many of these tables' columns. `flowsOf` gives the rest. */
+const COLUMN_COUNTS = { chain_days: 13, chain_blocks: 4 };
+
 export async function linesOf(store: TestStore, table: string) {
   const plain = ([name, value]) => name.endsWith("time") ? new Date(value).getTime() / 1000 : value;
-  return (await store.sql(`SELECT * FROM ${table}`)).map((row) => Object.entries(row).map(plain).join()).sort();
+  const lineOf = (row) => Object.entries(row).slice(0, COLUMN_COUNTS[table]).map(plain).join();
+  return (await store.sql(`SELECT * FROM ${table}`)).map(lineOf).sort();
 }
 
 export const TIP_TABLES = ["address_ranks", "address_bands", "chain_blocks"];
@@ -108,4 +119,5 @@ export async function assertFigures(store: TestStore, blocks, only?: string[]) {
       assert.deepEqual(await linesOf(store, table), lines, `${table} at ${blocks.length - 1}`);
     }
   }
+  if (only === undefined) await assertFlows(store, blocks);
 }

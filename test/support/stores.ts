@@ -70,7 +70,8 @@ export async function emptyStore(engine: Engine, { postgres = undefined, clickho
     /** Integers come back as numbers where that is exact. */
     async sql(sql: string, parameters: (string | number)[] = []) {
       const file =
-        /\b(address_(stats|index_meta|index_state|undo|ranks|bands|changes)|chain_(blocks|days|day_\w+))\b/.test(sql)
+        /\b(address_(stats|index_meta|index_state|undo|ranks|rank_months|bands|changes)|chain_(blocks|days|day_\w+))\b/
+            .test(sql)
           ? "results.index.sqlite"
           : "results.sqlite";
       await using database = engine === "sqlite"

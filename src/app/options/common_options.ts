@@ -52,6 +52,10 @@ export const GEO_OPTIONS = inGroup(
   }),
 );
 
+export const POOLS_OPTIONS = withVariables("BITCENSUS", {
+  poolsFile: text("path", "the mining pools' tags and addresses, in the format of mempool's pools-v2.json"),
+});
+
 export const WORKERS_MAX = 64;
 
 export const WORK_OPTIONS = inGroup(

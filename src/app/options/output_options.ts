@@ -1,6 +1,6 @@
 /** Declares the options of the commands that show the published tables. */
 import { EXPORT_FORMATS } from "../../queries/export/formats.ts";
-import { GEO_OPTIONS } from "./common_options.ts";
+import { GEO_OPTIONS, POOLS_OPTIONS } from "./common_options.ts";
 import { choice, DURATION, integer, list, must, text, withVariables } from "../../base/options.ts";
 import { READER_OPTIONS } from "./store_options.ts";
 
@@ -39,6 +39,7 @@ const PAGE_OPTIONS = withVariables("BITCENSUS", {
 export const REPORT_OPTIONS = {
   out: text("path", "the file to write; it is replaced only once complete", { fallback: "report.html" as string }),
   ...PAGE_OPTIONS,
+  ...POOLS_OPTIONS,
   ...READER_OPTIONS,
   ...GEO_OPTIONS,
 };
@@ -53,6 +54,7 @@ export const SERVE_OPTIONS = {
     }),
   }),
   ...PAGE_OPTIONS,
+  ...POOLS_OPTIONS,
   ...READER_OPTIONS,
   ...GEO_OPTIONS,
 };

@@ -1,16 +1,16 @@
 import { UsageError } from "../../base/errors.ts";
 import { replaceFile } from "../../base/files.ts";
 import { quoted } from "../../base/text.ts";
+import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
 import type { QuestionContext } from "../../queries/context.ts";
+import { PLAIN_CHANGES, plainChanges } from "../../queries/export/address_changes.ts";
 import { exportedPieces, type ExportFormat } from "../../queries/export/formats.ts";
-import type { Piece } from "../../queries/export/pieces.ts";
+import type { Pages, Piece } from "../../queries/export/pieces.ts";
 import { readFigures } from "../../queries/index/figures.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
-import type { Table } from "../../store/declaration.ts";
 import { isBlockTable } from "../../store/own_tables.ts";
-import type { View } from "../../store/view.ts";
-import { PUBLISHED_TABLES } from "../../tables/catalog.ts";
+import { PUBLISHED_TABLES, type PublishedTable } from "../../tables/catalog.ts";
 import { withResults } from "../ask.ts";
 import type { JobContext } from "../context.ts";
 import type { Values } from "../../base/options.ts";
@@ -22,37 +22,44 @@ import { censusExportOf } from "./export_census.ts";
 type ExportValues = Values<typeof EXPORT_OPTIONS>;
 type Write = (piece: Piece) => boolean;
 
+/** `all` leaves out the addresses' changes, which on mainnet are billions of rows. */
+export const EXPORTED_TABLES: ReadonlyMap<string, PublishedTable> = new Map(PUBLISHED_TABLES)
+  .set(PLAIN_CHANGES.name, { table: PLAIN_CHANGES, command: "index --full --history" });
+
 async function writeTable(
   { published, index }: QuestionContext,
-  { table, command }: { table: Table; command: string },
+  { table, command }: PublishedTable,
   format: ExportFormat | "seeds",
   write: Write,
 ): Promise<void> {
   // An empty file must not be taken for a result.
   const noRows = new NotPublishedError(`row in ${table.name}`, command);
-  async function writeRows(view: View): Promise<void> {
+  async function writeRows(pages: Pages): Promise<void> {
     let isEmpty = true;
-    for await (const piece of exportedPieces(table, format, view.pages(table))) {
+    for await (const piece of exportedPieces(table, format, pages)) {
       if (!write(piece)) return;
       isEmpty = false;
     }
     if (isEmpty) throw noRows;
   }
-  if (!isBlockTable(table)) return await published.reader.tables.read([table], writeRows);
+  if (!isBlockTable(table)) return await published.reader.tables.read([table], (view) => writeRows(view.pages(table)));
   // An index that has lost rows is refused here, since its export would look complete.
   const tip = await checkedTip(index);
-  if (table.derived) return await readFigures(index, [table], (view) => writeRows(view.tables));
+  if (table === PLAIN_CHANGES) {
+    return await readFigures(index, [ADDRESS_CHANGES], (view) => writeRows(plainChanges(view)));
+  }
+  if (table.derived) return await readFigures(index, [table], ({ tables }) => writeRows(tables.pages(table)));
   if (tip === undefined) throw noRows;
-  await index.read((view) => writeRows(view.tables));
+  await index.read(({ tables }) => writeRows(tables.pages(table)));
 }
 
 /** Checks the name and the options before any store is opened. */
 function exportOf(name: string, options: ExportValues): (results: QuestionContext, write: Write) => Promise<unknown> {
   const ofCensus = censusExportOf(name, options);
   if (ofCensus !== undefined) return async (results, write) => (await ofCensus(results)).every(write);
-  const published = PUBLISHED_TABLES.get(name === "seeds" ? "nodes_history" : name);
+  const published = EXPORTED_TABLES.get(name === "seeds" ? "nodes_history" : name);
   if (published === undefined) {
-    const names = [...PUBLISHED_TABLES.keys(), "all", "seeds", "bitnodes", "zone"];
+    const names = [...EXPORTED_TABLES.keys(), "all", "seeds", "bitnodes", "zone"];
     throw new UsageError(`There is no table ${quoted(name)}. There are: ${names.join(", ")}`);
   }
   if (name === "seeds" && options.format) {

@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { replaceFile } from "../../base/files.ts";
+import { readPoolsFile } from "../../queries/pools_file.ts";
 import { describeTarget } from "../../store/target.ts";
 import { withResults } from "../ask.ts";
 import type { JobContext } from "../context.ts";
@@ -18,7 +19,8 @@ export interface ReportSummary {
 }
 
 export async function writeReport(options: Values<typeof REPORT_OPTIONS>, context: JobContext): Promise<ReportSummary> {
-  const { out, title } = options;
+  const { out, title, poolsFile } = options;
+  if (poolsFile !== undefined) readPoolsFile(poolsFile);
   // The pages and their libraries are loaded only by the commands that show them.
   const { drawReport } = await import("../../web/report.tsx");
   return await withResults(options, context, async ({ published, network }, location) => {

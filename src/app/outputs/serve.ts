@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { NEVER, withTimeout } from "../../base/abort.ts";
 import { BitcensusError, messageOf } from "../../base/errors.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { readPoolsFile } from "../../queries/pools_file.ts";
 import { describeTarget } from "../../store/target.ts";
 import type { JobContext } from "../context.ts";
 import type { Values } from "../../base/options.ts";
@@ -38,7 +39,9 @@ export interface ServeContext extends JobContext {
 
 /** Serves until the signal is aborted. */
 export async function runServer(options: Values<typeof SERVE_OPTIONS>, context: ServeContext): Promise<void> {
-  const { host, port, title } = options;
+  const { host, port, title, poolsFile } = options;
+  // The operator learns of a wrong file now, and not from a visitor.
+  if (poolsFile !== undefined) readPoolsFile(poolsFile);
   const pathPrefix = options.pathPrefix?.replace(/^\/?/, "/").replace(/\/$/, "") ?? "";
   const storage = storageSettingsOf(options);
   const node = storage.node;
@@ -51,7 +54,7 @@ export async function runServer(options: Values<typeof SERVE_OPTIONS>, context: 
   const { createFront } = await import("../../web/front.ts");
   const { openServices } = await import("./services.ts");
   await using resources = new AsyncDisposableStack();
-  const settings = { ...location, node, geoFiles };
+  const settings = { ...location, node, geoFiles, poolsFile };
   const note = (text: string): void => context.reporter.note(text);
   const site = resources.use(new SiteWorker({ ...settings, title, pathPrefix, store: storeNamingOf(location) }, note));
   const corsOrigins = options.corsOrigin.map((origin) => origin === "*" ? origin : new URL(origin).origin);

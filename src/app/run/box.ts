@@ -87,6 +87,14 @@ export function confinedAccess({ options, location }: Pick<Box, "options" | "loc
         "Give --data-dir, --geo-dir and an SQLite --db a folder apart from the node's",
     );
   }
-  const read = [geoDir, ...geoCsv, ...geoMmdb, NODE_CRAWLER_CSV, ...options.seedsFile, certificate].flat();
+  const read = [
+    geoDir,
+    ...geoCsv,
+    ...geoMmdb,
+    NODE_CRAWLER_CSV,
+    ...options.seedsFile,
+    options.poolsFile ?? [],
+    certificate,
+  ].flat();
   return { read: read.map((path) => resolve(path)), write };
 }

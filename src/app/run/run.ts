@@ -10,6 +10,7 @@ import type { NodeAddress } from "../../node/config/locate.ts";
 import { NodeProxy } from "../../node/rpc/proxy.ts";
 import { RunState } from "../../ops/run_state.ts";
 import { readStatus, type Status } from "../../ops/status.ts";
+import { readPoolsFile } from "../../queries/pools_file.ts";
 import { describeTarget } from "../../store/target.ts";
 import type { JobContext } from "../context.ts";
 import { networkToDial } from "../find_network.ts";
@@ -56,6 +57,7 @@ function checkOptions(options: RunValues): void {
     throw new UsageError("--watch needs somewhere to send its alerts. Give --notify or --notify-command");
   }
   dialSettingsOf(options);
+  if (options.poolsFile !== undefined) readPoolsFile(options.poolsFile);
 }
 
 function addressIn({ address, isAbsent, error }: NodeCheck): NodeAddress {

@@ -5,5 +5,5 @@ export const TRANSACTIONS = columnFigure({
   columns: {
     transactions: { type: "bigint", about: "transactions in the day, without coinbases", chart: "Transactions" },
   },
-  fromBlock: ({ coins }, sums) => sums.transactions.add(coins.transactionCount - 1),
+  fromBlock: ({ coins }, sums) => sums.transactions.add(coins.transactions.count - 1),
 });

@@ -5,13 +5,17 @@
 import { sum } from "../../base/counts.ts";
 import { dateOfDay, dayOfDate } from "../../base/days.ts";
 import { declareTable, type Row } from "../../store/declaration.ts";
-import { DAY_COLUMN, type DaySum, DERIVED, type Sums, tableFigure } from "../daily_figure.ts";
+import { DAY_COLUMN, type DaySum, DERIVED, type Sums, SUPPLY_SHARE, tableFigure } from "../daily_figure.ts";
 
 export const AGE_FLOORS: readonly number[] = [0, 1, 7, 30, 90, 180, 365, 730, 1095, 1825, 2555, 3650];
 const BAND_OF_AGE = Uint8Array.from(
   { length: AGE_FLOORS.at(-1)! + 1 },
   (_, age) => AGE_FLOORS.findLastIndex((floor) => age >= floor),
 );
+
+export function bandOfAge(days: number): number {
+  return BAND_OF_AGE[Math.min(days, BAND_OF_AGE.length - 1)]!;
+}
 
 export const AGE_COLUMNS = {
   min_age_days: { type: "int", about: `one of ${AGE_FLOORS.join(", ")}; a row ends where the next begins` },
@@ -49,7 +53,7 @@ function ageCohorts(
 ): (madeOn: number) => number {
   const leftAtBand = (madeOn: number, band: number): number => {
     let left = stored.get(madeOn) ?? 0;
-    for (let younger = 0; younger < band; younger++) left += byCohort.on(madeOn, younger);
+    for (let younger = 0; younger < band; younger++) left += Number(byCohort.on(madeOn, younger));
     return left;
   };
   for (let next = 1; next < days.length; next++) {
@@ -78,12 +82,14 @@ function advance(stored: readonly Row[], sums: Sums<SumName>, days: readonly num
 
 export const AGES = tableFigure<SumName>({
   kind: "stock",
+  needsHeights: true,
   table: CHAIN_DAY_AGES,
   definition: "unspent coins by age in days, and at that age or more",
   parts: AGE_FLOORS.map((min_age_days) => ({ min_age_days })),
   ordered: true,
   values: ["coins", "balance_sat"],
   total: "coins",
+  share: SUPPLY_SHARE,
   ageing: { table: CHAIN_DAY_COHORTS, sums: ["cohort_coins", "cohort_sat", "undated"], advance },
   fromBlock({ day, dayOfHeight, coins: { count, sign, amount, height } }, sums) {
     for (let coin = 0; coin < count; coin++) {
@@ -92,7 +98,7 @@ export const AGES = tableFigure<SumName>({
         continue;
       }
       const madeOn = dayOfHeight[height[coin]!]!;
-      const band = BAND_OF_AGE[Math.min(day - madeOn, BAND_OF_AGE.length - 1)]!;
+      const band = bandOfAge(day - madeOn);
       const value = sign[coin]! * amount[coin]!;
       sums.coins.add(sign[coin]!, band);
       sums.balance_sat.add(value, band);
@@ -104,5 +110,5 @@ export const AGES = tableFigure<SumName>({
 
 /** Returns how many spent coins came without a height. If any did, the ages are not known. */
 export function countUndatedCoins({ undated }: Sums<SumName>): number {
-  return Math.abs(sum(undated.days().map((day) => undated.on(day))));
+  return Math.abs(sum(undated.days().map((day) => Number(undated.on(day)))));
 }

@@ -1,6 +1,6 @@
 /** Counts addresses by the size of their balance, at the indexed block and at each day's end. */
 import { declareTable } from "../../store/declaration.ts";
-import { DAY_COLUMN, DERIVED, tableFigure } from "../daily_figure.ts";
+import { DAY_COLUMN, DERIVED, SUPPLY_SHARE, tableFigure } from "../daily_figure.ts";
 
 /** Bucket 0 holds 1 to 999 satoshis. Its floor is 0, as in the tables of the program that bitcensus replaces. */
 export const BAND_FLOORS: readonly number[] = Array.from(
@@ -47,6 +47,7 @@ export const BANDS = tableFigure({
   ordered: true,
   values: ["addresses", "balance_sat"],
   total: "funded_addresses",
+  share: SUPPLY_SHARE,
   fromAddress({ balanceBefore, balanceAfter }, sums) {
     if (balanceBefore > 0) {
       const bucket = bandOf(balanceBefore);

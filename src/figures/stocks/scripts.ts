@@ -1,6 +1,6 @@
 import { SCRIPT_TYPES } from "../../bitcoin/script_type.ts";
 import { declareTable } from "../../store/declaration.ts";
-import { DAY_COLUMN, DERIVED, tableFigure } from "../daily_figure.ts";
+import { DAY_COLUMN, DERIVED, SUPPLY_SHARE, tableFigure } from "../daily_figure.ts";
 
 export const SCRIPT_COLUMNS = {
   script_type: { type: "text", bytewise: true, about: "as Bitcoin Core names it" },
@@ -27,6 +27,7 @@ export const SCRIPTS = tableFigure({
   parts: SCRIPT_TYPES.map((script_type) => ({ script_type })),
   values: ["coins", "balance_sat", "reused_sat"],
   total: "coins",
+  share: SUPPLY_SHARE,
   fromBlock({ coins: { count, sign, amount, scriptType } }, sums) {
     for (let coin = 0; coin < count; coin++) {
       sums.coins.add(sign[coin]!, scriptType[coin]);

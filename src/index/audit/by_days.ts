@@ -1,19 +1,34 @@
-/** Checks the daily figures against the node's own statistics of each block. */
-import { dateOfDay, dayOf } from "../../base/days.ts";
-import { satoshisOf } from "../../bitcoin/block_json.ts";
+/** Checks the daily figures against the node's own statistics and header of each block. */
 import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
-import { MethodUnavailableError } from "../../node/errors.ts";
+import type { TableFigure } from "../../figures/daily_figure.ts";
+import { FEE_RATES } from "../../figures/flows/fee_rates.ts";
+import { SPENT_AGES } from "../../figures/flows/spent_ages.ts";
+import { checkCurrent } from "../../queries/index/figures.ts";
+import type { IndexView } from "../../queries/index/reader.ts";
+import { ifPublished } from "../../queries/parts.ts";
+import { sumOf } from "../../queries/series/items.ts";
+import type { Row, Table } from "../../store/declaration.ts";
 import { CHAIN_DAYS, type DayRow } from "../../tables/chain_figures.ts";
 import type { Findings } from "./findings.ts";
 import { figuresIfKept, type NodeAuditJob } from "./job.ts";
+import { type DayStatistics, expectedBlock, expectedDay, fetchStatistics, fetchSupply } from "./node_days.ts";
 
 /** The node takes about a tenth of a second for each full block. */
 const BLOCKS_MAX = 2500;
 
-interface BlockStats {
-  readonly mediantime: number;
-  readonly txs: number;
-  readonly totalfee: number;
+/** Holds what the index has of one day. */
+interface StoredDay {
+  readonly row: DayRow;
+  /** The day must begin at this height, since the day before it ends just below. */
+  readonly firstHeight: number;
+  readonly format: number;
+  readonly blocks: readonly Row[];
+  /** A table that the index does not keep is not listed. */
+  readonly parts: ReadonlyMap<TableFigure, readonly Row[]>;
+}
+
+function heightsFrom(first: number, last: number): number[] {
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 }
 
 /** Picks the newest day, and random others up to `BLOCKS_MAX` blocks. */
@@ -30,72 +45,77 @@ function pickDays(days: readonly DayRow[]): DayRow[] {
   return picked;
 }
 
-/**
- * Sums a day's blocks, transactions, bytes and fees. Returns undefined if the node lacks or forbids `getblockstats`.
- */
-async function fetchDayTotals(
-  { node, signal }: NodeAuditJob,
-  row: DayRow,
-  hashes: readonly string[],
-): Promise<object | undefined> {
-  const sums = { blocks: 0, transactions: 0, bytes: 0, fees_sat: 0 };
-  for (const hash of hashes) {
-    signal.throwIfAborted();
-    const stats = await node.optional<BlockStats>("getblockstats", hash, ["mediantime", "txs", "totalfee"]);
-    if (stats === undefined) return undefined;
-    if (dateOfDay(dayOf(stats.mediantime)) === row.day) sums.blocks++;
-    sums.transactions += stats.txs - 1;
-    sums.fees_sat += stats.totalfee;
-    // The size in `getblockstats` leaves out the header and the coinbase.
-    sums.bytes += (await node.call<{ size: number }>("getblock", hash, 1)).size;
+async function readDays(view: IndexView): Promise<StoredDay[]> {
+  const { tables, tip: { format } } = view;
+  const days = await tables.select(CHAIN_DAYS);
+  const startOf = new Map(days.map(({ day }, index) => [day, (days[index - 1]?.last_height ?? 0) + 1]));
+  const picked = pickDays(days);
+  const heights = picked.flatMap(({ day, last_height }) => heightsFrom(startOf.get(day)!, last_height));
+  const blocks = await tables.select(CHAIN_BLOCKS, { where: [["height", "in", heights]] });
+  const partRows = new Map<TableFigure, Row[]>();
+  for (const figure of [SPENT_AGES, FEE_RATES]) {
+    if (await ifPublished(checkCurrent(view, [figure.table])) === undefined) continue;
+    partRows.set(figure, await tables.select(figure.table, { where: [["day", "in", picked.map(({ day }) => day)]] }));
   }
-  return sums;
+  return picked.map((row) => {
+    const firstHeight = startOf.get(row.day)!;
+    return {
+      row,
+      firstHeight,
+      format,
+      blocks: blocks.filter(({ height }) => height >= firstHeight && height <= row.last_height),
+      parts: new Map([...partRows].map(([figure, rows]) => [figure, rows.filter(({ day }) => day === row.day)])),
+    };
+  });
 }
 
-/** Returns the supply and the coin count at a day's end, or undefined if the node's `coinstatsindex` cannot tell. */
-async function fetchSupply(
-  { node, privileged, network }: NodeAuditJob,
-  { last_height }: DayRow,
-): Promise<object | undefined> {
-  const indexes = await node.optional<{ coinstatsindex?: { best_block_height: number } }>("getindexinfo");
-  // Between a duplicated coinbase and its duplicate, `coinstatsindex` has already dropped the coin and the UTXO set has
-  // not.
-  const isBetweenDuplicates = Object.entries(network.repeatedCoinbases ?? {}).some(([later, earlier]) =>
-    earlier <= last_height && last_height < Number(later)
-  );
-  if (isBetweenDuplicates || last_height > (indexes?.coinstatsindex?.best_block_height ?? -1)) return undefined;
-  const info = await privileged<{ total_amount: number; txouts: number }>("gettxoutsetinfo", "none", last_height)
-    .catch((error) => error instanceof MethodUnavailableError ? undefined : Promise.reject(error));
-  return info && { supply_sat: satoshisOf(info.total_amount), coins: info.txouts };
+/** The node knows only what each table's parts add up to. */
+function compareParts({ row, parts }: StoredDay, stats: DayStatistics, findings: Findings): void {
+  const { ins, total_out, totalfee, txs, total_weight } = stats;
+  const spent_sat = total_out === undefined ? undefined : total_out + totalfee!;
+  const transactions = txs! - BigInt(row.last_height - row.first_height + 1);
+  const expectedSums = new Map<TableFigure, Partial<Row>>([
+    [SPENT_AGES, { coins: ins, spent_sat }],
+    [FEE_RATES, { transactions, weight: total_weight, fees_sat: totalfee }],
+  ]);
+  for (const [figure, rows] of parts) {
+    const sums = Object.fromEntries(figure.values.map((name) => [name, sumOf(rows, name)]));
+    const { day } = row;
+    findings.compareRows({ ...figure.table, key: ["day"] }, [{ day, ...sums }], [{ day, ...expectedSums.get(figure) }]);
+  }
+}
+
+/** Leaves out the columns that an index of this format was built without. */
+function ofFormat({ columns }: Table, row: Partial<Row>, format: number): Partial<Row> {
+  return Object.fromEntries(Object.entries(row).filter(([name]) => (columns[name]!.since ?? 1) <= format));
 }
 
 export async function auditDays(job: NodeAuditJob, findings: Findings): Promise<void> {
-  const picked = await figuresIfKept(job, [CHAIN_DAYS, CHAIN_BLOCKS], async ({ tables }) => {
-    const days = await tables.select(CHAIN_DAYS);
-    const chosen = pickDays(days);
-    const heights = chosen.map(({ last_height }) => last_height);
-    const ends = await tables.select(CHAIN_BLOCKS, { where: [["height", "in", heights]] });
-    const startOf = new Map(days.map(({ day }, index) => [day, (days[index - 1]?.last_height ?? 0) + 1]));
-    return chosen.map((row) => ({
-      row,
-      first: startOf.get(row.day)!,
-      end: ends.find(({ height }) => height === row.last_height),
-    }));
-  }) ?? [];
-  for (const [done, { row, first, end }] of picked.entries()) {
+  const picked = await figuresIfKept(job, [CHAIN_DAYS, CHAIN_BLOCKS], readDays) ?? [];
+  for (const [done, stored] of picked.entries()) {
+    const { row, firstHeight, format, blocks } = stored;
     job.reporter.progress({ phase: "days", done, total: picked.length, unit: "days" });
-    const hashes = await job.node.hashesAt(
-      Array.from({ length: row.last_height - first + 1 }, (_, index) => first + index),
-    );
+    const hashes = await job.node.hashesAt(heightsFrom(firstHeight - 1, row.last_height));
+    const end = blocks.find(({ height }) => height === row.last_height);
     // The follower has yet to undo a stale block.
     if (hashes === undefined || end !== undefined && hashes.at(-1) !== end.hash) continue;
-    const totals = await fetchDayTotals(job, row, hashes);
-    if (totals === undefined) {
+    const stats = await fetchStatistics(job, hashes.slice(1));
+    if (stats === undefined) {
       job.reporter.note("The days were not checked: the node does not answer getblockstats");
       return;
     }
-    const supply = await fetchSupply(job, row);
-    findings.compareRows(CHAIN_DAYS, [row], [{ day: row.day, first_height: first, ...totals, ...supply }]);
+    const [before, ...headers] = await job.node.headers(hashes);
+    const supply = await fetchSupply(job, row.last_height);
+    const expected = headers.length === 0
+      ? { day: row.day, first_height: firstHeight }
+      : expectedDay(row.day, { before: before!, headers, stats });
+    findings.compareRows(CHAIN_DAYS, [row], [ofFormat(CHAIN_DAYS, { ...expected, ...supply }, format)]);
+    findings.compareRows(
+      CHAIN_BLOCKS,
+      blocks,
+      headers.map((header) => ofFormat(CHAIN_BLOCKS, expectedBlock(header), format)),
+    );
+    compareParts(stored, stats, findings);
     findings.figures.days++;
     if (supply !== undefined) findings.figures.supplies++;
   }

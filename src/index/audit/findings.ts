@@ -1,7 +1,14 @@
 import type { AuditKind } from "../../store/block_engine.ts";
-import type { Row, Table } from "../../store/declaration.ts";
+import type { Column, Row, Table, Value } from "../../store/declaration.ts";
 
 const LISTED_MAX = 100;
+/** The node prints a fraction to sixteen digits, and a store may round the last. */
+const FRACTION_TOLERANCE = 1e-12;
+
+function isSameValue(column: Column | undefined, found: Value, expected: Value): boolean {
+  if (column?.type !== "float" || found === null || expected === null) return String(found) === String(expected);
+  return Math.abs(Number(found) - Number(expected)) <= FRACTION_TOLERANCE * Math.abs(Number(expected));
+}
 
 export interface Mismatch {
   readonly address: string;
@@ -83,8 +90,8 @@ export class Findings {
     this.compared.add(address);
   }
 
-  /** Compares the columns that the expected rows have. */
-  compareRows({ name, key }: Table, found: readonly object[], expected: readonly object[]): void {
+  /** Compares the columns that the expected rows have a value for. */
+  compareRows({ name, key, columns }: Table, found: readonly object[], expected: readonly object[]): void {
     const byKey = (rows: readonly object[]): Map<string, Row> =>
       new Map((rows as Row[]).map((row) => [key.map((column) => row[column]).join(" "), row]));
     const foundRows = byKey(found);
@@ -92,12 +99,14 @@ export class Findings {
     for (const row of new Set([...expectedRows.keys(), ...foundRows.keys()])) {
       for (
         const column of foundRows.has(row) && expectedRows.has(row)
-          ? Object.keys(expectedRows.get(row)!)
+          ? Object.keys(expectedRows.get(row)!).filter((column) => expectedRows.get(row)![column] !== undefined)
           : key.slice(-1)
       ) {
         const index = foundRows.get(row)?.[column] ?? null;
         const expected = expectedRows.get(row)?.[column] ?? null;
-        if (String(index) !== String(expected)) this.addFigure({ table: name, row, column, index, expected });
+        if (!isSameValue(columns[column], index, expected)) {
+          this.addFigure({ table: name, row, column, index, expected });
+        }
       }
     }
   }

@@ -3,7 +3,7 @@ import { dateOfDay } from "../../base/days.ts";
 import { CoinChanges } from "../../bitcoin/coin_changes.ts";
 import { scriptTypeOf } from "../../bitcoin/script_type.ts";
 import { CoinCounts } from "../../figures/coin_counts.ts";
-import { partRows } from "../../figures/daily_figure.ts";
+import { partRows } from "../../figures/part_values.ts";
 import { AGE_FLOORS, AGES, CHAIN_DAY_AGES } from "../../figures/stocks/ages.ts";
 import { ADDRESS_BANDS, BANDS, CHAIN_DAY_BANDS } from "../../figures/stocks/bands.ts";
 import { CHAIN_DAY_SCRIPTS, SCRIPTS } from "../../figures/stocks/scripts.ts";

@@ -48,23 +48,26 @@ export class BuildFigures {
   }
 
   rows(height: number, totals: FoldTotals): DerivedRows {
-    const { days, ...ranked } = totals.result();
+    const { days, holders, bands } = totals.result();
     return {
       tables: [...INDEX_TABLES, ...this.#history ? HISTORY_TABLES : []].filter(({ derived }) => derived),
       pages: () =>
         figureRows(beforeGenesis(this.#history ? "kept" : "none"), {
           blocks: this.#state.blocks(height),
-          ranked,
+          ranked: { holders, bands },
+          holdersAt: this.#history ? (month) => totals.months.holdersAt(month) : undefined,
           days: this.#history ? this.#scannedDays(height).merge(days) : undefined,
         }),
     };
   }
 
-  /** Returns a note that explains why `chain_day_ages` stays empty, if it does. */
+  /** Returns a note that explains why the ages of coins stay unknown, if they do. */
   whyNoAges(height: number): string | undefined {
     const undated = countUndatedCoins(this.#scannedDays(height).of(AGES));
     if (undated === 0) return undefined;
-    return `chain_day_ages stays empty: the heights of ${grouped(undated)} spent coins are unknown. ` +
+    return `The ages of coins and the coin-days destroyed stay empty: the heights of ${
+      grouped(undated)
+    } spent coins are unknown. ` +
       "REST gives none, so build from the block files or with --source rpc. " +
       "Undo data from before Core 0.15 lacks many, until -reindex";
   }

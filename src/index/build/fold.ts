@@ -8,7 +8,7 @@ import type { FoldReply, IndexWorker } from "./worker.ts";
 export async function* foldInOrder(
   threads: readonly WorkerThread<IndexWorker>[],
   files: readonly RecordFile[],
-  { signal, totals, ...options }: FoldOptions & { signal: AbortSignal; totals: Pick<FoldTotals, "minBalance" | "add"> },
+  { signal, totals, ...options }: FoldOptions & { signal: AbortSignal; totals: Pick<FoldTotals, "floors" | "add"> },
 ): AsyncGenerator<FoldedRows> {
   /** Holds each thread's pending reply. File `n` goes to thread `n` modulo the count of threads. */
   const pending: Promise<FoldReply>[] = [];
@@ -16,7 +16,7 @@ export async function* foldInOrder(
     const thread = index % threads.length;
     const file = startsFile ? files[index] : undefined;
     const isLast = index + threads.length >= files.length;
-    pending[thread] = threads[thread]!.call("fold", { file, minBalance: totals.minBalance, isLast, ...options });
+    pending[thread] = threads[thread]!.call("fold", { file, floors: totals.floors, isLast, ...options });
     // A failure is reported when its reply is awaited.
     pending[thread].catch(() => {});
   };

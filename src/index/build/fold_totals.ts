@@ -1,32 +1,42 @@
 import { dailyFiguresOf, INDEX_FORMAT } from "../../figures/catalog.ts";
+import { type Holding, MonthRanking } from "../../figures/rank_months.ts";
 import { Ranking, type RankingResult, RANKS_KEPT } from "../../figures/ranks.ts";
 import { DaySums, type SavedDaySums } from "../sums/day_sums.ts";
 
 /** The ranks and daily sums of some buckets, as plain data that can be sent to the main thread or saved. */
 export interface FoldedSums extends RankingResult {
   readonly days: SavedDaySums;
+  readonly months: readonly Holding[];
+}
+
+/** No smaller balance can rank, at the last block or at the end of each month. */
+export interface RankFloors {
+  readonly now: number;
+  readonly months: Float64Array;
 }
 
 /** Merges the ranks and daily sums that the fold threads report. */
 export class FoldTotals {
+  readonly months: MonthRanking;
   readonly #ranking: Ranking;
   readonly #days = new DaySums(dailyFiguresOf(INDEX_FORMAT));
 
-  /** No balance below `minBalance` can rank. */
-  constructor(minBalance = 1) {
-    this.#ranking = new Ranking(RANKS_KEPT, minBalance);
+  constructor(floors?: RankFloors) {
+    this.#ranking = new Ranking(RANKS_KEPT, floors?.now);
+    this.months = new MonthRanking(floors?.months);
   }
 
-  get minBalance(): number {
-    return this.#ranking.minBalance;
+  get floors(): RankFloors {
+    return { now: this.#ranking.minBalance, months: this.months.minBalances };
   }
 
   add(sums: FoldedSums): void {
     this.#ranking.merge(sums);
     this.#days.merge(sums.days);
+    for (const holding of sums.months) this.months.keep(holding);
   }
 
   result(): FoldedSums {
-    return { ...this.#ranking.result(), days: this.#days.save() };
+    return { ...this.#ranking.result(), days: this.#days.save(), months: this.months.holdings() };
   }
 }

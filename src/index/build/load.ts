@@ -109,7 +109,7 @@ export async function loadBuckets(
     while (commits.length < ranges.length) {
       const index = commits.length;
       const range = ranges[index]!;
-      const rangeTotals = new FoldTotals(totals.minBalance);
+      const rangeTotals = new FoldTotals(totals.floors);
       const loading = (async () => {
         // Loading stays close to the last commit, so that an interruption loses little.
         await commits[index - 2 * concurrency];

@@ -1,7 +1,7 @@
 import { sum } from "../../base/counts.ts";
 import { freeBytes } from "../../base/files.ts";
 import { grouped } from "../../base/text.ts";
-import type { TimedBlock } from "../../figures/blocks.ts";
+import type { BlockSummary } from "../../figures/blocks.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { BlockCatalog, type BlockLocation } from "../../node/files/catalog.ts";
 import { NodeThrottle } from "../../node/throttle.ts";
@@ -38,9 +38,9 @@ export interface ScanRange {
   readonly calendar?: Calendar;
 }
 
-/** The block times and daily sums since the last checkpoint, which the next one saves along with the buckets. */
+/** The blocks and daily sums since the last checkpoint, which the next one saves along with the buckets. */
 export interface ScanProgress {
-  readonly blocks: readonly TimedBlock[];
+  readonly blocks: readonly BlockSummary[];
   readonly days: SavedDaySums;
 }
 
@@ -63,7 +63,7 @@ export class Scan {
   #catalog: BlockCatalog | undefined;
   #fetchingHashes: Promise<void> | undefined;
   #blocksPerRequest = 1;
-  readonly #blocks: TimedBlock[] = [];
+  readonly #blocks: BlockSummary[] = [];
   #failure: unknown;
 
   constructor(access: ChainAccess, settings: BuildSettings, pool: WorkerPool, range: ScanRange) {
@@ -129,10 +129,8 @@ export class Scan {
         if (request === undefined) return;
         const needsNode = request.places.includes(undefined);
         const thread = this.#pool.threads[needsNode ? threadIndex % FETCHING_THREADS_MAX : threadIndex]!;
-        const { times, transactions, bytes, blocksFromNode } = await thread.call("scan", request);
-        this.#blocks.push(
-          ...request.hashes.map((hash, index) => ({ height: request.firstHeight + index, hash, time: times[index]! })),
-        );
+        const { blocks, transactions, bytes, blocksFromNode } = await thread.call("scan", request);
+        this.#blocks.push(...blocks);
         this.transactions += transactions;
         this.bytes += bytes;
         this.blocksFromNode += blocksFromNode;

@@ -2,6 +2,8 @@ import { systemClock } from "../../base/clock.ts";
 import { BitcensusError } from "../../base/errors.ts";
 import { release } from "../../base/memory.ts";
 import { serveWorker } from "../../base/worker.ts";
+import type { BlockSummary } from "../../figures/blocks.ts";
+import { MonthRanking } from "../../figures/rank_months.ts";
 import { Ranking, RANKS_KEPT } from "../../figures/ranks.ts";
 import { type Block, type SourceName, withBlock } from "../../node/block_source.ts";
 import { ChainNode } from "../../node/chain_node.ts";
@@ -13,11 +15,10 @@ import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { addressAt, type SortedBatch } from "../../tally/sorted_records.ts";
 import { Buckets } from "../../tally/buckets.ts";
 import type { RecordFile } from "../../tally/record_file.ts";
-import { readHeader } from "../../bitcoin/block.ts";
 import { checkedBalance } from "../sums/balances.ts";
 import type { SavedDaySums } from "../sums/day_sums.ts";
 import { type RunLayout, RunSums } from "../sums/run_sums.ts";
-import type { FoldedSums } from "./fold_totals.ts";
+import type { FoldedSums, RankFloors } from "./fold_totals.ts";
 import { type FoldedRows, foldedRowsOf, type FoldOptions } from "./folded_rows.ts";
 
 export const WORKER_URL: string = import.meta.url;
@@ -55,15 +56,13 @@ export interface ScanRequest {
 export interface FoldRequest extends FoldOptions {
   /** Starts on this file, or continues with the current one if it is undefined. */
   readonly file: RecordFile | undefined;
-  /** No smaller balance can rank. */
-  readonly minBalance: number;
-  /** If this is true, the thread hands over its daily sums once this file is done. */
+  readonly floors: RankFloors;
+  /** If this is true, the thread hands over its daily sums and monthly ranks once this file is done. */
   readonly isLast: boolean;
 }
 
 export interface ScanReply {
-  /** Holds each block's header time. */
-  readonly times: number[];
+  readonly blocks: BlockSummary[];
   transactions: number;
   bytes: number;
   blocksFromNode: number;
@@ -99,14 +98,15 @@ export class IndexWorker {
   }
 
   async scan({ firstHeight, parent, hashes, places, days }: ScanRequest): Promise<ScanReply> {
-    const reply: ScanReply = { times: [], transactions: 0, bytes: 0, blocksFromNode: 0 };
+    const reply: ScanReply = { blocks: [], transactions: 0, bytes: 0, blocksFromNode: 0 };
     for (const [index, hash] of hashes.entries()) {
       this.#stop.signal.throwIfAborted();
       const add = (block: Block): void => {
         const expected = hashes[index - 1] ?? parent ?? block.parent;
         if (block.parent !== expected) throw new ChainMovedError(`Its parent is ${block.parent}, not ${expected}`);
-        reply.times.push(readHeader(block.block).time);
-        reply.transactions += this.#sums.addBlock(block, days);
+        const { summary, transactions } = this.#sums.addBlock(block, days);
+        reply.blocks.push(summary);
+        reply.transactions += transactions;
         reply.bytes += block.block.length + block.spent.length;
       };
       const fromFiles = places[index] && this.#reader!.read(places[index]);
@@ -130,9 +130,10 @@ export class IndexWorker {
     return { spills: tally.spills, days: days.take() };
   }
 
-  fold({ file, minBalance, isLast, ...options }: FoldRequest): FoldReply {
+  fold({ file, floors, isLast, ...options }: FoldRequest): FoldReply {
     if (file !== undefined) {
-      this.#ranking = new Ranking(RANKS_KEPT, minBalance);
+      this.#ranking = new Ranking(RANKS_KEPT, floors.now);
+      if (options.days !== undefined) this.#sums.months ??= new MonthRanking(floors.months);
       this.#folding = this.#sums.tally.records(file);
     }
     const batches: FoldedRows[] = [];
@@ -140,7 +141,8 @@ export class IndexWorker {
     for (let bytes = 0; bytes < REPLY_BYTES;) {
       const { value: records, done } = this.#folding!.next();
       if (done) {
-        return { batches, sums: { ...this.#ranking.result(), days: isLast ? this.#sums.days.take() : [] }, transfer };
+        const history = isLast ? this.#takeHistory() : { days: [], months: [] };
+        return { batches, sums: { ...this.#ranking.result(), ...history }, transfer };
       }
       if (!options.sample) this.#rank(records);
       const changes = this.#sums.addAddresses(records, options.days);
@@ -161,6 +163,12 @@ export class IndexWorker {
     this.#stop.abort(new BitcensusError("The scan was stopped"));
     this.#blockSource.node[Symbol.dispose]();
     this.#reader?.[Symbol.dispose]();
+  }
+
+  #takeHistory(): Pick<FoldedSums, "days" | "months"> {
+    const months = this.#sums.months?.holdings() ?? [];
+    this.#sums.months = undefined;
+    return { days: this.#sums.days.take(), months };
   }
 
   #rank(records: SortedBatch): void {

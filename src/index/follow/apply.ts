@@ -3,7 +3,8 @@ import { setImmediate } from "node:timers/promises";
 import { readHeader } from "../../bitcoin/block.ts";
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
-import type { TimedBlock } from "../../figures/blocks.ts";
+import type { BlockSummary } from "../../figures/blocks.ts";
+import { ADDRESS_RANK_MONTHS } from "../../figures/rank_months.ts";
 import { type RankingResult, RankUpdate } from "../../figures/ranks.ts";
 import type { BlockId } from "../../node/chain_node.ts";
 import { sentinelAfter } from "../../queries/index/integrity.ts";
@@ -34,26 +35,28 @@ const BLOCKS_PER_RUN_MAX = 2000;
  */
 const BYTES_PER_RECORD = 1200;
 
-/** Adds blocks to the run until it is full, or until the node's next block is not a child of the last one. */
+/**
+ * Adds blocks to the run until it is full, or until the node's next block is not a child of the last one. With history a
+ * run also ends with its month, so that the ranks at the month's end are stored when the next run begins.
+ */
 async function scanBlocks(
   { job, source, tip }: FollowContext,
   run: Run,
   { count, calendar, needsHeights }: { count: number; calendar: Calendar | undefined; needsHeights: boolean },
-): Promise<TimedBlock[]> {
+): Promise<BlockSummary[]> {
   const hashes = await job.node.hashesAt(Array.from({ length: count }, (_, index) => tip.height + 1 + index)) ?? [];
-  const blocks: TimedBlock[] = [];
+  const blocks: BlockSummary[] = [];
   for (const hash of hashes) {
     const last = blocks.at(-1) ?? tip;
     const id = { height: last.height + 1, hash };
-    const follows = await source.read(id, needsHeights ? "heights" : undefined, (block) => {
+    const isAdded = await source.read(id, needsHeights ? "heights" : undefined, (block) => {
       if (block.parent !== last.hash) return false;
-      const { time } = readHeader(block.block);
-      calendar?.add(time);
-      run.add(block, calendar?.days);
-      blocks.push({ ...id, time });
+      calendar?.add(readHeader(block.block).time);
+      if (blocks.length > 0 && calendar?.beginsMonth(id.height)) return false;
+      blocks.push(run.add(block, calendar?.days));
       return true;
     });
-    if (!follows || run.isFull) break;
+    if (!isAdded || run.isFull) break;
   }
   return blocks;
 }
@@ -85,7 +88,7 @@ function foldBatch(
 /** A run that has been scanned, with all else that its commit needs. */
 interface ScannedRun {
   readonly run: Run;
-  readonly blocks: TimedBlock[];
+  readonly blocks: BlockSummary[];
   readonly stored: StoredFigures;
   readonly ranks: RankUpdate;
   /** The days are undefined without history. */
@@ -126,9 +129,9 @@ async function writeRun({ job, tip }: FollowContext, scanned: ScannedRun, writer
   const ranked = ranks.finish();
   if (ranked === undefined) throw new TooFewRanksError(ranks);
   const days = dayOfHeight && run.sums.days;
-  for (const changes of await figureChanges(writer.view, stored, { blocks: [blocks], ranked, days, undoSince })) {
-    write(changes);
-  }
+  const holdersAt = stored.rows.has(ADDRESS_RANK_MONTHS) ? () => stored.ranked.holders : undefined;
+  const figures = { blocks: [blocks], ranked, days, holdersAt, undoSince };
+  for (const changes of await figureChanges(writer.view, stored, figures)) write(changes);
   return { sentinel, undo: undo && undoTextOf(tip, undo) };
 }
 

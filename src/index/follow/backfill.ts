@@ -76,7 +76,7 @@ async function listBlocks({ state, node, reporter, signal }: IndexJob, tip: Inde
     const headers = await node.headers(await node.hashesAt(heights) ?? []);
     const linked = headers.every((header, index) => header.previousblockhash === (headers[index - 1]?.hash ?? parent));
     if (headers.length === 0 || !linked) return false;
-    state.addBlocks(headers);
+    state.addBlocks(headers.map(({ height, hash, time }) => ({ height, hash, time })));
     parent = headers.at(-1)!.hash;
     reporter.progress({ phase: "headers", done: first, total: tip.height, unit: "blocks" });
   }

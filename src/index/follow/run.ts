@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { freeBytes } from "../../base/files.ts";
 import type { AddressRow } from "../../figures/addresses/totals.ts";
+import type { BlockSummary } from "../../figures/blocks.ts";
 import { type RankingResult, RANKS_KEPT, type RankUpdate } from "../../figures/ranks.ts";
 import type { Block } from "../../node/block_source.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
@@ -96,9 +97,9 @@ export class Run implements Disposable {
     return isAtLimit && !this.#isEmpty;
   }
 
-  add(block: Block, dayOfHeight: Uint16Array | undefined): void {
-    this.sums.addBlock(block, dayOfHeight);
+  add(block: Block, dayOfHeight: Uint16Array | undefined): BlockSummary {
     this.#isEmpty = false;
+    return this.sums.addBlock(block, dayOfHeight).summary;
   }
 
   /** Folds the run, and reads each of its addresses once. A batch is valid until the next is asked for. */

@@ -1,19 +1,21 @@
 /** Reads the rows that a run of blocks goes on from, and works out how the run changes them. */
-import { dateOfDay, dayOfDate } from "../../base/days.ts";
+import { dateOfDay, dateOfMonth, dayOfDate, monthOfDay } from "../../base/days.ts";
 import { sum } from "../../base/counts.ts";
 import { MEDIAN_BLOCKS } from "../../bitcoin/median_time.ts";
 import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import { dailyFiguresOf } from "../../figures/catalog.ts";
-import { partValues } from "../../figures/daily_figure.ts";
-import { AGES, CHAIN_DAY_COHORTS } from "../../figures/stocks/ages.ts";
+import { partValues } from "../../figures/part_values.ts";
+import { ADDRESS_RANK_MONTHS } from "../../figures/rank_months.ts";
+import { CHAIN_DAY_COHORTS } from "../../figures/stocks/ages.ts";
 import { ADDRESS_BANDS, BANDS } from "../../figures/stocks/bands.ts";
 import { ADDRESS_RANKS, ADDRESS_RANKS_SPARE, byRank, fundedCount, type RankingResult } from "../../figures/ranks.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import { type Row, type Table, typedRows } from "../../store/declaration.ts";
 import type { Query } from "../../store/query.ts";
 import { changesBetween, type TableChanges, type View } from "../../store/view.ts";
-import { CHAIN_DAYS, FIGURES_STATE, type HistoryStatus } from "../../tables/chain_figures.ts";
+import { CHAIN_DAYS, FIGURES_STATE, type HistoryStatus, TABLES_NEEDING_HEIGHTS } from "../../tables/chain_figures.ts";
 import { Calendar } from "../sums/calendar.ts";
+import type { DaySpan } from "../sums/day_rows.ts";
 import {
   figureRows,
   figuresLostError,
@@ -48,6 +50,7 @@ async function readBlocks({ tables, tip }: IndexView, height: number): Promise<R
 }
 
 const timeOf = ({ time }: Row): number => Date.parse(time as string) / 1000;
+const medianTimeOf = ({ median_time }: Row): number => Date.parse(median_time as string) / 1000;
 
 /** Reads the days of the indexed blocks, and leaves room for those up to `lastHeight`. */
 export async function readCalendar(view: IndexView, lastHeight: number): Promise<Calendar> {
@@ -81,7 +84,7 @@ async function readDays(
   const days: Row[] = await view.tables.select(CHAIN_DAYS, query);
   const rows = new Map<Table, readonly Row[]>([[CHAIN_DAYS, days]]);
   for (const figure of dailyFiguresOf(view.tip.format)) {
-    if (!("table" in figure) || figure === AGES && history !== "kept") continue;
+    if (!("table" in figure) || figure.needsHeights && history !== "kept") continue;
     const read = async (table: Table, query: Query, dayTotals: readonly Row[]): Promise<void> => {
       const found: Row[] = await view.tables.select(table, query);
       const total = (summed: readonly Row[], column: string): number => sum(summed.map((row) => Number(row[column])));
@@ -91,7 +94,24 @@ async function readDays(
     await read(figure.table, query, days);
     if (figure.ageing !== undefined) await read(figure.ageing.table, { unordered: true }, days.slice(-1));
   }
+  if (ADDRESS_RANK_MONTHS.since <= view.tip.format) {
+    const where = [["month", ">=", dateOfMonth(monthOfDay(day))]] as const;
+    rows.set(ADDRESS_RANK_MONTHS, await view.tables.select(ADDRESS_RANK_MONTHS, { where }));
+  }
   return rows;
+}
+
+/** Reads how a day began, and takes the block `last` as its end so far. */
+async function readDaySpan({ tables }: IndexView, dayRow: Row, last: Row): Promise<DaySpan> {
+  const firstHeight = dayRow.first_height as number;
+  const [before] = await tables.select(CHAIN_BLOCKS, { where: [["height", "=", firstHeight - 1]] });
+  if (before === undefined) throw figuresLostError(CHAIN_BLOCKS);
+  return {
+    day: dayOfDate(dayRow.day as string),
+    firstHeight,
+    medianTimeBefore: medianTimeOf(before),
+    last: { height: last.height as number, medianTime: medianTimeOf(last), bits: last.bits as number | null },
+  };
 }
 
 /**
@@ -118,13 +138,13 @@ export async function readStoredFigures(
   const ranked = {
     holders: [...rowsOf(ADDRESS_RANKS), ...rowsOf(ADDRESS_RANKS_SPARE)]
       .map(({ address, balance_sat }) => ({ address: address as string, balance: Number(balance_sat) })).sort(byRank),
-    bands: partValues(BANDS, rowsOf(ADDRESS_BANDS)),
+    bands: partValues(BANDS, rowsOf(ADDRESS_BANDS), Number),
   };
   if (ranked.holders.length !== state.notes.holders) throw figuresLostError(ADDRESS_RANKS);
   if (fundedCount(ranked) !== state.notes.funded) throw figuresLostError(ADDRESS_BANDS);
   const today = dayOfHeight === undefined || height === 0
     ? undefined
-    : { day: dayOfHeight[height]!, firstHeight: rowsOf(CHAIN_DAYS)[0]!.first_height as number, lastHeight: height };
+    : await readDaySpan(view, rowsOf(CHAIN_DAYS)[0]!, kept.at(-1)!);
   const start = {
     height,
     hash: kept.at(-1)!.hash as string,
@@ -150,7 +170,7 @@ export async function figureChanges(
   const before = new Map(stored.rows);
   // Once a block lacks the heights of the coins that it spends, the ages of every day are deleted.
   if (before.has(CHAIN_DAY_COHORTS) && !wanted.has(CHAIN_DAY_COHORTS)) {
-    before.set(AGES.table, await view.select(AGES.table));
+    for (const table of TABLES_NEEDING_HEIGHTS) if (before.has(table)) before.set(table, await view.select(table));
   }
   return Array.from(before, ([table, rows]) => changesBetween(table, rows, wanted.get(table) ?? []));
 }

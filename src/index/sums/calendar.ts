@@ -1,3 +1,4 @@
+import { monthOfDay } from "../../base/days.ts";
 import { MedianTimeWindow } from "../../figures/blocks.ts";
 
 /** Maps each block height to its day, in memory that threads share. */
@@ -17,5 +18,10 @@ export class Calendar {
   add(time: number): void {
     this.#recentTimes.add(time);
     this.days[this.#nextHeight++] = this.#recentTimes.day;
+  }
+
+  /** Returns true if the block at this height, which has been added, is in a later month than its parent. */
+  beginsMonth(height: number): boolean {
+    return monthOfDay(this.days[height]!) > monthOfDay(this.days[height - 1]!);
   }
 }

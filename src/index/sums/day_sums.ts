@@ -5,15 +5,9 @@ import type { AddressFacts, BlockFacts, DailyFigure, DaySum, Sums } from "../../
 
 /**
  * The sums as plain data, to be saved or sent between threads. Each row is a day, followed by a pair for each sum that
- * is not zero: a number that identifies the sum and its part, and the value.
+ * is not zero: a number that identifies the sum and its part, and the value. A value past 2^53 is text.
  */
-export type SavedDaySums = readonly (readonly number[])[];
-
-/** Adds two numbers, and throws if precision would be lost. That takes a partial sum of four times the supply. */
-export function exactSum(left: number, right: number): number {
-  if (Math.abs(left + right) <= Number.MAX_SAFE_INTEGER) return left + right;
-  throw new RangeError("A day's blocks move too much to be summed exactly");
-}
+export type SavedDaySums = readonly (readonly (number | string)[])[];
 
 /** Tracks which days a set of sums has been added to. Every sum's array has room for the same span of days. */
 class UsedDays {
@@ -35,7 +29,7 @@ class UsedDays {
   clear(): void {
     this.list.length = 0;
     this.#isUsed.fill(0);
-    for (const { values } of this.sums) values.fill(0);
+    for (const sum of this.sums) sum.clear();
   }
 
   /** Grows the span to include `day`, and at least doubles it. */
@@ -60,6 +54,8 @@ class DenseSum implements DaySum {
   values = new Float64Array(0);
   readonly partCount: number;
   readonly #used: UsedDays;
+  /** What a double cannot hold exactly is carried over here, under the day times the count of parts, plus the part. */
+  readonly #carried = new Map<number, bigint>();
 
   constructor(used: UsedDays, partCount: number) {
     this.partCount = partCount;
@@ -68,18 +64,47 @@ class DenseSum implements DaySum {
   }
 
   add(value: number, part = 0): void {
-    const at = (this.#used.today - this.#used.firstDay) * this.partCount + part;
-    this.values[at] = exactSum(this.values[at]!, value);
+    this.#addToUsedDay(this.#used.today, value, part);
+  }
+
+  addLarge(value: bigint, part = 0): void {
+    this.addLargeOn(this.#used.today, value, part);
   }
 
   addOn(day: number, value: number, part = 0): void {
     this.#used.add(day);
-    const at = (day - this.#used.firstDay) * this.partCount + part;
-    this.values[at] = exactSum(this.values[at]!, value);
+    this.#addToUsedDay(day, value, part);
   }
 
-  on(day: number, part = 0): number {
-    return this.values[(day - this.#used.firstDay) * this.partCount + part] ?? 0;
+  addLargeOn(day: number, value: bigint, part: number): void {
+    const key = day * this.partCount + part;
+    this.#used.add(day);
+    this.#carried.set(key, (this.#carried.get(key) ?? 0n) + value);
+  }
+
+  on(day: number, part = 0): bigint {
+    return BigInt(this.savedOn(day, part));
+  }
+
+  /** Returns the sum as a number, or as text if anything was carried over. */
+  savedOn(day: number, part: number): number | string {
+    const value = this.values[(day - this.#used.firstDay) * this.partCount + part] ?? 0;
+    const carried = this.#carried.size === 0 ? undefined : this.#carried.get(day * this.partCount + part);
+    return carried === undefined ? value : String(carried + BigInt(value));
+  }
+
+  clear(): void {
+    this.values.fill(0);
+    this.#carried.clear();
+  }
+
+  #addToUsedDay(day: number, value: number, part: number): void {
+    const at = (day - this.#used.firstDay) * this.partCount + part;
+    const sum = this.values[at]! + value;
+    if (Math.abs(sum) > Number.MAX_SAFE_INTEGER) {
+      this.addLargeOn(day, BigInt(this.values[at]!), part);
+      this.values[at] = value;
+    } else this.values[at] = sum;
   }
 
   days(): readonly number[] {
@@ -129,23 +154,28 @@ export class DaySums {
   /** Adds saved sums to these, or subtracts them if `sign` is -1. */
   merge(saved: SavedDaySums, sign = 1): this {
     const all = this.#used.sums;
-    for (const [day, ...pairs] of saved) {
-      for (let at = 0; at < pairs.length; at += 2) {
-        const sumAndPart = pairs[at]!;
-        const value = pairs[at + 1]!;
-        all[sumAndPart % all.length]!.addOn(day!, sign * value, Math.floor(sumAndPart / all.length));
+    for (const row of saved) {
+      const day = row[0] as number;
+      for (let at = 1; at < row.length; at += 2) {
+        const sumAndPart = row[at] as number;
+        const value = row[at + 1]!;
+        const sum = all[sumAndPart % all.length]!;
+        const part = Math.floor(sumAndPart / all.length);
+        if (typeof value === "number") sum.addOn(day, sign * value, part);
+        else sum.addLargeOn(day, BigInt(sign) * BigInt(value), part);
       }
     }
     return this;
   }
 
-  save(): number[][] {
+  save(): SavedDaySums {
     const all = this.#used.sums;
     return this.#used.list.map((day) => {
-      const row = [day];
+      const row: (number | string)[] = [day];
       all.forEach((sum, index) => {
         for (let part = 0; part < sum.partCount; part++) {
-          if (sum.on(day, part) !== 0) row.push(part * all.length + index, sum.on(day, part));
+          const value = sum.savedOn(day, part);
+          if (value !== 0) row.push(part * all.length + index, value);
         }
       });
       return row;
@@ -153,7 +183,7 @@ export class DaySums {
   }
 
   /** Returns what `save` does, and resets every sum to zero. */
-  take(): number[][] {
+  take(): SavedDaySums {
     const saved = this.save();
     this.#used.clear();
     return saved;

@@ -2,22 +2,25 @@
  * Sums a run of blocks by address (the scan), and then makes each address's totals (the fold), on one thread. A build's
  * workers and the follower both use it.
  */
+import { AddressEncoder } from "../../bitcoin/address_encoder.ts";
 import { CoinChanges } from "../../bitcoin/coin_changes.ts";
 import { scriptTypeOfKey } from "../../bitcoin/script_type.ts";
 import { impliedCountAt } from "../../figures/addresses/changes.ts";
 import { type AddressRecord, addressRecordOf, balanceAt, TOTALS_AT } from "../../figures/addresses/record.ts";
+import { type BlockSummary, summaryOf } from "../../figures/blocks.ts";
 import { dailyFiguresOf } from "../../figures/catalog.ts";
 import type { AddressFacts } from "../../figures/daily_figure.ts";
+import { type MonthRanking, monthsByDay } from "../../figures/rank_months.ts";
 import type { Block } from "../../node/block_source.ts";
 import type { TableBatch } from "../../store/row_batch.ts";
 import { BlockAggregator } from "../../tally/block_aggregator.ts";
 import type { Buckets } from "../../tally/buckets.ts";
 import { NO_HEIGHT } from "../../tally/record.ts";
-import type { SortedBatch } from "../../tally/sorted_records.ts";
+import { addressAt, type SortedBatch } from "../../tally/sorted_records.ts";
 import { Tally, type TallyLayout } from "../../tally/tally.ts";
 import { ChangeLog } from "./change_log.ts";
 import { ChangeRows } from "./change_rows.ts";
-import { DaySums, exactSum } from "./day_sums.ts";
+import { DaySums } from "./day_sums.ts";
 
 /** This is plain data, so that it can be sent to a thread. */
 export interface RunLayout extends Omit<TallyLayout, "aggregates"> {
@@ -26,13 +29,23 @@ export interface RunLayout extends Omit<TallyLayout, "aggregates"> {
   readonly history: boolean;
 }
 
+/** Adds two amounts, and throws if precision would be lost. That takes a partial sum of four times the supply. */
+function exactSum(left: number, right: number): number {
+  if (Math.abs(left + right) <= Number.MAX_SAFE_INTEGER) return left + right;
+  throw new RangeError("An address's blocks move too much to be summed exactly");
+}
+
 /** With history, each method is given `dayOfHeight`, which must reach the run's last block. */
 export class RunSums {
   readonly record: AddressRecord;
   readonly tally: Tally;
   /** The daily sums stay empty without history. */
   readonly days: DaySums;
+  /** If a build sets this, each address's balances are ranked at the ends of the months before the last block's. */
+  months: MonthRanking | undefined;
   readonly #aggregator: BlockAggregator;
+  readonly #encoder: AddressEncoder;
+  readonly #monthOfDay = monthsByDay();
   readonly #history: { readonly coins: CoinChanges; readonly log: ChangeLog; readonly rows: ChangeRows } | undefined;
   /** One object is reused for every address and day, since a build has billions of them. */
   readonly #facts: { -readonly [Name in keyof AddressFacts]: AddressFacts[Name] } = {
@@ -50,27 +63,31 @@ export class RunSums {
     this.tally = new Tally(buckets, { ...layout, aggregates: this.record.layout.aggregates });
     this.days = new DaySums(dailyFiguresOf(format));
     this.#aggregator = new BlockAggregator(this.tally.table, () => this.tally.spill());
+    this.#encoder = new AddressEncoder(layout.network);
     if (!history) return;
     const log = new ChangeLog(this.tally.table);
     this.tally.observer = log;
     this.#history = { coins: new CoinChanges(layout.network), log, rows: new ChangeRows(this.record) };
   }
 
-  /** Blocks may come in any order. Returns the block's count of transactions. */
-  addBlock(block: Block, dayOfHeight: Uint16Array | undefined): number {
-    if (this.#history !== undefined) {
-      this.tally.table.period = block.height;
-      if (block.height > 0) {
-        const coins = this.#history.coins.read(block);
-        this.days.addBlock({
-          day: dayOfHeight![block.height]!,
-          size: block.block.length,
-          coins,
-          dayOfHeight: dayOfHeight!,
-        });
-      }
+  /** Blocks may come in any order. */
+  addBlock(block: Block, dayOfHeight: Uint16Array | undefined): { summary: BlockSummary; transactions: number } {
+    const { height } = block;
+    if (this.#history !== undefined) this.tally.table.period = height;
+    const transactions = this.#aggregator.add(block, height);
+    const summary = summaryOf(block, this.#encoder);
+    if (this.#history !== undefined && height > 0) {
+      this.days.addBlock({
+        network: this.#encoder.network,
+        height,
+        day: dayOfHeight![height]!,
+        bits: summary.bits!,
+        size: block.block.length,
+        coins: this.#history.coins.read(block),
+        dayOfHeight: dayOfHeight!,
+      });
     }
-    return this.#aggregator.add(block, block.height);
+    return { summary, transactions };
   }
 
   /**
@@ -100,6 +117,7 @@ export class RunSums {
         : log.read(entryStarts[row]!);
       this.#facts.scriptType = scriptTypeOfKey(this.tally.table.entries, entryStarts[row]!);
       this.#addDays(log.changes, count * width, before, from, dayOfHeight!);
+      if (this.months !== undefined) this.#addMonths(log.changes, count * width, records, row, dayOfHeight!);
       if (impliedCount === 0) rows.add(row, log.changes, count, before, from);
     }
     return rows.take(records);
@@ -130,6 +148,24 @@ export class RunSums {
       facts.hasSpentAfter = hasSpent;
       this.days.addAddress(day, facts);
       lastDay = day;
+    }
+  }
+
+  /** Ranks each balance that the address in this row of `records` had at a month's end. `changes` must be all of its own. */
+  #addMonths(changes: Int32Array, end: number, records: SortedBatch, row: number, dayOfHeight: Uint16Array): void {
+    const { last_height } = TOTALS_AT;
+    const { width } = records;
+    const monthOfDay = this.#monthOfDay;
+    let balance = 0;
+    let from = monthOfDay[dayOfHeight[changes[last_height]!]!]!;
+    for (let at = 0; at < end; at += width) {
+      const nextHeight = at + width < end ? changes[at + width + last_height]! : dayOfHeight.length - 1;
+      const until = monthOfDay[dayOfHeight[nextHeight]!]!;
+      balance += balanceAt(changes, at);
+      if (balance > 0 && this.months!.mayRank(balance, from, until)) {
+        this.months!.keep({ address: addressAt(records, row), balance, from, until });
+      }
+      from = until;
     }
   }
 }

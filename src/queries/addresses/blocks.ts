@@ -3,6 +3,7 @@ import { dateOfDay, dayOf, timeText } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
 import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
+import type { Table } from "../../store/declaration.ts";
 import { TableError } from "../../store/shape.ts";
 import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import { checkCurrent } from "../index/figures.ts";
@@ -59,9 +60,16 @@ async function firstBlockAfter({ tables }: IndexView, time: number, timeLead: nu
   return block?.height;
 }
 
-/** Works like `heightOf`, but returns -1 for a moment before the first block. */
-export async function lastHeightAt(view: IndexView, moment: Moment | undefined): Promise<number> {
-  const { time_lead: timeLead } = await checkCurrent(view, [ADDRESS_CHANGES]);
+/**
+ * Works like `heightOf`, but returns -1 for a moment before the first block. A caller that needs no history gives the
+ * `tables` that it does need.
+ */
+export async function lastHeightAt(
+  view: IndexView,
+  moment: Moment | undefined,
+  tables: readonly Table[] = [ADDRESS_CHANGES],
+): Promise<number> {
+  const { time_lead: timeLead } = await checkCurrent(view, tables);
   const { tip } = view;
   if (moment === undefined) return tip.height;
   const height = "height" in moment

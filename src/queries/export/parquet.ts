@@ -13,6 +13,7 @@ const TYPES: Readonly<Record<ColumnType, Omit<SchemaElement, "name">>> = {
   int: { type: "INT32" },
   uint32: { type: "INT64" },
   bigint: { type: "INT64" },
+  int128: { type: "FIXED_LEN_BYTE_ARRAY", type_length: 16, converted_type: "DECIMAL", precision: 38, scale: 0 },
   float: { type: "DOUBLE" },
   boolean: { type: "BOOLEAN" },
   time: { type: "INT64", logical_type: { type: "TIMESTAMP", isAdjustedToUTC: true, unit: "MILLIS" } },

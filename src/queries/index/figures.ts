@@ -1,10 +1,14 @@
 /** Reads the index's ranks, bands and days, and refuses them unless they hold for the indexed block. */
 import { ADDRESS_CHANGES } from "../../figures/addresses/changes.ts";
-import { CHAIN_DAY_AGES } from "../../figures/stocks/ages.ts";
 import { ADDRESS_BANDS } from "../../figures/stocks/bands.ts";
 import { ADDRESS_RANKS, RANKS_SHOWN } from "../../figures/ranks.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
-import { FIGURES_STATE, HISTORY_TABLES, type HistoryStatus } from "../../tables/chain_figures.ts";
+import {
+  FIGURES_STATE,
+  HISTORY_TABLES,
+  type HistoryStatus,
+  TABLES_NEEDING_HEIGHTS,
+} from "../../tables/chain_figures.ts";
 import { emptiedTableError, ifPublished, NotPublishedError } from "../parts.ts";
 import { type IndexReader, type IndexView, readIndex } from "./reader.ts";
 
@@ -23,6 +27,13 @@ async function readFiguresState({ tables }: IndexView): Promise<FiguresState | u
 
 const needsHistory = (tables: readonly Table[]): boolean => tables.some((table) => HISTORY_TABLES.includes(table));
 
+export const REBUILD_WITH_HEIGHTS = "index --full --source files";
+
+/** Throws if the index was built in a store format before the one that added this table or figure. */
+export function checkBuiltWith({ tip }: IndexView, { name, since = 1 }: Pick<Table, "name" | "since">): void {
+  if (since > tip.format) throw new NotPublishedError(`${name} in this index`, "index --full");
+}
+
 /** Throws unless `tables` are up to date with the indexed block. The error names the command to run. */
 export async function checkCurrent(view: IndexView, tables: readonly Table[]): Promise<FiguresState> {
   const state = await readFiguresState(view);
@@ -36,14 +47,13 @@ export async function checkCurrent(view: IndexView, tables: readonly Table[]): P
     }
   }
   if (!isCurrent) throw new NotPublishedError("live rich list at the indexed block", "index --incremental");
-  if (tables.includes(CHAIN_DAY_AGES) && state.history !== "kept") {
+  if (tables.some((table) => TABLES_NEEDING_HEIGHTS.includes(table)) && state.history !== "kept") {
     throw new NotPublishedError(
       "history of ages (the build's source lacked the heights of spent coins)",
-      "index --full --source files",
+      REBUILD_WITH_HEIGHTS,
     );
   }
-  const unbuilt = tables.find(({ since = 1 }) => since > view.tip.format);
-  if (unbuilt !== undefined) throw new NotPublishedError(`${unbuilt.name} in this index`, "index --full");
+  for (const table of tables) checkBuiltWith(view, table);
   return state;
 }
 
@@ -55,10 +65,10 @@ export function indexedBlockOf({ tip }: IndexView): IndexedBlock {
 export function readFigures<T>(
   reader: IndexReader,
   tables: readonly Table[],
-  work: (view: IndexView) => Promise<T>,
+  work: (view: IndexView, state: FiguresState) => Promise<T>,
 ): Promise<T> {
   const command = needsHistory(tables) ? "index --full --history" : "index --full";
-  return readIndex(reader, (view) => checkCurrent(view, tables).then(() => work(view)), command);
+  return readIndex(reader, (view) => checkCurrent(view, tables).then((state) => work(view, state)), command);
 }
 
 export interface RankedAddresses extends IndexedBlock {

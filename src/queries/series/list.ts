@@ -2,7 +2,8 @@
 import * as z from "zod";
 import { UsageError } from "../../base/errors.ts";
 import { quoted } from "../../base/text.ts";
-import { COLUMN_FIGURES, TABLE_FIGURES } from "../../figures/catalog.ts";
+import type { BlockFigure } from "../../figures/block_figure.ts";
+import { BLOCK_FIGURES, COLUMN_FIGURES, TABLE_FIGURES } from "../../figures/catalog.ts";
 import type { ColumnFigure, DayColumn, TableFigure } from "../../figures/daily_figure.ts";
 import { AGES } from "../../figures/stocks/ages.ts";
 import { BANDS } from "../../figures/stocks/bands.ts";
@@ -23,18 +24,22 @@ export type SeriesName = z.infer<z.ZodObject<typeof SERIES_NAME>>;
 export interface SeriesSource extends SeriesName {
   /** This table has a row for each day, or for each snapshot. */
   readonly totals: Table;
-  /** The series shows these columns of `totals`, unless it has `parts`. */
+  /** The series shows these columns of `totals`, unless it has `parts` or `blocks`. */
   readonly columns: readonly SeriesColumn[];
-  /** This figure splits the coins or addresses of each day or snapshot into bands, ages or script types. */
+  /** This figure splits each day or snapshot into parts, such as bands, ages or script types. */
   readonly parts?: TableFigure;
+  /** The series shows these percentiles in place of the parts. */
+  readonly percentiles?: TableFigure["percentiles"];
+  /** This figure counts each step's blocks by a label. */
+  readonly blocks?: BlockFigure;
 }
 
-export interface SeriesColumn extends DayColumn, Pick<ColumnFigure, "kind"> {
+export interface SeriesColumn extends DayColumn, Pick<ColumnFigure, "kind" | "needsHeights"> {
   readonly name: string;
 }
 
-export const DAY_COLUMNS: readonly SeriesColumn[] = COLUMN_FIGURES.flatMap(({ kind, columns }) =>
-  Object.entries(columns).map(([name, column]) => ({ ...column, name, kind }))
+export const DAY_COLUMNS: readonly SeriesColumn[] = COLUMN_FIGURES.flatMap(({ kind, needsHeights, columns, ratios }) =>
+  Object.entries({ ...columns, ...ratios }).map(([name, column]) => ({ ...column, name, kind, needsHeights }))
 );
 const COLUMNS_BY_KIND = ["flow", "distinct", "stock"].flatMap((wanted) =>
   DAY_COLUMNS.filter(({ kind }) => kind === wanted)
@@ -45,15 +50,21 @@ const SERIES: readonly SeriesSource[] = [
     name: column.name,
     definition: column.about,
     totals: CHAIN_DAYS,
-    columns: [column],
+    columns: [column, ...column.beside?.map((other) => DAY_COLUMNS.find(({ name }) => name === other)!) ?? []],
   })),
   { name: CHAIN_DAYS.name, definition: "all of the above together", totals: CHAIN_DAYS, columns: COLUMNS_BY_KIND },
-  ...TABLE_FIGURES.map((parts) => ({
-    name: parts.table.name,
-    definition: parts.definition,
+  ...TABLE_FIGURES.flatMap((parts): SeriesSource[] => {
+    const { table, definition, percentiles } = parts;
+    const source = { name: table.name, definition, totals: CHAIN_DAYS, columns: [], parts };
+    if (percentiles === undefined) return [source];
+    return [source, { ...source, name: percentiles.name, definition: percentiles.definition, percentiles }];
+  }),
+  ...BLOCK_FIGURES.map((blocks) => ({
+    name: blocks.name,
+    definition: blocks.definition,
     totals: CHAIN_DAYS,
     columns: [],
-    parts,
+    blocks,
   })),
   {
     name: RICH_RUNS.name,

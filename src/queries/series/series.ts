@@ -86,11 +86,12 @@ export async function readSeries(published: Published, request: SeriesRequest, p
     parseWhere(request.where),
     ([key]) => totals === NODES_DAYS && key !== "complete" ? "onNodes" : "onItems",
   );
+  const ofCoins = { ...range, conditions: onItems };
   let page: SeriesPage & Partial<IndexSeriesPage>;
-  if (totals === CHAIN_DAYS) page = await readIndexSeries(published.reader, source, range, cursor);
+  if (totals === CHAIN_DAYS) page = await readIndexSeries(published, source, ofCoins, cursor);
   else if (totals === NODES_DAYS) page = await readNodeCounts(published, range, { by, conditions: onNodes });
   else if (totals === NODES_DAY_TOTALS) page = await readNodeTotals(published, name, range);
-  else page = await readSnapshotSeries(published.reader, source, range);
+  else page = await readSnapshotSeries(published.reader, source, ofCoins);
 
   const { block, nextDate, anchor = NO_ANCHOR } = page;
   const { items, note: noMatch } = keepMatching(page.items, onItems);
@@ -108,6 +109,8 @@ export const SERIES = declareQuestion({
     examples: [
       "supply_sat --step year",
       "chain_day_bands --step year --where floor_btc=1",
+      "chain_day_spent_ages --step year --where min_age_days=1825",
+      "pools --step month --pools-file pools-v2.json",
       "nodes_days --by client_version --where client=Knots",
     ],
   },
@@ -120,6 +123,7 @@ export const SERIES = declareQuestion({
     pageSize: { default: STEPS_PER_PAGE, max: STEPS_PER_PAGE },
   },
   usesGeo: true,
+  usesPools: true,
   input: INPUT,
   output: OUTPUT,
   display: {
@@ -132,9 +136,9 @@ export const SERIES = declareQuestion({
     ],
   },
   answer: ({ published, limits }, input, name: string) => readSeries(published, { ...input, name }, limits.seriesItems),
-  // The build and the block decide every figure of the index.
-  async version({ index }, name) {
+  // The build, the block and the list of pools decide every figure of the index.
+  async version({ index, published }, name) {
     const tip = seriesNamed(name).totals === CHAIN_DAYS ? await tipOf(index) : undefined;
-    return tip && `${tip.buildId} ${tip.hash}`;
+    return tip && `${tip.buildId} ${tip.hash} ${published.pools.version()}`;
   },
 });

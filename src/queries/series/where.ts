@@ -23,6 +23,10 @@ export function parseWhere(where: string | undefined): ItemCondition[] {
   });
 }
 
+export function meetsCondition(item: Row, [key, value]: ItemCondition): boolean {
+  return String(item[key]).toLowerCase() === value.toLowerCase();
+}
+
 /** Keeps the items that meet every condition. If none does, the note says which condition left none. */
 export function keepMatching(all: Row[], conditions: readonly ItemCondition[]): { items: Row[]; note?: string } {
   const [first] = all;
@@ -33,7 +37,7 @@ export function keepMatching(all: Row[], conditions: readonly ItemCondition[]): 
   }
   let items = all;
   for (const [key, value] of conditions) {
-    const kept = items.filter((item) => String(item[key]).toLowerCase() === value.toLowerCase());
+    const kept = items.filter((item) => meetsCondition(item, [key, value]));
     if (kept.length === 0) {
       const values = new Set(items.map((item) => item[key]));
       const others = values.size <= LISTED_VALUES_MAX ? `. There are: ${[...values].map(String).join(", ")}` : "";

@@ -11,6 +11,7 @@ const TYPES: Readonly<Record<ColumnType, string>> = {
   int: "Int32",
   uint32: "Int64",
   bigint: "Int64",
+  int128: "Int128",
   float: "Float64",
   boolean: "Bool",
   time: "DateTime64(3, 'UTC')",

@@ -69,6 +69,7 @@ export class PostgresSession implements SqlSession {
   protected readonly client: Client;
   protected readonly context: ClientContext;
   protected readonly target: PostgresTarget;
+  #cursorCount = 0;
 
   constructor(client: Client, context: ClientContext) {
     this.client = client;
@@ -121,13 +122,15 @@ export class PostgresSession implements SqlSession {
 
   async *pages<Result>(sql: string, parameters: readonly Value[] = []): AsyncIterable<Result[]> {
     await this.query(NO_TRANSACTION_TIMEOUT);
-    await this.query(`DECLARE pages NO SCROLL CURSOR FOR ${sql}`, parameters);
+    // Each cursor has a name of its own, since a caller may read two tables side by side.
+    const cursor = `pages_${this.#cursorCount++}`;
+    await this.query(`DECLARE ${cursor} NO SCROLL CURSOR FOR ${sql}`, parameters);
     while (true) {
-      const page = await this.query<Result>(`FETCH ${PAGE_ROWS} FROM pages`);
+      const page = await this.query<Result>(`FETCH ${PAGE_ROWS} FROM ${cursor}`);
       if (page.length === 0) break;
       yield page;
     }
-    await this.query("CLOSE pages");
+    await this.query(`CLOSE ${cursor}`);
   }
 
   columns(table: string): Promise<FoundColumn[]> {

@@ -8,6 +8,7 @@ export const SQL_TYPES: Readonly<Record<ColumnType, Readonly<Record<SqlEngineNam
   int: { sqlite: "integer", postgres: "integer" },
   uint32: { sqlite: "integer", postgres: "bigint" },
   bigint: { sqlite: "integer", postgres: "bigint" },
+  int128: { sqlite: "text", postgres: "numeric" },
   float: { sqlite: "real", postgres: "double precision" },
   boolean: { sqlite: "integer", postgres: "boolean" },
   time: { sqlite: "text", postgres: "timestamptz" },

@@ -4,7 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { StoreUnavailableError } from "../../base/errors.ts";
 import { statIfVisible } from "../../base/files.ts";
 import { SqliteFile } from "../../state/sqlite_file.ts";
-import type { Row, Value } from "../declaration.ts";
+import { fitsInt64, type Row, type Value } from "../declaration.ts";
 import type { FoundColumn } from "../shape.ts";
 import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSession } from "../sql/database.ts";
 
@@ -12,6 +12,7 @@ import { type Conflict, conflictClause, PAGE_ROWS, type SqlDatabase, type SqlSes
 const ROWS_PER_INSERT = 50;
 
 function bindable(value: Value): SQLInputValue {
+  if (typeof value === "bigint" && !fitsInt64(value)) return String(value);
   return typeof value === "boolean" ? Number(value) : value;
 }
 

@@ -2,19 +2,20 @@
 import type { Child } from "hono/jsx";
 import { bitcoins, SATOSHIS_PER_COIN } from "../../bitcoin/amounts.ts";
 import { ifPublished } from "../../queries/parts.ts";
-import type { Step } from "../../queries/series/periods.ts";
 import { readFirstAndLastDay } from "../../queries/series/coins.ts";
 import { readSeries } from "../../queries/series/series.ts";
-import { DAY_COLUMNS } from "../../queries/series/list.ts";
+import { DAY_COLUMNS, type SeriesColumn } from "../../queries/series/list.ts";
 import type { Row } from "../../store/declaration.ts";
 import { Card } from "../widgets/cards.tsx";
-import { Chart, type ChartProps, type Point } from "../widgets/chart.tsx";
+import { Chart, type ChartProps } from "../widgets/chart.tsx";
 import { drawSection, NotPublishedNotice } from "../widgets/notices.tsx";
-import { chartStep, type Range, RangeForm, withGaps } from "../widgets/range.tsx";
+import { chartStep, type Range, RangeForm } from "../widgets/range.tsx";
+import { type Amount, csvOfItems, pointsOf, type Steps } from "../widgets/series.ts";
 import { Share, Table } from "../widgets/tables.tsx";
 import { coinWords, count, DASH, percent } from "../widgets/text.tsx";
 import type { Markup, Visit } from "../widgets/visit.ts";
 import { ageWords, rangeWords, scriptWords } from "../widgets/words.ts";
+import { flowCharts } from "./flow_trends.tsx";
 
 const SOURCES = {
   index: { totals: "chain_days", parts: "chain_day", when: "at the end of each" },
@@ -27,51 +28,34 @@ const FLOORS = [0.01, 0.1, 1, 10, 100].map((coins) => BigInt(coins * SATOSHIS_PE
 const AGES = [30, 365, 730, 1825, 3650];
 const SCRIPT_LINES = 6;
 
-interface Steps {
-  /** Each entry holds the items of one step. */
-  readonly steps: readonly (readonly Row[])[];
-  readonly step: Step;
-  /** Says when a value was taken, such as "at the end of each month". */
-  readonly when: string;
+function unitOf({ name, type }: SeriesColumn): ChartProps["unit"] {
+  if (name === "hash_rate") return "hashRate";
+  if (name.endsWith("_sat")) return "bitcoins";
+  if (name.endsWith("_share")) return "share";
+  return type === "float" ? "measure" : "count";
 }
 
-type Amount = Point["values"][number];
-
-/** A stock holds at its block, whether or not the step is over. Only a flow can be partial. */
-function pointsOf({ steps, step }: Steps, valuesOf: (items: readonly Row[]) => Amount[], isFlow = false): Point[] {
-  const points = steps.map((items) => {
-    const { period, day, height, complete } = items[0]!;
-    return {
-      when: (day ?? period) as string,
-      period: day === undefined && step !== "day" ? step : undefined,
-      height: height as number,
-      partial: isFlow && !complete,
-      unfinished: complete === false,
-      values: valuesOf(items),
-    };
-  });
-  return withGaps(points, step);
+function shownAs({ kind, compute }: SeriesColumn, { step, when }: Steps): string {
+  if (kind === "stock") return when;
+  if (kind === "distinct") return `as the mean of each ${step}'s days`;
+  return compute === undefined ? `added up over each ${step}` : `for each ${step} as a whole`;
 }
 
+/** A figure that the index was built without gets no chart, and the series' note says why. */
 function totalCharts(read: Steps): Child {
-  return CHARTED.filter(({ name }) => name in (read.steps[0]?.[0] ?? { supply_sat: 0 })).map((figure) => {
-    const { name: column, chart: title = column, about, kind } = figure;
-    const isFlow = kind === "flow";
-    const isMean = kind === "distinct";
-    const points = pointsOf(
-      read,
-      ([item]) => [(item![column] ?? item![`${column}_daily_mean`] ?? null) as Amount],
-      isFlow || isMean,
-    );
-    const over = isFlow
-      ? `added up over each ${read.step}`
-      : isMean
-      ? `as the mean of each ${read.step}'s days`
-      : read.when;
-    const note = `Defined as ${about}; shown ${over}.`;
-    const unit: ChartProps["unit"] = column.endsWith("_sat") ? "bitcoins" : "count";
-    return <Chart id={column} title={title} lines={[{ name: title }]} points={points} unit={unit} note={note} />;
+  const valueOf = (item: Row, name: string): Amount => (item[name] ?? item[`${name}_daily_mean`] ?? null) as Amount;
+  const isKnown = ({ name }: SeriesColumn): boolean =>
+    read.steps.length === 0 ? name === "supply_sat" : read.steps.some(([item]) => valueOf(item!, name) !== null);
+  const charts = CHARTED.filter(isKnown).map((figure) => {
+    const { name: column, chart: title = column, about, kind, beside = [] } = figure;
+    const parts = DAY_COLUMNS.filter(({ name, line }) => beside.includes(name) && line !== undefined);
+    const lines = [{ name: parts.length > 0 ? "All" : title }, ...parts.map(({ line }) => ({ name: line! }))];
+    const valuesOf = ([item]: readonly Row[]): Amount[] => [figure, ...parts].map(({ name }) => valueOf(item!, name));
+    const points = pointsOf(read, valuesOf, kind !== "stock");
+    const note = `Defined as ${about}; shown ${shownAs(figure, read)}.`;
+    return <Chart id={column} title={title} lines={lines} points={points} unit={unitOf(figure)} note={note} />;
   });
+  return [charts, read.note && <p class="empty wide">{read.note}</p>];
 }
 
 function bandChart(read: Steps): Child {
@@ -102,9 +86,14 @@ function LastStep(
     note: string;
   },
 ): Markup {
-  const csv = (): Row[keyof Row][][] => [Object.keys(items[0]!), ...items.map((item) => Object.values(item))];
   return (
-    <Card id={id} title={title} wide csv={csv} note={`At block ${count(items[0]!.height as number)}. ${note}`}>
+    <Card
+      id={id}
+      title={title}
+      wide
+      csv={() => csvOfItems(items)}
+      note={`At block ${count(items[0]!.height as number)}. ${note}`}
+    >
       <Table name={title} head={head} rows={items.map(cellsOf)} />
     </Card>
   );
@@ -190,8 +179,8 @@ async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Ran
   const { totals, parts, when } = SOURCES[source];
   const step = chartStep(range, await readFirstAndLastDay(visit.published.reader, { ...range, name: totals }));
   const read = async (name: string): Promise<Steps> => {
-    const { items } = await readSeries(visit.published, { name, from: range.from, to: range.to, step });
-    return { steps: [...Map.groupBy(items, ({ period }) => period).values()], step, when: `${when} ${step}` };
+    const { items, note } = await readSeries(visit.published, { name, from: range.from, to: range.to, step });
+    return { steps: [...Map.groupBy(items, ({ period }) => period).values()], step, when: `${when} ${step}`, note };
   };
   const sums = await ifPublished(read(totals));
   if (sums === undefined) return undefined;
@@ -205,6 +194,7 @@ async function chartsFrom(visit: Visit, source: keyof typeof SOURCES, range: Ran
       ),
     );
   }
+  if (source === "index" && sums.steps.length > 0) charts.push(await flowCharts(visit, sums, read));
   return charts;
 }
 

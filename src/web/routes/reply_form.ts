@@ -2,7 +2,7 @@
 import * as z from "zod";
 import { exactNumber } from "../../base/json.ts";
 import type { QuestionRoute } from "../../queries/question.ts";
-import { INTEGER, namedObject, OBJECT_NAMES } from "../../queries/schemas.ts";
+import { INT128, INTEGER, namedObject, OBJECT_NAMES } from "../../queries/schemas.ts";
 
 type KeyCase = QuestionRoute["keys"];
 
@@ -70,6 +70,8 @@ function objectForm(schema: z.ZodObject, keys: KeyCase): ReplyForm {
 }
 
 function undescribedForm(schema: z.ZodType, keys: KeyCase): ReplyForm {
+  // A generated client would fail on an integer that passes 64 bits, so the API calls it a number. It has every digit.
+  if (schema.def === INT128.def) return { schema: z.number(), encode: encodeScalar };
   if (schema instanceof z.ZodBigInt) return { schema: INTEGER, encode: encodeScalar };
   // An object that allows any keys is passed on as it is.
   if (schema instanceof z.ZodObject && schema.def.catchall === undefined) {

@@ -3,6 +3,7 @@ import { scaleLinear } from "d3-scale";
 import { curveLinear, curveStepAfter, line as pathOfLine } from "d3-shape";
 import type { Child } from "hono/jsx";
 import { isoTime } from "../../base/days.ts";
+import { withMetricPrefix } from "../../base/text.ts";
 import { bitcoins, SATOSHIS_PER_COIN } from "../../bitcoin/amounts.ts";
 import { Card, type CardProps } from "./cards.tsx";
 import { count, DASH, Link, minuteOf, percent } from "./text.tsx";
@@ -15,16 +16,39 @@ const DOTS_MAX = 40;
 const SHORT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 4 });
 
 type Amount = number | bigint;
+
+interface Unit {
+  /** This much of a value makes 1 on the axis. */
+  readonly per: number;
+  write(value: Amount): string;
+  tick(value: number): string;
+  /** A CSV file adds this to a line's name. */
+  readonly suffix?: string;
+  /** Values have no fractions, so neither has the axis. */
+  readonly isWhole?: true;
+}
+
+const shortWith = (mark: string) => (value: number): string => SHORT.format(value) + mark;
+const metricWith = (unit: string) => (value: Amount): string => withMetricPrefix(Number(value), unit);
 const UNITS = {
-  count: { per: 1, write: count, mark: "", suffix: "" },
+  count: { per: 1, write: count, tick: shortWith(""), isWhole: true },
   bitcoins: {
     per: SATOSHIS_PER_COIN,
-    write: (value: Amount) => `${bitcoins(value)} BTC`,
-    mark: " BTC",
+    write: (value) => `${bitcoins(value)} BTC`,
+    tick: shortWith(" BTC"),
     suffix: " (sat)",
+    isWhole: true,
   },
-  share: { per: 0.01, write: percent, mark: "%", suffix: "" },
-};
+  share: { per: 0.01, write: percent, tick: shortWith("%") },
+  measure: { per: 1, write: metricWith(""), tick: metricWith("") },
+  hashRate: { per: 1, write: metricWith("H/s"), tick: metricWith("H/s"), suffix: " (H/s)" },
+  feeRate: {
+    per: 1000,
+    write: (value) => `${Number(value) / 1000} sat/vB`,
+    tick: shortWith(" sat/vB"),
+    suffix: " (sat/kvB)",
+  },
+} satisfies Record<string, Unit>;
 
 export interface Point {
   /** This is a date or a time, in UTC. */
@@ -45,7 +69,8 @@ export interface Point {
   readonly filter?: Query;
 }
 
-export interface ChartProps extends Omit<CardProps, "csv"> {
+/** Without `csv`, the download has the points of the lines. */
+export interface ChartProps extends CardProps {
   readonly lines: readonly { readonly name: string; readonly filter?: Query }[];
   /** The oldest point comes first. */
   readonly points: readonly Point[];
@@ -82,12 +107,12 @@ function Line(
 export function Chart({ lines, points, unit = "count", stepped, note, children, ...card }: ChartProps): Markup {
   if (points.length === 0) {
     return (
-      <Card {...card} note={note}>
+      <Card {...card} note={note} csv={undefined}>
         <p class="empty">Nothing was measured in this period.</p>
       </Card>
     );
   }
-  const { per, write, mark, suffix } = UNITS[unit];
+  const { per, write, tick, suffix = "", isWhole }: Unit = UNITS[unit];
   // A block's time may be earlier than that of the block before.
   let latest = -Infinity;
   const times = points.map(({ when }) => {
@@ -97,8 +122,7 @@ export function Chart({ lines, points, unit = "count", stepped, note, children, 
   const xScale = scaleLinear().domain([times[0]!, latest]).rangeRound([0, SIZE]);
   const xs = times.map(xScale);
   const largest = points.reduce((most, { values }) => Math.max(most, ...values.map(Number)), 0);
-  // A count or an amount has no fractions, so neither has its axis.
-  const top = largest === 0 ? TICKS : Math.max(largest, unit === "share" ? 0 : TICKS) / per;
+  const top = largest === 0 ? TICKS : Math.max(largest, isWhole ? TICKS : 0) / per;
   const yScale = scaleLinear().domain([0, top]).nice(TICKS).rangeRound([SIZE, 0]);
   const ticks = yScale.ticks(TICKS).reverse();
   const yOf = (value: Amount): number => yScale(Number(value) / per);
@@ -118,15 +142,15 @@ export function Chart({ lines, points, unit = "count", stepped, note, children, 
   ];
   const fullNote: Child = <>{note}{hasPartial && " A hollow point is partial, and so is not joined to the others."}</>;
   return (
-    <Card {...card} note={fullNote} csv={csv}>
+    <Card {...card} note={fullNote} csv={card.csv ?? csv}>
       {children}
       <div class="chart">
         <div class="ticks" aria-hidden="true">
-          {ticks.map((tick) => <span>{SHORT.format(tick)}{mark}</span>)}
+          {ticks.map((value) => <span>{tick(value)}</span>)}
         </div>
         <div class="plot" role="img" aria-label={`Chart of ${card.title}. Its table follows`}>
           <svg viewBox={`0 0 ${SIZE} ${SIZE}`} preserveAspectRatio="none">
-            <path class="grid" d={ticks.map((tick) => `M0 ${yScale(tick)}H${SIZE}`).join("")} />
+            <path class="grid" d={ticks.map((value) => `M0 ${yScale(value)}H${SIZE}`).join("")} />
             {lines.map((_, line) => <Line points={points} xs={xs} line={line} yOf={yOf} stepped={stepped} />).reverse()}
           </svg>
         </div>

@@ -1,0 +1,32 @@
+import { SATOSHIS_PER_COIN } from "../../bitcoin/amounts.ts";
+import { columnFigure, SINCE_FORMAT_3 } from "../daily_figure.ts";
+
+export const COIN_DAYS = columnFigure({
+  kind: "flow",
+  needsHeights: true,
+  columns: {
+    coin_days_destroyed: {
+      type: "float",
+      ...SINCE_FORMAT_3,
+      about: "the sum, over the coins spent in the day, of each one's BTC times its age in whole days",
+      chart: "Coin-days destroyed",
+      beside: ["satoshi_days_destroyed"],
+      compute: (satoshiDays) => satoshiDays / SATOSHIS_PER_COIN,
+    },
+    satoshi_days_destroyed: {
+      type: "int128",
+      ...SINCE_FORMAT_3,
+      about: "the coin-days destroyed, exactly, in satoshis times days",
+    },
+  },
+  fromBlock({ day, dayOfHeight, coins: { count, sign, amount, height, transaction } }, sums) {
+    for (let coin = 0; coin < count; coin++) {
+      // A coin that a coinbase overwrites is gone, but was not spent.
+      if (sign[coin]! >= 0 || transaction[coin] === 0) continue;
+      const age = day - dayOfHeight[height[coin]!]!;
+      const satoshiDays = amount[coin]! * age;
+      if (satoshiDays <= Number.MAX_SAFE_INTEGER) sums.satoshi_days_destroyed.add(satoshiDays);
+      else sums.satoshi_days_destroyed.addLarge(BigInt(amount[coin]!) * BigInt(age));
+    }
+  },
+});
