@@ -13,16 +13,20 @@ export function addValues(target: PartValues, source: PartValues): void {
   for (const name in source) source[name]!.forEach((value, part) => target[name]![part]! += value);
 }
 
-/** Returns a row, without a day, for each part that is not empty. */
+/** Returns a row for each part that is not empty. Each starts with the columns of `first`, such as its day. */
 export function partRows(
   { parts, values: [countColumn] }: TableFigure,
   values: PartValues<string, number | bigint>,
+  first: Row = {},
 ): Row[] {
-  return parts.flatMap((labels, part): Row[] =>
-    !values[countColumn!]![part]
-      ? []
-      : [{ ...labels, ...Object.fromEntries(Object.entries(values).map(([name, column]) => [name, column[part]!])) }]
-  );
+  const rows: Row[] = [];
+  for (const [part, labels] of parts.entries()) {
+    if (!values[countColumn!]![part]) continue;
+    const row: Record<string, Value> = Object.assign({}, first, labels);
+    for (const name in values) row[name] = values[name]![part]!;
+    rows.push(row);
+  }
+  return rows;
 }
 
 /** Reads the values back from rows that `partRows` made. `convert` is `Number` or `BigInt`. */

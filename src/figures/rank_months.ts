@@ -5,7 +5,8 @@
 import { dateOfMonth, DAY_MS, monthOfDay } from "../base/days.ts";
 import { declareTable, type Row } from "../store/declaration.ts";
 import { DERIVED } from "./daily_figure.ts";
-import { ADDRESS_RANKS, type Holder, rankRows, TopHolders } from "./ranks.ts";
+import { ADDRESS_RANKS, rankRows } from "./ranks.ts";
+import { type Holder, TopHolders } from "./top_holders.ts";
 
 export const MONTH_RANKS = 1000;
 
@@ -15,6 +16,7 @@ export const ADDRESS_RANK_MONTHS = declareTable({
   about: "The 1,000 largest balances at the end of each month that has a block, once a later month has one.",
   since: 3,
   key: ["month", "rank"],
+  sqliteOptions: "WITHOUT ROWID",
   columns: {
     month: { type: "date", about: "its first date" },
     height: { type: "int", about: "the last block of its last day" },
@@ -72,15 +74,11 @@ export class MonthRanking {
 
   /** The richest holder comes first. */
   holdersAt(month: number): Holding[] {
-    const top = this.#tops.get(month);
-    if (top === undefined) return [];
-    const holders = top.sorted();
-    this.minBalances[month] = Math.max(this.minBalances[month]!, top.minBalance);
-    return holders;
+    return this.#tops.get(month)?.sorted() ?? [];
   }
 
   /** Lists each holding that ranks in some month, once. Giving them to `keep` merges two rankings. */
   holdings(): Holding[] {
-    return [...new Set(this.#tops.keys().flatMap((month) => this.holdersAt(month)))];
+    return [...new Set(this.#tops.values().flatMap(({ holders }) => holders))];
   }
 }

@@ -7,6 +7,7 @@ import { declareTable, type Row } from "../store/declaration.ts";
 import { DERIVED } from "./daily_figure.ts";
 import { addValues, type PartValues, zeroValues } from "./part_values.ts";
 import { bandOf, BANDS } from "./stocks/bands.ts";
+import { byRank, type Holder, TopHolders } from "./top_holders.ts";
 
 export const RANKS_SHOWN = 10_000;
 /** More ranks are kept than shown, to replace addresses that empty. `address_stats` is scanned only if they run out. */
@@ -33,16 +34,6 @@ export const ADDRESS_RANKS_SPARE = declareTable({
   columns: { address: { type: "text", bytewise: true }, balance_sat: { type: "bigint" } },
 });
 
-export interface Holder {
-  readonly address: string;
-  readonly balance: number;
-}
-
-/** Orders holders by falling balance, and then bytewise by address. */
-export function byRank(a: Holder, b: Holder): number {
-  return b.balance - a.balance || (a.address < b.address ? -1 : Number(a.address > b.address));
-}
-
 export function rankRows(holders: readonly Holder[]): Row[] {
   return holders.slice(0, RANKS_SHOWN).map(({ address, balance }, index) => ({
     rank: index + 1,
@@ -60,36 +51,6 @@ export interface RankingResult<HolderType extends Holder = Holder> {
   /** The richest holder comes first. */
   readonly holders: readonly HolderType[];
   readonly bands: PartValues;
-}
-
-/** Keeps the `size` largest balances. The caller must give each address once. */
-export class TopHolders<HolderType extends Holder = Holder> {
-  /** No smaller balance can rank. */
-  minBalance: number;
-  readonly #size: number;
-  #holders: HolderType[] = [];
-
-  constructor(size: number, minBalance = 1) {
-    this.#size = size;
-    this.minBalance = minBalance;
-  }
-
-  keep(holder: HolderType): void {
-    if (holder.balance < this.minBalance) return;
-    this.#holders.push(holder);
-    if (this.#holders.length >= 2 * this.#size) this.#trim();
-  }
-
-  /** The richest holder comes first. */
-  sorted(): HolderType[] {
-    this.#trim();
-    return [...this.#holders];
-  }
-
-  #trim(): void {
-    this.#holders = this.#holders.sort(byRank).slice(0, this.#size);
-    this.minBalance = this.#holders[this.#size - 1]?.balance ?? this.minBalance;
-  }
 }
 
 /** Keeps the largest balances, and also counts all balances into bands. */

@@ -1,6 +1,7 @@
 import { AddressEncoder } from "../bitcoin/address_encoder.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import type { Holder, Ranking } from "../figures/ranks.ts";
+import type { Ranking } from "../figures/ranks.ts";
+import type { Holder } from "../figures/top_holders.ts";
 import { RecordLayout } from "../tally/record.ts";
 import { type AddressTable, RECORD_START } from "../tally/table.ts";
 

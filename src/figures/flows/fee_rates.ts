@@ -39,6 +39,7 @@ export const CHAIN_DAY_FEE_RATES = declareTable({
   about: "Each day's transactions by their own fee rate, without coinbases. Empty bands are left out.",
   since: 3,
   key: ["day", "floor_sat_per_kvb"],
+  sqliteOptions: "WITHOUT ROWID",
   columns: {
     ...DAY_COLUMN,
     floor_sat_per_kvb: {

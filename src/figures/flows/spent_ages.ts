@@ -8,6 +8,7 @@ export const CHAIN_DAY_SPENT_AGES = declareTable({
   about: "The coins spent in each day, by whole days since their block's day. Ages with no coin are left out.",
   since: 3,
   key: ["day", "min_age_days"],
+  sqliteOptions: "WITHOUT ROWID",
   columns: {
     ...DAY_COLUMN,
     min_age_days: AGE_COLUMNS.min_age_days,

@@ -1,6 +1,6 @@
 import type { WorkerThread } from "../../base/worker.ts";
 import type { RecordFile } from "../../tally/record_file.ts";
-import type { FoldTotals } from "./fold_totals.ts";
+import type { RangeSums } from "./fold_totals.ts";
 import type { FoldedRows, FoldOptions } from "./folded_rows.ts";
 import type { FoldReply, IndexWorker } from "./worker.ts";
 
@@ -8,7 +8,7 @@ import type { FoldReply, IndexWorker } from "./worker.ts";
 export async function* foldInOrder(
   threads: readonly WorkerThread<IndexWorker>[],
   files: readonly RecordFile[],
-  { signal, totals, ...options }: FoldOptions & { signal: AbortSignal; totals: Pick<FoldTotals, "floors" | "add"> },
+  { signal, totals, ...options }: FoldOptions & { signal: AbortSignal; totals: Pick<RangeSums, "floors" | "add"> },
 ): AsyncGenerator<FoldedRows> {
   /** Holds each thread's pending reply. File `n` goes to thread `n` modulo the count of threads. */
   const pending: Promise<FoldReply>[] = [];

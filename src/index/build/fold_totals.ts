@@ -15,16 +15,38 @@ export interface RankFloors {
   readonly months: Float64Array;
 }
 
-/** Merges the ranks and daily sums that the fold threads report. */
-export class FoldTotals {
-  readonly months: MonthRanking;
+/** Gathers what the fold threads report of one range of buckets, until that range is committed. */
+export class RangeSums {
   readonly #ranking: Ranking;
-  readonly #days = new DaySums(dailyFiguresOf(INDEX_FORMAT));
+  readonly #monthFloors: Float64Array;
+  readonly #days: SavedDaySums[] = [];
+  readonly #months: (readonly Holding[])[] = [];
 
-  constructor(floors?: RankFloors) {
-    this.#ranking = new Ranking(RANKS_KEPT, floors?.now);
-    this.months = new MonthRanking(floors?.months);
+  constructor({ now, months }: RankFloors) {
+    this.#ranking = new Ranking(RANKS_KEPT, now);
+    this.#monthFloors = months;
   }
+
+  get floors(): RankFloors {
+    return { now: this.#ranking.minBalance, months: this.#monthFloors };
+  }
+
+  add(sums: FoldedSums): void {
+    this.#ranking.merge(sums);
+    this.#days.push(sums.days);
+    this.#months.push(sums.months);
+  }
+
+  result(): FoldedSums {
+    return { ...this.#ranking.result(), days: this.#days.flat(), months: this.#months.flat() };
+  }
+}
+
+/** Merges the ranks and daily sums of the ranges that have been committed. */
+export class FoldTotals {
+  readonly months: MonthRanking = new MonthRanking();
+  readonly #ranking = new Ranking(RANKS_KEPT);
+  readonly #days = new DaySums(dailyFiguresOf(INDEX_FORMAT));
 
   get floors(): RankFloors {
     return { now: this.#ranking.minBalance, months: this.months.minBalances };

@@ -8,7 +8,7 @@ import type { BucketMap } from "../../tally/bucket_map.ts";
 import { type RecordFile, totalBytes } from "../../tally/record_file.ts";
 import { type BuildSettings, type IndexJob, nowIso } from "../job.ts";
 import { foldInOrder } from "./fold.ts";
-import { FoldTotals } from "./fold_totals.ts";
+import { type FoldTotals, RangeSums } from "./fold_totals.ts";
 import type { FoldedRows } from "./folded_rows.ts";
 import type { WorkerPool } from "./pool.ts";
 import { lowDiskError } from "./preflight.ts";
@@ -83,7 +83,7 @@ export async function loadBuckets(
   async function commitRange(
     { nextBucket, files }: BucketRange,
     loaded: LoadedRange,
-    rangeTotals: FoldTotals,
+    rangeTotals: RangeSums,
   ): Promise<void> {
     const nextMarker = {
       buildId: marker.buildId,
@@ -109,7 +109,7 @@ export async function loadBuckets(
     while (commits.length < ranges.length) {
       const index = commits.length;
       const range = ranges[index]!;
-      const rangeTotals = new FoldTotals(totals.floors);
+      const rangeTotals = new RangeSums(totals.floors);
       const loading = (async () => {
         // Loading stays close to the last commit, so that an interruption loses little.
         await commits[index - 2 * concurrency];

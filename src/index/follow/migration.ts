@@ -5,7 +5,8 @@
 import { dateOfDay } from "../../base/days.ts";
 import { sum } from "../../base/counts.ts";
 import { CHAIN_DAY_COHORTS } from "../../figures/stocks/ages.ts";
-import { ADDRESS_RANKS_SPARE, type Holder, spareRows } from "../../figures/ranks.ts";
+import { ADDRESS_RANKS_SPARE, spareRows } from "../../figures/ranks.ts";
+import type { Holder } from "../../figures/top_holders.ts";
 import { changesBetween, type TableChanges } from "../../store/view.ts";
 import { FIGURES_STATE } from "../../tables/chain_figures.ts";
 import type { IndexView } from "../../queries/index/reader.ts";

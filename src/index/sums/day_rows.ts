@@ -89,7 +89,7 @@ export function* dayRows(
     for (const [figure, values] of running) addDay(figure, values, sums, { day, isFirst: index === 0 });
     for (const [figure, values] of running) {
       if (!("table" in figure)) setColumns(row, figure, values, facts);
-      else page.getOrInsert(figure.table, []).push(...partRows(figure, values).map((part) => ({ day: date, ...part })));
+      else page.getOrInsert(figure.table, []).push(...partRows(figure, values, { day: date }));
     }
     page.getOrInsert(CHAIN_DAYS, []).push(row);
     if (!isLast && (index + 1) % DAYS_PER_PAGE !== 0) continue;

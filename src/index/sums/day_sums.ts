@@ -4,119 +4,119 @@
 import type { AddressFacts, BlockFacts, DailyFigure, DaySum, Sums } from "../../figures/daily_figure.ts";
 
 /**
- * The sums as plain data, to be saved or sent between threads. Each row is a day, followed by a pair for each sum that
- * is not zero: a number that identifies the sum and its part, and the value. A value past 2^53 is text.
+ * Has a pair for each value that is not zero: its day times the count of parts, plus its part, and then the value. A value
+ * that may pass 2^53 is text.
  */
-export type SavedDaySums = readonly (readonly (number | string)[])[];
+type SavedSum = readonly (number | string)[];
+/** The sums as plain data, to be saved or sent between threads. Each is listed with its place among all the sums. */
+export type SavedDaySums = readonly (readonly [place: number, sum: SavedSum])[];
 
-/** Tracks which days a set of sums has been added to. Every sum's array has room for the same span of days. */
-class UsedDays {
-  /** The rules are being run for this day. */
-  today = 0;
-  /** Each sum's array starts at this day. */
-  firstDay = 0;
-  readonly list: number[] = [];
-  readonly sums: DenseSum[] = [];
-  #isUsed = new Uint8Array(0);
-
-  add(day: number): void {
-    if (this.#isUsed[day - this.firstDay] === 1) return;
-    if (day < this.firstDay || day >= this.firstDay + this.#isUsed.length) this.#widen(day);
-    this.#isUsed[day - this.firstDay] = 1;
-    this.list.push(day);
-  }
-
-  clear(): void {
-    this.list.length = 0;
-    this.#isUsed.fill(0);
-    for (const sum of this.sums) sum.clear();
-  }
-
-  /** Grows the span to include `day`, and at least doubles it. */
-  #widen(day: number): void {
-    const { length } = this.#isUsed;
-    const oldFirstDay = length === 0 ? day : this.firstDay;
-    this.firstDay = day < oldFirstDay ? Math.min(day, oldFirstDay - length) : oldFirstDay;
-    const end = day < oldFirstDay ? oldFirstDay + length : Math.max(day + 1, oldFirstDay + 2 * length);
-    const isUsed = new Uint8Array(end - this.firstDay);
-    isUsed.set(this.#isUsed, oldFirstDay - this.firstDay);
-    this.#isUsed = isUsed;
-    for (const sum of this.sums) {
-      const values = new Float64Array(isUsed.length * sum.partCount);
-      values.set(sum.values, (oldFirstDay - this.firstDay) * sum.partCount);
-      sum.values = values;
-    }
-  }
+/** A set of sums shares this, to know for which day the rules are being run. */
+interface Today {
+  day: number;
 }
 
-/** Each sum has an array of its own, by day and then by part, so that a busy one stays in the CPU's cache. */
+/**
+ * Each sum has an array of its own, by day and then by part, so that a busy one stays in the CPU's cache. The array grows
+ * to the days that are added to, so a sum of blocks takes no room in a thread that folds addresses.
+ */
 class DenseSum implements DaySum {
-  values = new Float64Array(0);
-  readonly partCount: number;
-  readonly #used: UsedDays;
+  readonly #partCount: number;
+  readonly #today: Today;
+  #firstDay = 0;
+  #values = new Float64Array(0);
   /** What a double cannot hold exactly is carried over here, under the day times the count of parts, plus the part. */
   readonly #carried = new Map<number, bigint>();
 
-  constructor(used: UsedDays, partCount: number) {
-    this.partCount = partCount;
-    this.#used = used;
-    used.sums.push(this);
+  constructor(today: Today, partCount: number) {
+    this.#partCount = partCount;
+    this.#today = today;
   }
 
   add(value: number, part = 0): void {
-    this.#addToUsedDay(this.#used.today, value, part);
+    this.addOn(this.#today.day, value, part);
   }
 
   addLarge(value: bigint, part = 0): void {
-    this.addLargeOn(this.#used.today, value, part);
+    this.#carry(this.#today.day * this.#partCount + part, value);
   }
 
   addOn(day: number, value: number, part = 0): void {
-    this.#used.add(day);
-    this.#addToUsedDay(day, value, part);
-  }
-
-  addLargeOn(day: number, value: bigint, part: number): void {
-    const key = day * this.partCount + part;
-    this.#used.add(day);
-    this.#carried.set(key, (this.#carried.get(key) ?? 0n) + value);
+    const at = (day - this.#firstDay) * this.#partCount + part;
+    const values = this.#values;
+    if (at >= 0 && at < values.length) {
+      const sum = values[at]! + value;
+      if (Math.abs(sum) <= Number.MAX_SAFE_INTEGER) {
+        values[at] = sum;
+        return;
+      }
+    }
+    this.#addSlowly(day, value, part);
   }
 
   on(day: number, part = 0): bigint {
-    return BigInt(this.savedOn(day, part));
-  }
-
-  /** Returns the sum as a number, or as text if anything was carried over. */
-  savedOn(day: number, part: number): number | string {
-    const value = this.values[(day - this.#used.firstDay) * this.partCount + part] ?? 0;
-    const carried = this.#carried.size === 0 ? undefined : this.#carried.get(day * this.partCount + part);
-    return carried === undefined ? value : String(carried + BigInt(value));
-  }
-
-  clear(): void {
-    this.values.fill(0);
-    this.#carried.clear();
-  }
-
-  #addToUsedDay(day: number, value: number, part: number): void {
-    const at = (day - this.#used.firstDay) * this.partCount + part;
-    const sum = this.values[at]! + value;
-    if (Math.abs(sum) > Number.MAX_SAFE_INTEGER) {
-      this.addLargeOn(day, BigInt(this.values[at]!), part);
-      this.values[at] = value;
-    } else this.values[at] = sum;
+    const value = BigInt(this.#values[(day - this.#firstDay) * this.#partCount + part] ?? 0);
+    return this.#carried.size === 0 ? value : value + (this.#carried.get(day * this.#partCount + part) ?? 0n);
   }
 
   days(): readonly number[] {
-    return this.#used.list;
+    const cells = this.save().filter((_, index) => index % 2 === 0) as number[];
+    return [...new Set(cells.map((cell) => Math.floor(cell / this.#partCount)))];
+  }
+
+  save(): SavedSum {
+    const saved: (number | string)[] = [];
+    const values = this.#values;
+    const firstCell = this.#firstDay * this.#partCount;
+    for (let at = 0; at < values.length; at++) if (values[at] !== 0) saved.push(firstCell + at, values[at]!);
+    for (const [cell, value] of this.#carried) saved.push(cell, String(value));
+    return saved;
+  }
+
+  merge(saved: SavedSum, sign: number): void {
+    for (let at = 0; at < saved.length; at += 2) {
+      const cell = saved[at] as number;
+      const value = saved[at + 1]!;
+      if (typeof value === "string") this.#carry(cell, BigInt(sign) * BigInt(value));
+      else this.addOn(Math.floor(cell / this.#partCount), sign * value, cell % this.#partCount);
+    }
+  }
+
+  clear(): void {
+    this.#values = new Float64Array(0);
+    this.#carried.clear();
+  }
+
+  /** Makes room for the day, or carries over what is there. This is apart from `addOn` so that V8 can inline that. */
+  #addSlowly(day: number, value: number, part: number): void {
+    const length = this.#values.length / this.#partCount;
+    if (day < this.#firstDay || day >= this.#firstDay + length) this.#widen(day, length);
+    const at = (day - this.#firstDay) * this.#partCount + part;
+    if (this.#values[at] !== 0) this.#carry(day * this.#partCount + part, BigInt(this.#values[at]!));
+    this.#values[at] = value;
+  }
+
+  #carry(cell: number, value: bigint): void {
+    this.#carried.set(cell, (this.#carried.get(cell) ?? 0n) + value);
+  }
+
+  /** Grows the span of `length` days to include `day`, and at least by half. */
+  #widen(day: number, length: number): void {
+    const oldFirstDay = length === 0 ? day : this.#firstDay;
+    const oldEnd = oldFirstDay + length;
+    this.#firstDay = day < oldFirstDay ? Math.min(day, oldFirstDay - (length >> 1)) : oldFirstDay;
+    const end = day < oldFirstDay ? oldEnd : Math.max(day + 1, oldEnd + (length >> 1));
+    const values = new Float64Array((end - this.#firstDay) * this.#partCount);
+    values.set(this.#values, (oldFirstDay - this.#firstDay) * this.#partCount);
+    this.#values = values;
   }
 }
 
 export class DaySums {
   readonly figures: readonly DailyFigure[];
-  readonly #used = new UsedDays();
+  readonly #today: Today = { day: 0 };
   /** Holds each figure's sums, in the order of `figures`. */
-  readonly #sums: readonly Sums<string>[];
+  readonly #sums: readonly Readonly<Record<string, DenseSum>>[];
   readonly #addressRules: readonly {
     readonly rule: NonNullable<DailyFigure["fromAddress"]>;
     readonly sums: Sums<string>;
@@ -127,7 +127,7 @@ export class DaySums {
     this.#sums = figures.map((figure) => {
       const names = "table" in figure ? [...figure.values, ...figure.ageing?.sums ?? []] : Object.keys(figure.columns);
       const partCount = "table" in figure ? figure.parts.length : 1;
-      return Object.fromEntries(names.map((name) => [name, new DenseSum(this.#used, partCount)]));
+      return Object.fromEntries(names.map((name) => [name, new DenseSum(this.#today, partCount)]));
     });
     this.#addressRules = figures.flatMap(({ fromAddress: rule }, index) =>
       rule ? { rule, sums: this.#sums[index]! } : []
@@ -139,53 +139,35 @@ export class DaySums {
   }
 
   addBlock(block: BlockFacts): void {
-    this.#used.today = block.day;
-    this.#used.add(block.day);
+    this.#today.day = block.day;
     this.figures.forEach((figure, index) => figure.fromBlock?.(block, this.#sums[index]!));
   }
 
   addAddress(day: number, address: AddressFacts): void {
     const rules = this.#addressRules;
-    this.#used.today = day;
-    this.#used.add(day);
+    this.#today.day = day;
     for (let index = 0; index < rules.length; index++) rules[index]!.rule(address, rules[index]!.sums);
   }
 
   /** Adds saved sums to these, or subtracts them if `sign` is -1. */
   merge(saved: SavedDaySums, sign = 1): this {
-    const all = this.#used.sums;
-    for (const row of saved) {
-      const day = row[0] as number;
-      for (let at = 1; at < row.length; at += 2) {
-        const sumAndPart = row[at] as number;
-        const value = row[at + 1]!;
-        const sum = all[sumAndPart % all.length]!;
-        const part = Math.floor(sumAndPart / all.length);
-        if (typeof value === "number") sum.addOn(day, sign * value, part);
-        else sum.addLargeOn(day, BigInt(sign) * BigInt(value), part);
-      }
-    }
+    const all = this.#all();
+    for (const [place, sum] of saved) all[place]!.merge(sum, sign);
     return this;
   }
 
   save(): SavedDaySums {
-    const all = this.#used.sums;
-    return this.#used.list.map((day) => {
-      const row: (number | string)[] = [day];
-      all.forEach((sum, index) => {
-        for (let part = 0; part < sum.partCount; part++) {
-          const value = sum.savedOn(day, part);
-          if (value !== 0) row.push(part * all.length + index, value);
-        }
-      });
-      return row;
-    });
+    return this.#all().map((sum, place) => [place, sum.save()] as const).filter(([, saved]) => saved.length > 0);
   }
 
   /** Returns what `save` does, and resets every sum to zero. */
   take(): SavedDaySums {
     const saved = this.save();
-    this.#used.clear();
+    for (const sum of this.#all()) sum.clear();
     return saved;
+  }
+
+  #all(): DenseSum[] {
+    return this.#sums.flatMap(Object.values);
   }
 }

@@ -9,11 +9,11 @@ import {
   ADDRESS_RANKS,
   ADDRESS_RANKS_SPARE,
   fundedCount,
-  type Holder,
   type RankingResult,
   rankRows,
   spareRows,
 } from "../../figures/ranks.ts";
+import type { Holder } from "../../figures/top_holders.ts";
 import type { Row, Table } from "../../store/declaration.ts";
 import { TableError } from "../../store/shape.ts";
 import type { TableRows } from "../../store/view.ts";
