@@ -1,5 +1,5 @@
 /** Describes a query of one table, and turns it into SQL in an engine's dialect. */
-import type { Column, Table, Value } from "./declaration.ts";
+import { type Column, type Row, type Table, typedRows, type Value } from "./declaration.ts";
 
 export type Condition =
   | readonly [column: string, operator: "=" | "<" | "<=" | ">" | ">=", value: NonNullable<Value>]
@@ -24,6 +24,11 @@ export interface Query {
   readonly columns?: readonly string[];
   /** Selects each combination of `columns` once. It requires `unordered`. */
   readonly distinct?: boolean;
+  /**
+   * Gives one row for each combination of `columns`, which is far faster to read than many rows. Its key `list` has these
+   * integer columns of all those rows, as one text with commas. It requires `unordered`.
+   */
+  readonly listed?: readonly string[];
   readonly limit?: number;
   /** Reverses the order, so that `limit` keeps the last rows. */
   readonly last?: boolean;
@@ -39,6 +44,7 @@ export interface Dialect {
   isIn(name: string, column: Column, values: readonly Value[]): string;
   firstOfEach(table: Table, from: string, values: readonly Value[], condition: string): string;
   jsonText(name: string, field: string): string;
+  list(names: readonly string[]): string;
   /** This SQL follows a column's name to order it by bytes. */
   readonly bytewise: string;
   readonly hasIndexes: boolean;
@@ -65,7 +71,7 @@ export function whereSql(dialect: Dialect, table: Table, from: string, condition
 }
 
 export function selectSql(dialect: Dialect, table: Table, from: string, query: Query): string {
-  const { where = [], columns = ["*"], limit, last, unordered, bytewise, firstOfEach, distinct } = query;
+  const { where = [], columns = ["*"], limit, last, unordered, bytewise, firstOfEach, distinct, listed } = query;
   if (firstOfEach !== undefined) {
     return dialect.firstOfEach(table, from, firstOfEach, whereSql(dialect, table, from, where));
   }
@@ -73,9 +79,18 @@ export function selectSql(dialect: Dialect, table: Table, from: string, query: Q
     name + (bytewise ? dialect.bytewise : "") + (last ? " DESC" : "")
   );
   return [
-    `SELECT ${distinct ? "DISTINCT " : ""}${columns.join(", ")} FROM ${from}`,
+    `SELECT ${distinct ? "DISTINCT " : ""}${columns.join(", ")}${
+      listed ? `, ${dialect.list(listed)} AS list` : ""
+    } FROM ${from}`,
     where.length > 0 && `WHERE ${whereSql(dialect, table, from, where)}`,
+    listed && `GROUP BY ${columns.join(", ")}`,
     !unordered && `ORDER BY ${order.join(", ")}`,
     limit !== undefined && `LIMIT ${limit}`,
   ].filter(Boolean).join(" ");
+}
+
+/** Converts the rows that an engine gave for a query to their declared types. */
+export function typedResult(table: Table, rows: readonly Row[], { columns, listed }: Query): Row[] {
+  const typed = typedRows(table, rows, columns);
+  return listed ? typed.map((row, index) => ({ ...row, list: rows[index]!.list! })) : typed;
 }

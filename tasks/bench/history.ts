@@ -1,8 +1,9 @@
 /** What `--history` costs a build and the follower, and how fast its series are answered. */
-import { Command } from "commander";
+import { Command, Option } from "commander";
+import { join } from "node:path";
 import { median } from "../../src/base/counts.ts";
 import { firstLine } from "../support/process.ts";
-import { randomScript, SimulatedChain, SUBSIDY } from "../../src/sim/chain.ts";
+import { type Output, randomScript, SimulatedChain, SUBSIDY } from "../../src/sim/chain.ts";
 import { SimulatedNode } from "../../src/sim/node.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { Bitcoind } from "../support/bitcoind.ts";
@@ -12,14 +13,28 @@ import { chainPaying } from "./skew.ts";
 import { indexBytes, startStore, STORE_NAMES } from "./stores.ts";
 
 const DAYS = 6500;
-const SERIES = [
-  "supply_sat",
-  "chain_days",
-  "chain_day_bands?step=year",
-  "chain_day_bands?step=month",
-  "chain_day_bands",
-];
-const SERIES_MS = 100;
+/** Gives each series its target, in milliseconds. A table of bands may take longer. */
+const SERIES_MS = {
+  "supply_sat": 100,
+  "hash_rate": 100,
+  "exposed_sat": 100,
+  "chain_days": 100,
+  "chain_days?step=month": 100,
+  "chain_day_bands?step=month": 100,
+  "chain_day_bands?where=floor_btc=1": 300,
+  "chain_day_bands": 300,
+  "chain_day_spent_ages?step=month": 100,
+  "chain_day_spent_ages": 300,
+  "chain_day_fee_rates?step=month": 100,
+  "chain_day_fee_rates": 300,
+  "fee_rate_percentiles?step=month": 100,
+  "fee_rate_percentiles": 100,
+  "pools?step=month": 100,
+  "version_bits?step=month": 100,
+};
+/** A day of mainnet has spent coins of most ages, and transactions in about this many bands of fee rates. */
+const PAYMENTS_PER_DAY = 30;
+const POOL_COUNT = 170;
 
 const buildSeconds = ({ summary: { build } }: TimedBuild): number => build!.scan_s + build!.fold_s + build!.publish_s;
 
@@ -52,15 +67,24 @@ async function busyAddressTargets(bench: Workbench): Promise<Target[]> {
   ];
 }
 
-/** One block a day. The first pays an address of each size. */
+const tagOf = (pool: number): string => `/pool ${pool}/`;
+
+/** One block a day. The first pays an address of each size, and the others spend coins of any age at any fee rate. */
 function longChain(): SimulatedChain {
   const [chain, random] = [new SimulatedChain(), new SeededRandom(1)];
-  for (let day = 0; day < DAYS + 5; day++) {
-    const values = day === 0 ? Array.from({ length: 13 }, (_, bucket) => 10 ** (bucket + 2)) : [SUBSIDY];
-    chain.add(
-      [{ inputs: [], outputs: values.map((value) => ({ value, script: randomScript(random) })) }],
-      1.3e9 + 86_400 * day,
-    );
+  const outputsOf = (values: number[]): Output[] => values.map((value) => ({ value, script: randomScript(random) }));
+  chain.add([{ inputs: [], outputs: outputsOf(Array.from({ length: 13 }, (_, bucket) => 10 ** (bucket + 2))) }], 1.3e9);
+  chain.coins.length = 0;
+  for (let day = 1; day < DAYS + 5; day++) {
+    const payments = Array.from({ length: Math.min(PAYMENTS_PER_DAY, chain.coins.length) }, (_, index) => {
+      const { length } = chain.coins,
+        coin = chain.coins.splice(length - Math.floor(length ** random.fraction()), 1)[0]!;
+      const fee = Math.min(coin.value, Math.floor(10 ** (1 + 4 * index / PAYMENTS_PER_DAY)));
+      return { inputs: [coin], outputs: outputsOf([coin.value - fee]) };
+    });
+    const script = new TextEncoder().encode(tagOf(random.below(POOL_COUNT)).padStart(60, "x"));
+    const coinbase = { inputs: [], script, outputs: outputsOf(new Array(5).fill(SUBSIDY / 5)) };
+    chain.add([coinbase, ...payments], 1.3e9 + 86_400 * day, { version: 2 ** 29 + random.below(2 ** 29) });
   }
   return chain;
 }
@@ -77,30 +101,37 @@ async function medianMs(url: URL, { isRepeat }: { isRepeat: boolean }): Promise<
   return Math.round(median(times)!);
 }
 
-async function seriesTargets(bench: Workbench): Promise<Target[]> {
+async function seriesTargets(bench: Workbench, only: string | undefined): Promise<Target[]> {
   const { blocks, hashes } = longChain(), targets: Target[] = [];
   await using node = new SimulatedNode(blocks, hashes);
-  const builds = new Builds(bench, ["--rpc-url", node.url, "--source", "rest"]);
-  for (const name of STORE_NAMES) {
+  const builds = new Builds(bench, ["--rpc-url", node.url, "--source", "rpc"]);
+  const poolsFile = join(bench.folder, "pools.json");
+  const pools = Array.from(
+    { length: POOL_COUNT },
+    (_, pool) => ({ name: `Pool ${pool}`, addresses: [], tags: [tagOf(pool)] }),
+  );
+  Deno.writeTextFileSync(poolsFile, JSON.stringify(pools));
+  for (const name of STORE_NAMES.filter((name) => name === (only ?? name))) {
     await using store = await startStore(name, builds.dataDir);
     await builds.full(`${name}, ${DAYS} days`, 1, "--db", store.db, "--history");
     await using server = bench.start([
       "serve",
       "--port=0",
       "--network=regtest",
+      `--pools-file=${poolsFile}`,
       "--data-dir",
       builds.dataDir,
       "--db",
       store.db,
     ]);
     const { url } = JSON.parse(await firstLine(server));
-    for (const series of SERIES) {
+    for (const [series, limitMs] of Object.entries(SERIES_MS)) {
       for (const isRepeat of [false, true]) {
         const ms = await medianMs(new URL(`/v1/series/${series}`, url), { isRepeat });
         targets.push([
-          `${name}: ${series}${isRepeat ? ", repeated," : ""} in ${SERIES_MS} ms`,
+          `${name}: ${series}${isRepeat ? ", repeated," : ""} in ${limitMs} ms`,
           `${ms} ms`,
-          ms <= SERIES_MS,
+          ms <= limitMs,
         ]);
       }
     }
@@ -109,13 +140,14 @@ async function seriesTargets(bench: Workbench): Promise<Target[]> {
 }
 
 export async function benchHistory(args: string[]): Promise<boolean> {
-  const { chain } = new Command("deno task bench history")
+  const { chain, only } = new Command("deno task bench history")
     .option("--chain <path>", "the data folder of a regtest chain, for the node that BITCOIND names")
-    .parse(args, { from: "user" }).opts<{ chain?: string }>();
+    .addOption(new Option("--only <store>", "the store to measure the series in").choices(STORE_NAMES))
+    .parse(args, { from: "user" }).opts<{ chain?: string; only?: string }>();
   using bench = await Workbench.create();
   return reportTargets([
     ...chain ? await costTargets(bench, chain) : [],
     ...await busyAddressTargets(bench),
-    ...await seriesTargets(bench),
+    ...await seriesTargets(bench, only),
   ]);
 }

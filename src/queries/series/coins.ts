@@ -22,6 +22,7 @@ import { readBlockItems } from "./block_items.ts";
 import { type StepRows, totalsItem } from "./items.ts";
 import { type SeriesColumn, seriesNamed, type SeriesSource } from "./list.ts";
 import { readPartItems, wantedParts } from "./part_items.ts";
+import { readPercentileItems } from "./percentile_items.ts";
 import { groupByStep, periodFrom } from "./periods.ts";
 import type { SeriesPage, SeriesRange } from "./steps.ts";
 import type { ItemCondition } from "./where.ts";
@@ -77,8 +78,9 @@ async function readItems(
   source: SeriesSource,
   { steps, request }: { steps: readonly StepRows[]; request: CoinSeriesRequest },
 ): Promise<Row[]> {
-  const { parts, columns } = source;
+  const { parts, percentiles, columns } = source;
   if (parts === undefined || steps.length === 0) return steps.map((step) => totalsItem(step, columns, request.step));
+  if (percentiles) return await readPercentileItems(view, parts, steps);
   return await readPartItems(view, source, { steps, wanted: wantedParts(parts, request.conditions) });
 }
 

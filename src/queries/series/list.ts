@@ -28,8 +28,8 @@ export interface SeriesSource extends SeriesName {
   readonly columns: readonly SeriesColumn[];
   /** This figure splits each day or snapshot into parts, such as bands, ages or script types. */
   readonly parts?: TableFigure;
-  /** The series shows these percentiles in place of the parts. */
-  readonly percentiles?: TableFigure["percentiles"];
+  /** The series shows the figure's percentiles in place of its parts. */
+  readonly percentiles?: true;
   /** This figure counts each step's blocks by a label. */
   readonly blocks?: BlockFigure;
 }
@@ -57,7 +57,7 @@ const SERIES: readonly SeriesSource[] = [
     const { table, definition, percentiles } = parts;
     const source = { name: table.name, definition, totals: CHAIN_DAYS, columns: [], parts };
     if (percentiles === undefined) return [source];
-    return [source, { ...source, name: percentiles.name, definition: percentiles.definition, percentiles }];
+    return [source, { ...source, name: percentiles.name, definition: percentiles.definition, percentiles: true }];
   }),
   ...BLOCK_FIGURES.map((blocks) => ({
     name: blocks.name,

@@ -4,6 +4,7 @@ import { type Row, typedRows, type Value } from "../../store/declaration.ts";
 import type { View } from "../../store/view.ts";
 import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import { emptiedTableError } from "../parts.ts";
+import { readDayLists } from "./day_lists.ts";
 import { type StepRows, sumOf } from "./items.ts";
 import type { SeriesSource } from "./list.ts";
 import { type ItemCondition, meetsCondition } from "./where.ts";
@@ -27,19 +28,27 @@ async function readStocks(view: View, { table }: TableFigure, steps: readonly St
   return ends.map((end) => byEnd.get(end) ?? []);
 }
 
-/** Adds up each part's rows over each step. A year's sum may pass 2^63, which the databases' own sums do not hold. */
-async function readFlows(view: View, { table, values }: TableFigure, steps: readonly StepRows[]): Promise<Row[][]> {
+/**
+ * Adds up each part's rows over each step. The databases are not asked to, since a year's sum may pass 2^63, where theirs
+ * fail or wrap around.
+ */
+async function readFlows(view: View, figure: TableFigure, steps: readonly StepRows[]): Promise<Row[][]> {
+  const { table, values } = figure;
   const label = table.key.at(-1)!;
-  const sums = steps.map(() => new Map<Value, Record<string, Value>>());
-  const sumsOfDay = new Map(steps.flatMap(({ rows }, index) => rows.map(({ day }) => [day, sums[index]!])));
-  const where = [["day", ">=", steps[0]!.rows[0]!.day!], ["day", "<=", steps.at(-1)!.rows.at(-1)!.day!]] as const;
-  for await (const page of view.pages(table, { where, unordered: true })) {
-    for (const row of page as Record<string, Value>[]) {
-      const sum = sumsOfDay.get(row.day)?.getOrInsert(row[label]!, row) ?? row;
-      if (sum !== row) { for (const name of values) sum[name] = (sum[name] as bigint) + (row[name] as bigint); }
+  return (await readDayLists(view, table, { steps, listed: [label, ...values] })).map((lists) => {
+    const sums = new Map<number, bigint[]>();
+    for (const list of lists) {
+      for (let at = 0; at < list.length; at += 1 + values.length) {
+        const own = sums.get(Number(list[at])) ?? sums.getOrInsert(Number(list[at]), values.map(() => 0n));
+        for (let value = 0; value < own.length; value++) own[value]! += BigInt(list[at + 1 + value]!);
+      }
     }
-  }
-  return sums.map((byLabel) => [...byLabel.values()].sort((a, b) => a[label]! < b[label]! ? -1 : 1));
+    return [...sums].sort((a, b) => a[0] - b[0]).map(([part, own]) => {
+      const row: Record<string, Value> = { [label]: part };
+      values.forEach((name, value) => row[name] = own[value]!);
+      return row;
+    });
+  });
 }
 
 /** The table omits empty bands. An ordered series lists them all the same, so that each has its "or more" sums. */
@@ -78,27 +87,10 @@ function partItems(
   });
 }
 
-/** As in Core's `getblockstats`, a percentile lies in the first part at which the running sum reaches it. */
-function percentilesItem(figure: TableFigure, { head }: StepRows, stored: readonly Row[]): Row {
-  const { table, share, percentiles, values: [count] } = figure;
-  const label = table.key.at(-1)!;
-  const whole = Number(sumOf(stored, share.of));
-  const item: Record<string, Value> = Object.assign({}, head, { [count!]: sumOf(stored, count!) });
-  for (const [key, percent] of Object.entries(percentiles!.keys)) {
-    let reached = 0;
-    const found = stored.find((row) => {
-      reached += Number(row[share.of]);
-      return 100 * reached >= percent * whole;
-    });
-    item[key] = found?.[label] ?? null;
-  }
-  return item;
-}
-
 /** `wanted` has the labels of the parts to list. There must be at least one step. */
 export async function readPartItems(
   view: View,
-  { totals, parts, percentiles }: SeriesSource,
+  { totals, parts }: SeriesSource,
   { steps, wanted }: { steps: readonly StepRows[]; wanted: readonly Row[] },
 ): Promise<Row[]> {
   const figure = parts!;
@@ -109,6 +101,6 @@ export async function readPartItems(
     if (sumOf(own, count!) !== sumOf(kind === "flow" ? step.rows : step.rows.slice(-1), total)) {
       throw emptiedTableError(table.name, totals === CHAIN_DAYS ? "index --full" : "rich-list");
     }
-    return percentiles ? [percentilesItem(figure, step, own)] : partItems(figure, wanted, step, own);
+    return partItems(figure, wanted, step, own);
   });
 }

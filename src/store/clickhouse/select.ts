@@ -20,6 +20,7 @@ export const DIALECT: Dialect = {
     return `SELECT * FROM ${from} WHERE ${listed} AND ${condition} ORDER BY ${key.join(", ")} LIMIT ${limit}`;
   },
   jsonText: (name, field) => `JSONExtractString(${name}, ${literal(field)})`,
+  list: (names) => `arrayStringConcat(groupArrayArray([${names.join(", ")}]), ',')`,
   bytewise: "",
   hasIndexes: false,
 };

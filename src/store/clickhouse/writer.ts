@@ -1,9 +1,9 @@
 /** Reads and writes declared tables in ClickHouse. */
 import { allOnceSettled } from "../../base/settled.ts";
-import { type Row, type RowOf, type Table, typedRows, type Value } from "../declaration.ts";
+import { type Row, type RowOf, type Table, type Value } from "../declaration.ts";
 import type { MissingSchema } from "../shape.ts";
 import type { TableChanges, TableRows, Writer } from "../view.ts";
-import { type Condition, type Query, whereSql } from "../query.ts";
+import { type Condition, type Query, typedResult, whereSql } from "../query.ts";
 import { type ClickHouse, literal, newDeduplicationToken } from "./client.ts";
 import { backingNameOf, committedTimeSql } from "./ddl.ts";
 import { buildSelect, DIALECT, isKeyCondition } from "./select.ts";
@@ -27,13 +27,13 @@ export class ClickHouseWriter implements Writer {
   async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return [];
     const rows = await this.#client.query(buildSelect(table, query, this.#pending?.get(table)));
-    return typedRows(table, rows, query.columns) as RowOf<Declared>[];
+    return typedResult(table, rows, query) as RowOf<Declared>[];
   }
 
   async *pages<Declared extends Table>(table: Declared, query: Query = {}): AsyncIterable<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return;
     for await (const page of this.#client.pages(buildSelect(table, query, this.#pending?.get(table)))) {
-      yield typedRows(table, page, query.columns) as RowOf<Declared>[];
+      yield typedResult(table, page, query) as RowOf<Declared>[];
     }
   }
 

@@ -5,13 +5,12 @@ import {
   type RowOf,
   type Table,
   toJsonValue,
-  typedRows,
   type Value,
   withPendingColumns,
 } from "../declaration.ts";
 import type { MissingSchema } from "../shape.ts";
 import type { TableChanges, TableRows, Writer } from "../view.ts";
-import { type Condition, type Dialect, type Query, selectSql, whereSql } from "../query.ts";
+import { type Condition, type Dialect, type Query, selectSql, typedResult, whereSql } from "../query.ts";
 import type { Conflict, SqlEngineName, SqlSession } from "./database.ts";
 import { SQL_TYPES } from "./ddl.ts";
 import { findReadableTables } from "./find_tables.ts";
@@ -37,6 +36,7 @@ function dialectOf(engine: SqlEngineName, parameters: Value[]): Dialect {
         ON found.${first} = wanted.value AND found.${second} = (SELECT ${second} ${rest})`;
     },
     jsonText: (name, field) => `${name} ->> '${field}'`,
+    list: (names) => `string_agg(concat_ws(',', ${names.join(", ")}), ',')`,
     bytewise: engine === "postgres" ? ' COLLATE "C"' : "",
     hasIndexes: true,
   };
@@ -75,13 +75,13 @@ export class SqlWriter implements Writer {
   async select<Declared extends Table>(table: Declared, query: Query = {}): Promise<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return [];
     const rows = await this.#session.query(...this.#selectSql(table, query));
-    return typedRows(table, rows, query.columns) as RowOf<Declared>[];
+    return typedResult(table, rows, query) as RowOf<Declared>[];
   }
 
   async *pages<Declared extends Table>(table: Declared, query: Query = {}): AsyncIterable<RowOf<Declared>[]> {
     if (this.#absent.includes(table)) return;
     for await (const page of this.#session.pages(...this.#selectSql(table, query))) {
-      yield typedRows(table, page, query.columns) as RowOf<Declared>[];
+      yield typedResult(table, page, query) as RowOf<Declared>[];
     }
   }
 
