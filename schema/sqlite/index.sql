@@ -181,7 +181,7 @@ CREATE TABLE IF NOT EXISTS chain_day_spent_ages (
   coins integer NOT NULL,
   spent_sat integer NOT NULL,
   PRIMARY KEY (day, min_age_days)
-);
+) WITHOUT ROWID;
 
 -- Each day's transactions by their own fee rate, without coinbases. Empty bands are left out.
 CREATE TABLE IF NOT EXISTS chain_day_fee_rates (
@@ -191,7 +191,7 @@ CREATE TABLE IF NOT EXISTS chain_day_fee_rates (
   weight integer NOT NULL,
   fees_sat integer NOT NULL,
   PRIMARY KEY (day, floor_sat_per_kvb)
-);
+) WITHOUT ROWID;
 
 -- The 1,000 largest balances at the end of each month that has a block, once a later month has one.
 CREATE TABLE IF NOT EXISTS address_rank_months (
@@ -201,7 +201,7 @@ CREATE TABLE IF NOT EXISTS address_rank_months (
   address text NOT NULL,
   balance_sat integer NOT NULL,
   PRIMARY KEY (month, rank)
-);
+) WITHOUT ROWID;
 
 -- The coins that each day made and that are unspent at the indexed block. Days with none are left out.
 CREATE TABLE IF NOT EXISTS chain_day_cohorts (

@@ -125,7 +125,7 @@ Deno.test("a time means the blocks before the first whose own time is later, how
     8,
   ];
   for (const at of spellings) assert.equal(await heightAt(at), 8, String(at));
-  for (const at of ["2020-02-30", "01/02/2020", "2020-01", "-1", "yesterday", "2020-01-02T25:00"]) {
+  for (const at of ["2020-02-30", "01/02/2020", "2020-13", "-1", "yesterday", "2020-01-02T25:00"]) {
     await assert.rejects(heightAt(at), /is not a height, a date/);
   }
   await assert.rejects(heightAt("2009-01-01"), /before the first block/);

@@ -6,7 +6,7 @@ import type { Row } from "../../store/declaration.ts";
 import type { IndexView } from "../index/reader.ts";
 import { anchorAt, anchorOf } from "../paging.ts";
 import { emptiedTableError } from "../parts.ts";
-import type { StepRows } from "./items.ts";
+import type { StepRows } from "./steps.ts";
 
 type Counts = ReadonlyMap<Label, number>;
 

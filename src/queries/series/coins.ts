@@ -19,12 +19,12 @@ import type { Published } from "../published.ts";
 import { readStaleHashes } from "../stale_blocks.ts";
 import type { StoreReader } from "../store_reader.ts";
 import { readBlockItems } from "./block_items.ts";
-import { type StepRows, totalsItem } from "./items.ts";
+import { totalsItem } from "./items.ts";
 import { type SeriesColumn, seriesNamed, type SeriesSource } from "./list.ts";
 import { readPartItems, wantedParts } from "./part_items.ts";
 import { readPercentileItems } from "./percentile_items.ts";
 import { groupByStep, periodFrom } from "./periods.ts";
-import type { SeriesPage, SeriesRange } from "./steps.ts";
+import type { SeriesPage, SeriesRange, StepRows } from "./steps.ts";
 import type { ItemCondition } from "./where.ts";
 
 /** A step of mainnet has about this many pools, or version bits. */

@@ -1,6 +1,6 @@
 import type { Row, Table } from "../../store/declaration.ts";
 import type { View } from "../../store/view.ts";
-import type { StepRows } from "./items.ts";
+import type { StepRows } from "./steps.ts";
 
 /** Holds some columns of all of a day's rows, one row after another. Digits that a double might round stay text. */
 export type DayList = readonly (number | string)[];

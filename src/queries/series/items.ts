@@ -2,12 +2,7 @@
 import type { Row, Value } from "../../store/declaration.ts";
 import type { SeriesColumn } from "./list.ts";
 import type { Step } from "./periods.ts";
-
-/** Holds one step's rows of the totals, and the fields that each of its items starts with. */
-export interface StepRows {
-  readonly rows: readonly Row[];
-  readonly head: Row;
-}
+import type { StepRows } from "./steps.ts";
 
 /** Returns null if the index was built without the column. */
 export function sumOf(rows: readonly Row[], column: string): bigint | null {

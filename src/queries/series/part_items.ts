@@ -5,8 +5,9 @@ import type { View } from "../../store/view.ts";
 import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import { emptiedTableError } from "../parts.ts";
 import { readDayLists } from "./day_lists.ts";
-import { type StepRows, sumOf } from "./items.ts";
+import { sumOf } from "./items.ts";
 import type { SeriesSource } from "./list.ts";
+import type { StepRows } from "./steps.ts";
 import { type ItemCondition, meetsCondition } from "./where.ts";
 
 /** Names the key that sums a column over a part and all later ones. */

@@ -4,7 +4,8 @@ import type { Row, Value } from "../../store/declaration.ts";
 import type { View } from "../../store/view.ts";
 import { emptiedTableError } from "../parts.ts";
 import { readDayLists } from "./day_lists.ts";
-import { type StepRows, sumOf } from "./items.ts";
+import { sumOf } from "./items.ts";
+import type { StepRows } from "./steps.ts";
 
 /** As in Core's `getblockstats`, a percentile lies in the first band at which the running sum reaches it. */
 function bandOfPercentile(amounts: Float64Array, wanted: number): number {

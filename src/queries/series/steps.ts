@@ -1,4 +1,4 @@
-/** Groups the census's days into the steps of a series. */
+/** Declares a series' pages and steps, and groups the census's days into steps. */
 import type { Row } from "../../store/declaration.ts";
 import { groupByStep, type Period, type Step } from "./periods.ts";
 
@@ -15,6 +15,12 @@ export interface SeriesPage {
   /** The next page begins on this date. The last page has null. */
   readonly nextDate: string | null;
   readonly note?: string;
+}
+
+/** Holds one step's rows of the totals, and the fields that each of its items starts with. */
+export interface StepRows {
+  readonly rows: readonly Row[];
+  readonly head: Row;
 }
 
 export interface StepDays<Day> {
