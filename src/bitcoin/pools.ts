@@ -3,8 +3,8 @@ import { Buffer } from "node:buffer";
 import * as z from "zod";
 
 const POOLS = z.array(z.object({
-  name: z.string().min(1),
-  addresses: z.array(z.string()),
+  name: z.string().trim().min(1),
+  addresses: z.array(z.string().trim()),
   // An empty tag would match every block.
   tags: z.array(z.string().min(1)),
 })).min(1);

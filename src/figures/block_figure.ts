@@ -15,6 +15,8 @@ export interface BlockFigure {
   readonly reads: readonly (keyof BlockRow)[];
   /** Declares the keys that `describe` gives. */
   readonly keys: Readonly<Record<string, Column>>;
+  /** A series says this if the blocks that were asked about have no label. */
+  readonly noLabels?: string;
   /** The figure needs the user's list of pools. */
   readonly usesPools?: true;
   labelsOf(block: BlockRow, pools: PoolList | undefined): readonly Label[];

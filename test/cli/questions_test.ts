@@ -22,7 +22,8 @@ const [[RICHEST, RICHEST_SAT]] = FUNDED;
 const rowsOf = (csv: string) => csv.trim().split("\n").map((line) => line.split(","));
 
 /** The API leaves out any key that the schema lacks, so the schema must have them all. */
-async function checkSchemas({ db, dataDir }, node) {
+async function checkSchemas({ db, dataDir, folder }, node) {
+  const poolsFile = folder.write("pools.json", '[{ "name": "A", "addresses": [], "tags": ["a"] }]');
   const subjects = {
     getSeries: library.SERIES_NAMES.map(({ name }) => name),
     getNode: ["12.0.0.1:8333"],
@@ -31,7 +32,9 @@ async function checkSchemas({ db, dataDir }, node) {
     listWalletCoins: [[{ text: RICHEST }]],
   };
   const more = {
-    getSeries: (name) => [{}, { step: "year" }, ...name === "nodes_days" ? [{ by: "asn,service" }] : []],
+    getSeries: (
+      name,
+    ) => [{ poolsFile }, { poolsFile, step: "year" }, ...name === "nodes_days" ? [{ by: "asn,service" }] : []],
     getNode: () => [{ from: "2026-03" }],
     sumAddresses: () => [{ history: true }],
   };

@@ -79,6 +79,7 @@ testEachStore("flows add up over a step, stocks take its end, and active address
     columns(await ask("chain_day_scripts", { step: "year" }), "period", "script_type", "coins", "reused_sat"),
     ["2023-01-01,witness_v0_keyhash,17,0", "2024-01-01,witness_v0_keyhash,84,0"],
   );
+  assert.match((await series("version_bits", where(store))).note, /No block between those dates sets a version bit/);
   const live = await ranks(where(store));
   assert.deepEqual([live.indexed_height, columns(live.ranks, "rank", "address", "balance_sat")], [
     84,

@@ -7,7 +7,7 @@ const MINER = PAYEES.keyhash(new SeededRandom(99));
 export const POOLS = [
   { name: "Alpha", addresses: [], tags: ["/alpha/"] },
   { name: "<b>Fish</b>", addresses: [], tags: ["🐟", "a.c"] },
-  { name: "=Quiet", addresses: [MINER.address], tags: [] },
+  { name: "=Quiet ", addresses: [` ${MINER.address}`], tags: [] },
 ];
 /** Each coinbase's text, with the pool that it names. A tag is text and no pattern, and the list's order decides. */
 const TAGS = [["x/ALPHA/y", "Alpha"], ["🐟/alpha/", "Alpha"], ["\u00ff🐟", "<b>Fish</b>"], ["abc", undefined], [

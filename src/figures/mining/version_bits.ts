@@ -11,6 +11,7 @@ export const VERSION_BITS: BlockFigure = {
   since: 3,
   reads: ["version"],
   keys: { bit: { type: "int" }, rolled: { type: "boolean", about: "true for a bit that mining chips set at random" } },
+  noLabels: "No block between those dates sets a version bit",
   labelsOf({ version }) {
     const bits: number[] = [];
     if (version! >>> SIGNAL_BITS !== 1) return bits;

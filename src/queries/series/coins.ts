@@ -132,10 +132,9 @@ export async function readIndexSeries(
       return { ...rest, items: await readItems(view.tables, source, { steps, request }), counted: undefined };
     }
     checkBuiltWith(view, figure);
-    return {
-      ...rest,
-      ...await readBlockItems(view, figure, { steps, pools, earlier: published.countedDays.get(figure) }),
-    };
+    const found = await readBlockItems(view, figure, { steps, pools, earlier: published.countedDays.get(figure) });
+    const hasNoLabels = steps.length > 0 && found.items.length === 0 && cursor === undefined && rest.nextDate === null;
+    return { ...rest, ...found, note: hasNoLabels ? figure.noLabels : undefined };
   });
   // ClickHouse knows only at the end of a read that all its rows were of one block, so the counts are kept only now.
   if (counted !== undefined) published.countedDays.set(figure!, counted);
