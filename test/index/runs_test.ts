@@ -42,8 +42,9 @@ function crowded(chain: DatedChain, blocks: number, seed: number) {
 testEachStore(
   "many blocks are one commit, and a reorg into their middle needs none of the stale ones",
   async (store) => {
-    const ours = new DatedChain().grow(30, 1).grow(12, 2).grow(8, 3);
-    const theirs = new DatedChain().grow(30, 1).grow(12, 2).grow(9, 4);
+    // A run ends with its month, so these blocks are only hours apart.
+    const gaps = [5, 7, 9], start = () => new DatedChain().grow(30, 1, gaps).grow(12, 2, gaps);
+    const [ours, theirs] = [start().grow(8, 3, gaps), start().grow(9, 4, gaps)];
     await using node = nodeOf(ours, theirs);
     moveTo(node, ours, 31);
     await runIndex(store, node, { ...BUILD, history: true });

@@ -84,7 +84,7 @@ export class DatedChain {
   }
 
   /** With fees, rewards that go unclaimed, zero amounts, burnt coins, reuse, and times that step back. */
-  grow(count: number, seed: number) {
+  grow(count: number, seed: number, gaps = GAPS) {
     const random = new SeededRandom(seed), { coins } = this.chain;
     const payee = () => {
       if (this.#used.length > 0 && random.below(3) === 0) return random.pick(this.#used);
@@ -98,7 +98,7 @@ export class DatedChain {
         const first = random.below(12) === 0 ? random.pick(UNSPENDABLE) : payee();
         return { inputs, outputs: [{ ...first, value: paid }, { ...payee(), value: left - paid }] };
       });
-      this.#time += HOUR * random.pick(GAPS);
+      this.#time += HOUR * random.pick(gaps);
       const coinbase = { inputs: [], outputs: [{ ...payee(), value: 50e8 - random.below(2) * 1e8 }] };
       this.add([coinbase, ...payments], this.#time - random.below(2) * 3 * HOUR);
     }
