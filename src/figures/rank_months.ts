@@ -49,11 +49,12 @@ export function monthsByDay(): Uint16Array {
 
 export class MonthRanking {
   /** Gives, for each month, a balance below which none can rank. */
-  readonly minBalances: Float64Array;
+  readonly minBalances: Float64Array = new Float64Array(MONTH_LIMIT).fill(1);
   readonly #tops = new Map<number, TopHolders<Holding>>();
 
-  constructor(minBalances: Float64Array = new Float64Array(MONTH_LIMIT).fill(1)) {
-    this.minBalances = minBalances.slice();
+  /** Takes the `minBalances` of a ranking of other addresses, with which this one will be merged. */
+  raiseMinBalances(others: Float64Array): void {
+    others.forEach((other, month) => this.minBalances[month] = Math.max(this.minBalances[month]!, other));
   }
 
   /** Returns true if the balance might rank in one of these months, and the caller should then `keep` it. */
@@ -80,5 +81,12 @@ export class MonthRanking {
   /** Lists each holding that ranks in some month, once. Giving them to `keep` merges two rankings. */
   holdings(): Holding[] {
     return [...new Set(this.#tops.values().flatMap(({ holders }) => holders))];
+  }
+
+  /** Returns what `holdings` does, and forgets it. The `minBalances` stay, so that few later balances are kept. */
+  take(): Holding[] {
+    const holdings = this.holdings();
+    this.#tops.clear();
+    return holdings;
   }
 }

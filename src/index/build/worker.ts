@@ -133,7 +133,8 @@ export class IndexWorker {
   fold({ file, floors, isLast, ...options }: FoldRequest): FoldReply {
     if (file !== undefined) {
       this.#ranking = new Ranking(RANKS_KEPT, floors.now);
-      if (options.days !== undefined) this.#sums.months ??= new MonthRanking(floors.months);
+      if (options.days !== undefined) this.#sums.months ??= new MonthRanking();
+      this.#sums.months?.raiseMinBalances(floors.months);
       this.#folding = this.#sums.tally.records(file);
     }
     const batches: FoldedRows[] = [];
@@ -141,7 +142,8 @@ export class IndexWorker {
     for (let bytes = 0; bytes < REPLY_BYTES;) {
       const { value: records, done } = this.#folding!.next();
       if (done) {
-        const history = isLast ? this.#takeHistory() : { days: [], months: [] };
+        const { days, months } = this.#sums;
+        const history = isLast ? { days: days.take(), months: months?.take() ?? [] } : { days: [], months: [] };
         return { batches, sums: { ...this.#ranking.result(), ...history }, transfer };
       }
       if (!options.sample) this.#rank(records);
@@ -163,12 +165,6 @@ export class IndexWorker {
     this.#stop.abort(new BitcensusError("The scan was stopped"));
     this.#blockSource.node[Symbol.dispose]();
     this.#reader?.[Symbol.dispose]();
-  }
-
-  #takeHistory(): Pick<FoldedSums, "days" | "months"> {
-    const months = this.#sums.months?.holdings() ?? [];
-    this.#sums.months = undefined;
-    return { days: this.#sums.days.take(), months };
   }
 
   #rank(records: SortedBatch): void {
