@@ -18,7 +18,7 @@ const STORE_COSTS: Readonly<Record<Engine, { readonly bytes: number; readonly cp
 };
 
 /** History multiplies a build's costs by these factors, as measured in SQLite. */
-const HISTORY_FACTORS = { time: 1.5, buckets: 1.2, store: 1.45 };
+const HISTORY_FACTORS = { time: 1.55, buckets: 1.2, store: 1.45 };
 
 export function bucketBytesFor(transactions: number, history: boolean | undefined): number {
   return Math.round(transactions * BUCKET_BYTES_PER_TRANSACTION * (history ? HISTORY_FACTORS.buckets : 1));

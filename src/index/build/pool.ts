@@ -13,14 +13,14 @@ import { ChainMovedError, type IndexWorker, WORKER_NAME, WORKER_URL } from "./wo
 /** The build recovers from these errors of its threads. */
 const ERROR_CLASSES = { ChainMovedError, DamagedBucketError };
 
-/** A thread takes about this much to rank mainnet's months, which is taken from its table's share. */
+/** A thread takes about this much to rank mainnet's months, which is taken from its table's share, up to a quarter. */
 const MONTH_RANKS_BYTES = 50e6;
 
 function tableCapacityOf({ memoryBytes, history }: BuildSettings, threads: number): number {
   const { layout } = addressRecordOf(INDEX_FORMAT);
   const bytes = memoryPerThread(memoryBytes, threads);
   if (!history) return entriesWithin(bytes, layout, 0);
-  return entriesWithin(Math.max(bytes / 2, bytes - MONTH_RANKS_BYTES), layout, logBytesPerEntry(layout));
+  return entriesWithin(Math.max(0.75 * bytes, bytes - MONTH_RANKS_BYTES), layout, logBytesPerEntry(layout));
 }
 
 export function planBuckets({ network }: ChainAccess, settings: BuildSettings, addresses: number): BucketStarts {
