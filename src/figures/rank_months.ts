@@ -41,13 +41,14 @@ const DAY_LIMIT = 2 ** 16;
 const MONTH_LIMIT = monthOfDay(DAY_LIMIT);
 
 /** Returns the month of each day. A table is worth its making, since a build asks billions of times. */
-export function monthsByDay(): Uint16Array {
+function monthsByDay(): Uint16Array {
   const months = new Uint16Array(DAY_LIMIT);
   for (let month = 0; month <= MONTH_LIMIT; month++) months.fill(month, Date.UTC(1970, month) / DAY_MS);
   return months;
 }
 
 export class MonthRanking {
+  readonly monthOfDay: Uint16Array = monthsByDay();
   /** Gives, for each month, a balance below which none can rank. */
   readonly minBalances: Float64Array = new Float64Array(MONTH_LIMIT).fill(1);
   readonly #tops = new Map<number, TopHolders<Holding>>();

@@ -59,6 +59,11 @@ export interface ChainTip extends BlockId {
   readonly status: string;
 }
 
+/** Lists the heights from `first` up to and including `last`. */
+export function heightsFrom(first: number, last: number): number[] {
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+}
+
 function undefinedOnRpcError<T>(rpcCode: number, call: Promise<T>): Promise<T | undefined> {
   return call.catch((error) => {
     if (error instanceof RpcError && error.rpcCode === rpcCode) return undefined;

@@ -21,10 +21,8 @@ const RATE_STEP = 10;
 const LOOKED_UP_RATE_LIMIT = 1e5;
 
 const searchBand = (rate: number): number => RATE_FLOORS.findLastIndex((floor) => rate >= floor);
-const BAND_OF_STEP = Uint8Array.from(
-  { length: LOOKED_UP_RATE_LIMIT / RATE_STEP },
-  (_, step) => searchBand(Math.max(1, step * RATE_STEP)),
-);
+const BAND_OF_STEP = new Uint8Array(LOOKED_UP_RATE_LIMIT / RATE_STEP);
+RATE_FLOORS.forEach((floor, band) => BAND_OF_STEP.fill(band, Math.floor(floor / RATE_STEP)));
 
 /** As in Core's `getblockstats`, a transaction's size is a quarter of its weight, and is not rounded up. */
 function bandOfFee(fee: number, weight: number): number {

@@ -3,6 +3,7 @@ import { CHAIN_BLOCKS } from "../../figures/blocks.ts";
 import type { TableFigure } from "../../figures/daily_figure.ts";
 import { FEE_RATES } from "../../figures/flows/fee_rates.ts";
 import { SPENT_AGES } from "../../figures/flows/spent_ages.ts";
+import { heightsFrom } from "../../node/chain_node.ts";
 import { checkCurrent } from "../../queries/index/figures.ts";
 import type { IndexView } from "../../queries/index/reader.ts";
 import { ifPublished } from "../../queries/parts.ts";
@@ -25,10 +26,6 @@ interface StoredDay {
   readonly blocks: readonly Row[];
   /** A table that the index does not keep is not listed. */
   readonly parts: ReadonlyMap<TableFigure, readonly Row[]>;
-}
-
-function heightsFrom(first: number, last: number): number[] {
-  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 }
 
 /** Picks the newest day, and random others up to `BLOCKS_MAX` blocks. */

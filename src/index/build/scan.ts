@@ -2,7 +2,7 @@ import { sum } from "../../base/counts.ts";
 import { freeBytes } from "../../base/files.ts";
 import { grouped } from "../../base/text.ts";
 import type { BlockSummary } from "../../figures/blocks.ts";
-import type { BlockId } from "../../node/chain_node.ts";
+import { type BlockId, heightsFrom } from "../../node/chain_node.ts";
 import { BlockCatalog, type BlockLocation } from "../../node/files/catalog.ts";
 import { NodeThrottle } from "../../node/throttle.ts";
 import type { BuildSettings, ChainAccess } from "../job.ts";
@@ -174,7 +174,7 @@ export class Scan {
   async #fetchHashes(): Promise<void> {
     const first = this.#lastAssigned.height + 1;
     const count = Math.min(HASHES_PER_REQUEST, this.#range.targetHeight - first + 1);
-    const hashes = await this.#access.node.hashesAt(Array.from({ length: count }, (_, index) => first + index));
+    const hashes = await this.#access.node.hashesAt(heightsFrom(first, first + count - 1));
     if (hashes === undefined) throw new ChainMovedError(`The node's tip fell below ${first + count - 1}`);
     const { calendar } = this.#range;
     if (calendar !== undefined) {

@@ -6,7 +6,7 @@ import type { AddressRow } from "../../figures/addresses/totals.ts";
 import type { BlockSummary } from "../../figures/blocks.ts";
 import { ADDRESS_RANK_MONTHS } from "../../figures/rank_months.ts";
 import { type RankingResult, RankUpdate } from "../../figures/ranks.ts";
-import type { BlockId } from "../../node/chain_node.ts";
+import { type BlockId, heightsFrom } from "../../node/chain_node.ts";
 import { sentinelAfter } from "../../queries/index/integrity.ts";
 import { type CommitEnd, type CommitWriter, type IndexTip, UNDO_BLOCKS } from "../../store/block_engine.ts";
 import { ImageLog } from "../../store/row_images.ts";
@@ -44,7 +44,7 @@ async function scanBlocks(
   run: Run,
   { count, calendar, needsHeights }: { count: number; calendar: Calendar | undefined; needsHeights: boolean },
 ): Promise<BlockSummary[]> {
-  const hashes = await job.node.hashesAt(Array.from({ length: count }, (_, index) => tip.height + 1 + index)) ?? [];
+  const hashes = await job.node.hashesAt(heightsFrom(tip.height + 1, tip.height + count)) ?? [];
   const blocks: BlockSummary[] = [];
   for (const hash of hashes) {
     const last = blocks.at(-1) ?? tip;

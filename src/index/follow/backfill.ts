@@ -4,6 +4,7 @@
  */
 import { grouped } from "../../base/text.ts";
 import { Ranking, type RankingResult, RANKS_KEPT } from "../../figures/ranks.ts";
+import { heightsFrom } from "../../node/chain_node.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import { ADDRESS_STATS } from "../../tables/address_index.ts";
 import { type HistoryStatus, INDEX_TABLES } from "../../tables/chain_figures.ts";
@@ -69,10 +70,7 @@ async function listBlocks({ state, node, reporter, signal }: IndexJob, tip: Inde
   let parent = last?.hash;
   for (let first = (last?.height ?? -1) + 1; first <= tip.height; first += BLOCKS_PER_READ) {
     signal.throwIfAborted();
-    const heights = Array.from(
-      { length: Math.min(BLOCKS_PER_READ, tip.height - first + 1) },
-      (_, index) => first + index,
-    );
+    const heights = heightsFrom(first, Math.min(first + BLOCKS_PER_READ - 1, tip.height));
     const headers = await node.headers(await node.hashesAt(heights) ?? []);
     const linked = headers.every((header, index) => header.previousblockhash === (headers[index - 1]?.hash ?? parent));
     if (headers.length === 0 || !linked) return false;

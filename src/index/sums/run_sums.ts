@@ -10,7 +10,7 @@ import { type AddressRecord, addressRecordOf, balanceAt, TOTALS_AT } from "../..
 import { type BlockSummary, summaryOf } from "../../figures/blocks.ts";
 import { dailyFiguresOf } from "../../figures/catalog.ts";
 import type { AddressFacts } from "../../figures/daily_figure.ts";
-import { type MonthRanking, monthsByDay } from "../../figures/rank_months.ts";
+import type { MonthRanking } from "../../figures/rank_months.ts";
 import type { Block } from "../../node/block_source.ts";
 import type { TableBatch } from "../../store/row_batch.ts";
 import { BlockAggregator } from "../../tally/block_aggregator.ts";
@@ -45,7 +45,6 @@ export class RunSums {
   months: MonthRanking | undefined;
   readonly #aggregator: BlockAggregator;
   readonly #encoder: AddressEncoder;
-  readonly #monthOfDay = monthsByDay();
   readonly #history: { readonly coins: CoinChanges; readonly log: ChangeLog; readonly rows: ChangeRows } | undefined;
   /** One object is reused for every address and day, since a build has billions of them. */
   readonly #facts: { -readonly [Name in keyof AddressFacts]: AddressFacts[Name] } = {
@@ -155,15 +154,16 @@ export class RunSums {
   #addMonths(changes: Int32Array, end: number, records: SortedBatch, row: number, dayOfHeight: Uint16Array): void {
     const { last_height } = TOTALS_AT;
     const { width } = records;
-    const monthOfDay = this.#monthOfDay;
+    const months = this.months!;
+    const { monthOfDay } = months;
     let balance = 0;
     let from = monthOfDay[dayOfHeight[changes[last_height]!]!]!;
     for (let at = 0; at < end; at += width) {
       const nextHeight = at + width < end ? changes[at + width + last_height]! : dayOfHeight.length - 1;
       const until = monthOfDay[dayOfHeight[nextHeight]!]!;
       balance += balanceAt(changes, at);
-      if (balance > 0 && this.months!.mayRank(balance, from, until)) {
-        this.months!.keep({ address: addressAt(records, row), balance, from, until });
+      if (balance > 0 && months.mayRank(balance, from, until)) {
+        months.keep({ address: addressAt(records, row), balance, from, until });
       }
       from = until;
     }

@@ -1,5 +1,5 @@
 /** Reads the largest balances at a month's end. */
-import { dateOfDay, dateOfMonth, DAY_MS, dayOfDate, monthOfDay } from "../../base/days.ts";
+import { dateOfMonth, DAY_MS, dayOfDate, monthOfDay } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
 import { ADDRESS_RANK_MONTHS, MONTH_RANKS } from "../../figures/rank_months.ts";
 import { CHAIN_DAY_BANDS } from "../../figures/stocks/bands.ts";
@@ -10,6 +10,7 @@ import { checkCurrent, type RankedAddresses, withCumulative } from "../index/fig
 import type { IndexView } from "../index/reader.ts";
 import type { Moment } from "../moments.ts";
 import { emptiedTableError } from "../parts.ts";
+import { periodOf } from "../series/periods.ts";
 
 export interface MonthRanks extends Pick<RankedAddresses, "ranks" | "bands"> {
   /** This is the last date of the month. */
@@ -18,7 +19,6 @@ export interface MonthRanks extends Pick<RankedAddresses, "ranks" | "bands"> {
 }
 
 const monthOf = ({ day }: Row): number => monthOfDay(dayOfDate(day as string));
-const lastDateOf = (month: number): string => dateOfDay(dayOfDate(dateOfMonth(month + 1)) - 1);
 
 async function lastDay({ tables }: IndexView, ...where: Condition[]): Promise<Row | undefined> {
   const columns = ["day", "last_height", "funded_addresses"];
@@ -58,5 +58,5 @@ export async function readMonthRanks(view: IndexView, moment: Moment): Promise<M
     throw emptiedTableError(CHAIN_DAY_BANDS.name, "index --full");
   }
   const ranks = rows.map(({ rank, address, balance_sat }) => ({ rank, address, balance_sat }));
-  return { monthEnd: lastDateOf(monthOf(end)), height: end.last_height as number, ranks, bands };
+  return { monthEnd: periodOf(end.day as string, "month").last, height: end.last_height as number, ranks, bands };
 }
