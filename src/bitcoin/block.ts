@@ -13,6 +13,11 @@ export const SATOSHIS_MAX = 21e14;
 const MARKER_AND_FLAG_BYTES = 2;
 const LOCK_TIME_BYTES = 4;
 
+/** Returns the weight of a block or a transaction. `bytes` include the witness's. */
+export function weightOf(bytes: number, witnessBytes: number): number {
+  return WITNESS_SCALE * (bytes - witnessBytes) + witnessBytes;
+}
+
 /** Holds a block, and the outputs that it spends in the layout of Core's REST `spenttxouts`. */
 export interface BlockBytes {
   readonly block: Uint8Array;

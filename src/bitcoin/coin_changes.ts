@@ -5,7 +5,7 @@ import {
   type OutputVisitor,
   TRANSACTION_BYTES_MIN,
   walkBlock,
-  WITNESS_SCALE,
+  weightOf,
 } from "./block.ts";
 import type { Network } from "./networks.ts";
 import { isUnspendable, scriptTypeOf, startsWithOpReturn } from "./script_type.ts";
@@ -66,6 +66,11 @@ export class CoinChanges implements OutputVisitor {
     return this;
   }
 
+  /** A coin that a coinbase overwrites is gone, but was not spent. */
+  isSpent(coin: number): boolean {
+    return this.sign[coin]! < 0 && this.transaction[coin] !== 0;
+  }
+
   beginTransaction(): void {
     const { transactions } = this;
     transactions.inputSat[transactions.count] = 0;
@@ -75,7 +80,7 @@ export class CoinChanges implements OutputVisitor {
 
   transactionSize(bytes: number, witnessBytes: number): void {
     const { transactions } = this;
-    transactions.weight[transactions.count - 1] = WITNESS_SCALE * (bytes - witnessBytes) + witnessBytes;
+    transactions.weight[transactions.count - 1] = weightOf(bytes, witnessBytes);
     transactions.witnessBytes[transactions.count - 1] = witnessBytes;
   }
 

@@ -1,5 +1,5 @@
 import { BitcensusError } from "../base/errors.ts";
-import type { BlockId, ChainNode } from "./chain_node.ts";
+import { type BlockId, type ChainNode, heightsFrom } from "./chain_node.ts";
 
 export class UnknownBlockError extends BitcensusError {
   constructor({ height, hash }: BlockId) {
@@ -47,7 +47,7 @@ export class BlockAncestry {
 
   /** Returns the block together with `recent`, the last `count` blocks up to and including it, oldest first. */
   async positionOf({ height, hash }: BlockId, count: number): Promise<BlockId & { recent: BlockId[] }> {
-    const heights = Array.from({ length: Math.min(count, height + 1) }, (_, back) => height - back).reverse();
+    const heights = heightsFrom(Math.max(0, height - count + 1), height);
     // The hashes are requested oldest first, so if the last one matches, all of them are on its branch.
     const hashes = await this.#node.hashesAt(heights);
     if (hashes?.at(-1) === hash) {

@@ -19,10 +19,10 @@ export const COIN_DAYS = columnFigure({
       about: "the coin-days destroyed, exactly, in satoshis times days",
     },
   },
-  fromBlock({ day, dayOfHeight, coins: { count, sign, amount, height, transaction } }, sums) {
+  fromBlock({ day, dayOfHeight, coins }, sums) {
+    const { count, amount, height } = coins;
     for (let coin = 0; coin < count; coin++) {
-      // A coin that a coinbase overwrites is gone, but was not spent.
-      if (sign[coin]! >= 0 || transaction[coin] === 0) continue;
+      if (!coins.isSpent(coin)) continue;
       const age = day - dayOfHeight[height[coin]!]!;
       const satoshiDays = amount[coin]! * age;
       if (satoshiDays <= Number.MAX_SAFE_INTEGER) sums.satoshi_days_destroyed.add(satoshiDays);

@@ -27,10 +27,10 @@ export const SPENT_AGES = tableFigure({
   values: ["coins", "spent_sat"],
   total: "inputs",
   share: { name: "spent_share", of: "spent_sat" },
-  fromBlock({ day, dayOfHeight, coins: { count, sign, amount, height, transaction } }, sums) {
+  fromBlock({ day, dayOfHeight, coins }, sums) {
+    const { count, amount, height } = coins;
     for (let coin = 0; coin < count; coin++) {
-      // A coin that a coinbase overwrites is gone, but was not spent.
-      if (sign[coin]! >= 0 || transaction[coin] === 0) continue;
+      if (!coins.isSpent(coin)) continue;
       const band = bandOfAge(day - dayOfHeight[height[coin]!]!);
       sums.coins.add(1, band);
       sums.spent_sat.add(amount[coin]!, band);

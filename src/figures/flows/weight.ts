@@ -1,4 +1,4 @@
-import { BLOCK_WEIGHT_MAX, WITNESS_SCALE } from "../../bitcoin/block.ts";
+import { BLOCK_WEIGHT_MAX, weightOf } from "../../bitcoin/block.ts";
 import { columnFigure, ratio, SINCE_FORMAT_3 } from "../daily_figure.ts";
 
 export const WEIGHT = columnFigure({
@@ -19,6 +19,6 @@ export const WEIGHT = columnFigure({
   fromBlock({ size, coins: { transactions: { count, witnessBytes } } }, sums) {
     let witness = 0;
     for (let index = 0; index < count; index++) witness += witnessBytes[index]!;
-    sums.weight.add(WITNESS_SCALE * (size - witness) + witness);
+    sums.weight.add(weightOf(size, witness));
   },
 });
