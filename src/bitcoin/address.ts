@@ -2,11 +2,10 @@ import { bech32, bech32m, createBase58check } from "@scure/base";
 import { hash } from "node:crypto";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
+import { ADDRESS_LENGTH_MAX, invalidAddressMessage } from "./address_mistakes.ts";
 import { type Network, NETWORKS } from "./networks.ts";
 import { isSecret, isWallet, pastedAddress, SECRET_REFUSAL } from "./pasted.ts";
 
-const TEXT_LENGTH_MAX = 90;
-const BASE58_LENGTH_MAX = 35;
 /** A URI may also hold a message and a Lightning invoice. */
 const PASTED_LENGTH_MAX = 4096;
 
@@ -39,36 +38,13 @@ function decodeBech32(text: string, network: Network): Address | undefined {
 }
 
 export function decodeAddress(text: string, network: Network): Address | undefined {
-  if (text.length > TEXT_LENGTH_MAX) return undefined;
+  if (text.length > ADDRESS_LENGTH_MAX) return undefined;
   try {
     const isBech32 = text.toLowerCase().startsWith(`${network.bech32Prefix}1`);
     return isBech32 ? decodeBech32(text, network) : decodeBase58(text, network);
   } catch {
     return undefined;
   }
-}
-
-/** Explains why the text is not an address on any network. */
-function describeMistake(text: string): string {
-  if (text === "") return "It is empty";
-  const prefix = /^(bc|tb|bcrt)1/i.exec(text)?.[0];
-  const allowed = prefix === undefined ? /[1-9A-HJ-NP-Za-km-z]/ : /[02-9ac-hj-np-zAC-HJ-NP-Z]/;
-  const characters = [...text.slice(0, TEXT_LENGTH_MAX + 1)];
-  const at = characters.findIndex((character, index) => index >= (prefix?.length ?? 0) && !allowed.test(character));
-  if (prefix === undefined && /^[\w]{26,35}$/.test(text) && [text.toLowerCase(), text.toUpperCase()].includes(text)) {
-    return "Its letters are all of one case, and in this kind of address their case matters";
-  }
-  if (at >= 0) {
-    const code = characters[at]!.codePointAt(0)!;
-    const name = code < 0x7f ? "" : ` (U+${code.toString(16).toUpperCase().padStart(4, "0")})`;
-    return `Character ${at + 1}, ${quoted(characters[at]!)}${name}, cannot be in it`;
-  }
-  if (prefix !== undefined && /[a-z]/.test(text) && /[A-Z]/.test(text)) return "It mixes upper and lower case";
-  const hasValidLength = prefix === undefined
-    ? text.length >= 26 && text.length <= BASE58_LENGTH_MAX
-    : [39, 59].includes(text.length - prefix.length);
-  if (!hasValidLength) return `It has ${text.length} characters, so some are missing or extra`;
-  return "Its checksum does not match. Check it for a typing mistake";
 }
 
 /** Parses an address as people paste it. Throws if the text is not an address, or belongs to another network. */
@@ -78,13 +54,8 @@ export function parseAddress(given: string, network: Network): Address {
   if (address !== undefined) return address;
   if (isSecret(given)) throw new UsageError(SECRET_REFUSAL);
   if (isWallet(given)) throw new UsageError("That is a wallet's key or descriptor, and this takes one address");
-  if (/^[\da-f]{64}$/i.test(text)) {
-    throw new UsageError("That is not a valid address: 64 hex digits are a transaction, a block or a key");
-  }
   const otherNetworks = Object.values(NETWORKS).filter((other) => decodeAddress(text, other) !== undefined);
-  // Longer text is not quoted back, because it may be most of a private key.
-  const name = text.length <= BASE58_LENGTH_MAX || /^(bc|tb|bcrt)1/i.test(text) ? quoted(text) : "That";
-  if (otherNetworks.length === 0) throw new UsageError(`${name} is not a valid address. ${describeMistake(text)}`);
+  if (otherNetworks.length === 0) throw new UsageError(invalidAddressMessage(text, quoted));
   const otherNames = otherNetworks.map((other) => other.name).join(" or ");
   throw new UsageError(`${quoted(text)} is an address of ${otherNames}, not of ${network.name}`);
 }

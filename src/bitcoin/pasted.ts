@@ -103,9 +103,21 @@ export function isWallet(text: string): boolean {
   return /^[a-z_]{2,13}\(|^\[[\da-f]{8}[/\]]/i.test(plain) || plain.search(EXTENDED_PUBLIC_KEYS) >= 0;
 }
 
+/** Text that is copied out of a sentence may bring the brackets around it, and the punctuation after it. */
+function withoutPunctuation(text: string): string {
+  return compact(text).replace(/^[(<`]|[)>`"'”]?[.,;!?]{0,3}$/g, "");
+}
+
+/** Rewrites a node's URL, or Bitnodes' `HOST-PORT`, as `HOST:PORT`, without validating it. */
+export function pastedEndpoint(text: string): string {
+  const plain = withoutPunctuation(text).replace(/^[a-z]+:\/\/|\/$/gi, "");
+  const [, host, port] = /^\[?(.+?)\]?-(\d{1,5})$/.exec(plain) ?? [];
+  return host === undefined ? plain : host.includes(":") ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
 /** Extracts the address from a `bitcoin:` URI, a QR code's text or groups of four, without validating it. */
 export function pastedAddress(text: string): string {
-  const plain = compact(text);
+  const plain = withoutPunctuation(text);
   const uri = /^bitcoin:(?:\/\/)?([^?]*)/i.exec(plain);
   const address = uri?.[1]?.replace(/\/$/, "") ?? plain;
   return /^(\w{4}-)+\w{1,4}$/.test(address) ? address.replaceAll("-", "") : address;

@@ -82,11 +82,13 @@ export interface Rules<Name extends string> {
   fromAddress?(address: AddressFacts, sums: Sums<Name>): void;
 }
 
+export type Subject = "supply" | "holders" | "activity" | "fees" | "mining";
+
 export interface DayColumn extends Column {
   /** The manual, the series and the chart all show this definition. */
   readonly about: string;
-  /** If this is set, the site draws a chart with this title. */
-  readonly chart?: string;
+  /** If this is set, the site draws a chart with this title, among those of this subject. */
+  readonly chart?: { readonly title: string; readonly subject: Subject };
   /** If this is set, a chart draws the column as a line of this name, wherever it is `beside` the chart's own. */
   readonly line?: string;
   /** The column's series shows these other columns beside it. */

@@ -32,7 +32,7 @@ export class PartFailures {
   publicReason(part: PartName): string | undefined {
     const error = this.errors.get(part);
     return error &&
-      (error instanceof TableError ? error.reason : "its tables cannot be read. `bitcensus status` has the cause");
+      (error instanceof TableError ? error.reason : "its tables cannot be read. For the cause, run: bitcensus status");
   }
 
   publicReasons(): Record<string, string> {

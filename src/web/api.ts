@@ -33,6 +33,12 @@ export const patternOf = (path: string): string => routedPath(path, "").replace(
 
 export const subjectOf = ({ req }: Context): string => req.param("subject") ?? "";
 
+/** Gives the address at which the client reaches the site. A proxy in front may speak TLS, and have another name. */
+export function baseOf({ req, env: { url } }: Context<HonoEnv>, prefix: string): string {
+  const scheme = req.header("x-forwarded-proto") === "https" ? "https" : "http";
+  return `${scheme}://${req.header("x-forwarded-host") ?? url.host}${prefix}`;
+}
+
 async function answer(route: Route, context: Context<HonoEnv>, services: Services, prefix: string): Promise<Response> {
   const { req, env: { url } } = context;
   const body = route.body?.parse(await req.text());
@@ -41,11 +47,7 @@ async function answer(route: Route, context: Context<HonoEnv>, services: Service
     query: valuesOf(route.query, route.ignoresUnknown ? withoutUnknown(route.query, given) : given),
     subject: body === undefined ? subjectOf(context) : body.subject as string,
     url,
-    // A proxy in front may speak TLS, and have another name.
-    base() {
-      const scheme = req.header("x-forwarded-proto") === "https" ? "https" : "http";
-      return `${scheme}://${req.header("x-forwarded-host") ?? url.host}${prefix}`;
-    },
+    base: () => baseOf(context, prefix),
   }, services);
   if (result instanceof Response) return result;
   if (typeof route.reply === "string") return respond(result as string, route.reply);

@@ -7,6 +7,8 @@ import { NEVER, withTimeout } from "../base/abort.ts";
 
 /** Replies also expire by age, since a page says what is stale, and an edit by hand must show. */
 const CACHE_LIMITS = { count: 80, bytes: 32e6, ageMs: 30_000 };
+/** A reply depends on these, since a page may print the address at which its visitor reached the site. */
+const VARYING_HEADERS = ["accept-encoding", "x-forwarded-host", "x-forwarded-proto"];
 
 interface CachedReply {
   readonly version: string;
@@ -43,7 +45,7 @@ export class ReplyCache {
       const version = await versionOf(context);
       if (version === undefined) return await next();
       const { req } = context;
-      const key = `${req.method} ${req.url} ${req.header("accept-encoding")}`;
+      const key = JSON.stringify([req.method, req.url, ...VARYING_HEADERS.map((name) => req.header(name))]);
       const cached = this.#replies.get(key);
       if (cached?.version === version) return new Response(cached.body, { headers: cached.headers });
       await next();

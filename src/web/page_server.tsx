@@ -2,31 +2,36 @@
 import type { Context } from "hono";
 import { UsageError } from "../base/errors.ts";
 import { quoted } from "../base/text.ts";
-import { isSecret, isWallet, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { isWallet } from "../bitcoin/pasted.ts";
 import { type Source, sourcesIn } from "../bitcoin/wallet_files/sources.ts";
 import type { Status } from "../ops/status.ts";
 import { type Outlook, outlookOf } from "../ops/status_words.ts";
 import { PartFailures } from "../queries/parts.ts";
-import { subjectOf } from "./api.ts";
-import type { Failure } from "./failures.ts";
+import { baseOf, type HonoEnv, subjectOf } from "./api.ts";
+import type { StoreNaming } from "./command_line.ts";
+import { type Failure, failureOf } from "./failures.ts";
+import { FieldError, inField } from "./mistakes.ts";
 import { documentOf } from "./pages/layout.tsx";
 import type { Page, PageContent } from "./pages/page.ts";
 import { ROSTER_PAGE } from "./pages/roster.tsx";
-import { drawWallet, WALLET_QUERY, walletFile } from "./pages/wallet.tsx";
-import { type Parameters, valuesOf, withoutUnknown } from "./parameters.ts";
+import { drawSearchHelp } from "./pages/search.tsx";
+import { drawWallet, drawWalletForms, WALLET_QUERY, walletFile } from "./pages/wallet.tsx";
+import { checkedFields, type Parameters, valuesOf, withoutUnknown } from "./parameters.ts";
 import { headersOf, HTML, respond, respondWithCsv } from "./responses.ts";
 import { WalletSeal } from "./sealed_wallet.ts";
-import { destinationOf, matchesSomeNode, searchFormOf } from "./search.ts";
+import { destinationOf, searchFormOf, wordsThatMatch } from "./search.ts";
+import { mayBeShown } from "./search_text.ts";
 import type { Services } from "./services.ts";
+import { Message } from "./widgets/commands.tsx";
 import { siteWarningsOf } from "./widgets/notices.tsx";
 import { Link } from "./widgets/text.tsx";
 import {
   dataUrlOf,
+  type Download,
   type Query,
   queryText,
   ROSTER_PATH,
   SEARCH_PATH,
-  type StoreNaming,
   type Visit,
 } from "./widgets/visit.ts";
 
@@ -37,6 +42,9 @@ const HEADINGS: Readonly<Record<number, string>> = {
   500: "Something went wrong",
   503: "Not available",
 };
+const UNCACHED = { "cache-control": "no-store" };
+
+type Location = Pick<Visit, "path" | "query" | "typed" | "mistake" | "sealedWallet">;
 
 export interface PageServerSettings {
   readonly title: string;
@@ -47,7 +55,7 @@ export interface PageServerSettings {
 
 interface RenderedPage {
   readonly html: string;
-  readonly downloads: ReadonlyMap<string, () => string>;
+  readonly downloads: ReadonlyMap<string, Download>;
   /** The page says how far a job has got, so it must not be cached. */
   readonly showsProgress: boolean;
 }
@@ -63,9 +71,6 @@ function onlyValue(all: URLSearchParams, name: string): string | undefined {
   if (other !== undefined) throw new UsageError(`${name} is given twice`);
   return value;
 }
-
-const uncachedResponse = ({ html }: RenderedPage): Response =>
-  respond(html, HTML, 200, { "cache-control": "no-store" });
 
 export class PageServer {
   readonly #services: Services;
@@ -87,77 +92,113 @@ export class PageServer {
     return JSON.stringify([await this.#services.published.version(), siteWarningsOf(status), states]);
   }
 
-  async show(page: Page, context: Context): Promise<Response> {
+  async show(page: Page, context: Context<HonoEnv>): Promise<Response> {
     const { searchParams } = new URL(context.req.url);
+    const subject = subjectOf(context);
     const given = parametersFor(page, searchParams);
-    const request = { query: valuesOf(page.query, given), subject: subjectOf(context), services: this.#services };
     const download = onlyValue(searchParams, "download");
-    const location = { path: context.req.path, query: Object.fromEntries(given) };
-    const drawn = await this.#draw(location, (visit) => page.draw(visit, request), page);
-    const { html, downloads, showsProgress } = drawn;
-    if (download === undefined) return showsProgress || page.isLive ? uncachedResponse(drawn) : respond(html, HTML);
-    if (downloads.has(download)) return respondWithCsv(downloads.get(download)!(), download);
-    throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
+    const place = { path: context.req.path, typed: Object.fromEntries(given) };
+    const drawForms = (visit: Visit): PageContent => page.drawForms!(subject, visit);
+    return await this.#keepingForms({ ...place, searched: subject }, drawForms, async () => {
+      const kept = await checkedFields(page.query, given);
+      const base = baseOf(context, this.#settings.pathPrefix);
+      const request = { query: valuesOf(page.query, kept), subject, services: this.#services, base };
+      const location = { ...place, query: Object.fromEntries(kept) };
+      const { html, downloads, showsProgress } = await this.#draw(location, (visit) => page.draw(visit, request), page);
+      if (download === undefined) return respond(html, HTML, 200, showsProgress || page.isLive ? UNCACHED : {});
+      const file = downloads.get(download);
+      if (file === undefined) throw new UsageError(`This page has no chart or table named ${quoted(download)}`);
+      return respondWithCsv(file.csv(), file.name);
+    });
   }
 
   async search(context: Context): Promise<Response> {
-    const { req } = context;
     const { network, published } = this.#services;
     const { fields, upload } = await searchFormOf(context);
-    if (upload !== undefined) return await this.#showWallet(sourcesIn(upload), fields);
     const text = onlyValue(fields, "q") ?? "";
     const sealed = onlyValue(fields, "wallet");
-    if (req.method !== "POST" && (isWallet(text) || sealed !== undefined)) {
-      throw new UsageError("A wallet's key or descriptor does not belong in a URL. Paste it in the search box");
-    }
-    if (sealed !== undefined) return await this.#showWallet(await this.#seal.open(sealed), fields);
-    const destination = await destinationOf(text, network, published);
-    if ("path" in destination) return context.redirect(this.#href(destination.path), 303);
-    if ("search" in destination) return await this.#findNodes(context, new URLSearchParams(destination));
-    return await this.#showWallet(destination.wallet, fields);
+    const find = async (): Promise<Response> => {
+      if (upload !== undefined) return await this.#showWallet(sourcesIn(upload), fields);
+      if (context.req.method !== "POST" && (isWallet(text) || sealed !== undefined)) {
+        throw new UsageError("A wallet's key or descriptor does not belong in a URL. Paste it in the search box");
+      }
+      if (sealed !== undefined) return await this.#showWallet(await this.#seal.open(sealed), fields);
+      if (text.trim() === "") throw new UsageError("Type something to search for");
+      const destination = await destinationOf(text, network, published);
+      if ("wallet" in destination) return await this.#showWallet(destination.wallet, fields);
+      return context.redirect(this.#href(destination.path, destination.query), 303);
+    };
+    const place = { path: SEARCH_PATH, typed: {}, searched: text };
+    return await this.#keepingForms(place, drawSearchHelp, () => inField("q", find));
   }
 
   async #showWallet(sources: readonly Source[], fields: URLSearchParams): Promise<Response> {
     // A button sends only one value, so that holds all of the page's parameters.
     const all = new URLSearchParams([...fields, ...new URLSearchParams(onlyValue(fields, "query"))]);
     const given = parametersFor({ query: WALLET_QUERY }, all);
-    const query = valuesOf(WALLET_QUERY, given);
     const download = onlyValue(all, "download");
-    if (download !== undefined) return await walletFile(this.#services, sources, query, download);
-    const location = {
-      path: SEARCH_PATH,
-      query: Object.fromEntries(given),
-      sealedWallet: await this.#seal.seal(sources),
-    };
-    const { html } = await this.#draw(location, (visit) => drawWallet(visit, this.#services, sources, query));
-    // With `no-store`, a browser could not go back to the page without posting the wallet again.
-    return respond(html, HTML, 200, { "cache-control": "private, max-age=0" });
+    const place = { path: SEARCH_PATH, typed: Object.fromEntries(given), sealedWallet: await this.#seal.seal(sources) };
+    return await this.#keepingForms(place, drawWalletForms, async () => {
+      const kept = await checkedFields(WALLET_QUERY, given);
+      const query = valuesOf(WALLET_QUERY, kept);
+      if (download !== undefined) return await walletFile(this.#services, sources, query, download);
+      const location = { ...place, query: Object.fromEntries(kept) };
+      const { html } = await this.#draw(location, (visit) => drawWallet(visit, this.#services, sources, query));
+      // With `no-store`, a browser could not go back to the page without posting the wallet again.
+      return respond(html, HTML, 200, { "cache-control": "private, max-age=0" });
+    });
   }
 
-  /** Handles the filter form above the list of nodes. */
+  /**
+   * Handles the form above the list of nodes. Words that match no node may be a secret that was pasted by mistake, so
+   * they enter no URL or link.
+   */
   async filterNodes(context: Context): Promise<Response> {
-    return await this.#findNodes(context, new URLSearchParams(await context.req.text()));
+    const given = parametersFor(ROSTER_PAGE, new URLSearchParams(await context.req.text()));
+    const { search, ...others } = Object.fromEntries(given);
+    const place = { path: ROSTER_PATH, typed: Object.fromEntries(given), query: others };
+    return await this.#keepingForms(place, (visit) => ROSTER_PAGE.drawForms!("", visit), async () => {
+      const { at } = Object.fromEntries(await checkedFields(ROSTER_PAGE.query, given));
+      if (search !== undefined) await inField("search", () => wordsThatMatch(this.#services.published, search, at));
+      return context.redirect(this.#href(ROSTER_PATH, place.typed), 303);
+    });
   }
 
-  /** Words that match no node may be a secret that was pasted by mistake, so they enter no URL, link or field. */
-  async #findNodes(context: Context, all: URLSearchParams): Promise<Response> {
-    const given = parametersFor(ROSTER_PAGE, all);
-    const { search, ...others } = Object.fromEntries(given);
-    if (isSecret(search ?? "")) throw new UsageError(SECRET_REFUSAL);
-    const request = { query: valuesOf(ROSTER_PAGE.query, given), subject: "", services: this.#services };
-    if (search === undefined || await matchesSomeNode(this.#services.published, { search, at: others.at })) {
-      return context.redirect(this.#href(ROSTER_PATH, Object.fromEntries(given)), 303);
+  /**
+   * If `answer` finds a mistake in a field, this draws the page's forms with the message. A mistake in the text that was
+   * `searched` is shown by the search box. The page's links keep `query`, or else all that was typed.
+   */
+  async #keepingForms(
+    { searched = "", ...place }: Omit<Location, "query"> & { query?: Query; searched?: string },
+    drawForms: (visit: Visit) => PageContent,
+    answer: () => Promise<Response>,
+  ): Promise<Response> {
+    try {
+      return await answer();
+    } catch (error) {
+      if (!(error instanceof FieldError)) throw error;
+      const { field, nearest } = error;
+      const { status, message } = await failureOf(error.cause ?? error, this.#services);
+      const isSearch = field === "q";
+      const shown = (query: Query): Query =>
+        Object.fromEntries(Object.entries(query).filter(([, text]) => mayBeShown(String(text))));
+      const location = isSearch
+        ? { path: SEARCH_PATH, query: {}, typed: shown({ q: searched }) }
+        : { ...place, query: shown(place.query ?? place.typed), typed: shown(place.typed) };
+      const query = { ...location.query, [field]: undefined };
+      const mistake = { field, message, nearest };
+      const { html } = await this.#draw({ ...location, query, mistake }, isSearch ? drawSearchHelp : drawForms);
+      return respond(html, HTML, status, UNCACHED);
     }
-    return uncachedResponse(
-      await this.#draw({ path: ROSTER_PATH, query: others }, (visit) => ROSTER_PAGE.draw(visit, request)),
-    );
   }
 
   failure(failure: Failure): Response {
     const { status, message } = failure;
     const body = (
       <>
-        <p class="warning">{message}.</p>
+        <p class="warning">
+          <Message>{message}</Message>
+        </p>
         <p>
           Search above, or go to <Link to="/">the overview</Link>.
         </p>
@@ -171,8 +212,8 @@ export class PageServer {
     );
   }
 
-  #href(path: string, query?: Query): string {
-    return this.#settings.pathPrefix + path + queryText(query);
+  #href(path: string, query?: Query, target?: string): string {
+    return this.#settings.pathPrefix + path + queryText(query) + (target === undefined ? "" : `#${target}`);
   }
 
   #blankVisit(): Visit {
@@ -188,14 +229,15 @@ export class PageServer {
       failures: new PartFailures(),
       path: "",
       query: {},
-      href: (path, query) => this.#href(path, query),
-      download: (_id, csv) => dataUrlOf(csv()),
+      typed: {},
+      href: (path, query, target) => this.#href(path, query, target),
+      download: (_id, file) => dataUrlOf(file),
     };
   }
 
   /** A wallet's page has no URL, so it embeds the downloads of its cards as data URLs. */
   async #draw(
-    location: Pick<Visit, "path" | "query" | "sealedWallet">,
+    location: Location,
     draw: (visit: Visit) => PageContent | Promise<PageContent>,
     { isLive }: Pick<Page, "isLive"> = {},
   ): Promise<RenderedPage> {
@@ -210,9 +252,9 @@ export class PageServer {
       if (found?.isComing) showsProgress = true;
       return found;
     };
-    const downloads = new Map<string, () => string>();
-    const download = (id: string, csv: () => string): string => {
-      downloads.set(id, csv);
+    const downloads = new Map<string, Download>();
+    const download = (id: string, file: Download): string => {
+      downloads.set(id, file);
       return this.#href(location.path, { ...location.query, download: id });
     };
     const visit = {

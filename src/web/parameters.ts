@@ -4,6 +4,8 @@ import { type Option, type Options, parseOptions, type Values } from "../base/op
 import { type Address, parseAddress } from "../bitcoin/address.ts";
 import type { Network } from "../bitcoin/networks.ts";
 import { isSecret, isWallet } from "../bitcoin/pasted.ts";
+import { meansNow } from "./dates.ts";
+import { inField } from "./mistakes.ts";
 
 const TEXT_LENGTH_MAX = 256;
 
@@ -18,6 +20,16 @@ export function valuesOf<Declared extends Options>(declared: Declared, given: Pa
     throw new UsageError(`A parameter is longer than the limit of ${TEXT_LENGTH_MAX} characters`);
   }
   return parseOptions(declared, texts, parameterName);
+}
+
+/** Checks a page's parameters one by one, so that an error names its field. Leaves out any date that means now. */
+export async function checkedFields(declared: Options, given: Parameters): Promise<Parameters> {
+  const kept: Parameters[number][] = [];
+  for (const [name, own] of Map.groupBy(given, ([name]) => name)) {
+    await inField(name, () => valuesOf(declared, own));
+    if (!await meansNow(name, own[0]![1])) kept.push(own[0]!);
+  }
+  return kept;
 }
 
 export function withoutUnknown(declared: Options, given: Parameters): Parameters {

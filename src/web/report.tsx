@@ -1,23 +1,28 @@
 /** Draws the site's views into one HTML file, which needs no server. */
-import { stripTypeScriptTypes } from "node:module";
 import { gzipSync } from "node:zlib";
 import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
-import pasted from "../bitcoin/pasted.ts" with { type: "text" };
-import { KNOWN_NAMES, nameOf } from "../queries/nodes/names.ts";
+import { csvText } from "../queries/export/csv.ts";
+import { knownNames, nameOf } from "../queries/nodes/names.ts";
+import { addressOrderOf } from "../queries/nodes/address_order.ts";
 import { operatorOf, rosterIndexOf } from "../queries/nodes/roster_index.ts";
-import search from "../queries/nodes/search.ts" with { type: "text" };
 import { PartFailures } from "../queries/parts.ts";
+import { dayOfRun } from "../queries/record/day_runs.ts";
+import type { Value } from "../store/declaration.ts";
 import type { NodeRow } from "../tables/census.ts";
-import type { PackedRoster } from "./browser/report.ts";
-import reportScript from "./browser/report.ts" with { type: "text" };
+import type { PackedRoster } from "./browser/roster.ts";
 import { Method } from "./pages/about.tsx";
-import { coinsView, withHoldings } from "./pages/coins.tsx";
+import { latestCensus } from "./pages/census.tsx";
+import { coinsInFull } from "./pages/coins.tsx";
+import { withHoldings } from "./pages/holdings.tsx";
 import { documentOf } from "./pages/layout.tsx";
-import { censusOf, networkView } from "./pages/network.tsx";
+import { drawNetwork } from "./pages/network.tsx";
 import { Holders, HolderTable } from "./pages/rich_list.tsx";
 import { ROSTER_HEAD } from "./pages/roster.tsx";
+import { REPORT_SCRIPTS } from "./report_scripts.ts";
 import { Card } from "./widgets/cards.tsx";
+import { Command } from "./widgets/commands.tsx";
 import { drawSection, GeoCredit, Warning } from "./widgets/notices.tsx";
+import { Between } from "./widgets/pagers.tsx";
 import { Table } from "./widgets/tables.tsx";
 import { count, DASH, Time } from "./widgets/text.tsx";
 import { dataUrlOf, type Markup, type Query, queryText, ROSTER_PATH, type Visit } from "./widgets/visit.ts";
@@ -33,35 +38,38 @@ const SECTIONS: Readonly<Record<string, string>> = {
   "/about": "method",
 };
 
-/** The file can load nothing, so the modules that the script uses come before it. */
-const SCRIPT = stripTypeScriptTypes(pasted + search + reportScript);
-
 function hrefInFile(path: string, query: Query = {}): string | undefined {
   if (query.rank !== undefined) return Number(query.rank) <= RANKS.max ? `#rank-${query.rank}` : undefined;
   const isKept = Object.hasOwn(SECTIONS, path) && (query.at ?? query.status) === undefined;
   return isKept ? `#${SECTIONS[path]}${queryText(query)}` : undefined;
 }
 
-/** Most cells repeat, so each is stored as an index into a list of texts. */
+/** Most cells repeat, so each is stored once, with the text that the table shows and the text that a CSV file has. */
 function packed(roster: readonly NodeRow[]): PackedRoster {
   const { facts, nodes } = rosterIndexOf(roster);
-  const textIndexes = new Map<string, number>();
-  const rows = roster.slice(0, NODES_MAX).map((row, index): PackedRoster["rows"][number] => {
-    const cells = [
-      row.user_agent,
-      count(row.height),
-      row.country === null ? DASH : nameOf("country", row.country),
-      operatorOf(row) ?? DASH,
+  const cells: PackedRoster["cells"][number][] = [];
+  const cellIndexes = new Map<string, number>();
+  const indexOf = (shown: string, ...values: Value[]): number =>
+    cellIndexes.getOrInsertComputed(
+      JSON.stringify([shown, values]),
+      () => cells.push([shown, csvText([values]).slice(0, -1)]) - 1,
+    );
+  const rows = addressOrderOf(roster).slice(0, NODES_MAX).map((index): PackedRoster["rows"][number] => {
+    const row = roster[index]!;
+    const own = [
+      indexOf(row.user_agent, row.user_agent),
+      indexOf(count(row.height), row.height),
+      indexOf(row.country === null ? DASH : nameOf("country", row.country), row.country),
+      indexOf(operatorOf(row) ?? DASH, row.asn, row.as_name),
     ];
-    const cellIndexes = cells.map((text) => textIndexes.getOrInsert(text, textIndexes.size));
-    return [formatEndpoint(row), cellIndexes, nodes[index]!.facts];
+    return [formatEndpoint(row), own, nodes[index]!.facts];
   });
-  return { facts, otherNames: KNOWN_NAMES, texts: [...textIndexes.keys()], rows };
+  return { facts, known: knownNames(), csvHead: "address,user_agent,height,country,asn,as_name", cells, rows };
 }
 
 function rosterView(visit: Visit): Promise<Markup> {
   return drawSection(visit, "census", async () => {
-    const { run, roster } = await censusOf(visit);
+    const { run, roster } = await latestCensus(visit.published);
     const data = gzipSync(JSON.stringify(packed(roster))).toString("base64");
     const note = (
       <>
@@ -69,8 +77,9 @@ function rosterView(visit: Visit): Promise<Markup> {
         {run.located > 0 && <GeoCredit run={run} />}
       </>
     );
+    const file = <button type="button" class="link" data-day={dayOfRun(run)}>CSV</button>;
     return (
-      <Card id="roster" title="Reachable nodes" note={note}>
+      <Card id="roster" title="Reachable nodes" note={note} files={file}>
         {roster.length > NODES_MAX && (
           <Warning>
             This file holds only the first {count(NODES_MAX)} of {count(roster.length)}{" "}
@@ -81,8 +90,9 @@ function rosterView(visit: Visit): Promise<Markup> {
           <Warning>In this file, the list of nodes and the search need JavaScript.</Warning>
         </noscript>
         <ul class="filters"></ul>
-        <Table name="Reachable nodes" head={ROSTER_HEAD} rows={[]} />
-        <nav class="pager" aria-label="Pages of the list"></nav>
+        <Between controls={null}>
+          <Table name="Reachable nodes" head={ROSTER_HEAD} rows={[]} />
+        </Between>
         <script id="roster-data" type="application/gzip">{data}</script>
       </Card>
     );
@@ -120,21 +130,23 @@ export async function drawReport(
     isFile: true,
     path: "",
     query: {},
+    typed: {},
     href: hrefInFile,
-    download: (_id, csv) => dataUrlOf(csv()),
+    download: (_id, file) => dataUrlOf(file),
   };
   const body = (
     <>
       <p class="note">
         This file leaves out the pages of single nodes and addresses, past rosters, nodes that are down, ranks past{" "}
-        {count(RANKS.max)}, and other periods for the charts. <code>bitcensus serve</code> has them all.
+        {count(RANKS.max)}, and other dates, periods and scales. For those, run: <Command words="serve" />
       </p>
+      <div id="store" data-naming={JSON.stringify(settings.store)} hidden></div>
       <h2 id="network">The network</h2>
-      {await networkView(visit, {})}
+      {(await drawNetwork(visit, {})).body}
       <h2 id="nodes">Nodes</h2>
       {await rosterView(visit)}
       <h2 id="coins">The coins</h2>
-      {await coinsView(visit, {})}
+      {await coinsInFull(visit)}
       <h2 id="rich-list">Rich list</h2>
       {await richListView(visit)}
       <h2 id="method">The method</h2>
@@ -142,5 +154,5 @@ export async function drawReport(
     </>
   );
   failures.throwIfAllFailed();
-  return { html: documentOf(visit, { title: null, body }, [SCRIPT]), failures };
+  return { html: documentOf(visit, { title: null, body }, REPORT_SCRIPTS), failures };
 }

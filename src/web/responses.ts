@@ -4,6 +4,7 @@ import { Buffer } from "node:buffer";
 import type { Failure } from "./failures.ts";
 
 export const HTML = "text/html; charset=utf-8";
+const FILE_NAME_LENGTH_MAX = 200;
 
 /** A reply carries its length and ETag, so that the middleware need not read its body to learn them. */
 export function respond(body: string, type: string, status = 200, more: Record<string, string> = {}): Response {
@@ -17,6 +18,12 @@ export function respond(body: string, type: string, status = 200, more: Record<s
     ...more,
   };
   return new Response(body, { status, headers });
+}
+
+/** Joins words into a name that is safe in a header and on any file system. Case stays in an address, where it matters. */
+export function fileNameOf(title: string, ...details: string[]): string {
+  const words = [title.toLowerCase(), ...details].join(" ").replaceAll("'", "").match(/\w+(\.\w+)*/g) ?? [];
+  return words.join("-").slice(0, FILE_NAME_LENGTH_MAX);
 }
 
 export function respondWithCsv(text: string, name: string): Response {

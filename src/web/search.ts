@@ -1,22 +1,24 @@
 /** Reads the search box, and decides where its text leads. */
 import type { Context } from "hono";
 import { messageOf, UsageError } from "../base/errors.ts";
+import { grouped } from "../base/text.ts";
 import { parseAddress } from "../bitcoin/address.ts";
 import type { Network } from "../bitcoin/networks.ts";
-import { formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
-import { compact, isSecret, looksLikeAddress, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
+import { type Endpoint, formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
+import { isSecret, looksLikeAddress, pastedEndpoint, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
 import { isWalletText, type Source, sourcesIn } from "../bitcoin/wallet_files/sources.ts";
-import { ifPublished } from "../queries/parts.ts";
+import { checkedTip } from "../queries/addresses/totals.ts";
 import { parseNodeAddress } from "../queries/nodes/node.ts";
-import { findNodes, type RosterRequest, STATUSES } from "../queries/nodes/roster.ts";
+import { NotRecordedError } from "../queries/nodes/past_roster.ts";
+import { STATUSES } from "../queries/nodes/roster.ts";
+import { NotPublishedError } from "../queries/parts.ts";
 import type { Published } from "../queries/published.ts";
-import { addressPath, nodePath } from "./widgets/visit.ts";
+import { findPageOfNodes } from "./pages/roster.tsx";
+import { heightIn } from "./search_text.ts";
+import { addressPath, nodePath, type Query, ROSTER_PATH } from "./widgets/visit.ts";
 
-/** A search leads to a page, to words to find among the nodes, or to a wallet, which has no URL of its own. */
-export type Destination =
-  | { readonly path: string }
-  | { readonly search: string }
-  | { readonly wallet: readonly Source[] };
+/** A search leads to a page, or to a wallet, which has no URL of its own. */
+export type Destination = { readonly path: string; readonly query?: Query } | { readonly wallet: readonly Source[] };
 
 /** `upload` is the text of the file that was sent, if one was. */
 export async function searchFormOf({ req }: Context): Promise<{ fields: URLSearchParams; upload?: string }> {
@@ -45,29 +47,53 @@ function unlessRefused<T>(parse: () => T): T | undefined {
   }
 }
 
-export async function destinationOf(text: string, network: Network, published: Published): Promise<Destination> {
+/** Returns the words as they go into a URL. Throws unless they match a node that is up, or lately was. */
+export async function wordsThatMatch(published: Published, text: string, at?: string): Promise<string> {
   if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
-  if (isWalletText(text)) return { wallet: sourcesIn(text) };
-  const node = unlessRefused(() => parseNodeAddress(text, network)) ??
-    unlessRefused(() => parseNodeAddress(`${text}.onion`, network));
-  if (node === undefined) {
-    if (looksLikeAddress(text)) return { path: addressPath(parseAddress(text, network).text) };
-    return { search: text.split(/[\s,;]+/).filter(Boolean).join(" ") };
+  const search = text.trim().replace(/\s+/g, " ");
+  const notes: string[] = [];
+  for (const status of at === undefined ? STATUSES : [undefined]) {
+    const { total, note } = await findPageOfNodes(published, { search, at, status, limit: 0 });
+    if (total > 0) return search;
+    notes.push(note ?? "");
   }
-  // An address without a port means whichever node has that host.
-  const lacksPort = node.port === network.port && !compact(text).endsWith(String(node.port));
-  const hosted = lacksPort ? (await published.census())?.roster.filter(({ host }) => host === node.host) ?? [] : [];
-  if (hosted.length > 1) return { search: formatEndpoint({ ...node, port: 0 }).slice(0, -1) };
+  throw new NotRecordedError(["No node matches", notes[0]].filter(Boolean).join(". "));
+}
+
+async function blockDestination(published: Published, height: number): Promise<Destination> {
+  const tip = await checkedTip(published.reader.index);
+  if (tip !== undefined && height <= tip.height) {
+    return { path: "/coins", query: height < tip.height ? { to: `block:${height}` } : {} };
+  }
+  const index = tip === undefined
+    ? "there is no index of blocks yet"
+    : `the index ends at block ${grouped(tip.height)}`;
+  throw new NotRecordedError(`No node matches, and ${index}`);
+}
+
+/** An address without a port means whichever node has that host. */
+async function nodeDestination(published: Published, node: Endpoint, hasPort: boolean): Promise<Destination> {
+  const hosted = hasPort ? [] : (await published.census())?.roster.filter(({ host }) => host === node.host) ?? [];
+  if (hosted.length > 1) return { path: ROSTER_PATH, query: { search: node.host } };
   return { path: nodePath(formatEndpoint(hosted[0] ?? node)) };
 }
 
-/** Returns true if the words match a node that is up or, unless they ask about the past, one that is missing. */
-export async function matchesSomeNode(
-  published: Published,
-  request: Pick<RosterRequest, "search" | "at">,
-): Promise<boolean> {
-  for (const status of request.at === undefined ? STATUSES : [undefined]) {
-    if ((await ifPublished(findNodes(published, { ...request, status, limit: 0 })))?.total) return true;
+export async function destinationOf(text: string, network: Network, published: Published): Promise<Destination> {
+  if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
+  if (isWalletText(text)) return { wallet: sourcesIn(text) };
+  if (/^20\d\d-\d\d-\d\d$/.test(text.trim())) return { path: "/", query: { to: text.trim() } };
+  const node = unlessRefused(() => parseNodeAddress(text, network)) ??
+    unlessRefused(() => parseNodeAddress(`${text}.onion`, network));
+  if (node !== undefined) return await nodeDestination(published, node, pastedEndpoint(text).endsWith(`:${node.port}`));
+  if (looksLikeAddress(text)) return { path: addressPath(parseAddress(text, network).text) };
+  const height = heightIn(text);
+  // A bare number may also be an operator's or a version's. The list of such nodes links to the block.
+  if (height !== undefined && /[^\d\s.]/.test(text)) return await blockDestination(published, height);
+  try {
+    return { path: ROSTER_PATH, query: { search: await wordsThatMatch(published, text) } };
+  } catch (error) {
+    const foundNone = error instanceof NotRecordedError || error instanceof NotPublishedError;
+    if (height === undefined || !foundNone) throw error;
+    return await blockDestination(published, height);
   }
-  return false;
 }

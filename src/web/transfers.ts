@@ -16,7 +16,7 @@ const LIMIT_BODY = bodyLimit({
     throw new UsageError(
       `The body is larger than the limit of ${
         grouped(BODY_BYTES_MAX)
-      } bytes. For a wallet, give only its descriptors or keys, or run: bitcensus address --file FILE`,
+      } bytes. For a wallet, give only its descriptors or keys, or use the command line`,
     );
   },
 });

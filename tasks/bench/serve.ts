@@ -128,7 +128,9 @@ async function timeStore(bench: Workbench, node: Bitcoind, name: StoreName, days
     "network/nodes",
     ...[0.25, 0.5, 0.75].map((part) => `network/nodes?at=${census.timeOf(Math.floor(part * census.rounds))}`),
     `node/${flapping}`,
+    "network?step=day&from=2000",
     "coins",
+    "coins/activity",
     "rich-list",
     `address/${addresses[0]}`,
   ];

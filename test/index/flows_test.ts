@@ -197,7 +197,9 @@ fullTest(
     await runIndex(store, node, { incremental: true });
     await assertPools(second);
 
-    const { text } = await server.get("/coins");
+    const subjects = ["supply", "holders", "activity", "fees", "mining"];
+    const text = (await Array.fromAsync(subjects, (subject) => server.get(`/coins/${subject}`))).map(({ text }) => text)
+      .join();
     const charts =
       "exposed_sat difficulty inputs outputs moved_sat subsidy_sat fee_share segwit_share used_space_share " +
       "op_return_outputs op_return_bytes coin_days_destroyed hash_rate spent-ages fee-rates pools version-bits";

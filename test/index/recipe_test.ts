@@ -121,7 +121,10 @@ async function exercise(copy, engine: string) {
   if (engine !== "sqlite") return;
 
   await using server = await serving(["--network", "regtest", ...store.flags], { checkout: copy.path });
-  assert.match((await server.get("/coins")).text, /Coins spent.*Defined as coins spent in the day; shown added up/s);
+  assert.match(
+    (await server.get("/coins/activity")).text,
+    /Coins spent.*Defined as coins spent in the day; shown added up/s,
+  );
   assert.equal(
     (await server.get("/v1/series/coins_spent")).json.items.at(-1).coinsSpent,
     spentByDay(deep.blocks).at(-1)[1],

@@ -123,7 +123,7 @@ fullTest("pages tell of a build that is run by hand, and warn while the index is
   await using store = await emptyStore("sqlite");
   await using node = coinNode(TIPS[0]);
   await using site = await serving([...store.flags, "--rpc-url", node.url]);
-  assert.match((await site.get("/coins")).text, /Run: <code>bitcensus/);
+  assert.match((await site.get("/coins")).text, /Run: .*?<code>[^<]*bitcensus/);
   const gate = Promise.withResolvers();
   node.intercept = (what) => what.startsWith("/rest/block") ? gate.promise : undefined;
   const build = runIndex(store, node, { full: true });
@@ -132,7 +132,7 @@ fullTest("pages tell of a build that is run by hand, and warn while the index is
   assert.doesNotMatch((await site.get("/about")).text, /blocks behind/);
   node.chain = TIPS[1].chain;
   await until(async () => /The index is 40 blocks behind the node, at block 200/.test((await site.get("/about")).text));
-  assert.match((await site.get("/coins")).text, /Run: <code>bitcensus index --full --history/);
+  assert.match((await site.get("/coins")).text, /Run: .*?<code>[^<]*bitcensus index --full --history/);
 });
 
 fullTest("on a pruned node it takes a nightly snapshot, and builds no index", async () => {

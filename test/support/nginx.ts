@@ -1,7 +1,9 @@
-import { debianProgram, freePort } from "../../tasks/support/process.ts";
+import { CHECKOUT, debianProgram, freePort } from "../../tasks/support/process.ts";
 import { scratch, until } from "./fixtures.ts";
 
-/** Debian's nginx, which passes `/census/` on to `target`. */
+const [MANUAL_BLOCK] = /^location \/census\/ \{[^}]*/m.exec(Deno.readTextFileSync(`${CHECKOUT}/docs/web.md`));
+
+/** Debian's nginx, which passes `/census/` on to `target` as the manual says. */
 export async function reverseProxy(target: string) {
   const [folder, port] = [scratch(), freePort()];
   const paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((name) =>
@@ -12,7 +14,9 @@ export async function reverseProxy(target: string) {
     `daemon off; master_process off; pid ${folder.at("pid")}; events {}
     http {
       access_log off; ${paths.join(" ")}
-      server { listen 127.0.0.1:${port}; location /census/ { proxy_pass ${target}; proxy_buffering off; } }
+      server { listen 127.0.0.1:${port}; ${
+      MANUAL_BLOCK.replace("http://127.0.0.1:8380", target)
+    } proxy_buffering off; } }
     }`,
   );
   const program = await debianProgram("nginx", "nginx-light");

@@ -1,18 +1,58 @@
 import { crawl } from "../../mod.ts";
 import { formatEndpoint, onionText } from "../../src/bitcoin/p2p/endpoint.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { Geo } from "../../src/geo/geo.ts";
 import { servePeer } from "../../src/sim/peer.ts";
 import { SimulatedSocks } from "../../src/sim/proxies.ts";
 import { runIndex, TIPS } from "./chain.ts";
 import { type CliOptions, start } from "./cli.ts";
 import { coinNode, runRich } from "./coins.ts";
 import { until } from "./fixtures.ts";
-import { publishRounds, ROUNDS } from "./past.ts";
+import { core, knots, publishRounds, ROUNDS } from "./past.ts";
 import { at, heard, LOCAL, Peers } from "./peers.ts";
 import type { TestStore } from "./stores.ts";
 
 export const HOSTILE_AGENT =
   `/</script><script>document.title="owned"</script><img src=//127.0.0.9/x onerror=alert(1)>/`;
+
+const PLACES = { "9.29.0.1": "TR", "11.0.0.4": "US", "11.0.0.10": "GB" };
+export const EVERYDAY_GEO = new Geo([{
+  path: "",
+  lookup: ({ host }) => ({
+    country: PLACES[host] ?? "DE",
+    asn: host in PLACES ? 64512 : 64513,
+    asName: "Plusnet, Inc.",
+  }),
+}]);
+export const EVERYDAY_NODES = {
+  "9.29.0.1": core(28),
+  "11.0.0.4": core(29),
+  "11.0.0.10": knots(29),
+  "111.0.0.4": knots(28),
+  "2a01:4f8::1": core(30),
+  "2a01:4f8::10": core(30),
+};
+/** Gives the hosts among `EVERYDAY_NODES` that each search means. */
+export const EVERYDAY_SEARCHES = {
+  "Bitcoin Core": ["9.29.0.1", "11.0.0.4", "[2a01:4f8::1]", "[2a01:4f8::10]"],
+  "bitcoin knots 29": ["11.0.0.10"],
+  "USA": ["11.0.0.4"],
+  "U.S.": ["11.0.0.4"],
+  "UK": ["11.0.0.10"],
+  "Turkey": ["9.29.0.1"],
+  "Turkiye": ["9.29.0.1"],
+  "64512": ["9.29.0.1", "11.0.0.4", "11.0.0.10"],
+  "AS64512 Plusnet, Inc.": ["9.29.0.1", "11.0.0.4", "11.0.0.10"],
+  "Knots, Germany": ["111.0.0.4"],
+  "Knots nodes in Germany.": ["111.0.0.4"],
+  "29": ["11.0.0.4", "11.0.0.10"],
+  "11.0.0.4": ["11.0.0.4"],
+  "11.0.0.4-8333": ["11.0.0.4"],
+  "11.0.0.4:8333.": ["11.0.0.4"],
+  "2A01:04f8:0000:0000:0000:0000:0000:0001": ["[2a01:4f8::1]"],
+  "2a01:4f8::1-8333": ["[2a01:4f8::1]"],
+  "2a01:4f8": ["[2a01:4f8::1]", "[2a01:4f8::10]"],
+};
 
 /** Two nodes in Germany, one in Singapore and one on Tor; one address refuses. */
 export async function publishCensus(store: TestStore, options = {}) {

@@ -6,7 +6,15 @@ import { cli } from "../support/cli.ts";
 import { coinNode, fundedAt } from "../support/coins.ts";
 import { until } from "../support/fixtures.ts";
 import { reverseProxy } from "../support/nginx.ts";
-import { HOSTILE_AGENT, publishEverything, serving } from "../support/site.ts";
+import { publishRounds } from "../support/past.ts";
+import {
+  EVERYDAY_GEO,
+  EVERYDAY_NODES,
+  EVERYDAY_SEARCHES,
+  HOSTILE_AGENT,
+  publishEverything,
+  serving,
+} from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
 
@@ -18,8 +26,11 @@ const PAGES = [
   "",
   "network",
   "network/nodes",
+  "network/trend-client?show=shares&to=2026-03-03",
   "node/12.0.0.1:8333",
   "coins",
+  "coins/holders",
+  "coins/scripts?scale=log",
   "rich-list",
   `address/${RICHEST[0]}`,
   "status",
@@ -66,6 +77,16 @@ async function visitor(browser, base: string) {
     focus,
     fill,
     type,
+    /** Gives the name and the value of what has the focus, and whether its top is in view. */
+    async focused(id?: string) {
+      const hasMoved = (id) => id ? document.activeElement.id === id : document.activeElement !== document.body;
+      await until(() => page.evaluate(hasMoved, id), "the focus");
+      return await page.evaluate(() => {
+        const { name, id, value = null } = document.activeElement;
+        const { top } = document.activeElement.getBoundingClientRect();
+        return [name ?? id, value, top >= 0 && top < innerHeight];
+      });
+    },
     open: (path: string) => page.goto(base + path),
     reload: () => going(() => page.evaluate(() => location.reload()).catch(() => {})),
     back: () => page.evaluate(() => history.back()),
@@ -78,14 +99,15 @@ async function visitor(browser, base: string) {
 }
 
 /** What a visitor can do by links and forms alone. */
-async function walk({ page, all, texts, type, open, reload, back, search, follow, problems }) {
+async function walk({ page, all, texts, type, open, reload, back, search, follow, focused, problems }) {
   await open("");
   assert.match((await texts(".warning")).join(), /stale: the last crawl finished \S+ days ago/);
+  await follow("nav a", "Network");
   // Tor was first dialled on the third, and nothing ran on the second.
   assert.deepEqual(await texts("#history tbody tr > *"), [
-    ...["2026-03-04", "3", "0", "1"],
-    ...["2026-03-03", "2", "0", "1"],
-    ...["2026-03-01", "2", "0", "–"],
+    ...["2026-03-04", "4", "3 (75.0%)", "0 (0.0%)", "1 (25.0%)"],
+    ...["2026-03-03", "3", "2 (66.7%)", "0 (0.0%)", "1 (33.3%)"],
+    ...["2026-03-01", "2", "2 (100.0%)", "0 (0.0%)", "–"],
   ]);
   assert.match(
     (await all("#history .plot .series0 .line", (path) => path.getAttribute("d")))[0],
@@ -99,9 +121,17 @@ async function walk({ page, all, texts, type, open, reload, back, search, follow
   await type("input[name=search]", "Core");
   assert.match(await page.evaluate(() => location.search), /country=DE&search=Core/);
   await reload();
-  assert.deepEqual(await addresses(), ["11.0.0.1:8333"]);
+  assert.deepEqual([await addresses(), await texts(".filters bdi")], [["11.0.0.1:8333"], ["Core", "Germany"]]);
   await back();
   await until(() => addresses().then(({ length }) => length === 2, () => false));
+  assert.deepEqual(await texts(".filters bdi"), ["Germany"]);
+  // Only a script can reset a form that the browser has kept as it was left.
+  if (page.isJavaScriptEnabled()) assert.deepEqual(await all("input[name=search]", (input) => input.value), [""]);
+  await all("input[name=search]", (input) => input.value = "");
+  await type("input[name=at]", "2026-03-02");
+  assert.deepEqual(await focused(), ["at", "2026-03-02", true]);
+  await follow("#mistake a", "2026-03-01");
+  assert.deepEqual(await addresses(), ["11.0.0.1:8333"]);
 
   await search("[2A01:4F8:0::1]:8333");
   assert.deepEqual([await texts("h1"), (await texts(".figure strong"))[0]], [["Node [2a01:4f8::1]:8333"], "Down"]);
@@ -109,11 +139,20 @@ async function walk({ page, all, texts, type, open, reload, back, search, follow
   await follow("nav a", "Coins");
   const band = await texts("#distribution tbody td"), row = band.indexOf("1 to under 10");
   const atLeast = (satoshis: number) => FUNDED.filter(([, balance]) => balance >= satoshis).length;
-  assert.deepEqual([band[row + 1], band[row + 4]].map(Number), [atLeast(1e8) - atLeast(1e9), atLeast(1e8)]);
+  assert.deepEqual([band[row + 1], band[row + 5]].map((text) => parseInt(text)), [
+    atLeast(1e8) - atLeast(1e9),
+    atLeast(1e8),
+  ]);
   assert.match((await texts("#distribution .note"))[0], /at block 200 \(\d{4}-/);
 
+  await follow("#charts a", "30 days");
+  assert.deepEqual(await focused(), ["charts", null, true]);
+
   await follow("nav a", "Rich list");
+  await follow(".pager a", "Next");
+  assert.deepEqual(await focused(), ["richest", null, true]);
   await type("input[name=rank]", "70");
+  assert.deepEqual(await focused(), ["rank-70", null, true]);
   assert.deepEqual((await texts("#rank-70 td")).slice(0, 3), ["70", FUNDED[69][0], coins(FUNDED[69][1])]);
   await search(`bitcoin:${RICHEST[0]}?amount=1`);
   assert.equal((await texts(".figure strong"))[0], coins(RICHEST[1]));
@@ -151,7 +190,26 @@ async function checkReach({ page }, name: string) {
 async function checkChartKeys({ page, focus, texts }) {
   await focus("#history .plot");
   await page.keyboard.press("Home");
-  assert.deepEqual(await texts("#history .legend b"), ["2", "0", "–"]);
+  assert.deepEqual(await texts("#history .legend b"), ["2", "2 (100.0%)", "0 (0.0%)", "–"]);
+}
+
+/** Up and Down differ in colour, and an outage of two hours in a year is wide enough to see. */
+async function checkOutage({ open, all }) {
+  const colours = new Set();
+  for (const node of ["11.0.0.1:8333", "[2a01:4f8::1]:8333", "12.0.0.1:8333?from=2025-04"]) {
+    await open(`node/${node}`);
+    colours.add((await all(".figure strong", (state) => getComputedStyle(state).color))[0]);
+  }
+  assert.equal(colours.size, 2);
+  const seen = await all(".timeline .down", (path) => {
+    path.scrollIntoView({ block: "center" });
+    const { left, width, bottom } = path.getBoundingClientRect();
+    return [
+      width < 1,
+      [-1, 1].every((aside) => document.elementFromPoint(left + width / 2 + aside, bottom - 5) === path),
+    ];
+  });
+  assert.deepEqual(seen, [[true, true]]);
 }
 
 async function checkReport(browser, store) {
@@ -174,7 +232,13 @@ async function checkReport(browser, store) {
   await until(async () => await page.evaluate(() => location.hash) === "#rank-70");
   await until(async () => (await file.all("#rank-70", (row) => row.checkVisibility()))[0]);
   await search("mipcBbFg9gMiCh81Kj8tqqdgoZub1ZJRfn");
-  assert.match((await texts("#status"))[0], /not among the richest/);
+  await until(async () => /not among the richest.*bitcensus address mipc/.test(await texts("#mistake")));
+  for (const address of ["mipcBbFg9gMiCh81Kj8tqqdgoZub1ZJRfm", "bcrt1qmv7zne0vxrx7wpq0pr8zl97ed8vu772mfrx435"]) {
+    await search(address);
+    await until(async () =>
+      (await texts("#mistake"))[0].startsWith(`"${address}" is not a valid address. Its checksum`)
+    );
+  }
   await checkChartKeys(file);
   assert.deepEqual(file.problems, []);
   return file;
@@ -202,7 +266,7 @@ testSite(
     for (const [width, value] of [[1280, "light"], [320, "dark"]]) {
       await page.setViewport({ width, height: 800 });
       await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value }]);
-      for (const path of [...PAGES, "nowhere"]) {
+      for (const path of [...PAGES, "nowhere", "network/nodes?at=2026-03-02", "node/nonsense"]) {
         await own.open(path);
         await checkReach(own, `/${path}, ${value}`);
       }
@@ -218,6 +282,10 @@ testSite(
     }
     await own.open("network");
     await checkChartKeys(own);
+    assert.equal((await own.all("#history .legend a", (link) => link.search))[1], "?network=ipv4&at=2026-03-01");
+    await own.open("coins/bands");
+    assert.deepEqual(new Set(await own.all(".legend bdi", (name) => name.offsetHeight)), new Set([24]));
+    await checkOutage(own);
 
     Deno.kill(site.pid, "SIGSTOP");
     // A page that is loading the next answers no questions, so it says this by itself.
@@ -257,6 +325,43 @@ testSite(
     await checkReport(browser, store);
   },
 );
+
+fullTest("the report searches as the site does, again and again, and its file of nodes is whole", async () => {
+  await using store = await emptyStore("sqlite");
+  const more = Array.from({ length: 30 }, (_, index) => [`20.0.0.${index}`, { userAgent: "=1,/btcd:0.24.2/" }]);
+  await publishRounds(store, { "2026-03-01T00:00": { ...EVERYDAY_NODES, ...Object.fromEntries(more) } }, {
+    geo: EVERYDAY_GEO,
+  });
+  const { written_to } = (await cli(["report", "--out", store.folder.at("report.html"), ...store.flags])).json;
+  await using browser = await launchBrowser();
+  const { page, open, fill, texts, all, back, focused, problems } = await visitor(browser, `file://${written_to}`);
+  await open("");
+  await until(async () => (await texts("#roster output"))[0] === "1–25 of 36");
+  const search = async (text: string) => {
+    await fill("#search input", text);
+    await page.keyboard.press("Enter");
+    assert.deepEqual(await focused("nodes"), ["nodes", null, true], text);
+  };
+  for (const [text, hosts] of Object.entries(EVERYDAY_SEARCHES)) {
+    await search(text);
+    assert.deepEqual(await texts("#roster td:first-child"), hosts.map((host) => `${host}:8333`), text);
+  }
+  await search("btcd");
+  await search("btcd");
+  await page.evaluate(() => {
+    URL.createObjectURL = (file) => (globalThis.saved = file.text(), "data:,");
+    HTMLAnchorElement.prototype.click = () => {};
+    document.querySelector("#roster .files button").click();
+  });
+  const lines = (await page.evaluate("saved")).trim().split("\n");
+  assert.deepEqual([lines.length, lines[1]], [31, `20.0.0.0:8333,"'=1,/btcd:0.24.2/",930000,DE,64513,"Plusnet, Inc."`]);
+  await back();
+  await until(async () => (await all("#search input", (input) => input.value))[0] === "2a01:4f8");
+  await fill("#search input", "blah");
+  await page.keyboard.press("Enter");
+  await until(async () => (await all("#not-found", (help) => help.checkVisibility()))[0]);
+  assert.deepEqual([await texts("#mistake"), problems], [["No node matches."], []]);
+});
 
 testSite("the site without JavaScript", "clickhouse", launchBrowser, [], async ({ site, browser }) => {
   const own = await visitor(browser, site.url);

@@ -8,6 +8,7 @@ import { openApiDocument } from "../../src/web/routes/openapi.ts";
 import { createSite } from "../../src/web/site.ts";
 import { recordedNode, runIndex, TIPS } from "../support/chain.ts";
 import { coinNode, fundedAt } from "../support/coins.ts";
+import { browsing } from "../support/pages.ts";
 import { core, DOWN, publishRounds } from "../support/past.ts";
 import { publishEverything, serving } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
@@ -157,8 +158,8 @@ Deno.test("an empty page names its network, its kind of store and the command to
   await using store = await emptyStore("sqlite");
   await using site = await serving([...store.flags, "--network", "regtest"]);
   assert.match(
-    (await site.get("/")).text,
-    /for regtest in the SQLite store. Run: <code>bitcensus crawl --network regtest --data-dir FOLDER --db STORE/,
+    (await browsing(site).open("/")).text,
+    /for regtest in the SQLite store. Run: BITCENSUS_DATA_DIR=\S+ BITCENSUS_DB=\S+ bitcensus crawl --network regtest/,
   );
 });
 

@@ -12,7 +12,7 @@ import { publishCensus, serving } from "../support/site.ts";
 import { emptyStore, testEachStore } from "../support/stores.ts";
 
 const ADDRESS = TIPS[0].stats[0].split(",")[0];
-const VALUES = { address: ADDRESS, node: "127.1.0.1", name: "supply_sat", timestamp: "latest" };
+const VALUES = { address: ADDRESS, node: "127.1.0.1", name: "supply_sat", chart: "supply", timestamp: "latest" };
 const PATHS = [...ROUTES, ...PAGES, { path: "/openapi.json" }, { path: "/search?q=Core" }, { path: "/nowhere" }].map((
   { path, body },
 ) => [path.replace(/\{(\w+)\}/, (_, name) => VALUES[name]), body && { method: "POST", body: `["${ADDRESS}"]` }]);

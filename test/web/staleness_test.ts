@@ -114,7 +114,7 @@ Deno.test("a year that is cut or not over is not complete, and a partial census 
     false,
     false,
   ]]);
-  const [head, ...lines] = (await site.get("/coins?step=year&download=supply_sat")).text.trim().split("\n");
+  const [head, ...lines] = (await site.get("/coins/supply_sat?step=year&download=supply_sat")).text.trim().split("\n");
   assert.deepEqual([head.split(",")[2], lines.at(-1).split(",")[2]], ["complete", "false"]);
 });
 

@@ -1,9 +1,9 @@
 /**
- * Describes the store for the pages, with the flags that their commands need. Anyone may see a page, so this names no
+ * Describes the store for the pages, with the settings that their commands need. Anyone may see a page, so this names no
  * host, user or folder.
  */
 import { describeTarget } from "../../store/target.ts";
-import type { StoreNaming } from "../../web/widgets/visit.ts";
+import type { StoreNaming } from "../../web/command_line.ts";
 import type { StorageLocation } from "./places.ts";
 import { defaultStoreIn } from "./store_choice.ts";
 
@@ -13,11 +13,11 @@ export function storeNamingOf({ network, networkFolder, dataFolderIsDefault, tar
   const isDefault = describeTarget(target) === describeTarget(defaultStoreIn(networkFolder));
   return {
     name: `the ${isDefault ? "default " : ""}${ENGINE_NAMES[target.engine]} store`,
-    flags: [
-      `--network ${network.name}`,
-      network.id !== network.name && "--signet-challenge HEX",
-      !dataFolderIsDefault && "--data-dir FOLDER",
-      !isDefault && "--db STORE",
-    ].filter(Boolean).join(" "),
+    network: network.name,
+    variables: [
+      network.id !== network.name && "BITCENSUS_SIGNET_CHALLENGE",
+      !dataFolderIsDefault && "BITCENSUS_DATA_DIR",
+      !isDefault && "BITCENSUS_DB",
+    ].filter((name) => name !== false),
   };
 }

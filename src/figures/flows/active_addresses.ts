@@ -6,7 +6,7 @@ export const ACTIVE_ADDRESSES = columnFigure({
     active_addresses: {
       type: "bigint",
       about: "different addresses that were paid or spent from in the day, even for zero",
-      chart: "Active addresses",
+      chart: { title: "Active addresses", subject: "activity" },
     },
   },
   fromAddress: ({ isNewToday }, sums) => sums.active_addresses.add(isNewToday ? 1 : 0),

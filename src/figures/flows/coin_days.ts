@@ -9,7 +9,7 @@ export const COIN_DAYS = columnFigure({
       type: "float",
       ...SINCE_FORMAT_3,
       about: "the sum, over the coins spent in the day, of each one's BTC times its age in whole days",
-      chart: "Coin-days destroyed",
+      chart: { title: "Coin-days destroyed", subject: "holders" },
       beside: ["satoshi_days_destroyed"],
       compute: (satoshiDays) => satoshiDays / SATOSHIS_PER_COIN,
     },

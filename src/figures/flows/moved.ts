@@ -7,7 +7,7 @@ export const MOVED = columnFigure({
       type: "bigint",
       ...SINCE_FORMAT_3,
       about: "the value of the day's outputs, with change and without coinbases",
-      chart: "Moved",
+      chart: { title: "Value moved", subject: "activity" },
     },
   },
   fromBlock({ coins: { transactions: { count, outputSat } } }, sums) {

@@ -8,13 +8,13 @@ export const OP_RETURN = columnFigure({
       type: "bigint",
       ...SINCE_FORMAT_3,
       about: "the day's outputs whose script starts with OP_RETURN, with those of coinbases",
-      chart: "OP_RETURN outputs",
+      chart: { title: "OP_RETURN outputs", subject: "activity" },
     },
     op_return_bytes: {
       type: "bigint",
       ...SINCE_FORMAT_3,
       about: "the whole size of the day's scripts that start with OP_RETURN",
-      chart: "Bytes in OP_RETURN",
+      chart: { title: "Bytes in OP_RETURN", subject: "activity" },
     },
   },
   fromBlock({ coins: { opReturnLengths } }, sums) {

@@ -12,7 +12,7 @@ export const SEGWIT = columnFigure({
   ratios: {
     segwit_share: ratio(["segwit_transactions", "transactions"], {
       about: "the share of the transactions that have a witness",
-      chart: "Segwit's share of transactions",
+      chart: { title: "SegWit's share of transactions", subject: "activity" },
     }),
   },
   fromBlock({ coins: { transactions: { count, witnessBytes } } }, sums) {

@@ -11,7 +11,7 @@ export const WEIGHT = columnFigure({
       ["weight", "blocks"],
       {
         about: "the blocks' weight, as a share of the 4 million units that each may have",
-        chart: "How full blocks are",
+        chart: { title: "Block space used", subject: "fees" },
       },
       (_weight, blocks) => BLOCK_WEIGHT_MAX * blocks,
     ),

@@ -8,7 +8,7 @@ export const DIFFICULTY = columnFigure({
       type: "float",
       ...SINCE_FORMAT_3,
       about: "the difficulty of the day's last block",
-      chart: "Difficulty",
+      chart: { title: "Difficulty", subject: "mining" },
     },
   },
   fromDay: ({ bits }) => ({ difficulty: bits === null ? null : difficultyOf(bits) }),

@@ -8,13 +8,16 @@ export const SUBSIDY = columnFigure({
       type: "bigint",
       ...SINCE_FORMAT_3,
       about: "the new coins that the day's blocks could claim, whether or not they did",
-      chart: "Subsidy",
+      chart: { title: "Block subsidy", subject: "mining" },
     },
   },
   ratios: {
     fee_share: ratio(
       ["fees_sat", "subsidy_sat"],
-      { about: "the fees, as a share of the fees and the subsidy together", chart: "Fees' share of miners' income" },
+      {
+        about: "the fees, as a share of the fees and the subsidy together",
+        chart: { title: "Fees' share of miners' income", subject: "fees" },
+      },
       (fees, subsidy) => fees + subsidy,
     ),
   },

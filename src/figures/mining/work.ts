@@ -14,7 +14,7 @@ export const WORK = columnFigure({
   ratios: {
     hash_rate: ratio(["work", "mining_seconds"], {
       about: "hashes a second, estimated as the blocks' work over the time that they took",
-      chart: "Hash rate",
+      chart: { title: "Hash rate", subject: "mining" },
     }),
   },
   fromBlock: ({ bits }, sums) => sums.work.addLarge(workOf(bits)),

@@ -30,7 +30,7 @@ export const EXPOSED = columnFigure({
       type: "bigint",
       ...SINCE_FORMAT_3,
       about: "the value at the day's end behind a public key that is on the chain",
-      chart: "Behind a public key that is on the chain",
+      chart: { title: "Supply with an exposed public key", subject: "supply" },
       beside: Object.keys(PARTS),
     },
     ...PARTS,

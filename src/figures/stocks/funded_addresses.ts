@@ -6,7 +6,7 @@ export const FUNDED_ADDRESSES = columnFigure({
     funded_addresses: {
       type: "bigint",
       about: "addresses with more than zero at the day's end",
-      chart: "Funded addresses",
+      chart: { title: "Funded addresses", subject: "holders" },
     },
   },
   fromAddress({ balanceBefore, balanceAfter }, sums) {

@@ -3,7 +3,11 @@ import { columnFigure } from "../daily_figure.ts";
 export const SUPPLY = columnFigure({
   kind: "stock",
   columns: {
-    supply_sat: { type: "bigint", about: "the value of all unspent coins at the day's end", chart: "Supply" },
+    supply_sat: {
+      type: "bigint",
+      about: "the value of all unspent coins at the day's end",
+      chart: { title: "Supply", subject: "supply" },
+    },
     coins: { type: "bigint", about: "unspent coins at the day's end" },
   },
   fromBlock({ coins: { count, sign, amount } }, sums) {

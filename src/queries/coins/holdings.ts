@@ -1,4 +1,5 @@
 /** Reads the largest holders, from the index's live ranks or the rich list's snapshot. Every figure is of one block. */
+import type { BlockId } from "../../node/chain_node.ts";
 import type { Row } from "../../store/declaration.ts";
 import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
 import type { AddressTotals } from "../addresses/schemas.ts";
@@ -6,8 +7,10 @@ import { currentRows, totalsWithTimes } from "../addresses/totals.ts";
 import type { CoinTables } from "./tables.ts";
 import { checkCurrent, type RankedAddresses, ranksIn, withCumulative } from "../index/figures.ts";
 import { type IndexView, readIndex } from "../index/reader.ts";
+import type { Moment } from "../moments.ts";
 import { ifPublished, NotPublishedError } from "../parts.ts";
 import type { Published } from "../published.ts";
+import { readRankList } from "./ranks.ts";
 
 export const HOLDING_SOURCES = ["live", "snapshot"] as const;
 export type HoldingSource = typeof HOLDING_SOURCES[number];
@@ -36,37 +39,66 @@ export interface Holdings {
   /** The whole list has this many ranks. */
   readonly total: number;
   readonly holders: readonly Holder[];
+  /** Past ranks are of the last block of this date, which ends a month. */
+  readonly monthEnd?: string;
+  /** The list has only the addresses that were in use by this block, and have not spent since. */
+  readonly unspentSince?: number;
 }
 
-interface Slice {
+export interface Slice {
   readonly offset: number;
   readonly limit: number;
 }
 
 /** Returns null for an index without history. */
-async function supplyIn(view: IndexView): Promise<bigint | null> {
+async function supplyAt(view: IndexView, height: number): Promise<bigint | null> {
   if (await ifPublished(checkCurrent(view, [CHAIN_DAYS])) === undefined) return null;
-  const [day]: Row[] = await view.tables.select(CHAIN_DAYS, { columns: ["supply_sat"], last: true, limit: 1 });
+  const where = [["last_height", "=", height]] as const;
+  const [day]: Row[] = await view.tables.select(CHAIN_DAYS, { columns: ["supply_sat"], where, last: true, limit: 1 });
   return day?.supply_sat as bigint | undefined ?? null;
 }
 
-export async function readLiveHoldings(published: Published, { offset, limit }: Slice): Promise<Holdings> {
+/** These choose among the index's ranks, as the options of `ranks` do. */
+export interface RankFilter {
+  readonly at?: Moment;
+  readonly since?: Moment;
+}
+
+async function readRanks(
+  view: IndexView,
+  { offset, limit, at, since }: Slice & RankFilter,
+): Promise<Pick<RankedAddresses, "total" | "ranks" | "bands"> & BlockId & Pick<Holdings, "monthEnd" | "unspentSince">> {
+  if ((at ?? since) === undefined) {
+    const { total, ranks, bands } = await ranksIn(view, { after: offset, limit });
+    return { total, ranks, bands, height: view.tip.height, hash: view.tip.hash };
+  }
+  const list = await readRankList(view, at, since);
+  return {
+    total: list.items.length,
+    ranks: list.items.slice(offset, offset + limit),
+    bands: list.bands,
+    height: list.at_height,
+    hash: list.at_hash,
+    monthEnd: list.month_end ?? undefined,
+    unspentSince: list.unspent_since_height ?? undefined,
+  };
+}
+
+export async function readLiveHoldings(published: Published, request: Slice & RankFilter): Promise<Holdings> {
   const { index } = published.reader;
   const { hash, ...holdings } = await readIndex(index, async (view) => {
-    const { total, ranks, bands } = await ranksIn(view, { after: offset, limit });
+    const { ranks, ...list } = await readRanks(view, request);
+    const { height, bands } = list;
     const rows = await currentRows(index.description, view, ranks.map(({ address }) => address));
-    const { asOf, totals } = await totalsWithTimes(view, rows, undefined);
+    const { asOf, totals } = await totalsWithTimes(view, rows, height === view.tip.height ? undefined : height);
     return {
-      hash: view.tip.hash,
-      height: view.tip.height,
+      ...list,
       time: asOf.at_time,
-      supply_sat: await supplyIn(view),
+      supply_sat: await supplyAt(view, height),
       funded_addresses: bands[0]?.addresses_or_more ?? 0n,
-      bands,
-      total,
       holders: ranks.map((row, position) => ({ ...row, lifetime: totals[position] })),
     };
-  }, "index --full");
+  }, request.at ? "index --full --history" : "index --full");
   return { source: "live", ...holdings, stale: await published.isStaleBlock(hash) };
 }
 

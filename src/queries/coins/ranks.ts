@@ -69,7 +69,11 @@ async function keepUnspent(
   });
 }
 
-async function readList(view: IndexView, at: Moment | undefined, since: Moment | undefined): Promise<RankList> {
+export async function readRankList(
+  view: IndexView,
+  at: Moment | undefined,
+  since: Moment | undefined,
+): Promise<RankList> {
   const { tip } = view;
   const month = at && await readMonthRanks(view, at);
   const { ranks, bands } = month ?? await ranksIn(view, { after: 0, limit: RANKS_SHOWN });
@@ -134,7 +138,7 @@ export const RANKS = declareQuestion({
     const { anchor, items: all, bands, ...about } = await published.listForCursor(
       `ranks ${JSON.stringify([at, since])}`,
       input.cursor,
-      () => readIndex(index, (view) => readList(view, at, since), at ? "index --full --history" : "index --full"),
+      () => readIndex(index, (view) => readRankList(view, at, since), at ? "index --full --history" : "index --full"),
     );
     const { items, ...position } = pageOf({ anchor, items: all }, input);
     return { ...about, ...position, ranks: items, bands };

@@ -1,6 +1,8 @@
 /** Gives display names to the values by which nodes are counted. */
 import countryCodes from "i18n-iso-countries/codes.json" with { type: "json" };
+import countryNames from "i18n-iso-countries/langs/en.json" with { type: "json" };
 import { type Dimension, DIMENSIONS, UNKNOWN } from "../../tables/census_past.ts";
+import { type KnownNames, searchForm } from "./search.ts";
 
 export const FACETS = [...DIMENSIONS, "trait"] as const;
 export type Facet = Dimension | "trait";
@@ -34,8 +36,37 @@ export function nameOf(facet: Facet, value: string): string {
   return facet === "service" && /^\d+$/.test(value) ? `Unnamed service ${value}` : value;
 }
 
-/** A search treats these as names even if no node has them, so "US" never matches the letters in an address. */
-export const KNOWN_NAMES: readonly string[] = [
-  ...countryCodes.map(([code]) => code!),
-  ...Object.values(NAMES).flatMap((names) => Object.values(names)),
-].map((name) => name.toLowerCase());
+/** Gives what people call a value besides its display name, such as USA, Bitcoin Core 29 or an operator's number. */
+function otherNamesOf(facet: Facet, value: string): readonly string[] {
+  switch (facet) {
+    case "country":
+      return [value, (countryNames.countries as Record<string, string | string[]>)[value] ?? []].flat();
+    case "asn":
+      return [value, value.replace("AS", "AS "), value.replace("AS", "")];
+    case "client":
+    case "client_version":
+    case "release":
+      return [`Bitcoin ${value}`, ...Array.from(value.matchAll(/ ([\d.]+)$/g), ([, number]) => number!)];
+    // A service's number is not a name, or a search for it would miss the versions with those digits.
+    case "service":
+    case "chain":
+      return [];
+    default:
+      return [value];
+  }
+}
+
+/** Gives every name by which a search finds the nodes that have a value. */
+export function searchNamesOf(facet: Facet, value: string): string[] {
+  return value === UNKNOWN ? [] : [nameOf(facet, value), ...otherNamesOf(facet, value)].map(searchForm);
+}
+
+let known: KnownNames | undefined;
+
+export function knownNames(): KnownNames {
+  known ??= {
+    countries: [...new Set(countryCodes.flatMap(([code]) => searchNamesOf("country", code!)))],
+    others: Object.values(NAMES).flatMap((names) => Object.values(names).map(searchForm)),
+  };
+  return known;
+}

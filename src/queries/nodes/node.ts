@@ -2,10 +2,10 @@
 import * as z from "zod";
 import { DAY_MS, isoTime } from "../../base/days.ts";
 import { UsageError } from "../../base/errors.ts";
-import { duration, grouped, percentText, quoted } from "../../base/text.ts";
+import { duration, grouped, percentText, quoted, shellWord } from "../../base/text.ts";
 import type { Network } from "../../bitcoin/networks.ts";
 import { type Endpoint, formatEndpoint, parseHost, splitHostPort } from "../../bitcoin/p2p/endpoint.ts";
-import { compact } from "../../bitcoin/pasted.ts";
+import { pastedEndpoint } from "../../bitcoin/pasted.ts";
 import type { RowOf, Table } from "../../store/declaration.ts";
 import type { Condition, Query } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
@@ -40,9 +40,7 @@ const WINDOW_DAYS = { "1d": 1, "7d": 7, "30d": 30 };
 
 /** Takes `HOST`, `HOST:PORT` or Bitnodes' `HOST-PORT`, in any case and any form of IPv6. */
 export function parseNodeAddress(given: string, network: Network): Endpoint {
-  const text = compact(given).replace(/^[a-z]+:\/\/|\/$/gi, "");
-  const [, dashed, dashedPort] = /^\[?(.+?)\]?-(\d{1,5})$/.exec(text) ?? [];
-  const parts = dashed === undefined ? splitHostPort(text) : { host: dashed, port: Number(dashedPort) };
+  const parts = splitHostPort(pastedEndpoint(given));
   const host = parts && parseHost(parts.host.replace(/\.$/, ""));
   if (host !== undefined) return { ...host, port: host.network === "i2p" ? 0 : parts!.port ?? network.port };
   throw new UsageError(`${quoted(given)} is not an IP, onion or I2P address, with or without a port`);
@@ -107,7 +105,9 @@ export async function readNodeStatus(
   ]);
   const address = formatEndpoint({ host, port });
   if ((seen ?? history ?? lastSpan) === undefined) {
-    throw new NotRecordedError(`No crawl that is kept has reached ${address}. To test it now, run: bitcensus probe`);
+    throw new NotRecordedError(
+      `No crawl that is kept has reached ${address}. To test it now, run: bitcensus probe ${shellWord(address)}`,
+    );
   }
   const node = seen ?? lastClaims(history, lastSpan);
   const status: NodeStatus = {

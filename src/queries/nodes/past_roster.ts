@@ -94,7 +94,7 @@ export async function rosterOfRun(view: View, run: Run): Promise<PastRoster> {
   return { run: { ...run, located, summary }, complete: isFullCount(run), spans, roster };
 }
 
-async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
+export async function timeMsOf(reader: TableReader, moment: Moment): Promise<number> {
   if ("timeMs" in moment) return moment.timeMs;
   const where = [["height", "=", moment.height]] as const;
   const [block] = await reader.read([CHAIN_BLOCKS], (view) => view.select(CHAIN_BLOCKS, { where }));

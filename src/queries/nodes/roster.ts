@@ -15,11 +15,12 @@ import { isFullCount } from "../record/day_runs.ts";
 import { STORAGES, TRAITS } from "../record/traits.ts";
 import { listOf, namedObject, TIME } from "../schemas.ts";
 import { sortedBy, sortOption } from "../sorting.ts";
-import { type Facet, FACETS, KNOWN_NAMES } from "./names.ts";
+import { addressOrderOf } from "./address_order.ts";
+import { type Facet, FACETS, knownNames } from "./names.ts";
 import { NotRecordedError, readPastRoster } from "./past_roster.ts";
 import { rosterIndexOf, tagOf } from "./roster_index.ts";
 import { NODE_ROW, RUN, UNKNOWN_VALUE_NOTE } from "./schemas.ts";
-import { matcherOf } from "./search.ts";
+import { matcherOf, noGeoDataNote, type Search } from "./search.ts";
 import { noteUnknownValues } from "./unknown_values.ts";
 
 export const GEO_CREDIT = "IP Geolocation by DB-IP";
@@ -68,13 +69,32 @@ function filtersIn(request: RosterRequest): [Facet, string][] {
   return FACETS.filter((facet) => byFacet[facet] !== undefined).map((facet) => [facet, String(byFacet[facet])]);
 }
 
-function filtered(roster: readonly PastNodeRow[], request: RosterRequest): readonly PastNodeRow[] {
-  const { search = "" } = request;
+function searchOf(request: RosterRequest): Search {
   const tags = filtersIn(request).map(([facet, value]) => tagOf(facet, value));
-  if (tags.length === 0 && search === "") return roster;
-  const { facts, nodes } = rosterIndexOf(roster);
-  const matches = matcherOf(facts, { search, tags, otherNames: KNOWN_NAMES });
-  return roster.filter((_, index) => matches(nodes[index]!));
+  return { search: request.search ?? "", tags, known: knownNames() };
+}
+
+/** Returns the nodes that match, in the order that is asked for, and otherwise in that of their addresses. */
+function listed(roster: readonly PastNodeRow[], request: RosterRequest): readonly PastNodeRow[] {
+  const { search, sort } = request;
+  let order = addressOrderOf(roster);
+  if (search !== undefined || filtersIn(request).length > 0) {
+    const { facts, nodes } = rosterIndexOf(roster);
+    const matches = matcherOf(facts, searchOf(request));
+    order = order.filter((index) => matches(nodes[index]!));
+  }
+  const rows = order.map((index) => roster[index]!);
+  return sort === "-host" ? rows.reverse() : sort === "host" ? rows : sortedBy(rows, sort);
+}
+
+async function noteOnNoMatch(
+  published: Published,
+  roster: readonly PastNodeRow[],
+  request: RosterRequest,
+): Promise<string | undefined> {
+  const dimensions = filtersIn(request).filter((filter): filter is [Dimension, string] => filter[0] !== "trait");
+  return noGeoDataNote(rosterIndexOf(roster).facts, searchOf(request)) ??
+    await noteUnknownValues(published, dimensions, roster);
 }
 
 const anchorOfRun = ({ finished_at }: Run): string => `${Date.parse(finished_at)}-0`;
@@ -102,16 +122,18 @@ function attributionOf({ located, summary }: Run): string | undefined {
 }
 
 export async function findNodes(published: Published, request: RosterRequest): Promise<Roster> {
-  const { status = "up", at, sort, cursor } = request;
+  const { status = "up", at, trait, cursor } = request;
   if (status === "missing" && at !== undefined) throw new UsageError("A past roster has only the nodes that were up");
+  if (trait === "far-behind" && at !== undefined) {
+    throw new UsageError("A past roster has no heights, so it cannot tell which nodes were far behind");
+  }
   const list = await published.listForCursor(at === undefined ? status : "past", cursor, async (anchor) => {
     const { run, roster, complete = isFullCount(run) } = await readRoster(published, request, anchor);
     return { run, complete, anchor: anchorOfRun(run), items: roster };
   });
   const { run, complete } = list;
-  const { items, ...position } = pageOf({ ...list, items: sortedBy(filtered(list.items, request), sort) }, request);
-  const dimensions = filtersIn(request).filter((filter): filter is [Dimension, string] => filter[0] !== "trait");
-  const note = position.total === 0 ? await noteUnknownValues(published, dimensions, list.items) : undefined;
+  const { items, ...position } = pageOf({ ...list, items: listed(list.items, request) }, request);
+  const note = position.total === 0 ? await noteOnNoMatch(published, list.items, request) : undefined;
   const attribution = attributionOf(run);
   return {
     run_id: run.run_id,

@@ -1,11 +1,11 @@
 /** Arranges a roster for counting and searching. Nodes share their facts, so each is examined once. */
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
-import { type Dimension, UNKNOWN } from "../../tables/census_past.ts";
+import type { Dimension } from "../../tables/census_past.ts";
 import type { PastNodeRow } from "../published.ts";
 import { normalizedValue, valuesOf } from "../record/dimensions.ts";
 import { isFarBehind, lookAlikeGroups, medianHeightOf, storageOf } from "../record/traits.ts";
-import { type Facet, nameOf } from "./names.ts";
-import type { Facts, Searchable } from "./search.ts";
+import { type Facet, nameOf, searchNamesOf } from "./names.ts";
+import { type Facts, type Searchable, searchForm } from "./search.ts";
 
 type Values = readonly (readonly [facet: Facet, value: string])[];
 
@@ -15,6 +15,7 @@ export interface Counted {
   readonly nodes: number;
 }
 
+export const commonestFirst = (a: Counted, b: Counted): number => b.nodes - a.nodes || (a.name < b.name ? -1 : 1);
 export const tagOf = (facet: string, value: string): string => `${facet}=${normalizedValue(facet, value)}`;
 export const operatorOf = ({ asn, as_name }: Pick<PastNodeRow, "asn" | "as_name">): string | null =>
   asn === null ? null : `AS${asn} ${as_name ?? ""}`.trim();
@@ -61,19 +62,17 @@ class RosterIndex {
         counts.getOrInsert(value, { value, name: operator ?? nameOf(wanted, value), nodes: 0 }).nodes += nodes;
       }
     }
-    return [...counts.values()].sort((a, b) => b.nodes - a.nodes || (a.name < b.name ? -1 : 1));
+    return [...counts.values()].sort(commonestFirst);
   }
 
   #add(values: Values, text: string, operator: string | null): number {
-    // A service's number is not a name, or a search for it would miss the addresses and versions with those digits.
-    const names = values.flatMap(([facet, value]) =>
-      value === UNKNOWN ? [] : [nameOf(facet, value), facet === "service" || facet === "chain" ? [] : value].flat()
-    );
+    const names = values.flatMap(([facet, value]) => searchNamesOf(facet, value));
+    if (operator !== null) names.push(searchForm(operator));
     this.#sources.push({ values, operator, nodes: 0 });
     return this.facts.push({
       tags: values.map(([facet, value]) => tagOf(facet, value)),
-      names: [...new Set([...names, operator ?? []].flat().map((name) => name.toLowerCase()))],
-      text: text.toLowerCase(),
+      names: [...new Set(names)],
+      text: searchForm(text),
     }) - 1;
   }
 }

@@ -157,14 +157,18 @@ export async function readSnapshotSeries(
   });
 }
 
-/** Gives the first and the last day of a series that lie between `from` and `to`, or none if it has no rows there. */
+/**
+ * Gives the first and the last day of a series that lie between `from` and `to`, and that had ended by the block at
+ * `height`. Gives none if it has no rows there.
+ */
 export async function readFirstAndLastDay(
   reader: StoreReader,
-  { name, from, to }: { name: string; from?: string; to?: string },
+  { name, from, to, height }: { name: string; from?: string; to?: string; height?: number },
 ): Promise<string[]> {
   const { totals } = seriesNamed(name);
   const period = periodFrom(from, to);
   const where: Condition[] = [["day", ">=", period.first], ["day", "<=", period.last]];
+  if (height !== undefined) where.push([totals === CHAIN_DAYS ? "last_height" : "height", "<=", height]);
   const endsIn = (view: View): Promise<Row[][]> =>
     Array.fromAsync([false, true], (last) => view.select(totals, { columns: ["day"], where, last, limit: 1 }));
   const ends = totals === CHAIN_DAYS

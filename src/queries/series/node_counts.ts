@@ -1,12 +1,11 @@
 /** Reads the series `nodes_days`, which counts reachable nodes over time by one or two dimensions. */
-import { OTHERS, sum } from "../../base/counts.ts";
+import { sum } from "../../base/counts.ts";
 import { UsageError } from "../../base/errors.ts";
 import { grouped, quoted } from "../../base/text.ts";
 import { serviceName } from "../../bitcoin/p2p/services.ts";
 import type { Row, Value } from "../../store/declaration.ts";
 import type { Condition } from "../../store/query.ts";
 import type { View } from "../../store/view.ts";
-import { NODES_CENSUS } from "../../tables/census.ts";
 import {
   type Dimension,
   DIMENSIONS,
@@ -14,13 +13,11 @@ import {
   NODES_DAY_GROUPS,
   NODES_DAYS,
   NODES_OPERATORS,
-  UNKNOWN,
 } from "../../tables/census_past.ts";
 import { NotPublishedError } from "../parts.ts";
 import type { DayFigures } from "../record/day_figures.ts";
 import { MANY_VALUED, normalizedValue } from "../record/dimensions.ts";
 import { type Counted, countGroups, type Filter, isMeasured, type NodeGroups } from "../record/groups.ts";
-import type { TableReader } from "../store_reader.ts";
 import { type SeriesPage, type SeriesRange, type StepDays, stepsOf } from "./steps.ts";
 import type { ItemCondition } from "./where.ts";
 
@@ -67,7 +64,7 @@ export function asksForPlaces(request: ParsedRequest): boolean {
 }
 
 /** Reads one dimension's counts on `days`, in order. `recountedDay` replaces the stored rows of its day. */
-async function readCounts(
+export async function readCounts(
   view: View,
   { dimension, days, recountedDay }: {
     dimension: Dimension;
@@ -127,14 +124,17 @@ async function* countsOf(
   }
 }
 
-interface CountedDay {
+export interface CountedDay {
   readonly day: string;
   readonly complete: boolean;
   /** The total counts all of the day's nodes, whatever the filter. */
   readonly total: number;
 }
 
-async function readSteps(view: View, range: Omit<SeriesRange, "limit" | "pageItems">): Promise<StepDays<CountedDay>[]> {
+export async function readSteps(
+  view: View,
+  range: Omit<SeriesRange, "limit" | "pageItems">,
+): Promise<StepDays<CountedDay>[]> {
   const where = [["dimension", "=", "network"]] as const;
   const rows = await view.select(NODES_DAYS, { columns: ["day", "complete", "nodes"], where });
   if (rows.length === 0) throw new NotPublishedError("daily count of nodes", "crawl");
@@ -142,6 +142,12 @@ async function readSteps(view: View, range: Omit<SeriesRange, "limit" | "pageIte
     { day, complete: own[0]!.complete, total: sum(own.map(({ nodes }) => nodes)) }
   ));
   return stepsOf(days, range);
+}
+
+/** Gives each operator's name, by its value such as `AS16276`. */
+export async function readOperators(view: View, recountedDay: DayFigures | undefined): Promise<Map<string, string>> {
+  const stored = await view.select(NODES_OPERATORS);
+  return new Map([...stored.map(({ value, as_name }) => [value, as_name] as const), ...recountedDay?.operators ?? []]);
 }
 
 function itemsOf(
@@ -174,11 +180,7 @@ export async function readTrend(
   const steps = await readSteps(view, range);
   const count = needsGroups(request) && pageItems < Infinity ? Math.min(limit, GROUP_DAYS.perPage) : limit;
   const byDay = new Map(steps.slice(0, count).map((step) => [step.shown.day, step]));
-  const named = request.by.includes("asn") ? await view.select(NODES_OPERATORS) : [];
-  const operators = new Map([
-    ...named.map(({ value, as_name }) => [value, as_name] as const),
-    ...recountedDay?.operators ?? [],
-  ]);
+  const operators = request.by.includes("asn") ? await readOperators(view, recountedDay) : new Map<string, string>();
   const items: Row[] = [];
   for await (const dayCounts of countsOf(view, [...byDay.keys()], request, recountedDay)) {
     const step = byDay.get(dayCounts.day)!;
@@ -189,48 +191,4 @@ export async function readTrend(
     for (const item of itemsOf(step, request.by, dayCounts.counts, operators)) items.push(item);
   }
   return { items, nextDate: steps[count]?.period ?? null };
-}
-
-export interface TopValues {
-  readonly values: readonly string[];
-  /** `nodes` has a count for each of `values`, or null where the day's record cannot tell. */
-  readonly days: readonly (CountedDay & { readonly nodes: readonly (number | null)[] })[];
-}
-
-/** Reads the trend of the `count` values that had the most nodes at the period's start, middle or end. */
-export function readTopValues(
-  reader: TableReader,
-  dimension: Dimension,
-  { count, recountedDay, ...range }: Omit<SeriesRange, "limit" | "pageItems"> & {
-    count: number;
-    recountedDay: DayFigures | undefined;
-  },
-): Promise<TopValues> {
-  return reader.read([NODES_CENSUS, NODES_DAYS], async (view) => {
-    const steps = (await readSteps(view, range)).map(({ shown }) => shown);
-    const days = steps.map(({ day }) => day);
-    if (days.length === 0) return { values: [], days: [] };
-    const rowsOn = (some: readonly string[], values?: readonly string[]): Promise<NodeDayRow[]> =>
-      readCounts(view, { dimension, days: some, recountedDay }, values);
-    const sample = (await rowsOn([days[0]!, days[days.length >> 1]!, days.at(-1)!]))
-      .filter(({ value, nodes }) => nodes > 0 && value !== UNKNOWN && value !== OTHERS)
-      .sort((a, b) => b.nodes - a.nodes);
-    const values = [...new Set(sample.map(({ value }) => value))].slice(0, count);
-    // A day from an old summary lumps some values together: the rare ones, and all of Knots' versions.
-    const lumpsOf = (value: string): string[] => [OTHERS, value.split(" ")[0]!];
-    const byDay = Map.groupBy(
-      await rowsOn(days, [UNKNOWN, ...values, ...values.flatMap(lumpsOf)]),
-      ({ day }) => day,
-    );
-    return {
-      values,
-      days: steps.map((step) => {
-        const own = new Map(byDay.get(step.day)?.map(({ value, nodes }) => [value, nodes]));
-        const nodes = values.map((value) =>
-          own.get(value) ?? (own.size === 0 || lumpsOf(value).some((lump) => own.get(lump)) ? null : 0)
-        );
-        return { ...step, nodes };
-      }),
-    };
-  });
 }

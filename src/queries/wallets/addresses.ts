@@ -132,7 +132,7 @@ export class WalletAddresses {
       rows.set(row.address, row.tx_count > 0 ? row : undefined);
       if (row.tx_count > 0) this.#used.add(row.address);
     }
-    checkLimit(limits, "used addresses", this.#used.size, "Give fewer at once, or run: bitcensus address");
+    checkLimit(limits, "used addresses", this.#used.size, "Give fewer at once, or use the command line");
     for (const chain of this.chains) chain.noteUsed(this.#used);
     return rows;
   }

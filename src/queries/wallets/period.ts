@@ -19,7 +19,7 @@ export interface Period {
 }
 
 /** Returns the moment just before a year, a month, a date, a time or a block, and its own last moment. */
-function boundsOf(given: string | number, name: string): Required<Period> {
+export function boundsOf(given: string | number, name: string): Required<Period> {
   const text = String(given).trim();
   if (isYearOrHeight(text) || /^\d{4}(-\d\d){1,2}$/.test(text)) {
     const { first, last } = parsePeriod(text, name);

@@ -62,7 +62,7 @@ function checkPace(limits: Limits, startedMs: number, shareDone: number): void {
     limits,
     "seconds",
     seconds / shareDone,
-    "The node is too slow now. Ask for less, or run: bitcensus address",
+    "The node is too slow now. Ask for less, or use the command line",
   );
 }
 

@@ -32,12 +32,24 @@ function addReadout(plot: HTMLElement): void {
   const legend = card.querySelector(".legend")!;
   const when = document.createElement("li");
   const values = Array.from(legend.children, (item) => item.appendChild(document.createElement("b")));
+  const links = Array.from(
+    legend.querySelectorAll("a[href^='/']"),
+    (link) => ({ link, own: link.getAttribute("href")! }),
+  );
   let chosen = 0;
   const choose = (index: number): void => {
     chosen = Math.max(0, Math.min(rows.length - 1, index));
     const [head, ...cells] = Array.from(rows[chosen]!.cells, (cell) => cell.textContent);
     when.textContent = head!;
     values.forEach((value, line) => value.textContent = cells[line]!);
+    // A legend's link lists the nodes of the date whose value it stands beside, if that list is kept.
+    const at = URL.parse(rows[chosen]!.querySelector("a")?.href ?? "")?.searchParams.get("at");
+    for (const { link, own } of links) {
+      const url = new URL(own, location.href);
+      url.searchParams.set("at", at ?? "");
+      if (at) link.setAttribute("href", url.pathname + url.search);
+      else link.removeAttribute("href");
+    }
     plot.style.setProperty("--x", `${Number(rows[chosen]!.dataset.x) / 10}%`);
     plot.ariaValueNow = String(chosen);
     const readings = values.map((value) => `${value.previousElementSibling!.textContent} ${value.textContent}`);
@@ -110,6 +122,10 @@ function refreshWhenIdle(): void {
   }, REFRESH_MS);
 }
 
+// The Back button may restore a page as it was left, with text in its fields that its figures are not for.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) document.querySelectorAll<HTMLFormElement>("form.controls").forEach((form) => form.reset());
+});
 addCopyButtons();
 addEventListener("rows-drawn", addCopyButtons);
 document.querySelectorAll<HTMLElement>(".plot").forEach(addReadout);

@@ -1,145 +1,80 @@
-/**
- * Runs the HTML report's list of nodes and its search. Their state is in the URL's fragment, so that it survives a
- * reload and the Back button.
- */
+/** Runs the HTML report's search, by the site's own rules, and moves the view and the focus with the URL's fragment. */
 /// <reference lib="dom" />
-import type * as pasted from "../../bitcoin/pasted.ts";
-import type * as nodeSearch from "../../queries/nodes/search.ts";
+import { base58, bech32, bech32m } from "@scure/base";
+import { ADDRESS_LENGTH_MAX, invalidAddressMessage } from "../../bitcoin/address_mistakes.ts";
+import { isSecret, isWallet, looksLikeAddress, pastedAddress } from "../../bitcoin/pasted.ts";
+import { commandLine, splitAtCommand } from "../command_line.ts";
+import { heightIn } from "../search_text.ts";
+import { drawRoster, element, findRows, rosterHash } from "./roster.ts";
 
-// The report puts those two modules before this one, in the same script.
-declare const isSecret: typeof pasted.isSecret;
-declare const isWallet: typeof pasted.isWallet;
-declare const looksLikeAddress: typeof pasted.looksLikeAddress;
-declare const pastedAddress: typeof pasted.pastedAddress;
-declare const matcherOf: typeof nodeSearch.matcherOf;
+const form = document.querySelector<HTMLFormElement>("#search")!;
+const input = form.querySelector("input")!;
+const notFound = document.querySelector<HTMLElement>("#not-found")!;
+const store = JSON.parse(document.querySelector<HTMLElement>("#store")!.dataset.naming!);
 
-export interface PackedRoster {
-  readonly facts: readonly nodeSearch.Facts[];
-  readonly otherNames: readonly string[];
-  readonly texts: readonly string[];
-  /** A row's `cells` are indexes into `texts`, and its `facts` are indexes into `facts`. */
-  readonly rows: readonly (readonly [address: string, cells: readonly number[], facts: readonly number[]])[];
-}
-
-const PAGE_SIZE = 25;
-const card = document.querySelector("#roster");
-const roster = card ? await unpacked(card.querySelector("#roster-data")!.textContent) : undefined;
-const status = document.querySelector("#status")!;
-
-function unpacked(base64: string): Promise<PackedRoster> {
-  const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-}
-
-function element<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
-  properties: object,
-  ...children: (Node | string)[]
-): HTMLElementTagNameMap[Tag] {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-function drawRoster({ facts, otherNames, texts, rows }: PackedRoster, query: Record<string, string>): void {
-  const { page: wanted, ...filters } = query;
-  const { search = "", ...named } = filters;
-  const tags = Object.entries(named).map(([name, value]) =>
-    `${name === "version" ? "client_version" : name}=${value.toLowerCase()}`
-  );
-  const matches = matcherOf(facts, { search, tags, otherNames });
-  const found = rows.filter(([address, , facts]) => matches({ address, facts }));
-  const pages = Math.max(1, Math.ceil(found.length / PAGE_SIZE));
-  const page = Math.max(1, Math.min(pages, Math.floor(Number(wanted)) || 1));
-  const first = (page - 1) * PAGE_SIZE;
-  const heads = [...card!.querySelectorAll("th")];
-  const shown = found.slice(first, first + PAGE_SIZE);
-  card!.querySelector("tbody")!.replaceChildren(...shown.map(([address, cells]) => {
-    const contents = [
-      element("span", { className: "copyable" }, address),
-      ...cells.map((index) => element("bdi", {}, texts[index]!)),
-    ];
-    return element(
-      "tr",
-      {},
-      ...heads.map((head, column) => {
-        const cell = element("td", { className: head.className }, contents[column]!);
-        cell.dataset.label = head.textContent;
-        return cell;
-      }),
-    );
-  }));
-  const hashOf = (other: Record<string, string>): string => `#nodes?${new URLSearchParams(other)}`;
-  card!.querySelector(".filters")!.replaceChildren(
-    ...Object.entries(filters).map(([name, value]) => {
-      const { [name]: _, ...rest } = filters;
-      return element("li", {}, `${name}: ${value} `, element("a", { href: hashOf(rest) }, "remove"));
-    }),
-  );
-  const toPage = (other: number): string => hashOf({ ...filters, page: String(other) });
-  const links = Object.entries({ First: 1, Previous: page - 1, Next: page + 1, Last: pages })
-    .filter(([, other]) => other >= 1 && other <= pages && other !== page)
-    .map(([words, other]) => element("a", { href: toPage(other) }, words));
-  const jump = element("input", {
-    type: "number",
-    min: 1,
-    max: pages,
-    value: page,
-    onchange: () => location.hash = toPage(jump.valueAsNumber),
-  });
-  const count = (value: number): string => value.toLocaleString("en-US");
-  card!.querySelector(".pager")!.replaceChildren(
-    element(
-      "output",
-      {},
-      found.length === 0
-        ? "No node matches."
-        : `${count(first + 1)}–${count(first + shown.length)} of ${count(found.length)}`,
-    ),
-    ...links,
-    ...pages > 1 ? [element("label", {}, `Page, of ${count(pages)}`, jump)] : [],
-  );
-  dispatchEvent(new Event("rows-drawn"));
+/** Shows a message by the search box, or with none takes the last away. */
+function say(message?: string): void {
+  const { text, words } = splitAtCommand(message ?? "");
+  const end = words === undefined ? "." : element("code", {}, commandLine(words, store));
+  notFound.hidden = message === undefined;
+  notFound.querySelector("#mistake")!.replaceChildren(text, end);
+  input.ariaInvalid = message === undefined ? null : "true";
 }
 
 function followHash(): void {
-  const [, id, query] = /^#([\w-]*)\??(.*)$/.exec(location.hash) ?? [];
-  if (roster !== undefined) drawRoster(roster, id === "nodes" ? Object.fromEntries(new URLSearchParams(query)) : {});
-  const target = document.getElementById(id ?? "");
-  target?.closest("details")?.setAttribute("open", "");
-  target?.scrollIntoView();
+  const [, id = "", query] = /^#([\w-]*)\??(.*)$/.exec(location.hash) ?? [];
+  const filters = id === "nodes" ? Object.fromEntries(new URLSearchParams(query)) : {};
+  drawRoster(filters);
+  say();
+  if (!id.startsWith("rank-")) input.value = filters.search ?? "";
+  const target = document.getElementById(id);
+  if (target === null) return;
+  target.closest("details")?.setAttribute("open", "");
+  target.tabIndex = -1;
+  target.focus({ preventScroll: true });
+  target.scrollIntoView();
+}
+
+/** A browser does nothing when it is sent to the fragment that it is already at. */
+function goTo(hash: string): void {
+  if (location.hash === hash) followHash();
+  else location.hash = hash;
+}
+
+async function hasValidChecksum(address: string): Promise<boolean> {
+  if (address.length > ADDRESS_LENGTH_MAX) return false;
+  if (bech32.decodeUnsafe(address) ?? bech32m.decodeUnsafe(address)) return true;
+  const bytes = await Promise.try(() => base58.decode(address)).catch(() => undefined);
+  if (bytes === undefined) return false;
+  const digest = await crypto.subtle.digest("SHA-256", await crypto.subtle.digest("SHA-256", bytes.slice(0, -4)));
+  return new Uint8Array(digest, 0, 4).join() === bytes.slice(-4).join();
+}
+
+async function findAddress(address: string): Promise<void> {
+  if (!await hasValidChecksum(address)) return say(invalidAddressMessage(address, JSON.stringify));
+  const held = [...document.querySelectorAll("#richest .copyable")]
+    .find(({ textContent }) => [address, address.toLowerCase()].includes(textContent));
+  if (held !== undefined) goTo(`#${held.closest("tr")!.id}`);
+  else say(`That is not among the richest addresses, the only ones in this file. Run: bitcensus address ${address}`);
 }
 
 /** Words that match no node may be a secret that was pasted by mistake, so they stay out of the URL. */
-function findNodes(search: string): void {
-  const matches = roster && matcherOf(roster.facts, { search, tags: [], otherNames: roster.otherNames });
-  if (roster?.rows.some(([address, , facts]) => matches!({ address, facts }))) {
-    location.hash = `#nodes?${new URLSearchParams({ search })}`;
-  } else status.textContent = "No node matches.";
+async function find(text: string): Promise<void> {
+  if (isSecret(text)) return say("That looks like a private key or a recovery phrase, and was not used");
+  if (isWallet(text)) return say("This file cannot look up a wallet. For a site that can, run: bitcensus serve");
+  if (looksLikeAddress(text)) return await findAddress(pastedAddress(text));
+  const { found, note } = findRows({ search: text });
+  if (found.length > 0) goTo(rosterHash({ search: text }));
+  else if (heightIn(text) === undefined) say(["No node matches", note].filter(Boolean).join(". "));
+  else say("No node matches, and this file has the coins of one block only. For any other, run: bitcensus serve");
 }
 
-function find(text: string): void {
-  status.textContent = "";
-  if (isSecret(text)) status.textContent = "That looks like a private key or a recovery phrase, and was not used.";
-  else if (isWallet(text)) status.textContent = "This file cannot look up a wallet. Run: bitcensus address";
-  else if (!looksLikeAddress(text)) findNodes(text.trim());
-  else {
-    const spellings = [pastedAddress(text), pastedAddress(text).toLowerCase()];
-    const held = [...document.querySelectorAll("#richest .copyable")].find(({ textContent }) =>
-      spellings.includes(textContent)
-    );
-    location.hash = held?.closest("tr")?.id ?? "main";
-    if (held === undefined) {
-      status.textContent =
-        "That is not among the richest addresses, the only ones in this file. Run: bitcensus address";
-    }
-  }
-}
-
-const form = document.querySelector<HTMLFormElement>("#search")!;
 form.onsubmit = (event) => {
   event.preventDefault();
-  find(form.querySelector("input")!.value);
+  find(input.value.trim());
 };
+addEventListener("click", ({ target }) => {
+  if ((target as Element).closest("a")?.getAttribute("href") === location.hash) followHash();
+});
 addEventListener("hashchange", followHash);
 followHash();

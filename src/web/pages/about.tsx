@@ -16,7 +16,7 @@ const METHOD: Readonly<Record<string, readonly string[]>> = {
   ],
   "Uptime and trends": [
     "Uptime is the share of the tested time in which a node answered. A test's result stands until the next test. When the crawler was off or could not test the node, the time counts neither way.",
-    "A day's figures are those of its last complete run of the widest scope, in UTC. Failing that, they are its last run's, and are marked partial. A line is broken where nothing was measured.",
+    "A day's figures are those of its last complete run of the widest scope, in UTC. Failing that, they are its last run's, and are marked partial. A chart draws a partial day hollow, and breaks its line where nothing was measured.",
   ],
   "Counting coins": [
     "Every figure comes from the blocks or the unspent coins of the operator's own node, and names the block that it holds for. Only confirmed transactions count.",

@@ -7,20 +7,25 @@ import { type AddressHistory, readHistory } from "../../queries/addresses/histor
 import { readTotals } from "../../queries/addresses/lookups.ts";
 import type { AddressTotals } from "../../queries/addresses/schemas.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
-import { MOMENT, type Moment, refuseYearOrHeight } from "../../queries/moments.ts";
-import { PAGING } from "../../queries/paging.ts";
+import type { IndexReader } from "../../queries/index/reader.ts";
+import { MOMENT, type Moment } from "../../queries/moments.ts";
 import { WalletAddresses } from "../../queries/wallets/addresses.ts";
 import { PERIOD_OPTIONS, periodOf } from "../../queries/wallets/period.ts";
+import { Chart } from "../charts/chart.tsx";
+import { atMoment, dateOf } from "../dates.ts";
+import { inField } from "../mistakes.ts";
 import { addressInPath } from "../parameters.ts";
 import type { Services } from "../services.ts";
-import { drawBooks, ListPager, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
+import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
 import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
-import { Chart } from "../widgets/chart.tsx";
+import { Message } from "../widgets/commands.tsx";
+import { Field, Form, ShowButton } from "../widgets/forms.tsx";
 import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
-import { Field, Form, Table } from "../widgets/tables.tsx";
-import { Block, Copyable, count, Link, QueryLink, Time } from "../widgets/text.tsx";
+import { CURSOR_QUERY, CursorPages } from "../widgets/pagers.tsx";
+import { Table } from "../widgets/tables.tsx";
+import { Block, Copyable, count, Link, Time } from "../widgets/text.tsx";
 import type { Markup } from "../widgets/visit.ts";
-import { declarePage } from "./page.ts";
+import { declarePage, type PageContent } from "./page.ts";
 
 const BLOCKS_PER_PAGE = 50;
 const LISTS = { transactions: "By transaction", blocks: "By block", coins: "Coins" };
@@ -29,7 +34,6 @@ interface ListRequest {
   readonly list: keyof typeof LISTS;
   readonly from: string | number | undefined;
   readonly after: Moment | undefined;
-  readonly height: number;
   readonly cursor: string | undefined;
 }
 
@@ -45,14 +49,7 @@ function Totals({ totals }: { totals: AddressTotals }): Markup {
       </Figures>
       <p class="note">
         Confirmed transactions through <Block height={at_height} time={totals.at_time} />.
-        {at_height !== indexed_height && (
-          <>
-            {" That is in the past:"}{" "}
-            <QueryLink query={{ at: undefined, height: undefined, cursor: undefined }}>
-              see it at block {count(indexed_height)}
-            </QueryLink>.
-          </>
-        )}
+        {at_height !== indexed_height && ` That is in the past: the index is at block ${count(indexed_height)}.`}
         {!used && " None touches this address."}
         {!heights_exact && " Last heights may be too high."}
       </p>
@@ -71,6 +68,10 @@ function Totals({ totals }: { totals: AddressTotals }): Markup {
   );
 }
 
+function historyFile(address: string, height: number): Child {
+  return <Link to={`/v1/address/${address}/history`} query={{ height, format: "csv" }}>CSV</Link>;
+}
+
 function Changes({ page: { address, at_height, items, next_cursor } }: { page: AddressHistory }): Markup {
   const title = "Change in each block";
   const rows = items.map((item) => [
@@ -80,20 +81,27 @@ function Changes({ page: { address, at_height, items, next_cursor } }: { page: A
     ...[item.received_sat, item.sent_sat, item.balance_sat].map(bitcoins),
   ]);
   const head = ["#Block", "Time", "#Transactions", "#Received (BTC)", "#Sent (BTC)", "#Balance (BTC)"];
-  const file = <Link to={`/v1/address/${address}/history`} query={{ height: at_height, format: "csv" }}>CSV</Link>;
+  const pages = { next: next_cursor, size: BLOCKS_PER_PAGE, shown: rows.length };
+  const file = historyFile(address, at_height);
   return (
     <Card id="changes" title={title} wide note="Newest first, each with the balance after it." files={file}>
-      <Table name={title} head={head} rows={rows} />
-      <ListPager next={next_cursor} list="blocks">
-        <OtherLists names={LISTS} current="blocks" />
-      </ListPager>
+      <CursorPages
+        target="changes"
+        list="blocks"
+        what="Blocks"
+        {...pages}
+        more={<OtherLists names={LISTS} current="blocks" />}
+      >
+        <Table name={title} head={head} rows={rows} />
+      </CursorPages>
     </Card>
   );
 }
 
 /** The change in each block needs no node, so it stands in for a list that the node cannot supply. */
-async function drawList(services: Services, address: string, request: ListRequest): Promise<Child> {
-  const { list, from, after, height, cursor } = request;
+async function drawList(services: Services, totals: AddressTotals, request: ListRequest): Promise<Child> {
+  const { list, from, after, cursor } = request;
+  const { address, at_height: height } = totals;
   const at = { height };
   const drawChanges = async (): Promise<Markup> => {
     const wanted = { at, cursor: list === "coins" ? undefined : cursor, limit: BLOCKS_PER_PAGE };
@@ -106,6 +114,9 @@ async function drawList(services: Services, address: string, request: ListReques
     at,
     cursor,
     waitMs: NODE_WAIT_MS,
+    countAfter: async (opening) =>
+      totals.tx_count - (opening === 0 ? 0 : (await readTotals(services, address, { height: opening })).tx_count),
+    addressQuery: blockQuery(totals),
     fileLink: (format, words) => (
       <Link to={`/v1/address/${address}/${list}`} query={{ ...list === "transactions" && { from }, height, format }}>
         {words}
@@ -114,7 +125,50 @@ async function drawList(services: Services, address: string, request: ListReques
     otherLists: <OtherLists names={LISTS} current={list} />,
   });
   if ("card" in drawn) return drawn.card;
-  return [<Warning>{drawn.problem}. Here is the change in each block instead.</Warning>, await drawChanges()];
+  return [
+    <Warning>
+      Here is the change in each block instead. <Message>{drawn.problem}</Message>
+    </Warning>,
+    await drawChanges(),
+  ];
+}
+
+async function drawBalance(index: IndexReader, totals: AddressTotals): Promise<Markup> {
+  const { address, at_height: height, at_time, balance_sat } = totals;
+  const { sampled, points } = await readBalances(index, address, { height });
+  const line = points.map(({ time, height, balance_sat }) => ({ when: time, height, values: [balance_sat] }));
+  if (at_time !== null && line.at(-1)?.height !== height) line.push({ when: at_time, height, values: [balance_sat] });
+  const note = sampled
+    ? "It has too many changes to draw, so these are evenly spaced blocks. It may have held more or less between them."
+    : "After each block that changed it.";
+  return (
+    <Chart
+      id="balance"
+      title="Balance over time"
+      wide
+      unit="bitcoins"
+      stepped={!sampled}
+      lines={[{ name: "Balance" }]}
+      points={line}
+      note={note}
+      scope={address}
+      files={sampled ? historyFile(address, height) : undefined}
+    />
+  );
+}
+
+function Controls(): Markup {
+  return (
+    <Form sets={["from", "at", "height"]} label="A past balance, or a period">
+      <Field name="at" label="As of a date or a block" />
+      <Field name="from" label="Transactions from" />
+      <ShowButton />
+    </Form>
+  );
+}
+
+function headOf(address: string): Omit<PageContent, "body"> {
+  return { title: `Address ${address}`, heading: ["Address ", <Copyable text={address} />] };
 }
 
 export const ADDRESS_PAGE = declarePage({
@@ -122,62 +176,32 @@ export const ADDRESS_PAGE = declarePage({
   query: {
     ...MOMENT,
     from: PERIOD_OPTIONS.from,
-    cursor: PAGING.cursor,
+    ...CURSOR_QUERY,
     list: choice(["transactions", "blocks", "coins"], "what a row is", { fallback: "transactions" }),
   },
+  drawForms: (subject, { network }) => ({ ...headOf(addressInPath(subject, network).text), body: <Controls /> }),
   async draw(visit, { subject, query, services }) {
-    refuseYearOrHeight(query.at);
-    const address = addressInPath(subject, visit.network);
-    const { after, at: wanted } = periodOf(query);
-    const { index } = visit.published.reader;
+    const { published, network } = visit;
+    const { text: address } = await inField("q", () => addressInPath(subject, network));
+    const { after, at } = await inField(query.from === undefined ? "at" : "from", () => periodOf(query));
+    const { index } = published.reader;
+    let date: string | undefined;
     const body = await drawSection(visit, "index", async () => {
+      const totals = await atMoment(visit, at, () => readTotals(services, address, at));
+      if (at !== undefined) date = await dateOf(published, at);
       // The rest is read at the block of the totals, though the index may move on.
-      const totals = await readTotals(services, address.text, wanted);
-      const at = { height: totals.at_height };
-      const past = totals.used && await drawSection(visit, "index", async () => {
-        const { sampled, points } = await readBalances(index, address.text, at);
-        const line = points.map(({ time, height, balance_sat }) => ({ when: time, height, values: [balance_sat] }));
-        if (totals.at_time !== null && line.at(-1)?.height !== at.height) {
-          line.push({ when: totals.at_time, ...at, values: [totals.balance_sat] });
-        }
-        const note = sampled
-          ? "It has too many changes to draw, so these are evenly spaced blocks. It may have held more or less between them."
-          : "After each block that changed it.";
-        return [
-          <Chart
-            id="balance"
-            title="Balance over time"
-            wide
-            unit="bitcoins"
-            stepped={!sampled}
-            lines={[{ name: "Balance" }]}
-            points={line}
-            note={note}
-          >
-            <Form sets={["from", "at", "height", "cursor"]} label="A past balance, or a period">
-              <Field name="at" label="As of a date or a block" hint="YYYY-MM-DD" />
-              <Field name="from" label="Transactions from" hint="YYYY-MM-DD" />
-              <button type="submit">Show</button>
-            </Form>
-          </Chart>,
-          await drawList(services, address.text, { ...query, after, height: at.height }),
-        ];
-      });
+      const past = totals.used && await drawSection(visit, "index", async () => [
+        await drawBalance(index, totals),
+        await inList(query, () => drawList(services, totals, { ...query, after })),
+      ]);
       return [
         <IndexTrustWarning tip={await checkedTip(index)} />,
-        wanted === undefined && <StalenessWarning of="live" time={totals.at_time} />,
+        at === undefined && <StalenessWarning of="live" time={totals.at_time} />,
         <Totals totals={totals} />,
+        <Controls />,
         <Cards>{past}</Cards>,
       ];
     });
-    return {
-      title: `Address ${address.text}`,
-      heading: (
-        <>
-          Address <Copyable text={address.text} />
-        </>
-      ),
-      body,
-    };
+    return { ...headOf(address), date, body };
   },
 });

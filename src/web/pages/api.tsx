@@ -1,8 +1,11 @@
 /** Shows the API as /openapi.json describes it. */
 import type { Child } from "hono/jsx";
 import type { oas31 } from "zod-openapi";
+import { shellWord } from "../../base/text.ts";
+import { readExamples, type Subjects } from "../routes/examples.ts";
 import { openApiDocument } from "../routes/openapi.ts";
 import { Card, Cards } from "../widgets/cards.tsx";
+import { ShellLine } from "../widgets/commands.tsx";
 import { Link } from "../widgets/text.tsx";
 import type { Markup } from "../widgets/visit.ts";
 import { declarePage } from "./page.ts";
@@ -21,6 +24,7 @@ interface Schema {
 }
 
 type Operation = oas31.OperationObject & { method: string; path: string };
+type Examples = Subjects & { readonly base: string };
 
 /** Marks up the text between backticks as code. */
 const prose = (text = ""): Child =>
@@ -59,7 +63,12 @@ function contentWords({ content = {} }: { content?: oas31.ContentObject }): Chil
   ]);
 }
 
-function Route({ method, path, summary, parameters = [], requestBody, responses }: Operation): Markup {
+function Route({ operation, examples }: { operation: Operation; examples: Examples }): Markup {
+  const { method, path, summary, parameters = [], requestBody, responses } = operation;
+  const example = path.replace(/\{(\w+)\}/, (_, name: keyof Examples) => encodeURI(examples[name]));
+  const body = requestBody ? ["-d", JSON.stringify({ addresses: [examples.address] })] : [];
+  // Without -g, curl reads the brackets of an IPv6 address as a range.
+  const words = ["curl", "-sSg", ...body, examples.base + example];
   const inQuery = (parameters as oas31.ParameterObject[]).filter((parameter) => parameter.in === "query");
   return (
     <details>
@@ -68,8 +77,10 @@ function Route({ method, path, summary, parameters = [], requestBody, responses 
       </summary>
       <p>
         {requestBody && <>Send {contentWords(requestBody as oas31.RequestBodyObject)}.{" "}</>}
-        The reply is {contentWords(responses![200])}.{" "}
-        {!requestBody && !path.includes("{") && <Link to={path}>Try it</Link>}
+        The reply is {contentWords(responses![200])}. {!requestBody && <Link to={example}>Try it</Link>}
+      </p>
+      <p>
+        <ShellLine line={words.map(shellWord).join(" ")} />
       </p>
       {inQuery.length > 0 && (
         <ul>
@@ -88,7 +99,8 @@ function Route({ method, path, summary, parameters = [], requestBody, responses 
 export const API_PAGE = declarePage({
   path: "/api",
   query: {},
-  draw() {
+  async draw({ published, network }, { base }) {
+    const examples = { base, ...await readExamples(published, network) };
     const { info, paths = {}, components } = openApiDocument("");
     const operations = Object.entries(paths).flatMap(([path, item]) =>
       Object.entries(item).map(([method, operation]): Operation => ({ ...operation, method, path }))
@@ -100,7 +112,9 @@ export const API_PAGE = declarePage({
         </p>
         <Cards>
           {[...Map.groupBy(operations, ({ tags }) => tags![0]!)].map(([title, routes], index) => (
-            <Card id={`routes-${index}`} title={title} wide>{routes.map((route) => <Route {...route} />)}</Card>
+            <Card id={`routes-${index}`} title={title} wide>
+              {routes.map((route) => <Route operation={route} examples={examples} />)}
+            </Card>
           ))}
           <Card id="types" title="Types" wide>
             {Object.entries(components!.schemas!).map(([name, schema]) => (

@@ -1,8 +1,8 @@
 import { ABOUT_PAGE } from "./about.tsx";
 import { ADDRESS_PAGE } from "./address.tsx";
 import { API_PAGE } from "./api.tsx";
-import { COINS_PAGE } from "./coins.tsx";
-import { NETWORK_PAGE } from "./network.tsx";
+import { COIN_CHART_PAGE, COINS_PAGE } from "./coins.tsx";
+import { NETWORK_PAGE, NODE_CHART_PAGE } from "./network.tsx";
 import { NODE_PAGE } from "./node.tsx";
 import { OVERVIEW_PAGE } from "./overview.tsx";
 import type { Page } from "./page.ts";
@@ -10,12 +10,15 @@ import { RICH_LIST_PAGE } from "./rich_list.tsx";
 import { ROSTER_PAGE } from "./roster.tsx";
 import { STATUS_PAGE } from "./status.tsx";
 
+/** The first path that fits is taken, so the list of nodes comes before the charts of the network. */
 export const PAGES: readonly Page[] = [
   OVERVIEW_PAGE,
   NETWORK_PAGE,
   ROSTER_PAGE,
+  NODE_CHART_PAGE,
   NODE_PAGE,
   COINS_PAGE,
+  COIN_CHART_PAGE,
   RICH_LIST_PAGE,
   ADDRESS_PAGE,
   STATUS_PAGE,

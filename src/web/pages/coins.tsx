@@ -1,142 +1,187 @@
-/** Shows the supply, and how it is spread over addresses. */
-import { bitcoins } from "../../bitcoin/amounts.ts";
-import { BAND_FLOORS } from "../../figures/stocks/bands.ts";
+/** Shows the coins at one date, with a glance at every chart, and the pages of each subject and each chart. */
+import type { Child } from "hono/jsx";
+import type { Subject } from "../../figures/daily_figure.ts";
+import { blocksAt } from "../../queries/addresses/blocks.ts";
 import { checkedTip } from "../../queries/addresses/totals.ts";
-import { type Holdings, newestOf, readLiveHoldings, readSnapshotHoldings } from "../../queries/coins/holdings.ts";
-import { ifPublished } from "../../queries/parts.ts";
-import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
-import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
-import { type Range, SERIES_RANGE } from "../widgets/range.tsx";
-import { Share, Table } from "../widgets/tables.tsx";
-import { Block, coinWords, count, Link, percent } from "../widgets/text.tsx";
+import { NotRecordedError } from "../../queries/nodes/past_roster.ts";
+import { NotPublishedError } from "../../queries/parts.ts";
+import { Chart, type ChartProps } from "../charts/chart.tsx";
+import { chartsOf, COIN_CHARTS, coinPath, readChart, SUBJECTS } from "../charts/coin_charts.ts";
+import { type CoinChart, type CoinSeries, openCoinSeries } from "../charts/coin_series.ts";
+import { ChartMenu, chartPage } from "../charts/own_page.tsx";
+import { CHART_QUERY, keptOf, type Range, RangeForm } from "../charts/range.tsx";
+import { Tile, Tiles } from "../charts/tile.tsx";
+import { Cards } from "../widgets/cards.tsx";
+import { DateForm } from "../widgets/forms.tsx";
+import { drawSection, IndexTrustWarning, NotPublishedNotice, StalenessWarning } from "../widgets/notices.tsx";
+import { Link } from "../widgets/text.tsx";
 import type { Markup, Visit } from "../widgets/visit.ts";
-import { rangeWords } from "../widgets/words.ts";
-import { coinTrends } from "./coin_trends.tsx";
-import { declarePage } from "./page.ts";
+import { Bands, CoinHeadline, partTables, pastDistribution } from "./coin_tables.tsx";
+import { withHoldings } from "./holdings.tsx";
+import { declarePage, type PageContent } from "./page.ts";
 
-/**
- * Draws the list that `source` names, or else the newer of the live list and the snapshot. A list that cannot be read
- * does not hide the other.
- */
-export async function withHoldings(
-  visit: Visit,
-  { source: wanted, ...slice }: { source?: Holdings["source"]; offset: number; limit: number },
-  draw: (holdings: Holdings) => Markup | Promise<Markup>,
-): Promise<Markup> {
-  const { published } = visit;
-  const found: Holdings[] = [];
-  const live = wanted !== "snapshot" && await drawSection(visit, "index", async () => {
-    const reading = readLiveHoldings(published, slice);
-    const holdings = await (wanted ? reading : ifPublished(reading));
-    if (holdings !== undefined) found.push(holdings);
-    return holdings && <IndexTrustWarning tip={await checkedTip(published.reader.index)} />;
+const TITLE = "The coins";
+const MENU = Object.fromEntries(Object.entries(SUBJECTS).map(([id, words]) => [coinPath(id), words]));
+
+/** Opens the index's days or, failing those, the snapshots. The notice says what is missing, and why. */
+export async function findCoinSeries(visit: Visit, range: Range): Promise<{ series?: CoinSeries; notice: Markup }> {
+  let series: CoinSeries | undefined;
+  const notice = await drawSection(visit, "index", async () => {
+    series = await openCoinSeries(visit.published, "index", range);
+    if (series !== undefined) return null;
+    const snapshots = await drawSection(visit, "coins", async () => {
+      series = await openCoinSeries(visit.published, "coins", range);
+      return null;
+    });
+    return [snapshots, <NotPublishedNotice what="history of each day" command="index --full --history" />];
   });
-  const snapshot = wanted !== "live" && await drawSection(visit, "coins", async () => {
-    const reading = readSnapshotHoldings(published, slice);
-    const holdings = await (found.length > 0 ? ifPublished(reading) : reading);
-    if (holdings !== undefined) found.push(holdings);
-    return null;
-  });
-  const best = newestOf(found);
-  // An index without history lacks the supply, which a snapshot of the same block has.
-  const ofSameBlock = found.filter(({ height, time, stale }) =>
-    height === best!.height && time === best!.time && stale === best!.stale
-  );
-  const supply_sat = ofSameBlock.find((holdings) => holdings.supply_sat !== null)?.supply_sat ?? null;
-  return (
-    <>
-      {live}
-      {snapshot}
-      {best && (
-        <>
-          {best.stale && <Warning>A reorg has taken the block of these figures off the chain.</Warning>}
-          <StalenessWarning of={best.source} time={best.time} />
-          {await draw({ ...best, supply_sat })}
-        </>
-      )}
-    </>
-  );
+  return { series, notice };
 }
 
-export function CoinHeadline({ holdings }: { holdings: Holdings }): Markup {
-  const { supply_sat, funded_addresses } = holdings;
-  return (
-    <>
-      <Figures>
-        {supply_sat !== null && <Figure label="BTC in unspent coins, lost ones included">{bitcoins(supply_sat)}
-        </Figure>}
-        <Figure label={<Link to="/rich-list">funded addresses</Link>}>{count(funded_addresses)}</Figure>
-      </Figures>
-      <p class="note">
-        As of{" "}
-        <Block {...holdings} />. Addresses are not owners: one owner may have thousands, and one address may hold for
-        millions.
-      </p>
-    </>
-  );
-}
-
-function Bands({ holdings }: { holdings: Holdings }): Markup {
-  const { bands, supply_sat: supply, total, source } = holdings;
-  const rows = bands.toReversed().map(({ bucket, addresses, balance_sat, addresses_or_more, balance_or_more_sat }) => {
-    const rank = Number(addresses_or_more - addresses) + 1;
+/** Warns if the series is in doubt or, unless it is of the past, out of date. */
+export function drawWarnings(visit: Visit, { source, date, published }: CoinSeries): Promise<Markup> {
+  return drawSection(visit, source, async () => {
+    const { index } = published.reader;
+    const tip = source === "index" ? await checkedTip(index) : undefined;
+    const time = source === "index"
+      ? await index.read(async (view) => (await blocksAt(view, [])).get(view.tip.height)?.time)
+      : (await published.richListSnapshot())?.stats.snapshot_time;
     return [
-      rangeWords(BAND_FLOORS[bucket]!, BAND_FLOORS[bucket + 1], coinWords),
-      <Link to={rank <= total ? "/rich-list" : undefined} query={{ source, rank }}>{count(addresses)}</Link>,
-      bitcoins(balance_sat),
-      <Share part={balance_sat} whole={supply} />,
-      count(addresses_or_more),
-      percent(balance_or_more_sat, supply),
+      <IndexTrustWarning tip={tip} />,
+      date === undefined && <StalenessWarning of={source === "index" ? "live" : "snapshot"} time={time ?? null} />,
     ];
   });
-  const names = ["floor_sat", "addresses", "balance_sat", "addresses_or_more", "balance_or_more_sat"] as const;
-  const note = (
-    <>
-      Funded addresses by balance, at <Block {...holdings} />. The last two columns add in all the larger balances.{" "}
-      {supply === null
-        ? "The supply at this block is not known, so neither are the shares."
-        : "Coins with no address are in the supply, and in no row."}
-    </>
-  );
-  const head = [
-    "Balance (BTC)",
-    "#Addresses",
-    "#They hold (BTC)",
-    "#Share of supply",
-    "#Addresses with this or more",
-    "#Their share of supply",
-  ];
-  return (
-    <Card
-      id="distribution"
-      title="Addresses by balance"
-      wide
-      note={note}
-      csv={() => [["height", ...names], ...bands.map((band) => [holdings.height, ...names.map((name) => band[name])])]}
-    >
-      <Table name="Addresses by balance" head={head} rows={rows} />
-    </Card>
+}
+
+/** A chart that cannot be read does not hide the others. */
+function drawCharts(
+  visit: Visit,
+  series: CoinSeries,
+  { subject, draw }: { subject: string; draw(chart: ChartProps): Child },
+): Promise<Markup[]> {
+  return Array.fromAsync(
+    chartsOf(subject, series),
+    (chart) => drawSection(visit, series.source, async () => draw(await readChart(chart, series))),
   );
 }
 
-export async function coinsView(visit: Visit, range: Range): Promise<Markup> {
-  return (
-    <>
-      {await withHoldings(visit, { offset: 0, limit: 1 }, (holdings) => (
-        <>
-          <CoinHeadline holdings={holdings} />
-          <Cards>
-            <Bands holdings={holdings} />
-          </Cards>
-        </>
-      ))}
-      <Cards>{await coinTrends(visit, range)}</Cards>
-    </>
-  );
+/** Draws the headline and the tables, all as of the page's date. */
+async function drawTables(visit: Visit, series: CoinSeries | undefined, { to }: Range): Promise<Child> {
+  const parts = series && await partTables(visit, series);
+  if (to === undefined) {
+    const latest = await withHoldings(visit, { offset: 0, limit: 1 }, (holdings) => (
+      <>
+        <CoinHeadline distribution={holdings} />
+        <Cards>
+          <Bands distribution={holdings} ranks={holdings} />
+        </Cards>
+      </>
+    ));
+    return [latest, <Cards>{parts}</Cards>];
+  }
+  return series && await drawSection(visit, series.source, async () => {
+    const { distribution, ranks } = await pastDistribution(series, to);
+    return (
+      <>
+        {await drawWarnings(visit, series)}
+        <CoinHeadline distribution={distribution} />
+        <Cards>
+          <Bands distribution={distribution} ranks={ranks} />
+          {parts}
+        </Cards>
+      </>
+    );
+  });
+}
+
+/** The HTML report has no page for each chart, so it draws them all in full. */
+export async function coinsInFull(visit: Visit): Promise<Child> {
+  const { series, notice } = await findCoinSeries(visit, {});
+  const subjects = series && await Array.fromAsync(Object.entries(SUBJECTS), async ([subject, words]) => {
+    const charts = await drawCharts(visit, series, { subject, draw: (chart) => <Chart {...chart} page={undefined} /> });
+    return charts.length > 0 && [<h2 id={subject}>{words}</h2>, <Cards>{charts}</Cards>];
+  });
+  return [await drawTables(visit, series, {}), notice, subjects];
+}
+
+async function drawTiles(visit: Visit, series: CoinSeries, range: Range): Promise<Child> {
+  const query = keptOf(range);
+  const subjects = await Array.fromAsync(Object.entries(SUBJECTS), async ([subject, words]) => {
+    const tiles = await drawCharts(visit, series, { subject, draw: (chart) => <Tile chart={chart} query={query} /> });
+    const heading = (
+      <h2>
+        <Link to={coinPath(subject)} query={query}>{words}</Link>
+      </h2>
+    );
+    return tiles.length > 0 && [heading, <Tiles>{tiles}</Tiles>];
+  });
+  return [<RangeForm shown={series} />, subjects];
 }
 
 export const COINS_PAGE = declarePage({
   path: "/coins",
-  query: SERIES_RANGE,
-  draw: async (visit, { query }) => ({ title: "The coins", body: await coinsView(visit, query) }),
+  query: CHART_QUERY,
+  drawForms: () => ({ title: TITLE, body: <RangeForm hasDate /> }),
+  async draw(visit, { query }) {
+    const { series, notice } = await findCoinSeries(visit, query);
+    const body = [
+      <ChartMenu label="Subjects" links={MENU} range={query} />,
+      <DateForm />,
+      await drawTables(visit, series, query),
+      notice,
+      series && await drawTiles(visit, series, query),
+    ];
+    return { title: TITLE, date: series?.date, body };
+  },
+});
+
+const isSubject = (id: string): id is Subject => Object.hasOwn(SUBJECTS, id);
+
+function chartNamed(id: string): CoinChart {
+  const chart = COIN_CHARTS.find((each) => each.id === id);
+  if (chart === undefined) throw new NotRecordedError("There is no such chart");
+  return chart;
+}
+
+const titleOf = (id: string): string => isSubject(id) ? SUBJECTS[id] : chartNamed(id).title;
+
+async function drawOneChart(
+  visit: Visit,
+  series: CoinSeries,
+  { id, range, above }: { id: string; range: Range; above: Child },
+): Promise<PageContent> {
+  const chart = chartNamed(id);
+  const others = chartsOf(chart.subject, series);
+  const links = Object.fromEntries(others.map((other) => [coinPath(other.id), other.title]));
+  const below = <ChartMenu label={SUBJECTS[chart.subject]} links={links} range={range} />;
+  let page: PageContent | undefined;
+  const failure = await drawSection(visit, series.source, async () => {
+    if (!others.includes(chart)) throw new NotPublishedError("history of each day", "index --full --history");
+    const figures = await readChart(chart, series);
+    const form = <RangeForm shown={series} hasDate hasShares={figures.hasTotal} />;
+    page = chartPage(figures, range, { above: [above, form], below });
+    return null;
+  });
+  return page ?? { title: chart.title, body: [failure, below] };
+}
+
+export const COIN_CHART_PAGE = declarePage({
+  path: coinPath("{chart}"),
+  query: CHART_QUERY,
+  drawForms: (id) => ({ title: titleOf(id), body: <RangeForm hasDate /> }),
+  async draw(visit, { subject: id, query: range }) {
+    const title = titleOf(id);
+    const menu = <ChartMenu label="Subjects" links={MENU} range={range} />;
+    const { series, notice } = await findCoinSeries(visit, range);
+    if (series === undefined) return { title, body: [menu, notice] };
+    const warnings = await drawWarnings(visit, series);
+    if (!isSubject(id)) {
+      const page = await drawOneChart(visit, series, { id, range, above: warnings });
+      return { ...page, date: series.date, body: [menu, page.body] };
+    }
+    const draw = (chart: ChartProps): Child => <Chart {...chart} scale={range.scale} show={range.show} />;
+    const charts = await drawCharts(visit, series, { subject: id, draw });
+    const body = [menu, warnings, notice, <RangeForm shown={series} hasDate />, <Cards>{charts}</Cards>];
+    return { title, date: series.date, body };
+  },
 });

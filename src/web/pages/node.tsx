@@ -1,21 +1,24 @@
 /** Shows what one node claims, its uptime and its timeline. */
 import type { Child } from "hono/jsx";
+import { DAY_MS } from "../../base/days.ts";
 import { duration } from "../../base/text.ts";
 import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
 import { serviceBits } from "../../bitcoin/p2p/services.ts";
 import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import { type NodeHistory, parseNodeAddress, readNode } from "../../queries/nodes/node.ts";
+import { NODE_TABLES, type NodeHistory, parseNodeAddress, readNode, readNodeStatus } from "../../queries/nodes/node.ts";
+import { nodeOfSpan } from "../../queries/nodes/past_roster.ts";
 import { operatorOf } from "../../queries/nodes/roster_index.ts";
-import { PERIOD } from "../../queries/series/periods.ts";
+import { parsePeriod, PERIOD } from "../../queries/series/periods.ts";
+import { filterFor } from "../charts/node_charts.tsx";
+import { inField } from "../mistakes.ts";
 import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
+import { DateField, Field, Form, ShowButton } from "../widgets/forms.tsx";
 import { drawSection, GeoCredit, StalenessWarning } from "../widgets/notices.tsx";
-import { Field, Form, Table } from "../widgets/tables.tsx";
+import { Table } from "../widgets/tables.tsx";
 import { Copyable, count, DASH, Link, minuteOf, percent, Time } from "../widgets/text.tsx";
 import { type Markup, ROSTER_PATH } from "../widgets/visit.ts";
 import { failureWords } from "../widgets/words.ts";
-import { filterFor } from "./network_trends.tsx";
-import { censusOf } from "./network.tsx";
-import { declarePage } from "./page.ts";
+import { declarePage, type PageContent } from "./page.ts";
 
 /** A table shows this many rows, and its CSV file has all of them. */
 const ROWS_MAX = 30;
@@ -33,9 +36,18 @@ function rosterLink(facet: Facet, value: string | null | undefined, words?: stri
     : null;
 }
 
-function NodeFacts(
-  { history: { node, failure, first_seen, last_seen, last_tested } }: { history: NodeHistory },
-): Markup {
+interface HistoryProps {
+  readonly history: NodeHistory;
+  /** A page of the past has this date. */
+  readonly date?: string;
+}
+
+/** In the past, a node's claims are those of its last span, and nothing that a later test found is shown. */
+function NodeFacts({ history, date }: HistoryProps): Markup {
+  const span = history.spans.at(-1);
+  if (date !== undefined && span === undefined) return <p class="empty">It did not answer in this period.</p>;
+  const node = date === undefined ? history.node : nodeOfSpan({ ...history.node, ...span! }, span!.first_seen);
+  const { failure, last_seen, last_tested }: Partial<NodeHistory> = date === undefined ? history : {};
   const { asn, as_name, height, latency_ms, fork_height } = node;
   return (
     <Facts
@@ -54,8 +66,8 @@ function NodeFacts(
         ["Country", rosterLink("country", node.country)],
         ["Operator", rosterLink("asn", asn?.toString(), operatorOf({ asn, as_name }))],
         ["Time to greet", latency_ms === null ? null : `${count(latency_ms)} ms`],
-        ["First seen", <Time value={first_seen} />],
-        ["Last seen", <Time value={last_seen} />],
+        ["First seen", <Time value={history.first_seen} />],
+        ["Last seen", last_seen && <Time value={last_seen} />],
         ["Last tested", last_tested && <Time value={last_tested} />],
         ["Last test", failure && failureWords(failure)],
       ]}
@@ -67,7 +79,12 @@ const newest = <Row,>(rows: readonly Row[]): Row[] => rows.slice(-ROWS_MAX).reve
 const cutNote = ({ length }: readonly unknown[]): string =>
   length > ROWS_MAX ? ` The table has the last ${ROWS_MAX} of ${count(length)}, and the CSV all.` : "";
 
-function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): Markup {
+function scopeOf({ address, timeline }: NodeHistory): string {
+  return `of ${address} ${timeline[0]!.from.slice(0, 10)} to ${timeline.at(-1)!.to.slice(0, 10)}`;
+}
+
+function Timeline({ history }: HistoryProps): Markup {
+  const { timeline, uptime } = history;
   const first = timeline[0]!.from;
   const last = timeline.at(-1)!.to;
   const xOf = (time: string): string =>
@@ -91,15 +108,11 @@ function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): 
     <Card
       id="timeline"
       title="Timeline"
+      scope={scopeOf(history)}
       wide
       note={note}
       csv={() => [["from", "to", "state"], ...timeline.map(({ from, to, state }) => [from, to, state])]}
     >
-      <Form sets={["from", "to"]} label="Period of the timeline">
-        <Field name="from" label="From" hint="YYYY-MM-DD" />
-        <Field name="to" label="To" hint="YYYY-MM-DD" />
-        <button type="submit">Show</button>
-      </Form>
       <svg
         class="timeline not-tested"
         viewBox="0 0 1000 10"
@@ -109,7 +122,7 @@ function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): 
       >
         {["up", "down"].map((state) => <path class={state} d={pathOf(state)} />)}
       </svg>
-      <div class="dates">
+      <div class="ends">
         <span>{minuteOf(first)}</span>
         <span>{minuteOf(last)}</span>
       </div>
@@ -129,7 +142,8 @@ function Timeline({ history: { timeline, uptime } }: { history: NodeHistory }): 
   );
 }
 
-function Spans({ history: { spans } }: { history: NodeHistory }): Markup {
+function Spans({ history }: HistoryProps): Markup {
+  const { spans } = history;
   const rows = newest(spans).map((span) => [
     <Time value={span.first_seen} />,
     span.last_seen === null ? "The last run" : <Time value={span.last_seen} />,
@@ -142,6 +156,7 @@ function Spans({ history: { spans } }: { history: NodeHistory }): Markup {
     <Card
       id="spans"
       title="What it ran"
+      scope={scopeOf(history)}
       wide
       note={note}
       csv={() => [Object.keys(spans[0]!), ...spans.map((span) => Object.values(span))]}
@@ -151,61 +166,72 @@ function Spans({ history: { spans } }: { history: NodeHistory }): Markup {
   );
 }
 
+function Controls(): Markup {
+  return (
+    <Form sets={["from", "to"]} label="Date of the page">
+      <Field name="from" label="Timeline from" />
+      <DateField />
+      <ShowButton />
+    </Form>
+  );
+}
+
+function Uptimes({ history: { status, as_of, uptime, timeline }, date }: HistoryProps): Markup {
+  const state = date === undefined ? status : timeline.at(-1)!.state;
+  const when = date === undefined ? ["in the run of ", <Time value={as_of} />] : `at the end of ${date}`;
+  return (
+    <Figures>
+      <Figure label={when} state={classOf(state)}>{STATES[state]}</Figure>
+      {Object.entries(WINDOWS).map(([name, words]) => {
+        const { share, tested_s } = uptime[name as keyof typeof WINDOWS];
+        const tested = share === null ? "not tested" : `${duration(tested_s)} tested`;
+        return <Figure label={`uptime in ${words}; ${tested}`}>{percent(share)}</Figure>;
+      })}
+    </Figures>
+  );
+}
+
+function headOf(address: string): Omit<PageContent, "body"> {
+  return { title: `Node ${address}`, heading: ["Node ", <Copyable text={address} />] };
+}
+
 export const NODE_PAGE = declarePage({
   path: "/node/{node}",
   query: PERIOD,
+  drawForms: (subject, { network }) => ({
+    ...headOf(formatEndpoint(parseNodeAddress(subject, network))),
+    body: <Controls />,
+  }),
   async draw(visit, { subject, query, services: { limits } }) {
-    const endpoint = parseNodeAddress(subject, visit.network);
-    const address = formatEndpoint(endpoint);
+    const { published, network } = visit;
+    const endpoint = await inField("q", () => parseNodeAddress(subject, network));
+    const date = await inField("to", () => query.to && parsePeriod(query.to, "to").last);
     const body = await drawSection(visit, "census", async () => {
-      const history = await readNode(visit.published, endpoint, { ...query, limits });
-      const { status, as_of, uptime, node } = history;
-      const note = (
-        <>
-          What it said of itself when it last answered.{" "}
-          {(node.country ?? node.asn) && <GeoCredit run={(await censusOf(visit)).run} />}
-        </>
-      );
+      await inField("q", () => published.reader.tables.read(NODE_TABLES, (view) => readNodeStatus(view, endpoint)));
+      // A page of the past counts its uptimes back from its own date.
+      const endMs = date === undefined ? Date.now() : Date.parse(date) + DAY_MS;
+      const history = await inField("from", () => readNode(published, endpoint, { ...query, limits }, endMs));
+      const { node, spans, as_of } = history;
+      const hasPlace = [node, ...spans].some(({ country, asn }) => (country ?? asn) !== null);
+      const note = [
+        "What it said of itself when it last answered. ",
+        hasPlace && <GeoCredit run={(await published.census())!.run} />,
+      ];
       return (
         <>
-          <StalenessWarning of="census" time={as_of} />
-          <Figures>
-            <Figure
-              label={
-                <>
-                  in the run of <Time value={as_of} />
-                </>
-              }
-            >
-              {STATES[status]}
-            </Figure>
-            {Object.entries(WINDOWS).map(([name, words]) => {
-              const { share, tested_s } = uptime[name as keyof typeof WINDOWS];
-              return (
-                <Figure label={`uptime in ${words}; ${share === null ? "not tested" : `${duration(tested_s)} tested`}`}>
-                  {percent(share)}
-                </Figure>
-              );
-            })}
-          </Figures>
+          {date === undefined && <StalenessWarning of="census" time={as_of} />}
+          <Uptimes history={history} date={date} />
+          <Controls />
           <Cards>
             <Timeline history={history} />
             <Card id="facts" title="Details" wide note={note}>
-              <NodeFacts history={history} />
+              <NodeFacts history={history} date={date} />
             </Card>
-            {history.spans.length > 0 && <Spans history={history} />}
+            {spans.length > 0 && <Spans history={history} />}
           </Cards>
         </>
       );
     });
-    return {
-      title: `Node ${address}`,
-      heading: (
-        <>
-          Node <Copyable text={address} />
-        </>
-      ),
-      body,
-    };
+    return { ...headOf(formatEndpoint(endpoint)), date, body };
   },
 });

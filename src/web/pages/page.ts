@@ -9,7 +9,19 @@ export interface PageContent {
   readonly title: string | null;
   /** The page shows this as its heading, instead of the title. */
   readonly heading?: Child;
+  /** Gives the page's main figure in a sentence, for the preview of a link that is shared. */
+  readonly summary?: string;
+  /** A page of the past gives its date, which its links then keep. */
+  readonly date?: string;
   readonly body: Child;
+}
+
+export interface PageRequest<Declared extends Options> {
+  readonly query: Values<Declared>;
+  readonly subject: string;
+  readonly services: Services;
+  /** This is the address at which the visitor reaches the site, with no final slash. */
+  readonly base: string;
 }
 
 export interface Page<Declared extends Options = Options> {
@@ -18,10 +30,9 @@ export interface Page<Declared extends Options = Options> {
   readonly query: Declared;
   /** The page is never cached, and is drawn even if the store cannot be read. */
   readonly isLive?: true;
-  draw(
-    visit: Visit,
-    request: { query: Values<Declared>; subject: string; services: Services },
-  ): Promise<PageContent> | PageContent;
+  /** Draws the page with its fields and without its figures, for a visitor who has made a mistake in one. */
+  drawForms?(subject: string, visit: Visit): PageContent;
+  draw(visit: Visit, request: PageRequest<Declared>): Promise<PageContent> | PageContent;
 }
 
 export function declarePage<Declared extends Options>(page: Page<Declared>): Page {

@@ -5,9 +5,9 @@ import { choice, type Values } from "../../base/options.ts";
 import { quoted } from "../../base/text.ts";
 import { bitcoins } from "../../bitcoin/amounts.ts";
 import type { Source } from "../../bitcoin/wallet_files/sources.ts";
+import type { AsOf } from "../../queries/addresses/schemas.ts";
 import { GAP_LIMIT, LimitError } from "../../queries/limits.ts";
-import { MOMENT, type Moment, refuseYearOrHeight } from "../../queries/moments.ts";
-import { PAGING } from "../../queries/paging.ts";
+import { MOMENT, type Moment } from "../../queries/moments.ts";
 import { NotPublishedError } from "../../queries/parts.ts";
 import { csvFormatsOf, csvOf, type Question } from "../../queries/question.ts";
 import { WALLET_OPTIONS, WalletAddresses } from "../../queries/wallets/addresses.ts";
@@ -15,17 +15,23 @@ import { readWallet, usedChainWords, type Wallet } from "../../queries/wallets/b
 import { WALLET_COINS } from "../../queries/wallets/coins.ts";
 import { PERIOD_OPTIONS, periodOf } from "../../queries/wallets/period.ts";
 import { WALLET_TRANSACTIONS } from "../../queries/wallets/transactions.ts";
-import { respondWithCsv } from "../responses.ts";
+import { Chart } from "../charts/chart.tsx";
+import { atMoment, dateOf } from "../dates.ts";
+import { inField } from "../mistakes.ts";
+import { fileNameOf, respondWithCsv } from "../responses.ts";
 import { type Services, TIMEOUT_MS } from "../services.ts";
-import { drawBooks, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
+import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
 import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
-import { Chart } from "../widgets/chart.tsx";
+import { Message } from "../widgets/commands.tsx";
+import { Field, Form, ShowButton } from "../widgets/forms.tsx";
 import { drawSection, NotPublishedNotice, StalenessWarning, Warning } from "../widgets/notices.tsx";
-import { Field, Form, Table } from "../widgets/tables.tsx";
+import { CURSOR_QUERY } from "../widgets/pagers.tsx";
+import { Table } from "../widgets/tables.tsx";
 import { Block, Copyable, count, QueryLink } from "../widgets/text.tsx";
 import { addressPath, type Markup, SEARCH_PATH, useVisit, type Visit, WALLET_FORM_ID } from "../widgets/visit.ts";
 import type { PageContent } from "./page.ts";
 
+const TITLE = "Wallet";
 const POINTS_MAX = 1000;
 const LISTS = { transactions: "Transactions", coins: "Coins" };
 
@@ -33,28 +39,23 @@ export const WALLET_QUERY = {
   ...MOMENT,
   ...WALLET_OPTIONS,
   from: PERIOD_OPTIONS.from,
-  cursor: PAGING.cursor,
+  ...CURSOR_QUERY,
   list: choice(["transactions", "coins"], "what a row is", { fallback: "transactions" }),
 };
 type WalletQuery = Values<typeof WALLET_QUERY>;
 
-function Controls({ gapLimit }: { gapLimit: number | undefined }): Markup {
+function Controls({ hasChains }: { hasChains: boolean }): Markup {
   const { href, sealedWallet } = useVisit();
   return (
     <>
       <form id={WALLET_FORM_ID} method="post" action={href(SEARCH_PATH)} hidden>
         <input type="hidden" name="wallet" value={sealedWallet} />
       </form>
-      <Form sets={["from", "at", "height", "gapLimit", "cursor"]} label="A past balance, or a period">
-        <Field name="at" label="As of a date or a block" hint="YYYY-MM-DD" />
-        <Field name="from" label="Transactions from" hint="YYYY-MM-DD" />
-        {gapLimit !== undefined && (
-          <label>
-            Gap limit
-            <input name="gapLimit" type="number" min={1} max={GAP_LIMIT.max} value={gapLimit} />
-          </label>
-        )}
-        <button type="submit">Show</button>
+      <Form sets={["from", "at", "height", "gapLimit"]} label="A past balance, or a period">
+        <Field name="at" label="As of a date or a block" />
+        <Field name="from" label="Transactions from" />
+        {hasChains && <Field name="gapLimit" label="Gap limit" hint={GAP_LIMIT.default} />}
+        <ShowButton />
       </Form>
     </>
   );
@@ -89,6 +90,10 @@ function History({ history: { items, next_cursor } }: { history: NonNullable<Wal
       wide
       unit="bitcoins"
       stepped
+      scope="wallet"
+      files={next_cursor === null
+        ? undefined
+        : <QueryLink query={{ list: "transactions", from: undefined, download: "csv" }}>CSV</QueryLink>}
       lines={[{ name: "Balance" }]}
       points={items.map(({ time, height, balance_sat }) => ({ when: time, height, values: [balance_sat] })).reverse()}
       note={`After each ${next_cursor === null ? "block" : `of the last ${count(POINTS_MAX)} blocks`} that changed it.`}
@@ -96,9 +101,9 @@ function History({ history: { items, next_cursor } }: { history: NonNullable<Wal
   );
 }
 
-function Addresses({ items }: Pick<Wallet, "items">): Markup {
-  const rows = items.map(({ address, balance_sat, tx_count }) => [
-    <Copyable text={address} to={addressPath(address)} />,
+function Addresses({ wallet }: { wallet: Wallet }): Markup {
+  const rows = wallet.items.map(({ address, balance_sat, tx_count }) => [
+    <Copyable text={address} to={addressPath(address)} query={blockQuery(wallet)} />,
     bitcoins(balance_sat),
     count(tx_count),
   ]);
@@ -139,8 +144,9 @@ function readBalance(
 async function drawList(
   services: Services,
   addresses: WalletAddresses,
-  { list, cursor, after, height }: Pick<WalletQuery, "list" | "cursor"> & { after?: Moment; height: number },
+  { list, cursor, after, wallet }: Pick<WalletQuery, "list" | "cursor"> & { after?: Moment; wallet: Wallet },
 ): Promise<Child> {
+  const height = wallet.at_height;
   const otherLists = <OtherLists names={LISTS} current={list} />;
   const drawn = await drawBooks(services, addresses, {
     list,
@@ -152,9 +158,14 @@ async function drawList(
     fileLink: (download, words) => (
       <QueryLink query={{ at: undefined, height, cursor: undefined, download }}>{words}</QueryLink>
     ),
+    addressQuery: blockQuery(wallet),
     otherLists,
   });
-  return "card" in drawn ? drawn.card : <Warning>{drawn.problem}. {otherLists}</Warning>;
+  return "card" in drawn ? drawn.card : (
+    <Warning>
+      <Message>{drawn.problem}</Message> {otherLists}
+    </Warning>
+  );
 }
 
 export async function drawWallet(
@@ -163,30 +174,32 @@ export async function drawWallet(
   sources: readonly Source[],
   query: WalletQuery,
 ): Promise<PageContent> {
-  refuseYearOrHeight(query.at);
-  const { after, at } = periodOf(query);
+  const { after, at } = await inField(query.from === undefined ? "at" : "from", () => periodOf(query));
   const addresses = await WalletAddresses.ofSources(services, sources, query.gapLimit);
-  const controls = <Controls gapLimit={addresses.chains.length > 0 ? query.gapLimit : undefined} />;
+  let date: string | undefined;
   const body = await drawSection(visit, "index", async () => {
-    const { wallet, notice, hasHistory } = await readBalance(services, addresses, at);
+    const { wallet, notice, hasHistory } = await atMoment(visit, at, () => readBalance(services, addresses, at));
+    if (at !== undefined) date = await dateOf(visit.published, at);
     const hasList = hasHistory && wallet.used_addresses > 0;
     // The list is read at the block of the balance, though the index may move on.
-    const list = hasList && await drawList(services, addresses, { ...query, after, height: wallet.at_height });
+    const list = hasList && await inList(query, () => drawList(services, addresses, { ...query, after, wallet }));
     return (
       <>
         <Summary wallet={wallet} />
-        {controls}
+        <Controls hasChains={addresses.chains.length > 0} />
         <Cards>
           {notice}
           {Boolean(wallet.history?.items.length) && <History history={wallet.history!} />}
           {list}
-          {wallet.items.length > 0 && <Addresses items={wallet.items} />}
+          {wallet.items.length > 0 && <Addresses wallet={wallet} />}
         </Cards>
       </>
     );
   });
-  return { title: "Wallet", body };
+  return { title: TITLE, date, body };
 }
+
+export const drawWalletForms = (): PageContent => ({ title: TITLE, body: <Controls hasChains /> });
 
 /** Gives the whole of the page's list as a file. */
 export async function walletFile(
@@ -201,5 +214,12 @@ export async function walletFile(
   }
   const input = { ...query, cursor: undefined };
   const answer = await runSlowQuery((context) => question.answer(context, input, sources as never));
-  return respondWithCsv(csvOf(question.display, answer, format), format === "csv" ? query.list : format);
+  const period = [query.from && `from ${query.from}`, `to block ${(answer as AsOf).at_height}`];
+  const name = fileNameOf(
+    TITLE,
+    query.list,
+    ...period.filter((each) => typeof each === "string"),
+    format === "csv" ? "" : format,
+  );
+  return respondWithCsv(csvOf(question.display, answer, format), name);
 }

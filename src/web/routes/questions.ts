@@ -4,7 +4,7 @@ import { choice, integer, type Options } from "../../base/options.ts";
 import type { QuestionContext } from "../../queries/context.ts";
 import { csvFormatsOf, csvOf, nextCursorOf, type Question, refusePageOfForm } from "../../queries/question.ts";
 import { refuseWalletInPath } from "../parameters.ts";
-import { respondWithCsv } from "../responses.ts";
+import { fileNameOf, respondWithCsv } from "../responses.ts";
 import type { Services } from "../services.ts";
 import { replyForm } from "./reply_form.ts";
 import type { RequestBody, Route, RouteRequest } from "./route.ts";
@@ -29,7 +29,8 @@ function csvReply({ display }: Question, answer: object, { query, url }: RouteRe
   if (cursor !== null && query.limit === undefined) {
     throw new UsageError("That list is too long for one reply. Give a limit, and follow each reply's Link header");
   }
-  const name = url.pathname.split("/v1/").at(-1)!.replace(/\W+/g, "-");
+  const chosen = [...url.searchParams].filter(([key, value]) => key !== "format" || value !== "csv");
+  const name = fileNameOf("", url.pathname.split("/v1/").at(-1)!, ...chosen.flat());
   const response = respondWithCsv(csvOf(display, answer, query.format as string), name);
   // A file has no place for a warning or a credit, and a header holds only printable ASCII.
   for (const note of display.notes?.(answer) ?? []) {

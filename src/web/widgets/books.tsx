@@ -3,6 +3,7 @@ import type { Child } from "hono/jsx";
 import { withTimeout } from "../../base/abort.ts";
 import { BusyError } from "../../base/queue.ts";
 import { bitcoins } from "../../bitcoin/amounts.ts";
+import type { AsOf } from "../../queries/addresses/schemas.ts";
 import type { QuestionContext } from "../../queries/context.ts";
 import { LimitError } from "../../queries/limits.ts";
 import type { WalletAddresses } from "../../queries/wallets/addresses.ts";
@@ -11,11 +12,13 @@ import type { Period } from "../../queries/wallets/period.ts";
 import { NodeNeededError } from "../../queries/wallets/scan.ts";
 import { readTransactions, type Transactions } from "../../queries/wallets/transactions.ts";
 import { failureOf, isTimeout } from "../failures.ts";
+import { inField } from "../mistakes.ts";
 import type { Services } from "../services.ts";
 import { Card, Facts } from "./cards.tsx";
+import { CursorPages, type CursorProps } from "./pagers.tsx";
 import { Table } from "./tables.tsx";
 import { Copyable, count, DASH, QueryLink, Time } from "./text.tsx";
-import { addressPath, type Markup, useVisit } from "./visit.ts";
+import { addressPath, type Markup, type Query } from "./visit.ts";
 
 const PAGE_SIZES = { transactions: 25, coins: 500 };
 const FILE_NAMES = { csv: "CSV", koinly: "Koinly", cointracker: "CoinTracker" };
@@ -26,29 +29,47 @@ export interface BooksRequest extends Period {
   readonly list: keyof typeof PAGE_SIZES;
   readonly cursor?: string;
   readonly waitMs: number;
+  /** Counts the transactions after a block. The index cannot for a wallet, whose addresses may share one. */
+  countAfter?(height: number): Promise<number>;
   /** Links to the whole list as a file. */
   fileLink(format: string, words: string): Child;
+  /** An address links to its own page with this query, so that both are of one block. */
+  readonly addressQuery: Query;
   /** Links to the page's other lists. */
   readonly otherLists: Child;
 }
 
-export function ListPager({ next, list, children }: { next: string | null; list: string; children: Child }): Markup {
-  return (
-    <nav class="pager" aria-label="Pages of the list">
-      {useVisit().query.cursor !== undefined && <QueryLink query={{ cursor: undefined }}>Newest</QueryLink>}
-      {next !== null && <QueryLink query={{ cursor: next, list }}>Older</QueryLink>}
-      {children}
-    </nav>
-  );
+/** Gives the query that opens an address's page at the same block, unless that is the newest. */
+export function blockQuery({ at_height, indexed_height }: Pick<AsOf, "at_height" | "indexed_height">): Query {
+  return { at: at_height === indexed_height ? undefined : `block:${at_height}` };
+}
+
+/** The page's date has been checked by now, so an error in a list comes from where it starts. */
+export function inList<T>({ cursor }: { cursor?: string }, work: () => Promise<T>): Promise<T> {
+  return inField(cursor === undefined ? "from" : "cursor", work);
 }
 
 /** Links to each of these lists but the current one. */
 export function OtherLists({ names, current }: { names: Readonly<Record<string, string>>; current: string }): Markup {
   const others = Object.entries(names).filter(([list]) => list !== current);
-  return <>{others.map(([list, words]) => <QueryLink query={{ cursor: undefined, list }}>{words}</QueryLink>)}</>;
+  const links = others.map(([list, words]) => (
+    <QueryLink query={{ cursor: undefined, newer: undefined, list }} target={list === "coins" ? "coins" : "changes"}>
+      {words}
+    </QueryLink>
+  ));
+  return <>{links}</>;
 }
 
-function TransactionsCard({ page, request }: { page: Transactions; request: BooksRequest }): Markup {
+function pagesOf(
+  { items, next_cursor }: Transactions | Coins,
+  { list, otherLists }: BooksRequest,
+): Pick<CursorProps, "list" | "next" | "size" | "shown" | "more"> {
+  return { list, next: next_cursor, size: PAGE_SIZES[list], shown: items.length, more: otherLists };
+}
+
+function TransactionsCard(
+  { page, request, total }: { page: Transactions; request: BooksRequest; total?: number },
+): Markup {
   const rows = page.items.map(({ height, time, txid, net_sat, fee_sat, balance_sat }) => [
     count(height),
     <Time value={time} />,
@@ -74,8 +95,9 @@ function TransactionsCard({ page, request }: { page: Transactions; request: Book
           ]}
         />
       )}
-      {rows.length === 0 ? <p class="empty">None.</p> : <Table name="Transactions" head={head} rows={rows} />}
-      <ListPager next={page.next_cursor} list="transactions">{request.otherLists}</ListPager>
+      <CursorPages target="changes" what="Transactions" {...pagesOf(page, request)} total={total}>
+        {rows.length === 0 ? <p class="empty">None.</p> : <Table name="Transactions" head={head} rows={rows} />}
+      </CursorPages>
     </Card>
   );
 }
@@ -85,7 +107,7 @@ function CoinsCard({ page, request }: { page: Coins; request: BooksRequest }): M
     count(height),
     <Time value={time} />,
     <Copyable text={`${txid}:${vout}`} />,
-    <Copyable text={address} to={addressPath(address)} />,
+    <Copyable text={address} to={addressPath(address)} query={request.addressQuery} />,
     bitcoins(value_sat),
   ]);
   const head = ["#Block", "Time", "Output", "Address", "#Value (BTC)"];
@@ -97,8 +119,9 @@ function CoinsCard({ page, request }: { page: Coins; request: BooksRequest }): M
       note={`Unspent outputs, newest first: ${count(page.total)} in all, worth ${bitcoins(page.balance_sat)} BTC.`}
       files={request.fileLink("csv", FILE_NAMES.csv)}
     >
-      {rows.length === 0 ? <p class="empty">None.</p> : <Table name="Coins" head={head} rows={rows} />}
-      <ListPager next={page.next_cursor} list="coins">{request.otherLists}</ListPager>
+      <CursorPages target="coins" what="Coins" {...pagesOf(page, request)} total={page.total}>
+        {rows.length === 0 ? <p class="empty">None.</p> : <Table name="Coins" head={head} rows={rows} />}
+      </CursorPages>
     </Card>
   );
 }
@@ -111,10 +134,11 @@ export async function drawBooks(
 ): Promise<{ card: Markup } | { problem: string }> {
   const { list, after, at, cursor, waitMs } = request;
   const wanted = { after, at, cursor, limit: PAGE_SIZES[list] };
-  const draw = async (context: QuestionContext): Promise<Markup> =>
-    list === "coins"
-      ? <CoinsCard page={await readCoins(context, wallet, wanted)} request={request} />
-      : <TransactionsCard page={await readTransactions(context, wallet, wanted)} request={request} />;
+  const draw = async (context: QuestionContext): Promise<Markup> => {
+    if (list === "coins") return <CoinsCard page={await readCoins(context, wallet, wanted)} request={request} />;
+    const page = await readTransactions(context, wallet, wanted);
+    return <TransactionsCard page={page} request={request} total={await request.countAfter?.(page.opening_height)} />;
+  };
   try {
     const card = await services.runSlowQuery((context) =>
       withTimeout(waitMs, context.signal, (signal) => draw({ ...context, signal }))

@@ -2,6 +2,8 @@
 import type { Child } from "hono/jsx";
 import type { Value } from "../../store/declaration.ts";
 import { csvText } from "../../queries/export/csv.ts";
+import { fileNameOf } from "../responses.ts";
+import { Link } from "./text.tsx";
 import { type Markup, useVisit } from "./visit.ts";
 
 export interface CardProps {
@@ -12,20 +14,27 @@ export interface CardProps {
   readonly wide?: boolean;
   /** Gives the card's figures for download. The first row has the column names. */
   readonly csv?: () => readonly (readonly Value[])[];
+  /** Says what the figures are of, such as a block or a period. The file's name has this after the title. */
+  readonly scope?: string;
+  /** The title links to this path. */
+  readonly page?: string;
   /** These links take the place of `csv` where a file holds more than the card shows. */
   readonly files?: Child;
   readonly children?: Child;
 }
 
-export function Card({ id, title, note, wide, csv, files, children }: CardProps): Markup {
+export function Card({ id, title, note, wide, csv, scope = "", page, files, children }: CardProps): Markup {
   const visit = useVisit();
   const Heading = visit.isFile ? "h3" : "h2";
-  const href = csv && visit.download(id, () => csvText(csv()));
+  const name = fileNameOf(title, scope);
+  const href = csv && visit.download(id, { name, csv: () => csvText(csv()) });
   return (
-    <section id={id} class={wide ? "card wide" : "card"}>
+    <section id={id} class={wide ? "card wide" : "card"} tabindex={-1}>
       <header>
-        <Heading>{title}</Heading>
-        {href && <a href={href} download={`${id}.csv`} aria-label={`CSV of ${title}`}>CSV</a>}
+        <Heading>
+          <Link to={page}>{title}</Link>
+        </Heading>
+        {href && <a href={href} download={`${name}.csv`} aria-label={`CSV of ${title}`}>CSV</a>}
         {files && <span class="files">{files}</span>}
       </header>
       {children}
@@ -38,10 +47,11 @@ export function Cards({ children }: { children: Child }): Markup {
   return <div class="cards">{children}</div>;
 }
 
-export function Figure({ label, children }: { label: Child; children: Child }): Markup {
+/** `state` is a class that gives the figure its colour. */
+export function Figure({ label, state, children }: { label: Child; state?: string; children: Child }): Markup {
   return (
     <div class="figure">
-      <strong>{children}</strong> <span>{label}</span>
+      <strong class={state}>{children}</strong> <span>{label}</span>
     </div>
   );
 }

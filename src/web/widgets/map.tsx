@@ -7,7 +7,7 @@ import atlas from "world-atlas/countries-50m.json" with { type: "json" };
 import type { Counts } from "../../base/counts.ts";
 import { grouped } from "../../base/text.ts";
 import { nameOf } from "../../queries/nodes/names.ts";
-import { type Markup, ROSTER_PATH, useVisit } from "./visit.ts";
+import { datedHref, type Markup, ROSTER_PATH, useVisit } from "./visit.ts";
 
 const WIDTH = 1200;
 const HEIGHT = 540;
@@ -60,8 +60,10 @@ let shapes: readonly Shape[] | undefined;
 /**
  * Shades Natural Earth's countries on a logarithmic scale. Keyboards and screen readers use the list beside the map.
  */
-export function WorldMap({ counts }: { counts: Counts }): Markup {
-  const { href } = useVisit();
+export function WorldMap({ counts, hasLinks }: { counts: Counts; hasLinks: boolean }): Markup {
+  const visit = useVisit();
+  const hrefOf = (country: string): string | undefined =>
+    hasLinks ? datedHref(visit, ROSTER_PATH, { country }) : undefined;
   const largest = Math.max(1, ...Object.values(counts));
   const floors = [...new Set(Array.from({ length: SHADES }, (_, shade) => Math.ceil(largest ** (shade / SHADES))))];
   const shadeOf = (count: number): string => `shade${SHADES - floors.filter((floor) => floor > count).length}`;
@@ -69,7 +71,7 @@ export function WorldMap({ counts }: { counts: Counts }): Markup {
     const count = counts[code];
     if (count === undefined) return <path class="shade0" d={outline} />;
     return (
-      <a href={href(ROSTER_PATH, { country: code })} tabindex={-1} class={shadeOf(count)}>
+      <a href={hrefOf(code)} tabindex={-1} class={shadeOf(count)}>
         <title>{`${nameOf("country", code)}: ${grouped(count)}`}</title>
         {dot ? <circle cx={Math.round(dot.x)} cy={Math.round(dot.y)} r="5" /> : <path d={outline} />}
       </a>

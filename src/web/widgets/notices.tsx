@@ -8,6 +8,7 @@ import { trustOf } from "../../queries/index/reader.ts";
 import { NotPublishedError, type PartName } from "../../queries/parts.ts";
 import type { IndexTip } from "../../store/block_engine.ts";
 import { GEO_CREDIT } from "../../queries/nodes/roster.ts";
+import { Command, Message } from "./commands.tsx";
 import { Link, Time } from "./text.tsx";
 import { type Markup, STATUS_PATH, useVisit, type Visit } from "./visit.ts";
 import { gapWords } from "./words.ts";
@@ -20,12 +21,12 @@ export function Warning({ children }: { children: Child }): Markup {
 }
 
 /** Says when a missing result will come, or else which command makes it. */
-export function WhenOrHow({ command, flags = "" }: { command: string; flags?: string }): Markup {
+export function WhenOrHow({ command }: { command: string }): Markup {
   const outlook = useVisit().outlook?.(command);
   if (outlook === undefined) {
     return (
       <>
-        Run: <code>{`bitcensus ${command} ${flags}`.trim()}</code>
+        Run: <Command words={command} />
       </>
     );
   }
@@ -53,7 +54,7 @@ export function NotPublishedNotice({ what, command }: { what: string; command: s
   const { network, store } = useVisit();
   return (
     <p class="empty">
-      There is no {what} yet for {network.id} in {store.name}. <WhenOrHow command={command} flags={store.flags} />
+      There is no {what} yet for {network.id} in {store.name}. <WhenOrHow command={command} />
     </p>
   );
 }
@@ -75,7 +76,11 @@ export async function drawSection(visit: Visit, name: PartName, draw: () => Prom
       throw error;
     }
   });
-  return drawn ?? <Warning>The {PART_WORDS[name]} cannot be shown: {visit.failures.publicReason(name)}.</Warning>;
+  return drawn ?? (
+    <Warning>
+      The {PART_WORDS[name]} cannot be shown: <Message>{visit.failures.publicReason(name)!}</Message>
+    </Warning>
+  );
 }
 
 /** `time` is when the run finished, or the block was mined. */

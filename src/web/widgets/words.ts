@@ -12,7 +12,7 @@ const FAILURES: Words<FailureReason | UntestedReason> = {
   NetworkUnreachable: "No route to its network",
   EndOfStream: "Hung up before greeting",
   MalformedVersion: "Sent a garbled greeting",
-  TooManyCompletions: "One of too many ports at one address",
+  TooManyCompletions: "Sent too much",
   SelfConnection: "Was the crawler itself",
   CircuitTimeout: "Tor found no path in time",
   GeneralFailure: "The proxy could not reach it",
