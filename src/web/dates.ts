@@ -1,5 +1,5 @@
 /** Reads the dates that visitors type, and finds the nearest one that works when theirs does not. */
-import { dateOfDay, DAY_MS, HOUR_MS, isoTime } from "../base/days.ts";
+import { dateOfDay, DAY_MS, dayOfDate, HOUR_MS, isoTime } from "../base/days.ts";
 import { isYearOrHeight, type Moment, refuseYearOrHeight } from "../queries/moments.ts";
 import { timeMsOf } from "../queries/nodes/past_roster.ts";
 import type { Published } from "../queries/published.ts";
@@ -15,6 +15,7 @@ const TIME_ZONE_LEAD_MS = 14 * HOUR_MS;
 
 export const dateAt = (timeMs: number): string => isoTime(timeMs).slice(0, 10);
 export const today = (): string => dateAt(Date.now());
+export const daysBefore = (date: string, days: number): string => dateOfDay(dayOfDate(date) - days);
 
 /** Gives the last moment of a year, a month, a date, a time or a block. */
 export const endOf = (text: string | number): Moment => boundsOf(text, "That").at;

@@ -22,7 +22,8 @@ export function respond(body: string, type: string, status = 200, more: Record<s
 
 /** Joins words into a name that is safe in a header and on any file system. Case stays in an address, where it matters. */
 export function fileNameOf(title: string, ...details: string[]): string {
-  const words = [title.toLowerCase(), ...details].join(" ").replaceAll("'", "").match(/\w+(\.\w+)*/g) ?? [];
+  const words = [title.toLowerCase(), ...details].join(" ").replace(/'|(?<=\d),(?=\d{3})/g, "").match(/\w+(\.\w+)*/g) ??
+    [];
   return words.join("-").slice(0, FILE_NAME_LENGTH_MAX);
 }
 

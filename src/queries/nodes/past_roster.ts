@@ -116,9 +116,8 @@ async function runAt(
   if (run !== undefined) return { run, complete: isFullCount(run) };
   if (await lastRunIn(view, 0, Infinity) === undefined) throw new NotPublishedError("census", "crawl");
   if (shown !== undefined) throw new NotRecordedError(`The count of ${date} is partial`);
-  throw new NotRecordedError(
-    `No ${onlyComplete ? "complete " : ""}run finished in the 24 hours up to ${isoTime(timeMs)}`,
-  );
+  const when = date === undefined ? `in the 24 hours up to ${isoTime(timeMs)}` : `on ${date}`;
+  throw new NotRecordedError(`No ${onlyComplete ? "complete " : ""}run finished ${when}`);
 }
 
 /**

@@ -36,10 +36,10 @@ const NAME_WORDS_MAX = 8;
 const JOINING_WORDS = ["in", "on", "from", "and", "with", "the"];
 const WHOLE_HOST = /^(\d{1,3}(\.\d{1,3}){3}|\w{56}\.onion|\w{52}\.b32\.i2p)$/;
 
-/** Drops the case, the accents and the punctuation of a sentence. A dot stays after the start of an IP address. */
+/** Drops the case, the accents and the punctuation of a sentence. A dot stays after a part of an IP address. */
 export function searchForm(text: string): string {
   const words = text.toLowerCase().normalize("NFD").replace(/\p{M}/gu, "").replaceAll("’", "'").split(/[\s,;"“”]+/);
-  return words.map((word) => /^(\d+\.){2,3}$/.test(word) ? word : word.replace(/[.!?]{1,3}$/, ""))
+  return words.map((word) => /^(\d*\.){2,3}$/.test(word) ? word : word.replace(/[.!?]{1,3}$/, ""))
     .filter(Boolean).join(" ");
 }
 

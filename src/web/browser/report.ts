@@ -4,7 +4,7 @@ import { base58, bech32, bech32m } from "@scure/base";
 import { ADDRESS_LENGTH_MAX, invalidAddressMessage } from "../../bitcoin/address_mistakes.ts";
 import { isSecret, isWallet, looksLikeAddress, pastedAddress } from "../../bitcoin/pasted.ts";
 import { commandLine, splitAtCommand } from "../command_line.ts";
-import { heightIn } from "../search_text.ts";
+import { heightIn } from "../search/text.ts";
 import { drawRoster, element, findRows, rosterHash } from "./roster.ts";
 
 const form = document.querySelector<HTMLFormElement>("#search")!;

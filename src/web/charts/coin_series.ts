@@ -1,11 +1,12 @@
 /** Reads the series of the coins for a page's period, from the index's days or else from the rich list's snapshots. */
 import type { Subject } from "../../figures/daily_figure.ts";
+import type { Moment } from "../../queries/moments.ts";
 import { ifPublished } from "../../queries/parts.ts";
 import type { Published } from "../../queries/published.ts";
 import { readFirstAndLastDay } from "../../queries/series/coins.ts";
 import type { Step } from "../../queries/series/periods.ts";
 import { readSeries } from "../../queries/series/series.ts";
-import { dateAt, endOf, lastWholeDate } from "../dates.ts";
+import { dateAt, daysBefore, endOf, lastWholeDate } from "../dates.ts";
 import { FieldError, inField } from "../mistakes.ts";
 import type { ChartProps } from "./chart.tsx";
 import type { Steps } from "./points.ts";
@@ -40,33 +41,35 @@ export interface CoinChart {
   figuresIn(series: CoinSeries): ChartFigures | Promise<ChartFigures>;
 }
 
-/** Gives the period's first and last day that have figures. Throws if it has none, with the nearest date that does. */
-async function daysIn(published: Published, name: string, range: Range, all: string[]): Promise<string[]> {
-  const end = range.to === undefined ? undefined : endOf(range.to);
-  const bound = end && ("height" in end ? end : { to: lastWholeDate(end.timeMs) });
-  const [, last] = end ? await inField("to", () => readFirstAndLastDay(published.reader, { name, ...bound })) : all;
-  if (last === undefined) {
-    const message = `These figures are kept for the end of each day, and the first is ${all[0]}`;
-    throw new FieldError("to", message, { nearest: all[0] });
-  }
-  const days = await inField("from", () => readFirstAndLastDay(published.reader, { name, from: range.from }));
-  if (days.length > 0 && days[0]! <= last) return [days[0]!, last];
-  throw new FieldError("from", `The figures end before that, on ${last}`, { nearest: last });
+/** `recentDays` starts the period that long before its end, in place of `from`. */
+export type CoinRange = Range & { readonly recentDays?: number };
+
+/** Gives the last day with figures that had ended at the moment. If none had, the error names the first. */
+async function lastDayBy({ reader }: Published, name: string, end: Moment, firstDay: string): Promise<string> {
+  const bound = "height" in end ? end : { to: lastWholeDate(end.timeMs) };
+  const [, last] = await inField("to", () => readFirstAndLastDay(reader, { name, ...bound }));
+  if (last !== undefined) return last;
+  const message = `These figures are kept for the end of each day, and the first is ${firstDay}`;
+  throw new FieldError("to", message, { nearest: firstDay });
 }
 
 /** Returns undefined if the source has published nothing. */
 export async function openCoinSeries(
   published: Published,
   source: CoinSeries["source"],
-  range: Range,
+  range: CoinRange,
 ): Promise<CoinSeries | undefined> {
   const { totals: name, parts, when } = SOURCES[source];
-  const all = await readFirstAndLastDay(published.reader, { name });
-  if (all.length === 0) return undefined;
-  const days = await daysIn(published, name, range, all);
-  const last = days[1]!;
-  const step = chartStep(range, days);
+  const [oldest, newest] = await readFirstAndLastDay(published.reader, { name });
+  if (oldest === undefined) return undefined;
   const end = range.to === undefined ? undefined : endOf(range.to);
+  const last = end === undefined ? newest! : await lastDayBy(published, name, end, oldest);
+  const from = range.recentDays === undefined ? range.from : daysBefore(last, range.recentDays);
+  const [first] = await inField("from", () => readFirstAndLastDay(published.reader, { name, from }));
+  if (first === undefined || first > last) {
+    throw new FieldError("from", `The figures end before that, on ${last}`, { nearest: last });
+  }
+  const step = chartStep(range, [first, last]);
   const date = end && ("height" in end ? last : dateAt(end.timeMs));
   // The period's own bounds decide which steps are whole, though no block may have come on those very days.
   const to = end && ("height" in end ? last : lastWholeDate(end.timeMs));
@@ -74,7 +77,7 @@ export async function openCoinSeries(
   const read = (wanted: string): Promise<Steps> =>
     found.getOrInsertComputed(wanted, async () => {
       const name = ["bands", "scripts", "ages"].includes(wanted) ? `${parts}_${wanted}` : wanted;
-      const { items, note } = await readSeries(published, { name, from: range.from, to, step });
+      const { items, note } = await readSeries(published, { name, from, to, step });
       const steps = [...Map.groupBy(items, ({ period }) => period).values()];
       return { steps, step, last, when: `${when} ${step}`, note };
     });

@@ -1,7 +1,8 @@
 /** Chooses the period, the step and the scale of a page's charts. */
-import { dateOfDay, dayOfDate } from "../../base/days.ts";
+import { dayOfDate } from "../../base/days.ts";
 import { choice, type Values } from "../../base/options.ts";
 import { PERIOD, STEP, type Step, STEPS } from "../../queries/series/periods.ts";
+import { daysBefore } from "../dates.ts";
 import { DateField, Field, Form, Select, ShowButton } from "../widgets/forms.tsx";
 import { QueryLink } from "../widgets/text.tsx";
 import { type Markup, type Query, useVisit } from "../widgets/visit.ts";
@@ -56,7 +57,7 @@ export function RangeForm({ shown, hasDate, hasShares }: RangeFormProps): Markup
         {hasShares && <Select name="show" label="Draw" choices={{ "": "Counts", "shares": "Shares" }} />}
         {hasDate ? <ShowButton /> : <button type="submit">Show</button>}
         {shown && Object.entries(RECENT_DAYS).map(([words, days]) => (
-          startingOn(dateOfDay(dayOfDate(shown.last) - days + 1), words)
+          startingOn(daysBefore(shown.last, days - 1), words)
         ))}
         {startingOn(undefined, "All")}
       </Form>

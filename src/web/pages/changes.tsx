@@ -1,21 +1,22 @@
 /** Draws what has changed lately, with which the overview leads. */
 import type { Child } from "hono/jsx";
-import { dateOfDay, dayOfDate } from "../../base/days.ts";
 import { ifPublished } from "../../queries/parts.ts";
 import type { Published } from "../../queries/published.ts";
 import { dayOfRun } from "../../queries/record/day_runs.ts";
 import type { ChartProps } from "../charts/chart.tsx";
 import { COIN_CHARTS, readChart } from "../charts/coin_charts.ts";
-import { type CoinSeries, openCoinSeries } from "../charts/coin_series.ts";
+import type { CoinRange, CoinSeries } from "../charts/coin_series.ts";
 import { historyChart, openNodeSeries, trendChart } from "../charts/node_charts.tsx";
 import { asShares, type Point } from "../charts/points.ts";
 import { headlinePoint, isWhole, Tile } from "../charts/tile.tsx";
-import type { ShownCensus } from "./census.tsx";
+import { daysBefore } from "../dates.ts";
+import type { ShownCensus } from "./network/census.tsx";
 
-const DAYS = { nodes: 30, coins: 182, compared: 7 };
+const DAYS = { nodes: 30, compared: 7 };
 const COIN_IDS = ["funded_addresses", "supply_sat", "transactions", "fees_sat", "fee-rates", "hash_rate"];
 
-const daysBefore = (date: string, days: number): string => dateOfDay(dayOfDate(date) - days);
+/** A day's flows are too uneven to compare, so the coins are compared by the week. */
+export const RECENT_WEEKS: CoinRange = { step: "week", recentDays: 182 };
 
 /** Finds the point to compare the headline with: the last that is a week older or, in a younger record, the first. */
 function earlierPoint(points: readonly Point[]): Point | undefined {
@@ -55,11 +56,10 @@ export async function nodeChanges(published: Published, { run }: ShownCensus): P
   ];
 }
 
-/** A day's flows are too uneven to compare, so the step is a week. */
-export async function coinChanges({ published, source, last }: CoinSeries, to: string | undefined): Promise<Child> {
-  const series = (await openCoinSeries(published, source, { from: daysBefore(last, DAYS.coins), to, step: "week" }))!;
+/** The series must be of `RECENT_WEEKS`. */
+export async function coinChanges(series: CoinSeries): Promise<Child> {
   const wanted = COIN_IDS.map((id) => COIN_CHARTS.find((chart) => chart.id === id)!)
-    .filter(({ inSnapshots }) => source === "index" || inSnapshots);
+    .filter(({ inSnapshots }) => series.source === "index" || inSnapshots);
   const charts = await Array.fromAsync(wanted, (chart) => ifPublished(readChart(chart, series)));
   return charts.map((chart) => chart?.points.length ? <Tile chart={chart} since={earlierPoint(chart.points)} /> : null);
 }

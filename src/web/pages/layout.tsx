@@ -18,7 +18,7 @@ import {
   type Visit,
 } from "../widgets/visit.ts";
 import type { PageContent } from "./page.ts";
-import { SearchHelp } from "./search.tsx";
+import { SearchHelp } from "../search/help.tsx";
 
 const PAGE_SCRIPT = stripTypeScriptTypes(pageScript);
 const ICON = `data:image/svg+xml,${

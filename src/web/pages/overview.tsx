@@ -10,12 +10,12 @@ import { DateForm } from "../widgets/forms.tsx";
 import { drawSection } from "../widgets/notices.tsx";
 import { Link, QueryLink } from "../widgets/text.tsx";
 import type { Markup, Visit } from "../widgets/visit.ts";
-import { CensusHeadline, CensusWarnings, FacetRanking, PlaceRanking, readShownCensus } from "./census.tsx";
-import { coinChanges, nodeChanges } from "./changes.tsx";
-import { CoinHeadline, pastDistribution } from "./coin_tables.tsx";
-import { drawWarnings, findCoinSeries } from "./coins.tsx";
+import { CensusHeadline, CensusWarnings, FacetRanking, PlaceRanking, readShownCensus } from "./network/census.tsx";
+import { coinChanges, nodeChanges, RECENT_WEEKS } from "./changes.tsx";
+import { CoinHeadline, pastDistribution } from "./coins/coin_tables.tsx";
+import { drawWarnings, findCoinSeries } from "./coins/coins.tsx";
 import { declarePage } from "./page.ts";
-import { Holders, withRanks } from "./rich_list.tsx";
+import { Holders, withRanks } from "./coins/rich_list.tsx";
 
 const RICHEST = 5;
 
@@ -77,8 +77,8 @@ function drawRichest(visit: Visit, to: string | undefined): Promise<Markup> {
 }
 
 async function drawCoins(visit: Visit, to: string | undefined): Promise<Half> {
-  const { series, notice } = await findCoinSeries(visit, { to });
-  const changes = series && await drawSection(visit, series.source, () => coinChanges(series, to));
+  const { series, notice } = await findCoinSeries(visit, { ...RECENT_WEEKS, to });
+  const changes = series && await drawSection(visit, series.source, () => coinChanges(series));
   const warnings = series && await drawWarnings(visit, series);
   if (to === undefined) return { warnings, changes, figures: await drawRichest(visit, to) };
   const headline = series &&

@@ -15,6 +15,7 @@ import { failureOf, isTimeout } from "../failures.ts";
 import { inField } from "../mistakes.ts";
 import type { Services } from "../services.ts";
 import { Card, Facts } from "./cards.tsx";
+import { Field, Form, ShowButton } from "./forms.tsx";
 import { CursorPages, type CursorProps } from "./pagers.tsx";
 import { Table } from "./tables.tsx";
 import { Copyable, count, DASH, QueryLink, Time } from "./text.tsx";
@@ -47,6 +48,18 @@ export function blockQuery({ at_height, indexed_height }: Pick<AsOf, "at_height"
 /** The page's date has been checked by now, so an error in a list comes from where it starts. */
 export function inList<T>({ cursor }: { cursor?: string }, work: () => Promise<T>): Promise<T> {
   return inField(cursor === undefined ? "from" : "cursor", work);
+}
+
+/** `children` are a wallet's further fields. */
+export function PeriodForm({ children }: { children?: Child }): Markup {
+  return (
+    <Form sets={["from", "at", "height", "gapLimit"]} label="A past balance, or a period">
+      <Field name="at" label="As of a date or a block" />
+      <Field name="from" label="Transactions from" />
+      {children}
+      <ShowButton />
+    </Form>
+  );
 }
 
 /** Links to each of these lists but the current one. */

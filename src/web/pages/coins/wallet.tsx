@@ -1,35 +1,35 @@
 /** Shows a wallet, or several addresses. The page answers a POST, so that no URL or log holds them. */
 import type { Child } from "hono/jsx";
-import { UsageError } from "../../base/errors.ts";
-import { choice, type Values } from "../../base/options.ts";
-import { quoted } from "../../base/text.ts";
-import { bitcoins } from "../../bitcoin/amounts.ts";
-import type { Source } from "../../bitcoin/wallet_files/sources.ts";
-import type { AsOf } from "../../queries/addresses/schemas.ts";
-import { GAP_LIMIT, LimitError } from "../../queries/limits.ts";
-import { MOMENT, type Moment } from "../../queries/moments.ts";
-import { NotPublishedError } from "../../queries/parts.ts";
-import { csvFormatsOf, csvOf, type Question } from "../../queries/question.ts";
-import { WALLET_OPTIONS, WalletAddresses } from "../../queries/wallets/addresses.ts";
-import { readWallet, usedChainWords, type Wallet } from "../../queries/wallets/balance.ts";
-import { WALLET_COINS } from "../../queries/wallets/coins.ts";
-import { PERIOD_OPTIONS, periodOf } from "../../queries/wallets/period.ts";
-import { WALLET_TRANSACTIONS } from "../../queries/wallets/transactions.ts";
-import { Chart } from "../charts/chart.tsx";
-import { atMoment, dateOf } from "../dates.ts";
-import { inField } from "../mistakes.ts";
-import { fileNameOf, respondWithCsv } from "../responses.ts";
-import { type Services, TIMEOUT_MS } from "../services.ts";
-import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
-import { Card, Cards, Figure, Figures } from "../widgets/cards.tsx";
-import { Message } from "../widgets/commands.tsx";
-import { Field, Form, ShowButton } from "../widgets/forms.tsx";
-import { drawSection, NotPublishedNotice, StalenessWarning, Warning } from "../widgets/notices.tsx";
-import { CURSOR_QUERY } from "../widgets/pagers.tsx";
-import { Table } from "../widgets/tables.tsx";
-import { Block, Copyable, count, QueryLink } from "../widgets/text.tsx";
-import { addressPath, type Markup, SEARCH_PATH, useVisit, type Visit, WALLET_FORM_ID } from "../widgets/visit.ts";
-import type { PageContent } from "./page.ts";
+import { UsageError } from "../../../base/errors.ts";
+import { choice, type Values } from "../../../base/options.ts";
+import { quoted } from "../../../base/text.ts";
+import { bitcoins } from "../../../bitcoin/amounts.ts";
+import type { Source } from "../../../bitcoin/wallet_files/sources.ts";
+import type { AsOf } from "../../../queries/addresses/schemas.ts";
+import { GAP_LIMIT, LimitError } from "../../../queries/limits.ts";
+import { MOMENT, type Moment } from "../../../queries/moments.ts";
+import { NotPublishedError } from "../../../queries/parts.ts";
+import { csvFormatsOf, csvOf, type Question } from "../../../queries/question.ts";
+import { WALLET_OPTIONS, WalletAddresses } from "../../../queries/wallets/addresses.ts";
+import { readWallet, usedChainWords, type Wallet } from "../../../queries/wallets/balance.ts";
+import { WALLET_COINS } from "../../../queries/wallets/coins.ts";
+import { PERIOD_OPTIONS, periodOf } from "../../../queries/wallets/period.ts";
+import { WALLET_TRANSACTIONS } from "../../../queries/wallets/transactions.ts";
+import { Chart } from "../../charts/chart.tsx";
+import { atMoment, dateOf } from "../../dates.ts";
+import { inField } from "../../mistakes.ts";
+import { fileNameOf, respondWithCsv } from "../../responses.ts";
+import { type Services, TIMEOUT_MS } from "../../services.ts";
+import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists, PeriodForm } from "../../widgets/books.tsx";
+import { Card, Cards, Figure, Figures } from "../../widgets/cards.tsx";
+import { Message } from "../../widgets/commands.tsx";
+import { Field } from "../../widgets/forms.tsx";
+import { drawSection, NotPublishedNotice, StalenessWarning, Warning } from "../../widgets/notices.tsx";
+import { CURSOR_QUERY } from "../../widgets/pagers.tsx";
+import { Table } from "../../widgets/tables.tsx";
+import { Block, Copyable, count, QueryLink } from "../../widgets/text.tsx";
+import { addressPath, type Markup, SEARCH_PATH, useVisit, type Visit, WALLET_FORM_ID } from "../../widgets/visit.ts";
+import type { PageContent } from "../page.ts";
 
 const TITLE = "Wallet";
 const POINTS_MAX = 1000;
@@ -51,12 +51,7 @@ function Controls({ hasChains }: { hasChains: boolean }): Markup {
       <form id={WALLET_FORM_ID} method="post" action={href(SEARCH_PATH)} hidden>
         <input type="hidden" name="wallet" value={sealedWallet} />
       </form>
-      <Form sets={["from", "at", "height", "gapLimit"]} label="A past balance, or a period">
-        <Field name="at" label="As of a date or a block" />
-        <Field name="from" label="Transactions from" />
-        {hasChains && <Field name="gapLimit" label="Gap limit" hint={GAP_LIMIT.default} />}
-        <ShowButton />
-      </Form>
+      <PeriodForm>{hasChains && <Field name="gapLimit" label="Gap limit" hint={GAP_LIMIT.default} />}</PeriodForm>
     </>
   );
 }
@@ -186,7 +181,6 @@ export async function drawWallet(
     return (
       <>
         <Summary wallet={wallet} />
-        <Controls hasChains={addresses.chains.length > 0} />
         <Cards>
           {notice}
           {Boolean(wallet.history?.items.length) && <History history={wallet.history!} />}
@@ -196,7 +190,7 @@ export async function drawWallet(
       </>
     );
   });
-  return { title: TITLE, date, body };
+  return { title: TITLE, date, body: [<Controls hasChains={addresses.chains.length > 0} />, body] };
 }
 
 export const drawWalletForms = (): PageContent => ({ title: TITLE, body: <Controls hasChains /> });

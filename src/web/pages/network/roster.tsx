@@ -1,24 +1,24 @@
 /** Shows the list of nodes, with its search, filters and pages. */
 import type { Child } from "hono/jsx";
-import { integer } from "../../base/options.ts";
-import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
-import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import { findNodes, type Roster, ROSTER_FILTERS, type RosterRequest } from "../../queries/nodes/roster.ts";
-import { operatorOf } from "../../queries/nodes/roster_index.ts";
-import type { PastNodeRow, Published } from "../../queries/published.ts";
-import { dayOfRun } from "../../queries/record/day_runs.ts";
-import { endOf, nearestRosterDate, today } from "../dates.ts";
-import { inField } from "../mistakes.ts";
-import { Card } from "../widgets/cards.tsx";
-import { Message } from "../widgets/commands.tsx";
-import { DateField, Field, Form, Select, ShowButton } from "../widgets/forms.tsx";
-import { drawSection, GeoCredit, PartialCountWarning, StalenessWarning } from "../widgets/notices.tsx";
-import { NumberedPages } from "../widgets/pagers.tsx";
-import { Table } from "../widgets/tables.tsx";
-import { Copyable, count, DASH, Link, percent, QueryLink, Time } from "../widgets/text.tsx";
-import { type Markup, nodePath, type Query, ROSTER_PATH, useVisit } from "../widgets/visit.ts";
-import { declarePage } from "./page.ts";
-import { OrBlock, SearchHelp } from "./search.tsx";
+import { integer } from "../../../base/options.ts";
+import { formatEndpoint } from "../../../bitcoin/p2p/endpoint.ts";
+import { type Facet, nameOf } from "../../../queries/nodes/names.ts";
+import { findNodes, type Roster, ROSTER_FILTERS, type RosterRequest } from "../../../queries/nodes/roster.ts";
+import { operatorOf } from "../../../queries/nodes/roster_index.ts";
+import type { PastNodeRow, Published } from "../../../queries/published.ts";
+import { dayOfRun } from "../../../queries/record/day_runs.ts";
+import { endOf, nearestRosterDate, today } from "../../dates.ts";
+import { inField } from "../../mistakes.ts";
+import { Card } from "../../widgets/cards.tsx";
+import { Message } from "../../widgets/commands.tsx";
+import { DateField, Field, Form, Select, ShowButton } from "../../widgets/forms.tsx";
+import { drawSection, GeoCredit, PartialCountWarning, StalenessWarning } from "../../widgets/notices.tsx";
+import { NumberedPages } from "../../widgets/pagers.tsx";
+import { Table } from "../../widgets/tables.tsx";
+import { Copyable, count, DASH, Link, percent, QueryLink, Time } from "../../widgets/text.tsx";
+import { type Markup, nodePath, type Query, ROSTER_PATH, useVisit } from "../../widgets/visit.ts";
+import { declarePage } from "../page.ts";
+import { OrBlock, SearchHelp } from "../../search/help.tsx";
 
 const PAGE_SIZE = 50;
 const LIST_ID = "roster";
@@ -172,11 +172,10 @@ export const ROSTER_PAGE = declarePage({
       return [
         !isPast && <StalenessWarning of="census" time={roster.finished_at} />,
         <PartialCountWarning run={roster.run} isFullDayCount={roster.complete} />,
-        <Controls />,
         <OrBlock search={filters.search} />,
         <NodeList roster={roster} filters={filters} page={page} missed={missed} />,
       ];
     });
-    return { title: "Nodes", date, body };
+    return { title: "Nodes", date, body: [<Controls />, body] };
   },
 });

@@ -1,21 +1,21 @@
 /** Draws how the supply is spread at one block: over balances, script types and ages. */
 import type { Child } from "hono/jsx";
-import { bitcoins } from "../../bitcoin/amounts.ts";
-import { MONTH_RANKS } from "../../figures/rank_months.ts";
-import { BAND_FLOORS } from "../../figures/stocks/bands.ts";
-import type { Holdings } from "../../queries/coins/holdings.ts";
-import { periodOf } from "../../queries/series/periods.ts";
-import type { Row, Value } from "../../store/declaration.ts";
-import { largestFirst } from "../charts/coin_charts.ts";
-import type { CoinSeries } from "../charts/coin_series.ts";
-import { csvOfItems } from "../charts/points.ts";
-import { endOf } from "../dates.ts";
-import { Card, Figure, Figures } from "../widgets/cards.tsx";
-import { drawSection } from "../widgets/notices.tsx";
-import { Share, Table } from "../widgets/tables.tsx";
-import { Block, coinWords, count, DASH, Link, percent } from "../widgets/text.tsx";
-import type { Markup, Visit } from "../widgets/visit.ts";
-import { ageWords, rangeWords, scriptWords } from "../widgets/words.ts";
+import { bitcoins } from "../../../bitcoin/amounts.ts";
+import { MONTH_RANKS } from "../../../figures/rank_months.ts";
+import { BAND_FLOORS } from "../../../figures/stocks/bands.ts";
+import type { Holdings } from "../../../queries/coins/holdings.ts";
+import { periodOf } from "../../../queries/series/periods.ts";
+import type { Row, Value } from "../../../store/declaration.ts";
+import { largestFirst } from "../../charts/coin_charts.ts";
+import type { CoinSeries } from "../../charts/coin_series.ts";
+import { csvOfItems } from "../../charts/points.ts";
+import { endOf } from "../../dates.ts";
+import { Card, Figure, Figures } from "../../widgets/cards.tsx";
+import { drawSection } from "../../widgets/notices.tsx";
+import { Share, Table } from "../../widgets/tables.tsx";
+import { Block, coinWords, count, DASH, Link, percent } from "../../widgets/text.tsx";
+import type { Markup, Visit } from "../../widgets/visit.ts";
+import { ageWords, rangeWords, scriptWords } from "../../widgets/words.ts";
 
 export interface Distribution extends Pick<Holdings, "height" | "time" | "supply_sat" | "funded_addresses" | "bands"> {
   /** The figures of the past are those of this day's last block. */

@@ -1,25 +1,25 @@
 /** Draws one run of the census: its headline, and its nodes counted by each dimension. */
 import type { Child } from "hono/jsx";
-import { sum } from "../../base/counts.ts";
-import { grouped } from "../../base/text.ts";
-import type { Run } from "../../queries/census_tables.ts";
-import { readDayCounts } from "../../queries/nodes/day_counts.ts";
-import { nameOf } from "../../queries/nodes/names.ts";
-import { type Counted, rosterIndexOf } from "../../queries/nodes/roster_index.ts";
-import { NotPublishedError } from "../../queries/parts.ts";
-import type { LatestCensus, Published } from "../../queries/published.ts";
-import { dayOfRun, isFullCount } from "../../queries/record/day_runs.ts";
-import { type Dimension, UNKNOWN } from "../../tables/census_past.ts";
-import { filterFor } from "../charts/node_charts.tsx";
-import { dateOf, endOf } from "../dates.ts";
-import { FieldError, inField } from "../mistakes.ts";
-import { Card, Figure, Figures } from "../widgets/cards.tsx";
-import { WorldMap } from "../widgets/map.tsx";
-import { GeoCredit, PartialCountWarning, StalenessWarning, WhenOrHow } from "../widgets/notices.tsx";
-import { type Ranked, Ranking, Table } from "../widgets/tables.tsx";
-import { count, Link, percent, Time } from "../widgets/text.tsx";
-import { type Markup, type Query, ROSTER_PATH } from "../widgets/visit.ts";
-import { failureWords } from "../widgets/words.ts";
+import { sum } from "../../../base/counts.ts";
+import { grouped } from "../../../base/text.ts";
+import type { Run } from "../../../queries/census_tables.ts";
+import { readDayCounts } from "../../../queries/nodes/day_counts.ts";
+import { nameOf } from "../../../queries/nodes/names.ts";
+import { type Counted, rosterIndexOf } from "../../../queries/nodes/roster_index.ts";
+import { NotPublishedError } from "../../../queries/parts.ts";
+import type { LatestCensus, Published } from "../../../queries/published.ts";
+import { dayOfRun, isFullCount } from "../../../queries/record/day_runs.ts";
+import { type Dimension, UNKNOWN } from "../../../tables/census_past.ts";
+import { filterFor } from "../../charts/node_charts.tsx";
+import { dateOf, endOf } from "../../dates.ts";
+import { FieldError, inField } from "../../mistakes.ts";
+import { Card, Figure, Figures } from "../../widgets/cards.tsx";
+import { WorldMap } from "../../widgets/map.tsx";
+import { GeoCredit, PartialCountWarning, StalenessWarning, WhenOrHow } from "../../widgets/notices.tsx";
+import { type Ranked, Ranking, Table } from "../../widgets/tables.tsx";
+import { count, Link, percent, Time } from "../../widgets/text.tsx";
+import { type Markup, type Query, ROSTER_PATH } from "../../widgets/visit.ts";
+import { failureWords } from "../../widgets/words.ts";
 
 const TRAIT_WORDS = {
   "archival": "keep every block",

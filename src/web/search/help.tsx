@@ -1,9 +1,9 @@
 /** Says what can be searched, to a visitor whose search found nothing. */
-import { heightIn } from "../search_text.ts";
+import { heightIn } from "./text.ts";
 import { Facts } from "../widgets/cards.tsx";
 import { count, Link } from "../widgets/text.tsx";
 import { type Markup, useVisit } from "../widgets/visit.ts";
-import type { PageContent } from "./page.ts";
+import type { PageContent } from "../pages/page.ts";
 
 export function SearchHelp(): Markup {
   const { isFile, network } = useVisit();

@@ -1,24 +1,30 @@
 /** Shows what one node claims, its uptime and its timeline. */
 import type { Child } from "hono/jsx";
-import { DAY_MS } from "../../base/days.ts";
-import { duration } from "../../base/text.ts";
-import { formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
-import { serviceBits } from "../../bitcoin/p2p/services.ts";
-import { type Facet, nameOf } from "../../queries/nodes/names.ts";
-import { NODE_TABLES, type NodeHistory, parseNodeAddress, readNode, readNodeStatus } from "../../queries/nodes/node.ts";
-import { nodeOfSpan } from "../../queries/nodes/past_roster.ts";
-import { operatorOf } from "../../queries/nodes/roster_index.ts";
-import { parsePeriod, PERIOD } from "../../queries/series/periods.ts";
-import { filterFor } from "../charts/node_charts.tsx";
-import { inField } from "../mistakes.ts";
-import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
-import { DateField, Field, Form, ShowButton } from "../widgets/forms.tsx";
-import { drawSection, GeoCredit, StalenessWarning } from "../widgets/notices.tsx";
-import { Table } from "../widgets/tables.tsx";
-import { Copyable, count, DASH, Link, minuteOf, percent, Time } from "../widgets/text.tsx";
-import { type Markup, ROSTER_PATH } from "../widgets/visit.ts";
-import { failureWords } from "../widgets/words.ts";
-import { declarePage, type PageContent } from "./page.ts";
+import { DAY_MS } from "../../../base/days.ts";
+import { duration } from "../../../base/text.ts";
+import { formatEndpoint } from "../../../bitcoin/p2p/endpoint.ts";
+import { serviceBits } from "../../../bitcoin/p2p/services.ts";
+import { type Facet, nameOf } from "../../../queries/nodes/names.ts";
+import {
+  NODE_TABLES,
+  type NodeHistory,
+  parseNodeAddress,
+  readNode,
+  readNodeStatus,
+} from "../../../queries/nodes/node.ts";
+import { nodeOfSpan } from "../../../queries/nodes/past_roster.ts";
+import { operatorOf } from "../../../queries/nodes/roster_index.ts";
+import { parsePeriod, PERIOD } from "../../../queries/series/periods.ts";
+import { filterFor } from "../../charts/node_charts.tsx";
+import { inField } from "../../mistakes.ts";
+import { Card, Cards, Facts, Figure, Figures } from "../../widgets/cards.tsx";
+import { DateField, Field, Form, ShowButton } from "../../widgets/forms.tsx";
+import { drawSection, GeoCredit, StalenessWarning } from "../../widgets/notices.tsx";
+import { Table } from "../../widgets/tables.tsx";
+import { Copyable, count, DASH, Link, minuteOf, percent, Time } from "../../widgets/text.tsx";
+import { type Markup, ROSTER_PATH } from "../../widgets/visit.ts";
+import { failureWords } from "../../widgets/words.ts";
+import { declarePage, type PageContent } from "../page.ts";
 
 /** A table shows this many rows, and its CSV file has all of them. */
 const ROWS_MAX = 30;
@@ -221,7 +227,6 @@ export const NODE_PAGE = declarePage({
         <>
           {date === undefined && <StalenessWarning of="census" time={as_of} />}
           <Uptimes history={history} date={date} />
-          <Controls />
           <Cards>
             <Timeline history={history} />
             <Card id="facts" title="Details" wide note={note}>
@@ -232,6 +237,6 @@ export const NODE_PAGE = declarePage({
         </>
       );
     });
-    return { ...headOf(formatEndpoint(endpoint)), date, body };
+    return { ...headOf(formatEndpoint(endpoint)), date, body: [<Controls />, body] };
   },
 });

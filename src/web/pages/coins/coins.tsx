@@ -1,30 +1,30 @@
 /** Shows the coins at one date, with a glance at every chart, and the pages of each subject and each chart. */
 import type { Child } from "hono/jsx";
-import type { Subject } from "../../figures/daily_figure.ts";
-import { blocksAt } from "../../queries/addresses/blocks.ts";
-import { checkedTip } from "../../queries/addresses/totals.ts";
-import { NotRecordedError } from "../../queries/nodes/past_roster.ts";
-import { NotPublishedError } from "../../queries/parts.ts";
-import { Chart, type ChartProps } from "../charts/chart.tsx";
-import { chartsOf, COIN_CHARTS, coinPath, readChart, SUBJECTS } from "../charts/coin_charts.ts";
-import { type CoinChart, type CoinSeries, openCoinSeries } from "../charts/coin_series.ts";
-import { ChartMenu, chartPage } from "../charts/own_page.tsx";
-import { CHART_QUERY, keptOf, type Range, RangeForm } from "../charts/range.tsx";
-import { Tile, Tiles } from "../charts/tile.tsx";
-import { Cards } from "../widgets/cards.tsx";
-import { DateForm } from "../widgets/forms.tsx";
-import { drawSection, IndexTrustWarning, NotPublishedNotice, StalenessWarning } from "../widgets/notices.tsx";
-import { Link } from "../widgets/text.tsx";
-import type { Markup, Visit } from "../widgets/visit.ts";
+import type { Subject } from "../../../figures/daily_figure.ts";
+import { blocksAt } from "../../../queries/addresses/blocks.ts";
+import { checkedTip } from "../../../queries/addresses/totals.ts";
+import { NotRecordedError } from "../../../queries/nodes/past_roster.ts";
+import { NotPublishedError } from "../../../queries/parts.ts";
+import { Chart, type ChartProps } from "../../charts/chart.tsx";
+import { chartsOf, COIN_CHARTS, coinPath, readChart, SUBJECTS } from "../../charts/coin_charts.ts";
+import { type CoinChart, type CoinRange, type CoinSeries, openCoinSeries } from "../../charts/coin_series.ts";
+import { ChartMenu, chartPage } from "../../charts/own_page.tsx";
+import { CHART_QUERY, keptOf, type Range, RangeForm } from "../../charts/range.tsx";
+import { Tile, Tiles } from "../../charts/tile.tsx";
+import { Cards } from "../../widgets/cards.tsx";
+import { DateForm } from "../../widgets/forms.tsx";
+import { drawSection, IndexTrustWarning, NotPublishedNotice, StalenessWarning } from "../../widgets/notices.tsx";
+import { Link } from "../../widgets/text.tsx";
+import type { Markup, Visit } from "../../widgets/visit.ts";
 import { Bands, CoinHeadline, partTables, pastDistribution } from "./coin_tables.tsx";
 import { withHoldings } from "./holdings.tsx";
-import { declarePage, type PageContent } from "./page.ts";
+import { declarePage, type PageContent } from "../page.ts";
 
 const TITLE = "The coins";
 const MENU = Object.fromEntries(Object.entries(SUBJECTS).map(([id, words]) => [coinPath(id), words]));
 
 /** Opens the index's days or, failing those, the snapshots. The notice says what is missing, and why. */
-export async function findCoinSeries(visit: Visit, range: Range): Promise<{ series?: CoinSeries; notice: Markup }> {
+export async function findCoinSeries(visit: Visit, range: CoinRange): Promise<{ series?: CoinSeries; notice: Markup }> {
   let series: CoinSeries | undefined;
   const notice = await drawSection(visit, "index", async () => {
     series = await openCoinSeries(visit.published, "index", range);

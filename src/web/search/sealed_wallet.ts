@@ -2,9 +2,9 @@
  * A wallet's page posts the wallet back for its next page or file. The wallet is encrypted for that, so that the server
  * keeps none, and a page that is saved or cached holds no key or descriptor.
  */
-import { UsageError } from "../base/errors.ts";
-import { concat } from "../bitcoin/bytes.ts";
-import type { Source } from "../bitcoin/wallet_files/sources.ts";
+import { UsageError } from "../../base/errors.ts";
+import { concat } from "../../bitcoin/bytes.ts";
+import type { Source } from "../../bitcoin/wallet_files/sources.ts";
 
 const NONCE_BYTES = 12;
 const CIPHER = "AES-GCM";

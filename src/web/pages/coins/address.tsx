@@ -1,31 +1,30 @@
 /** Shows one address's totals, its balance over time and its transactions. */
 import type { Child } from "hono/jsx";
-import { choice } from "../../base/options.ts";
-import { bitcoins } from "../../bitcoin/amounts.ts";
-import { readBalances } from "../../queries/addresses/balances.ts";
-import { type AddressHistory, readHistory } from "../../queries/addresses/history.ts";
-import { readTotals } from "../../queries/addresses/lookups.ts";
-import type { AddressTotals } from "../../queries/addresses/schemas.ts";
-import { checkedTip } from "../../queries/addresses/totals.ts";
-import type { IndexReader } from "../../queries/index/reader.ts";
-import { MOMENT, type Moment } from "../../queries/moments.ts";
-import { WalletAddresses } from "../../queries/wallets/addresses.ts";
-import { PERIOD_OPTIONS, periodOf } from "../../queries/wallets/period.ts";
-import { Chart } from "../charts/chart.tsx";
-import { atMoment, dateOf } from "../dates.ts";
-import { inField } from "../mistakes.ts";
-import { addressInPath } from "../parameters.ts";
-import type { Services } from "../services.ts";
-import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists } from "../widgets/books.tsx";
-import { Card, Cards, Facts, Figure, Figures } from "../widgets/cards.tsx";
-import { Message } from "../widgets/commands.tsx";
-import { Field, Form, ShowButton } from "../widgets/forms.tsx";
-import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
-import { CURSOR_QUERY, CursorPages } from "../widgets/pagers.tsx";
-import { Table } from "../widgets/tables.tsx";
-import { Block, Copyable, count, Link, Time } from "../widgets/text.tsx";
-import type { Markup } from "../widgets/visit.ts";
-import { declarePage, type PageContent } from "./page.ts";
+import { choice } from "../../../base/options.ts";
+import { bitcoins } from "../../../bitcoin/amounts.ts";
+import { readBalances } from "../../../queries/addresses/balances.ts";
+import { type AddressHistory, readHistory } from "../../../queries/addresses/history.ts";
+import { readTotals } from "../../../queries/addresses/lookups.ts";
+import type { AddressTotals } from "../../../queries/addresses/schemas.ts";
+import { checkedTip } from "../../../queries/addresses/totals.ts";
+import type { IndexReader } from "../../../queries/index/reader.ts";
+import { MOMENT, type Moment } from "../../../queries/moments.ts";
+import { WalletAddresses } from "../../../queries/wallets/addresses.ts";
+import { PERIOD_OPTIONS, periodOf } from "../../../queries/wallets/period.ts";
+import { Chart } from "../../charts/chart.tsx";
+import { atMoment, dateOf } from "../../dates.ts";
+import { inField } from "../../mistakes.ts";
+import { addressInPath } from "../../parameters.ts";
+import type { Services } from "../../services.ts";
+import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists, PeriodForm } from "../../widgets/books.tsx";
+import { Card, Cards, Facts, Figure, Figures } from "../../widgets/cards.tsx";
+import { Message } from "../../widgets/commands.tsx";
+import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../../widgets/notices.tsx";
+import { CURSOR_QUERY, CursorPages } from "../../widgets/pagers.tsx";
+import { Table } from "../../widgets/tables.tsx";
+import { Block, Copyable, count, Link, Time } from "../../widgets/text.tsx";
+import type { Markup } from "../../widgets/visit.ts";
+import { declarePage, type PageContent } from "../page.ts";
 
 const BLOCKS_PER_PAGE = 50;
 const LISTS = { transactions: "By transaction", blocks: "By block", coins: "Coins" };
@@ -157,16 +156,6 @@ async function drawBalance(index: IndexReader, totals: AddressTotals): Promise<M
   );
 }
 
-function Controls(): Markup {
-  return (
-    <Form sets={["from", "at", "height"]} label="A past balance, or a period">
-      <Field name="at" label="As of a date or a block" />
-      <Field name="from" label="Transactions from" />
-      <ShowButton />
-    </Form>
-  );
-}
-
 function headOf(address: string): Omit<PageContent, "body"> {
   return { title: `Address ${address}`, heading: ["Address ", <Copyable text={address} />] };
 }
@@ -179,7 +168,7 @@ export const ADDRESS_PAGE = declarePage({
     ...CURSOR_QUERY,
     list: choice(["transactions", "blocks", "coins"], "what a row is", { fallback: "transactions" }),
   },
-  drawForms: (subject, { network }) => ({ ...headOf(addressInPath(subject, network).text), body: <Controls /> }),
+  drawForms: (subject, { network }) => ({ ...headOf(addressInPath(subject, network).text), body: <PeriodForm /> }),
   async draw(visit, { subject, query, services }) {
     const { published, network } = visit;
     const { text: address } = await inField("q", () => addressInPath(subject, network));
@@ -198,10 +187,9 @@ export const ADDRESS_PAGE = declarePage({
         <IndexTrustWarning tip={await checkedTip(index)} />,
         at === undefined && <StalenessWarning of="live" time={totals.at_time} />,
         <Totals totals={totals} />,
-        <Controls />,
         <Cards>{past}</Cards>,
       ];
     });
-    return { ...headOf(address), date, body };
+    return { ...headOf(address), date, body: [<PeriodForm />, body] };
   },
 });

@@ -1,5 +1,5 @@
 /** Tells what kind of text was typed in the search box. The HTML report embeds this file, so it imports no library. */
-import { isSecret, isWallet } from "../bitcoin/pasted.ts";
+import { isSecret, isWallet } from "../../bitcoin/pasted.ts";
 
 const SHOWN = { length: 256, words: 6 };
 /** Matches a short word, a Bitcoin address, or a node's address. */

@@ -1,5 +1,5 @@
 /** Finds the list of the largest balances that a page shows, and warns of anything that puts it in doubt. */
-import { checkedTip } from "../../queries/addresses/totals.ts";
+import { checkedTip } from "../../../queries/addresses/totals.ts";
 import {
   type Holdings,
   newestOf,
@@ -7,10 +7,10 @@ import {
   readLiveHoldings,
   readSnapshotHoldings,
   type Slice,
-} from "../../queries/coins/holdings.ts";
-import { ifPublished } from "../../queries/parts.ts";
-import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../widgets/notices.tsx";
-import type { Markup, Visit } from "../widgets/visit.ts";
+} from "../../../queries/coins/holdings.ts";
+import { ifPublished } from "../../../queries/parts.ts";
+import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../../widgets/notices.tsx";
+import type { Markup, Visit } from "../../widgets/visit.ts";
 
 /**
  * Draws the list that `source` names, or else the newer of the live list and the snapshot. A list that cannot be read

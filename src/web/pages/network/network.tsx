@@ -1,14 +1,14 @@
 /** Shows the census of one day with its trends, and the page of each of those charts. */
 import type { Child } from "hono/jsx";
-import { NotRecordedError } from "../../queries/nodes/past_roster.ts";
-import { Chart } from "../charts/chart.tsx";
-import { NODE_CHARTS, nodeChartPath, openNodeSeries, readNodeChart } from "../charts/node_charts.tsx";
-import { ChartMenu, chartPage } from "../charts/own_page.tsx";
-import { CHART_QUERY, type Range, RangeForm } from "../charts/range.tsx";
-import { Cards } from "../widgets/cards.tsx";
-import { DateForm } from "../widgets/forms.tsx";
-import { drawSection } from "../widgets/notices.tsx";
-import type { Visit } from "../widgets/visit.ts";
+import { NotRecordedError } from "../../../queries/nodes/past_roster.ts";
+import { Chart } from "../../charts/chart.tsx";
+import { NODE_CHARTS, nodeChartPath, openNodeSeries, readNodeChart } from "../../charts/node_charts.tsx";
+import { ChartMenu, chartPage } from "../../charts/own_page.tsx";
+import { CHART_QUERY, type Range, RangeForm } from "../../charts/range.tsx";
+import { Cards } from "../../widgets/cards.tsx";
+import { DateForm } from "../../widgets/forms.tsx";
+import { drawSection } from "../../widgets/notices.tsx";
+import type { Visit } from "../../widgets/visit.ts";
 import {
   CensusHeadline,
   CensusWarnings,
@@ -19,7 +19,7 @@ import {
   type ShownCensus,
   Traits,
 } from "./census.tsx";
-import { declarePage, type PageContent } from "./page.ts";
+import { declarePage, type PageContent } from "../page.ts";
 
 const TITLE = "The network";
 const MENU = Object.fromEntries(Object.entries(NODE_CHARTS).map(([id, title]) => [nodeChartPath(id), title]));
@@ -40,7 +40,6 @@ export async function drawNetwork(visit: Visit, range: Range): Promise<PageConte
     date = census.past?.date;
     return (
       <>
-        <DateForm />
         <CensusWarnings census={census} />
         <CensusHeadline census={census} />
         <Cards>
@@ -61,7 +60,7 @@ export async function drawNetwork(visit: Visit, range: Range): Promise<PageConte
       </>
     );
   });
-  return { title: TITLE, date, body };
+  return { title: TITLE, date, body: [<DateForm />, body] };
 }
 
 export const NETWORK_PAGE = declarePage({

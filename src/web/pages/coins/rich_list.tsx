@@ -1,23 +1,23 @@
 /** Shows the richest addresses. Every figure in the list is of one block. */
 import type { Child } from "hono/jsx";
-import { choice, integer } from "../../base/options.ts";
-import { bitcoins } from "../../bitcoin/amounts.ts";
-import { type Holder, HOLDING_SOURCES, type Holdings, type RankFilter } from "../../queries/coins/holdings.ts";
-import { AT, type Moment } from "../../queries/moments.ts";
-import type { Published } from "../../queries/published.ts";
-import { readFirstAndLastDay } from "../../queries/series/coins.ts";
-import { periodOf } from "../../queries/series/periods.ts";
-import { CHAIN_DAYS } from "../../tables/chain_figures.ts";
-import { dateAt, endOf, today } from "../dates.ts";
-import { FieldError, inField } from "../mistakes.ts";
-import { Card } from "../widgets/cards.tsx";
-import { DateField, Field, Form, Select, ShowButton } from "../widgets/forms.tsx";
-import { NumberedPages } from "../widgets/pagers.tsx";
-import { type Head, Table } from "../widgets/tables.tsx";
-import { Block, Copyable, count, DASH, Link, percent } from "../widgets/text.tsx";
-import { addressPath, type Markup, useVisit, type Visit } from "../widgets/visit.ts";
+import { choice, integer } from "../../../base/options.ts";
+import { bitcoins } from "../../../bitcoin/amounts.ts";
+import { type Holder, HOLDING_SOURCES, type Holdings, type RankFilter } from "../../../queries/coins/holdings.ts";
+import { AT, type Moment } from "../../../queries/moments.ts";
+import type { Published } from "../../../queries/published.ts";
+import { readFirstAndLastDay } from "../../../queries/series/coins.ts";
+import { periodOf } from "../../../queries/series/periods.ts";
+import { CHAIN_DAYS } from "../../../tables/chain_figures.ts";
+import { dateAt, endOf, today } from "../../dates.ts";
+import { FieldError, inField } from "../../mistakes.ts";
+import { Card } from "../../widgets/cards.tsx";
+import { DateField, Field, Form, Select, ShowButton } from "../../widgets/forms.tsx";
+import { NumberedPages } from "../../widgets/pagers.tsx";
+import { type Head, Table } from "../../widgets/tables.tsx";
+import { Block, Copyable, count, DASH, Link, percent } from "../../widgets/text.tsx";
+import { addressPath, type Markup, useVisit, type Visit } from "../../widgets/visit.ts";
 import { withHoldings } from "./holdings.tsx";
-import { declarePage } from "./page.ts";
+import { declarePage } from "../page.ts";
 
 const TITLE = "Rich list";
 const LIST_ID = "richest";
@@ -99,13 +99,13 @@ async function nearestRankDate(published: Published, moment: Moment): Promise<st
 /** Works like `withHoldings`, but ties an error to the field of the date that caused it. */
 export async function withRanks(
   visit: Visit,
-  { field = "at", ...request }: Parameters<typeof withHoldings>[1] & { field?: string },
+  request: Parameters<typeof withHoldings>[1],
   draw: (holdings: Holdings) => Markup,
 ): Promise<Markup> {
-  const { published } = visit;
   const { at, since } = request;
   const read = (filter: RankFilter): Promise<Markup> => withHoldings(visit, { ...request, ...filter }, draw);
-  const all = await inField(field, () => read({ since: undefined }), () => at && nearestRankDate(published, at));
+  // The list is first read without `since`, to learn which of the two dates is at fault.
+  const all = await inField("at", () => read({ since: undefined }), () => at && nearestRankDate(visit.published, at));
   return since === undefined ? all : await inField("unspentSince", () => read({}));
 }
 

@@ -1,21 +1,21 @@
 /** Reads the search box, and decides where its text leads. */
 import type { Context } from "hono";
-import { messageOf, UsageError } from "../base/errors.ts";
-import { grouped } from "../base/text.ts";
-import { parseAddress } from "../bitcoin/address.ts";
-import type { Network } from "../bitcoin/networks.ts";
-import { type Endpoint, formatEndpoint } from "../bitcoin/p2p/endpoint.ts";
-import { isSecret, looksLikeAddress, pastedEndpoint, SECRET_REFUSAL } from "../bitcoin/pasted.ts";
-import { isWalletText, type Source, sourcesIn } from "../bitcoin/wallet_files/sources.ts";
-import { checkedTip } from "../queries/addresses/totals.ts";
-import { parseNodeAddress } from "../queries/nodes/node.ts";
-import { NotRecordedError } from "../queries/nodes/past_roster.ts";
-import { STATUSES } from "../queries/nodes/roster.ts";
-import { NotPublishedError } from "../queries/parts.ts";
-import type { Published } from "../queries/published.ts";
-import { findPageOfNodes } from "./pages/roster.tsx";
-import { heightIn } from "./search_text.ts";
-import { addressPath, nodePath, type Query, ROSTER_PATH } from "./widgets/visit.ts";
+import { messageOf, UsageError } from "../../base/errors.ts";
+import { grouped } from "../../base/text.ts";
+import { parseAddress } from "../../bitcoin/address.ts";
+import type { Network } from "../../bitcoin/networks.ts";
+import { type Endpoint, formatEndpoint } from "../../bitcoin/p2p/endpoint.ts";
+import { isSecret, looksLikeAddress, pastedEndpoint, SECRET_REFUSAL } from "../../bitcoin/pasted.ts";
+import { isWalletText, type Source, sourcesIn } from "../../bitcoin/wallet_files/sources.ts";
+import { checkedTip } from "../../queries/addresses/totals.ts";
+import { parseNodeAddress } from "../../queries/nodes/node.ts";
+import { NotRecordedError } from "../../queries/nodes/past_roster.ts";
+import { STATUSES } from "../../queries/nodes/roster.ts";
+import { ifPublished } from "../../queries/parts.ts";
+import type { Published } from "../../queries/published.ts";
+import { findPageOfNodes } from "../pages/network/roster.tsx";
+import { heightIn } from "./text.ts";
+import { addressPath, nodePath, type Query, ROSTER_PATH } from "../widgets/visit.ts";
 
 /** A search leads to a page, or to a wallet, which has no URL of its own. */
 export type Destination = { readonly path: string; readonly query?: Query } | { readonly wallet: readonly Source[] };
@@ -51,11 +51,11 @@ function unlessRefused<T>(parse: () => T): T | undefined {
 export async function wordsThatMatch(published: Published, text: string, at?: string): Promise<string> {
   if (isSecret(text)) throw new UsageError(SECRET_REFUSAL);
   const search = text.trim().replace(/\s+/g, " ");
-  const notes: string[] = [];
+  const notes: (string | undefined)[] = [];
   for (const status of at === undefined ? STATUSES : [undefined]) {
-    const { total, note } = await findPageOfNodes(published, { search, at, status, limit: 0 });
-    if (total > 0) return search;
-    notes.push(note ?? "");
+    const found = await ifPublished(findPageOfNodes(published, { search, at, status, limit: 0 }));
+    if (found?.total) return search;
+    notes.push(found === undefined ? "There is no census yet" : found.note);
   }
   throw new NotRecordedError(["No node matches", notes[0]].filter(Boolean).join(". "));
 }
@@ -92,8 +92,7 @@ export async function destinationOf(text: string, network: Network, published: P
   try {
     return { path: ROSTER_PATH, query: { search: await wordsThatMatch(published, text) } };
   } catch (error) {
-    const foundNone = error instanceof NotRecordedError || error instanceof NotPublishedError;
-    if (height === undefined || !foundNone) throw error;
+    if (height === undefined || !(error instanceof NotRecordedError)) throw error;
     return await blockDestination(published, height);
   }
 }
