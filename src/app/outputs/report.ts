@@ -22,7 +22,7 @@ export async function writeReport(options: Values<typeof REPORT_OPTIONS>, contex
   const { out, title, poolsFile } = options;
   if (poolsFile !== undefined) readPoolsFile(poolsFile);
   // The pages and their libraries are loaded only by the commands that show them.
-  const { drawReport } = await import("../../web/report.tsx");
+  const { drawReport } = await import("../../web/report/report.tsx");
   return await withResults(options, context, async ({ published, network }, location) => {
     noteOtherResults(location, context.reporter);
     const { html, failures } = await drawReport({ published, network, title, store: storeNamingOf(location) });
