@@ -98,7 +98,7 @@ testEachStore(
     const hosts = async (path: string) => (await open(path)).rows.map(([address]) => address);
 
     const page = await open("/network?to=2026-03-03");
-    assert.equal(page.figures[0], "3");
+    assert.deepEqual([page.figures[0], page.text.includes("The network as of 2026-03-03")], ["3", true]);
     assert.match(page.card("clients").text, /Core266\.7%Knots133\.3%/);
     assert.deepEqual(page.card("trend-client").rows, [
       ["2026-03-03", "3", "2 (66.7%)", "1 (33.3%)"],

@@ -65,6 +65,8 @@ Deno.test("axes have years and round numbers, and a year's end is drawn at the y
   const dated = (...dates) => dates.map((when) => ({ when, values: [] }));
   assert.deepEqual(labels(valueAxis(valued(317), UNITS.count, false)), ["0", "100", "200", "300", "400"]);
   assert.deepEqual(labels(valueAxis(valued(12e6, 57e6), UNITS.count, true)), ["10M", "20M", "50M", "100M"]);
+  assert.equal(labels(valueAxis(valued(1e-9, 0.98), UNITS.share, true)).at(-1), "100%");
+  assert.deepEqual(labels(valueAxis(valued(100, 100), UNITS.count, true)), ["50", "100"]);
   const rates = valueAxis(valued(0, 7e6, 9.5e20), UNITS.hashRate, true);
   assert.deepEqual([labels(rates), rates.place(0)], [
     ["M", "G", "T", "P", "E", "Z"].map((each) => `1 ${each}H/s`),

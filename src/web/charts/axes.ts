@@ -21,13 +21,16 @@ export interface ValueAxis {
 
 /** Gives the round numbers that enclose the range: each 1, 2 and 5 if there are few, or else powers of ten. */
 function logTicks(least: number, most: number): number[] {
-  const low = Math.floor(Math.log10(least));
-  const decades = Math.floor(Math.log10(most)) + 1 - low;
+  const high = Math.ceil(Math.log10(most));
+  const decades = Math.max(1, high - Math.floor(Math.log10(least)));
   const stride = Math.ceil(decades / TICKS.powers);
-  const powers = Array.from({ length: Math.ceil(decades / stride) + 1 }, (_, index) => low + index * stride);
+  // The steps are counted down from the top, so that a share's axis does not pass 100%.
+  const steps = Math.ceil(decades / stride);
+  const powers = Array.from({ length: steps + 1 }, (_, index) => high - (steps - index) * stride);
   const round = powers.flatMap((power) => (decades > 2 ? [1] : [1, 2, 5]).map((digit) => Number(`${digit}e${power}`)));
+  const last = Math.max(1, round.findIndex((tick) => tick >= most));
   const first = Math.max(0, round.findLastIndex((tick) => tick <= least));
-  return round.slice(first, Math.max(first + 1, round.findIndex((tick) => tick >= most)) + 1);
+  return round.slice(Math.min(first, last - 1), last + 1);
 }
 
 export function valueAxis(points: readonly Point[], { per, tick, isWhole }: Unit, isLog: boolean): ValueAxis {

@@ -108,7 +108,7 @@ const TOTAL_CHARTS = DAY_COLUMNS.filter(({ chart }) => chart !== undefined)
 export const COIN_CHARTS: readonly CoinChart[] = [
   ...TOTAL_CHARTS,
   { id: "scripts", title: "Supply by script type", subject: "supply", inSnapshots: true, figuresIn: scriptFigures },
-  { id: "bands", title: "Addresses by least balance", subject: "holders", inSnapshots: true, figuresIn: bandFigures },
+  { id: "bands", title: "Addresses by minimum balance", subject: "holders", inSnapshots: true, figuresIn: bandFigures },
   { id: "ages", title: "Supply that has not moved", subject: "holders", inSnapshots: true, figuresIn: ageFigures },
   ...FLOW_CHARTS,
 ];

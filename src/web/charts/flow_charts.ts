@@ -52,8 +52,11 @@ function commonest(items: readonly Row[], key: string): Value[] {
  */
 function sharePoints(totals: Steps, items: readonly Row[], tests: ((item: Row) => boolean)[]): Point[] {
   const byPeriod = Map.groupBy(items, ({ period }) => period);
-  const valuesOf = ([total]: readonly Row[]): Amount[] =>
-    tests.map((test) => sum((byPeriod.get(total!.period) ?? []).filter(test).map(({ share }) => share as number)));
+  // Blocks are summed before they are divided, since shares that add up to one may fall just short of it.
+  const valuesOf = ([total]: readonly Row[]): Amount[] => {
+    const own = byPeriod.get(total!.period) ?? [];
+    return tests.map((test) => sum(own.filter(test).map(({ blocks }) => Number(blocks))) / Number(total!.blocks));
+  };
   return pointsOf(totals, valuesOf, true);
 }
 

@@ -127,7 +127,7 @@ export function documentOf(given: Visit, content: PageContent, moreScripts: read
             <Warning>These figures are of {network.id}, a test network.</Warning>
           )}
           {!visit.isSimulated && visit.status && siteWarningsOf(visit.status).map((text) => <Warning>{text}</Warning>)}
-          <h1>{heading ?? title ?? visit.title}{date && <small>as of {date}</small>}</h1>
+          <h1>{heading ?? title ?? visit.title}{date && [" ", <small>as of {date}</small>]}</h1>
           {body}
           <OtherMistake />
         </main>
