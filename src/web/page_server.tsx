@@ -25,15 +25,7 @@ import type { Services } from "./services.ts";
 import { Message } from "./widgets/commands.tsx";
 import { siteWarningsOf } from "./widgets/notices.tsx";
 import { Link } from "./widgets/text.tsx";
-import {
-  dataUrlOf,
-  type Download,
-  type Query,
-  queryText,
-  ROSTER_PATH,
-  SEARCH_PATH,
-  type Visit,
-} from "./widgets/visit.ts";
+import { type Download, type Query, queryText, ROSTER_PATH, SEARCH_PATH, type Visit } from "./widgets/visit.ts";
 
 const HEADINGS: Readonly<Record<number, string>> = {
   400: "That cannot be shown",
@@ -205,7 +197,7 @@ export class PageServer {
       </>
     );
     return respond(
-      documentOf(this.#blankVisit(), { title: HEADINGS[status] ?? "Error", body }),
+      documentOf(this.#visitAt({ path: "", query: {}, typed: {} }), { title: HEADINGS[status] ?? "Error", body }),
       HTML,
       status,
       headersOf(failure),
@@ -216,7 +208,7 @@ export class PageServer {
     return this.#settings.pathPrefix + path + queryText(query) + (target === undefined ? "" : `#${target}`);
   }
 
-  #blankVisit(): Visit {
+  #visitAt(location: Location, downloads = new Map<string, Download>()): Visit {
     const { published, network } = this.#services;
     return {
       published,
@@ -227,15 +219,15 @@ export class PageServer {
       isFile: false,
       status: this.#status,
       failures: new PartFailures(),
-      path: "",
-      query: {},
-      typed: {},
+      ...location,
       href: (path, query, target) => this.#href(path, query, target),
-      download: (_id, file) => dataUrlOf(file),
+      download: (id, file) => {
+        downloads.set(id, file);
+        return this.#href(location.path, { ...location.query, download: id });
+      },
     };
   }
 
-  /** A wallet's page has no URL, so it embeds the downloads of its cards as data URLs. */
   async #draw(
     location: Location,
     draw: (visit: Visit) => PageContent | Promise<PageContent>,
@@ -253,16 +245,7 @@ export class PageServer {
       return found;
     };
     const downloads = new Map<string, Download>();
-    const download = (id: string, file: Download): string => {
-      downloads.set(id, file);
-      return this.#href(location.path, { ...location.query, download: id });
-    };
-    const visit = {
-      ...this.#blankVisit(),
-      outlook,
-      ...location,
-      ...location.sealedWallet === undefined && { download },
-    };
+    const visit = { ...this.#visitAt(location, downloads), outlook };
     const drawn = await draw(visit);
     visit.failures.throwIfAllFailed();
     const html = documentOf(visit, drawn);

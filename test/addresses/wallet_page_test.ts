@@ -1,9 +1,11 @@
 import assert from "node:assert/strict";
 import { parseAddress } from "../../src/bitcoin/address.ts";
 import { NETWORKS } from "../../src/bitcoin/networks.ts";
+import { SeededRandom } from "../../src/sim/random.ts";
 import { runIndex } from "../support/chain.ts";
-import { DatedChain, nodeOf } from "../support/dated_chain.ts";
+import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { fixtureText } from "../support/fixtures.ts";
+import { view } from "../support/pages.ts";
 import { serving } from "../support/site.ts";
 import { emptyStore } from "../support/stores.ts";
 import { fullTest } from "../support/suite.ts";
@@ -45,8 +47,10 @@ async function withSite(blocks, work) {
       card,
       heights: (id) => [...card(id).matchAll(/<tr><td[^>]*>(\d+)</g)].map(([, height]) => Number(height)),
       submit: (fields) => post(new URLSearchParams({ wallet, ...fields })),
-      press(words) {
-        const [, query] = reply.text.match(new RegExp(`name="query" value="([^"]*)">${words}<`));
+      press(words, id = "(?:changes|coins)") {
+        const [, query] = (words === "CSV" ? card(id) : reply.text).match(
+          new RegExp(`name="query" value="([^"]*)">${words}<`),
+        );
         return this.submit({ query: query.replaceAll("&amp;", "&") });
       },
     };
@@ -103,6 +107,11 @@ Deno.test("a wallet's page has a date, a period, a gap limit and pages, and its 
     for (const form of ["CSV", "Koinly", "CoinTracker"]) {
       assert.equal((await older.press(form)).text.trim().split("\n").length, 1 + 31, form);
     }
+    for (const [id, name, rows] of [["balance", "balances", 31], ["addresses", "addresses", 3]]) {
+      const { text, headers } = await older.press("CSV", id);
+      assert.equal(text.trim().split("\n").length, 1 + rows);
+      assert.match(headers.get("content-disposition"), new RegExp(`"wallet-${name}-to-block-31.csv"`));
+    }
 
     assert.equal((await page.submit({ gapLimit: "39" })).balance, "0.00465000");
     assert.equal((await (await upload(coreFile(2))).submit({ gapLimit: "39" })).balance, "0.00465001");
@@ -120,6 +129,18 @@ Deno.test("a wallet's page has a date, a period, a gap limit and pages, and its 
     const withoutNode = await page.submit({});
     assert.deepEqual([withoutNode.balance, /needs the node/.test(withoutNode.warnings)], ["0.00465001", true]);
   }));
+
+Deno.test("a wallet's page lists its largest addresses, and their file has all", () => {
+  const random = new SeededRandom(1);
+  const payments = Array.from({ length: 600 }, (_, index) => [PAYEES.keyhash(random).address, 1 + index]);
+  return withSite([payments], async ({ upload }) => {
+    const page = await upload(payments.map(([address]) => address).join("\n"));
+    const { rows, text } = view(page.card("addresses"));
+    assert.deepEqual([rows.length, rows[0][1], rows.at(-1)[1]], [500, "0.00000600", "0.00000101"]);
+    assert.match(text, /500 largest of 600/);
+    assert.equal((await page.press("CSV", "addresses")).text.trim().split("\n").length, 1 + 600);
+  });
+});
 
 fullTest(
   "a wallet that is too busy for a list still gets its balance",

@@ -25,7 +25,7 @@ import { drawSection, GeoCredit, Warning } from "../widgets/notices.tsx";
 import { Between } from "../widgets/pagers.tsx";
 import { Table } from "../widgets/tables.tsx";
 import { count, DASH, Time } from "../widgets/text.tsx";
-import { dataUrlOf, type Markup, type Query, queryText, ROSTER_PATH, type Visit } from "../widgets/visit.ts";
+import { type Download, type Markup, type Query, queryText, ROSTER_PATH, type Visit } from "../widgets/visit.ts";
 
 const NODES_MAX = 50_000;
 const RANKS = { open: 25, max: 1000 };
@@ -37,6 +37,10 @@ const SECTIONS: Readonly<Record<string, string>> = {
   "/rich-list": "rich-list",
   "/about": "method",
 };
+
+/** Commas stay as they are, since a report holds many files, and escaping triples each comma. */
+const dataUrlOf = ({ csv }: Download): string =>
+  `data:text/csv;charset=utf-8,${encodeURIComponent(csv()).replaceAll("%2C", ",")}`;
 
 function hrefInFile(path: string, query: Query = {}): string | undefined {
   if (query.rank !== undefined) return Number(query.rank) <= RANKS.max ? `#rank-${query.rank}` : undefined;

@@ -68,9 +68,6 @@ export const WALLET_FORM_ID = "wallet";
 export const STATUS_PATH = "/status";
 export const nodePath = (address: string): string => `/node/${encodeURI(address)}`;
 export const addressPath = (address: string): string => `/address/${address}`;
-/** Commas stay as they are, since a report holds many files, and escaping triples each comma. */
-export const dataUrlOf = ({ csv }: Download): string =>
-  `data:text/csv;charset=utf-8,${encodeURIComponent(csv()).replaceAll("%2C", ",")}`;
 
 /** Names the parameter that gives a page its date. A page with a period ends it there, and a list is `at` it. */
 export function dateFieldOf(path: string): "at" | "to" | undefined {

@@ -11,7 +11,7 @@ import { MOMENT, type Moment } from "../../../queries/moments.ts";
 import { NotPublishedError } from "../../../queries/parts.ts";
 import { csvFormatsOf, csvOf, type Question } from "../../../queries/question.ts";
 import { WALLET_OPTIONS, WalletAddresses } from "../../../queries/wallets/addresses.ts";
-import { readWallet, usedChainWords, type Wallet } from "../../../queries/wallets/balance.ts";
+import { readWallet, usedChainWords, WALLET, type Wallet } from "../../../queries/wallets/balance.ts";
 import { WALLET_COINS } from "../../../queries/wallets/coins.ts";
 import { PERIOD_OPTIONS, periodOf } from "../../../queries/wallets/period.ts";
 import { WALLET_TRANSACTIONS } from "../../../queries/wallets/transactions.ts";
@@ -33,6 +33,7 @@ import type { PageContent } from "../page.ts";
 
 const TITLE = "Wallet";
 const POINTS_MAX = 1000;
+const ADDRESSES_MAX = 500;
 const LISTS = { transactions: "Transactions", coins: "Coins" };
 
 export const WALLET_QUERY = {
@@ -77,7 +78,14 @@ function Summary({ wallet }: { wallet: Wallet }): Markup {
   );
 }
 
-function History({ history: { items, next_cursor } }: { history: NonNullable<Wallet["history"]> }): Markup {
+/** A file is of the page's block, though the index may move on. */
+function FileLink({ wallet, download, children }: { wallet: Wallet; download: string; children: Child }): Markup {
+  const query = { at: undefined, height: wallet.at_height, cursor: undefined, download };
+  return <QueryLink query={query}>{children}</QueryLink>;
+}
+
+function History({ wallet }: { wallet: Wallet }): Markup {
+  const { items, next_cursor } = wallet.history!;
   return (
     <Chart
       id="balance"
@@ -85,10 +93,7 @@ function History({ history: { items, next_cursor } }: { history: NonNullable<Wal
       wide
       unit="bitcoins"
       stepped
-      scope="wallet"
-      files={next_cursor === null
-        ? undefined
-        : <QueryLink query={{ list: "transactions", from: undefined, download: "csv" }}>CSV</QueryLink>}
+      files={<FileLink wallet={wallet} download="balances">CSV</FileLink>}
       lines={[{ name: "Balance" }]}
       points={items.map(({ time, height, balance_sat }) => ({ when: time, height, values: [balance_sat] })).reverse()}
       note={`After each ${next_cursor === null ? "block" : `of the last ${count(POINTS_MAX)} blocks`} that changed it.`}
@@ -97,13 +102,18 @@ function History({ history: { items, next_cursor } }: { history: NonNullable<Wal
 }
 
 function Addresses({ wallet }: { wallet: Wallet }): Markup {
-  const rows = wallet.items.map(({ address, balance_sat, tx_count }) => [
+  const { items } = wallet;
+  const isCut = items.length > ADDRESSES_MAX;
+  const shown = isCut ? items.toSorted((a, b) => Number(b.balance_sat - a.balance_sat)).slice(0, ADDRESSES_MAX) : items;
+  const rows = shown.map(({ address, balance_sat, tx_count }) => [
     <Copyable text={address} to={addressPath(address)} query={blockQuery(wallet)} />,
     bitcoins(balance_sat),
     count(tx_count),
   ]);
+  const note = isCut && `The table has the ${count(ADDRESSES_MAX)} largest of ${count(items.length)}, and the CSV all.`;
+  const file = <FileLink wallet={wallet} download="addresses">CSV</FileLink>;
   return (
-    <Card id="addresses" title="Addresses" wide>
+    <Card id="addresses" title="Addresses" wide note={note} files={file}>
       <Table name="Addresses" head={["Address", "#Balance (BTC)", "#Transactions"]} rows={rows} />
     </Card>
   );
@@ -150,9 +160,7 @@ async function drawList(
     cursor,
     // Transactions are shown unasked, so they must not hold up the balance.
     waitMs: list === "coins" ? TIMEOUT_MS.slow : NODE_WAIT_MS,
-    fileLink: (download, words) => (
-      <QueryLink query={{ at: undefined, height, cursor: undefined, download }}>{words}</QueryLink>
-    ),
+    fileLink: (download, words) => <FileLink wallet={wallet} download={download}>{words}</FileLink>,
     addressQuery: blockQuery(wallet),
     otherLists,
   });
@@ -183,7 +191,7 @@ export async function drawWallet(
         <Summary wallet={wallet} />
         <Cards>
           {notice}
-          {Boolean(wallet.history?.items.length) && <History history={wallet.history!} />}
+          {Boolean(wallet.history?.items.length) && <History wallet={wallet} />}
           {list}
           {wallet.items.length > 0 && <Addresses wallet={wallet} />}
         </Cards>
@@ -195,25 +203,22 @@ export async function drawWallet(
 
 export const drawWalletForms = (): PageContent => ({ title: TITLE, body: <Controls hasChains /> });
 
-/** Gives the whole of the page's list as a file. */
+/** Gives the whole of one of the page's lists as a file. `download` names the list, or a format of the current one. */
 export async function walletFile(
   { runSlowQuery }: Services,
   sources: readonly Source[],
   query: WalletQuery,
-  format: string,
+  download: string,
 ): Promise<Response> {
-  const question: Question = query.list === "coins" ? WALLET_COINS : WALLET_TRANSACTIONS;
+  const isOfBalance = download === "addresses" || download === "balances";
+  const [list, format] = isOfBalance ? [download, "csv"] : [query.list, download];
+  const question: Question = isOfBalance ? WALLET : list === "coins" ? WALLET_COINS : WALLET_TRANSACTIONS;
   if (!csvFormatsOf(question.display).includes(format)) {
     throw new UsageError(`This page has no file named ${quoted(format)}`);
   }
-  const input = { ...query, cursor: undefined };
+  const input = { ...query, cursor: undefined, history: list === "balances" };
   const answer = await runSlowQuery((context) => question.answer(context, input, sources as never));
-  const period = [query.from && `from ${query.from}`, `to block ${(answer as AsOf).at_height}`];
-  const name = fileNameOf(
-    TITLE,
-    query.list,
-    ...period.filter((each) => typeof each === "string"),
-    format === "csv" ? "" : format,
-  );
+  const from = list === "transactions" && query.from !== undefined ? `from ${query.from}` : "";
+  const name = fileNameOf(TITLE, list, from, `to block ${(answer as AsOf).at_height}`, format === "csv" ? "" : format);
   return respondWithCsv(csvOf(question.display, answer, format), name);
 }
