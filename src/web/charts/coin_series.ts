@@ -65,7 +65,9 @@ export async function openCoinSeries(
   const end = range.to === undefined ? undefined : endOf(range.to);
   const last = end === undefined ? newest! : await lastDayBy(published, name, end, oldest);
   const from = range.recentDays === undefined ? range.from : daysBefore(last, range.recentDays);
-  const [first] = await inField("from", () => readFirstAndLastDay(published.reader, { name, from }));
+  const [first] = from === undefined
+    ? [oldest]
+    : await inField("from", () => readFirstAndLastDay(published.reader, { name, from }));
   if (first === undefined || first > last) {
     throw new FieldError("from", `The figures end before that, on ${last}`, { nearest: last });
   }

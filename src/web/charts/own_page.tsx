@@ -1,6 +1,7 @@
 /** Draws the page of one chart, whose title and summary are what others see when its link is shared. */
 import type { Child } from "hono/jsx";
 import type { PageContent } from "../pages/page.ts";
+import { Figure, Figures } from "../widgets/cards.tsx";
 import { Link } from "../widgets/text.tsx";
 import { type Markup, useVisit } from "../widgets/visit.ts";
 import { Chart, type ChartProps, datesOf } from "./chart.tsx";
@@ -38,14 +39,9 @@ export function chartPage(
   const body = (
     <>
       {headline && (
-        <div class="figures">
-          <div class="figure">
-            <strong>{headline.value}</strong>{" "}
-            <span>
-              <bdi>{headline.when}</bdi>
-            </span>
-          </div>
-        </div>
+        <Figures>
+          <Figure label={<bdi>{headline.when}</bdi>}>{headline.value}</Figure>
+        </Figures>
       )}
       {above}
       <div class="large">

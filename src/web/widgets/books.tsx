@@ -14,11 +14,11 @@ import { readTransactions, type Transactions } from "../../queries/wallets/trans
 import { failureOf, isTimeout } from "../failures.ts";
 import { inField } from "../mistakes.ts";
 import type { Services } from "../services.ts";
-import { Card, Facts } from "./cards.tsx";
+import { Card, Facts, Figure, Figures } from "./cards.tsx";
 import { Field, Form, ShowButton } from "./forms.tsx";
 import { CursorPages, type CursorProps } from "./pagers.tsx";
 import { Table } from "./tables.tsx";
-import { Copyable, count, DASH, QueryLink, Time } from "./text.tsx";
+import { Block, Copyable, count, DASH, QueryLink, Time } from "./text.tsx";
 import { addressPath, type Markup, type Query } from "./visit.ts";
 
 const PAGE_SIZES = { transactions: 25, coins: 500 };
@@ -48,6 +48,31 @@ export function blockQuery({ at_height, indexed_height }: Pick<AsOf, "at_height"
 /** The page's date has been checked by now, so an error in a list comes from where it starts. */
 export function inList<T>({ cursor }: { cursor?: string }, work: () => Promise<T>): Promise<T> {
   return inField(cursor === undefined ? "from" : "cursor", work);
+}
+
+interface BalanceProps {
+  readonly of: Pick<AsOf, "at_height" | "at_time" | "indexed_height"> & { readonly balance_sat: bigint };
+  /** This figure stands beside the balance. */
+  readonly beside: Child;
+  /** These sentences end the note. */
+  readonly children: Child;
+}
+
+export function BalanceHeadline({ of, beside, children }: BalanceProps): Markup {
+  const { balance_sat, at_height, at_time, indexed_height } = of;
+  return (
+    <>
+      <Figures>
+        <Figure label="BTC balance">{bitcoins(balance_sat)}</Figure>
+        {beside}
+      </Figures>
+      <p class="note">
+        Confirmed transactions through <Block height={at_height} time={at_time} />.
+        {at_height !== indexed_height && ` That is in the past: the index is at block ${count(indexed_height)}.`}
+        {children}
+      </p>
+    </>
+  );
 }
 
 /** `children` are a wallet's further fields. */

@@ -16,8 +16,16 @@ import { atMoment, dateOf } from "../../dates.ts";
 import { inField } from "../../mistakes.ts";
 import { addressInPath } from "../../parameters.ts";
 import type { Services } from "../../services.ts";
-import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists, PeriodForm } from "../../widgets/books.tsx";
-import { Card, Cards, Facts, Figure, Figures } from "../../widgets/cards.tsx";
+import {
+  BalanceHeadline,
+  blockQuery,
+  drawBooks,
+  inList,
+  NODE_WAIT_MS,
+  OtherLists,
+  PeriodForm,
+} from "../../widgets/books.tsx";
+import { Card, Cards, Facts, Figure } from "../../widgets/cards.tsx";
 import { Message } from "../../widgets/commands.tsx";
 import { drawSection, IndexTrustWarning, StalenessWarning, Warning } from "../../widgets/notices.tsx";
 import { CURSOR_QUERY, CursorPages } from "../../widgets/pagers.tsx";
@@ -37,21 +45,15 @@ interface ListRequest {
 }
 
 function Totals({ totals }: { totals: AddressTotals }): Markup {
-  const { at_height, indexed_height, used, heights_exact } = totals;
+  const { used, heights_exact } = totals;
   const block = (height: number | null, time: string | null): Child =>
     height === null ? null : <Block height={height} time={time} />;
   return (
     <>
-      <Figures>
-        <Figure label="BTC balance">{bitcoins(totals.balance_sat)}</Figure>
-        <Figure label="transactions">{count(totals.tx_count)}</Figure>
-      </Figures>
-      <p class="note">
-        Confirmed transactions through <Block height={at_height} time={totals.at_time} />.
-        {at_height !== indexed_height && ` That is in the past: the index is at block ${count(indexed_height)}.`}
+      <BalanceHeadline of={totals} beside={<Figure label="transactions">{count(totals.tx_count)}</Figure>}>
         {!used && " None touches this address."}
         {!heights_exact && " Last heights may be too high."}
-      </p>
+      </BalanceHeadline>
       {used && (
         <Facts
           pairs={[

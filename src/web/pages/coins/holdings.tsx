@@ -1,4 +1,5 @@
 /** Finds the list of the largest balances that a page shows, and warns of anything that puts it in doubt. */
+import type { Child } from "hono/jsx";
 import { checkedTip } from "../../../queries/addresses/totals.ts";
 import {
   type Holdings,
@@ -19,7 +20,7 @@ import type { Markup, Visit } from "../../widgets/visit.ts";
 export async function withHoldings(
   visit: Visit,
   { source, ...slice }: { source?: Holdings["source"] } & Slice & RankFilter,
-  draw: (holdings: Holdings) => Markup | Promise<Markup>,
+  draw: (holdings: Holdings) => Child,
 ): Promise<Markup> {
   const { published } = visit;
   // Only the index has past ranks, and knows when an address last spent.
@@ -51,7 +52,7 @@ export async function withHoldings(
         <>
           {best.stale && <Warning>A reorg has taken the block of these figures off the chain.</Warning>}
           {slice.at === undefined && <StalenessWarning of={best.source} time={best.time} />}
-          {await draw({ ...best, supply_sat })}
+          {draw({ ...best, supply_sat })}
         </>
       )}
     </>

@@ -2,7 +2,7 @@
 import type { Child } from "hono/jsx";
 import { choice, integer } from "../../../base/options.ts";
 import { bitcoins } from "../../../bitcoin/amounts.ts";
-import { type Holder, HOLDING_SOURCES, type Holdings, type RankFilter } from "../../../queries/coins/holdings.ts";
+import { type Holder, HOLDING_SOURCES, type Holdings } from "../../../queries/coins/holdings.ts";
 import { AT, type Moment } from "../../../queries/moments.ts";
 import type { Published } from "../../../queries/published.ts";
 import { readFirstAndLastDay } from "../../../queries/series/coins.ts";
@@ -100,13 +100,14 @@ async function nearestRankDate(published: Published, moment: Moment): Promise<st
 export async function withRanks(
   visit: Visit,
   request: Parameters<typeof withHoldings>[1],
-  draw: (holdings: Holdings) => Markup,
+  draw: (holdings: Holdings) => Child,
 ): Promise<Markup> {
   const { at, since } = request;
-  const read = (filter: RankFilter): Promise<Markup> => withHoldings(visit, { ...request, ...filter }, draw);
-  // The list is first read without `since`, to learn which of the two dates is at fault.
-  const all = await inField("at", () => read({ since: undefined }), () => at && nearestRankDate(visit.published, at));
-  return since === undefined ? all : await inField("unspentSince", () => read({}));
+  const read = (): Promise<Markup> => withHoldings(visit, request, draw);
+  if (since === undefined) return await inField("at", read, () => at && nearestRankDate(visit.published, at));
+  // Where there are two dates, `at` is tried alone to learn which is at fault.
+  if (at !== undefined) await withRanks(visit, { at, offset: 0, limit: 0 }, () => null);
+  return await inField("unspentSince", read);
 }
 
 function Controls(): Markup {

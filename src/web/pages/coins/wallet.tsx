@@ -20,14 +20,22 @@ import { atMoment, dateOf } from "../../dates.ts";
 import { inField } from "../../mistakes.ts";
 import { fileNameOf, respondWithCsv } from "../../responses.ts";
 import { type Services, TIMEOUT_MS } from "../../services.ts";
-import { blockQuery, drawBooks, inList, NODE_WAIT_MS, OtherLists, PeriodForm } from "../../widgets/books.tsx";
-import { Card, Cards, Figure, Figures } from "../../widgets/cards.tsx";
+import {
+  BalanceHeadline,
+  blockQuery,
+  drawBooks,
+  inList,
+  NODE_WAIT_MS,
+  OtherLists,
+  PeriodForm,
+} from "../../widgets/books.tsx";
+import { Card, Cards, Figure } from "../../widgets/cards.tsx";
 import { Message } from "../../widgets/commands.tsx";
 import { Field } from "../../widgets/forms.tsx";
 import { drawSection, NotPublishedNotice, StalenessWarning, Warning } from "../../widgets/notices.tsx";
 import { CURSOR_QUERY } from "../../widgets/pagers.tsx";
 import { Table } from "../../widgets/tables.tsx";
-import { Block, Copyable, count, QueryLink } from "../../widgets/text.tsx";
+import { Copyable, count, QueryLink } from "../../widgets/text.tsx";
 import { addressPath, type Markup, SEARCH_PATH, useVisit, type Visit, WALLET_FORM_ID } from "../../widgets/visit.ts";
 import type { PageContent } from "../page.ts";
 
@@ -63,17 +71,11 @@ function Summary({ wallet }: { wallet: Wallet }): Markup {
     <>
       {at_height === indexed_height && <StalenessWarning of="live" time={wallet.at_time} />}
       {wallet.warnings.map((warning) => <Warning>{warning}</Warning>)}
-      <Figures>
-        <Figure label="BTC balance">{bitcoins(wallet.balance_sat)}</Figure>
-        <Figure label="used addresses">{count(wallet.used_addresses)}</Figure>
-      </Figures>
-      <p class="note">
-        Confirmed transactions through <Block height={at_height} time={wallet.at_time} />.
-        {at_height !== indexed_height && " That is in the past."}
+      <BalanceHeadline of={wallet} beside={<Figure label="used addresses">{count(wallet.used_addresses)}</Figure>}>
         {gap_limit !== null && ` Each chain of addresses was read until ${count(gap_limit)} in a row were unused.`}
         {script_types.length > 0 && ` Used: ${usedChainWords(wallet.chains)}.`}{" "}
         This page has no link of its own, so that no URL or log holds the wallet.
-      </p>
+      </BalanceHeadline>
     </>
   );
 }

@@ -5,18 +5,12 @@ import { duration } from "../../../base/text.ts";
 import { formatEndpoint } from "../../../bitcoin/p2p/endpoint.ts";
 import { serviceBits } from "../../../bitcoin/p2p/services.ts";
 import { type Facet, nameOf } from "../../../queries/nodes/names.ts";
-import {
-  NODE_TABLES,
-  type NodeHistory,
-  parseNodeAddress,
-  readNode,
-  readNodeStatus,
-} from "../../../queries/nodes/node.ts";
-import { nodeOfSpan } from "../../../queries/nodes/past_roster.ts";
+import { type NodeHistory, parseNodeAddress, readNode } from "../../../queries/nodes/node.ts";
+import { nodeOfSpan, NotRecordedError } from "../../../queries/nodes/past_roster.ts";
 import { operatorOf } from "../../../queries/nodes/roster_index.ts";
 import { parsePeriod, PERIOD } from "../../../queries/series/periods.ts";
 import { filterFor } from "../../charts/node_charts.tsx";
-import { inField } from "../../mistakes.ts";
+import { FieldError, inField } from "../../mistakes.ts";
 import { Card, Cards, Facts, Figure, Figures } from "../../widgets/cards.tsx";
 import { DateField, Field, Form, ShowButton } from "../../widgets/forms.tsx";
 import { drawSection, GeoCredit, StalenessWarning } from "../../widgets/notices.tsx";
@@ -197,6 +191,11 @@ function Uptimes({ history: { status, as_of, uptime, timeline }, date }: History
   );
 }
 
+/** A node that no crawl has reached is a mistake in the search, and not in the period. */
+function blameSearch(cause: unknown): never {
+  throw cause instanceof NotRecordedError ? new FieldError("q", cause.message, { cause }) : cause;
+}
+
 function headOf(address: string): Omit<PageContent, "body"> {
   return { title: `Node ${address}`, heading: ["Node ", <Copyable text={address} />] };
 }
@@ -213,10 +212,12 @@ export const NODE_PAGE = declarePage({
     const endpoint = await inField("q", () => parseNodeAddress(subject, network));
     const date = await inField("to", () => query.to && parsePeriod(query.to, "to").last);
     const body = await drawSection(visit, "census", async () => {
-      await inField("q", () => published.reader.tables.read(NODE_TABLES, (view) => readNodeStatus(view, endpoint)));
       // A page of the past counts its uptimes back from its own date.
       const endMs = date === undefined ? Date.now() : Date.parse(date) + DAY_MS;
-      const history = await inField("from", () => readNode(published, endpoint, { ...query, limits }, endMs));
+      const history = await inField(
+        "from",
+        () => readNode(published, endpoint, { ...query, limits }, endMs).catch(blameSearch),
+      );
       const { node, spans, as_of } = history;
       const hasPlace = [node, ...spans].some(({ country, asn }) => (country ?? asn) !== null);
       const note = [
