@@ -1,5 +1,7 @@
 /** A list can be paged both ways and downloaded whole, and its figures can be read at mainnet's size. */
 import assert from "node:assert/strict";
+import { openStore } from "../../src/app/stores.ts";
+import { tipOf } from "../../src/queries/index/reader.ts";
 import { SeededRandom } from "../../src/sim/random.ts";
 import { timeAxis, valueAxis } from "../../src/web/charts/axes.ts";
 import { UNITS } from "../../src/web/charts/units.ts";
@@ -8,7 +10,7 @@ import { runIndex } from "../support/chain.ts";
 import { DatedChain, nodeOf, PAYEES } from "../support/dated_chain.ts";
 import { browsing } from "../support/pages.ts";
 import { serving } from "../support/site.ts";
-import { emptyStore } from "../support/stores.ts";
+import { emptyStore, targetOf } from "../support/stores.ts";
 
 Deno.test("an address's lists page older and newer, and each file holds the whole of what it is named for", async () => {
   await using store = await emptyStore("sqlite");
@@ -77,4 +79,34 @@ Deno.test("axes have years and round numbers, and a year's end is drawn at the y
   assert.deepEqual(labels(timeAxis(dated("2024-03-17", "2024-03-19"))), ["17 Mar 2024", "18 Mar", "19 Mar"]);
   const { xs, ticks } = timeAxis(dated("2020-12-31", "2023-12-31", "2026-12-31"));
   assert.ok(Math.abs(xs[1] - ticks.find(({ label }) => label === "2024").position) <= 1);
+});
+
+Deno.test("a list of unspent addresses is that of `ranks`, and warns if the index may have missed some", async () => {
+  await using store = await emptyStore("sqlite");
+  await using node = nodeOf(new DatedChain().grow(60, 3, [900]));
+  await runIndex(store, node, { full: true, history: true, tipMargin: 0 });
+  await using site = await serving(store.flags);
+  const { open } = browsing(site);
+  const query = "at=2015-12-31&unspentSince=2013-12-31";
+  const { items } = (await site.get(`/v1/ranks?${query}`)).json;
+  const page = await open(`/rich-list?${query}`);
+  assert.ok(items.length > 1);
+  assert.deepEqual(page.rows.map(([, address]) => address), items.map(({ address }) => address));
+  assert.match(page.text, /Of the first 1,000 ranks/);
+  assert.doesNotMatch(page.text, /miss some/);
+  for (
+    const [field, wrong] of [["at", "at=2011-01-31&unspentSince=2011-01-01"], [
+      "unspentSince",
+      "at=2013-12-31&unspentSince=2015-12-31",
+    ]]
+  ) {
+    assert.match((await open(`/rich-list?${wrong}`)).html, new RegExp(`name="${field}"[^>]*aria-invalid`));
+  }
+
+  await using opened = openStore(targetOf(store.db), "regtest");
+  const index = await opened.index();
+  const tip = await tipOf(index);
+  const change = () => Promise.resolve({ sentinel: tip.sentinel });
+  await index.commit({ from: tip, to: { ...tip, heightsExact: false }, time: tip.updatedAt, change });
+  assert.match((await open("/rich-list?unspentSince=2013-12-31")).text, /miss some.* bitcensus index --full/);
 });

@@ -43,6 +43,8 @@ export interface Holdings {
   readonly monthEnd?: string;
   /** The list has only the addresses that were in use by this block, and have not spent since. */
   readonly unspentSince?: number;
+  /** If this is false, such a list may miss an address whose last spend a reorg undid. */
+  readonly heightsExact?: boolean;
 }
 
 export interface Slice {
@@ -67,7 +69,11 @@ export interface RankFilter {
 async function readRanks(
   view: IndexView,
   { offset, limit, at, since }: Slice & RankFilter,
-): Promise<Pick<RankedAddresses, "total" | "ranks" | "bands"> & BlockId & Pick<Holdings, "monthEnd" | "unspentSince">> {
+): Promise<
+  & Pick<RankedAddresses, "total" | "ranks" | "bands">
+  & BlockId
+  & Pick<Holdings, "monthEnd" | "unspentSince" | "heightsExact">
+> {
   if ((at ?? since) === undefined) {
     const { total, ranks, bands } = await ranksIn(view, { after: offset, limit });
     return { total, ranks, bands, height: view.tip.height, hash: view.tip.hash };
@@ -81,6 +87,7 @@ async function readRanks(
     hash: list.at_hash,
     monthEnd: list.month_end ?? undefined,
     unspentSince: list.unspent_since_height ?? undefined,
+    heightsExact: list.heights_exact,
   };
 }
 

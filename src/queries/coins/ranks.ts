@@ -93,6 +93,9 @@ export async function readRankList(
   };
 }
 
+export const LATE_SPENDS_NOTE =
+  "This index may date some spends too late, and so miss some. Run: bitcensus index --full";
+
 function notesOf({ at_height, month_end, unspent_since_height: since, heights_exact, total }: Ranks): string[] {
   const when = month_end === null ? `block ${at_height}` : `the end of ${month_end}, block ${at_height}`;
   const notes = [`Balances at ${when}. Addresses are not owners`];
@@ -100,7 +103,7 @@ function notesOf({ at_height, month_end, unspent_since_height: since, heights_ex
   const among = grouped(month_end === null ? RANKS_SHOWN : MONTH_RANKS);
   notes.push(`Of the first ${among} ranks, ${grouped(total)} were in use by block ${since} and have not spent since`);
   if (!heights_exact) {
-    notes.push("This index may date some spends too late, and so miss some. Run: bitcensus index --full");
+    notes.push(LATE_SPENDS_NOTE);
   }
   return notes;
 }

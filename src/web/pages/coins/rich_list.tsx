@@ -2,7 +2,10 @@
 import type { Child } from "hono/jsx";
 import { choice, integer } from "../../../base/options.ts";
 import { bitcoins } from "../../../bitcoin/amounts.ts";
+import { MONTH_RANKS } from "../../../figures/rank_months.ts";
+import { RANKS_SHOWN } from "../../../figures/ranks.ts";
 import { type Holder, HOLDING_SOURCES, type Holdings } from "../../../queries/coins/holdings.ts";
+import { LATE_SPENDS_NOTE } from "../../../queries/coins/ranks.ts";
 import { AT, type Moment } from "../../../queries/moments.ts";
 import type { Published } from "../../../queries/published.ts";
 import { readFirstAndLastDay } from "../../../queries/series/coins.ts";
@@ -11,7 +14,9 @@ import { CHAIN_DAYS } from "../../../tables/chain_figures.ts";
 import { dateAt, endOf, today } from "../../dates.ts";
 import { FieldError, inField } from "../../mistakes.ts";
 import { Card } from "../../widgets/cards.tsx";
+import { Message } from "../../widgets/commands.tsx";
 import { DateField, Field, Form, Select, ShowButton } from "../../widgets/forms.tsx";
+import { Warning } from "../../widgets/notices.tsx";
 import { NumberedPages } from "../../widgets/pagers.tsx";
 import { type Head, Table } from "../../widgets/tables.tsx";
 import { Block, Copyable, count, DASH, Link, percent } from "../../widgets/text.tsx";
@@ -66,7 +71,8 @@ function fileLink({ source, monthEnd, unspentSince }: Holdings): Child {
 export function Holders(
   { holdings, title, children }: { holdings: Holdings; title: string; children?: Child },
 ): Markup {
-  const { height, holders, source, monthEnd, unspentSince } = holdings;
+  const { height, holders, source, monthEnd, unspentSince, heightsExact } = holdings;
+  const among = count(monthEnd === undefined ? RANKS_SHOWN : MONTH_RANKS);
   const csv = (): (string | number | bigint)[][] => [
     ["height", "rank", "address", "balance_sat"],
     ...holders.map(({ rank, address, balance_sat }) => [height, rank, address, balance_sat]),
@@ -77,12 +83,18 @@ export function Holders(
       At <Block {...holdings} />, from {source === "live" ? "the index" : "a snapshot of the node's unspent coins"}.
       {monthEnd && ` Past ranks are kept for the end of each month, and these are of ${monthEnd}.`}
       {unspentSince !== undefined &&
-        ` Only those that were in use by block ${count(unspentSince)}, and have not spent since, are listed.`}{" "}
+        ` Of the first ${among} ranks, these were in use by block ${count(unspentSince)}, and have not spent since.`}
+      {" "}
       Addresses are not owners.
     </>
   );
   return (
     <Card id={LIST_ID} title={title} wide note={note} {...download}>
+      {unspentSince !== undefined && !heightsExact && (
+        <Warning>
+          <Message>{LATE_SPENDS_NOTE}</Message>
+        </Warning>
+      )}
       {children ?? <HolderTable holdings={holdings} />}
     </Card>
   );
